@@ -1,0 +1,1 @@
+"""Base against head: checkouts, pairing, statistics and the gate."""

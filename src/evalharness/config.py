@@ -1,0 +1,124 @@
+"""The model of `evalharness.toml`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+
+from evalharness.models import Fraction, Priority, RelativePath, Strict, Text, lowercased
+
+CONFIG_FILE = "evalharness.toml"
+
+Metric = Literal["top1", "top3", "contamination", "mrr", "ndcg10", "recall10", "pass_rate"]
+Command = Annotated[list[str], Field(min_length=1)]
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
+
+
+class ReplyMapping(Strict):
+    results: Text | None = Field(None, description="Where the reply holds its list, such as `data.hits`.")
+    path: Text | None = Field(None, description="Where each item holds its file, such as `meta.source`.")
+
+
+class PythonSearcher(ReplyMapping):
+    python: str = Field(
+        pattern=r"^[\w.]+:[\w.]+$", description="`pkg.mod:fn`, called with (query, corpus, limit)."
+    )
+
+
+class CommandSearcher(ReplyMapping):
+    command: Command = Field(description="Run for each query, with {query}, {corpus} and {limit} filled in.")
+
+
+class HttpSearcher(ReplyMapping):
+    http: Text = Field(description="The address to ask.")
+    start: Command | None = Field(None, description="Starts the service, once a side.")
+
+
+class McpSearcher(ReplyMapping):
+    mcp: Command = Field(description="Starts an MCP server on stdio, once a side.")
+
+
+def _searcher_kind(value: Any) -> str | None:
+    if not isinstance(value, dict):
+        return "builtin" if value == "bm25" else type(value).__name__
+    kinds = [kind for kind in ("python", "command", "http", "mcp") if kind in value]
+    return f"{kinds[0].title()}Searcher" if len(kinds) == 1 else None
+
+
+Searcher = Annotated[
+    Annotated[Literal["bm25"], Tag("builtin")]
+    | Annotated[PythonSearcher, Tag("PythonSearcher")]
+    | Annotated[CommandSearcher, Tag("CommandSearcher")]
+    | Annotated[HttpSearcher, Tag("HttpSearcher")]
+    | Annotated[McpSearcher, Tag("McpSearcher")],
+    Discriminator(
+        _searcher_kind,
+        custom_error_type="searcher",
+        custom_error_message='should be "bm25", or a table with one of `python`, `command`, `http` and `mcp`',
+    ),
+]
+
+
+class GitCorpus(Strict):
+    git: Text = Field(description="The repository's address.")
+    commit: str = Field(pattern="^([0-9a-f]{40}|[0-9a-f]{64})$", description="The full hash of a commit.")
+
+
+Corpus = Annotated[
+    Annotated[RelativePath, Tag("folder")] | Annotated[GitCorpus, Tag("GitCorpus")],
+    Discriminator(lambda value: "GitCorpus" if isinstance(value, dict | GitCorpus) else "folder"),
+]
+
+
+class GateConfig(Strict):
+    metric: Metric | None = Field(None, description="The metric that may not drop. Default: top1.")
+    max_drop: Fraction = Field(0.0, description="How far that metric may drop.")
+    min: dict[Metric, Fraction] = Field({}, description="Floors, by metric.")
+    max: dict[Metric, Fraction] = Field({}, description="Ceilings, by metric.")
+    priorities: Annotated[list[Priority], Field(min_length=1)] | None = Field(
+        None, description="The scenarios whose regression fails the gate. Default: all."
+    )
+    accept: bool = Field(True, description="Whether `evalharness accept` may waive a regression.")
+
+
+class JudgeConfig(Strict):
+    model: Text = "claude-sonnet-5-6"
+    max_calls: int = Field(500, ge=0, description="The most calls that one command may make.")
+    unavailable: Annotated[Literal["fail", "warn"], BeforeValidator(lowercased)] = "fail"
+
+
+class HowToRun(Strict):
+    """Each side's own, since a change may rename its entry point."""
+
+    python: Text | None = Field(None, description="Default: the active venv, else .venv, else python3.")
+    setup: Text | None = Field(None, description="A shell command, run once in each side's tree.")
+    timeout: Seconds = Field(30, description="Seconds a case.")
+    jobs: int | None = Field(None, ge=1, description="The most cases to run at once.")
+    fixtures: RelativePath | None = Field(None, description="The module that defines `setup.fixtures`.")
+    moved: dict[RelativePath, RelativePath] = Field({}, description="Old module path -> new module path.")
+    searcher: Searcher = "bm25"
+
+
+class SuiteConfig(HowToRun):
+    file: RelativePath
+    corpus: Corpus = Field(".", description="The folder to search, or a repository at a commit.")
+    corpus_from: Annotated[Literal["base", "each"], BeforeValidator(lowercased)] = Field(
+        "base", description="`each` where the corpus is the thing under test."
+    )
+    contamination_min: int = Field(1, ge=1, le=3, description="Test files in the top three that count.")
+    keyword_baseline: bool = Field(False, description="Also score the built-in searcher.")
+    gate: GateConfig = Field(default_factory=GateConfig)
+
+
+class Config(HowToRun):
+    suites: dict[str, SuiteConfig] = {}
+    judge: JudgeConfig = Field(default_factory=JudgeConfig)
+
+    @model_validator(mode="after")
+    def _lend_defaults(self) -> Self:
+        self.suites = {name: self.inherited_by(suite) for name, suite in self.suites.items()}
+        return self
+
+    def inherited_by(self, suite: SuiteConfig) -> SuiteConfig:
+        """The suite's settings, with the top level's for what it leaves out."""
+        unset = HowToRun.model_fields.keys() - suite.model_fields_set
+        return suite.model_copy(update={key: getattr(self, key) for key in unset})

@@ -1,0 +1,102 @@
+"""Reading text as people save it, and writing so that a crash loses nothing."""
+
+import codecs
+import os
+from pathlib import Path
+
+from evalharness.findings import refusal
+
+MAX_FILE_BYTES = 64 * 2**20
+
+# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_bytes(path: Path, shown: str, limit: int = MAX_FILE_BYTES) -> bytes:
+    """The file's content. `shown` is its name in messages."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise refusal(
+            "unreadable", f"cannot read it: {error.strerror}", path=shown, hint="Check the path."
+        ) from error
+    if len(data) > limit:
+        raise refusal(
+            "too-large", f"the file is over {limit // 2**20} MiB", path=shown, hint="Split it into several."
+        )
+    return data
+
+
+def decode(data: bytes, shown: str) -> str:
+    """Text with `\\n` line ends, from UTF-8, UTF-16 or UTF-32."""
+    encoding = _encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise refusal(
+            "encoding",
+            f"byte 0x{data[error.start]:02x} is not valid {encoding.upper()}",
+            path=shown,
+            line=data.count(b"\n", 0, error.start) + 1,
+            hint="Save the file as UTF-8.",
+        ) from error
+    text = text.lstrip("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    if data[1:4:2] == b"\0\0":
+        return "utf-16-le"
+    return "utf-16-be" if data[0:3:2] == b"\0\0" else "utf-8"
+
+
+def read_text(path: Path, shown: str) -> str:
+    return decode(read_bytes(path, shown), shown)
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Replace the file whole or leave it as it was. Raises OSError."""
+    data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+        path.write_bytes(data)
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def save(path: Path, content: str | bytes) -> None:
+    """Write a file that the user asked for."""
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        raise refusal(
+            "unwritable",
+            f"cannot write it: {error.strerror}",
+            path=str(path),
+            hint="Check the path, its permissions and the free disk space.",
+        ) from error
+
+
+def cache_dir(name: str) -> Path:
+    """A folder outside any working tree, so that no pull request can plant an entry. It may not exist yet."""
+    if chosen := os.environ.get("EVALHARNESS_CACHE"):
+        return Path(chosen).absolute() / name
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "evalharness" / name

@@ -1,0 +1,1 @@
+"""GitHub's side of things: the event, the comment, the job summary and annotations."""

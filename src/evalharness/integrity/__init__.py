@@ -1,0 +1,1 @@
+"""Freezing: records, tags, and the checks that hold a change to them."""

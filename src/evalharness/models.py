@@ -1,0 +1,52 @@
+"""What the pydantic models of suites, rubrics and config share."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+
+class Strict(BaseModel):
+    """An object whose unknown keys are errors, but for `$schema` and `x-…`."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        defer_build=True,
+        json_schema_extra={"patternProperties": {"^(x-|\\$schema$)": {}}},
+    )
+    # For any other key, null means that the key was left out.
+    nullable: ClassVar[tuple[str, ...]] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_ignored_keys(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return {
+            key: item
+            for key, item in value.items()
+            if (item is not None or key in cls.nullable) and not key.startswith(("x-", "$schema"))
+        }
+
+
+def lowercased(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is blank")
+    return text
+
+
+def forward_slashes(path: str) -> str:
+    return path.replace("\\", "/")
+
+
+def tidy_path(path: str) -> str:
+    return forward_slashes(path).removeprefix("./") or "."
+
+
+Text = Annotated[str, Field(min_length=1), AfterValidator(_not_blank)]
+RelativePath = Annotated[Text, AfterValidator(tidy_path)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Priority = Annotated[Literal["critical", "high", "medium", "low"], BeforeValidator(lowercased)]

@@ -1,0 +1,1 @@
+"""Renders a Result for the terminal, or as Markdown, HTML or JUnit."""

@@ -1,0 +1,190 @@
+"""The Result that flows from the runner to every report. Its JSON form is a public format."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from evalharness import __version__
+from evalharness.findings import Finding
+
+Verdict = Literal["pass", "fail", "integrity", "incomplete"]
+Status = Literal["pass", "fail", "error", "ungraded"]
+Change = Literal["regressed", "fixed", "unchanged", "flaky", "unknown"]
+Kind = Literal["retrieval", "scenarios"]
+Metrics = dict[str, int | float]
+
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "integrity": 3, "incomplete": 4}
+
+
+@dataclass(slots=True)
+class Grade:
+    """The judge's score for one criterion."""
+
+    rubric: str
+    criterion: str
+    score: float
+    weight: float
+    reason: str
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What one side did on one case."""
+
+    status: Status
+    reason: str | None = None  # one line
+    detail: str | None = None  # a diff, a traceback, captured output
+    output: str | None = None  # the start of what a scenario returned or raised
+    digest: str | None = None  # of the whole output, where a judge grades it
+    grades: list[Grade] | None = None
+    ranking: list[str] | None = None  # a query's first ten files
+    scores: dict[str, float] | None = None  # a query's part in each metric
+    runs: int | None = None  # with --repeat
+    passes: int | None = None
+
+
+@dataclass(slots=True)
+class Reruns:
+    """The gated score in each rerun of a case that moved; null where it could not be measured."""
+
+    base: list[float | None]
+    head: list[float | None]
+
+
+@dataclass(slots=True)
+class Case:
+    id: str
+    title: str
+    category: str
+    priority: str
+    head: Outcome
+    base: Outcome | None = None
+    change: Change | None = None
+    reruns: Reruns | None = None
+    tags: list[str] | None = None
+    expected: list[str] | None = None
+    line: int | None = None
+
+
+@dataclass(slots=True)
+class Latency:
+    by_case: dict[str, float]  # milliseconds
+    p50: float = 0.0
+    p95: float = 0.0
+
+
+@dataclass(slots=True)
+class Scores:
+    """One side's figures for a suite. Each group also holds its size, as `n`."""
+
+    metrics: Metrics = field(default_factory=dict)
+    categories: dict[str, Metrics] = field(default_factory=dict)
+    priorities: dict[str, Metrics] = field(default_factory=dict)
+    tags: dict[str, Metrics] = field(default_factory=dict)
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    latency: Latency | None = None
+
+
+@dataclass(slots=True)
+class Difference:
+    """Head less base for one metric, with its 95% interval and two-sided p-value."""
+
+    change: float
+    p: float
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(slots=True)
+class Gate:
+    metric: str
+    max_drop: float = 0.0
+    min: dict[str, float] = field(default_factory=dict)
+    max: dict[str, float] = field(default_factory=dict)
+    priorities: list[str] | None = None
+    ungraded: Literal["fail", "warn"] = "fail"
+
+
+@dataclass(slots=True)
+class Acceptance:
+    """A regression that the change records as intended. With no cases it covers the whole suite."""
+
+    reason: str
+    cases: list[str]
+
+
+@dataclass(slots=True)
+class SuiteResult:
+    name: str
+    kind: Kind
+    file: str
+    sha256: str
+    frozen: bool
+    gates: bool  # whether it can change the verdict
+    gate: Gate
+    size: int  # the cases that filters left, over all shards
+    tag: str | None = None
+    frozen_on: str | None = None
+    verdict: Verdict = "pass"
+    reasons: list[str] = field(default_factory=list)  # why the verdict is not `pass`
+    accepted: list[Acceptance] = field(default_factory=list)
+    base: Scores | None = None
+    head: Scores = field(default_factory=Scores)
+    differences: dict[str, Difference] | None = None
+    keyword: dict[str, Outcome] | None = None  # the built-in searcher, by case
+    keyword_baseline: Scores | None = None
+    method: dict[str, str] = field(default_factory=dict)
+    cases: list[Case] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Side:
+    commit: str | None = None
+    dirty: bool | None = None
+
+
+@dataclass(slots=True)
+class Shard:
+    index: int  # from 1
+    count: int
+
+
+@dataclass(slots=True)
+class JudgeUsage:
+    model: str
+    calls: int = 0
+    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(slots=True)
+class Method:
+    """How the result was made."""
+
+    version: str = __version__
+    reproduce: str | None = None
+    project: str | None = None  # its root, where that is not the repository's
+    filters: dict[str, list[str]] | None = None
+    repeat: int | None = None
+    shard: Shard | None = None
+    judge: JudgeUsage | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Result:
+    format: Literal[1] = 1
+    command: str
+    verdict: Verdict
+    summary: str | None = None  # for a command that runs no suite: what it checked
+    base: Side | None = None
+    head: Side | None = None
+    method: Method = field(default_factory=Method)
+    findings: list[Finding] = field(default_factory=list)
+    suites: list[SuiteResult] = field(default_factory=list)
+
+    def to_json(self) -> str:
+        return json.dumps(self, default=_fields_in_use, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _fields_in_use(record: Any) -> dict[str, Any]:
+    return {name: value for name in record.__slots__ if (value := getattr(record, name)) is not None}

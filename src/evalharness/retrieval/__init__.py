@@ -1,0 +1,1 @@
+"""Code search: matching, metrics and searchers."""

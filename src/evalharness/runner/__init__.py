@@ -1,0 +1,1 @@
+"""Runs one suite on one tree."""

@@ -1,0 +1,1 @@
+"""EvalSpec: assertions, and the workers that call the code under test."""

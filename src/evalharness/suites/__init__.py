@@ -1,0 +1,1 @@
+"""Suite, rubric and config files: their models, and loading them with line numbers."""

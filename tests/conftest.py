@@ -1,0 +1,39 @@
+import os
+
+import pytest
+
+from tests.support import Sandbox
+
+_OUTSIDE = ("GIT_", "GITHUB_", "ANTHROPIC_", "EVALHARNESS_", "PRE_COMMIT", "RUNNER_")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path_factory, monkeypatch):
+    """No test sees the developer's git config, keys or caches, or the CI job that runs it."""
+    for name in list(os.environ):
+        if name.startswith(_OUTSIDE) or name in ("VIRTUAL_ENV", "FORCE_COLOR", "COLUMNS", "SKIP"):
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home")
+    (home / "gitconfig").write_text(
+        "[user]\nname = Test\nemail = test@example.invalid\n"
+        "[init]\ndefaultBranch = main\n[advice]\ndetachedHead = false\n"
+        '[protocol "file"]\nallow = always\n[gc]\nauto = 0\n'
+    )
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("EVALHARNESS_CACHE", str(home / "cache"))
+    monkeypatch.setenv("PATH", Sandbox.BIN + os.pathsep + os.environ["PATH"])
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A folder outside git."""
+    return Sandbox(tmp_path / "folder")
+
+
+@pytest.fixture
+def repo(tmp_path):
+    """A git repository on `main`, with no commit yet."""
+    sandbox = Sandbox(tmp_path / "repo")
+    sandbox.git("init", "-q")
+    return sandbox

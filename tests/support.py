@@ -1,0 +1,100 @@
+"""Real folders, real git and the real command line."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+PROJECT = Path(__file__).parent.parent
+
+
+class Done(subprocess.CompletedProcess):
+    @property
+    def text(self):
+        return self.stdout + self.stderr
+
+    @property
+    def json(self):
+        assert self.stdout.startswith("{"), self.text
+        return json.loads(self.stdout)
+
+    @property
+    def rules(self):
+        return [finding["rule"] for finding in self.json["findings"]]
+
+
+class Sandbox:
+    BIN = str(Path(sys.executable).parent)
+
+    def __init__(self, path):
+        self.path = Path(path)
+        self.path.mkdir(parents=True, exist_ok=True)
+
+    def write(self, name, content):
+        """Write bytes as they are, text dedented, and anything else as JSON."""
+        file = self.path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            content = textwrap.dedent(content).lstrip("\n").encode()
+        elif not isinstance(content, bytes):
+            content = (json.dumps(content, indent=2) + "\n").encode()
+        file.write_bytes(content)
+        return file
+
+    def read(self, name):
+        return (self.path / name).read_text()
+
+    def call(self, *command, env=None, cwd=".", code=None):
+        """Run a command; with `code`, insist on that exit code."""
+        process = subprocess.run(
+            [str(word) for word in command],
+            cwd=self.path / cwd,
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=600,
+        )
+        done = Done(process.args, process.returncode, process.stdout, process.stderr)
+        assert code is None or done.returncode == code, f"exit {done.returncode}\n{done.text}"
+        return done
+
+    def cli(self, *words, **options):
+        done = self.call(sys.executable, "-P", "-m", "evalharness", *words, **options)
+        assert done.returncode != 70, done.text
+        return done
+
+    def git(self, *words, **options):
+        return self.call("git", *words, code=0, **options).stdout.strip()
+
+    def commit(self, message="Change"):
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "--no-verify", "-m", message)
+        return self.git("rev-parse", "HEAD")
+
+    def freeze(self, file, *options):
+        """Commit everything, freeze the suite, and commit its record."""
+        self.commit("Add the suite")
+        self.cli("freeze", file, *options, code=0)
+        return self.commit("Freeze the suite")
+
+
+def scenario(case_id, function="f", args=(), *assertions, module="app.py", **extra):
+    return {
+        "id": case_id,
+        "target": {"module": module, "function": function},
+        "input": {"args": args if isinstance(args, dict) else list(args)},
+        "assertions": list(assertions) or [{"type": "truthy"}],
+        **extra,
+    }
+
+
+def equals(expected, **extra):
+    return {"type": "equals", "expected": expected, **extra}
+
+
+def query(case_id, text, *patterns, **extra):
+    return {"id": case_id, "query": text, "expectedPatterns": list(patterns), **extra}
