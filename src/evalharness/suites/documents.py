@@ -1,0 +1,72 @@
+"""A parsed file that can still say on which line each value stands."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evalharness.findings import Finding, InputError, Severity, refusal
+
+MAX_DEPTH = 100
+MAX_VALUES = 4_000_000
+
+Keys = Sequence[str | int]
+Position = tuple[int, int]  # line and column, from 1
+
+
+@dataclass(frozen=True)
+class Document:
+    path: str  # its name in messages
+    value: Any
+    # Where the value under these keys stands or, if there is none, its nearest parent.
+    locate: Callable[[Keys], Position]
+
+    def finding(
+        self,
+        keys: Keys,
+        rule: str,
+        severity: Severity,
+        message: str,
+        *,
+        hint: str | None = None,
+        case: str | None = None,
+    ) -> Finding:
+        return Finding(rule, severity, message, self.path, *self.locate(keys), case=case, hint=hint)
+
+
+def position_finder(text: str) -> Callable[[int], Position]:
+    """Turns an offset into a position."""
+    from bisect import bisect_right
+
+    starts = [0, *(match.end() for match in re.finditer("\n", text))]
+
+    def position(offset: int) -> Position:
+        line = bisect_right(starts, offset)
+        return line, offset - starts[line - 1] + 1
+
+    return position
+
+
+def too_deep(path: str, line: int | None = None) -> InputError:
+    message = f"values are nested more than {MAX_DEPTH} deep"
+    return refusal("too-large", message, path=path, line=line, hint="Flatten the value.")
+
+
+def too_many_values(path: str, limit: int, line: int | None = None) -> InputError:
+    message = f"the file holds more than {limit:,} values"
+    return refusal("too-large", message, path=path, line=line, hint="Split it into several.")
+
+
+def repeated_key(path: str, key: str, position: Position) -> Finding:
+    hint = "Only one of them could count. Remove the other."
+    return Finding("repeated-key", "error", f"the key `{key}` is repeated", path, *position, hint=hint)
+
+
+def check_depth(value: Any, path: str) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        level = [item for item in level if isinstance(item, (dict, list))]
+        if not level:
+            return
+        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
+    raise too_deep(path)

@@ -1,0 +1,168 @@
+"""JSON and JSON Lines, with comments and trailing commas allowed and repeated keys refused."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from evalharness.findings import InputError, refusal
+from evalharness.suites.documents import (
+    MAX_VALUES,
+    Document,
+    Keys,
+    Position,
+    check_depth,
+    position_finder,
+    repeated_key,
+    too_deep,
+    too_many_values,
+)
+
+# An unclosed string or comment matches to its end, so that no input makes the search quadratic.
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_COMMENTS = re.compile(rf"{_STRING}|(//[^\n]*|/\*[\s\S]*?(?:\*/|\Z))")
+_TRAILING_COMMAS = re.compile(rf"{_STRING}|[\[{{]\s*+,|(,)(?=\s*+[\]}}])")
+_STRUCTURE = re.compile(rf"({_STRING})(\s*+:)?|[{{}}]")
+_SEPARATORS = re.compile(r"[\s,:]*")
+
+
+class _RepeatedKey(Exception):
+    pass
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if len(value) != len(pairs):
+        raise _RepeatedKey
+    return value
+
+
+_decoder = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def parse_json(text: str, path: str, *, lines: bool = False) -> Document:
+    """With `lines`, the value is the list of all values in the text."""
+    if sum(map(text.count, ",[{\n" if lines else ",[{")) > MAX_VALUES:
+        raise too_many_values(path, MAX_VALUES)
+    read = _read_lines if lines else _decoder.decode
+    try:
+        try:
+            value = read(text)
+        except json.JSONDecodeError:
+            text = _blank(_TRAILING_COMMAS, _blank(_COMMENTS, text))
+            value = read(text)
+    except json.JSONDecodeError as error:
+        raise _syntax_error(error, path) from error
+    except _RepeatedKey:
+        position = position_finder(text)
+        repeats = islice(_repeats(text), 100)
+        raise InputError(*(repeated_key(path, key, position(at)) for key, at in repeats)) from None
+    except RecursionError:
+        raise too_deep(path) from None
+    except ValueError as error:
+        raise refusal("syntax", "a number is too long", path=path, hint="Write it as text.") from error
+    check_depth(value, path)
+    return Document(path, value, _Locator(text, lines).locate)
+
+
+def _read_lines(text: str) -> list[Any]:
+    values, offset = [], _skip(text, 0)
+    while offset < len(text):
+        value, end = _decoder.raw_decode(text, offset)
+        values.append(value)
+        offset = _skip(text, end)
+    return values
+
+
+def _skip(text: str, offset: int) -> int:
+    match = _SEPARATORS.match(text, offset)
+    return match.end() if match else offset
+
+
+def _blank(pattern: re.Pattern[str], text: str) -> str:
+    """Turn the pattern's group into spaces, so that all else keeps its position."""
+    pieces, done = [], 0
+    for match in pattern.finditer(text):
+        if match[1]:
+            pieces += [text[done : match.start()], "\n".join(" " * len(s) for s in match[1].split("\n"))]
+            done = match.end()
+    return "".join([*pieces, text[done:]])
+
+
+def _syntax_error(error: json.JSONDecodeError, path: str) -> InputError:
+    found = error.doc[error.pos : error.pos + 7]
+    if not error.doc.strip():
+        return refusal("syntax", "the file is empty", path=path, hint="Restore its content, or delete it.")
+    if found == "<<<<<<<":
+        hint = "This is a merge conflict marker. Resolve the conflict."
+    elif not found:
+        hint = "The file ends too early. Look for a missing bracket."
+    elif found[0] in "'“”‘’":
+        hint = "JSON needs straight double quotes."
+    elif "escape" in error.msg:
+        hint = "Write a backslash as `\\\\`, or use `/` in paths."
+    elif error.msg == "Extra data":
+        hint = "A file with one object a line must be named `.jsonl`."
+    else:
+        hint = "Look for a missing comma, quote or bracket just before this place."
+    message = f"not valid JSON: {error.msg[0].lower()}{error.msg[1:].removesuffix(' at')}"
+    return refusal("syntax", message, path=path, line=error.lineno, column=error.colno, hint=hint)
+
+
+def _repeats(text: str) -> Iterator[tuple[str, int]]:
+    objects: list[set[str]] = []
+    for match in _STRUCTURE.finditer(_blank(_COMMENTS, text)):
+        if match[0] == "{":
+            objects.append(set())
+        elif match[0] == "}" and objects:
+            objects.pop()
+        elif match[2] and objects:
+            try:
+                key = json.loads(match[1])
+            except ValueError:
+                return
+            if key in objects[-1]:
+                yield key, match.start()
+            objects[-1].add(key)
+
+
+class _Locator:
+    """Finds positions on demand, so that a valid file never pays for them."""
+
+    def __init__(self, text: str, lines: bool) -> None:
+        self._text = text
+        self._lines = lines
+        self._children: dict[int, dict[str | int, tuple[int, int]]] = {}
+
+    @cached_property
+    def _position(self) -> Callable[[int], Position]:
+        return position_finder(self._text)
+
+    def locate(self, keys: Keys) -> Position:
+        place = _skip(self._text, 0)
+        start = -1 if self._lines else place  # JSON Lines is a list that opens before the text
+        for key in keys:
+            if start not in self._children:
+                self._children[start] = self._scan(start)
+            if key not in self._children[start]:
+                break
+            place, start = self._children[start][key]
+        return self._position(place)
+
+    def _scan(self, start: int) -> dict[str | int, tuple[int, int]]:
+        """For each member of the container at `start`: where it begins, and where its value does."""
+        text = self._text
+        opener = text[start] if start >= 0 else "["
+        members: dict[str | int, tuple[int, int]] = {}
+        offset = _skip(text, start + 1)
+        while opener in "[{" and offset < len(text) and text[offset] not in "]}":
+            key: str | int = len(members)
+            value_at = offset
+            if opener == "{":
+                key, end = _decoder.raw_decode(text, offset)
+                value_at = _skip(text, end)
+            members[key] = (offset, value_at)
+            offset = _skip(text, _decoder.raw_decode(text, value_at)[1])
+        return members

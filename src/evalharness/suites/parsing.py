@@ -1,0 +1,29 @@
+"""Picks the parser for a file. Each loads only when needed, to keep start-up short."""
+
+from pathlib import Path
+
+from evalharness.files import decode, read_bytes
+from evalharness.suites.documents import Document
+
+SUITE_SUFFIXES = (".json", ".jsonc", ".jsonl", ".ndjson", ".yaml", ".yml")
+
+
+def read_document(path: Path, shown: str) -> Document:
+    return parse_document(read_bytes(path, shown), shown)
+
+
+def parse_document(data: bytes, shown: str) -> Document:
+    """Parse by the name's suffix. Raises InputError."""
+    text = decode(data, shown)
+    suffix = Path(shown).suffix.lower()
+    if suffix == ".toml":
+        from evalharness.suites.toml_text import parse_toml
+
+        return parse_toml(text, shown)
+    if suffix in (".yaml", ".yml"):
+        from evalharness.suites.yaml_text import parse_yaml
+
+        return parse_yaml(text, shown)
+    from evalharness.suites.json_text import parse_json
+
+    return parse_json(text, shown, lines=suffix in (".jsonl", ".ndjson"))

@@ -1,0 +1,98 @@
+"""The model of an EvalSpec suite."""
+
+import posixpath
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+
+from evalharness.models import RelativePath, Text, lowercased
+from evalharness.suites.assertions import Assertion
+from evalharness.suites.cases import BaseCase, CamelCase, CaseId
+from evalharness.suites.expressions import parse_side_effect
+
+PYTHON_SUFFIXES = (".py",)
+NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+
+_KEBAB_CASE = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+
+
+def _check_id(case_id: str) -> str:
+    if not _KEBAB_CASE.fullmatch(case_id):
+        words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "-", case_id).lower())
+        raise ValueError(f"should be kebab-case, such as `{'-'.join(words) or 'login-bad-token'}`")
+    return case_id
+
+
+def _check_module(path: str) -> str:
+    if not path.endswith(PYTHON_SUFFIXES + NODE_SUFFIXES):
+        raise ValueError(
+            "should be the path of a Python, JavaScript or TypeScript file, such as `src/auth.py`"
+        )
+    # A path out of the tree would be the same file for the base and the head.
+    if (
+        path.startswith("/")
+        or path[1] == ":"
+        or (".." in path and posixpath.normpath(path).startswith("../"))
+    ):
+        raise ValueError("should be inside the project, and relative to its root")
+    return path
+
+
+def _check_arguments(arguments: Any) -> Any:
+    if not isinstance(arguments, (list, dict)):
+        raise ValueError("should be a list, or an object keyed by parameter name")
+    return arguments
+
+
+def _check_side_effect(text: str) -> str:
+    parse_side_effect(text)
+    return text
+
+
+Arguments = Annotated[list[Any] | dict[str, Any], BeforeValidator(_check_arguments)]
+
+
+class Target(CamelCase):
+    module: Annotated[RelativePath, AfterValidator(_check_module)] = Field(description="The source file.")
+    function: Text = Field(description="Its exact name; `Class.method` for a method.")
+    type: Annotated[Literal["function", "class", "method"], BeforeValidator(lowercased)] = "function"
+
+
+class Mock(CamelCase):
+    target: Text
+    return_value: Any = None
+    side_effect: Annotated[str, AfterValidator(_check_side_effect)] | None = Field(
+        None, description="`raises ValueError: text`. Wins over returnValue."
+    )
+
+
+class Setup(CamelCase):
+    fixtures: tuple[Text, ...] = ()
+    mocks: tuple[Mock, ...] = ()
+
+
+class Input(CamelCase):
+    args: Arguments = Field(default_factory=list)
+    kwargs: dict[str, Any] = Field(default_factory=dict)
+    init: Arguments | None = Field(None, description="The constructor's arguments, for a method.")
+
+
+class Scenario(BaseCase):
+    id: Annotated[CaseId, AfterValidator(_check_id)] = Field(description="Unique, in kebab-case.")
+    name: str = ""
+    description: str = ""
+    target: Target
+    setup: Setup | None = None
+    input: Input = Field(default_factory=Input)
+    assertions: list[Assertion] = Field(min_length=1)
+
+    @property
+    def title(self) -> str:
+        return self.name or self.target.function
+
+
+class ScenarioFile(BaseModel, defer_build=True):
+    """Any other key at the top of the file is free metadata."""
+
+    scenarios: list[Scenario] = Field(min_length=1)
