@@ -1,0 +1,121 @@
+"""A loopback server that speaks enough of the Messages API for the real SDK.
+
+with FakeAnthropic(lambda call: scores(call, 0.9)) as claude:
+    repo.cli("run", env=claude.env)
+"""
+
+import contextlib
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "dummy-key-for-loopback-tests"
+
+
+@dataclass
+class Call:
+    number: int  # from 1, in order of arrival
+    headers: dict
+    body: dict
+
+    @property
+    def message(self):
+        return self.body["messages"][0]["content"]
+
+    @property
+    def output(self):
+        """What the judge is asked to grade."""
+        return json.loads(self.message)["output"]
+
+    @property
+    def criteria(self):
+        mark = self.body["output_config"]["format"]["schema"]["properties"]["scores"]["items"]
+        return mark["properties"]["criterion"]["enum"]
+
+
+@dataclass
+class Reply:
+    body: object  # bytes go as they are, and anything else as JSON
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+def message(content, stop_reason="end_turn"):
+    text = content if isinstance(content, str) else json.dumps(content)
+    thinking = {"type": "thinking", "thinking": "Let me see.", "signature": "none"}
+    return Reply(
+        {
+            "id": "msg_1",
+            "type": "message",
+            "role": "assistant",
+            "model": "fake",
+            "content": [thinking, {"type": "text", "text": text}],
+            "stop_reason": stop_reason,
+            "usage": {"input_tokens": 100, "output_tokens": 20},
+        }
+    )
+
+
+def scores(call, score=1.0, reason="As the rubric asks.", stop_reason="end_turn"):
+    """A verdict. `score` is one number, or one for each criterion's name."""
+    by_name = score if isinstance(score, dict) else dict.fromkeys(call.criteria, score)
+    marks = [{"criterion": name, "reason": reason, "score": value} for name, value in by_name.items()]
+    return message({"scores": marks}, stop_reason)
+
+
+def error(status, text="No.", retry_after="0"):
+    body = {"type": "error", "error": {"type": "api_error", "message": text}}
+    return Reply(body, status, {"Retry-After": retry_after})
+
+
+class FakeAnthropic(ThreadingHTTPServer):
+    """`respond` turns a Call into a Reply, and may be replaced at any time. None drops the connection."""
+
+    request_queue_size = 64
+
+    def __init__(self, respond=scores):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.respond = respond
+        self.calls = []
+        self.lock = threading.Lock()
+        self.closing = threading.Event()
+        url = f"http://127.0.0.1:{self.server_port}"
+        self.env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY, "no_proxy": "127.0.0.1"}
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+    def hang(self, _call):
+        """A `respond` that never does."""
+        self.closing.wait()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        with self.server.lock:
+            call = Call(len(self.server.calls) + 1, dict(self.headers), body)
+            self.server.calls.append(call)
+        reply = self.server.respond(call) if self.path.startswith("/v1/messages") else error(404)
+        if reply is not None:
+            with contextlib.suppress(ConnectionError):
+                self._send(reply)
+
+    def _send(self, reply):
+        data = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
+        self.send_response(reply.status)
+        headers = {"Content-Type": "application/json", "Content-Length": len(data), **reply.headers}
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
