@@ -1,0 +1,144 @@
+"""Finding the files in a searcher's reply. What we cannot read is a failure, never an empty ranking."""
+
+import json
+import re
+from typing import Any
+
+from evalharness.config import ReplyMapping
+from evalharness.findings import shorten
+from evalharness.retrieval.failures import NotReady, SearchFailed
+from evalharness.suites.expressions import parse_path
+
+# Keys are compared in lower case, without `_` and `-`. Earlier ones win.
+_LISTS = ("results", "hits", "matches", "files", "paths", "items", "documents", "chunks", "result", "data")
+_PATHS = ("file", "path", "filepath", "relativepath", "relpath", "filename", "uri")
+_HOLDERS = ("metadata", "meta", "payload", "source", "location", "document", "chunk", "file")
+_BUSY = {"indexing", "initializing", "loading", "starting", "building", "pending", "notready"}
+_FAILED = {"error", "failed", "failure", "fail"}
+_MAX_NESTING = 4
+_MAX_PATH = 4096
+
+# What follows the path in `a.py:12:matching text` or `a.py<tab>0.83`.
+_TRAILER = re.compile(r"\t.*|:\d+(?:-\d+)?[: ].*")
+_PATH_LINE = re.compile(
+    r"[^\s\"<>{}|]*[^\s\"<>{}|:.!]|(?!.*(?:: |  ))[^\s\"<>|][^\"<>|]*\.\w{1,12}(?::[\d:-]+)?"
+)
+_JSON_START = re.compile(r'\{|\[\s*(?:[\[\]{"]|$)')
+
+
+def read_reply(reply: Any, mapping: ReplyMapping) -> list[str]:
+    """The files in a reply, which is text or decoded JSON, in order and with repeats. Raises SearchFailed."""
+    try:
+        value = _decode(reply) if isinstance(reply, str) else reply
+        items = _mapped_list(value, mapping.results) if mapping.results else _find_list(value, mapping)
+        return [_checked(_file_of(item, mapping.path), item) for item in items]
+    except SearchFailed as failure:
+        shown = reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False, default=repr)
+        raise type(failure)(failure.reason, f"The reply was:\n{shorten(shown.strip(), 1000)}") from None
+
+
+def _decode(text: str) -> Any:
+    text = text.lstrip("\ufeff").strip()
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        lines = [line.strip() for line in re.split("[\n\0]", text) if line.strip()]
+    if not _JSON_START.match(text):
+        return [_path_on(line) for line in lines]
+    try:
+        return [json.loads(line) for line in lines]
+    except (ValueError, RecursionError):
+        raise _unreadable("it is not valid JSON") from None
+
+
+def _path_on(line: str) -> str:
+    path = _TRAILER.sub("", line[: _MAX_PATH + 1])
+    if not _PATH_LINE.fullmatch(path):
+        raise _unreadable(f"`{shorten(line)}` is not a path")
+    return path
+
+
+def _mapped_list(value: Any, where: str) -> list[Any]:
+    _check_status(value)
+    if not isinstance(items := _follow(value, where), list):
+        raise _unreadable(f"it has no list at `{where}`")
+    return items
+
+
+def _find_list(value: Any, mapping: ReplyMapping) -> list[Any]:
+    for _ in range(_MAX_NESTING):
+        if isinstance(value, list):
+            return value
+        if not isinstance(value, dict):
+            raise _unreadable(f"it is `{_brief(value)}`, not a list of files")
+        _check_status(value)
+        fields = _by_loose_key(value)
+        inner = [fields[key] for key in _LISTS if isinstance(fields.get(key), list | dict)]
+        if not inner:
+            break
+        value = inner[0]
+    if _file_of(value, mapping.path):  # JSON Lines with a single line
+        return [value]
+    raise _unreadable("it has no list of files; say where that is with `searcher.results`")
+
+
+def _check_status(value: Any) -> None:
+    if not isinstance(value, dict):
+        return
+    fields = _by_loose_key(value)
+    status = _loosely(fields["status"]) if isinstance(fields.get("status"), str) else None
+    if status in _BUSY:
+        raise NotReady(f"the searcher's status is `{fields['status']}`")
+    problem = fields.get("error") or fields.get("errors") or fields.get("iserror")
+    if problem or status in _FAILED or fields.get("success") is False or fields.get("ok") is False:
+        said = (problem is not True and problem) or fields.get("message") or value
+        raise SearchFailed(f"the searcher reported an error: {_brief(said)}")
+
+
+def _file_of(item: Any, where: str | None) -> Any:
+    if where:
+        return _follow(item, where)
+    if isinstance(item, list) and item:  # a (path, score) pair
+        item = item[0]
+    if not isinstance(item, dict):
+        return item
+    fields = _by_loose_key(item)
+    holders = [fields, *(_by_loose_key(fields[key]) for key in _HOLDERS if isinstance(fields.get(key), dict))]
+    named = (holder.get(key) for holder in holders for key in _PATHS)
+    # `source` is the file in some libraries' metadata, but beside the score it is as often the code itself.
+    sources = (holder.get("source") for holder in holders[1:])
+    return next((file for file in (*named, *sources) if file and isinstance(file, str)), None)
+
+
+def _checked(file: Any, item: Any) -> str:
+    if isinstance(file, str) and file.strip() and len(file) <= _MAX_PATH and file.strip().isprintable():
+        return file
+    _check_status(item)
+    raise _unreadable(f"`{_brief(item)}` names no file; say where it does with `searcher.path`")
+
+
+def _follow(value: Any, where: str) -> Any:
+    for step in parse_path(where):
+        try:
+            value = value[step] if isinstance(value, list | dict) else None  # type: ignore[index]
+        except (LookupError, TypeError):
+            return None
+    return value
+
+
+def _by_loose_key(value: dict[Any, Any]) -> dict[str, Any]:
+    return {_loosely(str(key)): item for key, item in value.items()}
+
+
+def _loosely(word: str) -> str:
+    return re.sub("[ _-]", "", word.lower())
+
+
+def _brief(value: Any) -> str:
+    return shorten(
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=repr), 200
+    )
+
+
+def _unreadable(why: str) -> SearchFailed:
+    return SearchFailed(f"cannot read the searcher's reply: {why}")

@@ -1,0 +1,102 @@
+"""Putting queries to a searcher, so that whatever goes wrong with one costs only that one."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from evalharness.retrieval.failures import CannotStart, NoAnswer, NotReady, SearchFailed
+from evalharness.retrieval.metrics import DEPTH
+from evalharness.retrieval.paths import Roots
+from evalharness.retrieval.searchers.base import POLL_SECONDS, Searcher, not_ready
+
+# Many results may be chunks of one file, so we ask for more than we score.
+LIMIT = 50
+DEEPER_LIMITS = (200, 1000)
+
+
+@dataclass(frozen=True)
+class Answer:
+    ranking: list[str]
+    milliseconds: float
+
+
+class Asker:
+    def __init__(self, searcher: Searcher, roots: Roots) -> None:
+        self._searcher = searcher
+        self._roots = roots
+        self._starting = threading.Lock()
+        self._broken: CannotStart | None = None  # kept, or every query would wait for the same failure
+        self._warm = False  # whether it has answered since it started
+
+    def ask_all(
+        self, queries: Sequence[str], jobs: int, advance: Callable[[int], None]
+    ) -> list[Answer | SearchFailed]:
+        parallel = jobs > 1 and self._searcher.concurrent
+        pool = ThreadPoolExecutor(jobs)
+        answers = []
+        try:
+            for answer in (pool.map if parallel else map)(self._ask, queries):
+                answers.append(answer)
+                advance(1)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, do not wait for those in flight
+        if parallel:  # one query that brings a service down takes others with it: ask each again, alone
+            pairs = zip(queries, answers, strict=True)
+            return [self._ask(query) if isinstance(answer, NoAnswer) else answer for query, answer in pairs]
+        return answers
+
+    def close(self) -> None:
+        self._searcher.close()
+        self._broken, self._warm = None, False
+
+    def _ask(self, query: str) -> Answer | SearchFailed:
+        try:
+            results, milliseconds = self._search_when_ready(query)
+        except SearchFailed as failure:
+            if isinstance(failure, CannotStart):
+                self._broken = failure
+            return failure
+        return Answer(self._deepen(query, results), round(milliseconds, 3))
+
+    def _search_when_ready(self, query: str) -> tuple[list[str], float]:
+        deadline = time.monotonic() + self._searcher.patience
+        while True:
+            self._start()
+            began = time.perf_counter()
+            try:
+                results = self._searcher.search(query, LIMIT)
+            except NotReady as busy:
+                if self._warm or not self._searcher.patience:
+                    raise
+                if time.monotonic() > deadline:
+                    raise not_ready(self._searcher.patience, busy) from None
+                time.sleep(POLL_SECONDS)
+            else:
+                self._warm = True
+                return results, (time.perf_counter() - began) * 1000
+
+    def _start(self) -> None:
+        with self._starting:
+            if self._broken:
+                raise CannotStart(self._broken.reason, self._broken.detail)
+            try:
+                if self._searcher.start():
+                    self._warm = False
+            except CannotStart as failure:
+                self._broken = failure
+                raise
+
+    def _deepen(self, query: str, results: list[str]) -> list[str]:
+        """Where a full page holds fewer files than we score, add those of a longer one."""
+        ranking, asked = self._roots.ranking(results), LIMIT
+        for limit in DEEPER_LIMITS:
+            if len(ranking) >= DEPTH or len(results) != asked:
+                break
+            try:
+                results, asked = self._searcher.search(query, limit), limit
+            except SearchFailed:  # a searcher may refuse so high a limit; its first answer stands
+                break
+            ranking = list(dict.fromkeys([*ranking, *self._roots.ranking(results)]))
+        return ranking

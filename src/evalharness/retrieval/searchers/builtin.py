@@ -1,0 +1,24 @@
+"""The keyword searcher that needs no set-up."""
+
+from pathlib import Path
+
+from evalharness.retrieval.keyword import VERSION, KeywordIndex
+from evalharness.retrieval.searchers.base import Searcher
+
+
+class Builtin(Searcher):
+    description = f"bm25 (built in, version {VERSION})"
+
+    def __init__(self, corpus: Path) -> None:
+        self._corpus = corpus
+        self._index: KeywordIndex | None = None
+
+    def start(self) -> bool:
+        if self._index:
+            return False
+        self._index = KeywordIndex(self._corpus)
+        return True
+
+    def search(self, query: str, limit: int) -> list[str]:
+        assert self._index
+        return self._index.search(query, limit)

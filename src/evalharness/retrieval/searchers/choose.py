@@ -1,0 +1,19 @@
+"""From a `searcher` setting to the searcher. Each kind's libraries load only when it is chosen."""
+
+from pathlib import Path
+
+from evalharness import config
+from evalharness.process import Workspace
+from evalharness.retrieval.searchers.base import Searcher
+
+
+def choose_searcher(settings: config.Searcher, workspace: Workspace, corpus: Path) -> Searcher:
+    match settings:
+        case config.CommandSearcher():
+            from evalharness.retrieval.searchers.command import Command
+
+            return Command(settings, workspace, corpus)
+        case _:
+            from evalharness.retrieval.searchers.builtin import Builtin
+
+            return Builtin(corpus)

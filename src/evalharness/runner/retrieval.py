@@ -1,0 +1,104 @@
+"""A retrieval suite on one side."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from evalharness.config import SuiteConfig
+from evalharness.findings import Finding, count, shorten
+from evalharness.process import Workspace
+from evalharness.results import Outcome
+from evalharness.retrieval.corpus import list_paths
+from evalharness.retrieval.failures import CannotStart, SearchFailed
+from evalharness.retrieval.metrics import DEPTH, score
+from evalharness.retrieval.paths import Roots, tidy
+from evalharness.retrieval.reasons import why_failed
+from evalharness.retrieval.searchers.asking import Answer, Asker
+from evalharness.retrieval.searchers.choose import choose_searcher
+from evalharness.retrieval.trec import read_run
+from evalharness.runner.session import Session
+from evalharness.suites.loading import RetrievalSuite
+from evalharness.suites.queries import Query
+
+
+class RetrievalSession(Session):
+    def __init__(
+        self,
+        suite: RetrievalSuite,
+        settings: SuiteConfig,
+        workspace: Workspace,
+        corpus: Path | None,
+        jobs: int | None,
+        run_file: Path | None = None,
+    ) -> None:
+        """`corpus` is an absolute folder; it may be None with a `run_file`. Raises InputError."""
+        super().__init__()
+        self._queries = {query.id: query for query in suite.cases}
+        self._contamination_min = settings.contamination_min
+        self._corpus = corpus
+        self._jobs = jobs or 1
+        configured = settings.corpus if corpus and isinstance(settings.corpus, str) else None
+        self._roots = Roots(corpus or workspace.root, workspace.root, configured)
+        self._saved: dict[str, list[str]] = {}
+        self._asker = None
+        if run_file:
+            self._load_run(run_file)
+        else:
+            assert corpus is not None
+            searcher = choose_searcher(settings.searcher, workspace, corpus)
+            self._asker = Asker(searcher, self._roots)
+            self.method["Searcher"] = searcher.description
+            self.exclusive = searcher.exclusive
+
+    def run(self, ids: Sequence[str], repeat: int, advance: Callable[[int], None]) -> list[Outcome]:
+        queries = [self._queries[case_id] for case_id in ids]
+        if self._asker is None:
+            advance(len(queries))
+            return [self._ranked(query, self._saved_ranking(query)) for query in queries]
+        answers = self._asker.ask_all([query.query for query in queries], self._jobs, advance)
+        return [self._outcome(query, answer) for query, answer in zip(queries, answers, strict=True)]
+
+    def close(self) -> None:
+        if self._asker:
+            self._asker.close()
+
+    def _load_run(self, file: Path) -> None:
+        self._saved = read_run(file, str(file))
+        self.method["Searcher"] = f"run file: {file.name}"
+        if unknown := [case_id for case_id in self._saved if case_id not in self._queries]:
+            message = (
+                f"the run ranks {count(len(unknown), 'query', 'queries')} that the suite lacks: "
+                + shorten(", ".join(unknown))
+            )
+            hint = "They are not scored. The first column should hold the suite's ids."
+            self.findings.append(Finding("unknown-query", "warning", message, file.name, hint=hint))
+
+    def _saved_ranking(self, query: Query) -> list[str]:
+        # A document's id need not be a path: one that is a label stays as it is.
+        labels = query.expected_files
+        names = self._saved.get(query.id, [])
+        plain = (lambda name: self._roots.ranking([name])[0]) if self._corpus else tidy
+        return list(dict.fromkeys(name if name in labels else plain(name) for name in names))
+
+    def _outcome(self, query: Query, answer: Answer | SearchFailed) -> Outcome:
+        if isinstance(answer, Answer):
+            self.latencies.setdefault(query.id, answer.milliseconds)
+            return self._ranked(query, answer.ranking)
+        return Outcome(
+            "error" if isinstance(answer, CannotStart) else "fail",
+            reason=shorten(" ".join(self._roots.scrub(answer.reason).split()), 300),
+            detail=answer.detail and self._roots.scrub(answer.detail),
+            ranking=[],
+            scores=score(query, []),
+        )
+
+    def _ranked(self, query: Query, ranking: list[str]) -> Outcome:
+        scores = score(query, ranking, self._contamination_min)
+        if scores["top1"]:
+            return Outcome("pass", ranking=ranking[:DEPTH], scores=scores)
+        reason = " ".join(why_failed(query, ranking, self._files).split())
+        return Outcome("fail", reason, ranking=ranking[:DEPTH], scores=scores)
+
+    @cached_property
+    def _files(self) -> list[str] | None:
+        return list_paths(self._corpus) if self._corpus else None
