@@ -1,0 +1,113 @@
+"""Spreading cases over workers, and starting no more workers than the cases need."""
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import Generic, TypeVar
+
+from evalharness.process import Workspace
+from evalharness.scenarios.protocol import Reply, Request, Unit
+from evalharness.scenarios.worker import Worker
+
+_MAX_DEFAULT_JOBS = 8  # each worker holds a copy of the project in memory
+_MAX_BATCH = 512
+_PATIENCE = 0.1  # seconds of running cases, after which more workers are worth starting
+_QUICK_BATCH = 0.025
+
+T = TypeVar("T")
+
+
+def default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MAX_DEFAULT_JOBS)
+
+
+class Pool(Generic[T]):
+    """Workers of one language, each driven by a thread. Both callbacks are called in those threads."""
+
+    def __init__(self, command: Sequence[str], workspace: Workspace, jobs: int) -> None:
+        self._workers = [Worker(command, workspace) for _ in range(jobs)]
+        self._threads = ThreadPoolExecutor(jobs)
+        self._pending: deque[tuple[Unit, T]] = deque()
+        self._lock = threading.Lock()
+        self._first_loads: dict[Unit, threading.Lock] = {}
+        self._loads: dict[Unit, Reply | None] = {}  # how each unit's first load went
+        self._running_since: float | None = None
+
+    def run(
+        self,
+        cases: Sequence[tuple[Unit, T]],
+        request: Callable[[T], Request],
+        settle: Callable[[T, Reply], None],
+        tick: Callable[[], None],
+    ) -> None:
+        """Settle each case once. `tick` is called in this thread now and then."""
+        self._pending.extend(cases)
+        self._running_since = None
+        busy: dict[Future[None], Worker] = {}
+        while self._pending or busy:
+            idle = [worker for worker in self._workers if worker not in busy.values()]
+            wanted = len(self._pending) if self._is_slow() else int(not busy)
+            for worker in idle[:wanted]:
+                busy[self._threads.submit(self._drain, worker, request, settle)] = worker
+            for future in wait(busy, _PATIENCE / 4, FIRST_COMPLETED).done:
+                del busy[future]
+                future.result()
+            tick()
+
+    def close(self) -> None:
+        self._pending.clear()
+        for worker in self._workers:
+            worker.abort()
+        self._threads.shutdown()
+        for worker in self._workers:
+            worker.close()
+
+    def _is_slow(self) -> bool:
+        return self._running_since is not None and time.monotonic() - self._running_since > _PATIENCE
+
+    def _drain(
+        self, worker: Worker, request: Callable[[T], Request], settle: Callable[[T, Reply], None]
+    ) -> None:
+        size = 1
+        while batch := self._take(size):
+            ready = self._loaded(worker, batch, settle)
+            started = time.monotonic()
+            if ready and all(unit in worker.units for unit, _ in ready):  # a later import may have killed it
+                self._running_since = self._running_since or started
+                for reply in worker.run([(unit, request(case)) for unit, case in ready]):
+                    settle(ready.popleft()[1], reply)
+            with self._lock:
+                self._pending.extendleft(reversed(ready))
+            # Batches grow while cases are quick, so slow ones are left for other workers to take.
+            size = (
+                min(size * 2, _MAX_BATCH) if time.monotonic() - started < _QUICK_BATCH else max(1, size // 2)
+            )
+            size = 1 if ready else size
+
+    def _take(self, size: int) -> list[tuple[Unit, T]]:
+        with self._lock:
+            return [self._pending.popleft() for _ in range(min(size, len(self._pending)))]
+
+    def _loaded(
+        self, worker: Worker, batch: list[tuple[Unit, T]], settle: Callable[[T, Reply], None]
+    ) -> deque[tuple[Unit, T]]:
+        """The cases whose unit the worker could load. The others are settled."""
+        problems = {unit: self._load(worker, unit) for unit in dict.fromkeys(unit for unit, _ in batch)}
+        ready: deque[tuple[Unit, T]] = deque()
+        for unit, case in batch:
+            if problem := problems[unit]:
+                settle(case, problem)
+            else:
+                ready.append((unit, case))
+        return ready
+
+    def _load(self, worker: Worker, unit: Unit) -> Reply | None:
+        # One worker tries first, so that an import that fails is tried only once.
+        with self._first_loads.setdefault(unit, threading.Lock()):
+            if unit not in self._loads:
+                self._loads[unit] = worker.load(unit)
+        return self._loads[unit] or worker.load(unit)

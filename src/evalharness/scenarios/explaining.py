@@ -1,0 +1,66 @@
+"""Turning a reply into text that is short, and the same wherever the project is checked out."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from evalharness.findings import did_you_mean, shorten
+from evalharness.scenarios.protocol import Reply
+from evalharness.scenarios.values import Opaque
+
+ROOT = "<root>"
+
+_SECTION_LINES = 40
+_OUR_FILES = str(Path(__file__).parent)
+
+
+class Scrubber:
+    """Hides the workspace's root, which differs between sides and between machines."""
+
+    def __init__(self, root: Path) -> None:
+        names = {name for path in (root.absolute(), root.resolve()) for name in (str(path), path.as_uri())}
+        self._names = sorted(names - {"/"}, key=len, reverse=True)
+        self._pattern = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, self._names))})(?![\w-])")
+
+    def text(self, text: str) -> str:
+        return self._pattern.sub(ROOT, text) if any(name in text for name in self._names) else text
+
+    def value(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, list):
+            return type(value)(map(self.value, value))
+        if isinstance(value, dict):
+            return {self.text(key): self.value(item) for key, item in value.items()}
+        if isinstance(value, Opaque) and (text := self.text(value.text)) != value.text:
+            return Opaque(text)
+        return value
+
+
+def one_line(text: str) -> str:
+    return shorten(" ".join(text[:2000].splitlines()), 400)
+
+
+def problem_reason(reply: Reply) -> str:
+    """Why a case did not reach its assertions."""
+    hint = did_you_mean(reply["missing"], reply["known"]) if "missing" in reply else None
+    return one_line(". ".join(filter(None, (reply["reason"], hint)))).replace(f"{ROOT}/", "")
+
+
+def detail(reply: Reply, leading: Sequence[str] = ()) -> str | None:
+    """The given sections, then the user's traceback and what the code printed."""
+    sections = list(leading)
+    if traceback := reply.get("raised", reply).get("traceback"):
+        sections.append(_bounded(traceback))
+    if printed := _bounded(reply.get("printed", "")):
+        sections.append(f"Output:\n{printed}")
+    return "\n\n".join(sections) or None
+
+
+def _bounded(text: str) -> str:
+    # A crash report names the worker's own frames too.
+    lines = [line for line in text.replace(f"{ROOT}/", "").strip("\n").splitlines() if _OUR_FILES not in line]
+    if len(lines) > _SECTION_LINES:
+        lines[10 : 11 - _SECTION_LINES] = ["…"]
+    return "\n".join(shorten(line, 200) for line in lines)

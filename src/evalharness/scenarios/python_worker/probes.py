@@ -1,0 +1,75 @@
+"""What only the live value can tell: an attribute, its class, its truth, a custom check."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .forms import class_names, form_of, key_text, kind_of
+from .problems import message_of, summary
+
+_ABSENT = object()
+
+
+class Raised(dict[str, Any]):
+    """What assertions see beside `throws`: `type`, `message`, and the error's own attributes."""
+
+    def __init__(self, error: BaseException) -> None:
+        super().__init__(type=type(error).__name__, message=message_of(error))
+        self._error = error
+
+    def __getattr__(self, name: str) -> Any:
+        return self[name] if name in self else getattr(self._error, name)
+
+    def __str__(self) -> str:
+        return str(self["message"])
+
+
+def answer_all(probes: list[Any], result: Any) -> list[Any]:
+    answers: list[Any] = [None] * len(probes)
+    # Checks go last, since one could change the value.
+    for index in sorted(range(len(probes)), key=lambda index: "check" in (probes[index] or ())):
+        if probe := probes[index]:
+            try:
+                answers[index] = _check(probe["check"], result) if "check" in probe else _look(probe, result)
+            except BaseException as error:
+                answers[index] = {"error": summary(error)}
+    return answers
+
+
+def _check(expression: str, result: Any) -> dict[str, Any]:
+    code = compile(f"({expression}\n)", "<check>", "eval")
+    return {"truth": bool(eval(code, {"result": result, "math": math, "re": re}))}
+
+
+def _look(probe: dict[str, Any], value: Any) -> dict[str, Any]:
+    for depth, step in enumerate(probe["path"]):
+        parent, value = value, _step(value, step)
+        if value is _ABSENT:
+            return {"absent": depth, "value": form_of(parent)}
+    answer = {"value": form_of(value)} if probe["path"] else {}
+    if probe["want"] == "truth":
+        answer["truth"] = bool(value)
+    elif probe["want"] == "type":
+        answer["kind"] = kind_of(value)
+        # Python has one word for nothing.
+        names = class_names(value._error if isinstance(value, Raised) else value)
+        answer["classes"] = [*names, "None", "undefined"] if value is None else names
+    return answer
+
+
+def _step(value: Any, step: str | int) -> Any:
+    if isinstance(value, Mapping):
+        if step in value:
+            return value[step]
+        for key in value:
+            if key_text(key) == str(step):
+                return value[key]
+    elif re.fullmatch("-?[0-9]+", str(step)):
+        indexed = isinstance(value, Sequence) or hasattr(value, "tolist")
+        return value[int(step)] if indexed and -len(value) <= int(step) < len(value) else _ABSENT
+    found = getattr(value, str(step), _ABSENT)
+    # A method is not data: `items` on a dict with no such key is absent, and so is `count` on a list.
+    return _ABSENT if callable(found) and hasattr(found, "__self__") else found
