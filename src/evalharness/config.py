@@ -1,10 +1,12 @@
 """The model of `evalharness.toml`."""
 
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, JsonValue, Tag, model_validator
 
 from evalharness.models import Fraction, Priority, RelativePath, Strict, Text, lowercased
+from evalharness.suites.expressions import parse_path
 
 CONFIG_FILE = "evalharness.toml"
 
@@ -13,9 +15,17 @@ Command = Annotated[list[str], Field(min_length=1)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
+def _check_reply_path(path: str) -> str:
+    parse_path(path)
+    return path
+
+
+ReplyPath = Annotated[Text, AfterValidator(_check_reply_path)]
+
+
 class ReplyMapping(Strict):
-    results: Text | None = Field(None, description="Where the reply holds its list, such as `data.hits`.")
-    path: Text | None = Field(None, description="Where each item holds its file, such as `meta.source`.")
+    results: ReplyPath | None = Field(None, description="Where the reply holds its list: `data.hits`.")
+    path: ReplyPath | None = Field(None, description="Where each item holds its file: `meta.source`.")
 
 
 class PythonSearcher(ReplyMapping):
@@ -28,13 +38,50 @@ class CommandSearcher(ReplyMapping):
     command: Command = Field(description="Run for each query, with {query}, {corpus} and {limit} filled in.")
 
 
-class HttpSearcher(ReplyMapping):
-    http: Text = Field(description="The address to ask.")
-    start: Command | None = Field(None, description="Starts the service, once a side.")
+class ServiceSearcher(ReplyMapping):
+    """A searcher that lives for the whole run, and may need time to index."""
+
+    ready: Text | None = Field(None, description="An address or MCP tool to ask until indexing is done.")
+    ready_text: Text | None = Field(None, description="What the reply of `ready` holds once it is done.")
+    start_timeout: Seconds = Field(120, description="Seconds to start and to index.")
+
+    @model_validator(mode="after")
+    def _check_ready(self) -> Self:
+        if self.ready_text and not self.ready:
+            raise ValueError("has `ready_text` but no `ready` whose reply could hold it")
+        return self
 
 
-class McpSearcher(ReplyMapping):
+def _check_address(address: str) -> str:
+    parts = urlsplit(address.replace("{port}", "1"))
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("should be an address such as `http://127.0.0.1:8000/search`")
+    if "@" in parts.netloc:
+        raise ValueError("should hold no credentials; send them in `headers`")
+    return address
+
+
+class HttpSearcher(ServiceSearcher):
+    http: Annotated[str, AfterValidator(_check_address)] = Field(
+        description="The address: asked with GET where it holds {query}, else with POST."
+    )
+    body: dict[str, JsonValue] | None = Field(None, description="The JSON to POST. Default: query and limit.")
+    headers: dict[str, str] = Field({}, description="Request headers; ${NAME} reads the environment.")
+    start: Command | None = Field(None, description="Starts the service, once a side; {port} is a free port.")
+
+    @model_validator(mode="after")
+    def _check_port(self) -> Self:
+        if ("{port}" in self.http) != any("{port}" in word for word in self.start or ()):
+            raise ValueError("should have {port} in both `http` and `start`, or in neither")
+        return self
+
+
+class McpSearcher(ServiceSearcher):
     mcp: Command = Field(description="Starts an MCP server on stdio, once a side.")
+    tool: Text | None = Field(None, description="Default: the only tool, or the only one named `…search…`.")
+    arguments: dict[str, JsonValue] | None = Field(
+        None, description="The tool's arguments. Default: query, and limit where the tool takes it."
+    )
 
 
 def _searcher_kind(value: Any) -> str | None:

@@ -1,6 +1,7 @@
 """The files to search: in a folder, or in a repository at a commit."""
 
 import contextlib
+import functools
 import os
 import re
 import shutil
@@ -16,7 +17,7 @@ from evalharness.git import GitError, Repo
 MAX_SOURCE_BYTES = 2**20
 
 # Nobody means these to be searched, whether or not a .gitignore says so.
-_NEVER = (".git", ".hg", ".svn", ".evalharness", "node_modules", "__pycache__", ".venv")
+_NEVER = {".git", ".hg", ".svn", ".evalharness", "node_modules", "__pycache__", ".venv"}
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -32,14 +33,21 @@ def list_paths(folder: Path) -> list[str]:
         found = set(_unignored(Path(root)))
     except GitError:  # git is not installed, or distrusts the folder's owner
         found = set(_walk(root))
-    return sorted(path for path in found if _is_file_inside(root, path))
+    real_folder = functools.cache(os.path.realpath)
+
+    def is_inside(file: str) -> bool:
+        real = os.path.realpath(file) if os.path.islink(file) else real_folder(os.path.dirname(file))
+        return os.path.join(real, "").startswith(root)
+
+    return sorted(path for path in found if os.path.isfile(root + path) and is_inside(root + path))
 
 
 def _unignored(folder: Path) -> Iterator[str]:
     for path in _ask_git(folder):
-        if any(part in _NEVER for part in path.split("/")):
+        if not _NEVER.isdisjoint(path.split("/")):
             continue
-        if os.path.isdir(folder / path) and not os.path.islink(folder / path):  # a submodule or a clone
+        full = f"{folder}/{path}"
+        if os.path.isdir(full) and not os.path.islink(full):  # a submodule or a clone
             yield from (f"{path.rstrip('/')}/{inner}" for inner in _unignored(folder / path))
         else:
             yield path
@@ -62,10 +70,6 @@ def _walk(root: str) -> Iterator[str]:
     for folder, folders, names in os.walk(root):
         folders[:] = [name for name in folders if name not in _NEVER]
         yield from (Path(folder, name).relative_to(root).as_posix() for name in names if name not in _NEVER)
-
-
-def _is_file_inside(root: str, path: str) -> bool:
-    return os.path.isfile(root + path) and os.path.realpath(root + path).startswith(root)
 
 
 def _is_text(path: str) -> bool:

@@ -20,3 +20,7 @@ class NotReady(SearchFailed):
 
 class CannotStart(SearchFailed):
     """It could not be asked at all, so the query's status is `error`."""
+
+
+class Unreadable(SearchFailed):
+    """We cannot find the files in its reply."""

@@ -1,30 +1,182 @@
-"""The built-in searcher."""
+"""The built-in searcher: BM25 over a file's text, best passage, definitions, name and folders."""
 
+import math
 import re
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path, PurePosixPath
 
 import bm25s
+import numpy as np
+from numpy.typing import NDArray
 
 from evalharness.retrieval.corpus import list_files, read_source
+from evalharness.retrieval.kinds import Kind, is_source, kinds_of
+from evalharness.retrieval.symbols import VALUE, definitions
+from evalharness.retrieval.terms import Vocabulary, joined_neighbours, parts, query_words, words
 from evalharness.suites.project import looks_like_suite
 
+# Results record this. Raise it with any change that can move a ranking.
 VERSION = 1
 
+# Each field's weight, where the whole text counts 1. A field's scores run from 0 to 1.
+PASSAGE = 0.5
+SYMBOLS = 0.5
+NAME = 0.75
+FOLDERS = 0.5
+NAMED_DEFINITION = 1.0  # the query mentions an identifier that the file defines
+ASKED_DEFINITION = 3.0  # the query is that identifier and nothing else
+LOOSE_MATCH = 0.5  # a term that is not in the query as such
+COMMON = 0.5  # a term in nearly all files, such as the project's name, outside the text fields
+PASSAGE_TERMS = 300
+K1 = 1.2
 
-def _terms(text: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text)]
+_SYMBOL_QUERY = re.compile(r"(?:[\w$]+(?:\.|::|#|->|\\))*+([\w$]+)[?!]?(?:\(\))?")
+_IDENTIFIER = re.compile(
+    r"\w*(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|_)\w*|(?<=\w[.:#])\w+|\w+(?=\()|(?<= )[A-Z][a-z]\w+"
+)
+_SAVED_RESULT = re.compile(r'\s*(?:\{\s*"format":\s*\d+,\s*"(?:command|verdict)":|<!-- evalharness:)')
+_NAMELESS = {"index", "__init__", "mod", "init", "lib"}  # such a file goes by its folder's name
+
+Scores = NDArray[np.float32]
+
+
+class _Field:
+    """One BM25 index."""
+
+    def __init__(self, documents: list[list[int]], vocabulary: Vocabulary, b: float = 0.75) -> None:
+        self._size = len(documents)
+        self._terms = len(vocabulary.ids) if any(documents) else 0
+        self._model = bm25s.BM25(k1=K1, b=b)
+        if self._terms:
+            ids = {term: term for term in range(self._terms)}
+            self._model.index((documents, ids), create_empty_token=False, show_progress=False)
+
+    def scores(self, weights: Mapping[int, float]) -> Scores:
+        total = np.zeros(self._size, np.float32)
+        for term, weight in weights.items():
+            if term < self._terms:
+                total += weight * self._model.get_scores_from_ids([term])
+        # Scaling by the best score alone would blow a match on a common word up to the full weight.
+        one_rare_term = math.log(1 + (self._size - 0.5) / 1.5) / (1 + K1)
+        return total / np.float32(max(total.max(), one_rare_term))
 
 
 class KeywordIndex:
     def __init__(self, folder: Path) -> None:
-        self.files = [path for path in list_files(folder) if not looks_like_suite(folder / path)]
-        self._model = bm25s.BM25()
-        if self.files:
-            texts = [_terms(f"{path} {read_source(folder / path)}") for path in self.files]
-            self._model.index(texts, show_progress=False)
+        texts = dict(_sources(folder))
+        self.files = list(texts)
+        self._vocabulary = vocabulary = Vocabulary()
+        # Paths come first, so that their terms have the lowest numbers and their fields stay small.
+        names = [_name(path) for path in texts]
+        self._names = _Field([_once(vocabulary.terms(words(name))) for name in names], vocabulary)
+        self._folders = _Field(
+            [_once(vocabulary.terms(words(path.rpartition("/")[0]))) for path in texts], vocabulary, 0.3
+        )
+        self._path_terms = dict(vocabulary.ids)
+        self._plain_names = np.array(["".join(parts(name.partition(".")[0])) for name in names])
+
+        defined = [definitions(path, text) if is_source(path) else {} for path, text in texts.items()]
+        self._symbols = _Field([vocabulary.terms(names) for names in defined], vocabulary, 0.5)
+        self._definers: dict[str, list[tuple[int, str, float]]] = defaultdict(list)
+        self._kinds: dict[Kind, list[int]] = defaultdict(list)
+        for file, (path, text) in enumerate(texts.items()):
+            for name, strength in defined[file].items():
+                self._definers[name.lower()].append((file, name, strength))
+            for kind in kinds_of(path, text, sum(strength > VALUE for strength in defined[file].values())):
+                self._kinds[kind].append(file)
+
+        bodies = [vocabulary.terms(words(f"{path} {text}")) for path, text in texts.items()]
+        self._bodies = _Field(bodies, vocabulary)
+        passages = [_passages(body) for body in bodies]
+        self._first_passages = np.cumsum([0, *map(len, passages)])[:-1]
+        self._passages = _Field([passage for file in passages for passage in file], vocabulary, 0.3)
 
     def search(self, query: str, limit: int) -> list[str]:
-        if not self.files or not _terms(query):
+        """The files that share a term with the query, best first. Ties go by path."""
+        if not self.files:
             return []
-        scored = zip(-self._model.get_scores(_terms(query)), self.files, strict=True)
-        return [path for score, path in sorted(scored)[:limit] if score]
+        terms = self._terms(query)
+        telling = {term: weight * self._rarity(term) for term, weight in terms.items()}
+        path_terms = self._abbreviations(query) | telling
+        best_passages = np.maximum.reduceat(self._passages.scores(terms), self._first_passages)
+        scores = (
+            self._bodies.scores(terms)
+            + PASSAGE * best_passages
+            + SYMBOLS * self._symbols.scores(telling)
+            + NAME * self._names.scores(path_terms)
+            + FOLDERS * self._folders.scores(path_terms)
+            + self._definition_scores(query.strip())
+        ) * self._priors(query)
+        # Rounding keeps the last bits of a float, which differ between machines, from breaking ties.
+        order = np.argsort(-scores.round(4), kind="stable")[:limit]
+        return [self.files[file] for file in order if scores[file] > 0]
+
+    def _terms(self, query: str) -> dict[int, float]:
+        weights = dict.fromkeys(joined_neighbours(query), LOOSE_MATCH) | dict.fromkeys(
+            query_words(query), 1.0
+        )
+        stems = ((self._vocabulary.stem(word), weight) for word, weight in weights.items())
+        return {self._vocabulary.ids[stem]: weight for stem, weight in stems if stem in self._vocabulary.ids}
+
+    def _rarity(self, term: int | None) -> float:
+        holders = 0 if term is None else np.count_nonzero(self._bodies.scores({term: 1.0}))
+        return COMMON if holders > len(self.files) * 0.8 else 1.0
+
+    def _abbreviations(self, query: str) -> dict[int, float]:
+        """Paths shorten words and run them together: `auth` for authentication, `routergroup` for router."""
+        found = {}
+        for word in query_words(query):
+            stem = self._vocabulary.stem(word)
+            for text, term in self._path_terms.items():
+                if (len(text) >= 3 and word.startswith(text)) or (
+                    len(stem) >= 4 and (text.startswith(stem) or text.endswith(stem))
+                ):
+                    found[term] = LOOSE_MATCH
+        return found
+
+    def _definition_scores(self, query: str) -> Scores:
+        scores = np.zeros(len(self.files), np.float32)
+        if symbol := _SYMBOL_QUERY.fullmatch(query):
+            scores[self._plain_names == "".join(parts(symbol[1]))] = 1
+            return scores + np.float32(ASKED_DEFINITION) * self._defines(symbol[1])
+        for name in dict.fromkeys(_IDENTIFIER.findall(query)):
+            defines = self._defines(name)
+            rarity = self._rarity(self._vocabulary.ids.get(self._vocabulary.stem("".join(parts(name)))))
+            scores += NAMED_DEFINITION * rarity * defines / math.sqrt(np.count_nonzero(defines) or 1)
+        return scores
+
+    def _defines(self, name: str) -> Scores:
+        scores = np.zeros(len(self.files), np.float32)
+        for file, spelling, strength in self._definers.get(name.lower(), ()):
+            scores[file] = max(scores[file], strength * (1 if spelling == name else LOOSE_MATCH))
+        return scores
+
+    def _priors(self, query: str) -> Scores:
+        asked = {word.lower() for word in words(query)}
+        priors = np.ones(len(self.files), np.float32)
+        for kind, files in self._kinds.items():
+            if asked.isdisjoint(kind.asked_by.split()):
+                priors[files] *= kind.weight
+        return priors
+
+
+def _sources(folder: Path) -> Iterator[tuple[str, str]]:
+    """Suites and results hold the queries with their answers, so they are never searched."""
+    for path in list_files(folder):
+        text = read_source(folder / path)
+        if not _SAVED_RESULT.match(text) and not looks_like_suite(folder / path):
+            yield path, text
+
+
+def _name(path: str) -> str:
+    file = PurePosixPath(path)
+    return file.parent.name if file.stem in _NAMELESS and file.parent.name else file.stem
+
+
+def _once(terms: Iterable[int]) -> list[int]:
+    return list(dict.fromkeys(terms))
+
+
+def _passages(body: list[int]) -> list[list[int]]:
+    return [body[start : start + PASSAGE_TERMS] for start in range(0, len(body) or 1, PASSAGE_TERMS)]

@@ -6,7 +6,7 @@ from typing import Any
 
 from evalharness.config import ReplyMapping
 from evalharness.findings import shorten
-from evalharness.retrieval.failures import NotReady, SearchFailed
+from evalharness.retrieval.failures import NotReady, SearchFailed, Unreadable
 from evalharness.suites.expressions import parse_path
 
 # Keys are compared in lower case, without `_` and `-`. Earlier ones win.
@@ -14,6 +14,9 @@ _LISTS = ("results", "hits", "matches", "files", "paths", "items", "documents", 
 _PATHS = ("file", "path", "filepath", "relativepath", "relpath", "filename", "uri")
 _HOLDERS = ("metadata", "meta", "payload", "source", "location", "document", "chunk", "file")
 _BUSY = {"indexing", "initializing", "loading", "starting", "building", "pending", "notready"}
+STILL_INDEXING = re.compile(
+    r"(?i)\b(?:(?:still|currently|is) indexing|being indexed|not ready|in progress)\b"
+)
 _FAILED = {"error", "failed", "failure", "fail"}
 _MAX_NESTING = 4
 _MAX_PATH = 4096
@@ -37,6 +40,15 @@ def read_reply(reply: Any, mapping: ReplyMapping) -> list[str]:
         raise type(failure)(failure.reason, f"The reply was:\n{shorten(shown.strip(), 1000)}") from None
 
 
+def check_reply(text: str) -> None:
+    """Raise NotReady or SearchFailed where a reply that need hold no files says that something is wrong."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        value = None
+    _check_status(value)
+
+
 def _decode(text: str) -> Any:
     text = text.lstrip("\ufeff").strip()
     try:
@@ -54,6 +66,8 @@ def _decode(text: str) -> Any:
 def _path_on(line: str) -> str:
     path = _TRAILER.sub("", line[: _MAX_PATH + 1])
     if not _PATH_LINE.fullmatch(path):
+        if STILL_INDEXING.search(line):
+            raise NotReady(f"the searcher says: {shorten(line)}")
         raise _unreadable(f"`{shorten(line)}` is not a path")
     return path
 
@@ -89,6 +103,8 @@ def _check_status(value: Any) -> None:
     status = _loosely(fields["status"]) if isinstance(fields.get("status"), str) else None
     if status in _BUSY:
         raise NotReady(f"the searcher's status is `{fields['status']}`")
+    if fields.get("ready") is False or fields.get("indexing") is True:
+        raise NotReady("the searcher says that it is not ready")
     problem = fields.get("error") or fields.get("errors") or fields.get("iserror")
     if problem or status in _FAILED or fields.get("success") is False or fields.get("ok") is False:
         said = (problem is not True and problem) or fields.get("message") or value
@@ -140,5 +156,5 @@ def _brief(value: Any) -> str:
     )
 
 
-def _unreadable(why: str) -> SearchFailed:
-    return SearchFailed(f"cannot read the searcher's reply: {why}")
+def _unreadable(why: str) -> Unreadable:
+    return Unreadable(f"cannot read the searcher's reply: {why}")

@@ -13,6 +13,18 @@ def choose_searcher(settings: config.Searcher, workspace: Workspace, corpus: Pat
             from evalharness.retrieval.searchers.command import Command
 
             return Command(settings, workspace, corpus)
+        case config.PythonSearcher():
+            from evalharness.retrieval.searchers.python import Python
+
+            return Python(settings, workspace, corpus)
+        case config.HttpSearcher():
+            from evalharness.retrieval.searchers.http import Http
+
+            return Http(settings, workspace, corpus)
+        case config.McpSearcher():
+            from evalharness.retrieval.searchers.mcp import Mcp
+
+            return Mcp(settings, workspace, corpus)
         case _:
             from evalharness.retrieval.searchers.builtin import Builtin
 

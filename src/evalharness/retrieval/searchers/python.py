@@ -1,0 +1,30 @@
+"""A function, called in a worker under the project's interpreter."""
+
+from pathlib import Path
+
+from evalharness.config import PythonSearcher
+from evalharness.process import Workspace
+from evalharness.retrieval.failures import CannotStart, SearchFailed
+from evalharness.retrieval.replies import read_reply
+from evalharness.retrieval.searchers.base import Searcher
+from evalharness.scenarios.worker import CallFailed, CannotCall, PythonFunction
+
+
+class Python(Searcher):
+    def __init__(self, settings: PythonSearcher, workspace: Workspace, corpus: Path) -> None:
+        self._settings = settings
+        self._corpus = corpus
+        self._function = PythonFunction(workspace, settings.python)
+        self.description = f"python: {settings.python}"
+
+    def search(self, query: str, limit: int) -> list[str]:
+        try:
+            reply = self._function.call([query, str(self._corpus), limit])
+        except CannotCall as failure:
+            raise CannotStart(failure.reason, failure.detail) from None
+        except CallFailed as failure:
+            raise SearchFailed(f"the searcher failed: {failure.reason}", failure.detail) from None
+        return read_reply(reply, self._settings)
+
+    def close(self) -> None:
+        self._function.close()
