@@ -128,6 +128,10 @@ class Repo:
                     return target or ref
         return None
 
+    def default_remote(self) -> str | None:
+        remotes = self.text("remote").splitlines()
+        return "origin" if "origin" in remotes else next(iter(remotes), None)
+
     def is_dirty(self) -> bool:
         return bool(self.run("status", "--porcelain", "-z", "--no-renames"))
 

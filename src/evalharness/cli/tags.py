@@ -1,0 +1,35 @@
+"""Make the tags that records name and this clone lacks.
+
+Every clone makes the same tag from the same record, so a later fetch never conflicts with it."""
+
+import argparse
+import sys
+
+from evalharness.cli.recording import open_project, say
+from evalharness.findings import count, has_errors, refusal
+from evalharness.integrity.retag import make_missing_tags
+from evalharness.report.plain import printable
+from evalharness.results import EXIT_CODES
+
+EXAMPLES = ["evalharness tags", "evalharness tags --push"]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--push", action="store_true", help="also push every record's tag to the remote")
+
+
+def run(args: argparse.Namespace) -> int:
+    repo, _ = open_project()
+    remote = repo.default_remote()
+    if args.push and not remote:
+        raise refusal("no-remote", "there is no remote to push to", hint="Add one with `git remote add`.")
+    made, sound, findings = make_missing_tags(repo)
+    for finding in findings:
+        print(printable(str(finding)), file=sys.stderr)
+    say(*(f"Made {tag}" for tag in made), f"This clone has the tag of {count(len(sound), 'record')}.")
+    if has_errors(findings):
+        return EXIT_CODES["integrity"]
+    if args.push and remote and sound:
+        repo.run("push", "--", remote, *(f"refs/tags/{tag}" for tag in sound))
+        say(f"Pushed {count(len(sound), 'tag')} to {remote}.")
+    return 0

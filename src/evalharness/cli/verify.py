@@ -1,0 +1,28 @@
+"""Check that nothing frozen has changed: suites, the files frozen with them, records and tags.
+
+It covers every project in the repository, and runs none of your code."""
+
+import argparse
+from pathlib import Path
+
+from evalharness.cli.output import add_result_options, emit
+from evalharness.git import Repo
+from evalharness.integrity.verify import verify
+
+EXAMPLES = [
+    "evalharness verify",
+    "evalharness verify --staged",
+    "evalharness verify --base origin/main --head HEAD",
+]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    candidate = parser.add_mutually_exclusive_group()
+    candidate.add_argument("--staged", action="store_true", help="check the index, not the working tree")
+    candidate.add_argument("--head", metavar="REF", help="check this commit, not the working tree")
+    parser.add_argument("--base", metavar="REF", help="whose records bind (default: the default branch)")
+    add_result_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    return emit(verify(Repo.require(Path.cwd()), base=args.base, head=args.head, staged=args.staged), args)
