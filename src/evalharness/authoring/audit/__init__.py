@@ -1,0 +1,1 @@
+"""Reviewing a suite before it is frozen."""

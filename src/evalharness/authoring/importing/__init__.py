@@ -1,0 +1,1 @@
+"""Converting the query sets that other tools and projects keep."""

@@ -1,0 +1,107 @@
+"""Decides which keys of a source fill which role."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from evalharness.authoring.importing.keys import CHOSEN, LABEL_ROLES, ROLES, STRONG, meanings, names_ids
+from evalharness.authoring.importing.labels import holds_labels, is_path, split_cell
+from evalharness.authoring.importing.rows import Row, filled
+from evalharness.findings import InputError, did_you_mean, refusal, shorten
+
+_SAMPLE = 200
+_CHOICES = {"priority": ("critical", "high", "medium", "low"), "match": ("any", "all")}
+
+Columns = dict[str, dict[int, Any]]  # key -> row number -> value
+
+
+def assign_roles(rows: Sequence[Row], chosen: Mapping[str, str], source: str) -> dict[str, str]:
+    """Key -> role, for each key that has a value somewhere. Raises InputError where keys tie."""
+    columns: Columns = defaultdict(dict)
+    for number, row in enumerate(rows):
+        for key, value in row.fields.items():
+            if filled(value):
+                columns[key][number] = value
+    _check_chosen(chosen, rows, source)
+    roles: dict[str, str] = {}
+    for role in (*ROLES, "match"):
+        ranks = {
+            key: meaning.rank
+            for key in columns
+            for meaning in meanings(key, chosen)
+            if meaning.role == role and key not in roles
+        }
+        fitting = {k: rank for k, rank in ranks.items() if rank == CHOSEN or _fits(role, k, rank, columns[k])}
+        roles.update(dict.fromkeys(_best(role, fitting, columns, source), role))
+    return {key: roles.get(key, "skip") for key in columns}
+
+
+def _check_chosen(chosen: Mapping[str, str], rows: Sequence[Row], source: str) -> None:
+    known = {key.lower(): key for row in rows for key in row.fields} if chosen else {}
+    for key in chosen.keys() - known.keys():
+        hint = did_you_mean(key, known.values()) or f"Its keys are {listed(list(known.values()))}."
+        raise refusal("unknown-key", f"no query has the key `{key}`", path=source, hint=hint)
+
+
+def _fits(role: str, key: str, rank: int, column: dict[int, Any]) -> bool:
+    values = list(column.values())[:_SAMPLE]
+    if role in LABEL_ROLES:
+        if rank < STRONG and key.lower().rstrip("s") in ("answer", "label", "source", "reference"):
+            values = [value if _has_path(value) else None for value in values]
+        return 2 * sum(holds_labels(value, ids=names_ids(key)) for value in values) >= len(values)
+    if role in _CHOICES:
+        return all(str(value).strip().lower() in _CHOICES[role] for value in values)
+    if role == "query" and rank < STRONG:  # `topic` may hold a number
+        return any(isinstance(value, str | list) and not str(value).isdigit() for value in values)
+    kinds = (str, int, float, bool, list) if role in ("query", "tags", "notes") else (str, int, float, bool)
+    return any(isinstance(value, kinds) for value in values)
+
+
+def _has_path(value: Any) -> bool:
+    return any(map(is_path, split_cell(value) if isinstance(value, str) else [value])) or (
+        isinstance(value, list | dict) and any(is_path(item) or isinstance(item, dict) for item in value)
+    )
+
+
+def _best(role: str, ranks: dict[str, int], columns: Columns, source: str) -> list[str]:
+    """The best key, and lesser ones that only stand in for it where it is absent."""
+    if role in ("not", "skip"):
+        return list(ranks)
+    if role == "secondary":
+        best = min(max(ranks.values(), default=0), STRONG)
+        return [key for key, rank in ranks.items() if rank >= best]
+    taken: list[str] = []
+    for key in sorted(ranks, key=lambda key: -ranks[key])[:_SAMPLE]:
+        rivals = [other for other in taken if not columns[key].keys().isdisjoint(columns[other])]
+        if role == "files" and (ranks[key] == CHOSEN or any(_numbered(key, other) for other in rivals)):
+            rivals = []
+        if not rivals:
+            taken.append(key)
+        elif (
+            role in ("query", "files")
+            and ranks[key] == ranks[rivals[0]]
+            and columns[key] != columns[rivals[0]]
+        ):
+            raise _ambiguous(role, rivals[0], key, source)
+    return taken
+
+
+def _numbered(key: str, other: str) -> bool:
+    """`file 1` and `file 2` are one list."""
+    return re.sub(r"[\d_ ]", "", key) == re.sub(r"[\d_ ]", "", other)
+
+
+def _ambiguous(role: str, first: str, second: str, source: str) -> InputError:
+    what = "the query" if role == "query" else "the right files"
+    hint = f"Choose with `--map '{first}={role}'` or `--map '{second}={role}'`."
+    if role == "files":
+        hint += " Give both to count both, or map one to `secondary`."
+    return refusal(
+        "ambiguous-key", f"both `{first}` and `{second}` could hold {what}", path=source, hint=hint
+    )
+
+
+def listed(names: Sequence[str], limit: int = 12) -> str:
+    shown = ", ".join(f"`{shorten(name, 60)}`" for name in names[:limit])
+    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown

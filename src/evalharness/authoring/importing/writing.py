@@ -1,0 +1,29 @@
+"""A suite's text, in the format that a file's suffix asks for."""
+
+import json
+import re
+from typing import Any
+
+
+def suite_text(queries: list[dict[str, Any]], suffix: str) -> str:
+    if suffix in (".yaml", ".yml"):
+        return _yaml({"queries": queries})
+    if suffix in (".jsonl", ".ndjson"):
+        return "".join(json.dumps(query, ensure_ascii=False) + "\n" for query in queries)
+    return json.dumps({"queries": queries}, ensure_ascii=False, indent=2) + "\n"
+
+
+def _yaml(value: Any) -> str:
+    import yaml
+
+    class Dumper(yaml.SafeDumper):
+        def ignore_aliases(self, data: Any) -> bool:
+            return True
+
+        def represent_str(self, data: str) -> yaml.ScalarNode:
+            # PyYAML writes YAML 1.1, in which `1e3` and `09` are text and U+0085 ends a line.
+            unsafe = re.match(r"[-+.\d]", data) or not data.isprintable()
+            return self.represent_scalar("tag:yaml.org,2002:str", data, '"' if unsafe else None)
+
+    Dumper.add_representer(str, Dumper.represent_str)
+    return yaml.dump(value, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=2**20)
