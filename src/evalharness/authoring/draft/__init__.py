@@ -1,0 +1,1 @@
+"""Writes a starter EvalSpec from a module's source, without running it."""
