@@ -14,6 +14,11 @@ Kind = Literal["retrieval", "scenarios"]
 Metrics = dict[str, int | float]
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "integrity": 3, "incomplete": 4}
+RATES = ("pass_rate", "top1", "top3", "contamination")  # the metrics on which a case scores 0 or 1
+
+
+def worst(*verdicts: Verdict) -> Verdict:
+    return min(verdicts, key=("integrity", "fail", "incomplete", "pass").index)
 
 
 @dataclass(slots=True)
@@ -42,13 +47,16 @@ class Outcome:
     runs: int | None = None  # with --repeat
     passes: int | None = None
 
+    def score(self, metric: str) -> float | None:
+        return float(self.status == "pass") if metric == "pass_rate" else (self.scores or {}).get(metric)
+
 
 @dataclass(slots=True)
 class Reruns:
-    """The gated score in each rerun of a case that moved; null where it could not be measured."""
+    """The status and scores of each rerun of a case that moved."""
 
-    base: list[float | None]
-    head: list[float | None]
+    base: list[Outcome]
+    head: list[Outcome]
 
 
 @dataclass(slots=True)
@@ -102,6 +110,10 @@ class Gate:
     max: dict[str, float] = field(default_factory=dict)
     priorities: list[str] | None = None
     ungraded: Literal["fail", "warn"] = "fail"
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys((self.metric, *self.min, *self.max)))
 
 
 @dataclass(slots=True)

@@ -1,6 +1,7 @@
 """Findings as plain text. The hooks print with this, so it uses the standard library alone."""
 
 import re
+from dataclasses import replace
 
 from evalharness.findings import Finding, count
 from evalharness.results import Result
@@ -30,7 +31,16 @@ def tally(findings: list[Finding]) -> str:
     return ", ".join(count(severities.count(name), name) for name in _ORDER if name in severities)
 
 
+def listing(findings: list[Finding]) -> str:
+    """A run of findings with one hint shows it once, at its end."""
+    following = [*findings[1:], None]
+    return "".join(
+        f"{replace(finding, hint=None) if after and after.hint == finding.hint else finding}\n"
+        for finding, after in zip(findings, following, strict=False)
+    )
+
+
 def render(result: Result) -> str:
     found = f"Found {tally(result.findings)}." if result.findings else None
-    lines = [*map(str, by_severity(result.findings)), " ".join(filter(None, (result.summary, found)))]
-    return printable("".join(f"{line}\n" for line in lines if line))
+    closing = " ".join(filter(None, (result.summary, found))) or result.verdict.upper()
+    return printable(f"{listing(by_severity(result.findings))}{closing}\n")

@@ -115,19 +115,30 @@ def _relative(path: Path, folder: Path) -> str:
 
 def looks_like_suite(path: Path) -> bool:
     """Tell a suite, even a broken one, from other data, by the keys in its text."""
-    if path.suffix.lower() not in SUITE_SUFFIXES or not path.is_file():
-        return False
+    text = _text_of(path) if path.suffix.lower() in SUITE_SUFFIXES else ""
+    if _has_key(text, "expectedPatterns", "expectedTopFiles", "expectedFiles"):
+        return _has_key(text, "query", "queries")
+    marks = [_has_key(text, key) for key in ("scenarios", "assertions", "module")]
+    if sum(marks) >= 2:
+        return True
+    # Other tools use these two keys as well, but hardly in this folder and this shape.
+    listed = re.search(r"""(queries|scenarios)["']?\s*:\s*(\[\s*\]|(\[\s*\{|-)\s*["']?id["']?\s*:)""", text)
+    return path.parent.name == "fixtures" and listed is not None
+
+
+def looks_like_rubric(path: Path) -> bool:
+    return path.suffix in (".yaml", ".yml") and _has_key(_text_of(path), "criteria", "passingThreshold")
+
+
+def _text_of(path: Path) -> str:
+    if not path.is_file():
+        return ""
     try:
-        text = read_text(path, path.name)
+        return read_text(path, path.name)
     except InputError:
         with path.open("rb") as file:
-            text = file.read(2**20).decode("latin-1")
+            return file.read(2**20).decode("latin-1")
 
-    def has(keys: str) -> bool:
-        return re.search(rf"\b(?:{keys})[\"']?\s*:", text) is not None
 
-    if has("expectedPatterns|expectedTopFiles|expectedFiles"):
-        return has("query|queries")
-    if has("scenarios"):
-        return has("assertions|module") or re.search(r"scenarios[\"']?\s*:\s*\[\s*\]", text) is not None
-    return has("module") and has("assertions")
+def _has_key(text: str, *keys: str) -> bool:
+    return any(re.search(rf"""{key}(?<!\w{key})["']?\s*:""", text) for key in keys)

@@ -1,0 +1,27 @@
+"""Verify, score the base and the head on the base's frozen suites, and gate."""
+
+import argparse
+from pathlib import Path
+
+from evalharness.cli.options import add_scale_options
+from evalharness.cli.output import add_result_options, emit
+from evalharness.compare.comparison import CompareOptions, compare
+
+EXAMPLES = [
+    "evalharness compare",
+    "evalharness compare --base origin/release --format markdown",
+    "evalharness compare --shard 1/3 --output shard-1.json",
+]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--base", metavar="REF", help="the branch that the change is for (default: the default one)"
+    )
+    parser.add_argument("--head", metavar="REF", help="the commit to score (default: the working tree)")
+    add_scale_options(parser)
+    add_result_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    return emit(compare(Path.cwd(), CompareOptions(args.base, args.head, args.jobs, args.shard)), args)

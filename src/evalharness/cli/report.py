@@ -1,0 +1,23 @@
+"""Render saved results. Shards are merged and gated as a whole. Exits with the verdict's code."""
+
+import argparse
+from pathlib import Path
+
+from evalharness.cli.output import add_result_options, emit
+from evalharness.report.saved import read_results
+
+EXAMPLES = [
+    "evalharness report result.json --format html > report.html",
+    "evalharness report shard-1.json shard-2.json shard-3.json --output result.json",
+]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "results", nargs="+", type=Path, metavar="RESULT", help="a saved result, or a folder of them"
+    )
+    add_result_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    return emit(read_results(args.results), args)

@@ -1,0 +1,142 @@
+"""The `compare` command: verify, lay out both sides, measure, gate."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from evalharness.compare.checkout import check_out
+from evalharness.compare.commits import Commits, resolve_commits
+from evalharness.compare.config_changes import config_changes, shared_dependencies
+from evalharness.compare.corpora import corpora_for
+from evalharness.compare.gate import conclude
+from evalharness.compare.lending import lend_after_setup, lend_before_setup
+from evalharness.compare.measuring import measure
+from evalharness.compare.pairing import Pair, Version, pair_suites
+from evalharness.findings import Finding, InputError
+from evalharness.git import Repo
+from evalharness.integrity.leaks import find_leaks
+from evalharness.integrity.records import read_records, records_at
+from evalharness.integrity.verify import verify
+from evalharness.judge.grading import Judge
+from evalharness.results import Method, Result, Shard, Side
+from evalharness.runner.bench import Bench, scratch_folder
+from evalharness.runner.trees import Tree
+from evalharness.suites.project import ROOT_MARKERS, Project, find_root
+
+
+@dataclass(frozen=True)
+class CompareOptions:
+    base: str | None = None
+    head: str | None = None  # None for the working tree
+    jobs: int | None = None
+    shard: Shard | None = None
+
+
+def compare(start: Path, options: CompareOptions) -> Result:
+    repo = Repo.require(start)
+    commits = resolve_commits(repo, options.base, options.head)
+    dirty = options.head is None and repo.is_dirty()
+    checked = verify(repo, base=commits.tip, head=options.head and commits.head)
+    result = Result(
+        command="compare",
+        verdict=checked.verdict,
+        base=Side(commits.base),
+        head=Side(commits.head, dirty),
+        method=Method(shard=options.shard),
+        findings=checked.findings,
+    )
+    head_option = "" if dirty else f" --head {commits.head[:12]}"
+    result.method.reproduce = f"evalharness compare --base {commits.base[:12]}{head_option}"
+    with scratch_folder() as scratch:
+        try:
+            _score_both_sides(result, repo, start, commits, options, scratch)
+        except InputError as error:
+            if result.verdict != "integrity":
+                raise
+            result.findings += error.findings  # tampering must not hide behind a broken file
+    result.findings = list(dict.fromkeys(result.findings))
+    return conclude(result)
+
+
+def _score_both_sides(
+    result: Result, repo: Repo, start: Path, commits: Commits, options: CompareOptions, scratch: Path
+) -> None:
+    findings = result.findings
+    base_top = scratch / "base" / repo.top.name
+    head_top = scratch / "head" / repo.top.name if options.head else repo.top
+    findings += check_out(repo, commits.base, base_top)
+    if options.head:
+        findings += check_out(repo, commits.head, head_top)
+    prefix = _project_prefix(start, repo, base_top, findings)
+    result.method.project = prefix.rstrip("/") or None
+    tops = dict.fromkeys((base_top, head_top, repo.top))
+    trees = (
+        Tree("base", base_top, prefix, repo.top, [top for top in tops if top != base_top]),
+        Tree("head", head_top, prefix, repo.top, [top for top in tops if top != head_top]),
+    )
+    base, head = (Version(Project.at(tree.root, tree.top), read_records(tree.root, prefix)) for tree in trees)
+    retired = () if commits.tip == commits.base else records_at(repo, commits.tip, prefix).retired
+    pairs, warnings = pair_suites(base, head, retired)
+    findings += warnings
+    findings += config_changes(base.project, head.project, pairs)
+    findings += shared_dependencies(base.project, head.project, pairs)
+    findings += _leaks(repo, pairs, (base, head), commits.base, options.head and commits.head)
+    judge = (base if any(pair.plan.gates for pair in pairs) else head).project.config.judge
+    bench = Bench(scratch, Judge(judge), options.jobs)
+    _set_up(trees[0], {pair.base.setup for pair in pairs})
+    # The head comes second, so that an environment which both install into is left as the user had it.
+    _set_up(trees[1], {pair.head.setup for pair in pairs})
+    for pair in pairs:
+        try:
+            searches = pair.plan.suite.kind == "retrieval"
+            corpora = (
+                corpora_for(pair, *trees, repo, commits.base, bench, findings) if searches else (None, None)
+            )
+            suite, warnings = measure(pair, trees, corpora, bench, options.shard)
+        except InputError as error:
+            if pair.plan.gates:
+                raise
+            findings += [replace(finding, severity="warning") for finding in error.findings]
+        else:
+            result.suites.append(suite)
+            findings += warnings
+    result.method.judge, warnings = bench.judge_report()
+    findings += warnings
+
+
+def _project_prefix(start: Path, repo: Repo, base_top: Path, findings: list[Finding]) -> str:
+    """The base says where the project is, or a change could hide its suites behind a new root."""
+    here = start.resolve().relative_to(repo.top)
+    at_head = find_root(start, repo).relative_to(repo.top)
+    marked = (
+        f for f in (here, *here.parents) if any(os.path.lexists(base_top / f / m) for m in ROOT_MARKERS)
+    )
+    root = next(marked, at_head)
+    if root != at_head:
+        message = f"the project's root moved from `{root.as_posix()}` to `{at_head.as_posix()}`"
+        findings.append(
+            Finding("config-changed", "warning", message, hint="The base's applies to this change.")
+        )
+    return f"{root.as_posix()}/" if root.parts else ""
+
+
+def _leaks(
+    repo: Repo, pairs: list[Pair], versions: tuple[Version, Version], base: str, head: str | None
+) -> list[Finding]:
+    suites = {pair.plan.file: pair.plan.suite for pair in pairs if pair.plan.gates}
+    ignore = {pair.plan.file for pair in pairs}
+    for version in versions:
+        records = version.records.frozen.values()
+        ignore.update(version.project.prefix + path for record in records for path in record.files)
+    return find_leaks(repo, list(suites.values()), base, head, ignore) if suites else []
+
+
+def _set_up(tree: Tree, setups: set[str | None]) -> None:
+    commands = sorted(filter(None, setups))
+    if tree.is_checkout:
+        tree.root.mkdir(parents=True, exist_ok=True)
+        lend_before_setup(tree, set(commands))
+    for command in commands:
+        tree.set_up(command)
+    if tree.is_checkout:
+        lend_after_setup(tree)

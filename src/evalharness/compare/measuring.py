@@ -1,0 +1,59 @@
+"""Runs one suite on both sides, and reruns what moved."""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from evalharness.compare.changes import RERUNS, needs_reruns
+from evalharness.compare.pairing import Pair
+from evalharness.findings import Finding
+from evalharness.results import Case, Outcome, Reruns, Shard, SuiteResult
+from evalharness.runner.bench import Bench, describe_corpus, in_brief, run_cases, timings
+from evalharness.runner.session import Session
+from evalharness.runner.trees import Tree
+
+
+def measure(
+    pair: Pair,
+    trees: tuple[Tree, Tree],
+    corpora: tuple[Path | None, Path | None],
+    bench: Bench,
+    shard: Shard | None,
+) -> tuple[SuiteResult, list[Finding]]:
+    plan = pair.plan
+    share = plan.share(shard)
+    ids = [case.id for case in share]
+    with (
+        contextlib.closing(bench.open(plan, trees[0], pair.base, corpora[0])) as base,
+        contextlib.closing(bench.open(plan, trees[1], pair.head, corpora[1])) as head,
+    ):
+        [before] = _rounds(base, head, ids, f"{plan.name} (base)", [0])
+        [after] = _rounds(head, base, ids, f"{plan.name} (head)", [0])
+        cases = [plan.case(*each) for each in zip(share, after, before, strict=True)]
+        if moved := [case for case in cases if needs_reruns(case, plan.gate)]:
+            _confirm(moved, base, head, plan.name)
+    result = plan.result(cases)
+    result.accepted = pair.accepted
+    result.base, result.head = timings(base), timings(head)
+    result.method |= head.method
+    result.method |= {f"{k} (base)": v for k, v in base.method.items() if head.method.get(k, v) != v}
+    if corpora[1]:
+        result.method["Corpus"] = describe_corpus(plan.settings.corpus)
+    bench.add_keyword_baseline(result, plan, trees[1], corpora[1])
+    return result, head.findings
+
+
+def _rounds(
+    session: Session, other: Session, ids: Sequence[str], label: str, repeats: Sequence[int]
+) -> list[list[Outcome]]:
+    if session.exclusive and other.exclusive:
+        other.close()
+    return [run_cases(session, ids, label, repeat) for repeat in repeats]
+
+
+def _confirm(moved: list[Case], base: Session, head: Session, name: str) -> None:
+    ids, repeats = [case.id for case in moved], range(1, RERUNS + 1)
+    after = _rounds(head, base, ids, f"{name} (head, confirming)", repeats)
+    before = _rounds(base, head, ids, f"{name} (base, confirming)", repeats)
+    for index, case in enumerate(moved):
+        case.reruns = Reruns(*([in_brief(runs[index]) for runs in side] for side in (before, after)))

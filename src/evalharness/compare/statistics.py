@@ -1,0 +1,75 @@
+"""Intervals and paired tests. Written out, since importing scipy would take longer than most runs."""
+
+import math
+import random
+from collections.abc import Iterable, Sequence
+from itertools import product
+
+Z95 = 1.959963984540054
+
+_EXACT_UP_TO = 12
+_SAMPLED_UP_TO = 200
+_SAMPLES = 5000
+
+
+def wilson(successes: float, n: int) -> tuple[float, float]:
+    """The 95% interval of a rate."""
+    centre = (successes + Z95**2 / 2) / (n + Z95**2)
+    margin = Z95 * math.sqrt(successes * (n - successes) / n + Z95**2 / 4) / (n + Z95**2)
+    return max(0.0, centre - margin), min(1.0, centre + margin)
+
+
+def bonett_price(gains: int, losses: int, n: int) -> tuple[float, float]:
+    """The 95% interval of the difference between two rates on the same n cases."""
+    up, down = (gains + 1) / (n + 2), (losses + 1) / (n + 2)
+    margin = Z95 * math.sqrt((up + down - (up - down) ** 2) / (n + 2))
+    return max(-1.0, up - down - margin), min(1.0, up - down + margin)
+
+
+def mcnemar_mid_p(gains: int, losses: int) -> float:
+    """Two-sided."""
+    n, fewer = gains + losses, min(gains, losses)
+
+    def chance(k: int) -> float:
+        return math.exp(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) - n * math.log(2))
+
+    return min(1.0, 2 * math.fsum(map(chance, range(fewer))) + chance(fewer))
+
+
+def sign_flip_p(differences: Iterable[float]) -> float:
+    """The two-sided chance of a sum this far from zero, were each difference's sign a coin toss."""
+    moved = [difference for difference in differences if difference]
+    observed = abs(math.fsum(moved))
+    if len(moved) > _SAMPLED_UP_TO:
+        return math.erfc(observed / math.sqrt(2 * math.fsum(value**2 for value in moved)))
+
+    def is_extreme(values: Iterable[float]) -> bool:
+        return abs(sum(values)) >= observed - 1e-9
+
+    if len(moved) <= _EXACT_UP_TO:
+        return math.ldexp(sum(map(is_extreme, product(*((value, -value) for value in moved)))), -len(moved))
+    toss = random.Random(0).random
+    samples = ([value if toss() < 0.5 else -value for value in moved] for _ in range(_SAMPLES))
+    return (sum(map(is_extreme, samples)) + 1) / (_SAMPLES + 1)
+
+
+def stratified_z(strata: Iterable[tuple[Sequence[float], Sequence[float]]]) -> float:
+    """How far the second samples lie below the first, each pair being one case's scores.
+
+    For scores of 0 and 1 this is the Cochran-Mantel-Haenszel statistic, without continuity correction.
+    """
+    shortfall = variance = 0.0
+    for first, second in strata:
+        if first and second:
+            pooled = [*first, *second]
+            mean = sum(pooled) / len(pooled)
+            shortfall += len(second) * mean - sum(second)
+            spread = sum((value - mean) ** 2 for value in pooled)
+            variance += spread * len(first) * len(second) / (len(pooled) * (len(pooled) - 1))
+    return shortfall / math.sqrt(variance) if variance > 1e-12 else 0.0
+
+
+def percentile(values: Iterable[float], share: float) -> float:
+    """By nearest rank, so that the answer is a value that was measured."""
+    ordered = sorted(values)
+    return ordered[max(0, math.ceil(share * len(ordered)) - 1)]

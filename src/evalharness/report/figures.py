@@ -1,0 +1,140 @@
+"""Numbers as a reader wants them, and the tables of them that every report shows."""
+
+from dataclasses import dataclass
+
+from evalharness.results import RATES, Difference, Metrics, Scores, SuiteResult
+
+LABELS = {
+    "pass_rate": "Pass rate",
+    "top1": "Top-1 Accuracy",
+    "top3": "Top-3 Recall",
+    "contamination": "Spec Contamination",
+    "mrr": "MRR@10",
+    "ndcg10": "nDCG@10",
+    "recall10": "Recall@10",
+}
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A table whose first column is a name, and whose others are numbers."""
+
+    header: list[str]
+    rows: list[list[str]]
+
+
+def percent(rate: float) -> str:
+    """Never rounds to all or nothing."""
+    for digits in range(4):
+        text = f"{rate * 100:.{digits}f}"
+        if rate in (0, 1) or 0 < abs(float(text)) < 100:
+            break
+    return text
+
+
+def value(metric: str, metrics: Metrics) -> str:
+    if metric not in metrics:
+        return ""
+    return f"{percent(metrics[metric])}%" if metric in RATES else f"{metrics[metric]:.3f}"
+
+
+def change(metric: str, amount: float) -> str:
+    if abs(amount) < 1e-12:
+        return "0"
+    return f"{'+' if amount > 0 else ''}{percent(amount)} pts" if metric in RATES else f"{amount:+.3f}"
+
+
+def main_metric(suite: SuiteResult) -> str:
+    return (
+        suite.gate.metric if suite.gate.metric in suite.head.metrics else next(iter(suite.head.metrics), "")
+    )
+
+
+def _counted(metric: str, scores: Scores, n: int) -> str:
+    text = value(metric, scores.metrics)
+    return f"{text} ({round(scores.metrics[metric] * n):,}/{n:,})" if text and metric in RATES else text
+
+
+def _interval(metric: str, scores: Scores) -> str:
+    bounds = scores.intervals.get(metric)
+    return f"{bounds[0] * 100:.0f} to {bounds[1] * 100:.0f}%" if bounds else ""
+
+
+def _difference(metric: str, difference: Difference | None) -> str:
+    if difference is None:
+        return ""
+    text = change(metric, difference.change)
+    if difference.interval:
+        low, high = (bound * 100 for bound in difference.interval)
+        digits = 0 if high - low > 5 else 1
+        return f"{text} ({low:+.{digits}f} to {high:+.{digits}f})"
+    return f"{text} ({p_value(difference.p)})" if text != "0" else text
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
+def metric_table(suite: SuiteResult, head: str) -> Figures:
+    n = len(suite.cases)
+    header = (
+        ["Metric", "Base", head, "Change (95% interval)"]
+        if suite.base
+        else ["Metric", "Score", "95% interval"]
+    )
+    rows = []
+    for metric in suite.head.metrics:
+        now = _counted(metric, suite.head, n)
+        if suite.base:
+            cells = [
+                _counted(metric, suite.base, n),
+                now,
+                _difference(metric, (suite.differences or {}).get(metric)),
+            ]
+        else:
+            cells = [now, _interval(metric, suite.head)]
+        keywords = [_counted(metric, suite.keyword_baseline, n)] if suite.keyword_baseline else []
+        rows.append([LABELS.get(metric, metric), *cells, *keywords])
+    return Figures(header + (["Keywords"] if suite.keyword_baseline else []), rows)
+
+
+def interval_table(suite: SuiteResult, head: str) -> Figures:
+    """What a comparison's first table has no room for."""
+    rows = [
+        [
+            LABELS.get(name, name),
+            _interval(name, suite.base),
+            _interval(name, suite.head),
+            p_value(difference.p),
+        ]
+        for name, difference in (suite.differences or {}).items()
+        if suite.base
+    ]
+    return Figures(["Metric", "Base (95%)", f"{head} (95%)", "Paired test"], rows)
+
+
+def group_table(suite: SuiteResult, grouping: str, head: str) -> Figures:
+    """`grouping` is `categories`, `priorities` or `tags`."""
+    title = {"categories": "Category", "priorities": "Priority", "tags": "Tag"}[grouping]
+    metric = main_metric(suite)
+    shown = [name for name in suite.head.metrics if name in RATES or name == metric]
+    header = ["Base", head, "Change"] if suite.base else [LABELS.get(name, name) for name in shown]
+    rows = []
+    for group, now in getattr(suite.head, grouping).items():
+        if suite.base:
+            before = getattr(suite.base, grouping).get(group, {})
+            moved = change(metric, now.get(metric, 0) - before.get(metric, 0))
+            cells = [value(metric, before), value(metric, now), moved]
+        else:
+            cells = [value(name, now) for name in shown]
+        if suite.keyword_baseline:
+            cells.append(value(metric, getattr(suite.keyword_baseline, grouping).get(group, {})))
+        rows.append([group, f"{now.get('n', 0):,}", *cells])
+    return Figures([title, "n", *header, *(["Keywords"] if suite.keyword_baseline else [])], rows)
+
+
+def further_groupings(suite: SuiteResult) -> list[str]:
+    """Those beside categories that would tell the reader something."""
+    return [
+        name for name, least in (("priorities", 2), ("tags", 1)) if len(getattr(suite.head, name)) >= least
+    ]

@@ -1,0 +1,131 @@
+"""Opens sessions and runs cases through them. Holds what all suites and sides of one command share."""
+
+import contextlib
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from evalharness.config import GitCorpus, SuiteConfig
+from evalharness.findings import Finding, InputError, refusal
+from evalharness.judge.grading import Judge
+from evalharness.results import JudgeUsage, Latency, Outcome, Scores, SuiteResult
+from evalharness.runner.plans import Plan
+from evalharness.runner.progress import progress
+from evalharness.runner.session import Session
+from evalharness.runner.trees import SetupFailure, Tree
+from evalharness.suites.loading import ScenarioSuite
+
+
+@dataclass
+class Bench:
+    scratch: Path
+    judge: Judge
+    jobs: int | None
+    _fetch_failures: dict[str, SetupFailure] = field(default_factory=dict)  # by commit
+
+    def folder(self) -> Path:
+        """A new, empty folder that lasts as long as the command."""
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    def fetch(self, corpus: GitCorpus) -> Path:
+        """Where the network fails, the suite that searches the folder gets errors, and the others run."""
+        from evalharness.retrieval.corpus import fetch_corpus
+
+        destination = self.folder() / "corpus"
+        if corpus.commit not in self._fetch_failures:
+            try:
+                fetch_corpus(corpus, destination)
+            except InputError as error:
+                first = error.findings[0]
+                self._fetch_failures[corpus.commit] = SetupFailure(first.message, first.hint)
+        return destination
+
+    def open(
+        self, plan: Plan, tree: Tree, settings: SuiteConfig, corpus: Path | None, run_file: Path | None = None
+    ) -> Session:
+        """`settings` say how this side runs the plan's suite."""
+        if failure := tree.set_up(None if run_file else settings.setup):
+            return _NotSetUp(plan, failure)
+        jobs = min(filter(None, (self.jobs, settings.jobs)), default=None)
+        workspace = tree.workspace(settings)
+        if isinstance(plan.suite, ScenarioSuite):
+            from evalharness.runner.scenarios import ScenarioSession
+
+            grade = partial(self.judge.grade, plan.suite.rubrics)
+            return ScenarioSession(plan.suite, settings, workspace, jobs, grade)
+        from evalharness.runner.retrieval import RetrievalSession
+
+        if isinstance(settings.corpus, GitCorpus) and (
+            failure := self._fetch_failures.get(settings.corpus.commit)
+        ):
+            return _NotSetUp(plan, failure)
+        if corpus and not corpus.is_dir():
+            hint = "Correct `corpus` in evalharness.toml, which is relative to the project's root."
+            raise refusal(
+                "no-corpus", f"the corpus `{settings.corpus}` of `{plan.name}` is not a folder", hint=hint
+            )
+        return RetrievalSession(plan.suite, tree.localized(settings), workspace, corpus, jobs, run_file)
+
+    def add_keyword_baseline(self, result: SuiteResult, plan: Plan, tree: Tree, corpus: Path | None) -> None:
+        if plan.settings.keyword_baseline and plan.suite.kind == "retrieval" and corpus and corpus.is_dir():
+            settings = plan.settings.model_copy(update={"searcher": "bm25", "setup": None})
+            ids = [case.id for case in result.cases]
+            with contextlib.closing(self.open(plan, tree, settings, corpus)) as session:
+                outcomes = run_cases(session, ids, f"{plan.name} (keywords)")
+            result.keyword = dict(zip(ids, map(in_brief, outcomes), strict=True))
+            result.method["Keyword baseline"] = session.method.get("Searcher", "not run")
+
+    def judge_report(self) -> tuple[JudgeUsage | None, list[Finding]]:
+        usage = self.judge.usage
+        return (usage if usage.calls or usage.cached else None), self.judge.findings
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="evalharness-", ignore_cleanup_errors=True) as scratch:
+        yield Path(scratch).resolve()
+
+
+def run_cases(session: Session, ids: Sequence[str], label: str, repeat: int = 0) -> list[Outcome]:
+    if not ids:
+        return []
+    with progress(label, len(ids)) as advance:
+        return session.run(ids, repeat, advance)
+
+
+def in_brief(outcome: Outcome) -> Outcome:
+    return Outcome(outcome.status, scores=outcome.scores)
+
+
+def timings(session: Session) -> Scores:
+    by_case = {case_id: round(milliseconds, 2) for case_id, milliseconds in session.latencies.items()}
+    return Scores(latency=Latency(by_case) if by_case else None)
+
+
+def describe_corpus(corpus: str | GitCorpus) -> str:
+    if isinstance(corpus, str):
+        return corpus
+    scheme, separator, rest = corpus.git.partition("://")
+    address = f"{scheme}://{rest.rpartition('@')[2]}" if separator else corpus.git  # it may hold a password
+    return f"{address} at {corpus.commit}"
+
+
+class _NotSetUp(Session):
+    def __init__(self, plan: Plan, failure: SetupFailure) -> None:
+        super().__init__()
+        self._outcome = Outcome("error", failure.reason, failure.detail)
+        self._suite = plan.suite
+
+    def run(self, ids: Sequence[str], repeat: int, advance: Callable[[int], None]) -> list[Outcome]:
+        advance(len(ids))
+        if isinstance(self._suite, ScenarioSuite):
+            return [replace(self._outcome) for _ in ids]
+        from evalharness.retrieval.metrics import score
+
+        queries = {query.id: query for query in self._suite.cases}
+        return [replace(self._outcome, scores=score(queries[case_id], [])) for case_id in ids]
+
+    def close(self) -> None:
+        """Nothing was started."""
