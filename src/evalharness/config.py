@@ -53,8 +53,12 @@ class ServiceSearcher(ReplyMapping):
 
 
 def _check_address(address: str) -> str:
-    parts = urlsplit(address.replace("{port}", "1"))
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+    try:
+        parts = urlsplit(address.replace("{port}", "1"))
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
         raise ValueError("should be an address such as `http://127.0.0.1:8000/search`")
     if "@" in parts.netloc:
         raise ValueError("should hold no credentials; send them in `headers`")

@@ -18,6 +18,8 @@ MAX_SOURCE_BYTES = 2**20
 
 # Nobody means these to be searched, whether or not a .gitignore says so.
 _NEVER = {".git", ".hg", ".svn", ".evalharness", "node_modules", "__pycache__", ".venv"}
+# What git lists in a submodule that is not checked out, or in a folder that is kept for ignored files.
+_PLACEHOLDERS = {"", "./", ".gitkeep", ".gitignore"}
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -55,15 +57,16 @@ def _unignored(folder: Path) -> Iterator[str]:
 
 def _ask_git(folder: Path) -> list[str]:
     # Only .gitignore files count: a developer's own excludes would make scores differ between machines.
-    listing = ("ls-files", "-z", "--others", "--exclude-per-directory=.gitignore")
-    listing_args = (*listing, *(f"--exclude={name}" for name in _NEVER))
+    listing = ["ls-files", "-z", "--others", "--exclude-per-directory=.gitignore"]
+    listing += [f"--exclude={name}" for name in _NEVER]
     repo = Repo(folder, foreign=True)
-    if repo.maybe("ls-files", "-z") not in (None, "", "./\0"):
-        return repo.paths(*listing_args, "--cached")
+    tracked = (repo.maybe("ls-files", "-z") or "").split("\0")
+    if not _PLACEHOLDERS.issuperset(tracked):
+        return repo.paths(*listing, "--cached")
     # Nothing here is tracked, and all may be ignored from above: ask as if the folder were a repository.
     with tempfile.TemporaryDirectory() as scratch:
         repo.run("init", "--quiet", "--bare", "--template=", scratch)
-        return repo.paths(f"--git-dir={scratch}", "--work-tree=.", *listing_args)
+        return repo.paths(f"--git-dir={scratch}", "--work-tree=.", *listing)
 
 
 def _walk(root: str) -> Iterator[str]:

@@ -137,7 +137,7 @@ class KeywordIndex:
 
     def _definition_scores(self, query: str) -> Scores:
         scores = np.zeros(len(self.files), np.float32)
-        if symbol := _SYMBOL_QUERY.fullmatch(query):
+        if (symbol := _SYMBOL_QUERY.fullmatch(query)) and parts(symbol[1]):
             scores[self._plain_names == "".join(parts(symbol[1]))] = 1
             return scores + np.float32(ASKED_DEFINITION) * self._defines(symbol[1])
         for name in dict.fromkeys(_IDENTIFIER.findall(query)):

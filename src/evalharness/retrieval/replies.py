@@ -24,9 +24,9 @@ _MAX_PATH = 4096
 # What follows the path in `a.py:12:matching text` or `a.py<tab>0.83`.
 _TRAILER = re.compile(r"\t.*|:\d+(?:-\d+)?[: ].*")
 _PATH_LINE = re.compile(
-    r"[^\s\"<>{}|]*[^\s\"<>{}|:.!]|(?!.*(?:: |  ))[^\s\"<>|][^\"<>|]*\.\w{1,12}(?::[\d:-]+)?"
+    r"[^\s\"<>|]*[^\s\"<>{}|:.!]|(?!.*(?:: |  ))[^\s\"<>|][^\"<>|]*\.\w{1,12}(?::[\d:-]+)?"
 )
-_JSON_START = re.compile(r'\{|\[\s*(?:[\[\]{"]|$)')
+_JSON_START = re.compile(r'\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|$)')
 
 
 def read_reply(reply: Any, mapping: ReplyMapping) -> list[str]:
@@ -119,6 +119,8 @@ def _file_of(item: Any, where: str | None) -> Any:
     if not isinstance(item, dict):
         return item
     fields = _by_loose_key(item)
+    if fields.get("error"):
+        _check_status(item)
     holders = [fields, *(_by_loose_key(fields[key]) for key in _HOLDERS if isinstance(fields.get(key), dict))]
     named = (holder.get(key) for holder in holders for key in _PATHS)
     # `source` is the file in some libraries' metadata, but beside the score it is as often the code itself.

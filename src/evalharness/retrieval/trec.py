@@ -15,7 +15,9 @@ _RUN = "QUERY Q0 FILE RANK SCORE NAME"
 def read_qrels(path: Path, shown: str) -> dict[str, dict[str, int]]:
     """Each query's files with their grades, which may be 0 or negative. Raises InputError."""
     grades: dict[str, dict[str, int]] = {}
-    for line, (query, _, file, written, *_) in _rows(path, shown, _QRELS, 4):
+    for line, (query, _, file, written, *rest) in _rows(path, shown, _QRELS, 4):
+        if rest and not math.isnan(_number(rest[0])):
+            raise _bad("this is a line of a run, not a judgement", shown, line, _QRELS)
         grade = _number(written)
         if not grade.is_integer():
             raise _bad(f"the grade `{shorten(written)}` is not a whole number", shown, line, _QRELS)

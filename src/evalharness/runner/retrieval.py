@@ -10,8 +10,9 @@ from evalharness.process import Workspace
 from evalharness.results import Outcome
 from evalharness.retrieval.corpus import list_paths
 from evalharness.retrieval.failures import CannotStart, SearchFailed
+from evalharness.retrieval.matching import is_expected
 from evalharness.retrieval.metrics import DEPTH, score
-from evalharness.retrieval.paths import Roots, tidy
+from evalharness.retrieval.paths import Roots
 from evalharness.retrieval.reasons import why_failed
 from evalharness.retrieval.searchers.asking import Answer, Asker
 from evalharness.retrieval.searchers.choose import choose_searcher
@@ -74,11 +75,13 @@ class RetrievalSession(Session):
             self.findings.append(Finding("unknown-query", "warning", message, file.name, hint=hint))
 
     def _saved_ranking(self, query: Query) -> list[str]:
-        # A document's id need not be a path: one that is a label stays as it is.
-        labels = query.expected_files
-        names = self._saved.get(query.id, [])
-        plain = (lambda name: self._roots.ranking([name])[0]) if self._corpus else tidy
-        return list(dict.fromkeys(name if name in labels else plain(name) for name in names))
+        def file(name: str) -> str:
+            """A document's id need not be a path, and `wiki:12` is no line of `wiki`."""
+            path = self._roots.ranking([name])[0]
+            is_path = "/" in path or "." in path or is_expected(query, path)
+            return path if is_path and name not in query.expected_files else name
+
+        return list(dict.fromkeys(map(file, self._saved.get(query.id, []))))
 
     def _outcome(self, query: Query, answer: Answer | SearchFailed) -> Outcome:
         if isinstance(answer, Answer):

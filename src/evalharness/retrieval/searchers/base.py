@@ -22,7 +22,7 @@ class Searcher(ABC):
     patience = 0.0  # seconds for which it may answer that it is still indexing
 
     def start(self) -> bool:
-        """Called before each query, and not timed. True where it had to start anew. Raises CannotStart."""
+        """Called before each query, and not timed. True where it may be indexing anew. Raises CannotStart."""
         return False
 
     @abstractmethod

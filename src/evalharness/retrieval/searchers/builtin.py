@@ -14,10 +14,8 @@ class Builtin(Searcher):
         self._index: KeywordIndex | None = None
 
     def start(self) -> bool:
-        if self._index:
-            return False
-        self._index = KeywordIndex(self._corpus)
-        return True
+        self._index = self._index or KeywordIndex(self._corpus)
+        return False
 
     def search(self, query: str, limit: int) -> list[str]:
         assert self._index

@@ -65,6 +65,8 @@ class Http(Searcher):
         service = self._service
         try:
             text = self._ask(_address(self._settings.http, values), body, self._workspace.timeout)
+            if not text:  # as when a service dies after its headers
+                raise NoAnswer("the searcher's reply is empty")
             return read_reply(text, self._settings)
         except NoAnswer as failure:
             if service:
@@ -132,7 +134,7 @@ class Http(Searcher):
         if response.status in _BUSY_STATUSES or not 200 <= response.status < 300:
             kind = NotReady if response.status in _BUSY_STATUSES else SearchFailed
             raise kind(f"the searcher answered HTTP {response.status}", shorten(response.text.strip(), 1000))
-        return response.text
+        return "[]" if response.status == 204 else response.text
 
     def _headers(self) -> dict[str, str]:
         def value_of(variable: re.Match[str]) -> str:

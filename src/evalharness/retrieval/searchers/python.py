@@ -17,13 +17,21 @@ class Python(Searcher):
         self._function = PythonFunction(workspace, settings.python)
         self.description = f"python: {settings.python}"
 
+    def start(self) -> bool:
+        try:
+            self._function.start()
+        except CannotCall as failure:
+            raise CannotStart(failure.reason, failure.detail) from None
+        return False
+
     def search(self, query: str, limit: int) -> list[str]:
         try:
             reply = self._function.call([query, str(self._corpus), limit])
         except CannotCall as failure:
             raise CannotStart(failure.reason, failure.detail) from None
         except CallFailed as failure:
-            raise SearchFailed(f"the searcher failed: {failure.reason}", failure.detail) from None
+            subject = "" if failure.reason.startswith("the ") else "the searcher "
+            raise SearchFailed(subject + failure.reason, failure.detail) from None
         return read_reply(reply, self._settings)
 
     def close(self) -> None:
