@@ -1,6 +1,5 @@
 import pytest
 
-from evalharness.results import Result
 from evalharness.retrieval.keyword import KeywordIndex
 from evalharness.retrieval.symbols import FUNCTION, TYPE, VALUE, definitions
 from evalharness.retrieval.terms import parts
@@ -60,12 +59,20 @@ def test_nothing_to_find(search, text, files):
     assert search(text, files) == []
 
 
-def test_suites_records_and_results_are_never_searched(search):
+def test_reports_in_any_format_are_never_searched(folder, search):
+    folder.write("set.json", {"queries": [query(1, "refund", "a")]})
+    folder.write("a.py", "")
+    for form in ("json", "markdown", "html", "junit"):
+        assert "refund" in (report := folder.cli("run", "set.json", "--format", form).stdout)
+        folder.write(f"saved.{form}", report)
+    assert search("refund", {}) == []
+
+
+def test_suites_and_records_are_never_searched(search):
     files = {
         "evals/set.json": {"queries": [query(1, "refund", "a")]},
         "evals/set.yaml": "queries:\n- query: refund\n  expectedFiles: [a.py]",
         ".evalharness/accepted/a.toml": "reason = 'refund'",
-        "out/saved": Result(command="run", verdict="pass", summary="refund").to_json(),
         "data.json": {"refund": 1},
     }
     assert search("refund", files) == ["data.json"]

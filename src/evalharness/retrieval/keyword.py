@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 import bm25s
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from evalharness.retrieval.corpus import list_files, read_source
 from evalharness.retrieval.kinds import Kind, is_source, kinds_of
 from evalharness.retrieval.symbols import VALUE, definitions
-from evalharness.retrieval.terms import Vocabulary, joined_neighbours, parts, query_words, words
+from evalharness.retrieval.terms import Vocabulary, joined, joined_neighbours, query_words, words
 from evalharness.suites.project import looks_like_suite
 
 # Results record this. Raise it with any change that can move a ranking.
@@ -35,7 +35,10 @@ _SYMBOL_QUERY = re.compile(r"(?:[\w$]+(?:\.|::|#|->|\\))*+([\w$]+)[?!]?(?:\(\))?
 _IDENTIFIER = re.compile(
     r"\w*(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|_)\w*|(?<=\w[.:#])\w+|\w+(?=\()|(?<= )[A-Z][a-z]\w+"
 )
-_SAVED_RESULT = re.compile(r'\s*(?:\{\s*"format":\s*\d+,\s*"(?:command|verdict)":|<!-- evalharness:)')
+_SAVED_RESULT = re.compile(
+    r'\A\s*\{\s*"format":\s*\d+,\s*"command"|\A(?:<!-- evalharness:|#+ .{0,4}Evals: )'
+    r'|\n<title>Evals: |\n<testsuites name="evalharness'
+)
 _NAMELESS = {"index", "__init__", "mod", "init", "lib"}  # such a file goes by its folder's name
 
 Scores = NDArray[np.float32]
@@ -66,31 +69,42 @@ class KeywordIndex:
     def __init__(self, folder: Path) -> None:
         texts = dict(_sources(folder))
         self.files = list(texts)
-        self._vocabulary = vocabulary = Vocabulary()
+        self._vocabulary = Vocabulary()
         # Paths come first, so that their terms have the lowest numbers and their fields stay small.
-        names = [_name(path) for path in texts]
-        self._names = _Field([_once(vocabulary.terms(words(name))) for name in names], vocabulary)
-        self._folders = _Field(
-            [_once(vocabulary.terms(words(path.rpartition("/")[0]))) for path in texts], vocabulary, 0.3
-        )
-        self._path_terms = dict(vocabulary.ids)
-        self._plain_names = np.array(["".join(parts(name.partition(".")[0])) for name in names])
+        self._index_paths()
+        self._index_definitions(texts)
+        self._index_texts(texts)
 
-        defined = [definitions(path, text) if is_source(path) else {} for path, text in texts.items()]
-        self._symbols = _Field([vocabulary.terms(names) for names in defined], vocabulary, 0.5)
+    def _index_paths(self) -> None:
+        names = [_name(path) for path in self.files]
+        folders = [path.rpartition("/")[0] for path in self.files]
+        self._names = _Field([self._distinct_terms(name) for name in names], self._vocabulary)
+        self._folders = _Field([self._distinct_terms(folder) for folder in folders], self._vocabulary, b=0.3)
+        self._path_terms = dict(self._vocabulary.ids)
+        self._plain_names = np.array([joined(name.partition(".")[0]) for name in names])
+
+    def _distinct_terms(self, text: str) -> list[int]:
+        return list(dict.fromkeys(self._vocabulary.terms(words(text))))
+
+    def _index_definitions(self, texts: Mapping[str, str]) -> None:
         self._definers: dict[str, list[tuple[int, str, float]]] = defaultdict(list)
         self._kinds: dict[Kind, list[int]] = defaultdict(list)
+        documents = []
         for file, (path, text) in enumerate(texts.items()):
-            for name, strength in defined[file].items():
+            defined = definitions(path, text) if is_source(path) else {}
+            documents.append(self._vocabulary.terms(defined))
+            for name, strength in defined.items():
                 self._definers[name.lower()].append((file, name, strength))
-            for kind in kinds_of(path, text, sum(strength > VALUE for strength in defined[file].values())):
+            for kind in kinds_of(path, text, has_code=max(defined.values(), default=0) > VALUE):
                 self._kinds[kind].append(file)
+        self._symbols = _Field(documents, self._vocabulary, b=0.5)
 
-        bodies = [vocabulary.terms(words(f"{path} {text}")) for path, text in texts.items()]
-        self._bodies = _Field(bodies, vocabulary)
+    def _index_texts(self, texts: Mapping[str, str]) -> None:
+        bodies = [self._vocabulary.terms(words(f"{path} {text}")) for path, text in texts.items()]
         passages = [_passages(body) for body in bodies]
+        self._bodies = _Field(bodies, self._vocabulary)
+        self._passages = _Field([passage for file in passages for passage in file], self._vocabulary, b=0.3)
         self._first_passages = np.cumsum([0, *map(len, passages)])[:-1]
-        self._passages = _Field([passage for file in passages for passage in file], vocabulary, 0.3)
 
     def search(self, query: str, limit: int) -> list[str]:
         """The files that share a term with the query, best first. Ties go by path."""
@@ -113,9 +127,8 @@ class KeywordIndex:
         return [self.files[file] for file in order if scores[file] > 0]
 
     def _terms(self, query: str) -> dict[int, float]:
-        weights = dict.fromkeys(joined_neighbours(query), LOOSE_MATCH) | dict.fromkeys(
-            query_words(query), 1.0
-        )
+        weights = dict.fromkeys(joined_neighbours(query), LOOSE_MATCH)
+        weights |= dict.fromkeys(query_words(query), 1.0)
         stems = ((self._vocabulary.stem(word), weight) for word, weight in weights.items())
         return {self._vocabulary.ids[stem]: weight for stem, weight in stems if stem in self._vocabulary.ids}
 
@@ -137,12 +150,12 @@ class KeywordIndex:
 
     def _definition_scores(self, query: str) -> Scores:
         scores = np.zeros(len(self.files), np.float32)
-        if (symbol := _SYMBOL_QUERY.fullmatch(query)) and parts(symbol[1]):
-            scores[self._plain_names == "".join(parts(symbol[1]))] = 1
+        if (symbol := _SYMBOL_QUERY.fullmatch(query)) and joined(symbol[1]):
+            scores[self._plain_names == joined(symbol[1])] = 1
             return scores + np.float32(ASKED_DEFINITION) * self._defines(symbol[1])
         for name in dict.fromkeys(_IDENTIFIER.findall(query)):
             defines = self._defines(name)
-            rarity = self._rarity(self._vocabulary.ids.get(self._vocabulary.stem("".join(parts(name)))))
+            rarity = self._rarity(self._vocabulary.ids.get(self._vocabulary.stem(joined(name))))
             scores += NAMED_DEFINITION * rarity * defines / math.sqrt(np.count_nonzero(defines) or 1)
         return scores
 
@@ -165,17 +178,13 @@ def _sources(folder: Path) -> Iterator[tuple[str, str]]:
     """Suites and results hold the queries with their answers, so they are never searched."""
     for path in list_files(folder):
         text = read_source(folder / path)
-        if not _SAVED_RESULT.match(text) and not looks_like_suite(folder / path):
+        if not _SAVED_RESULT.search(text, 0, 1000) and not looks_like_suite(folder / path):
             yield path, text
 
 
 def _name(path: str) -> str:
     file = PurePosixPath(path)
     return file.parent.name if file.stem in _NAMELESS and file.parent.name else file.stem
-
-
-def _once(terms: Iterable[int]) -> list[int]:
-    return list(dict.fromkeys(terms))
 
 
 def _passages(body: list[int]) -> list[list[int]]:

@@ -67,10 +67,10 @@ def is_source(path: str) -> bool:
     return not path.endswith((".md", ".rst", ".txt", ".json", ".lock", ".svg", ".yaml", ".yml", ".min.js"))
 
 
-def kinds_of(path: str, text: str, defined: int) -> list[Kind]:
-    """`defined` counts the file's definitions: an `index.ts` that has some is no mere list of exports."""
+def kinds_of(path: str, text: str, *, has_code: bool) -> list[Kind]:
+    """`has_code`: it defines a type or a function, so even an `index.ts` is no mere list of exports."""
     kinds = [kind for kind in _KINDS if kind.has_path(path)]
-    if defined == 0 and BARRELS.has_path(path):
+    if not has_code and BARRELS.has_path(path):
         kinds.append(BARRELS)
     if GENERATED not in kinds and _GENERATED_HEADER.search(text, 0, 500):
         kinds.append(GENERATED)

@@ -31,6 +31,11 @@ def parts(word: str) -> list[str]:
     return [part.lower() for part in _PART.findall(word)]
 
 
+def joined(word: str) -> str:
+    """One spelling for `keepAlive` and `KEEP_ALIVE`."""
+    return "".join(parts(word))
+
+
 class Vocabulary(dict[str, tuple[int, ...]]):
     """Each word's terms as numbers: the stems of its parts, then of the whole. A word is split only once."""
 
@@ -55,10 +60,10 @@ def query_words(query: str) -> list[str]:
     """The words to look for, in lower case: identifiers whole and in parts, with no filler."""
     found = words(query)
     found = [word for word in found if word.lower() not in _STOP_WORDS] or found
-    pieces = (piece for word in found for piece in (*parts(word), "".join(parts(word))))
+    pieces = (piece for word in found for piece in (*parts(word), joined(word)))
     return [piece for piece in dict.fromkeys(pieces) if piece]
 
 
 def joined_neighbours(query: str) -> list[str]:
     """`keep alive` may be spelt `keepAlive`, `keep_alive` or `keepalive` in the code."""
-    return ["".join(parts(first) + parts(second)) for first, second in pairwise(words(query))]
+    return [joined(first) + joined(second) for first, second in pairwise(words(query))]
