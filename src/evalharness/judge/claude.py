@@ -62,7 +62,8 @@ class Claude:
 
     def redact(self, text: str) -> str:
         """Whatever a server sends passes through here, since it may echo the key."""
-        return text.replace(self._key, "[key]") if self._key else text
+        # A stand-in such as `x`, for a gateway that needs no key, is no secret and occurs in any text.
+        return text.replace(self._key, "[key]") if self._key and len(self._key) > 4 else text
 
     def warn(self, rule: str, reason: str, hint: str) -> NoAnswer:
         if all(finding.rule != rule for finding in self.findings):

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from evalharness.authoring.draft.inputs import meant_by
+from evalharness.authoring.draft.inputs import has_a_form
 
 # With any of these, one argument alone may not bring the error about.
 _QUALIFIED = re.compile(r"\b(and|but|unless|while|except|both|all|only|neither)\b")
-_NUMBER = r"(-?\d+(?:\.\d+)?)(?![\w.]*[\w%]| ?[*/+-]| (?!or\b)\w)"
+_NUMBER = r"(-?\d+(?:\.\d+)?)(?![\w.]*[\w%]|,\d| ?[*/+-]| (?!or\b)\w)"
 _RANGE = re.compile(
     rf"(?:not between|outside(?: of)?(?: the range)?) \[?(-?[\d.]+)(?: and |, ?| to ){_NUMBER}"
 )
@@ -19,6 +19,7 @@ _BOUNDS = {
     "greater than|more than|larger than|above|exceeds?|>": 1,
     "equal to|==|": 0,
 }
+_MALFORMED = r"invalid\b|malformed|not (an? )?(valid|well.formed|parse?able)\b|can ?not be parsed"
 _ANY_PARAMETER = r"(?:the|an?) (?:given )?(?:input|value|argument|list|string|sequence|number|text)|input|it"
 
 
@@ -47,10 +48,8 @@ def _meeting(condition: str, name: str, usual: Any) -> list[Any]:
         return [None]
     if isinstance(usual, str | list | dict) and re.match(r"(an )?(empty|blank)\b", condition):
         return [type(usual)()]
-    if isinstance(usual, str) and re.match(
-        r"invalid\b|malformed|not (an? )?(valid|well.formed)\b", condition
-    ):
-        return [f"not a valid {name.replace('_', ' ')}!"] if meant_by(name) else []
+    if isinstance(usual, str) and re.match(_MALFORMED, condition):
+        return [f"not a valid {name.replace('_', ' ')}!"] if has_a_form(name) else []
     if isinstance(usual, str) and re.match(r"unknown|unsupported|not (one of|supported|recogni)", condition):
         return [f"no-such-{name.replace('_', '-')}"]
     if re.match(r"not an? (str|string|list|dict)\b", condition):

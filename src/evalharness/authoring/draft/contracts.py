@@ -117,7 +117,7 @@ def _check_callable(subject: Subject) -> None:
         raise Skip(f"it calls {quoted(call)}, so it needs a mock or a fixture")
     if effects.keeps_state(subject):
         raise Skip("it keeps state between calls")
-    if subject.is_generator and any(isinstance(node, ast.While) for node in ast.walk(subject.node)):
+    if effects.may_be_endless(subject):
         raise Skip("it may yield without end")
 
 
@@ -150,7 +150,9 @@ def _from_return_type(
     promise = "can be built" if subject.kind == "class" else f"returns {shorten(ast.unparse(annotation), 60)}"
     choosy = bool(signature.docs.raises) or effects.raises(subject)
     if not has_examples:
-        if choosy and holds_a_guess([arguments, init]):
+        if (choosy or effects.needs_keys(subject)) and holds_a_guess(
+            [*arguments.values(), *init.get("init", {}).values()]
+        ):
             raise Skip("it refuses some inputs, and nothing says what a good one looks like")
         given = signature.input(arguments) | init
         yield Idea(subject, "return-type", "returns", f"{subject.name} {promise}", given, assertion)

@@ -69,6 +69,19 @@ def raises(subject: Subject) -> bool:
     return any(isinstance(node, ast.Raise) for node in _reached(subject))
 
 
+def needs_keys(subject: Subject) -> bool:
+    """Whether it looks up fixed keys, which a made-up dict would lack."""
+    lookups = (node for node in _reached(subject) if isinstance(node, ast.Subscript))
+    return any(isinstance(node.slice, ast.Constant) and isinstance(node.slice.value, str) for node in lookups)
+
+
+def may_be_endless(subject: Subject) -> bool:
+    loops = any(isinstance(node, ast.While) for node in ast.walk(subject.node))
+    return subject.is_generator and (
+        loops or bool({"itertools.count", "itertools.cycle"} & {*_calls(subject)})
+    )
+
+
 def _calls(subject: Subject) -> list[str]:
     return [full_name(node.func, subject.module) for node in _reached(subject) if isinstance(node, ast.Call)]
 

@@ -87,15 +87,21 @@ def _idea(statement: ast.stmt, example: doctest.Example, scope: Scope) -> Idea:
         assert isinstance(call.func, ast.Attribute)
         assert isinstance(call.func.value, ast.Call)
         given["init"] = _init(call.func.value, subject.owner)
-    if effects.keeps_state(subject):
-        raise Skip(f"`{subject.name}` keeps state between calls")
-    if effects.uses_chance(subject):
-        raise Skip(f"`{subject.name}` draws random numbers")
+    _check_repeatable(subject)
     around = _Hole(call).visit(expression)
     names = {node.id for node in ast.walk(around) if isinstance(node, ast.Name)} - bound_names(around)
     if unknown := names - ({*WRAPPERS, "print"} - scope.assigned) - {RESULT}:
         raise Skip(f"it also needs `{min(unknown)}`")
     return Idea(subject, "docstring-example", "example", name, given, assertion_for(around, example, subject))
+
+
+def _check_repeatable(subject: Subject) -> None:
+    if effects.keeps_state(subject):
+        raise Skip(f"`{subject.name}` keeps state between calls")
+    if effects.uses_chance(subject):
+        raise Skip(f"`{subject.name}` draws random numbers")
+    if outside := effects.outside_call(subject):
+        raise Skip(f"`{subject.name}` calls {quoted(outside)}, so it needs a mock or a fixture")
 
 
 def _the_call(expression: ast.expr, scope: Scope) -> tuple[ast.Call, Subject]:
@@ -158,7 +164,7 @@ def _as_json(value: Any, parameter: Parameter | None) -> Any:
     if isinstance(value, tuple | range) and parameter and _takes_any_sequence(parameter):
         value = list(value)
     if not is_json(value):
-        raise Skip(f"JSON cannot carry {quoted(repr(value))} as it is")
+        raise Skip(f"{quoted(repr(value))} would not be the same value in JSON")
     return value
 
 

@@ -7,6 +7,7 @@ from evalharness.authoring.draft.annotations import Schema
 from evalharness.authoring.draft.labels import words
 
 _ANY_TEXT, _ANY_PATH = "example", "docs/report.txt"
+_FREE_TEXT = {_ANY_PATH, "Ann Lee", "Example-passw0rd!", "Hello, world"}
 # The first meaning that matches the end of the name, and has a value of the right type, wins.
 _MEANINGS: list[tuple[str, list[Any]]] = [
     ("e ?mail( address)?|recipient|sender", ["ann@example.com"]),
@@ -55,6 +56,11 @@ def meant_by(name: str) -> list[Any]:
     return [value for values in matching for value in values]
 
 
+def has_a_form(name: str) -> bool:
+    """Whether the name is of something, such as an address or a date, that a sentence cannot pass for."""
+    return any(isinstance(value, str) and value not in _FREE_TEXT for value in meant_by(name)[:1])
+
+
 def typical(name: str, schema: Schema) -> Any:
     if "anyOf" in schema:
         members = [member for member in schema["anyOf"] if member != {"type": "null"}] or schema["anyOf"]
@@ -77,10 +83,10 @@ def _suggested(name: str, schema: Schema) -> list[Any]:
 
 
 def holds_a_guess(value: Any) -> bool:
-    """Whether some text in it was chosen with no idea of the form that the function wants."""
-    if isinstance(value, dict | list):
-        return any(map(holds_a_guess, value.values() if isinstance(value, dict) else value))
-    return value in (_ANY_TEXT, _ANY_PATH)
+    """Whether some text or key in it was chosen with no idea of the form that the function wants."""
+    if isinstance(value, list):
+        return any(map(holds_a_guess, value))
+    return isinstance(value, dict) or value in (_ANY_TEXT, _ANY_PATH)
 
 
 def alternatives(schema: Schema) -> list[Any]:

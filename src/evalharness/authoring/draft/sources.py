@@ -1,6 +1,7 @@
 """Finding the files that the user means, and the public names in them."""
 
 import ast
+import contextlib
 import os
 import warnings
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from evalharness.authoring.draft.subjects import Module, Subject
 from evalharness.files import read_bytes
-from evalharness.findings import refusal
+from evalharness.findings import InputError, refusal
 from evalharness.suites.scenarios import NODE_SUFFIXES, PYTHON_SUFFIXES
 
 _NOT_SOURCE = {"test", "tests", "node_modules", "venv", "dist", "build", "conftest.py", "setup.py"}
@@ -111,7 +112,7 @@ class Library:
         for folder in parents[node.level - 1 : node.level] if node.level else tops:
             stem = folder.joinpath(*(node.module or "").split("."))
             for path in (stem / "__init__.py", Path(f"{stem}.py")):
-                if (self._root / path).is_file():
+                with contextlib.suppress(InputError):  # absent, or broken and not what the user asked for
                     return self.module(path.as_posix())
         return None
 
