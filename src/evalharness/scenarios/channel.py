@@ -1,5 +1,6 @@
 """One worker process, and the pipes to it that nothing it prints can reach."""
 
+import fcntl
 import os
 import select
 import tempfile
@@ -21,7 +22,8 @@ class Stopped(Exception):
 class Channel:
     def __init__(self, command: Sequence[str], workspace: Workspace) -> None:
         """Raises OSError where the process cannot start."""
-        self._log: IO[bytes] = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._log: IO[bytes] = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        fcntl.fcntl(self._log, fcntl.F_SETFL, os.O_APPEND)  # so that writing restarts at 0 once it is emptied
         their_requests, self._requests = os.pipe()
         self._replies, their_replies = os.pipe()
         theirs = (their_requests, their_replies, self._log.fileno())

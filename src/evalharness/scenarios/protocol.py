@@ -3,7 +3,7 @@
 We send a line with a JSON list of requests. The worker answers each with a line, as it finishes.
 
     load   {unit, load: {module, fixtures?, mocks?, dotted?}}
-    case   {unit, function, args, kwargs?, init?, fixtures?, mocks?, probes?}
+    case   {unit, function, args, construct?, kwargs?, init?, fixtures?, mocks?, probes?}
 
     reply  {value, raised?, answers?, called?}               the code was called
            {status, reason, traceback?, missing?, known?}    it was not, or its value could not be read
@@ -74,6 +74,8 @@ def fixtures_problem(module: str, fixtures: str | None, root: Path) -> str | Non
 
 def case_request(case: Scenario, moved: Mapping[str, str]) -> Request:
     request: Request = {"function": case.target.function, "args": case.input.args}
+    if case.target.type == "class":
+        request["construct"] = True
     if case.input.kwargs:
         request["kwargs"] = case.input.kwargs
     if case.input.init is not None:

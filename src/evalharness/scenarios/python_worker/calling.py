@@ -54,7 +54,7 @@ def _observe(module: Any, request: dict[str, Any]) -> dict[str, Any]:
     reply: dict[str, Any] = {}
     stand_ins = [mocks.StandIn(mock, module) for mock in request.get("mocks", ())]
     try:
-        result = _call_mocked(stand_ins, module, request) if stand_ins else _call(module, request)
+        result = mocks.during(stand_ins, _call, module, request) if stand_ins else _call(module, request)
     except Problem:
         raise
     except BaseException as error:
@@ -69,11 +69,6 @@ def _observe(module: Any, request: dict[str, Any]) -> dict[str, Any]:
     if stand_ins:
         reply["called"] = [stand_in.called for stand_in in stand_ins]
     return reply
-
-
-def _call_mocked(stand_ins: list[mocks.StandIn], module: Any, request: dict[str, Any]) -> Any:
-    with mocks.installed(stand_ins):
-        return _call(module, request)
 
 
 def _call(module: Any, request: dict[str, Any]) -> Any:
@@ -94,7 +89,7 @@ def _find_target(module: Any, request: dict[str, Any]) -> Any:
             owner = owner(*args, **kwargs)
         except Exception as error:
             raise Problem("fail", f"constructing {'.'.join(owners)} raised", error) from None
-        if inspect.isdatadescriptor(inspect.getattr_static(owner, name, None)):  # a property
+        if mocks.is_property(inspect.getattr_static(owner, name, None)):
             return lambda: getattr(owner, name)
     target = _member(owner, name, request)
     if not callable(target):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import importlib.util
 import os
@@ -15,7 +16,9 @@ ROOT = os.getcwd()
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _OURS = os.path.dirname(__file__) + os.sep
 _INSTALLED = re.compile(r"[/\\](site|dist)-packages[/\\]")
-_RELATIVE_IMPORT = re.compile(r"^\s*from\s+(\.+)", re.M)
+_RELATIVE_IMPORT = re.compile(r"^[ \t]*from +(\.+)[\w. ]*import", re.M)
+
+_entries: list[str] = []  # sys.path before any target added to it
 
 
 def prepare(preloaded: set[str]) -> None:
@@ -24,6 +27,7 @@ def prepare(preloaded: set[str]) -> None:
     # Where src is itself a package, its modules must not hide others of the same name.
     first = [folder for folder in folders if folder == ROOT or not _is_package(folder)]
     sys.path[:] = dict.fromkeys([*first, *sys.path, *folders])
+    _entries[:] = sys.path
     for name in set(sys.modules) - preloaded:  # our imports must not hide a project's `token.py`
         paths = [os.path.join(folder, name.partition(".")[0]) for folder in first]
         if any(os.path.isfile(path + ".py") or _is_package(path) for path in paths):
@@ -31,6 +35,7 @@ def prepare(preloaded: set[str]) -> None:
     _bypass_bytecode()
 
 
+@functools.cache
 def is_project_file(path: str) -> bool:
     return not path.startswith((_STANDARD_LIBRARY, _OURS)) and not _INSTALLED.search(path)
 
@@ -49,6 +54,7 @@ def _bypass_bytecode() -> None:
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"  # for any Python that a case starts
 
 
+@functools.cache
 def import_file(relative: str) -> ModuleType:
     file = os.path.normpath(os.path.join(ROOT, relative))
     base = _import_base(file)
@@ -67,24 +73,36 @@ def import_file(relative: str) -> ModuleType:
 
 
 def _import_base(file: str) -> str:
-    """The folder from which the file's dotted name starts."""
+    """The folder from which the file's dotted name starts. How it imports its neighbours tells."""
     source = _read(file)
-    top = base = os.path.dirname(file)
-    depth = max(map(len, _RELATIVE_IMPORT.findall(source)), default=0)
-    while (depth > 0 or _is_package(base)) and base != os.path.dirname(ROOT):
-        top, base, depth = base, os.path.dirname(base), depth - 1
-    if base == os.path.dirname(ROOT) and depth < 0 and not _RELATIVE_IMPORT.search(source):
-        base = ROOT  # a stray __init__.py at the root
-    if base in sys.path or not base.startswith(ROOT):
+    base = _above_packages(os.path.dirname(file), source)
+    if not base.startswith(ROOT + os.sep):
         return base
-    sys.path.append(base)  # a script imports its neighbours by their bare names
-    own_import = rf"^\s*(from|import)\s+{re.escape(os.path.basename(top))}\b"
-    if top != base and re.search(own_import, source + _read(os.path.join(top, "__init__.py")), re.M):
-        sys.path.insert(0, sys.path.pop())
+    package = os.path.relpath(file, base).split(os.sep)[0]
+    if _imports(source + _read(os.path.join(base, package, "__init__.py")), package):
+        sys.path[:] = dict.fromkeys([base, *sys.path])
         return base
+    if _imports(source, os.path.relpath(base, ROOT).split(os.sep)[0]):
+        return ROOT
+    if base not in sys.path:
+        sys.path.append(base)  # a script imports its neighbours by their bare names
     # The folders between an entry of sys.path and here are namespace packages.
-    entry = max((entry for entry in sys.path if base.startswith(entry + os.sep)), key=len, default=base)
-    return entry if all(map(str.isidentifier, os.path.relpath(base, entry).split(os.sep))) else base
+    entry = max((each for each in _entries if (base + os.sep).startswith(each + os.sep)), key=len)
+    between = base[len(entry) :].split(os.sep)[1:]
+    return entry if all(map(str.isidentifier, between)) else base
+
+
+def _above_packages(folder: str, source: str) -> str:
+    """The nearest folder that is no package, and that the source's relative imports stay below."""
+    for _ in range(max(map(len, _RELATIVE_IMPORT.findall(source)), default=0)):
+        folder = os.path.dirname(folder)
+    while folder.startswith(ROOT + os.sep) and _is_package(folder):
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def _imports(source: str, package: str) -> bool:
+    return re.search(rf"^[ \t]*(from|import) +{re.escape(package)}[\s.]", source, re.M) is not None
 
 
 def _read(file: str) -> str:
@@ -116,8 +134,7 @@ def _alias_for(folder: str) -> str:
 
 def _import_alone(file: str) -> ModuleType:
     name = re.sub(r"\W", "_", os.path.relpath(file, ROOT))
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = file
-        SourceFileLoader(name, file).exec_module(module)
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = file
+    SourceFileLoader(name, file).exec_module(module)
     return sys.modules[name]

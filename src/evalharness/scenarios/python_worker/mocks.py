@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import functools
 import importlib
 import inspect
 import json
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from json import loads
 from types import ModuleType
 from typing import Any
 
-from .importing import import_file, is_project_file
+from .importing import ROOT, import_file, is_project_file
 from .problems import Problem
 
 _ABSENT: Any = object()
@@ -36,7 +38,7 @@ class StandIn:
         self.replacement = self._replacement()
 
     def _replacement(self) -> Any:
-        if isinstance(self.owner, type) and not callable(self.original) and hasattr(self.original, "__get__"):
+        if isinstance(self.owner, type) and is_property(self.original):
             return property(lambda _: self._respond())
         if not callable(self.original):
             if self._error is not None:
@@ -62,8 +64,12 @@ class StandIn:
         return loads(self._value)
 
 
-@contextlib.contextmanager
-def installed(stand_ins: list[StandIn]) -> Iterator[None]:
+def is_property(attribute: Any) -> bool:
+    return inspect.isdatadescriptor(attribute) or isinstance(attribute, functools.cached_property)
+
+
+def during(stand_ins: list[StandIn], function: Callable[..., Any], *args: Any) -> Any:
+    """Call the function with the stand-ins in place."""
     # All places are found before any is changed: the search uses functions that may be mocked.
     places = [(each, *place) for each in stand_ins for place in _places(each)]
     try:
@@ -72,7 +78,7 @@ def installed(stand_ins: list[StandIn]) -> Iterator[None]:
                 _patch(stand_in, owner, name, stack)
             for stand_in in stand_ins:
                 stand_in.active = True
-            yield
+            return function(*args)
     finally:
         for stand_in in stand_ins:
             stand_in.active = False
@@ -137,16 +143,19 @@ def _walk(owner: Any, steps: list[str]) -> Any:
 def _longest_module(steps: list[str]) -> tuple[Any, list[str]]:
     for length in range(len(steps), 0, -1):
         name = ".".join(steps[:length])
-        if module := _already_loaded(name) or _import_if_present(name):
+        stem = name.replace(".", os.sep)
+        # A file may be loaded as `auth` and named as `src.auth`, or the other way round.
+        module = sys.modules.get(name) or _loaded_from(
+            os.path.join(ROOT, stem), os.path.join(ROOT, "src", stem)
+        )
+        if module := module or _import_if_present(name) or _loaded_from(os.sep + stem):
             return module, steps[length:]
     raise LookupError
 
 
-def _already_loaded(name: str) -> Any:
-    """The project's module of this name, even where it was loaded as `auth` and is named as `src.auth`."""
-    if name in sys.modules:
-        return sys.modules[name]
-    endings = tuple(f"/{name.replace('.', '/')}{ending}" for ending in (".py", "/__init__.py"))
+def _loaded_from(*stems: str) -> Any:
+    """The project's one module whose path ends with such a stem."""
+    endings = tuple(stem + ending for stem in stems for ending in (".py", os.sep + "__init__.py"))
     found = [module for module in _project_modules() if str(module.__file__).endswith(endings)]
     return found[0] if len(found) == 1 else None
 

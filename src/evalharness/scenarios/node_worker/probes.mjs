@@ -1,0 +1,67 @@
+// What only the live value can tell: a property, its class, its truth, a custom check.
+import { classNames, formOf, keyText, kindOf } from "./forms.mjs";
+import { summary } from "./problems.mjs";
+
+const ABSENT = Symbol("absent");
+
+/** What assertions see beside `throws`: `type`, `message`, and the error's own properties. */
+export function viewOfError(error, { type, message }) {
+  const source = typeof error === "object" && error !== null ? error : {};
+  return new Proxy(
+    { type, message },
+    {
+      get: (own, name) =>
+        Object.hasOwn(own, name) ? own[name] : name === "toJSON" ? () => own : source[name],
+      has: (own, name) => name in own || name in source,
+      getPrototypeOf: () => Object.getPrototypeOf(source),
+    },
+  );
+}
+
+export async function answerAll(probes, result) {
+  const answers = probes.map(() => null);
+  // Checks go last, since one could change the value.
+  for (const [key, answer] of [
+    ["path", look],
+    ["check", check],
+  ]) {
+    for (const [index, probe] of probes.entries()) {
+      try {
+        if (probe?.[key]) answers[index] = await answer(probe, result);
+      } catch (error) {
+        answers[index] = { error: summary(error) };
+      }
+    }
+  }
+  return answers;
+}
+
+async function check(probe, result) {
+  return { truth: Boolean(await new Function("result", `return (${probe.check}\n);`)(result)) };
+}
+
+function look({ path, want }, result) {
+  let value = result;
+  for (const [depth, step] of path.entries()) {
+    const next = stepInto(value, step);
+    if (next === ABSENT) return { absent: depth, value: formOf(value) };
+    value = next;
+  }
+  const answer = path.length > 0 ? { value: formOf(value) } : {};
+  if (want === "truth") answer.truth = Boolean(value);
+  if (want === "type") Object.assign(answer, { kind: kindOf(value), classes: classNames(value) });
+  return answer;
+}
+
+function stepInto(value, step) {
+  if (value === null || value === undefined) return ABSENT;
+  if (value instanceof Map) {
+    for (const [key, item] of value) if (keyText(key) === String(step)) return item;
+  }
+  const holder = Object(value);
+  const key = Number(step) < 0 && typeof value.at === "function" ? value.length + Number(step) : step;
+  if (!(key in holder)) return ABSENT;
+  const found = holder[key];
+  // An inherited method is not data: `toString` and `constructor` are absent from `{}`.
+  return typeof found === "function" && !Object.hasOwn(holder, key) ? ABSENT : found;
+}

@@ -1,0 +1,50 @@
+// Errors as the supervisor sees them.
+import { classNames, errorType } from "./forms.mjs";
+
+const MESSAGE_LENGTH = 100_000;
+const OUR_FRAME = /^\s+at .*(node_worker|evalharness-bundle-|node:internal|\(<anonymous>\)$)/;
+
+/** Ends a case before its assertions, as a `fail` or an `error`. */
+export class Problem {
+  constructor(status, reason, facts = {}) {
+    this.reply = { status, reason, ...facts };
+  }
+
+  static from(error, status, reason) {
+    if (error instanceof Problem) return error;
+    return new Problem(status, `${reason} ${summary(error)}`, { traceback: userStack(error) });
+  }
+}
+
+export function describe(error) {
+  const type = errorType(error);
+  return {
+    type,
+    message: messageOf(error),
+    classes: [type, ...classNames(error)],
+    traceback: userStack(error),
+  };
+}
+
+export function summary(error) {
+  return [errorType(error), messageOf(error)].filter(Boolean).join(": ");
+}
+
+function messageOf(error) {
+  try {
+    const text = error?.message ?? (typeof error === "object" ? JSON.stringify(error) : error);
+    return String(text).slice(0, MESSAGE_LENGTH);
+  } catch {
+    return "<unprintable>";
+  }
+}
+
+export function userStack(error, causes = 3) {
+  if (typeof error?.stack !== "string") return messageOf(error);
+  const lines = error.stack.split("\n").filter((line) => !OUR_FRAME.test(line));
+  if (error.cause !== undefined && causes > 0) lines.push(`Caused by ${userStack(error.cause, causes - 1)}`);
+  return lines
+    .map((line) => line.slice(0, 1000))
+    .join("\n")
+    .slice(0, MESSAGE_LENGTH);
+}
