@@ -93,10 +93,18 @@ def test_re_exports_are_followed_and_private_names_left_out(run, folder):
 
 
 def test_ids_stay_unique_and_valid_whatever_the_names(run, folder):
-    folder.write("日本.py", "def getURL() -> int: ...\ndef get_url() -> int: ...\ndef 名前() -> int: ...")
+    folder.write(
+        "日本.py",
+        "def getURL() -> int: ...\ndef get_url() -> int: ...\ndef 名前() -> int: ...\ndef i18n() -> int: ...",
+    )
     run("日本.py")
     ids = [each["id"] for each in saved(folder, "module")]
-    assert ids == ["module-get-url-returns", "module-get-url-returns-2", "module-returns"]
+    assert ids == [
+        "module-get-url-returns",
+        "module-get-url-returns-2",
+        "module-returns",
+        "module-i18n-returns",
+    ]
 
 
 @pytest.mark.parametrize(

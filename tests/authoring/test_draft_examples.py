@@ -124,6 +124,7 @@ def test_what_equals_cannot_say_becomes_a_check(drafted, source, shown, check):
         ([">>> _hidden(1)", "1"], "none of the public functions"),
         ([">>> show(1)", "1"], "prints"),
         ([">>> read('a.txt')", "'a'"], "needs a mock"),
+        ([">>> x = []", ">>> x is f(x)", "True"], "identities"),
         ([">>> pick([1, 2])", "1"], "random"),
         ([">>> register('a')", ">>> f()", "1"], "may depend on `register('a')`"),
         ([">>> pkg.MODE = 1", ">>> f()", "1"], "may depend on"),

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -49,12 +50,12 @@ def test_a_varying_judge_finds_no_regression_in_a_readme_change(project, claude)
     assert done.json["method"]["judge"]["calls"] == len(claude.calls) == 4
 
 
-def test_the_key_reaches_neither_the_code_nor_the_result(project, claude):
+def test_the_key_reaches_neither_the_code_nor_any_output(project, claude):
     project.write(
         "app.py", "import os\ndef f(name):\n    return [name, os.environ.get('ANTHROPIC_API_KEY')]\n"
     )
-    claude.respond = lambda call: scores(call, 0, f"You sent {KEY}.")
-    done = project.cli("run", "--format", "json", code=1)
+    claude.respond = lambda call: replace(scores(call, 0, f"You sent {KEY}."), headers={"X-Echo": KEY})
+    done = project.cli("run", "--format", "json", env={"ANTHROPIC_LOG": "debug"}, code=1)
     assert [call.output[1] for call in claude.calls] == [None] * 4
     assert KEY not in done.text
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import random
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -91,6 +92,8 @@ class Claude:
     async def _ask_all(self, jobs: Sequence[Job[Answer]]) -> list[Answer | NoAnswer]:
         from anthropic import AsyncAnthropic
 
+        # With ANTHROPIC_LOG=debug the SDK logs what a server sends, which may echo the key.
+        logging.getLogger("anthropic").setLevel(logging.WARNING)
         try:
             # The SDK's own retries would escape `max_calls`, and obey any Retry-After.
             client = AsyncAnthropic(api_key=self._key, base_url=base_url(), max_retries=0)

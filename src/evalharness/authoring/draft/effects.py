@@ -88,7 +88,8 @@ def _calls(subject: Subject) -> list[str]:
 
 def _reached(subject: Subject) -> Iterator[ast.AST]:
     """Its code and its constructor's, and that of all they call in the same file."""
-    siblings = {f"self.{name}": each.node for name, each in (subject.owner or subject).members.items()}
+    members = (subject.owner or subject).members
+    siblings = {f"{own}.{name}": each.node for name, each in members.items() for own in ("self", "cls")}
     unvisited = {**subject.module.definitions, **siblings}
     constructor = subject.owner.function if subject.owner else None
     bodies: list[ast.AST] = [body for body in (subject.function, constructor) if body]

@@ -38,6 +38,8 @@ def assertion_for(around: ast.expr, example: doctest.Example, subject: Subject) 
     if "..." in shown and (example.options.get(doctest.ELLIPSIS) or not _literal(shown)):
         raise Skip("part of its output is left out")
     match around:
+        case ast.Compare(_, [ast.Is() | ast.IsNot()], [right]) if not isinstance(right, ast.Constant):
+            raise Skip("it compares identities, which JSON does not keep")
         case ast.Call(ast.Name("print"), [inner], []) if not isinstance(inner, ast.Starred):
             return _printed(inner, shown, example, subject)
         case ast.Compare() if shown == "True":
@@ -105,7 +107,7 @@ def _printed(inner: ast.expr, shown: str, example: doctest.Example, subject: Sub
 
 
 def _custom(check: str) -> dict[str, Any]:
-    return {"type": "custom", "description": "As the docstring shows.", "check": check}
+    return {"type": "custom", "description": "Matches the docstring", "check": check}
 
 
 def _throws(example: doctest.Example) -> dict[str, Any]:

@@ -51,7 +51,7 @@ _FITS: dict[str, tuple[type, ...]] = {"string": (str,), "integer": (int,), "numb
 
 def meant_by(name: str) -> list[Any]:
     """Values that the name suggests, the likeliest first."""
-    phrase = " ".join(word for word in words(name) if word not in ("str", "iso"))
+    phrase = re.sub(r"( (str|string|iso))+$", "", " ".join(words(name)))
     matching = (values for pattern, values in _MEANINGS if re.search(rf"(^| )({pattern})$", phrase))
     return [value for values in matching for value in values]
 
