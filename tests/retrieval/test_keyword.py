@@ -63,7 +63,8 @@ def test_reports_in_any_format_are_never_searched(folder, search):
     folder.write("set.json", {"queries": [query(1, "refund", "a")]})
     folder.write("a.py", "")
     for form in ("json", "markdown", "html", "junit"):
-        assert "refund" in (report := folder.cli("run", "set.json", "--format", form).stdout)
+        report = folder.cli("run", "set.json", "--format", form).stdout
+        assert "refund" in report
         folder.write(f"saved.{form}", report)
     assert search("refund", {}) == []
 

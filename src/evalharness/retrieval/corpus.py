@@ -35,13 +35,14 @@ def list_paths(folder: Path) -> list[str]:
         found = set(_unignored(Path(root)))
     except GitError:  # git is not installed, or distrusts the folder's owner
         found = set(_walk(root))
-    real_folder = functools.cache(os.path.realpath)
 
-    def is_inside(file: str) -> bool:
-        real = os.path.realpath(file) if os.path.islink(file) else real_folder(os.path.dirname(file))
-        return os.path.join(real, "").startswith(root)
+    @functools.cache
+    def stays_inside(path: str) -> bool:
+        if os.path.islink(root + path):
+            return os.path.realpath(root + path).startswith(root)
+        return "/" not in path or stays_inside(path.rpartition("/")[0])
 
-    return sorted(path for path in found if os.path.isfile(root + path) and is_inside(root + path))
+    return sorted(path for path in found if os.path.isfile(root + path) and stays_inside(path))
 
 
 def _unignored(folder: Path) -> Iterator[str]:
