@@ -10,6 +10,13 @@ from evalharness.findings import Finding, InputError, refusal
 
 # These say how to reach a remote or who the user is; other GIT_* variables may point at one repository.
 _PORTABLE = ("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_TERMINAL_PROMPT")
+_SETTINGS = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "LC_ALL": "C",
+    # An editor's git client may pass one of these on to its hooks, where our patterns would match nothing.
+    **{f"GIT_{kind}_PATHSPECS": "0" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")},
+}
 
 
 class GitError(InputError):
@@ -61,14 +68,13 @@ class Repo:
     ) -> subprocess.CompletedProcess[bytes]:
         """Run git and leave its exit code to the caller."""
         inherited = detached_environment() if self.foreign else os.environ
-        settings = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
         try:
             return subprocess.run(
                 ["git", *args],
                 cwd=self.top,
                 input=stdin,
                 capture_output=True,
-                env={**inherited, **settings, **(env or {})},
+                env={**inherited, **_SETTINGS, **(env or {})},
             )
         except OSError as error:
             raise GitError(
@@ -95,6 +101,12 @@ class Repo:
 
     def commit(self, ref: str) -> str | None:
         return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def commits(self, *refs: str) -> list[str | None]:
+        """What `commit` gives for each, in one call."""
+        names = os.fsencode("".join(f"{ref}^{{commit}}\n" for ref in refs))
+        answers = self.text("cat-file", "--batch-check=%(objectname)", stdin=names).split("\n")
+        return [answer if answer.isalnum() else None for answer in answers]
 
     def require_commit(self, ref: str) -> str:
         if commit := self.commit(ref):

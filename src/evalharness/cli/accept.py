@@ -7,7 +7,7 @@ import argparse
 
 from evalharness.cli.recording import commit_command, open_project, say
 from evalharness.findings import count
-from evalharness.integrity.notes import acceptance, frozen_record
+from evalharness.integrity.notes import acceptance, gating_suite
 from evalharness.integrity.records import read_records
 from evalharness.integrity.writing import write
 
@@ -25,11 +25,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     repo, project = open_project()
-    record = frozen_record(project, read_records(project.root, project.prefix), args.suite)
-    files = acceptance(repo, project, record, args.cases, args.reason)
+    name, record = gating_suite(project, read_records(project.root, project.prefix), args.suite)
+    files = acceptance(repo, project, name, record, args.cases, args.reason)
     write(repo, files, {})
     scope = count(len(set(args.cases)), "case") if args.cases else "any case"
-    say(f"Accepted a regression in {scope} of {record.name}, for this change only.")
-    if commit := commit_command(repo, f"Accept a regression in {record.name}", files):
+    say(f"Accepted a regression in {scope} of {name}, for this change only.")
+    if commit := commit_command(repo, f"Accept a regression in {name}", files):
         say("Next, commit the record:", f"  {commit}")
     return 0

@@ -37,6 +37,7 @@ def same(old: Any, new: Any) -> bool:
 
 def suite_differences(old: Any, new: Any) -> list[Difference]:
     (old_at, old_cases), (at, cases) = _cases(old), _cases(new)
+    match = old.get("match") if old_at else None
     found = [
         Difference("case-removed", f"case `{name}` was removed{_title(case)}", None, name)
         for (name, repeat), (_, case) in old_cases.items()
@@ -47,7 +48,7 @@ def suite_differences(old: Any, new: Any) -> list[Difference]:
             message = f"case `{name}` was added{' again' if repeat else ''}{_title(case)}"
             found.append(Difference("case-added", message, [*at, index], name))
             continue
-        for rule, message, keys, _ in _case_differences(old_cases[name, repeat][1], case):
+        for rule, message, keys, _ in _case_differences(old_cases[name, repeat][1], case, match):
             found.append(Difference(rule, f"case `{name}`: {message}", [*at, index, *(keys or ())], name))
     if at and old_at:
         found += _header_differences({**old, old_at[0]: None}, {**new, at[0]: None})
@@ -87,7 +88,7 @@ def _header_differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Di
             yield Difference("frozen-changed", _moved(keys, before, after), keys)
 
 
-def _case_differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Difference]:
+def _case_differences(old: dict[str, Any], new: dict[str, Any], match: Any) -> Iterator[Difference]:
     for key in {**old, **new}:
         before, after = old.get(key, _NOTHING), new.get(key, _NOTHING)
         if same(before, after):
@@ -95,7 +96,7 @@ def _case_differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Diff
         if key == "assertions":
             yield from _assertion_differences(_as_list(before), _as_list(after))
         elif key in _LABELS:
-            looser = loosened_label(key, old.get(key), new.get(key))
+            looser = loosened_label(key, {"match": match, **old}, {"match": match, **new})
             yield _expectation(_moved([key], before, after), [key], looser)
         else:
             for leaf in _leaves(before, after, [key]):

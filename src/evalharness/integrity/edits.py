@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from evalharness.git import Repo
-from evalharness.integrity.snapshots import EXECUTABLE, PLAIN
+from evalharness.integrity.snapshots import EXECUTABLE, PLAIN, RAW, Blob, raw_changes
 
 MAX_BYTES = 4 * 2**20  # anything larger is data, not source
 _BATCH = 200
@@ -21,25 +21,21 @@ def edited_files(
     paths = [path for path in oids if path not in skip]
     for start in range(0, len(paths), _BATCH):
         batch = paths[start : start + _BATCH]
-        contents = _small_blobs(repo, {oid for path in batch for oid in oids[path] if oid.strip("0")})
+        contents = _small_blobs(repo, {oid for path in batch for oid in oids[path] if oid})
         for path in batch:
             old, new = (contents.get(oid, b"") for oid in oids[path])
             yield path, old, new if head else _from_disk(repo.top / path)
 
 
 def _changed(repo: Repo, base: str, head: str | None) -> dict[str, tuple[str, str]]:
-    options = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames")
-    command = ("diff-tree", *options, base, head) if head else ("diff-index", *options, base)
-    fields = repo.paths(*command, "--")
-    found = {}
-    for details, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old, new, _ = details[1:].split()
-        found[path] = (
-            old if old_mode in (PLAIN, EXECUTABLE) else "",
-            new if new_mode in (PLAIN, EXECUTABLE) else "",
-        )
+    command = ("diff-tree", *RAW, base, head) if head else ("diff-index", *RAW, base)
+    found = {path: (_oid(old), _oid(new)) for path, old, new in raw_changes(repo.paths(*command, "--"))}
     untracked = [] if head else repo.paths("ls-files", "--others", "--exclude-standard", "-z")
     return dict.fromkeys(untracked, ("", "")) | found
+
+
+def _oid(blob: Blob) -> str:
+    return blob.oid if blob.mode in (PLAIN, EXECUTABLE) and blob.oid.strip("0") else ""
 
 
 def _small_blobs(repo: Repo, oids: set[str]) -> dict[str, bytes]:

@@ -60,7 +60,7 @@ def _added(breach: Breach, tracked: bool, forward: str) -> Finding:
         message = f"this new rubric file would change how the frozen suite `{record.name}` is graded"
     else:
         message = f"the file was added to a folder that is frozen with `{record.name}`"
-    command = f"git {'rm' if tracked else 'clean'} -f -- {pathspec(breach.path)}"
+    command = f"git {'rm -f' if tracked else 'clean -fx'} -- {pathspec(breach.path)}"
     hint = f"Move it elsewhere, or delete it: {command}\n{forward}"
     return Finding("frozen-changed", "error", message, breach.path, hint=hint)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from functools import cached_property
 
 from evalharness.git import Repo
-from evalharness.integrity.snapshots import Blob, Commit, Store
+from evalharness.integrity.snapshots import Blob, Commit
 
 
 def default_base(repo: Repo) -> str:
@@ -31,19 +31,18 @@ class Fork:
 
     def __init__(self, base: Commit, head: str | None, *, uncommitted: bool) -> None:
         self._base, self._head, self._uncommitted = base, head, uncommitted
-        self._store: Store = base.store
+        self._store = base.store
         self._repo = base.store.repo
 
     @cached_property
-    def _commits(self) -> list[Commit]:
+    def _commits(self) -> list[str]:
         if not (self._base.commit and self._head):
             return []
         heads = [self._head, *(being_merged(self._repo) if self._uncommitted else ())]
         # A shallow clone hides a commit's parents from `merge-base`, which may then name an older commit.
         if self._base.commit in (*heads, *self._repo.parents(self._head)):
-            return [self._base]
-        found = self._repo.maybe("merge-base", "--all", self._base.commit, *heads) or ""
-        return [Commit(self._store, commit) for commit in found.split()]
+            return [self._base.commit]
+        return (self._repo.maybe("merge-base", "--all", self._base.commit, *heads) or "").split()
 
     @cached_property
     def is_hidden(self) -> bool:
@@ -52,19 +51,17 @@ class Fork:
             return False
         return self._repo.text("rev-parse", "--is-shallow-repository") == "true"
 
-    @cached_property
-    def _root(self) -> Commit:
-        commits = (each.commit for each in self._commits if each.commit)
-        return Commit(self._store, self._repo.maybe("merge-base", "--octopus", *commits))
-
     def untouched(self, paths: Collection[str], candidate: dict[str, Blob]) -> set[str]:
         """The paths at which the candidate holds what it forked with."""
         if not paths or self.is_hidden:
             return set()
-        sides = [commit.blobs(paths) for commit in self._commits] or [{}]
-        return {path for path in paths if self._merged(path, sides) == {candidate.get(path)}}
-
-    def _merged(self, path: str, sides: list[dict[str, Blob]]) -> set[Blob | None]:
-        """After a criss-cross there are several merge bases, and git takes the one that changed the file."""
-        versions = {side.get(path) for side in sides}
-        return versions - {self._root.blobs([path]).get(path)} if len(versions) > 1 else versions
+        sides = [Commit(self._store, commit).blobs(paths) for commit in self._commits] or [{}]
+        # After a criss-cross there are several merge bases, and git goes by the one that changed the file.
+        root = self._repo.maybe("merge-base", "--octopus", *self._commits) if len(sides) > 1 else None
+        original = Commit(self._store, root).blobs(paths)
+        versions = {path: {side.get(path) for side in sides} for path in paths}
+        return {
+            path
+            for path, held in versions.items()
+            if (held - {original.get(path)} or held) == {candidate.get(path)}
+        }

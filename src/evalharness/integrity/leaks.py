@@ -24,7 +24,8 @@ _MIN_DIGITS = 6
 _MAX_SHARERS = 3  # a value that more cases expect is the code's vocabulary, not one case's answer
 _WORD = re.compile(r"\w+")
 _SAVED_RESULT = re.compile(
-    r'\A\s*\{\s*"format":\s*\d+,\s*"command"|\A(?:<!-- evalharness:|#+ .{0,4}Evals\b)|<testsuites[^>]*evalharness'
+    r'\A\s*\{\s*"format":\s*\d+,\s*"command"'
+    r"|\A(?:<!-- evalharness:|#+ .{0,4}Evals\b)|<testsuites[^>]*evalharness"
 )
 # Unit tests and manuals state right answers for honest reasons.
 _TEST_OR_MANUAL = re.compile(

@@ -2,7 +2,7 @@
 
 from evalharness.findings import Finding, InputError
 from evalharness.integrity.records import Record, Retirement, parse, prefix_of, record_blobs
-from evalharness.integrity.seals import Seal
+from evalharness.integrity.seals import Identity, Seal
 from evalharness.integrity.snapshots import Snapshot
 
 
@@ -12,7 +12,7 @@ class Ledger:
     def __init__(self, snapshot: Snapshot) -> None:
         self.blobs = record_blobs(snapshot)
         self.seals: dict[str, Seal] = {}
-        self.retirements: dict[str, tuple[str, str]] = {}  # the prefix and the tag of what each retires
+        self.retirements: dict[str, tuple[Identity, str]] = {}  # what each retires, and why
         self.unreadable: dict[str, Finding] = {}
         for path, content in snapshot.store.read(self.blobs).items():
             try:
@@ -23,7 +23,8 @@ class Ledger:
             if isinstance(record, Record):
                 self.seals[path] = Seal(prefix_of(path) or "", record)
             elif isinstance(record, Retirement):
-                self.retirements[path] = prefix_of(path) or "", record.tag
+                self.retirements[path] = (prefix_of(path) or "", record.name, record.tag), record.reason
+        self._retired = {identity for identity, _ in self.retirements.values()}
 
     def retires(self, seal: Seal) -> bool:
-        return (seal.prefix, seal.record.tag) in self.retirements.values()
+        return seal.identity in self._retired

@@ -17,14 +17,16 @@ _STRICTNESS = {
 }
 
 
-def loosened_label(key: str, old: Any, new: Any) -> bool:
-    """For one of a query's keys. None stands for a key that is left out."""
+def loosened_label(key: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """For a key in which two queries differ. Each holds the `match` that applies to it."""
     if key == "match":
-        return bool(old == "all" or new == "any")
-    before, after = _words(old), _words(new)
+        return bool(old["match"] == "all" != new["match"])
+    before, after = _words(old.get(key)), _words(new.get(key))
     if "Not" in key:
         return _finds_more(before, after)
-    return before < after if key == "expectedFiles" else _finds_more(after, before)
+    if key == "expectedFiles":
+        return before < after
+    return after < before if old["match"] == "all" else _finds_more(after, before)
 
 
 def loosened_assertion(key: str, old: dict[str, Any], new: dict[str, Any]) -> bool:

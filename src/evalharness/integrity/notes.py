@@ -37,14 +37,24 @@ def retirement(
     return {project.prefix + path: text}
 
 
+def gating_suite(project: Project, records: Records, wanted: str) -> tuple[str, Record]:
+    """The name that `compare` knows the suite by, and its record. A config entry may be newer than that."""
+    entry = project.config.suites.get(wanted)
+    for record in records.active().values():
+        if entry and entry.file == record.suite:
+            return wanted, record
+    record = frozen_record(project, records, wanted)
+    return record.name, record
+
+
 def acceptance(
-    repo: Repo, project: Project, record: Record, cases: Sequence[str], reason: str
+    repo: Repo, project: Project, name: str, record: Record, cases: Sequence[str], reason: str
 ) -> dict[str, str]:
     """The file that accepts a regression, by its path in the repository."""
     _check_cases(project, record, cases)
-    fields = {"suite": record.name, "cases": list(dict.fromkeys(cases)), "reason": _given(reason)}
+    fields = {"suite": name, "cases": list(dict.fromkeys(cases)), "reason": _given(reason)}
     # With the commit in it, a later change that gives the same reason still adds a file of its own.
-    path, text = note_file("accepted", record.name, {**fields, "date": today(), "after": repo.commit("HEAD")})
+    path, text = note_file("accepted", name, {**fields, "date": today(), "after": repo.commit("HEAD")})
     return {project.prefix + path: text}
 
 

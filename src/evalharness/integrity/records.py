@@ -101,8 +101,7 @@ def records_at(repo: Repo, commit: str, prefix: str) -> Records:
 
 def record_blobs(snapshot: Snapshot) -> dict[str, Blob]:
     """The record files of every project in the repository."""
-    folders = {path.rpartition("/")[0] for path in snapshot.containing(f"{FOLDER}/")}
-    blobs = snapshot.blobs([folder for folder in folders if folder.endswith(KINDS)])
+    blobs = snapshot.matching(f"*{FOLDER}/*.toml")
     return {path: blobs[path] for path in sorted(blobs) if prefix_of(path) is not None}
 
 
@@ -135,7 +134,7 @@ def parse(path: str, content: bytes) -> AnyRecord:
         if own_path.startswith(f"{FOLDER}/frozen/"):
             return _record(table, own_path)
         if own_path.startswith(f"{FOLDER}/retired/"):
-            return Retirement(own_path, _text(table, "name"), _text(table, "tag"), _text(table, "reason"))
+            return Retirement(own_path, _text(table, "name"), _tag(table), _text(table, "reason"))
         return Accepted(own_path, _text(table, "suite"), _texts(table, "cases"), _text(table, "reason"))
     except (ValueError, RecursionError) as error:
         raise _damaged(path, str(error)) from None
@@ -160,7 +159,7 @@ def _record(table: dict[str, Any], own_path: str) -> Record:
         raise ValueError("`files` should be a table")
     record = Record(
         name=_text(table, "name"),
-        tag=_text(table, "tag"),
+        tag=_tag(table),
         date=datetime.date.fromisoformat(_text(table, "date")).isoformat(),
         suite=_text(table, "suite"),
         files={_inside(path): _fingerprint(path, file) for path, file in files.items()},
@@ -169,12 +168,16 @@ def _record(table: dict[str, Any], own_path: str) -> Record:
     )
     if record.path != own_path:
         raise ValueError(f"the record of `{record.name}` belongs at {record.path}")
-    folder, _, digest = record.tag.rpartition("/")
-    if folder != f"evals/{safe_name(record.name)}" or not re.fullmatch("[0-9a-f]{8}", digest):
-        raise ValueError(f"`tag` should be evals/{safe_name(record.name)}/ and 8 hex digits")
     if record.suite not in record.files:
         raise ValueError("`files` does not list the suite")
     return record
+
+
+def _tag(table: dict[str, Any]) -> str:
+    tag, start = _text(table, "tag"), f"evals/{safe_name(_text(table, 'name'))}/"
+    if not tag.startswith(start) or not re.fullmatch("[0-9a-f]{8}", tag.removeprefix(start)):
+        raise ValueError(f"`tag` should be {start} and 8 hex digits")
+    return tag
 
 
 def _fingerprint(path: str, file: Any) -> Fingerprint:

@@ -25,8 +25,9 @@ class Archive:
 
     def __init__(self, store: Store, base: Commit | None = None) -> None:
         self._store = store
-        self._commits = {base.commit: base} if base and base.commit else {}
-        self._nearest = [*self._commits, *filter(None, [store.repo.commit("HEAD")])]
+        self._nearest = [
+            commit for commit in (base.commit if base else None, store.repo.commit("HEAD")) if commit
+        ]
 
     def originals(self, seal: Seal, paths: list[str]) -> dict[str, Original]:
         """Those of the seal's files that can be found as recorded."""
@@ -70,12 +71,12 @@ class Archive:
         return (commits or "").split()
 
     def _at(self, commit: str) -> Commit:
-        return self._commits.setdefault(commit, Commit(self._store, commit))
+        return Commit(self._store, commit)
 
 
 def pathspec(path: str) -> str:
     """A word for the shell that names this file to git, from any folder of the repository."""
-    return shlex.quote(f":(top,literal){path}" if re.search(r"[*?\[\\]|^[!^:]", path) else f":/{path}")
+    return shlex.quote(f":(top,literal){path}" if re.search(r"[*?\[\\]|^[^\w.]", path) else f":/{path}")
 
 
 def restore(source: str, path: str) -> str:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from evalharness.integrity.records import Record
 from evalharness.integrity.snapshots import Fingerprint, Snapshot
 
+Identity = tuple[str, str, str]  # the prefix, name and tag by which a retirement names a suite
+
 
 class Seal(NamedTuple):
     """A record and its project's prefix. The paths that it gives are relative to the repository's root."""
@@ -16,6 +18,10 @@ class Seal(NamedTuple):
     @property
     def path(self) -> str:
         return self.prefix + self.record.path
+
+    @property
+    def identity(self) -> Identity:
+        return self.prefix, self.record.name, self.record.tag
 
     @property
     def files(self) -> dict[str, Fingerprint]:

@@ -1,64 +1,50 @@
 """The tag of a frozen suite: an annotated tag on a parentless commit that holds just the frozen files."""
 
-import os
 from collections.abc import Collection
 
 from evalharness.findings import Finding
 from evalharness.git import Repo
 from evalharness.integrity.remedies import RESTORE, Archive, pathspec, successor
 from evalharness.integrity.seals import Seal
-from evalharness.integrity.snapshots import Blob, Fingerprint, Store, object_id
+from evalharness.integrity.snapshots import RAW, Blob, Fingerprint, Store, empty_tree, raw_changes
 
 
-def list_tags(repo: Repo) -> list[str]:
-    return repo.text("for-each-ref", "--format=%(refname:strip=2)", "refs/tags/evals/").splitlines()
+def list_tags(repo: Repo) -> dict[str, str]:
+    """Each of our tags and the tree of its commit, which is empty for a tag on anything else."""
+    listing = repo.text("for-each-ref", "--format=%(refname:strip=2) %(tree)%(*tree)", "refs/tags/evals/")
+    return dict(line.split(" ") for line in listing.split("\n") if line)
 
 
-def tagged_files(store: Store, tags: Collection[str]) -> dict[str, dict[str, Fingerprint]]:
-    """What each of these tags holds, in a fixed number of git calls. They must exist."""
-    if not tags:
-        return {}
-    names = os.fsencode("".join(f"refs/tags/{tag}^{{tree}}\n" for tag in tags))
-    answers = store.repo.text("cat-file", "--batch-check=%(objectname)", stdin=names).split("\n")
-    trees = {tag: tree for tag, tree in zip(tags, answers, strict=True) if not tree.endswith(" missing")}
-    blobs = _list_trees(store.repo, set(trees.values()))
-    store.load(blob.oid for files in blobs.values() for blob in files.values())
-    return {tag: store.fingerprints(blobs[trees[tag]]) if tag in trees else {} for tag in tags}
-
-
-def _list_trees(repo: Repo, trees: set[str]) -> dict[str, dict[str, Blob]]:
+def _read_trees(store: Store, trees: set[str]) -> dict[str, dict[str, Fingerprint]]:
     """`ls-tree` takes one tree a call, but `diff-tree` can compare any number with the empty one."""
-    pairs = "".join(f"{object_id('tree', b'', len(tree))} {tree}\n" for tree in trees)
-    output = repo.run("diff-tree", "--stdin", "-r", "-z", "--raw", "--no-abbrev", stdin=pairs.encode())
-    fields = os.fsdecode(output).split("\0")
+    pairs = "".join(f"{empty_tree(tree)} {tree}\n" for tree in trees if tree).encode()
+    fields = store.repo.text("diff-tree", "--stdin", *RAW, stdin=pairs).split("\0")[:-1] if pairs else []
     found: dict[str, dict[str, Blob]] = {tree: {} for tree in trees}
-    files: dict[str, Blob] = {}
-    for details, path in zip(fields[::2], fields[1::2], strict=False):
-        *headings, change = details.split("\n")
-        if headings:
-            files = found[headings[-1].split()[1]]
-        _, mode, _, oid, _ = change.split()
-        files[path] = Blob(mode, oid)
-    return found
+    for details, (path, _, blob) in zip(fields[::2], raw_changes(fields), strict=True):
+        if heading := details.rpartition("\n")[0]:  # each pair is echoed before its first file
+            files = found[heading.split()[-1]]
+        files[path] = blob
+    store.load(blob.oid for files in found.values() for blob in files.values())
+    return {tree: store.fingerprints(files) for tree, files in found.items()}
 
 
 def check_tags(store: Store, seals: Collection[Seal]) -> list[Finding]:
     if not seals:
         return []
     present = list_tags(store.repo)
-    held = tagged_files(store, {seal.record.tag for seal in seals}.intersection(present))
+    trees = _read_trees(store, {present[seal.record.tag] for seal in seals if seal.record.tag in present})
     findings = []
     for seal in seals:
         if not seal.record.matches_its_tag_name:
-            findings.append(_forged(store, seal))
-        elif seal.record.tag not in held:
+            findings.append(forged_record(store, seal))
+        elif seal.record.tag not in present:
             findings.append(_missing(seal, present))
-        elif held[seal.record.tag] != seal.record.files:
-            findings.append(_moved(seal, held[seal.record.tag]))
+        elif (held := trees[present[seal.record.tag]]) != seal.record.files:
+            findings.append(_moved(seal, held))
     return findings
 
 
-def _forged(store: Store, seal: Seal) -> Finding:
+def forged_record(store: Store, seal: Seal) -> Finding:
     commit = Archive(store).true_record(seal)
     source = commit[:12] if commit else "COMMIT_THAT_ADDED_IT"
     paths = " ".join(map(pathspec, (seal.path, seal.prefix + seal.record.suite)))
@@ -75,7 +61,7 @@ def _moved(seal: Seal, held: dict[str, Fingerprint]) -> Finding:
     return Finding("tag-mismatch", "error", message, seal.path, hint=hint)
 
 
-def _missing(seal: Seal, present: list[str]) -> Finding:
+def _missing(seal: Seal, present: Collection[str]) -> Finding:
     record = seal.record
     hint = "Fetch it with `git fetch --tags`, or make it with `evalharness tags`."
     if others := [tag for tag in present if tag.rpartition("/")[0] == record.tag.rpartition("/")[0]]:

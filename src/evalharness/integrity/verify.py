@@ -1,16 +1,16 @@
 """Holds a candidate to the base's records, to its own, and to their tags."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from evalharness.findings import Finding, InputError, count, has_errors, refusal
+from evalharness.findings import Finding, InputError, count, has_errors, refusal, shorten
 from evalharness.git import Repo
 from evalharness.integrity.history import Fork, default_base, short_name
 from evalharness.integrity.ledger import Ledger
 from evalharness.integrity.records import FOLDER, Record
 from evalharness.integrity.remedies import record_changed
-from evalharness.integrity.seals import Breach, Seal, find_breaches
+from evalharness.integrity.seals import Breach, Identity, Seal, find_breaches
 from evalharness.integrity.snapshots import Commit, Index, Snapshot, Store, WorkingTree
-from evalharness.integrity.tags import check_tags
+from evalharness.integrity.tags import check_tags, forged_record
 from evalharness.results import Result, Side
 
 
@@ -21,8 +21,9 @@ def verify(repo: Repo, *, base: str | None = None, head: str | None = None, stag
         raise refusal("usage", message, hint="Name the commit to check with `--head`.")
     store = Store(repo)
     base_name = default_base(repo) if base is None else base
-    tip = Commit(store, repo.commit(base_name) if base is None else repo.require_commit(base))
-    head_commit = repo.commit("HEAD") if head is None else repo.require_commit(head)
+    given = [None if ref is None else repo.require_commit(ref) for ref in (base, head)]
+    base_commit, head_commit = repo.commits(given[0] or base_name, given[1] or "HEAD")
+    tip = Commit(store, base_commit)
     candidate = Commit(store, head_commit) if head else Index(store) if staged else WorkingTree(store)
     check = _Check(candidate, tip, Fork(tip, head_commit, uncommitted=not head))
     findings = check.findings()
@@ -44,10 +45,11 @@ def check_own_records(repo: Repo, prefix: str, records: Iterable[Record]) -> dic
     tree = WorkingTree(Store(repo))
     seals = [Seal(prefix, record) for record in records]
     breaches = list(find_breaches(tree, seals))
-    return {
-        seal.record.name: _explained([each for each in breaches if each.seal is seal], tree, None)
-        for seal in seals
-    }
+    found = {}
+    for seal in seals:
+        forged = [] if seal.record.matches_its_tag_name else [forged_record(tree.store, seal)]
+        found[seal.record.name] = _explained([b for b in breaches if b.seal is seal], tree, None) + forged
+    return found
 
 
 def _outcome(suites: int, broken: bool) -> str:
@@ -79,7 +81,7 @@ class _Check:
             seal
             for path, seal in self.ours.seals.items()
             if path not in self.rewritten
-            and (seal.prefix, seal.record.tag) not in retired
+            and seal.identity not in retired
             and (path in binding or not self.ours.retires(seal))
         ]
 
@@ -96,10 +98,20 @@ class _Check:
                 for seal in rewritten
             ),
             *check_tags(self.candidate.store, self.own),
+            *self._retiring(),
         ]
         if doubtful and not has_errors(findings):
             raise _too_shallow(min(doubtful))
         return findings
+
+    def _retiring(self) -> Iterator[Finding]:
+        """Retiring is the one way out of a freeze, so it must not pass a reviewer unseen."""
+        gating = {seal.identity for seal in self.theirs.seals.values() if not self.theirs.retires(seal)}
+        for path, (identity, reason) in self.ours.retirements.items():
+            if identity in gating and path not in self.theirs.blobs:
+                message = f"this change retires `{identity[1]}`: {shorten(reason, 200)}"
+                hint = "It gates this change, and none after it."
+                yield Finding("suite-retired", "warning", message, path, hint=hint)
 
     def _shares(self, path: str) -> bool:
         return self.ours.blobs.get(path) == self.theirs.blobs[path]
@@ -113,11 +125,11 @@ class _Check:
             return True
         return not (ours.record.tag == seal.record.tag and ours.record.matches_its_tag_name)
 
-    def _retirements_in_effect(self) -> set[tuple[str, str]]:
+    def _retirements_in_effect(self) -> set[Identity]:
         """The base's, but for those that we take back."""
         lacking = self.theirs.retirements.keys() - self.ours.retirements.keys()
         revoked = lacking - self.fork.untouched(lacking, self.ours.blobs)
-        return {what for path, what in self.theirs.retirements.items() if path not in revoked}
+        return {identity for path, (identity, _) in self.theirs.retirements.items() if path not in revoked}
 
     def _breaches(self) -> list[Breach]:
         """All that break our own records; of those that break the base's, only what we changed."""

@@ -1,0 +1,98 @@
+"""Suites to freeze, and ways to ask for a verdict."""
+
+import contextlib
+import io
+import json
+import signal
+from unittest import mock
+
+from evalharness.cli.main import main
+from evalharness.git import Repo
+from evalharness.integrity.verify import verify
+from tests.support import Done, Sandbox, equals, query, scenario
+
+SUITE = "fixtures/search.json"
+RECORD = ".evalharness/frozen/search.toml"
+SPEC = "fixtures/spec.json"
+
+
+def queries(answer="history"):
+    return {"queries": [query(1, "undo the last edit", answer), query(2, "charge a late fee", "billing")]}
+
+
+def spec():
+    graded = {"type": "llm-rubric", "rubric": "tone", "criteria": ["kind", "brief"], "passingThreshold": 0.8}
+    return {
+        "scenarios": [scenario("greets", "f", [], equals("hello ann")), scenario("polite", "g", [], graded)]
+    }
+
+
+def cli(sandbox, *words, cwd=".", code=0):
+    """The command line, in this process, which spares importing pydantic for every freeze."""
+    out, err = io.StringIO(), io.StringIO()
+    with (
+        contextlib.chdir(sandbox.path / cwd),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+        mock.patch.object(signal, "signal"),
+    ):
+        done = Done(words, main([str(word) for word in words]), out.getvalue(), err.getvalue())
+    assert done.returncode == code, done.text
+    return done
+
+
+def freeze(sandbox, file=SUITE, content=None, *options, cwd="."):
+    sandbox.write(f"{cwd}/{file}", content or queries())
+    sandbox.commit()
+    cli(sandbox, "freeze", *options, "--", file, cwd=cwd)
+    return sandbox.commit()
+
+
+def edit(sandbox, file, change):
+    value = json.loads(sandbox.read(file))
+    change(value)
+    sandbox.write(file, value)
+
+
+def findings(sandbox, **options):
+    return verify(Repo.require(sandbox.path), **options).findings
+
+
+def errors(sandbox, **options):
+    return [finding for finding in findings(sandbox, **options) if finding.severity == "error"]
+
+
+def rules(sandbox, **options):
+    return [finding.rule for finding in errors(sandbox, **options)]
+
+
+def everywhere(sandbox):
+    """The errors in the working tree, which must stay the same as it is staged and then committed."""
+    found = rules(sandbox)
+    sandbox.git("add", "-A")
+    assert rules(sandbox, staged=True) == found
+    commit = sandbox.git("commit-tree", "-p", "HEAD", "-m", "Candidate", sandbox.git("write-tree"))
+    assert rules(sandbox, head=commit) == found
+    return found
+
+
+def obey(sandbox, finding, cwd="."):
+    """Run the git command that the finding's hint gives."""
+    line = next(line for line in finding.hint.splitlines() if ": git " in line)
+    sandbox.call("sh", "-c", "git " + line.partition(": git ")[2], cwd=cwd, code=0)
+
+
+def clone(sandbox, name, *options):
+    sandbox.git("clone", "-q", *options, sandbox.path.as_uri(), sandbox.path.parent / name)
+    return Sandbox(sandbox.path.parent / name)
+
+
+def state(sandbox):
+    """All that a refused command must leave as it was."""
+    files = sorted((str(p), p.is_file() and p.read_bytes()) for p in sandbox.path.glob(".evalharness/**/*"))
+    return (
+        sandbox.git("for-each-ref"),
+        sandbox.git("ls-files", "-s"),
+        (sandbox.path / ".evalharness").exists(),
+        files,
+    )
