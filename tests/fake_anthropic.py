@@ -99,7 +99,10 @@ class FakeAnthropic(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        try:
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        except ValueError:  # the client was interrupted as it sent
+            return
         with self.server.lock:
             call = Call(len(self.server.calls) + 1, dict(self.headers), body)
             self.server.calls.append(call)

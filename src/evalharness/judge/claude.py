@@ -4,7 +4,9 @@ import asyncio
 import json
 import logging
 import random
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from evalharness.config import JudgeConfig
@@ -59,7 +61,11 @@ class Claude:
         """An answer for each job. Where `max_calls` cannot cover them all, nothing is spent."""
         if jobs and (refused := self._stopped or self._check_key() or self._check_budget(len(jobs))):
             return [refused] * len(jobs)
-        return asyncio.run(self._ask_all(jobs)) if jobs else []
+        try:
+            return _run_aside(self._ask_all(jobs)) if jobs else []
+        except KeyboardInterrupt:
+            self._stopped = NoAnswer("interrupted")  # spend nothing more while the command cleans up
+            raise
 
     def redact(self, text: str) -> str:
         """Whatever a server sends passes through here, since it may echo the key."""
@@ -186,6 +192,20 @@ class Claude:
 
     def _quote(self, text: object) -> str:
         return shorten(" ".join(self.redact(str(text)).split()), 200) or type(text).__name__
+
+
+def _run_aside(work: Coroutine[None, None, Answer]) -> Answer:
+    """In a thread of its own, since a Ctrl-C that lands inside a task leaves a traceback."""
+    result: Future[Answer] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(asyncio.run(work))
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return result.result()
 
 
 def _json(text: str | bytes) -> Any:
