@@ -83,6 +83,11 @@ RETURNING = [
         check("json-schema", schema=PERSON),
         "breaks the schema at `roles[1]`: \"dev\" does not match '^a'",
     ),
+    (
+        {},
+        check("json-schema", schema={"$ref": "#/required", "required": ["a"]}),
+        "a `$ref` in the schema leads in a circle, or to something that is not a schema",
+    ),
     (1, check("throws"), "expected an error to be raised, got 1"),
 ]
 RAISING = [

@@ -185,6 +185,12 @@ def test_globals_and_nodes_modules_are_mocked_without_esbuild(folder):
     )
 
 
+def test_a_mock_reaches_a_copy_that_an_earlier_case_imported(folder):
+    folder.write("app.cjs", "const { hostname } = require('os'); exports.f = () => hostname();")
+    mocked = case("app.cjs:f", [], equals("fake"), mocks=[returns("os.hostname", "fake")])
+    assert_all_pass(run(folder, case("app.cjs:f"), mocked))
+
+
 def test_says_how_to_add_esbuild(folder, monkeypatch):
     monkeypatch.delenv("NODE_PATH", raising=False)
     folder.write("app.ts", "export const f = (): number => 1;")

@@ -161,6 +161,11 @@ def test_a_moved_module_is_followed_by_targets_and_mocks(folder):
     assert_all_pass(run(folder, mocked, moved=moved))
 
 
+def test_a_move_that_this_tree_has_not_made_is_ignored(folder):
+    folder.write("app.py", NAME)
+    assert_all_pass(run(folder, case("name"), moved={"app.py": "later.py"}))
+
+
 FIXTURES = """
     import contextlib
     from app import log

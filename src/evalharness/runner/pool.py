@@ -13,9 +13,9 @@ from evalharness.scenarios.protocol import Reply, Request, Unit
 from evalharness.scenarios.worker import Worker
 
 _MAX_DEFAULT_JOBS = 8  # each worker holds a copy of the project in memory
-_MAX_BATCH = 512
+_MAX_BATCH = 256
 _PATIENCE = 0.1  # seconds of running cases, after which more workers are worth starting
-_QUICK_BATCH = 0.025
+_QUICK_BATCH = 0.1
 
 T = TypeVar("T")
 
@@ -83,10 +83,8 @@ class Pool(Generic[T]):
             with self._lock:
                 self._pending.extendleft(reversed(ready))
             # Batches grow while cases are quick, so slow ones are left for other workers to take.
-            size = (
-                min(size * 2, _MAX_BATCH) if time.monotonic() - started < _QUICK_BATCH else max(1, size // 2)
-            )
-            size = 1 if ready else size
+            quick = not ready and time.monotonic() - started < _QUICK_BATCH
+            size = min(size * 2, _MAX_BATCH) if quick else 1
 
     def _take(self, size: int) -> list[tuple[Unit, T]]:
         with self._lock:

@@ -6,6 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from evalharness.config import SuiteConfig
@@ -20,9 +21,9 @@ from evalharness.scenarios.protocol import (
     Unit,
     case_request,
     fixtures_problem,
-    follow,
     follow_mock,
     is_python,
+    moves_in,
 )
 from evalharness.scenarios.values import plain
 from evalharness.scenarios.worker import node_command, python_command
@@ -45,7 +46,8 @@ class ScenarioSession(Session):
         super().__init__()
         self._suite = suite
         self._cases = {case.id: case for case in suite.cases}
-        self._settings = settings
+        self._fixtures = settings.fixtures
+        self._moved = moves_in(workspace.root, settings.moved)
         self._workspace = workspace
         self._jobs = jobs or default_jobs()
         self._grade = grade
@@ -57,7 +59,7 @@ class ScenarioSession(Session):
     def run(self, ids: Sequence[str], repeat: int, advance: Callable[[int], None]) -> list[Outcome]:
         outcomes: dict[str, Outcome] = {}
         to_grade: dict[str, Any] = {}
-        unused: list[tuple[str, int]] = []
+        called: dict[str, list[bool]] = {}
         reported = 0
 
         def settle(case: Scenario, reply: Reply) -> None:
@@ -66,7 +68,7 @@ class ScenarioSession(Session):
                 to_grade[case.id] = plain(self._scrubber.value(reply["value"]))
             outcomes[case.id] = outcome
             if "called" in reply:
-                unused.extend((case.id, n) for n, called in enumerate(reply["called"]) if not called)
+                called[case.id] = reply["called"]
 
         def tick() -> None:
             nonlocal reported
@@ -75,7 +77,8 @@ class ScenarioSession(Session):
                 reported = done
 
         self._call([self._cases[case_id] for case_id in dict.fromkeys(ids)], settle, tick)
-        self._warn_of(unused)
+        for case_id in filter(called.__contains__, ids):
+            self._warn_of(self._cases[case_id], called[case_id])
         if to_grade:
             self._judge({each: to_grade[each] for each in ids if each in to_grade}, repeat, outcomes)
             to_grade.clear()
@@ -101,7 +104,7 @@ class ScenarioSession(Session):
             if python not in self._pools:
                 command = (python_command if python else node_command)(self._workspace)
                 self._pools[python] = Pool(command, self._workspace, self._jobs)
-            self._pools[python].run(work, lambda case: case_request(case, self._settings.moved), settle, tick)
+            self._pools[python].run(work, lambda case: case_request(case, self._moved), settle, tick)
 
     def _unit(self, case: Scenario) -> Unit | Reply:
         """What a worker must load for the case, or why none can."""
@@ -112,33 +115,40 @@ class ScenarioSession(Session):
         return self._units[key]
 
     def _make_unit(self, written: str, has_fixtures: bool, has_mocks: bool) -> Unit | Reply:
-        root, moved = self._workspace.root, self._settings.moved
-        module = follow(written, moved)
+        root = self._workspace.root
+        module = self._moved.get(written, written)
         if not os.path.isfile(root / module):
             return {"status": "fail", "reason": f"{module} does not exist"}
-        fixtures = self._settings.fixtures if has_fixtures else None
+        fixtures = self._fixtures if has_fixtures else None
         if has_fixtures and (problem := fixtures_problem(module, fixtures, root)):
             return {"status": "error", "reason": f"its fixtures are unknown: {problem}"}
-        if is_python(module) or not has_mocks:
+        if is_python(module):
             return Unit(module, fixtures)
-        # One bundle serves all the module's cases that have mocks.
-        setups = (case.setup for case in self._suite.cases if case.target.module == written and case.setup)
-        targets = {follow_mock(mock.target, moved) for setup in setups for mock in setup.mocks}
-        return Unit(module, fixtures, tuple(sorted(targets)))
+        own = self._node_mocks[written] if has_mocks else ()
+        return Unit(
+            module, fixtures, tuple(sorted(own)), tuple(sorted(set().union(*self._node_mocks.values())))
+        )
 
-    def _warn_of(self, unused: list[tuple[str, int]]) -> None:
+    @cached_property
+    def _node_mocks(self) -> dict[str, set[str]]:
+        """The mocks' targets by module. One bundle serves all of a module's cases that have any."""
+        targets: dict[str, set[str]] = defaultdict(set)
+        for case in self._suite.cases:
+            if case.setup and not is_python(case.target.module):
+                targets[case.target.module] |= {
+                    follow_mock(mock.target, self._moved) for mock in case.setup.mocks
+                }
+        return targets
+
+    def _warn_of(self, case: Scenario, called: list[bool]) -> None:
         hint = "Check its target. If the code no longer calls it, the case may be reaching the real thing."
-        for case_id, index in sorted(
-            set(unused) - self._unused_mocks, key=lambda each: (self._suite.keys(each[0]), each)
-        ):
-            setup = self._cases[case_id].setup
-            assert setup
-            message = f"the mock of `{setup.mocks[index].target}` was never called"
-            at = ("setup", "mocks", index)
-            self.findings.append(
-                self._suite.finding(case_id, "mock-unused", "warning", message, at=at, hint=hint)
-            )
-        self._unused_mocks.update(unused)
+        for index, mock in enumerate(case.setup.mocks if case.setup else ()):
+            if not called[index] and (case.id, index) not in self._unused_mocks:
+                self._unused_mocks.add((case.id, index))
+                message = f"the mock of `{mock.target}` was never called"
+                at = ("setup", "mocks", index)
+                finding = self._suite.finding(case.id, "mock-unused", "warning", message, at=at, hint=hint)
+                self.findings.append(finding)
 
     def _judge(self, outputs: dict[str, Any], repeat: int, outcomes: dict[str, Outcome]) -> None:
         graded = self._grade([(self._cases[case_id], output) for case_id, output in outputs.items()], repeat)

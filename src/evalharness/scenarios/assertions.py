@@ -37,7 +37,7 @@ class Failure:
 def failures(assertions: Sequence[Assertion], reply: Reply) -> list[Failure]:
     """What the deterministic assertions find wrong."""
     raised = reply.get("raised")
-    expects_error = any(type(each) is Throws for each in assertions)
+    expects_error = Throws in map(type, assertions)
     if raised and not expects_error:
         return [Failure(f"raised {raised_summary(raised)}")]
     if expects_error and not raised:  # the other assertions are about an error that is not there

@@ -2,13 +2,17 @@
 
 import json
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import zip_longest
 from typing import Any
 
 from evalharness.scenarios.values import UNDEFINED, Decimal, Opaque, Unordered, is_number, sort_key
 
 NOTHING = Opaque("nothing")
+
+_Pairs = Iterable[tuple[str | int, tuple[Any, Any]]]
 
 
 @dataclass(slots=True)
@@ -23,24 +27,27 @@ def equal(expected: Any, actual: Any, tolerance: float = 0) -> bool:
 
 
 def first_mismatch(expected: Any, actual: Any, tolerance: float = 0) -> Mismatch | None:
-    steps: Any
     if isinstance(expected, dict) and isinstance(actual, dict):
-        steps = ((key, expected.get(key, NOTHING), actual.get(key, NOTHING)) for key in expected | actual)
-    elif isinstance(expected, list) and isinstance(actual, Unordered):
-        return None if _same_members(expected, actual, tolerance) else Mismatch(expected, actual)
-    elif isinstance(expected, list) and isinstance(actual, list):
-        steps = ((n, _item(expected, n), _item(actual, n)) for n in range(max(len(expected), len(actual))))
+        return _first_among(_entries(expected, actual), tolerance)
+    if not (isinstance(expected, list) and isinstance(actual, list)):
+        same = _same_scalar(expected, actual, tolerance)
+    elif isinstance(actual, Unordered):
+        same = _same_members(expected, actual, tolerance)
     else:
-        return None if _same_scalar(expected, actual, tolerance) else Mismatch(expected, actual)
-    for step, wanted, found in steps:
+        return _first_among(enumerate(zip_longest(expected, actual, fillvalue=NOTHING)), tolerance)
+    return None if same else Mismatch(expected, actual)
+
+
+def _entries(expected: dict[str, Any], actual: dict[str, Any]) -> _Pairs:
+    return ((key, (expected.get(key, NOTHING), actual.get(key, NOTHING))) for key in expected | actual)
+
+
+def _first_among(pairs: _Pairs, tolerance: float) -> Mismatch | None:
+    for step, (wanted, found) in pairs:
         if mismatch := first_mismatch(wanted, found, tolerance):
             mismatch.steps = (step, *mismatch.steps)
             return mismatch
     return None
-
-
-def _item(items: list[Any], index: int) -> Any:
-    return items[index] if index < len(items) else NOTHING
 
 
 def _same_scalar(expected: Any, actual: Any, tolerance: float) -> bool:

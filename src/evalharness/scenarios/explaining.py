@@ -1,5 +1,6 @@
 """Turning a reply into text that is short, and the same wherever the project is checked out."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,19 +13,21 @@ from evalharness.scenarios.values import Opaque
 ROOT = "<root>"
 
 _SECTION_LINES = 40
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}(?=[>,;])")
 _OUR_FILES = str(Path(__file__).parent)
 
 
 class Scrubber:
-    """Hides the workspace's root, which differs between sides and between machines."""
+    """Hides what differs between runs, sides and machines: the workspace's root and memory addresses."""
 
     def __init__(self, root: Path) -> None:
-        names = {name for path in (root.absolute(), root.resolve()) for name in (str(path), path.as_uri())}
-        self._names = sorted(names - {"/"}, key=len, reverse=True)
-        self._pattern = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, self._names))})(?![\w-])")
+        paths = {root.absolute(), root.resolve()} - {Path(root.anchor)}
+        names = sorted({name for path in paths for name in (path.as_uri(), str(path))}, key=len, reverse=True)
+        self._root = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, names)) or '(?!)'})(?![\w-])")
 
     def text(self, text: str) -> str:
-        return self._pattern.sub(ROOT, text) if any(name in text for name in self._names) else text
+        text = self._root.sub(ROOT, text) if os.sep in text else text
+        return _ADDRESS.sub("", text) if " at 0x" in text else text
 
     def value(self, value: Any) -> Any:
         if isinstance(value, str):

@@ -2,7 +2,7 @@
 
 We send a line with a JSON list of requests. The worker answers each with a line, as it finishes.
 
-    load   {unit, load: {module, fixtures?, mocks?, dotted?}}
+    load   {unit, load: {module, fixtures?, mocks?, all_mocks?, dotted?}}
     case   {unit, function, args, construct?, kwargs?, init?, fixtures?, mocks?, probes?}
 
     reply  {value, raised?, answers?, called?}               the code was called
@@ -15,9 +15,8 @@ A load that worked gets an empty reply. `answers` follow `probes`, which follow 
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalharness.config import CONFIG_FILE
 from evalharness.findings import shorten
@@ -31,13 +30,15 @@ Reply = dict[str, Any]
 _WANTED = {"typeof": "type", "truthy": "truth", "falsy": "truth"}
 
 
-@dataclass(frozen=True, slots=True)
-class Unit:
+class Unit(NamedTuple):
     """What a worker loads before it can run a case."""
 
     module: str
     fixtures: str | None = None
-    mocks: tuple[str, ...] = ()  # Node must know them before it imports anything
+    # Node must wrap a function before any module copies it: those that this module's cases mock, and,
+    # since units share Node's own modules, those that any case mocks.
+    mocks: tuple[str, ...] = ()
+    all_mocks: tuple[str, ...] = ()
     dotted: bool = False  # `module` is a name to import, not a file
 
 
@@ -45,9 +46,10 @@ def is_python(module: str) -> bool:
     return module.endswith(PYTHON_SUFFIXES)
 
 
-def follow(module: str, moved: Mapping[str, str]) -> str:
-    """Where a module is now."""
-    return moved.get(module, module)
+def moves_in(root: Path, moved: Mapping[str, str]) -> dict[str, str]:
+    """The moves that this tree has made. One side may have borrowed the other's settings."""
+    exists = os.path.isfile
+    return {old: new for old, new in moved.items() if exists(root / new) or not exists(root / old)}
 
 
 def follow_mock(target: str, moved: Mapping[str, str]) -> str:

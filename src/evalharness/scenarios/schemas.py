@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
-from jsonschema.exceptions import best_match
+from jsonschema.exceptions import UnknownType, best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
@@ -24,8 +24,8 @@ def violation(schema: Any, value: Any) -> str | None:
         error = best_match(validator.iter_errors(None if value is UNDEFINED else value))
     except Unresolvable as unresolved:
         return f"the schema refers to `{unresolved.ref}`, which is not in it; nothing is fetched"
-    except RecursionError:
-        return "the schema refers to itself without end"
+    except (RecursionError, AttributeError, TypeError, UnknownType):
+        return "a `$ref` in the schema leads in a circle, or to something that is not a schema"
     if error is None:
         return None
     place = f" at `{show_path(error.absolute_path)}`" if error.absolute_path else ""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from evalharness.config import CONFIG_FILE, SuiteConfig
 from evalharness.findings import Finding, did_you_mean
-from evalharness.scenarios.protocol import fixtures_problem, follow, is_python
+from evalharness.scenarios.protocol import fixtures_problem, is_python, moves_in
 from evalharness.suites.assertions import Custom
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import NODE_SUFFIXES, PYTHON_SUFFIXES, Scenario
@@ -38,12 +38,13 @@ class Names:
 
 
 def check_targets(suite: ScenarioSuite, root: Path, settings: SuiteConfig) -> list[Finding]:
-    modules = {follow(case.target.module, settings.moved) for case in suite.cases}
+    moved = moves_in(root, settings.moved)
+    modules = {moved.get(case.target.module, case.target.module) for case in suite.cases}
     names = {path: _read_names(root / path) for path in {*modules, settings.fixtures} if path}
     findings: list[Finding] = []
     reported: set[tuple[str, str]] = set()  # a hundred cases on one absent target are one finding
     for case in suite.cases:
-        module = follow(case.target.module, settings.moved)
+        module = moved.get(case.target.module, case.target.module)
         key = (module, case.target.function if names[module] else "")
         if key not in reported:
             reported.add(key)

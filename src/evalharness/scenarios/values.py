@@ -54,6 +54,7 @@ def _untag(form: dict[str, Any]) -> Any:
 
 
 def sort_key(item: Any) -> tuple[int, Any]:
+    """An order for values of any mix of types."""
     if isinstance(item, int | float):
         return 0, item
     return (1, item) if isinstance(item, str) else (2, to_json(item))
@@ -63,13 +64,13 @@ def _untagged(value: Opaque) -> str | None:
     return None if value is UNDEFINED else value.text
 
 
-_decode_plain = json.JSONDecoder().decode
-_decode_tagged = json.JSONDecoder(object_hook=_untag).decode
+_decode_plain = json.JSONDecoder().raw_decode
+_decode_tagged = json.JSONDecoder(object_hook=_untag).raw_decode
 to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=_untagged).encode
 
 
 def decode(line: str) -> Any:
-    return _decode_tagged(line) if '"$"' in line else _decode_plain(line)
+    return (_decode_tagged if '"$"' in line else _decode_plain)(line)[0]
 
 
 def plain(value: Any) -> Any:

@@ -4,7 +4,6 @@ import json
 import shutil
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +52,7 @@ class Worker:
             return {"status": "error", "reason": f"cannot start {self._command[0]}: {error.strerror}"}
         number, timeout = len(self.units), max(IMPORT_SECONDS, self._workspace.timeout)
         try:
-            channel.send(_line([{"unit": number, "load": asdict(unit)}]), timeout)
+            channel.send(_line([{"unit": number, "load": unit._asdict()}]), timeout)
             reply = _read(channel, timeout)
         except Stopped as stopped:
             reason = f"the worker {stopped} while importing {unit.module}"

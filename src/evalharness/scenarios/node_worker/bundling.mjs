@@ -54,9 +54,7 @@ export async function importBundled(esbuild, files, mocks) {
   const unit = { mocked: [], unmockable: new Set() };
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "evalharness-bundle-")));
   const outfile = path.join(folder, "bundle.mjs");
-  const entry = Object.entries(files).map(
-    ([role, file]) => `export * as ${role} from ${quote(file)};`,
-  );
+  const entry = Object.entries(files).map(([role, file]) => `export * as ${role} from ${quote(file)};`);
   try {
     const built = await esbuild
       .build({

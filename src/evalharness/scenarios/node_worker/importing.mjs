@@ -13,13 +13,16 @@ const SUFFIXES = [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"];
 // What Node says of source that is written for a bundler, as with an import that has no suffix.
 const FOR_A_BUNDLER = /ERR_(MODULE_NOT_FOUND|UNKNOWN_FILE_EXTENSION|UNSUPPORTED_DIR_IMPORT)|^SyntaxError/;
 
+let inNode; // the mocks of globals and of Node's own modules
+
 /** `{target, fixtures, mocked, unmockable}`: two modules, the mocked ones, and the mocks that cannot work. */
-export async function importUnit({ module, fixtures, mocks }) {
+export async function importUnit({ module, fixtures, mocks, all_mocks: allMocks }) {
+  inNode ??= new Set(allMocks.filter(interceptInNode));
   const files = {
     target: path.resolve(ROOT, module),
     ...(fixtures && { fixtures: path.resolve(ROOT, fixtures) }),
   };
-  const inModules = mocks.filter((target) => isInProject(target, files.target) || !interceptInNode(target));
+  const inModules = mocks.filter((target) => isInProject(target, files.target) || !inNode.has(target));
   const esbuild = () => findEsbuild(files.target);
   if (inModules.length === 0 && Object.values(files).every((file) => /\.[cm]?js$/.test(file))) {
     try {

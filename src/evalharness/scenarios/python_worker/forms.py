@@ -34,13 +34,9 @@ def form_of(value: Any) -> Any:
         return {"$": "large"}
 
 
-def without_addresses(text: str) -> str:
-    return _ADDRESS.sub("", text)
-
-
 def class_names(value: Any) -> list[str]:
     """Each way to name the value's class and its bases, its own bare name first."""
-    classes = type(value).__mro__[:-1]
+    classes = (bool,) if isinstance(value, bool) else type(value).__mro__[:-1]  # a boolean is no number
     names = [name for cls in classes for name in (cls.__name__, f"{cls.__module__}.{cls.__qualname__}")]
     return [*names, "IOError", "EnvironmentError"] if isinstance(value, OSError) else names
 
@@ -88,7 +84,7 @@ def _simplified(value: Any) -> Any:
     if _is_a(value, "uuid", "UUID") or _is_a(value, "collections", "UserString"):
         return str(value)
     if callable(getattr(type(value), "tolist", None)):  # arrays and NumPy's scalars
-        return value.tolist()
+        return _simplified(value.tolist())
     if isinstance(value, numbers.Real) and not isinstance(value, (int, float)):
         return float(value)
     return value
@@ -102,7 +98,7 @@ def _fields(value: Any) -> Any:
     if hasattr(cls, "__fields__") and hasattr(cls, "dict"):  # pydantic 1
         return value.dict()
     if isinstance(value, BaseException):
-        return {"type": cls.__name__, "message": without_addresses(str(value))}
+        return {"type": cls.__name__, "message": str(value)}
     slots = [name for base in cls.__mro__ for name, item in vars(base).items() if _is_slot(base, item)]
     names = [*getattr(value, "__dict__", ()), *slots]
     if hasattr(cls, "__dataclass_fields__"):
@@ -176,5 +172,5 @@ class _Former:
         if fields := _fields(value):
             return self.form(fields)
         if cls.__str__ is not object.__str__ or cls.__repr__ is not object.__repr__:
-            return _opaque(self.form(without_addresses(str(value))))
+            return _opaque(self.form(_ADDRESS.sub("", str(value))))
         return {}

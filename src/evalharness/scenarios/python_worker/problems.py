@@ -6,7 +6,7 @@ import os
 import traceback
 from typing import Any
 
-from .forms import class_names, without_addresses
+from .forms import class_names
 
 _OURS = (os.path.dirname(__file__) + os.sep, "<frozen importlib")
 _MACHINERY = tuple(
@@ -26,7 +26,7 @@ class Problem(Exception):
 
 def message_of(error: BaseException) -> str:
     try:
-        return without_addresses(str(error)[:_MESSAGE_LENGTH])
+        return str(error)[:_MESSAGE_LENGTH]
     except Exception:
         return "<unprintable>"
 
@@ -49,7 +49,7 @@ def user_traceback(error: BaseException) -> str:
     try:
         trace = traceback.TracebackException.from_exception(error)
         _drop_our_frames(trace)
-        return without_addresses("".join(line[:1000] for line in trace.format()))
+        return "".join(line[:1000] for line in trace.format())
     except Exception:
         return summary(error)
 
