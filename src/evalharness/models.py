@@ -21,6 +21,11 @@ class Strict(BaseModel):
     def _drop_ignored_keys(cls, value: Any) -> Any:
         if not isinstance(value, dict):
             return value
+        for key, item in value.items():  # most objects have nothing to drop, and need no copy
+            if item is None or key[:1] in "x$":
+                break
+        else:
+            return value
         return {
             key: item
             for key, item in value.items()

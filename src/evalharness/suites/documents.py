@@ -1,14 +1,17 @@
 """A parsed file that can still say on which line each value stands."""
 
+import gc
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from evalharness.findings import Finding, InputError, Severity, refusal
+from evalharness.findings import Finding, InputError, Severity, refusal, shorten
 
 MAX_DEPTH = 100
 MAX_VALUES = 4_000_000
+MAX_LINES = 4_000_000
 
 Keys = Sequence[str | int]
 Position = tuple[int, int]  # line and column, from 1
@@ -59,14 +62,33 @@ def too_many_values(path: str, limit: int, line: int | None = None) -> InputErro
 
 def repeated_key(path: str, key: str, position: Position) -> Finding:
     hint = "Only one of them could count. Remove the other."
-    return Finding("repeated-key", "error", f"the key `{key}` is repeated", path, *position, hint=hint)
+    message = f"the key `{shorten(key)}` is repeated"
+    return Finding("repeated-key", "error", message, path, *position, hint=hint)
 
 
 def check_depth(value: Any, path: str) -> None:
-    level = [value]
+    level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_DEPTH + 1):
-        level = [item for item in level if isinstance(item, (dict, list))]
         if not level:
             return
-        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
+        level = [
+            child
+            for item in level
+            for child in (item.values() if type(item) is dict else item)
+            if type(child) is dict or type(child) is list
+        ]
     raise too_deep(path)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Loading makes many objects and no garbage. Looking for some would double its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.freeze()  # and back again, as the oldest generation: the next sweep need not visit them
+            gc.unfreeze()
+            gc.enable()

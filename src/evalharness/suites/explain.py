@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from evalharness.findings import Finding, InputError, did_you_mean, shorten
 from evalharness.suites.documents import Document, Keys
+from evalharness.suites.limits import check_size
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -28,6 +29,7 @@ _TYPES = {
 
 def validated(model: type[Model], document: Document) -> Model:
     """The whole document as a model. Raises InputError."""
+    check_size(document.value, document)
     try:
         return model.model_validate(document.value)
     except ValidationError as error:
@@ -48,7 +50,7 @@ def explain(
         rule, message, hint = _describe(details, keys, known, "the case" if at else "the file")
         if rule == "unknown-key" and (meant := re.fullmatch(r"Did you mean `(.*)`\?", hint or "")):
             misspelt.add((*keys[:-1], meant[1]))
-        message = f"case `{case}`: {message}" if case else message
+        message = f"case `{shorten(case)}`: {message}" if case else message
         findings[keys] = document.finding([*at, *keys], rule, "error", message, hint=hint, case=case)
     # A misspelt key is one mistake, not also a missing key.
     return [item for keys, item in findings.items() if keys not in misspelt or item.rule != "missing-key"]
@@ -117,7 +119,7 @@ def _describe(details: ErrorDetails, keys: Keys, known: list[str], whole: str) -
     if kind in _TYPES:
         return "invalid-value", f"{subject} should be {_TYPES[kind]}, not {shown}", _type_hint(kind, given)
     problem = re.sub(r"^(Value error,|Input|String) ", "", details["msg"])
-    return "invalid-value", f"{subject} {problem}", None
+    return "invalid-value", f"{subject} {shorten(problem, 400)}", None
 
 
 def _type_hint(kind: str, given: Any) -> str | None:

@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
 from evalharness.findings import InputError, refusal
 from evalharness.suites.documents import (
+    MAX_LINES,
     MAX_VALUES,
     Document,
     Keys,
@@ -22,10 +23,16 @@ from evalharness.suites.documents import (
 
 # An unclosed string or comment matches to its end, so that no input makes the search quadratic.
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
-_COMMENTS = re.compile(rf"{_STRING}|(//[^\n]*|/\*[\s\S]*?(?:\*/|\Z))")
-_TRAILING_COMMAS = re.compile(rf"{_STRING}|[\[{{]\s*+,|(,)(?=\s*+[\]}}])")
+_COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
+# Each match runs on to the next thing to blank, which keeps the loop out of Python.
+_COMMENTS = re.compile(rf'(?:[^"/]++|{_STRING}|/(?![/*]))*+((?:(?:{_COMMENT})\s*+)++)?')
+_TRAILING_COMMAS = re.compile(rf'(?:[^",\[{{]++|{_STRING}|[\[{{](?:\s*+,)?|,(?!\s*+[\]}}]))*+(,)?')
 _STRUCTURE = re.compile(rf"({_STRING})(\s*+:)?|[{{}}]")
 _SEPARATORS = re.compile(r"[\s,:]*")
+
+_MAX_LINE_VALUES = 1_000_000
+_MAX_BLANKS = 1_000_000
+_MAX_SCANNED = 250_000  # members of one container, in search of a position
 
 
 class _RepeatedKey(Exception):
@@ -44,21 +51,22 @@ _decoder = json.JSONDecoder(object_pairs_hook=_object)
 
 def parse_json(text: str, path: str, *, lines: bool = False) -> Document:
     """With `lines`, the value is the list of all values in the text."""
-    if sum(map(text.count, ",[{\n" if lines else ",[{")) > MAX_VALUES:
+    if sum(map(text.count, ",[{")) > MAX_VALUES or text.count('"') > 4 * MAX_VALUES:
         raise too_many_values(path, MAX_VALUES)
-    read = _read_lines if lines else _decoder.decode
+    if text.count("\n") > MAX_LINES:
+        message = f"the file has more than {MAX_LINES:,} lines"
+        raise refusal("too-large", message, path=path, hint="Split it into several.")
+    read = partial(_read_lines, path=path) if lines else _decoder.decode
     try:
         try:
             value = read(text)
         except json.JSONDecodeError:
-            text = _blank(_TRAILING_COMMAS, _blank(_COMMENTS, text))
+            text = _blank(_TRAILING_COMMAS, _blank(_COMMENTS, text, path), path)
             value = read(text)
     except json.JSONDecodeError as error:
         raise _syntax_error(error, path) from error
     except _RepeatedKey:
-        position = position_finder(text)
-        repeats = islice(_repeats(text), 100)
-        raise InputError(*(repeated_key(path, key, position(at)) for key, at in repeats)) from None
+        raise _repeated_keys(text, path) from None
     except RecursionError:
         raise too_deep(path) from None
     except ValueError as error:
@@ -67,11 +75,13 @@ def parse_json(text: str, path: str, *, lines: bool = False) -> Document:
     return Document(path, value, _Locator(text, lines).locate)
 
 
-def _read_lines(text: str) -> list[Any]:
+def _read_lines(text: str, path: str) -> list[Any]:
     values, offset = [], _skip(text, 0)
     while offset < len(text):
         value, end = _decoder.raw_decode(text, offset)
         values.append(value)
+        if len(values) > _MAX_LINE_VALUES:
+            raise too_many_values(path, _MAX_LINE_VALUES)
         offset = _skip(text, end)
     return values
 
@@ -81,12 +91,16 @@ def _skip(text: str, offset: int) -> int:
     return match.end() if match else offset
 
 
-def _blank(pattern: re.Pattern[str], text: str) -> str:
+def _blank(pattern: re.Pattern[str], text: str, path: str) -> str:
     """Turn the pattern's group into spaces, so that all else keeps its position."""
     pieces, done = [], 0
-    for match in pattern.finditer(text):
-        if match[1]:
-            pieces += [text[done : match.start()], "\n".join(" " * len(s) for s in match[1].split("\n"))]
+    for number, match in enumerate(pattern.finditer(text)):
+        if number > _MAX_BLANKS:
+            message = f"the file has more than {_MAX_BLANKS:,} comments or trailing commas"
+            raise refusal("too-large", message, path=path, hint="Split it into several.")
+        if found := match[1]:
+            spaces = "\n".join([" " * len(line) for line in found.split("\n")])
+            pieces += [text[done : match.start(1)], spaces]
             done = match.end()
     return "".join([*pieces, text[done:]])
 
@@ -111,16 +125,24 @@ def _syntax_error(error: json.JSONDecodeError, path: str) -> InputError:
     return refusal("syntax", message, path=path, line=error.lineno, column=error.colno, hint=hint)
 
 
+def _repeated_keys(text: str, path: str) -> InputError:
+    position = position_finder(text)
+    repeats = islice(_repeats(_blank(_COMMENTS, text, path)), 100)
+    if found := [repeated_key(path, key, position(at)) for key, at in repeats]:
+        return InputError(*found)
+    return refusal("repeated-key", "a key is repeated", path=path, hint="Split the file to see where.")
+
+
 def _repeats(text: str) -> Iterator[tuple[str, int]]:
     objects: list[set[str]] = []
-    for match in _STRUCTURE.finditer(_blank(_COMMENTS, text)):
+    for match in islice(_STRUCTURE.finditer(text), MAX_VALUES // 2):
         if match[0] == "{":
             objects.append(set())
         elif match[0] == "}" and objects:
             objects.pop()
         elif match[2] and objects:
             try:
-                key = json.loads(match[1])
+                key = json.loads(match[1]) if "\\" in match[1] else match[1][1:-1]
             except ValueError:
                 return
             if key in objects[-1]:
@@ -157,7 +179,9 @@ class _Locator:
         opener = text[start] if start >= 0 else "["
         members: dict[str | int, tuple[int, int]] = {}
         offset = _skip(text, start + 1)
-        while opener in "[{" and offset < len(text) and text[offset] not in "]}":
+        while (
+            opener in "[{" and offset < len(text) and text[offset] not in "]}" and len(members) < _MAX_SCANNED
+        ):
             key: str | int = len(members)
             value_at = offset
             if opener == "{":

@@ -2,18 +2,20 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import ValidationError
 
 from evalharness.files import read_bytes
-from evalharness.findings import Finding, InputError, Severity, did_you_mean, refusal
+from evalharness.findings import Finding, InputError, Severity, did_you_mean, refusal, shorten
 from evalharness.results import Kind
 from evalharness.suites.assertions import LlmRubric
-from evalharness.suites.documents import Document, Keys
+from evalharness.suites.documents import Document, Keys, collector_paused
 from evalharness.suites.explain import MAX_FINDINGS, explain, validated
+from evalharness.suites.limits import check_assertions, check_size
 from evalharness.suites.parsing import parse_document, read_document
 from evalharness.suites.queries import Query, RetrievalHeader
 from evalharness.suites.rubrics import Rubric
@@ -96,6 +98,7 @@ def load_suite(path: Path, root: Path, show: Callable[[Path], str] = str) -> Sui
     return suite
 
 
+@collector_paused()
 def parse_suite(data: bytes, shown: str) -> Suite:
     """A suite without its rubrics. Raises InputError."""
     document = parse_document(data, shown)
@@ -104,7 +107,8 @@ def parse_suite(data: bytes, shown: str) -> Suite:
     if key == "scenarios":
         return ScenarioSuite(document, sha256, _validate_cases(Scenario, items, document, at), at)
     queries = _validate_cases(Query, items, document, at)
-    match = validated(RetrievalHeader, document).match if at and "match" in document.value else "any"
+    header = {"match": document.value["match"]} if at and document.value.get("match") is not None else {}
+    match = validated(RetrievalHeader, replace(document, value=header)).match if header else "any"
     for query in queries:
         query.match = query.match or match
     return RetrievalSuite(document, sha256, queries, at)
@@ -120,9 +124,8 @@ def _find_cases(document: Document) -> tuple[str, Keys, list[Any]]:
     else:
         keys = [key for key in ("queries", "scenarios") if isinstance(value, dict) and key in value]
         if len(keys) != 1:
-            near = (
-                (did_you_mean(key, ("queries", "scenarios")) for key in value) if type(value) is dict else ()
-            )
+            written = islice(value if isinstance(value, dict) else (), 100)
+            near = (did_you_mean(key[:100], ("queries", "scenarios")) for key in written)
             hint = "Give each kind a file of its own." if keys else next(filter(None, near), importing)
             message = "a suite has either `queries` or `scenarios` at its top"
             raise InputError(document.finding((), "not-a-suite", "error", message, hint=hint))
@@ -144,12 +147,14 @@ def _validate_cases(model: type[CaseT], items: Sequence[Any], document: Document
     for index, item in enumerate(items):
         written = item.get("id") if isinstance(item, dict) else None
         case_id = str(written) if isinstance(written, (str, int)) else None
+        check_size(item, document, (*at, index))
+        check_assertions(item, document, (*at, index))
         try:
             cases.append(model.model_validate(item))
         except ValidationError as error:
             findings += explain(error, model, document, [*at, index], case_id)
         if case_id and (first := first_with_id.setdefault(case_id, index)) != index:
-            message = f"the id `{case_id}` is also on line {document.locate([*at, first, 'id'])[0]}"
+            message = f"the id `{shorten(case_id)}` is also on line {document.locate([*at, first, 'id'])[0]}"
             hint = "Give each case an id of its own."
             findings.append(
                 document.finding([*at, index, "id"], "repeated-id", "error", message, hint=hint, case=case_id)

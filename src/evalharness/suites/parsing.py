@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from evalharness.files import decode, read_bytes
-from evalharness.suites.documents import Document
+from evalharness.suites.documents import Document, collector_paused
 
 SUITE_SUFFIXES = (".json", ".jsonc", ".jsonl", ".ndjson", ".yaml", ".yml")
 
@@ -12,6 +12,7 @@ def read_document(path: Path, shown: str) -> Document:
     return parse_document(read_bytes(path, shown), shown)
 
 
+@collector_paused()
 def parse_document(data: bytes, shown: str) -> Document:
     """Parse by the name's suffix. Raises InputError."""
     text = decode(data, shown)

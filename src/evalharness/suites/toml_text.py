@@ -4,11 +4,16 @@ import re
 import tomllib
 
 from evalharness.findings import refusal
-from evalharness.suites.documents import Document, Keys, Position, check_depth, too_deep
+from evalharness.suites.documents import MAX_DEPTH, Document, Keys, Position, check_depth, too_deep
 
 MAX_TOML_CHARACTERS = 2**20
 
 _KEY = r"""[\w-]++|"[^"\n]*+"|'[^'\n]*+'"""
+_DOTTED = re.compile(rf"(?:{_KEY})(?:[ \t]*+\.[ \t]*+(?:{_KEY}))*+")
+_STRINGS = re.compile(
+    r'''("""(?:[^"\\]++|\\[\s\S]|"(?!""))*+"{0,5}|'{3}(?:[^']++|'(?!''))*+'{0,5})'''
+    r"""|"(?:[^"\\\n]++|\\.)*+"?|'[^'\n]*+'?|#.*"""
+)
 _STATEMENT = re.compile(
     rf"^[ \t]*+(\[\[?)?[ \t]*+((?:{_KEY})(?:[ \t]*+\.[ \t]*+(?:{_KEY}))*+)[ \t]*+[=\]]", re.M
 )
@@ -18,7 +23,7 @@ def parse_toml(text: str, path: str) -> Document:
     if len(text) > MAX_TOML_CHARACTERS:
         raise refusal("too-large", "the file is over 1 MiB", path=path, hint="Is it the right file?")
     # tomllib takes quadratic time and memory on a long dotted key.
-    if any(statement[2].count(".") > 100 for statement in _STATEMENT.finditer(text)):
+    if any(len(re.findall(_KEY, key)) > MAX_DEPTH for key in _DOTTED.findall(text) if "." in key):
         raise too_deep(path)
     try:
         value = tomllib.loads(text)
@@ -34,11 +39,16 @@ def parse_toml(text: str, path: str) -> Document:
     return Document(path, value, lambda keys: _locate(text, keys))
 
 
+def _blank_if_long(string: re.Match[str]) -> str:
+    """The lines of a multi-line string may look like keys."""
+    return " " * len(string[0]) if string[1] else string[0]
+
+
 def _locate(text: str, keys: Keys) -> Position:
     wanted = [key for key in keys if isinstance(key, str)]
     table: list[str] = []
     depth = offset = 0
-    for statement in _STATEMENT.finditer(text):
+    for statement in _STATEMENT.finditer(_STRINGS.sub(_blank_if_long, text)):
         names = [name.strip("\"'") for name in re.findall(_KEY, statement[2])]
         if statement[1]:
             table = names

@@ -1,12 +1,14 @@
 """YAML 1.2 as JSON values. PyYAML parses; we build the values, since its own are 1.1's and unbounded."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import yaml
 
-from evalharness.findings import Finding, InputError, refusal
+from evalharness.files import MAX_FILE_BYTES
+from evalharness.findings import Finding, InputError, refusal, shorten
 from evalharness.suites.documents import (
     MAX_DEPTH,
     Document,
@@ -17,7 +19,7 @@ from evalharness.suites.documents import (
     too_many_values,
 )
 
-MAX_YAML_VALUES = 1_000_000  # counted with aliases expanded
+MAX_YAML_VALUES = 2_500_000  # counted with keys, and with aliases expanded
 
 _WORDS: dict[str, Any] = {
     spelling: value
@@ -31,50 +33,48 @@ _NUMBER = re.compile(
 )
 _STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float", "seq", "map")}
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
+_MERGE = "the merge key"  # told by identity from any text in a file
 
 
-@dataclass(slots=True)
-class _Node:
-    value: Any
-    position: Position
-    text: str | None = None  # a scalar as written, for use as a key
-    size: int = 1
-    height: int = 0
-    members: dict[str | int, tuple[Position, "_Node"]] | None = None
+_Places = dict[str | int, Position]
 
 
 @dataclass(slots=True)
 class _Open:
-    node: _Node
+    """A list or mapping that is being read."""
+
+    value: Any
+    places: _Places
+    position: Position
     anchor: str | None
-    key: _Node | None = None
-    merges: list[_Node] = field(default_factory=list)
+    counts_before: tuple[int, int]  # of values and of characters
+    height: int = 1
+    key: str | None = None  # that waits for its value
+    merges: tuple[Any, ...] = ()
+
+
+class _Anchored(NamedTuple):
+    value: Any
+    text: str | None  # a scalar as written, for use as a key
+    height: int
+    values: int
+    characters: int
 
 
 def parse_yaml(text: str, path: str) -> Document:
-    if text.count("\n") + text.count(",") > MAX_YAML_VALUES:
+    # No value can stand without one of these, so a file that is too large is never parsed.
+    if sum(map(text.count, ("\n", ",", "[", "{", ":", "- "))) > MAX_YAML_VALUES:
         raise too_many_values(path, MAX_YAML_VALUES)
     builder = _Builder(path)
     try:
-        for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-            builder.take(event)
+        builder.build(getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text))
     except yaml.YAMLError as error:
         raise _syntax_error(error, text, path) from error
     if builder.repeats:
-        raise InputError(*builder.repeats[:100])
-    root = builder.root
-    if root is None:
+        raise InputError(*builder.repeats)
+    if builder.root is None:
         raise refusal("syntax", "the file is empty", path=path, hint="Restore its content, or delete it.")
-
-    def locate(keys: Keys) -> Position:
-        position, node = root.position, root
-        for key in keys:
-            if not node.members or key not in node.members:
-                break
-            position, node = node.members[key]
-        return position
-
-    return Document(path, root.value, locate)
+    return Document(path, builder.root, builder.locate)
 
 
 def _syntax_error(error: yaml.YAMLError, text: str, path: str) -> InputError:
@@ -99,89 +99,134 @@ def _plain_value(text: str) -> Any:
 
 class _Builder:
     def __init__(self, path: str) -> None:
-        self.root: _Node | None = None
+        self.root: Any = None
         self.repeats: list[Finding] = []
         self._path = path
+        self._start = (1, 1)
+        self._places: dict[int, tuple[Any, _Places]] = {}  # by id; holding the value keeps the id its own
         self._open: list[_Open] = []
-        self._anchors: dict[str, _Node] = {}
-        self._values = 0
+        self._anchors: dict[str, _Anchored] = {}
+        self._values = self._characters = 0
 
-    def take(self, event: Any) -> None:
-        position = (event.start_mark.line + 1, event.start_mark.column + 1)
-        if isinstance(event, yaml.ScalarEvent):
+    def locate(self, keys: Keys) -> Position:
+        position, value = self._start, self.root
+        for key in keys:
+            _, places = self._places.get(id(value), (None, {}))
+            if key not in places:
+                break
+            position, value = places[key], value[key]
+        return position
+
+    def build(self, parser: Any) -> None:
+        takers: dict[type, Callable[[Any, Position], None]] = {
+            yaml.ScalarEvent: self._scalar,
+            yaml.MappingStartEvent: self._begin,
+            yaml.SequenceStartEvent: self._begin,
+            yaml.MappingEndEvent: self._end,
+            yaml.SequenceEndEvent: self._end,
+            yaml.AliasEvent: self._alias,
+        }
+        while event := parser.get_event():
+            if take := takers.get(type(event)):
+                mark = event.start_mark
+                take(event, (mark.line + 1, mark.column + 1))
+
+    def _scalar(self, event: Any, position: Position) -> None:
+        text, tag = event.value, event.tag
+        if tag:
+            self._check_tag(tag, position)
+        typed = tag in _STANDARD_TAGS if tag else not event.style
+        value = _plain_value(text) if typed else text
+        self._values += 1
+        self._characters += len(text)
+        if event.anchor:
+            self._anchors[event.anchor] = _Anchored(value, text, 0, 1, len(text))
+        self._add(value, _MERGE if typed and text == "<<" else text, position)
+
+    def _begin(self, event: Any, position: Position) -> None:
+        if event.tag:
             self._check_tag(event.tag, position)
-            typed = event.tag in _STANDARD_TAGS or (not event.style and event.tag is None)
-            value = _plain_value(event.value) if typed else event.value
-            self._add(_Node(value, position, event.value), event.anchor, 1)
-        elif isinstance(event, yaml.CollectionStartEvent):
-            self._check_tag(event.tag, position)
-            if len(self._open) >= MAX_DEPTH:
-                raise too_deep(self._path, position[0])
-            empty: Any = {} if isinstance(event, yaml.MappingStartEvent) else []
-            self._open.append(_Open(_Node(empty, position, height=1, members={}), event.anchor))
-        elif isinstance(event, yaml.CollectionEndEvent):
-            done = self._open.pop()
-            self._merge(done)
-            self._add(done.node, done.anchor, 1)
-        elif isinstance(event, yaml.AliasEvent):
-            node = self._anchors.get(event.anchor or "")
-            if node is None:
-                hint = "Define the anchor above, or put quotes around text that starts with `*`."
-                raise self._error(f"the alias `*{event.anchor}` names no finished value", position, hint)
-            if len(self._open) + node.height > MAX_DEPTH:
-                raise too_deep(self._path, position[0])
-            self._add(node, None, node.size)
+        if len(self._open) >= MAX_DEPTH:
+            raise too_deep(self._path, position[0])
+        empty: Any = {} if type(event) is yaml.MappingStartEvent else []
+        self._open.append(_Open(empty, {}, position, event.anchor, (self._values, self._characters)))
+        self._values += 1
 
-    def _check_tag(self, tag: str | None, position: Position) -> None:
-        if tag and tag not in _STANDARD_TAGS and tag not in _TEXT_TAGS:
-            hint = "Remove it, or put quotes around text that starts with `!`."
-            raise self._error(f"the tag `{tag}` is not supported", position, hint)
-
-    def _add(self, node: _Node, anchor: str | None, new_values: int) -> None:
-        self._values += new_values
-        if self._values > MAX_YAML_VALUES:
-            raise too_many_values(self._path, MAX_YAML_VALUES, node.position[0])
-        if anchor:
-            self._anchors[anchor] = node
-        if self._open:
-            self._add_member(self._open[-1], node)
-        elif node.value is not None:
-            if self.root:
-                raise self._error("a second document starts here", node.position, "Keep one a file.")
-            self.root = node
-
-    def _add_member(self, parent: _Open, node: _Node) -> None:
-        container, members = parent.node, parent.node.members
-        assert members is not None
-        container.size += node.size
-        container.height = max(container.height, node.height + 1)
-        if isinstance(container.value, list):
-            members[len(members)] = (node.position, node)
-            container.value.append(node.value)
-        elif parent.key is None:
-            parent.key = node
-        else:
-            key, parent.key = parent.key, None
-            if key.text is None:
-                hint = "Put quotes around text that starts with a bracket."
-                raise self._error("a key must be text", key.position, hint)
-            if key.text == "<<" and node.members is not None:
-                several = isinstance(node.value, list)
-                parent.merges += [item for _, item in node.members.values()] if several else [node]
-            elif key.text in members:
-                self.repeats.append(repeated_key(self._path, key.text, key.position))
-            else:
-                members[key.text] = (key.position, node)
-                container.value[key.text] = node.value
-
-    def _merge(self, done: _Open) -> None:
-        assert done.node.members is not None
+    def _end(self, _event: Any, _position: Position) -> None:
+        done = self._open.pop()
         for source in done.merges:
-            if not isinstance(source.value, dict):
-                raise self._error("`<<` takes mappings only", source.position, "Point it at a mapping.")
-            for key, member in (source.members or {}).items():
-                if done.node.members.setdefault(key, member) is member:
-                    done.node.value[key] = member[1].value
+            self._merge(source, done)
+        if done.places:
+            self._places[id(done.value)] = (done.value, done.places)
+        if done.anchor:
+            values, characters = done.counts_before
+            sizes = (self._values - values, self._characters - characters)
+            self._anchors[done.anchor] = _Anchored(done.value, None, done.height, *sizes)
+        self._add(done.value, None, done.position, done.height)
+
+    def _alias(self, event: Any, position: Position) -> None:
+        if (found := self._anchors.get(event.anchor)) is None:
+            hint = "Define the anchor above, or put quotes around text that starts with `*`."
+            raise self._error(f"the alias `*{shorten(event.anchor)}` names no finished value", position, hint)
+        if len(self._open) + found.height > MAX_DEPTH:
+            raise too_deep(self._path, position[0])
+        self._values += found.values
+        self._characters += found.characters
+        if self._values > MAX_YAML_VALUES or self._characters > MAX_FILE_BYTES:
+            message = f"aliases expand to over {MAX_YAML_VALUES:,} values or {MAX_FILE_BYTES // 2**20} MiB"
+            raise refusal("too-large", message, path=self._path, line=position[0], hint="Use fewer aliases.")
+        self._add(found.value, found.text, position, found.height)
+
+    def _check_tag(self, tag: str, position: Position) -> None:
+        if tag not in _STANDARD_TAGS and tag not in _TEXT_TAGS:
+            hint = "Remove it, or put quotes around text that starts with `!`."
+            raise self._error(f"the tag `{shorten(tag)}` is not supported", position, hint)
+
+    def _add(self, value: Any, text: str | None, position: Position, height: int = 0) -> None:
+        if not self._open:
+            self._set_root(value, position)
+            return
+        parent = self._open[-1]
+        if height >= parent.height:
+            parent.height = height + 1
+        if type(parent.value) is list:
+            parent.places[len(parent.value)] = position
+            parent.value.append(value)
+        elif parent.key is None:
+            self._set_key(parent, text, position)
+        else:
+            if parent.key is _MERGE:
+                parent.merges += tuple(value) if isinstance(value, list) else (value,)
+            else:
+                parent.value[parent.key] = value
+            parent.key = None
+
+    def _set_root(self, value: Any, position: Position) -> None:
+        if value is not None:
+            if self.root is not None:
+                raise self._error("a second document starts here", position, "Keep one a file.")
+            self.root, self._start = value, position
+
+    def _set_key(self, parent: _Open, key: str | None, position: Position) -> None:
+        if key is None:
+            raise self._error(
+                "a key must be text", position, "Put quotes around text that starts with a bracket."
+            )
+        parent.key = key
+        if key is _MERGE:
+            return
+        if key in parent.places:
+            self.repeats.append(repeated_key(self._path, key, position))
+            if len(self.repeats) == 100:
+                raise InputError(*self.repeats)
+        parent.places[key] = position
+
+    def _merge(self, source: Any, into: _Open) -> None:
+        if not isinstance(source, dict):
+            raise self._error("`<<` takes mappings only", into.position, "Point it at a mapping.")
+        for key in source:
+            if key not in into.value:
+                into.value[key], into.places[key] = source[key], self._places[id(source)][1][key]
 
     def _error(self, message: str, position: Position, hint: str) -> InputError:
         return refusal("syntax", message, path=self._path, line=position[0], column=position[1], hint=hint)
