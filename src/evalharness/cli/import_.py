@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evalharness.authoring.importing.convert import Conversion, convert
-from evalharness.authoring.importing.keys import ROLES
+from evalharness.authoring.importing.keys import LAYOUT, ROLES
 from evalharness.authoring.importing.mapping import listed
 from evalharness.files import save
 from evalharness.findings import count, refusal, shorten
@@ -84,7 +84,7 @@ def _account(conversion: Conversion, args: argparse.Namespace) -> Iterator[str]:
     width = max(map(len, mapped))
     yield "Mapped:"
     yield from (f"  {key:<{width}}  ->  {_BECAME.get(role, role)}" for key, role in mapped.items())
-    if skipped := [key for key, role in conversion.roles.items() if role == "skip" and key[:1] != "("]:
+    if skipped := [key for key, role in conversion.roles.items() if role == "skip" and key not in LAYOUT]:
         yield f"Skipped: {listed(skipped)}. To use one, pass `--map KEY=ROLE`."
     yield from map(str, by_severity(conversion.findings))
     total = len(conversion.queries)

@@ -57,7 +57,7 @@ _NOT_LABELS = _any_of(
     "note reason"
 )
 _FRAGMENTS = _any_of("pattern substring contain fragment suffix prefix")
-_LAYOUT = {OWN_KEY: Meaning("id", 2), FILE_NAME: Meaning("id", 1), GROUP: Meaning("category", 1)}
+LAYOUT = {OWN_KEY: Meaning("id", 2), FILE_NAME: Meaning("id", 1), GROUP: Meaning("category", 1)}
 
 
 @lru_cache(maxsize=4096)
@@ -87,8 +87,8 @@ def rank(key: str, roles: tuple[str, ...], chosen: Mapping[str, str]) -> int:
 
 @lru_cache(maxsize=4096)
 def _meanings(key: str) -> tuple[Meaning, ...]:
-    if key in _LAYOUT:
-        return (_LAYOUT[key],)
+    if key in LAYOUT:
+        return (LAYOUT[key],)
     last = words(key.rpartition(".")[2])
     found = [label] if (label := _label_meaning(set(words(key)))) else []
     if _QUERY & set(last) and set(last) <= _QUERY | _QUERY_EXTRAS:

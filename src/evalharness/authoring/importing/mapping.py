@@ -5,7 +5,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evalharness.authoring.importing.keys import CHOSEN, LABEL_ROLES, ROLES, STRONG, meanings, names_ids
+from evalharness.authoring.importing.keys import (
+    CHOSEN,
+    LABEL_ROLES,
+    LAYOUT,
+    ROLES,
+    STRONG,
+    meanings,
+    names_ids,
+)
 from evalharness.authoring.importing.labels import holds_labels, is_path, split_cell
 from evalharness.authoring.importing.rows import Row, filled
 from evalharness.findings import InputError, did_you_mean, refusal, shorten
@@ -76,7 +84,8 @@ def _best(role: str, ranks: dict[str, int], columns: Columns, source: str) -> li
         rivals = [other for other in taken if not columns[key].keys().isdisjoint(columns[other])]
         if role == "files" and (ranks[key] == CHOSEN or any(_numbered(key, other) for other in rivals)):
             rivals = []
-        if not rivals:
+        fills_gaps = key in LAYOUT and set(columns[key]).difference(*(columns[other] for other in taken))
+        if not rivals or fills_gaps:
             taken.append(key)
         elif (
             role in ("query", "files")
