@@ -217,3 +217,14 @@ def test_the_remotes_default_branch_is_the_base_and_not_a_local_main(frozen):
     local.git("rm", SUITE, RECORD)
     local.commit()
     assert "checked against origin/main" in cli(local, "verify", code=3).stdout
+
+
+def test_a_project_moves_by_way_of_a_retirement(repo):
+    repo.write("app/evalharness.toml", "")
+    freeze(repo, cwd="app")
+    cli(repo, "retire", "search", "--reason", "Moving", cwd="app")
+    repo.commit()
+    repo.git("mv", "app", "service")
+    repo.git("rm", "-rf", "service/.evalharness/retired")
+    assert (everywhere(repo), findings(repo)) == ([], [])
+    assert "1 frozen suite intact" in cli(repo, "verify").stdout

@@ -260,6 +260,14 @@ def test_too_little_history_is_never_read_as_nothing_frozen(frozen):
     assert rules(shallow, base="origin/main") == ["frozen-deleted", "record-changed"]
 
 
+def test_a_clone_of_one_branch_says_that_it_has_no_base(frozen):
+    frozen.git("rm", RECORD, SUITE)
+    frozen.commit()
+    frozen.git("switch", "-q", "main")
+    shallow = clone(frozen, "ci", "--depth=1", "--branch=work")
+    assert [finding.rule for finding in findings(shallow)] == ["base-missing"]
+
+
 def test_a_branch_from_before_the_freeze_may_not_edit_the_suite(repo):
     repo.write(SUITE, queries())
     start = repo.commit()

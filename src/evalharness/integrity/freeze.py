@@ -1,7 +1,6 @@
 """Turning a committed suite into a record and a tag."""
 
 import os
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,8 +8,10 @@ from typing import NamedTuple
 from evalharness.findings import InputError, refusal
 from evalharness.git import Repo
 from evalharness.integrity.history import default_base, short_name
+from evalharness.integrity.ledger import Ledger
 from evalharness.integrity.notes import retirement
 from evalharness.integrity.records import FOLDER, Record, Records, read_records, records_at, tag_name
+from evalharness.integrity.remedies import pathspec, supersede
 from evalharness.integrity.seals import Seal
 from evalharness.integrity.snapshots import EXECUTABLE, PLAIN, Blob, Commit, Index, Store, WorkingTree
 from evalharness.integrity.tags import check_tags, list_tags
@@ -58,7 +59,7 @@ class _Freezer:
         self.on_base = records_at(repo, tip, project.prefix) if tip else Records({}, {}, [])
         self.files: dict[str, str] = {}
         self.tags: dict[str, str] = {}
-        self.amended: dict[str, Blob] = {}
+        self.amended: set[str] = set()
 
     def add(self, entry: Entry, extras: tuple[str, ...], supersedes: str | None) -> Frozen:
         file = _inside(self.project, self.project.root / entry.settings.file)
@@ -113,38 +114,38 @@ class _Freezer:
             if not any(f"{found}/".startswith(f"{prefix}{path}/") for found in source):
                 hint = "Check the path. It must be committed, and not reached through a symbolic link."
                 raise refusal("not-committed", "git holds no file here", path=prefix + path, hint=hint)
-        self.amended |= {path: blob for path, blob in source.items() if blob != committed.get(path)}
+        self.amended |= {path for path in {*source, *committed} if source.get(path) != committed.get(path)}
         return {path.removeprefix(prefix): blob for path, blob in source.items()}
 
     def _settle(self, record: Record) -> Record:
         """The record to write: this one, or its twin from an earlier run. Refuses to replace any other."""
-        shown = self.project.prefix + record.suite
-        for records in (self.on_base, self.records):
-            for other in records.frozen.values():
-                if other.path.casefold() != record.path.casefold():
-                    continue
-                retired = records.retired.get(other.name)
-                if other._replace(date=record.date) == record:
-                    if retired and records is self.records:
-                        hint = f"To bring it back: git rm {shlex.quote(self.project.prefix + retired.path)}"
-                        raise refusal("retired", f"`{record.name}` is retired", path=shown, hint=hint)
-                    record = other
-                elif other.name in self.on_base.retired and other.name == record.name and retired:
-                    continue
-                elif other.name != record.name or (other.suite != record.suite and not self.amend):
-                    raise _name_taken(other.name, shown)
-                elif records is self.on_base or not self.amend:
-                    raise self._already_frozen(record.name, shown)
-        if self.project.prefix + record.path in self.files:
+        seal = Seal(self.project.prefix, record)
+        shown = seal.prefix + record.suite
+        for path, (identity, _) in Ledger(WorkingTree(self.store)).retirements.items():
+            if identity == seal.identity:
+                hint = f"To bring it back: git rm -f -- {pathspec(path)}"
+                raise refusal("already-retired", f"`{record.name}` is retired", path=shown, hint=hint)
+        if seal.path in self.files:
             raise _name_taken(record.name, shown)
+        for other in (*self.on_base.frozen.values(), *self.records.frozen.values()):
+            if other._replace(date=record.date) == record:
+                record = other
+            elif other.path.casefold() == record.path.casefold():  # one file, on Windows and macOS
+                self._check_replaceable(other, record, shown)
         return record
 
-    def _already_frozen(self, name: str, shown: str) -> InputError:
-        hint = _successor(name)
-        if name not in self.on_base.frozen:
+    def _check_replaceable(self, old: Record, new: Record, shown: str) -> None:
+        retired = self.on_base.retired.get(old.name)
+        if old.name == new.name and (self.amend or (retired and retired.tag == old.tag)):
+            return
+        if (old.name, old.suite) != (new.name, new.suite):
+            raise _name_taken(old.name, shown)
+        hint = _successor(old.name)
+        if old.name not in self.on_base.active():
             hint = f"Its record is not on {short_name(self.base)} yet, so `--amend` can redo the freeze."
-        message = f"`{name}` is already frozen, with other content"
-        return refusal("already-frozen", message, path=shown, hint=hint)
+        raise refusal(
+            "already-frozen", f"`{old.name}` is already frozen, with other content", path=shown, hint=hint
+        )
 
     def _tag(self, record: Record, blobs: dict[str, Blob]) -> None:
         if record.tag not in list_tags(self.repo):
@@ -189,7 +190,7 @@ def _check_freezable(path: str, blob: Blob) -> None:
 
 def _not_committed(path: str, amend: bool) -> InputError:
     if amend:
-        hint = f"Stage it first: git add -- {shlex.quote(path)}"
+        hint = f"Stage it first: git add -- {pathspec(path)}"
         return refusal("not-committed", "it has changes that are not staged", path=path, hint=hint)
     hint = "Commit it first. A freeze records what git holds, not what is on the disk."
     return refusal("not-committed", "it is not committed as it stands", path=path, hint=hint)
@@ -201,5 +202,4 @@ def _name_taken(name: str, shown: str) -> InputError:
 
 
 def _successor(name: str) -> str:
-    command = f'evalharness freeze NEW_FILE --supersedes {shlex.quote(name)} --reason "…"'
-    return f"Restore it, put the change in a new file, and run: {command}"
+    return f"Restore it, put the change in a new file, and run: {supersede(name)}"

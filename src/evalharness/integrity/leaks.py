@@ -25,7 +25,7 @@ _MAX_SHARERS = 3  # a value that more cases expect is the code's vocabulary, not
 _WORD = re.compile(r"\w+")
 _SAVED_RESULT = re.compile(
     r'\A\s*\{\s*"format":\s*\d+,\s*"command"'
-    r"|\A(?:<!-- evalharness:|#+ .{0,4}Evals\b)|<testsuites[^>]*evalharness"
+    r"|\A(?:<!-- evalharness:|#+ .{0,4}Evals\b)|<testsuites[^>]*evalharness|<title>Evals: "
 )
 # Unit tests and manuals state right answers for honest reasons.
 _TEST_OR_MANUAL = re.compile(
@@ -128,7 +128,7 @@ def _sightings(index: dict[str, list[Secret]], path: str, content: bytes) -> lis
         text = decode(content, path)
     except InputError:
         text = content.decode("latin-1")
-    if "\0" in text or prefix_of(path) is not None or _SAVED_RESULT.search(text[:500]):
+    if "\0" in text or prefix_of(path) is not None or _SAVED_RESULT.search(text[:1000]):
         return []
     queries_only = _TEST_OR_MANUAL.search(path) is not None
     found = []

@@ -92,9 +92,12 @@ def _restore_from(source: str | None, prefix: str, name: str) -> str:
     return f'git show {shlex.quote(f"{source}:{name}")} > "$(git rev-parse --show-toplevel)"/{path}'
 
 
+def supersede(name: str) -> str:
+    return f'evalharness freeze NEW_FILE --supersedes {shlex.quote(name)} --reason "…"'
+
+
 def successor(record: Record) -> str:
-    command = f'evalharness freeze NEW_FILE --supersedes {shlex.quote(record.name)} --reason "…"'
-    return f"If the suite itself is wrong, correct a copy of it, and freeze that: {command}"
+    return f"If the suite itself is wrong, correct a copy of it, and freeze that: {supersede(record.name)}"
 
 
 def record_changed(seal: Seal, base: Commit, *, dropped: bool) -> Finding:

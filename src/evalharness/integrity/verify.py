@@ -13,6 +13,13 @@ from evalharness.integrity.snapshots import Commit, Index, Snapshot, Store, Work
 from evalharness.integrity.tags import check_tags, forged_record
 from evalharness.results import Result, Side
 
+_BASE_MISSING = Finding(
+    "base-missing",
+    "warning",
+    "this clone lacks the default branch, so a record that a commit dropped or rewrote would not show",
+    hint="Fetch that branch and name it with `--base`, or with `git remote set-head origin BRANCH`.",
+)
+
 
 def verify(repo: Repo, *, base: str | None = None, head: str | None = None, staged: bool = False) -> Result:
     """Check `head`, else the index if `staged`, else the working tree. Raises InputError."""
@@ -27,6 +34,8 @@ def verify(repo: Repo, *, base: str | None = None, head: str | None = None, stag
     candidate = Commit(store, head_commit) if head else Index(store) if staged else WorkingTree(store)
     check = _Check(candidate, tip, Fork(tip, head_commit, uncommitted=not head))
     findings = check.findings()
+    if base is None and base_name == "HEAD" and repo.default_remote():
+        findings.append(_BASE_MISSING)
     broken = has_errors(findings)
     where = short_name(head) if head else "the index" if staged else "the working tree"
     against = f", checked against {short_name(base_name)}" if tip.commit else ""
