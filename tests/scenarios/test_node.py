@@ -126,6 +126,13 @@ def test_only_the_case_that_misbehaves_fails(folder, source, reason):
     assert verdicts(outcomes) == [("fail", reason) if each == source else ("pass", None) for each in sources]
 
 
+def test_a_plain_function_is_constructed_where_the_type_says_so(folder):
+    folder.write("app.cjs", "exports.Point = function (x) { this.x = x; };")
+    point = case("app.cjs:Point", [1], equals({"x": 1}))
+    point["target"]["type"] = "class"
+    assert_all_pass(run(folder, point))
+
+
 def test_a_case_does_not_spoil_the_next(folder):
     folder.write(
         "app.mjs",
