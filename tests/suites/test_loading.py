@@ -94,6 +94,11 @@ def test_untidy_spellings_give_the_same_case():
     assert load({"owner": "anyone", "scenarios": [untidy]}).cases == load([tidy]).cases
 
 
+def test_json_under_the_suffix_of_json_lines_with_an_id_from_a_data_frame():
+    suite = parse_suite(b"[\n" + json.dumps(query(7.0, "a", "x")).encode() + b"]", "s.jsonl")
+    assert suite.line("7") == 2
+
+
 def test_the_file_s_match_is_each_query_s_default():
     suite = load({"match": "all", "queries": [query(1, "a", "x"), query(2, "b", "x", match="any")]})
     assert [case.match for case in suite.cases] == ["all", "any"]

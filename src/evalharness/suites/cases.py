@@ -12,8 +12,9 @@ class CamelCase(Strict, alias_generator=to_camel):
     pass
 
 
-def _number_as_text(value: Any) -> Any:
-    return str(value) if type(value) is int else value
+def id_as_text(value: Any) -> Any:
+    whole = type(value) is int or (type(value) is float and value.is_integer())
+    return str(int(value)) if whole else value
 
 
 def _check_tag(tag: str) -> str:
@@ -22,7 +23,7 @@ def _check_tag(tag: str) -> str:
     return tag
 
 
-CaseId = Annotated[Text, BeforeValidator(_number_as_text), WithJsonSchema({"type": ["string", "integer"]})]
+CaseId = Annotated[Text, BeforeValidator(id_as_text), WithJsonSchema({"type": ["string", "integer"]})]
 
 
 class BaseCase(CamelCase):

@@ -50,6 +50,16 @@ def position_finder(text: str) -> Callable[[int], Position]:
     return position
 
 
+def pasting_hint(text: str, line: int) -> str | None:
+    """The remedy for a syntax error that came in with text from a web page or a chat."""
+    written = "".join(text.split("\n", line)[line - 1 : line])
+    if written.lstrip().startswith("```"):
+        return "This is a Markdown fence. Remove it, and the one that closes it."
+    if odd := re.search("[\xa0\u2000-\u200b\u202f\u3000]", written):
+        return f"The line holds an invisible U+{ord(odd[0]):04X}. Type a plain space in its place."
+    return None
+
+
 def too_deep(path: str, line: int | None = None) -> InputError:
     message = f"values are nested more than {MAX_DEPTH} deep"
     return refusal("too-large", message, path=path, line=line, hint="Flatten the value.")

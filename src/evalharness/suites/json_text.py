@@ -15,6 +15,7 @@ from evalharness.suites.documents import (
     Keys,
     Position,
     check_depth,
+    pasting_hint,
     position_finder,
     repeated_key,
     too_deep,
@@ -30,7 +31,7 @@ _TRAILING_COMMAS = re.compile(rf'(?:[^",\[{{]++|{_STRING}|[\[{{](?:\s*+,)?|,(?!\
 _STRUCTURE = re.compile(rf"({_STRING})(\s*+:)?|[{{}}]")
 _SEPARATORS = re.compile(r"[\s,:]*")
 
-_MAX_LINE_VALUES = 1_000_000
+_MAX_MEMBERS = 1_000_000  # of an object, or at the top of JSON Lines
 _MAX_BLANKS = 1_000_000
 _MAX_SCANNED = 250_000  # members of one container, in search of a position
 
@@ -39,7 +40,13 @@ class _RepeatedKey(Exception):
     pass
 
 
+class _TooManyKeys(Exception):
+    pass
+
+
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(pairs) > _MAX_MEMBERS:
+        raise _TooManyKeys
     value = dict(pairs)
     if len(value) != len(pairs):
         raise _RepeatedKey
@@ -51,7 +58,7 @@ _decoder = json.JSONDecoder(object_pairs_hook=_object)
 
 def parse_json(text: str, path: str, *, lines: bool = False) -> Document:
     """With `lines`, the value is the list of all values in the text."""
-    if sum(map(text.count, ",[{")) > MAX_VALUES or text.count('"') > 4 * MAX_VALUES:
+    if sum(map(text.count, (",", "[", "{", "/*", "//"))) > MAX_VALUES or text.count('"') > 4 * MAX_VALUES:
         raise too_many_values(path, MAX_VALUES)
     if text.count("\n") > MAX_LINES:
         message = f"the file has more than {MAX_LINES:,} lines"
@@ -67,10 +74,14 @@ def parse_json(text: str, path: str, *, lines: bool = False) -> Document:
         raise _syntax_error(error, path) from error
     except _RepeatedKey:
         raise _repeated_keys(text, path) from None
+    except _TooManyKeys:
+        raise too_many_values(path, _MAX_MEMBERS) from None
     except RecursionError:
         raise too_deep(path) from None
     except ValueError as error:
         raise refusal("syntax", "a number is too long", path=path, hint="Write it as text.") from error
+    if lines and len(value) == 1 and isinstance(value[0], list):  # plain JSON under the other suffix
+        value, lines = value[0], False
     check_depth(value, path)
     return Document(path, value, _Locator(text, lines).locate)
 
@@ -80,8 +91,8 @@ def _read_lines(text: str, path: str) -> list[Any]:
     while offset < len(text):
         value, end = _decoder.raw_decode(text, offset)
         values.append(value)
-        if len(values) > _MAX_LINE_VALUES:
-            raise too_many_values(path, _MAX_LINE_VALUES)
+        if len(values) > _MAX_MEMBERS:
+            raise too_many_values(path, _MAX_MEMBERS)
         offset = _skip(text, end)
     return values
 
@@ -120,7 +131,8 @@ def _syntax_error(error: json.JSONDecodeError, path: str) -> InputError:
     elif error.msg == "Extra data":
         hint = "A file with one object a line must be named `.jsonl`."
     else:
-        hint = "Look for a missing comma, quote or bracket just before this place."
+        missing = "Look for a missing comma, quote or bracket just before this place."
+        hint = pasting_hint(error.doc, error.lineno) or missing
     message = f"not valid JSON: {error.msg[0].lower()}{error.msg[1:].removesuffix(' at')}"
     return refusal("syntax", message, path=path, line=error.lineno, column=error.colno, hint=hint)
 

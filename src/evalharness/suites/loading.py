@@ -13,6 +13,7 @@ from evalharness.files import read_bytes
 from evalharness.findings import Finding, InputError, Severity, did_you_mean, refusal, shorten
 from evalharness.results import Kind
 from evalharness.suites.assertions import LlmRubric
+from evalharness.suites.cases import id_as_text
 from evalharness.suites.documents import Document, Keys, collector_paused
 from evalharness.suites.explain import MAX_FINDINGS, explain, validated
 from evalharness.suites.limits import check_assertions, check_size
@@ -145,8 +146,8 @@ def _validate_cases(model: type[CaseT], items: Sequence[Any], document: Document
     findings: list[Finding] = []
     first_with_id: dict[str, int] = {}
     for index, item in enumerate(items):
-        written = item.get("id") if isinstance(item, dict) else None
-        case_id = str(written) if isinstance(written, (str, int)) else None
+        written = id_as_text(item.get("id")) if isinstance(item, dict) else None
+        case_id = written if isinstance(written, str) else None
         check_size(item, document, (*at, index))
         check_assertions(item, document, (*at, index))
         try:

@@ -14,6 +14,7 @@ from evalharness.suites.documents import (
     Document,
     Keys,
     Position,
+    pasting_hint,
     repeated_key,
     too_deep,
     too_many_values,
@@ -83,7 +84,10 @@ def _syntax_error(error: yaml.YAMLError, text: str, path: str) -> InputError:
     else:
         before = text.encode()[: getattr(error, "position", 0)]
         problem, line, column = getattr(error, "reason", str(error)), before.count(b"\n") + 1, None
+    if "nesting depth" in str(problem):  # libyaml's own limit
+        return too_deep(path, line)
     hint = "Indent with spaces. Put single quotes around text with a backslash, a `: ` or a leading symbol."
+    hint = pasting_hint(text, line) or hint
     return refusal("syntax", f"not valid YAML: {problem}", path=path, line=line, column=column, hint=hint)
 
 
