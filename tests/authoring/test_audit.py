@@ -43,7 +43,8 @@ def called(case_id, *assertions, **extra):
 def test_a_sound_suite_gets_the_two_notes_alone(review):
     found = review([asked(n, f"be patient {n} times", category=CATEGORIES[n % 4]) for n in range(20)])
     assert {rule: finding.message for rule, [finding] in found.items()} == {
-        "random-score": "a random ranking of the 20 files would score 5.0% Top-1 Accuracy and 15.0% Top-3 Recall",
+        "random-score": "a random ranking of the 20 files would score "
+        "5.0% Top-1 Accuracy and 15.0% Top-3 Recall",
         "smallest-change": "with 20 cases, one flip moves the score 5 points; "
         "the least that stands out from chance (p < 0.05) is 5 one way, 25 points",
     }

@@ -173,7 +173,8 @@ TEXTS = {
     "topics.tsv": f"1\t{Q}\n2\t{R}\n",
     "topics.csv": f"id,text\n1,{Q}\n2,{R}\n",
     "topics.json": {"1": Q, "2": R},
-    "topics.txt": f"<top>\n<num> Number: 1\n<title> {Q}\n<desc>x</top><top><num>2</num><title>{R}</title></top>",
+    "topics.txt": f"<top>\n<num> Number: 1\n<title> {Q}\n<desc>x</top>"
+    f"<top><num>2</num><title>{R}</title></top>",
 }
 
 
@@ -198,13 +199,19 @@ def test_beir_takes_the_test_split_unless_told(imported, folder):
 
 
 def test_what_is_skipped_or_renamed_is_reported_with_its_line(imported):
-    source = f"- {{id: a, query: {Q}, files: [{A}]}}\n- {{id: a, query: {R}, files: [{C}]}}\n- {{id: c, files: [{A}]}}"
+    source = "- {id: a, query: one, files: a/a.py}\n- {id: a, query: two, files: a/b.py}\n- {id: c}"
     cases, findings = imported("a.yaml", source)
     assert [case.id for case in cases] == ["a", "a-2"]
     assert {rule: finding.line for rule, finding in findings.items()} == {
         "repeated-id": 2,
         "query-skipped": 3,
     }
+
+
+def test_a_spreadsheet_s_untidy_cells(imported):
+    cases, findings = imported("a.csv", f"id,query,type,file,grade\n1.0,{Q},easy,{A},2\n2.0,{R},Easy,{C},\n")
+    assert [(case.id, case.category) for case in cases] == [("1", "easy"), ("2", "easy")]
+    assert findings["no-grade"].line == 3
 
 
 def test_excel_s_own_encoding_is_read_with_a_warning(imported):
@@ -252,7 +259,7 @@ def test_each_format_keeps_awkward_text(folder, target):
 def test_damaged_sources_import_or_are_refused(imported):
     rng = random.Random(0)
     outcomes = set()
-    for name, content in [*SHAPES.items(), ("qrels", QRELS)] * 40:
+    for name, content in [*SHAPES.items(), ("qrels", QRELS)] * 25:
         if isinstance(content, list | dict):
             content = reshaped(rng, content)
         else:

@@ -1,7 +1,9 @@
 """Gathers rows into queries, each with an id of its own."""
 
+import re
+import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -69,6 +71,7 @@ def gather(
             if len(drafts) > MAX_CASES or labels > _MAX_LABELS:
                 raise too_many_rows(row.path)
     _settle_ids(list(drafts.values()), remarks)
+    _settle_categories(drafts.values())
     return list(drafts.values())
 
 
@@ -80,6 +83,7 @@ def _identities(
     row: Row, roles: Mapping[str, str], texts: Mapping[str, str], *, ids_suffice: bool
 ) -> Iterator[tuple[str, str]]:
     id_, query = str(_first(row, roles, "id")).strip(), _first(row, roles, "query")
+    id_ = re.sub(r"^(\d+)\.0$", r"\1", id_)  # as a data frame saves whole numbers
     if isinstance(query, list):
         for number, wording in enumerate(query, 1):
             yield id_ and f"{id_}-{number}", str(wording).strip()
@@ -92,6 +96,10 @@ def _identities(
 def _fill(draft: Draft, row: Row, roles: Mapping[str, str], primary: int, remarks: Remarks) -> int:
     """Add the row to the query, and return the number of its labels."""
     written = _first(row, roles, "grade")
+    if written == "" and any(roles.get(key) == "grade" for key in row.fields):
+        remarks.add(
+            row, draft.id or draft.query, "no-grade", "warning", "took a label with no grade as right, in"
+        )
     labels = 0
     for key, value in row.fields.items():
         role = roles.get(key, "skip")
@@ -131,6 +139,15 @@ def _detail(role: str, value: Any) -> Any:
         return list(dict.fromkeys(str(tag).strip().lower() for tag in tags if filled(tag)))
     text = " ".join(map(str, value)) if isinstance(value, list) else str(value).strip()
     return text.lower() if role in ("priority", "match") else text
+
+
+def _settle_categories(drafts: Iterable[Draft]) -> None:
+    """`Conceptual` and `conceptual` are one category."""
+    spellings: dict[str, str] = {}
+    for draft in drafts:
+        if category := draft.details.get("category"):
+            plain = unicodedata.normalize("NFKC", category).casefold()
+            draft.details["category"] = spellings.setdefault(plain, category)
 
 
 def _settle_ids(drafts: list[Draft], remarks: Remarks) -> None:
