@@ -7,11 +7,16 @@ Set INTEGRITY_SEEDS to try more histories.
 
 import os
 import random
+from hashlib import sha256
 
 import pytest
 
+from evalharness.integrity.records import Record, tag_name
+from evalharness.integrity.snapshots import Fingerprint
+from evalharness.integrity.writing import record_text
 from tests.integrity.support import cli, errors, queries
 
+DAY = "2026-01-02"
 NAMES = ("a", "b")
 FILES = [*(f"{name}{end}" for name in NAMES for end in (".json", "/x.json", "/y.json")), "other.json"]
 SEEDS = range(int(os.environ.get("INTEGRITY_SEEDS", "4")))
@@ -55,6 +60,8 @@ class World:
         for path in FILES:
             self.put(path, 0)
         self.commit()
+        self.repo.git("branch", "one")  # older than any freeze; `two` forks when it is first visited
+        self.trees["one"] = self.forks["one"] = self.trees["main"]
 
     def put(self, path, value):
         if value is None:
@@ -90,14 +97,27 @@ class World:
     def freeze(self):
         name = self.rng.choice(NAMES)
         files = covered(self.tree, name)
-        known = (self.tree, self.trees["main"])
-        taken = any(record(name) in tree for tree in known) or any(
-            f"retired {name}" in t for t in self.trees.values()
-        )
-        if f"{name}.json" in files and len(files) > 1 and not taken and f"retired {name}" not in self.tree:
+        taken = record(name) in self.tree or record(name) in self.trees["main"] or self.is_ever_retired(name)
+        if f"{name}.json" in files and len(files) > 1 and not taken:
             self.commit()
             cli(self.repo, "freeze", f"{name}.json", "--with", name)
             self.tree[record(name)] = files
+
+    def forge(self):
+        """Write a record that is sound in itself, by hand, over whatever is there."""
+        name = self.rng.choice(NAMES)
+        files = covered(self.tree, name)
+        if f"{name}.json" in files and not self.is_ever_retired(name):
+            hashes = {
+                path: Fingerprint("100644", sha256((self.repo.path / path).read_bytes()).hexdigest())
+                for path in files
+            }
+            forged = Record(name, tag_name(name, hashes), DAY, f"{name}.json", hashes, (name,))
+            self.repo.write(record(name), record_text(forged))
+            self.tree[record(name)] = files
+
+    def is_ever_retired(self, name):
+        return any(f"retired {name}" in tree for tree in (self.tree, *self.trees.values()))
 
     def retire(self):
         name = self.rng.choice(NAMES)
@@ -157,22 +177,26 @@ class World:
 
 STEPS = {
     "edit": 4,
-    "delete": 2,
+    "delete": 3,
     "rename": 1,
-    "restore": 4,
-    "freeze": 4,
-    "retire": 0.5,
+    "restore": 2,
+    "freeze": 2,
+    "forge": 1.5,
+    "retire": 0.4,
     "commit": 1,
     "switch": 4,
-    "merge_main": 2,
-    "land": 2,
+    "merge_main": 1.5,
+    "land": 1,
 }
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_verify_agrees_with_the_model(repo, seed):
+def test_verify_agrees_with_the_model(repo, monkeypatch, seed):
+    monkeypatch.setattr("evalharness.integrity.freeze.today", lambda: DAY)
     rng = random.Random(seed)
     world = World(repo, rng)
-    for step in rng.choices(list(STEPS), list(STEPS.values()), k=45):
+    world.freeze()
+    world.switch()
+    for step in rng.choices(list(STEPS), list(STEPS.values()), k=35):
         getattr(world, step)()
         world.check()
