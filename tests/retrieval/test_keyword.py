@@ -1,5 +1,9 @@
+import random
+
+import bm25s
 import pytest
 
+from evalharness.retrieval.fields import BulkBM25
 from evalharness.retrieval.keyword import KeywordIndex
 from evalharness.retrieval.symbols import FUNCTION, TYPE, VALUE, definitions
 from evalharness.retrieval.terms import parts
@@ -14,6 +18,18 @@ def search(folder):
         return KeywordIndex(folder.path).search(text, 10)
 
     return search
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_our_way_of_indexing_gives_the_scores_of_bm25s(seed):
+    rng = random.Random(seed)
+    documents = [rng.choices(range(30), k=rng.randrange(40)) for _ in range(50)]
+    b = rng.random()
+    ours, theirs = BulkBM25(k1=1.2, b=b), bm25s.BM25(k1=1.2, b=b)
+    for model in (ours, theirs):
+        model.index((documents, {term: term for term in range(32)}), show_progress=False)
+    for term in range(32):
+        assert ours.get_scores_from_ids([term]) == pytest.approx(theirs.get_scores_from_ids([term]), rel=1e-5)
 
 
 def test_identifiers_are_split():

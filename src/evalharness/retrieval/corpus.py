@@ -86,10 +86,11 @@ def _is_text(path: str) -> bool:
     return small and (b"\0" not in start or start.startswith(_UTF16_MARKS))
 
 
-def read_source(path: Path) -> str:
+def read_source(folder: Path, path: str) -> str:
     """A listed file's text, whatever its encoding; empty where it has gone."""
     try:
-        data = path.read_bytes()
+        with open(os.path.join(folder, path), "rb", buffering=0) as file:
+            data = file.read()
     except OSError:
         return ""
     return data.decode("utf-16" if data.startswith(_UTF16_MARKS) else "utf-8-sig", "replace")

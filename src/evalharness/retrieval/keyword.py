@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
-import bm25s
 import numpy as np
-from numpy.typing import NDArray
 
 from evalharness.retrieval.corpus import list_files, read_source
+from evalharness.retrieval.fields import Field, Scores
 from evalharness.retrieval.kinds import Kind, is_source, kinds_of
 from evalharness.retrieval.symbols import VALUE, definitions
 from evalharness.retrieval.terms import Vocabulary, joined, joined_neighbours, query_words, words
@@ -29,7 +28,6 @@ ASKED_DEFINITION = 3.0  # the query is that identifier and nothing else
 LOOSE_MATCH = 0.5  # a term that is not in the query as such
 COMMON = 0.5  # a term in nearly all files, such as the project's name, outside the text fields
 PASSAGE_TERMS = 300
-K1 = 1.2
 
 _SYMBOL_QUERY = re.compile(r"(?:[\w$]+(?:\.|::|#|->|\\))*+([\w$]+)[?!]?(?:\(\))?")
 _IDENTIFIER = re.compile(
@@ -40,29 +38,6 @@ _SAVED_RESULT = re.compile(
     r'|\n<title>Evals: |\n<testsuites name="evalharness'
 )
 _NAMELESS = {"index", "__init__", "mod", "init", "lib"}  # such a file goes by its folder's name
-
-Scores = NDArray[np.float32]
-
-
-class _Field:
-    """One BM25 index."""
-
-    def __init__(self, documents: list[list[int]], vocabulary: Vocabulary, b: float = 0.75) -> None:
-        self._size = len(documents)
-        self._terms = len(vocabulary.ids) if any(documents) else 0
-        self._model = bm25s.BM25(k1=K1, b=b)
-        if self._terms:
-            ids = {term: term for term in range(self._terms)}
-            self._model.index((documents, ids), create_empty_token=False, show_progress=False)
-
-    def scores(self, weights: Mapping[int, float]) -> Scores:
-        total = np.zeros(self._size, np.float32)
-        for term, weight in weights.items():
-            if term < self._terms:
-                total += weight * self._model.get_scores_from_ids([term])
-        # Scaling by the best score alone would blow a match on a common word up to the full weight.
-        one_rare_term = math.log(1 + (self._size - 0.5) / 1.5) / (1 + K1)
-        return total / np.float32(max(total.max(), one_rare_term))
 
 
 class KeywordIndex:
@@ -78,8 +53,10 @@ class KeywordIndex:
     def _index_paths(self) -> None:
         names = [_name(path) for path in self.files]
         folders = [path.rpartition("/")[0] for path in self.files]
-        self._names = _Field([self._distinct_terms(name) for name in names], self._vocabulary)
-        self._folders = _Field([self._distinct_terms(folder) for folder in folders], self._vocabulary, b=0.3)
+        self._names = Field([self._distinct_terms(name) for name in names], self._vocabulary.size)
+        self._folders = Field(
+            [self._distinct_terms(folder) for folder in folders], self._vocabulary.size, b=0.3
+        )
         self._path_terms = dict(self._vocabulary.ids)
         self._plain_names = np.array([joined(name.partition(".")[0]) for name in names])
 
@@ -97,13 +74,15 @@ class KeywordIndex:
                 self._definers[name.lower()].append((file, name, strength))
             for kind in kinds_of(path, text, has_code=max(defined.values(), default=0) > VALUE):
                 self._kinds[kind].append(file)
-        self._symbols = _Field(documents, self._vocabulary, b=0.5)
+        self._symbols = Field(documents, self._vocabulary.size, b=0.5)
 
     def _index_texts(self, texts: Mapping[str, str]) -> None:
         bodies = [self._vocabulary.terms(words(f"{path} {text}")) for path, text in texts.items()]
         passages = [_passages(body) for body in bodies]
-        self._bodies = _Field(bodies, self._vocabulary)
-        self._passages = _Field([passage for file in passages for passage in file], self._vocabulary, b=0.3)
+        self._bodies = Field(bodies, self._vocabulary.size)
+        self._passages = Field(
+            [passage for file in passages for passage in file], self._vocabulary.size, b=0.3
+        )
         self._first_passages = np.cumsum([0, *map(len, passages)])[:-1]
 
     def search(self, query: str, limit: int) -> list[str]:
@@ -177,8 +156,10 @@ class KeywordIndex:
 def _sources(folder: Path) -> Iterator[tuple[str, str]]:
     """Suites and results hold the queries with their answers, so they are never searched."""
     for path in list_files(folder):
-        text = read_source(folder / path)
-        if not _SAVED_RESULT.search(text, 0, 1000) and not looks_like_suite(folder / path):
+        text = read_source(folder, path)
+        # Most JSON is plainly no suite, and need not be read twice.
+        may_be_suite = "expected" in text or "scenarios" in text or "assertions" in text
+        if not _SAVED_RESULT.search(text, 0, 1000) and not (may_be_suite and looks_like_suite(folder / path)):
             yield path, text
 
 

@@ -28,7 +28,7 @@ def words(text: str) -> list[str]:
 
 def parts(word: str) -> list[str]:
     """`parseHTTPReply_v2` -> parse, http, reply, v, 2."""
-    return [part.lower() for part in _PART.findall(word)]
+    return list(map(str.lower, _PART.findall(word)))
 
 
 def joined(word: str) -> str:
@@ -42,15 +42,19 @@ class Vocabulary(dict[str, tuple[int, ...]]):
     def __init__(self) -> None:
         super().__init__()
         self.ids: dict[str, int] = {}
-        self.stem = functools.cache(Stemmer.Stemmer("english", 0).stemWord)  # its own cache is slow
+        self.stem = Stemmer.Stemmer("english", 0).stemWord  # its own cache is slower than none
+        self._term = functools.cache(lambda piece: self.ids.setdefault(self.stem(piece), len(self.ids)))
 
     def __missing__(self, word: str) -> tuple[int, ...]:
         pieces = parts(word) if len(word) <= _LONGEST_WORD else []
         if len(pieces) > 1:
             pieces.append("".join(pieces))
-        ids = self.ids
-        terms = self[word] = tuple([ids.setdefault(self.stem(piece), len(ids)) for piece in pieces])
+        terms = self[word] = tuple(map(self._term, pieces))
         return terms
+
+    @property
+    def size(self) -> int:
+        return len(self.ids)
 
     def terms(self, found: Iterable[str]) -> list[int]:
         return list(chain.from_iterable(map(self.__getitem__, found)))
