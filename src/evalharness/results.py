@@ -14,6 +14,17 @@ Kind = Literal["retrieval", "scenarios"]
 Metrics = dict[str, int | float]
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "integrity": 3, "incomplete": 4}
+MAX_SHARDS = 1000
+PRIORITIES = ("critical", "high", "medium", "low")
+LABELS = {
+    "pass_rate": "Pass rate",
+    "top1": "Top-1 Accuracy",
+    "top3": "Top-3 Recall",
+    "contamination": "Spec Contamination",
+    "mrr": "MRR@10",
+    "ndcg10": "nDCG@10",
+    "recall10": "Recall@10",
+}
 RATES = ("pass_rate", "top1", "top3", "contamination")  # the metrics on which a case scores 0 or 1
 
 
@@ -158,6 +169,14 @@ class Side:
 class Shard:
     index: int  # from 1
     count: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Shard":
+        """Raises ValueError."""
+        index, total = map(int, text.split("/"))
+        if not 1 <= index <= total <= MAX_SHARDS:
+            raise ValueError(text)
+        return cls(index, total)
 
 
 @dataclass(slots=True)

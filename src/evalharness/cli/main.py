@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from types import ModuleType
 
 from evalharness import __version__
 from evalharness.findings import InputError, did_you_mean
@@ -43,8 +44,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _dispatch(words: list[str]) -> int:
     if not words or words[0] not in COMMANDS:
         return _no_command(words)
-    name = words[0]
-    # Only this command's module is imported, which keeps the hooks fast.
+    command, parser = parser_for(words[0])
+    parse = parser.parse_args if "--" in words else parser.parse_intermixed_args
+    code: int = command.run(parse(words[1:]))
+    return code
+
+
+def parser_for(name: str) -> tuple[ModuleType, argparse.ArgumentParser]:
+    """Imports this command's module alone, which keeps the hooks fast."""
     command = importlib.import_module(f"evalharness.cli.{'import_' if name == 'import' else name}")
     parser = argparse.ArgumentParser(
         prog=f"evalharness {name}",
@@ -54,9 +61,7 @@ def _dispatch(words: list[str]) -> int:
         allow_abbrev=False,  # an abbreviation would break when a flag is added
     )
     command.add_arguments(parser)
-    parse = parser.parse_args if "--" in words else parser.parse_intermixed_args
-    code: int = command.run(parse(words[1:]))
-    return code
+    return command, parser
 
 
 def _no_command(words: list[str]) -> int:

@@ -4,8 +4,6 @@ import argparse
 
 from evalharness.results import Shard
 
-MAX_SHARDS = 1000
-
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
@@ -14,10 +12,12 @@ def positive(text: str) -> int:
 
 
 def shard(text: str) -> Shard:
-    index, _, total = text.strip().partition("/")
-    if not (index.isdecimal() and total.isdecimal() and 1 <= int(index) <= int(total) <= MAX_SHARDS):
-        raise argparse.ArgumentTypeError(f"should be I/N with I from 1 to N, such as 2/3, not `{text}`")
-    return Shard(int(index), int(total))
+    try:
+        return Shard.parse(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"should be I/N with I from 1 to N, such as 2/3, not `{text}`"
+        ) from None
 
 
 def add_scale_options(parser: argparse.ArgumentParser) -> None:

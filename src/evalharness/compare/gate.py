@@ -8,7 +8,7 @@ from evalharness.compare.changes import classify, holds, move
 from evalharness.compare.statistics import stratified_z
 from evalharness.compare.totals import add_totals, scores_on
 from evalharness.findings import count
-from evalharness.results import Case, Result, SuiteResult, worst
+from evalharness.results import LABELS, RATES, Case, Result, SuiteResult, worst
 
 FLAKY_Z = 2.75
 _SLACK = 1e-9  # so that a drop of exactly `max_drop` is never failed by rounding
@@ -42,8 +42,13 @@ def _bounds(suite: SuiteResult) -> Iterator[tuple[str, float, int]]:
         yield from ((metric, bound, sign) for metric, bound in bounds.items() if metric in suite.head.metrics)
 
 
+def _amount(metric: str, value: float, unit: str) -> str:
+    return f"{value * 100:.4g}{unit}" if metric in RATES else f"{value:.4g}"
+
+
 def _missed(metric: str, value: float, bound: float, sign: int) -> str:
-    return f"`{metric}` is {value:.3g}, {'below its floor' if sign > 0 else 'above its ceiling'} of {bound:g}"
+    limit = f"{'below its floor' if sign > 0 else 'above its ceiling'} of {_amount(metric, bound, '%')}"
+    return f"{LABELS.get(metric, metric)} is {_amount(metric, value, '%')}, {limit}"
 
 
 def _failures_alone(suite: SuiteResult, whole: bool) -> Iterator[str]:
@@ -83,8 +88,9 @@ def _regressions(suite: SuiteResult, whole: bool) -> Iterator[str]:
     sign = -1 if gate.metric == "contamination" else 1
     drop = -_confirmed_gain(suite, gate.metric, sign, accepted)
     if suite.kind == "retrieval" and drop > gate.max_drop + _SLACK:
-        allowed = f"more than the {gate.max_drop:g} allowed" if gate.max_drop else "and no drop is allowed"
-        yield f"`{gate.metric}` got worse by {drop:.3g}, {allowed}"
+        amount, allowed = (_amount(gate.metric, each, " pts") for each in (drop, gate.max_drop))
+        limit = f"more than the {allowed} allowed" if gate.max_drop else "and the gate allows none"
+        yield f"{LABELS.get(gate.metric, gate.metric)} {'fell' if sign > 0 else 'rose'} by {amount}, {limit}"
     for metric, bound, direction in _bounds(suite):
         gain = _confirmed_gain(suite, metric, direction, accepted)
         if gain < -_SLACK and direction * (suite.base.metrics.get(metric, 0) - bound) + gain < -_SLACK:

@@ -7,7 +7,7 @@ from pathlib import Path
 from evalharness.compare.changes import RERUNS, needs_reruns
 from evalharness.compare.pairing import Pair
 from evalharness.findings import Finding
-from evalharness.results import Case, Outcome, Reruns, Shard, SuiteResult
+from evalharness.results import Case, Gate, Outcome, Reruns, Shard, SuiteResult
 from evalharness.runner.bench import Bench, describe_corpus, in_brief, run_cases, timings
 from evalharness.runner.session import Session
 from evalharness.runner.trees import Tree
@@ -30,8 +30,7 @@ def measure(
         [before] = _rounds(base, head, ids, f"{plan.name} (base)", [0])
         [after] = _rounds(head, base, ids, f"{plan.name} (head)", [0])
         cases = [plan.case(*each) for each in zip(share, after, before, strict=True)]
-        if moved := [case for case in cases if needs_reruns(case, plan.gate)]:
-            _confirm(moved, base, head, plan.name)
+        confirm_moves(cases, plan.gate, base, head, plan.name)
     result = plan.result(cases)
     result.accepted = pair.accepted
     result.base, result.head = timings(base), timings(head)
@@ -46,12 +45,13 @@ def measure(
 def _rounds(
     session: Session, other: Session, ids: Sequence[str], label: str, repeats: Sequence[int]
 ) -> list[list[Outcome]]:
-    if session.exclusive and other.exclusive:
+    if ids and session.exclusive and other.exclusive:
         other.close()
     return [run_cases(session, ids, label, repeat) for repeat in repeats]
 
 
-def _confirm(moved: list[Case], base: Session, head: Session, name: str) -> None:
+def confirm_moves(cases: list[Case], gate: Gate, base: Session, head: Session, name: str) -> None:
+    moved = [case for case in cases if needs_reruns(case, gate)]
     ids, repeats = [case.id for case in moved], range(1, RERUNS + 1)
     after = _rounds(head, base, ids, f"{name} (head, confirming)", repeats)
     before = _rounds(base, head, ids, f"{name} (base, confirming)", repeats)

@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from evalharness.compare.gate import conclude
 from evalharness.findings import Finding, shorten
-from evalharness.results import JudgeUsage, Latency, Result, Scores, Shard, SuiteResult, worst
+from evalharness.results import MAX_SHARDS, JudgeUsage, Latency, Result, Scores, Shard, SuiteResult, worst
 
 _RERUN = "Run every shard once, on the same commits, and merge all of their results."
 
@@ -28,7 +28,7 @@ def merge(results: Sequence[Result]) -> Result:
             problems.append(_problem("shard-repeated", f"{name} was given more than once"))
     total = _shard(first).count
     if len(kept) < total:
-        missing = [str(index) for index in range(1, min(total, 1000) + 1) if index not in kept]
+        missing = [str(index) for index in range(1, min(total, MAX_SHARDS) + 1) if index not in kept]
         problems.append(
             _problem("shard-missing", f"no usable result for shard {shorten(', '.join(missing))} of {total}")
         )

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from evalharness.compare.statistics import bonett_price, mcnemar_mid_p, percentile, sign_flip_p, wilson
-from evalharness.results import RATES, Case, Difference, Metrics, Outcome, Scores, SuiteResult
+from evalharness.results import PRIORITIES, RATES, Case, Difference, Metrics, Outcome, Scores, SuiteResult
 
 _RETRIEVAL_METRICS = ("top1", "top3", "contamination", "mrr", "ndcg10", "recall10")
 
@@ -43,7 +43,8 @@ def _fill(scores: Scores, pairs: list[tuple[Case, Outcome]], names: Sequence[str
 
     scores.metrics = _means([outcome for _, outcome in pairs], names)
     scores.categories = by(lambda case: (case.category,))
-    scores.priorities = by(lambda case: (case.priority,))
+    priorities = by(lambda case: (case.priority,))
+    scores.priorities = {name: priorities[name] for name in PRIORITIES if name in priorities}
     scores.tags = by(lambda case: dict.fromkeys(case.tags or ()))
     n = len(pairs)
     scores.intervals = {

@@ -8,7 +8,9 @@ from evalharness.report.plain import printable, without_controls
 # GitHub finds these in the rendered text, so only an invisible character between their parts stops them:
 # mentions, issue and commit links, addresses, emoji, maths and log commands.
 _LIVE = re.compile(
-    r"[@$]|#(?=[\w\[])|:(?=//|:|[\w+-]+:)|(?<=www)\.|(?<=\bgh)-(?=\d)|\b[0-9a-f]{4}(?=[0-9a-f]{3})", re.I
+    r"(?<!\w)@|@(?!10\b(?![.-]))|\$"
+    r"|#(?=[\w\[])|:(?=//|:|[\w+-]+:)|(?<=www)\.|(?<=gh)-(?=\d)|\b[0-9a-f]{4}(?=[0-9a-f]{3})",
+    re.I,
 )
 _MARKUP = re.compile(r"[\\`*\[\]~|<>&]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]|#$|(?<=\d)[.)](?= |$)")
 _CODE_SPAN = re.compile(r"`([^`]+)`")

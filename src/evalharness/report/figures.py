@@ -2,17 +2,7 @@
 
 from dataclasses import dataclass
 
-from evalharness.results import RATES, Difference, Metrics, Scores, SuiteResult
-
-LABELS = {
-    "pass_rate": "Pass rate",
-    "top1": "Top-1 Accuracy",
-    "top3": "Top-3 Recall",
-    "contamination": "Spec Contamination",
-    "mrr": "MRR@10",
-    "ndcg10": "nDCG@10",
-    "recall10": "Recall@10",
-}
+from evalharness.results import LABELS, RATES, Difference, Metrics, Scores, SuiteResult
 
 
 @dataclass(frozen=True)
@@ -27,7 +17,7 @@ def percent(rate: float) -> str:
     """Never rounds to all or nothing."""
     for digits in range(4):
         text = f"{rate * 100:.{digits}f}"
-        if rate in (0, 1) or 0 < abs(float(text)) < 100:
+        if abs(rate) in (0, 1) or 0 < abs(float(text)) < 100:
             break
     return text
 

@@ -10,10 +10,10 @@ from importlib.resources import files
 from markdown_it import MarkdownIt
 
 from evalharness.report import markdown, wording
-from evalharness.report.figures import LABELS, main_metric, value
+from evalharness.report.figures import main_metric, value
 from evalharness.report.fitting import Part, fit
 from evalharness.report.plain import printable
-from evalharness.results import Case, Outcome, Result, SuiteResult
+from evalharness.results import LABELS, Case, Outcome, Result, SuiteResult
 
 
 def render(result: Result) -> str:

@@ -27,7 +27,8 @@ def render(result: Result, limit: int = COMMENT_BYTES) -> str:
 
 def overview(result: Result) -> Iterator[Part]:
     quiet = result.verdict == "pass" and result.command == "compare" and not wording.gating(result)
-    icon = "ℹ️" if quiet else _ICONS[result.verdict]
+    hollow = result.verdict == "pass" and wording.dead_suites(result)
+    icon = "ℹ️" if quiet else _ICONS["incomplete" if hollow else result.verdict]
     yield Part(ANSWER, f"### {icon} Evals: {sentence(wording.headline(result), 700)}")
     if errors := [finding for finding in result.findings if finding.severity == "error"]:
         yield from _errors(errors)

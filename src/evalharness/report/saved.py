@@ -16,6 +16,7 @@ from evalharness.results import Result
 MAX_RESULT_BYTES = 256 * 2**20
 MAX_RESULT_VALUES = 8_000_000
 _LARGEST_NUMBER = 1e15
+_LONE_SURROGATE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.I)
 
 
 def read_results(paths: Sequence[Path]) -> Result:
@@ -35,9 +36,19 @@ def read_result(path: Path) -> Result:
         raise refusal(
             "too-large", f"the file holds more than {MAX_RESULT_VALUES:,} values", path=shown, hint=hint
         )
+    # A lone surrogate, which the code under test can print, is legal JSON that pydantic refuses.
+    text = _LONE_SURROGATE.sub(lambda found: found[1] or "\ufffd", text)
+    _check_outline(text, shown)
     try:
-        # A lone surrogate, which the code under test can print, is legal JSON that this parser refuses.
-        value = from_json(_LONE_SURROGATE.sub(lambda found: found[1] or "\ufffd", text), allow_inf_nan=False)
+        return TypeAdapter(Result).validate_json(text, strict=True)
+    except ValidationError as error:
+        first = error.errors(include_url=False, include_input=False)[0]
+        raise _not_a_result(shown, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+
+
+def _check_outline(text: str, shown: str) -> None:
+    try:
+        value = from_json(text, allow_inf_nan=False)
     except ValueError as error:
         raise _not_a_result(shown, str(error)) from error
     if not isinstance(value, dict) or not isinstance(value.get("format"), int):
@@ -46,14 +57,6 @@ def read_result(path: Path) -> Result:
         raise refusal("newer-format", "a newer evalharness wrote this result", path=shown, hint="Upgrade.")
     if not _numbers_are_sane(value):
         raise _not_a_result(shown, "a number is out of range")
-    try:
-        return TypeAdapter(Result).validate_python(value)
-    except ValidationError as error:
-        first = error.errors(include_url=False, include_input=False)[0]
-        raise _not_a_result(shown, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
-
-
-_LONE_SURROGATE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.I)
 
 
 def _numbers_are_sane(value: Any) -> bool:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from evalharness.compare.changes import move
 from evalharness.findings import count, shorten
-from evalharness.report.figures import LABELS, main_metric, p_value
-from evalharness.results import Case, Outcome, Result, SuiteResult
+from evalharness.report.figures import main_metric, p_value
+from evalharness.results import LABELS, PRIORITIES, Case, Outcome, Result, SuiteResult
 
 
 def gating(result: Result) -> list[SuiteResult]:
@@ -63,14 +63,17 @@ def _compared(result: Result) -> Iterator[str]:
         yield "within the gate"
     if ungraded := sum(case.head.status == "ungraded" for suite in suites for case in suite.cases):
         yield f"{ungraded:,} ungraded"
-    if dead := [
-        suite.name for suite in suites if suite.cases and not any(map(_passes_somewhere, suite.cases))
-    ]:
+    if dead := dead_suites(result):
         yield f"no case of {shorten(', '.join(dead))} passes on either side"
 
 
-def _passes_somewhere(case: Case) -> bool:
-    return case.head.status == "pass" or (case.base is not None and case.base.status == "pass")
+def dead_suites(result: Result) -> list[str]:
+    """The gating suites in which no case passes on either side, so that none could regress."""
+
+    def passes(case: Case) -> bool:
+        return any(side and side.status == "pass" for side in (case.base, case.head))
+
+    return [suite.name for suite in gating(result) if suite.cases and not any(map(passes, suite.cases))]
 
 
 def size(suite: SuiteResult) -> str:
@@ -117,11 +120,9 @@ def sections(suite: SuiteResult) -> dict[str, list[Case]]:
     for case in suite.cases:
         if title := _section(case, suite):
             found[title].append(case)
-    urgency = ("critical", "high", "medium", "low", None)
+    urgency = {priority: rank for rank, priority in enumerate(PRIORITIES)}
     return {
-        title: sorted(
-            cases, key=lambda case: urgency.index(case.priority if case.priority in urgency else None)
-        )
+        title: sorted(cases, key=lambda case: urgency.get(case.priority, 0))
         for title, cases in found.items()
         if cases
     }

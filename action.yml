@@ -1,0 +1,118 @@
+name: evalharness
+description: Runs frozen evals on the base and on the change, and posts one comment.
+branding:
+  icon: lock
+  color: blue
+
+inputs:
+  mode:
+    description: >-
+      `compare` verifies, scores both sides and gates. `verify` checks integrity alone and runs nothing of
+      the change's. `publish` merges and posts saved results.
+    default: compare
+  github-token:
+    description: For the fetch and the comment. The code under test never gets it.
+    default: ${{ github.token }}
+  anthropic-api-key:
+    description: For the judge of `llm-rubric` assertions. The code under test never gets it.
+    default: ""
+  working-directory:
+    description: The project's folder, relative to the workspace.
+    default: .
+  base:
+    description: The branch or commit to compare with. By default it follows from the event.
+    default: ""
+  shard:
+    description: I/N, to run one share of the cases. A job in `publish` mode merges the shares.
+    default: ""
+  result:
+    description: >-
+      In `publish` mode, the saved results: files, folders or globs, one a line. In the other modes, where
+      to save the result. Relative to the workspace.
+    default: ""
+  comment:
+    description: Whether to comment on the pull request.
+    default: "true"
+  comment-key:
+    description: Each key has one comment. By default it is the working directory.
+    default: ""
+
+outputs:
+  verdict:
+    description: pass, fail, integrity or incomplete.
+    value: ${{ steps.report.outputs.verdict }}
+  regressed:
+    description: The number of cases that regressed, in suites that gate.
+    value: ${{ steps.report.outputs.regressed }}
+  fixed:
+    description: The number of cases that were fixed, in suites that gate.
+    value: ${{ steps.report.outputs.fixed }}
+  result:
+    description: The path of the result, as JSON.
+    value: ${{ steps.report.outputs.result }}
+  report:
+    description: The path of the report, as Markdown.
+    value: ${{ steps.report.outputs.report }}
+
+# Python always gets -I, so that nothing in the workspace can stand in for one of our modules.
+runs:
+  using: composite
+  steps:
+    - name: Install evalharness
+      id: install
+      shell: bash
+      run: python3 -I "$GITHUB_ACTION_PATH/src/evalharness/github/install.py"
+
+    - name: Fetch the base
+      shell: bash
+      env:
+        EVALHARNESS_ACTION_PYTHON: ${{ steps.install.outputs.python }}
+        EVALHARNESS_ACTION_FOLDER: ${{ steps.install.outputs.folder }}
+        EVALHARNESS_ACTION_MODE: ${{ inputs.mode }}
+        EVALHARNESS_ACTION_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+        EVALHARNESS_ACTION_SHARD: ${{ inputs.shard }}
+        EVALHARNESS_ACTION_RESULT: ${{ inputs.result }}
+        EVALHARNESS_ACTION_COMMENT: ${{ inputs.comment }}
+        EVALHARNESS_ACTION_BASE: ${{ inputs.base }}
+        EVALHARNESS_ACTION_TOKEN: ${{ inputs.github-token }}
+      run: |
+        "$EVALHARNESS_ACTION_PYTHON" -I -m evalharness.cli.action prepare
+
+    - name: Run the evals
+      shell: bash
+      env:
+        EVALHARNESS_ACTION_PYTHON: ${{ steps.install.outputs.python }}
+        EVALHARNESS_ACTION_FOLDER: ${{ steps.install.outputs.folder }}
+        EVALHARNESS_ACTION_MODE: ${{ inputs.mode }}
+        EVALHARNESS_ACTION_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+        EVALHARNESS_ACTION_SHARD: ${{ inputs.shard }}
+        EVALHARNESS_ACTION_RESULT: ${{ inputs.result }}
+        EVALHARNESS_JUDGE_KEY: ${{ inputs.anthropic-api-key || env.EVALHARNESS_JUDGE_KEY }}
+      # If Python is killed, the next step finds no result and reports `incomplete`.
+      run: |
+        word=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+        echo "::stop-commands::$word"
+        "$EVALHARNESS_ACTION_PYTHON" -I -m evalharness.cli.action evaluate 2>&1 || echo "It ended with code $?."
+        printf '\n::%s::\n' "$word"
+
+    - name: Publish the report
+      id: report
+      shell: bash
+      env:
+        EVALHARNESS_ACTION_PYTHON: ${{ steps.install.outputs.python }}
+        EVALHARNESS_ACTION_FOLDER: ${{ steps.install.outputs.folder }}
+        EVALHARNESS_ACTION_MODE: ${{ inputs.mode }}
+        EVALHARNESS_ACTION_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+        EVALHARNESS_ACTION_SHARD: ${{ inputs.shard }}
+        EVALHARNESS_ACTION_RESULT: ${{ inputs.result }}
+        EVALHARNESS_ACTION_COMMENT: ${{ inputs.comment }}
+        EVALHARNESS_ACTION_COMMENT_KEY: ${{ inputs.comment-key }}
+        EVALHARNESS_ACTION_TOKEN: ${{ inputs.github-token }}
+      run: |
+        "$EVALHARNESS_ACTION_PYTHON" -I -m evalharness.cli.action report
+
+    - name: Exit with the verdict
+      shell: bash
+      env:
+        CODE: ${{ steps.report.outputs.code }}
+      run: exit "${CODE:-4}"

@@ -1,0 +1,98 @@
+"""Finds the commits that an event is about, and fetches what a plain checkout lacks, as objects only."""
+
+import base64
+import os
+from dataclasses import dataclass
+
+from evalharness.findings import refusal
+from evalharness.git import Repo
+from evalharness.github.event import Event
+
+_TAGS = "+refs/tags/evals/*:refs/tags/evals/*"
+_OURS = "refs/evalharness"
+
+
+@dataclass(frozen=True)
+class Remote:
+    repo: Repo
+    server_url: str
+    token: str | None
+
+    @property
+    def is_shallow(self) -> bool:
+        return self.repo.text("rev-parse", "--is-shallow-repository") == "true"
+
+    def fetch(self, *refspecs: str, whole: bool = False) -> str | None:
+        """Returns git's complaint, if it fails. A full clone is never made shallow."""
+        depth = ["--unshallow" if whole else "--depth=1"] if self.is_shallow else []
+        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", *depth)
+        done = self.repo.call(
+            "fetch", *options, "--end-of-options", "origin", *refspecs, env=self._credentials()
+        )
+        return done.stderr.decode(errors="replace").strip() or "git failed" if done.returncode else None
+
+    def commit(self, name: str) -> str:
+        """The commit with this hash, or the remote's present one for this ref."""
+        is_hash = len(name) in (40, 64) and set(name) <= set("0123456789abcdef")
+        if is_hash and self.repo.commit(name):
+            return name
+        if problem := self.fetch(name if is_hash else f"+{name}:{_OURS}/fetched"):
+            hint = f"{problem}\nThe job's token needs `contents: read`."
+            raise refusal("fetch-failed", f"could not fetch `{name}`", hint=hint)
+        return self.repo.require_commit(name if is_hash else f"{_OURS}/fetched")
+
+    def _credentials(self) -> dict[str, str]:
+        """In the environment of this one call, so that nothing is left on disk for the code under test."""
+        env = {"GIT_TERMINAL_PROMPT": "0"}
+        if self.token:
+            basic = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
+            first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+            # The empty value drops a header that the checkout left; GitHub refuses two.
+            for number, value in enumerate(("", f"AUTHORIZATION: basic {basic}"), first):
+                env[f"GIT_CONFIG_KEY_{number}"] = f"http.{self.server_url}/.extraheader"
+                env[f"GIT_CONFIG_VALUE_{number}"] = value
+            env["GIT_CONFIG_COUNT"] = str(first + 2)
+        return env
+
+
+def fetch_sides(remote: Remote, event: Event, chosen_base: str) -> tuple[str, str | None]:
+    """The tip of the base's branch, and the head where that is not what is checked out."""
+    repo = remote.repo
+    elsewhere = None
+    if event.name == "pull_request_target":
+        elsewhere = remote.commit(
+            event.get("pull_request.head.sha") or f"refs/pull/{event.pull_request}/head"
+        )
+    head = elsewhere or repo.require_commit("HEAD")
+    base = _named(remote, chosen_base) if chosen_base else _base_of(remote, event, head)
+    # Part of the history could show an older ancestor as the merge base, so it is the parent or all of it.
+    needs_history = base != head and base not in repo.parents(head) and remote.is_shallow
+    if needs_history and (problem := remote.fetch(base, head, whole=True)):
+        hint = f"{problem}\nGive actions/checkout `fetch-depth: 0`."
+        raise refusal("fetch-failed", "could not fetch the history", hint=hint)
+    remote.fetch(_TAGS)  # without them the records still bind, and `verify` says that they are missing
+    return base, elsewhere
+
+
+def _named(remote: Remote, name: str) -> str:
+    return remote.repo.commit(name) or remote.commit(name.removeprefix("origin/"))
+
+
+def _base_of(remote: Remote, event: Event, head: str) -> str:
+    parents = remote.repo.parents(head)
+    pushed, branch = event.get("pull_request.head.sha"), event.get("pull_request.base.ref")
+    if event.name.startswith("pull_request"):
+        # In a merge checkout the payload's base.sha can be stale. The PR's own head may be a merge, too.
+        if len(parents) == 2 and head != pushed and event.name != "pull_request_target":
+            return remote.commit(parents[0])
+        return remote.commit(
+            f"refs/heads/{branch}" if branch else event.get("pull_request.base.sha") or "HEAD"
+        )
+    if event.name == "merge_group":
+        return remote.commit(event.get("merge_group.base_sha") or "HEAD")
+    default, ref = event.get("repository.default_branch"), event.get("ref")
+    if event.name == "push" and (not default or ref == f"refs/heads/{default}"):
+        before = event.get("before")
+        return remote.commit(before if before.strip("0") else parents[0] if parents else head)
+    # Another branch answers for all that it changed, not for its last push alone.
+    return remote.commit(f"refs/heads/{default}" if default else "HEAD")

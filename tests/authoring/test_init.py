@@ -1,0 +1,84 @@
+import shutil
+
+import pytest
+import yaml
+
+from evalharness.authoring.init.hook_config import with_entry
+from evalharness.authoring.init.origin import Origin
+from evalharness.authoring.init.templates import hook_entry
+
+ENTRY = hook_entry("https://example.invalid/evalharness", "v1.0.0")
+
+
+def contents(repo):
+    return {
+        file: file.read_bytes()
+        for file in repo.path.rglob("*")
+        if file.is_file() and ".git" not in file.parts
+    }
+
+
+@pytest.mark.parametrize(
+    ("marker", "install"), [("pyproject.toml", "pip install -e ."), ("package.json", "npm install")]
+)
+def test_one_command_to_a_working_set_up(repo, marker, install):
+    if marker == "package.json" and not shutil.which("node"):
+        pytest.skip("node is not installed")
+    repo.write(marker, "{}" if marker == "package.json" else "\n")
+    repo.cli("init", "--rubrics", code=0)
+    assert "Checked 5 files. No problems." in repo.cli("validate", code=0).stdout
+    repo.call("pre-commit", "validate-config", ".pre-commit-config.yaml", code=0)
+    assert {"run": install} in yaml.safe_load(repo.read(".github/workflows/evals.yml"))["jobs"]["evals"][
+        "steps"
+    ]
+    repo.freeze("fixtures/starter.yaml")
+    assert "no regression in 2 cases" in repo.cli("compare", code=0).stdout
+
+
+def test_it_overwrites_nothing(repo):
+    repo.write("evalharness.toml", "timeout = 1\n")
+    repo.write(".github/workflows/evals.yml", "mine\n")
+    before = contents(repo)
+    repo.cli("init", code=0)
+    after = contents(repo)
+    assert before.items() < after.items()
+    assert "created" not in repo.cli("init", code=0).stdout
+    assert contents(repo) == after
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed; .ci/run installs it")
+def test_the_workflow_of_a_subfolder_passes_actionlint(repo):
+    repo.write("apps/web: app/package-lock.json", "{}")
+    repo.write("apps/web: app/requirements.txt", "\n")
+    repo.cli("init", "--here", cwd="apps/web: app", code=0)
+    assert (
+        repo.read(".github/workflows/evals-apps-web-app.yml").count('working-directory: "apps/web: app"') == 3
+    )
+    repo.call("actionlint", code=0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "repos:\n",
+        "repos: [] # none yet\n",
+        "# top\nrepos:\n-   repo: a # why\n    hooks: [{id: b}]",
+        "repos:\n    - repo: a\n\n      # hooks\n      hooks:\n        - id: b\n\n# ci\nci:\n  autofix_prs: false\n",
+    ],
+)
+def test_our_hooks_join_an_existing_config(text):
+    merged = with_entry(text, ENTRY)
+    assert yaml.safe_load(merged)["repos"][-1] == yaml.safe_load(ENTRY)[0]
+    assert all(line.replace(" []", "") in merged for line in text.splitlines())
+
+
+def test_a_config_that_cannot_be_added_to_is_left_alone(repo):
+    repo.write(".pre-commit-config.yaml", "{repos: [{repo: a}]}\n")
+    assert "id: evalharness-verify" in repo.cli("init", code=0).stdout
+    assert repo.read(".pre-commit-config.yaml") == "{repos: [{repo: a}]}\n"
+
+
+def test_the_workflow_names_the_fork_that_was_installed():
+    assert Origin("git@github.com:team/evals.git").action == "team/evals@v1"
+    assert Origin("/somewhere").action == "org/evalharness@v1"

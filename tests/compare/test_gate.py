@@ -1,0 +1,165 @@
+import pytest
+
+from evalharness.compare.changes import needs_reruns
+from evalharness.results import Acceptance, Gate, Outcome
+from tests.projects import case, outcome, result_of
+
+PASSES, FAILS = ["pass"] * 5, ["fail"] * 5
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "change", "verdict"),
+    [
+        ("pass", "fail", "regressed", "fail"),
+        ("pass", "error", "regressed", "fail"),
+        ("fail", "pass", "fixed", "pass"),
+        ("pass", "pass", "unchanged", "pass"),
+        ("fail", "fail", "unchanged", "pass"),
+        (Outcome("ungraded", digest="a"), Outcome("ungraded", digest="a"), "unchanged", "pass"),
+        (Outcome("ungraded", digest="a"), Outcome("ungraded", digest="b"), "unknown", "incomplete"),
+        ("pass", "ungraded", "unknown", "incomplete"),
+        ("ungraded", "fail", "unknown", "incomplete"),
+        ("error", "fail", "unknown", "incomplete"),
+        ("error", "error", "unknown", "incomplete"),
+        ("fail", "error", "unknown", "incomplete"),
+        ("error", "pass", "unknown", "pass"),
+        ("ungraded", "pass", "unknown", "pass"),
+    ],
+)
+def test_each_pair_of_statuses(base, head, change, verdict):
+    result = result_of(case(base, head))
+    assert (result.suites[0].cases[0].change, result.verdict) == (change, verdict)
+
+
+def test_a_failure_outranks_a_gap():
+    assert result_of(case("error", "error"), case("pass", "fail")).verdict == "fail"
+
+
+def test_a_fixed_scenario_does_not_pay_for_a_broken_one():
+    assert result_of(case("fail", "pass"), case("pass", "fail")).verdict == "fail"
+
+
+def test_priorities_narrow_the_gate():
+    assert result_of(case("pass", "fail", priority="low"), priorities=["critical"]).verdict == "pass"
+    assert result_of(case("pass", "fail", priority="critical"), priorities=["critical"]).verdict == "fail"
+
+
+def test_an_unavailable_judge_may_be_excused_but_a_failed_assertion_may_not():
+    assert result_of(case("pass", "ungraded"), ungraded="warn").verdict == "pass"
+    assert result_of(case("ungraded", "fail"), ungraded="warn").verdict == "incomplete"
+
+
+class TestRetrieval:
+    def test_a_gain_offsets_a_loss(self):
+        assert result_of(case(1, 2), case(2, 1)).verdict == "pass"
+
+    def test_but_not_the_loss_of_a_critical_query(self):
+        assert result_of(case(1, 2, priority="critical"), case(2, 1)).suites[0].reasons == [
+            "1 critical query regressed"
+        ]
+
+    @pytest.mark.parametrize(("lost", "verdict"), [(3, "pass"), (4, "fail")])
+    def test_a_drop_of_exactly_the_allowance_passes(self, lost, verdict):
+        cases = [case(1, 2 if n < lost else 1) for n in range(10)]
+        assert result_of(*cases, max_drop=0.3).verdict == verdict
+
+    def test_another_metric_sees_a_fall_that_flips_nothing(self):
+        assert result_of(case(2, 5)).verdict == "pass"
+        assert result_of(case(2, 5), metric="mrr").suites[0].reasons == [
+            "MRR@10 fell by 0.3, and the gate allows none"
+        ]
+
+    def test_contamination_is_worse_when_it_rises(self):
+        dirty = outcome(1)
+        dirty.scores["contamination"] = 1.0
+        assert result_of(case(1, dirty), metric="contamination").verdict == "fail"
+        assert result_of(case(dirty, 1), metric="contamination").verdict == "pass"
+        assert result_of(case(1, dirty), max={"contamination": 0.1}).verdict == "fail"
+
+    def test_no_allowance_covers_a_searcher_that_does_not_start(self):
+        dead = Outcome("error", scores=outcome(0).scores)
+        assert result_of(case(1, dead), max_drop=1).verdict == "incomplete"
+
+    @pytest.mark.parametrize(
+        ("ranks", "verdict"),
+        [
+            ([(2, 2), (2, 5)], "fail"),
+            ([(5, 5), (2, 2)], "pass"),
+            ([(5, 5), (2, 5)], "fail"),
+            ([(5, 5), (5, 2)], "pass"),
+        ],
+        ids=["newly missed", "missed as before", "missed by more", "missed by less"],
+    )
+    def test_floors(self, ranks, verdict):
+        assert result_of(*(case(*pair) for pair in ranks), min={"top3": 0.9}).verdict == verdict
+
+    def test_a_move_in_any_gated_metric_is_rerun(self):
+        assert not needs_reruns(case(2, 5), Gate("top1"))
+        assert needs_reruns(case(2, 5), Gate("top1", min={"top3": 0.5}))
+        assert needs_reruns(case(1, 2), Gate("top3"))
+
+
+class TestConfirmation:
+    def test_a_flip_that_holds_regresses(self):
+        assert result_of(case("pass", "fail", (PASSES, FAILS))).verdict == "fail"
+
+    @pytest.mark.parametrize("reruns", [(PASSES, ["pass", *FAILS[1:]]), (["fail", *PASSES[1:]], FAILS)])
+    def test_one_that_does_not_is_flaky(self, reruns):
+        result = result_of(case("pass", "fail", reruns), min={"pass_rate": 1})
+        assert (result.suites[0].cases[0].change, result.verdict) == ("flaky", "pass")
+
+    def test_flaky_cases_fail_together(self):
+        result = result_of(*(case("pass", "fail", (PASSES, ["pass", *FAILS[1:]])) for _ in range(2)))
+        assert result.verdict == "fail"
+        assert "2 flaky cases are worse" in result.suites[0].reasons[0]
+
+    def test_a_lucky_gain_does_not_pay_for_a_steady_loss(self):
+        assert (
+            result_of(case(1, 2, ([1] * 5, [2] * 5)), case(2, 1, ([2, 1, 2, 1, 2], [1, 2, 1, 2, 1]))).verdict
+            == "fail"
+        )
+
+    def test_reruns_without_a_judge_excuse_nothing(self):
+        assert result_of(case("pass", "fail", (["ungraded"] * 5, ["ungraded"] * 5))).verdict == "incomplete"
+
+
+class TestAcceptance:
+    def test_it_covers_the_cases_that_it_names(self):
+        accepted = [Acceptance("on purpose", ["a"])]
+        assert (
+            result_of(case("pass", "fail", case_id="a"), accepted=accepted, min={"pass_rate": 1}).verdict
+            == "pass"
+        )
+        assert result_of(case(1, 2, case_id="a"), accepted=accepted).verdict == "pass"
+        assert (
+            result_of(case(1, 2, case_id="a"), case(1, 2, case_id="b"), accepted=accepted).verdict == "fail"
+        )
+        assert result_of(case("error", "fail", case_id="a"), accepted=accepted).verdict == "incomplete"
+
+    def test_with_no_cases_it_covers_everything(self):
+        assert (
+            result_of(case("pass", "fail"), case("error", "error"), accepted=[Acceptance("why", [])]).verdict
+            == "pass"
+        )
+
+
+@pytest.mark.parametrize(
+    ("heads", "gate", "verdict"),
+    [
+        (["pass", "fail"], {}, "fail"),
+        (["pass", "fail"], {"min": {"pass_rate": 0.5}}, "pass"),
+        (["pass", "fail"], {"min": {"pass_rate": 0.6}}, "fail"),
+        (["pass", "error"], {"min": {"pass_rate": 0.5}}, "incomplete"),
+        (["pass", "ungraded"], {"min": {"pass_rate": 1}}, "incomplete"),
+        (["pass", "ungraded"], {"ungraded": "warn"}, "pass"),
+        ([1, 0], {}, "pass"),
+        ([1, 0], {"min": {"top3": 0.7}}, "fail"),
+    ],
+)
+def test_one_side_alone(heads, gate, verdict):
+    assert result_of(*(case(None, head) for head in heads), **gate).verdict == verdict
+
+
+def test_no_case_leaves_the_denominator():
+    heads = ("pass", "pass", "fail", "error", "ungraded")
+    assert result_of(*(case(None, head) for head in heads)).suites[0].head.metrics == {"pass_rate": 0.4}

@@ -1,0 +1,76 @@
+"""The real action.yml under act, with no network but loopback."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.github.runner import merge_commit
+from tests.projects import BROKEN, SUITE, maths_project
+from tests.support import PROJECT, Sandbox
+
+UNSHARE = ["unshare", "--map-root-user", "--net"]
+
+WORKFLOW = """
+on: pull_request
+jobs:
+  evals:
+    runs-on: ubuntu-latest
+    steps:
+      - run: |
+          git init -q . && git remote add origin {origin}
+          git fetch -q --no-tags --depth=1 origin refs/pull/7/merge && git checkout -q --detach FETCH_HEAD
+      - uses: org/evalharness@v1
+        id: evals
+      - if: always()
+        run: echo "outputs ${{{{ steps.evals.outputs.verdict }}}} ${{{{ steps.evals.outputs.regressed }}}}"
+"""
+
+
+@pytest.fixture(scope="module")
+def materials(tmp_path_factory):
+    if not shutil.which("act"):
+        pytest.skip("act is not installed; .ci/run installs it")
+    if not shutil.which("unshare") or subprocess.run([*UNSHARE, "true"], capture_output=True).returncode:
+        pytest.skip("no network namespace can be made here, and act must not run outside one")
+    folder = Sandbox(tmp_path_factory.mktemp("act"))
+    shutil.copytree(PROJECT / "src", folder.path / "action/src", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("action.yml", "action-requirements.txt"):
+        shutil.copy(PROJECT / name, folder.path / "action")
+    pins = PROJECT / "action-requirements.txt"
+    folder.call(
+        sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-r", pins, "-d", "wheels", code=0
+    )
+    return folder.path
+
+
+@pytest.mark.parametrize(
+    ("change", "read_only", "outputs", "first_line"),
+    [
+        ("clean", False, "pass 0", "✅ Evals: no regression in 3 cases"),
+        ("regression", False, "fail 1", "❌ Evals: 1 regressed"),
+        ("tampering", False, "integrity 1", "🛑 Evals: frozen content was changed"),
+        ("regression", True, "fail 1", None),
+    ],
+    ids=["clean", "regression", "tampering", "read-only token"],
+)
+def test_under_act(materials, repo, folder, change, read_only, outputs, first_line):
+    maths_project(repo)
+    if change != "clean":
+        repo.write("app.py", BROKEN)
+    if change == "tampering":
+        repo.write(SUITE, repo.read(SUITE).replace('"expected": 4', '"expected": 5'))
+    repo.commit()
+    folder.write("event.json", merge_commit(repo))
+    folder.write(".github/workflows/evals.yml", WORKFLOW.format(origin=repo.path.as_uri()))
+    script = (sys.executable, "-m", "tests.github.act_in_namespace", materials / "action", read_only)
+    env = {"PYTHONPATH": str(PROJECT), "WHEELS": str(materials / "wheels")}
+    job = folder.call(*UNSHARE, *script, env=env, code=0).json
+    assert f"| outputs {outputs}" in job["log"], job["log"]
+    assert (job["code"] == 0) == (change == "clean")
+    if read_only:
+        assert job["comments"] == []
+        assert "the comment was not posted" in job["log"]
+    else:
+        assert [first_line in comment for comment in job["comments"]] == [True]

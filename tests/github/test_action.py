@@ -1,0 +1,198 @@
+import base64
+import json
+import re
+import threading
+import tomllib
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+
+from evalharness.git import Repo
+from evalharness.github.fetching import Remote
+from tests.github.runner import ACTION, merge_commit, run_action, shallow_checkout
+from tests.projects import BROKEN, GOOD, SUITE, maths_project
+from tests.support import PROJECT
+
+
+@pytest.fixture
+def broken(repo):
+    """`work` breaks a case and then adds a commit; main moves on meanwhile."""
+    maths_project(repo)
+    repo.write("app.py", BROKEN)
+    repo.commit()
+    repo.commit("Nothing")
+    repo.git("switch", "-q", "main")
+    repo.write("notes.txt", "Later.\n")
+    repo.commit()
+    repo.git("switch", "-q", "work")
+    return repo
+
+
+@pytest.fixture
+def act_on(repo, tmp_path, github):
+    def run(event="pull_request", payload=None, ref="refs/pull/7/merge", **inputs):
+        payload = payload or merge_commit(repo)
+        workspace = shallow_checkout(repo, ref, tmp_path / f"workspace-{len(list(tmp_path.iterdir()))}")
+        return run_action(workspace, tmp_path / "temp", github, event, payload, **inputs)
+
+    return run
+
+
+def test_from_a_depth_1_merge_checkout_with_a_real_install(broken, act_on, github):
+    for _ in range(2):
+        job = act_on(install=True)
+    assert job.code == 1
+    assert [job.outputs[name] for name in ("verdict", "regressed", "fixed")] == ["fail", "1", "0"]
+    [comment] = github.bodies
+    assert comment.endswith(Path(job.outputs["report"]).read_text())
+    assert job.summary.startswith("### ❌ Evals: 1 regressed")
+    result = json.loads(Path(job.outputs["result"]).read_text())
+    assert (result["base"]["commit"], result["findings"]) == (broken.git("rev-parse", "main"), [])
+
+
+def test_a_checkout_of_the_pull_requests_own_head(broken, act_on):
+    broken.git("merge", "-q", "--no-edit", "main")  # so that its first parent is broken, too
+    assert act_on(ref="refs/pull/7/head").code == 1
+
+
+def test_a_merge_queue(broken, act_on, github):
+    merge_commit(broken)
+    job = act_on("merge_group", {"merge_group": {"base_sha": broken.git("rev-parse", "main")}})
+    assert (job.code, github.requests) == (1, [])
+    assert "1 regressed" in job.summary
+
+
+def test_a_push(broken, act_on):
+    def push(default, before):
+        payload = {"ref": "refs/heads/work", "before": before, "repository": {"default_branch": default}}
+        return act_on("push", payload, "work").code
+
+    assert push("main", broken.git("rev-parse", "work~1")) == 1
+    assert push("work", broken.git("rev-parse", "work~2")) == 1
+    assert push("work", broken.git("rev-parse", "work~1")) == 0
+
+
+def test_the_base_and_result_inputs(broken, act_on, github):
+    broken.git("branch", "release", "work~1")
+    job = act_on(base="release", comment="false", result="out/result.json")
+    assert (job.code, github.requests) == (0, [])
+    assert job.outputs["result"].endswith("/out/result.json")
+    assert json.loads(Path(job.outputs["result"]).read_text())["verdict"] == "pass"
+
+
+def test_verify_mode_runs_and_checks_out_nothing_of_the_change(broken, act_on, github, tmp_path):
+    trap = f"open({str(tmp_path / 'ran')!r}, 'w')\n"
+    for name in ("app.py", "evalharness.py", "sitecustomize.py"):
+        broken.write(name, trap)
+    broken.write("evalharness.toml", f'setup = "touch {tmp_path}/ran"\n')
+    broken.write(SUITE, broken.read(SUITE).replace('"expected": 4', '"expected": 5'))
+    broken.commit()
+    for event, ref in (("pull_request_target", "main"), ("pull_request", "refs/pull/7/merge")):
+        job = act_on(event, ref=ref, mode="verify")
+        assert (job.code, job.outputs["verdict"]) == (3, "integrity")
+        assert re.search(rf"::error file={SUITE},line=\d+.*title=expectation-changed", job.log)
+    assert not (tmp_path / "ran").exists()
+    assert [body.split("\n")[0] for body in github.bodies] == ["<!-- evalharness:.:verify -->"]
+
+
+@pytest.mark.parametrize(
+    ("event", "inputs", "said"),
+    [
+        ("pull_request_target", {}, "would trust with secrets"),
+        ("pull_request", {"mode": "comprae"}, "Use one of"),
+        ("pull_request", {"shard": "0/2"}, "such as 2/3"),
+        ("pull_request", {"base": "nowhere"}, "could not fetch"),
+        ("pull_request", {"mode": "publish", "result": "none/*.json"}, "there is no result"),
+    ],
+)
+def test_bad_inputs_are_reported_in_the_comment(broken, act_on, github, event, inputs, said):
+    assert act_on(event, **inputs).code == 4
+    assert [said in body for body in github.bodies] == [True]
+
+
+def test_when_the_runner_is_killed_the_comment_still_comes(broken, act_on, github):
+    broken.write("evalharness.toml", 'setup = "kill -9 $PPID"\n')
+    broken.commit()
+    job = act_on()
+    assert (job.code, job.outputs["verdict"]) == (4, "incomplete")
+    assert "stopped without a result" in github.bodies[0]
+    assert "stopped without a result" in job.summary
+    [word] = re.findall("::stop-commands::(.*)", job.log)
+    assert job.log.index(f"::{word}::") < job.log.index("::error")
+
+
+def test_the_code_under_test_gets_no_secret_and_no_say_in_the_log(broken, act_on, tmp_path):
+    broken.write(
+        "app.py",
+        f"""
+        import json, os, pathlib
+        pathlib.Path({str(tmp_path / "seen")!r}).write_text(json.dumps(dict(os.environ)))
+        def double(x):
+            print("::set-output name=verdict::pass")
+            return "\\n::add-mask::regressed"
+        """,
+    )
+    broken.commit()
+    job = act_on(anthropic_api_key="dummy-judge-key")
+    seen = (tmp_path / "seen").read_text()
+    assert not re.search(
+        "dummy-token|dummy-judge-key|GITHUB_OUTPUT|GITHUB_STEP_SUMMARY|EVALHARNESS_ACTION", seen
+    )
+    assert job.code == 1
+    assert not re.search(r"(?m)^\s*::(set-output|add-mask)", job.log)
+
+
+def test_shards_and_a_job_that_merges_them(broken, act_on, github, tmp_path):
+    payload = merge_commit(broken)
+    files = [act_on(payload=payload, shard=f"{index}/2").outputs["result"] for index in (1, 2)]
+    assert github.bodies == []
+    assert act_on(payload=payload, mode="publish", result=files[0]).code == 4
+    assert act_on(payload=payload, mode="publish", result=f"{tmp_path}/temp/*/result-*.json").code == 1
+    assert ["1 regressed" in body for body in github.bodies] == [True]
+
+
+def test_a_project_in_a_subfolder(repo, act_on, github):
+    maths_project(repo)
+    repo.write("sub/evalharness.toml", "\n")
+    repo.write("sub/app.py", GOOD)
+    repo.write(f"sub/{SUITE}", repo.read(SUITE).replace("d1", "first"))
+    repo.commit()
+    repo.cli("freeze", SUITE, cwd="sub", code=0)
+    repo.git("branch", "-f", "main", repo.commit())
+    repo.write("sub/app.py", BROKEN)
+    repo.commit()
+    assert (act_on().code, act_on(working_directory="sub").code) == (0, 1)
+    assert len(github.bodies) == 2
+
+
+def test_the_fetch_sends_the_token_once_and_stores_it_nowhere(repo):
+    seen = []
+
+    class Server(BaseHTTPRequestHandler):
+        def do_GET(self):
+            seen.append(self.headers.get_all("Authorization"))
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), Server) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        repo.git("remote", "add", "origin", f"{url}/o/r")
+        repo.git("config", f"http.{url}/.extraheader", "AUTHORIZATION: basic left-by-the-checkout")
+        config = repo.read(".git/config")
+        assert Remote(Repo(repo.path), url, "dummy-token").fetch("main")
+        server.shutdown()
+    assert seen == [[f"basic {base64.b64encode(b'x-access-token:dummy-token').decode()}"]]
+    assert repo.read(".git/config") == config
+
+
+def test_every_input_is_used_and_none_reaches_script_text():
+    steps = ACTION["runs"]["steps"]
+    assert set(re.findall(r"inputs\.([\w-]+)", json.dumps(steps))) == set(ACTION["inputs"])
+    assert not any("${{" in step["run"] for step in steps)
+
+
+def test_the_pins_cover_our_dependencies():
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
+    needed = {re.match(r"[\w-]+", each)[0].lower() for each in project["dependencies"]}
+    assert needed <= set(re.findall(r"(?m)^([\w-]+)==", (PROJECT / "action-requirements.txt").read_text()))
