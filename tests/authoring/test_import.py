@@ -54,6 +54,7 @@ SHAPES = {
     "by-text-grades.json": {Q: {A: 1, B: 1, C: 0}, R: {C: 1}},
     "pairs.json": two(lambda q, files: [q, files]),
     "side-by-side.json": {"queries": {"a": Q, "b": R}, "relevant_docs": {"a": [A, B], "b": [C]}},
+    "parallel.json": {"questions": [Q, R], "expected": [[A, B], [C]]},
     "nested.json": two(lambda q, f: {"input": {"query": q}, "expected": {"files": f, "keywords": ["k"]}}),
     "objects.json": two(
         lambda q, f: {"text": q, "relevant": [{"path": p, "line": 3, "text": "x"} for p in f]}
@@ -65,6 +66,8 @@ SHAPES = {
         lambda q, f: {"query": q, "path": "src/", "retrieved_files": ["x.py"], "target_files": f}
     ),
     "symbols.json": two(lambda q, f: {"query": q, "expected": [f"{p}::A::{s}" for p in f for s in "fg"]}),
+    "only-symbols.json": two(lambda q, f: {"query": q, "gold_functions": [f"{p}::f" for p in f]}),
+    "words.json": two(lambda q, f: {"query": q, "expected_intent": "find", "also": ["x"], "files": f}),
     "lines.json": {Q: [f"{A}:12-40", f"./{B}#L3"], R: ["src\\config.py:load"]},
     "synonyms.json": [{"query": Q, "expected_files": [A, B]}, {"question": R, "expected_file": C}],
     "lines-in.json": "\n".join(map(json.dumps, two(lambda q, files: {"query": q, "positives": files}))),
@@ -73,6 +76,7 @@ SHAPES = {
     "literal.csv": f"query,gold\n{Q},\"['{A}', '{B}']\"\n{R},['{C}']\n",
     "spaces.tsv": f"question\tfiles\n{Q}\t{A} {B}\n{R}\t{C}\n",
     "row-a-label.csv": f"qid,query,file,relevant\n1,{Q},{A},yes\n2,{R},{C},1\n1,{Q},{B},TRUE\n2,{R},{A},no\n",
+    "no-header.tsv": f"{Q}\t{A};{B}\n{R}\t{C}\n",
     "numbered.csv": f"query,file 1,file 2\n{Q},{A},{B}\n{R},{C}\n",
     "excel.csv": f"sep=;\r\nOur queries;;\r\n\r\nQUERY ; FILES;\r\n{Q};{A}|{B};\r\n;;\r\n{R};{C};\r\n".encode(
         "utf-16"
@@ -119,6 +123,8 @@ def test_a_folder_of_one_query_files(imported, folder):
         ({"primary": [A], "secondary": [B, A]}, {A: 2, B: 1}),
         ({"expected": {"must": [A], "acceptable": [B]}}, {A: 2, B: 1}),
         ({"labels": [{"file": A, "grade": 3}, {"file": B, "relevance": "partial"}]}, {A: 3, B: 1}),
+        ({"files": [{"path": A, "primary": True}, {"path": B, "role": "secondary"}]}, {A: 2, B: 1}),
+        ({"judgments": {A: "highly relevant", B: "not_relevant"}}, {A: 3}),
         ({"relevance": {A: 1.0, B: 0.5, C: -1}}, {A: 100, B: 50}),
     ],
 )
@@ -183,6 +189,12 @@ def test_qrels_with_texts(imported, folder, name):
     assert labels(imported("qrels", QRELS, texts_file=folder.write(name, TEXTS[name]))[0]) == BOTH
 
 
+def test_a_list_of_wordings_gives_a_case_each_with_a_warning(imported):
+    cases, findings = imported("a.json", [{"id": "a", "questions": [Q, R], "file": A}])
+    assert [(case.id, case.expected) for case in cases] == [("a-1", [A]), ("a-2", [A])]
+    assert list(findings) == ["labels-shared"]
+
+
 def test_qrels_without_texts(imported):
     cases, findings = imported("qrels.txt", QRELS)
     assert [(case.id, case.query) for case in cases] == [("1", "1"), ("2", "2")]
@@ -225,6 +237,14 @@ def test_excel_s_own_encoding_is_read_with_a_warning(imported):
         ("a.json", [{"query": Q, "gold_files": [A], "expected_files": [B]}], "--map 'gold_files=files'"),
         ("a.json", [{"query": Q, "question": R, "files": [A]}], "ambiguous-key"),
         ("a.json", [{"query": Q, "hits": [A]}], "The keys are `query`, `hits`"),
+        ("a.json", [{"id": 1, "ask": Q, "expected_file": A}], "cannot tell which key holds the query"),
+        (
+            "a.json",
+            [{"id": 1, "ask": Q, "expected": {"files": [A]}}],
+            "cannot tell which key holds the query",
+        ),
+        ("a.json", {"q1": {"ask": Q, "files": [A]}}, "cannot tell which key holds the query"),
+        ("a.json", [{"query": Q, "gold": {A: "relevant", B: "meh"}}], "`meh` is not a grade"),
         ("a.json", {"retries": 3}, "no-queries"),
         ("a.csv", f"query,file\nx,{A}\none, two,{A}\n", "a.csv:3: syntax: the row has 3 cells"),
         ("a.csv", f'query,file\n"x,{A}\n', "a.csv:2: syntax"),

@@ -1,5 +1,6 @@
 """The steps of an import, from a source to the text of a valid suite."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,12 +8,15 @@ from typing import Any
 
 from evalharness.authoring.importing.drafts import Draft, Remarks, gather
 from evalharness.authoring.importing.expectations import Corpus, Expectations
+from evalharness.authoring.importing.keys import KEY_AS_QUERY, LAYOUT
 from evalharness.authoring.importing.mapping import assign_roles, listed
 from evalharness.authoring.importing.sources import read_source, read_texts
 from evalharness.authoring.importing.writing import suite_text
 from evalharness.files import MAX_FILE_BYTES
 from evalharness.findings import Finding, InputError, refusal
 from evalharness.suites.loading import parse_suite
+
+_ID = re.compile(r"[A-Za-z_-]*\d+")
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,12 @@ def convert(
     _check_roles(roles, str(path))
     texts_file = texts_file or source.texts
     texts = read_texts(texts_file, source.findings) if texts_file else {}
-    if "query" not in roles.values() and not texts:
+    keyed_by_id = all(_ID.fullmatch(str(row.fields.get(KEY_AS_QUERY, ""))) for row in source.rows)
+    if not texts and ("query" not in roles.values() or keyed_by_id):
+        if any(
+            role == "skip" and key.lower() not in chosen and key not in LAYOUT for key, role in roles.items()
+        ):
+            raise _unknown("the query", roles, str(path))  # it may be under one of those
         message = "the source has no query texts, so each query is its id"
         hint = "That serves `run --run-file`. For a searcher, pass `--queries FILE` or `--map KEY=query`."
         source.findings.append(Finding("no-query-text", "warning", message, str(path), hint=hint))
@@ -72,9 +81,11 @@ def convert(
 def _check_roles(roles: Mapping[str, str], source: str) -> None:
     for what, needed in (("the query", {"query", "id"}), ("the right files", {"files", "secondary"})):
         if needed.isdisjoint(roles.values()):
-            raise refusal(
-                "missing-key", f"cannot tell which key holds {what}", path=source, hint=_how_to_map(roles)
-            )
+            raise _unknown(what, roles, source)
+
+
+def _unknown(what: str, roles: Mapping[str, str], source: str) -> InputError:
+    return refusal("missing-key", f"cannot tell which key holds {what}", path=source, hint=_how_to_map(roles))
 
 
 def _how_to_map(roles: Mapping[str, str]) -> str:

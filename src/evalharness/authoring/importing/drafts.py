@@ -10,11 +10,9 @@ from typing import Any
 from evalharness.authoring.importing.keys import names_fragments, names_ids
 from evalharness.authoring.importing.labels import Label, read_grade, read_labels, split_cell, whole_file
 from evalharness.authoring.importing.mapping import listed
-from evalharness.authoring.importing.rows import Row, filled, too_many_rows
+from evalharness.authoring.importing.rows import MAX_ROWS, Row, filled, too_many_rows
 from evalharness.findings import Finding, InputError, Severity
 from evalharness.suites.loading import MAX_CASES
-
-_MAX_LABELS = 2_000_000
 
 
 @dataclass(slots=True)
@@ -53,10 +51,17 @@ def gather(
     keys: dict[str, list[str]] = defaultdict(list)
     for key, role in roles.items():
         keys[role].append(key)
+    for key in keys["query"]:
+        if len({str(row.fields.get(key)) for row in rows}) > MAX_CASES:
+            raise too_many_rows(rows[0].path, MAX_CASES)
     drafts: dict[tuple[str, str, str], Draft] = {}
     labels = 0
     for row in rows:
-        for id_, query in _identities(row, roles, texts, ids_suffice=not keys["query"] and not texts):
+        identities = list(_identities(row, roles, texts, ids_suffice=not keys["query"] and not texts))
+        if len(identities) > 1:
+            message = "a list of queries was read as wordings that share all its labels, starting with"
+            remarks.add(row, identities[0][1], "labels-shared", "warning", message)
+        for id_, query in identities:
             if not query:
                 name = id_ or next((str(value) for value in row.fields.values() if filled(value)), "{}")
                 remarks.add(row, name, "query-skipped", "warning", "skipped, for want of a query's text")
@@ -68,7 +73,7 @@ def gather(
             except ValueError as error:
                 hint = "Write a number, or leave the key out with `--map KEY=skip`."
                 raise InputError(row.finding("invalid-value", "error", str(error), hint)) from None
-            if len(drafts) > MAX_CASES or labels > _MAX_LABELS:
+            if labels > MAX_ROWS:
                 raise too_many_rows(row.path)
     _settle_ids(list(drafts.values()), remarks)
     _settle_categories(drafts.values())

@@ -10,8 +10,9 @@ LABEL_ROLES = ("files", "secondary", "not")
 
 # What a source says by its layout. Each stands in for a key of last resort.
 OWN_KEY, GROUP, FILE_NAME = "(key)", "(group)", "(file name)"
+KEY_AS_QUERY, VALUE_AS_LABELS = "(first of a pair)", "(second of a pair)"
 
-WEAK, STRONG, CHOSEN = 10, 20, 100
+WEAK, STRONG, CHOSEN = 10, 20, 100  # a label key that is no more than WEAK must be seen to hold paths
 
 
 class Meaning(NamedTuple):
@@ -26,7 +27,18 @@ def _any_of(words: str) -> frozenset[str]:
 # In the order of preference. All words here are singular.
 _NAMES = {
     "id": ("id", "qid", "uid", "key", "slug", "topic", "number", "no", "name"),
-    "query": ("text", "prompt", "input", "search", "task", "issue", "title", "description", "topic"),
+    "query": (
+        "text",
+        "prompt",
+        "input",
+        "search",
+        "task",
+        "issue",
+        "statement",
+        "title",
+        "description",
+        "topic",
+    ),
     "category": ("category", "type", "kind", "class", "group", "bucket", "intent", "suite", "section"),
     "notes": ("note", "rationale", "reasoning", "reason", "why", "explanation", "comment", "description"),
     "grade": ("grade", "relevance", "rel", "score", "rating", "gain", "judgment", "relevant", "label"),
@@ -35,8 +47,8 @@ _NAMES = {
     "match": ("match",),
 }
 _QUERY = _any_of("query question q")
-_QUERY_EXTRAS = _any_of("text string str search user nl natural language input test eval the")
-_OWNERS = _any_of("query question q task case test topic instance example sample eval is")
+_QUERY_EXTRAS = _any_of("text term phrase string str search user nl natural language input test eval the")
+_OWNERS = _any_of("query question q task case test topic instance example sample eval problem is")
 _EXPECTED = _any_of(
     "expect expected gold golden relevant relevance truth groundtruth gt target positive pos primary "
     "correct must should required label judgment judgement qrel answer want oracle ideal"
@@ -51,13 +63,20 @@ _SECONDARY = _any_of(
     "secondary acceptable accept optional also related supporting partial partially alternative alternate "
     "alt nice bonus helpful"
 )
-_NOT_LABELS = _any_of(
-    "symbol function method class keyword term concept count min max num total line text content snippet "
+_DEFINITIONS = _any_of("symbol function method class")
+_NOT_LABELS = _DEFINITIONS | _any_of(
+    "keyword term concept count min max num total line text content snippet "
     "rank regex type language retrieved actual predicted returned found repo root scope filter score grade "
     "note reason"
 )
 _FRAGMENTS = _any_of("pattern substring contain fragment suffix prefix")
-LAYOUT = {OWN_KEY: Meaning("id", 2), FILE_NAME: Meaning("id", 1), GROUP: Meaning("category", 1)}
+LAYOUT = {
+    OWN_KEY: Meaning("id", 2),
+    FILE_NAME: Meaning("id", 1),
+    GROUP: Meaning("category", 1),
+    KEY_AS_QUERY: Meaning("query", 1),
+    VALUE_AS_LABELS: Meaning("files", 1),
+}
 
 
 @lru_cache(maxsize=4096)
@@ -91,7 +110,8 @@ def _meanings(key: str) -> tuple[Meaning, ...]:
         return (LAYOUT[key],)
     last = words(key.rpartition(".")[2])
     found = [label] if (label := _label_meaning(set(words(key)))) else []
-    if _QUERY & set(last) and set(last) <= _QUERY | _QUERY_EXTRAS:
+    searched = "search" in last and len(last) > 1
+    if (searched or _QUERY & set(last)) and set(last) <= _QUERY | _QUERY_EXTRAS:
         found.append(Meaning("query", STRONG + (len(last) == 1)))
     name = [word for word in last if word not in _OWNERS] or last
     if len(name) == 1 or name == ["relevance", "score"]:
@@ -105,17 +125,17 @@ def _meanings(key: str) -> tuple[Meaning, ...]:
 
 
 def _label_meaning(said: set[str]) -> Meaning | None:
-    if said & _NOT_LABELS:
-        return None
+    if said & _NOT_LABELS:  # though `expected_symbols` may hold `path::Symbol`
+        hopeful = said & _EXPECTED and said & _DEFINITIONS and not said & _NEGATIVE
+        return Meaning("files", WEAK) if hopeful else None
     if said & _NEGATIVE:
         return Meaning("not", STRONG)
     if said & _SECONDARY:
         return Meaning("secondary", STRONG - ("related" in said))  # which may belong to another task
     kind = 2 if said & _PLACES else 1 if said & _DOCUMENTS else 0
     if said & _EXPECTED:
-        # Alone, these two more often hold prose or tags.
         return Meaning("files", WEAK if said <= {"answer", "label"} else STRONG + kind)
-    return Meaning("files", WEAK + kind) if kind else None
+    return Meaning("files", WEAK + kind * (not said <= {"source", "reference"})) if kind else None
 
 
 def names_fragments(key: str) -> bool:

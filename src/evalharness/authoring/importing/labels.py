@@ -19,10 +19,10 @@ _GRADE_WORDS = {
     word: grade
     for grade, spellings in enumerate(
         (
-            "no n false none irrelevant negative",
-            "yes y true x low partial secondary related supporting acceptable optional",
+            "no n not non false none irrelevant negative",
+            "yes y true x low partial partially somewhat secondary related supporting acceptable optional",
             "medium relevant primary required",
-            "high essential exact perfect",
+            "high highly essential exact perfect",
         )
     )
     for word in spellings.split()
@@ -55,13 +55,12 @@ def holds_labels(value: Any, *, ids: bool = False) -> bool:
     if isinstance(value, str) and not ids and _is_grade(value):
         return False
     try:
-        texts = [label.text for label in read_labels(value, ids=ids)]
+        return any(" " not in label.text or is_path(label.text) for label in read_labels(value, ids=ids))
     except ValueError:
         return True  # labels, one of which is to be reported
-    return any(" " not in text or is_path(text) for text in texts)
 
 
-def _is_grade(text: str) -> bool:
+def _is_grade(text: Any) -> bool:
     try:
         read_grade(text)
     except ValueError:
@@ -105,23 +104,28 @@ def _read_object(item: dict[str, Any]) -> Iterator[Label]:
             return
         if not all(type(grade) in (int, float) for grade in item.values()):
             return
+    graded = any(map(_is_grade, item.values()))
     for path, about in item.items():  # the value is a grade, or the symbols or lines that matter
         if isinstance(about, dict):
             yield Label(path, _grade_in(about))
         else:
-            yield Label(path, read_grade(about) if _is_grade(about) else None)
+            yield Label(path, read_grade(about) if graded else None)
 
 
 def _grade_in(item: dict[str, Any]) -> float | None:
     keys = [key for key in item if rank(key, ("grade",), {}) and item[key] is not None]
-    return read_grade(item[max(keys, key=lambda key: rank(key, ("grade",), {}))]) if keys else None
+    if keys:
+        return read_grade(item[max(keys, key=lambda key: rank(key, ("grade",), {}))])
+    if isinstance(primary := item.get("primary"), bool):
+        return 1 + primary
+    return next((read_grade(value) for value in item.values() if value in ("primary", "secondary")), None)
 
 
 def read_grade(value: Any) -> float:
     """Raises ValueError."""
     text = str(value).strip().lower()
-    if text in _GRADE_WORDS:
-        return _GRADE_WORDS[text]
+    if (word := re.sub(r"(?<=\w)[ _-]relevant$", "", text)) in _GRADE_WORDS:
+        return _GRADE_WORDS[word]
     try:
         grade = float(text.replace(",", "."))
     except ValueError:

@@ -1,8 +1,10 @@
 """Decides which keys of a source fill which role."""
 
+import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from evalharness.authoring.importing.keys import (
@@ -11,14 +13,17 @@ from evalharness.authoring.importing.keys import (
     LAYOUT,
     ROLES,
     STRONG,
+    WEAK,
     meanings,
     names_ids,
+    names_place,
 )
-from evalharness.authoring.importing.labels import holds_labels, is_path, split_cell
+from evalharness.authoring.importing.labels import holds_labels, is_path, read_labels
 from evalharness.authoring.importing.rows import Row, filled
 from evalharness.findings import InputError, did_you_mean, refusal, shorten
 
 _SAMPLE = 200
+_SURELY_A_PATH = re.compile(r"[/\\]|\.[a-z]{1,4}(?:$|[:#])")
 _CHOICES = {"priority": ("critical", "high", "medium", "low"), "match": ("any", "all")}
 
 Columns = dict[str, dict[int, Any]]  # key -> row number -> value
@@ -41,6 +46,10 @@ def assign_roles(rows: Sequence[Row], chosen: Mapping[str, str], source: str) ->
             if meaning.role == role and key not in roles
         }
         fitting = {k: rank for k, rank in ranks.items() if rank == CHOSEN or _fits(role, k, rank, columns[k])}
+        if role in ("files", "secondary"):
+            fitting = _without_mere_words(
+                fitting, columns, [*fitting, *(k for k in roles if roles[k] == "files")]
+            )
         roles.update(dict.fromkeys(_best(role, fitting, columns, source), role))
     return {key: roles.get(key, "skip") for key in columns}
 
@@ -53,10 +62,10 @@ def _check_chosen(chosen: Mapping[str, str], rows: Sequence[Row], source: str) -
 
 
 def _fits(role: str, key: str, rank: int, column: dict[int, Any]) -> bool:
-    values = list(column.values())[:_SAMPLE]
+    values = list(islice(column.values(), _SAMPLE))
     if role in LABEL_ROLES:
-        if rank < STRONG and key.lower().rstrip("s") in ("answer", "label", "source", "reference"):
-            values = [value if _has_path(value) else None for value in values]
+        if rank == WEAK and not _holds_paths(column):
+            return False
         return 2 * sum(holds_labels(value, ids=names_ids(key)) for value in values) >= len(values)
     if role in _CHOICES:
         return all(str(value).strip().lower() in _CHOICES[role] for value in values)
@@ -66,10 +75,22 @@ def _fits(role: str, key: str, rank: int, column: dict[int, Any]) -> bool:
     return any(isinstance(value, kinds) for value in values)
 
 
-def _has_path(value: Any) -> bool:
-    return any(map(is_path, split_cell(value) if isinstance(value, str) else [value])) or (
-        isinstance(value, list | dict) and any(is_path(item) or isinstance(item, dict) for item in value)
-    )
+def _without_mere_words(ranks: dict[str, int], columns: Columns, rivals: list[str]) -> dict[str, int]:
+    """Beside a key that holds paths, `expected_intent` is no label."""
+    with_paths = {key for key in rivals if _holds_paths(columns[key])}
+    return {
+        key: rank
+        for key, rank in ranks.items()
+        if not with_paths or key in with_paths or rank == CHOSEN or names_place(key)
+    }
+
+
+def _holds_paths(column: dict[int, Any]) -> bool:
+    """Beyond doubt: `Flask.route` has the form of a file's name."""
+    with contextlib.suppress(ValueError):  # a bad grade is reported later, with its line
+        texts = (label.text for value in islice(column.values(), _SAMPLE) for label in read_labels(value))
+        return any(is_path(text) and _SURELY_A_PATH.search(text) for text in islice(texts, _SAMPLE))
+    return True
 
 
 def _best(role: str, ranks: dict[str, int], columns: Columns, source: str) -> list[str]:

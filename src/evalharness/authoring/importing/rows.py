@@ -26,6 +26,6 @@ def filled(value: Any) -> bool:
     return bool(value.strip()) if isinstance(value, str) else value not in (None, [], {})
 
 
-def too_many_rows(path: str) -> InputError:
-    message = f"the source has more than {MAX_ROWS:,} rows"
+def too_many_rows(path: str, limit: int = MAX_ROWS) -> InputError:
+    message = f"the source has more than {limit:,} {'rows or labels' if limit == MAX_ROWS else 'queries'}"
     return refusal("too-large", message, path=path, hint="Split it into several.")

@@ -5,7 +5,8 @@ import io
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from evalharness.authoring.importing.keys import meanings
+from evalharness.authoring.importing.keys import KEY_AS_QUERY, VALUE_AS_LABELS, meanings
+from evalharness.authoring.importing.labels import is_path
 from evalharness.authoring.importing.rows import MAX_ROWS, Row, too_many_rows
 from evalharness.findings import refusal
 from evalharness.suites.documents import MAX_VALUES, too_many_values
@@ -22,11 +23,11 @@ def table_rows(text: str, path: str, chosen: Mapping[str, str]) -> list[Row] | N
     if not (found := _find_header(text, chosen)):
         return None
     skipped, delimiter, header = found
-    if text.count(delimiter) > MAX_VALUES:
+    if sum(map(text.count, _DELIMITERS)) > MAX_VALUES:
         raise too_many_values(path, MAX_VALUES)
     names = _distinct(header)
     rows = []
-    for line, cells in _cells(text, path, delimiter, skipped + 1):
+    for line, cells in _cells(text, path, delimiter, skipped):
         if any(cells[len(names) :]):
             message = f"the row has {len(cells)} cells, and the header {len(names)}"
             hint = f"Put double quotes around a cell that holds {delimiter!r}."
@@ -37,6 +38,7 @@ def table_rows(text: str, path: str, chosen: Mapping[str, str]) -> list[Row] | N
 
 
 def _find_header(text: str, chosen: Mapping[str, str]) -> tuple[int, str, list[str]] | None:
+    """The number of lines above the data, the delimiter, and the names of the columns."""
     for number, line in enumerate(text[: 2**17 - 1].split("\n")[:_MAX_TITLE_LINES]):
         for delimiter in _DELIMITERS:
             cells = [
@@ -48,7 +50,9 @@ def _find_header(text: str, chosen: Mapping[str, str]) -> tuple[int, str, list[s
             roles = [{meaning.role for meaning in meanings(name, chosen)} for name in names]
             known = [each for each in roles if each]
             if len(known) >= 2 and any(each & {"query", "id"} for each in known):
-                return number, delimiter, cells[:_MAX_COLUMNS]
+                return number + 1, delimiter, cells[:_MAX_COLUMNS]
+            if number == 0 and len(cells) == 2 and " " in cells[0] and is_path(cells[1]):
+                return 0, delimiter, [KEY_AS_QUERY, VALUE_AS_LABELS]
     return None
 
 

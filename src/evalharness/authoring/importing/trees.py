@@ -4,10 +4,21 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from evalharness.authoring.importing.keys import GROUP, LABEL_ROLES, OWN_KEY, STRONG, meanings, rank, words
+from evalharness.authoring.importing.keys import (
+    GROUP,
+    KEY_AS_QUERY,
+    LABEL_ROLES,
+    OWN_KEY,
+    STRONG,
+    VALUE_AS_LABELS,
+    meanings,
+    rank,
+    words,
+)
 from evalharness.authoring.importing.labels import holds_labels, is_path
 from evalharness.authoring.importing.rows import MAX_ROWS, Row, too_many_rows
 from evalharness.suites.documents import Document, Keys
+from evalharness.suites.loading import MAX_CASES
 
 _WRAPPERS = {("input",), ("var",), ("request",), ("param",), ("arg",), ("query",), ("question",)}
 _ABOUT_THE_FILE = {("meta",), ("metadata",), ("config",), ("setting",), ("default",), ("schema",)}
@@ -24,9 +35,11 @@ def tree_rows(document: Document, chosen: Mapping[str, str]) -> list[Row]:
     walker = _Walker(document.path, chosen)
     found = (
         walker.side_by_side(document.value)
+        or walker.parallel_lists(document.value)
         or walker.records(document.value, ())
         or list(walker.keyed_by_query(document.value, ()))
     )
+    found = [each for each in found if KEY_AS_QUERY not in each.fields] or found
     groups = [_group(document.value, each.keys) for each in found]
     several = len(set(groups)) > 1
     match = document.value.get("match") if isinstance(document.value, dict) else None
@@ -107,12 +120,28 @@ class _Walker:
                     ]
         return []
 
+    def parallel_lists(self, value: Any) -> list[_Found]:
+        """`{"queries": [TEXT, …], "relevant": [[LABEL, …], …]}`"""
+        lists = {
+            k: item for k, item in self._containers(value) if isinstance(k, str) and isinstance(item, list)
+        }
+        for name, texts in lists.items():
+            if rank(name, ("query",), self._chosen) >= STRONG and _is_text(texts):
+                columns = {key: item for key, item in lists.items() if len(item) == len(texts)}
+                if any(isinstance(column[0], list) for column in columns.values()):
+                    self._count(len(texts) * len(columns))
+                    rows = (
+                        dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+                    )
+                    return [_Found((name, index), row, 0) for index, row in enumerate(rows)]
+        return []
+
     def keyed_by_query(self, value: Any, keys: Keys) -> Iterator[_Found]:
         """`{TEXT: LABELS}`, `{TEXT: {"files": LABELS}}` and `[[TEXT, LABELS]]`"""
         if isinstance(value, list):
             for index, item in self._containers(value):
                 if isinstance(item, list) and len(item) == 2 and isinstance(item[0], str):
-                    yield _Found((*keys, index), {"query": item[0], "files": item[1]}, 0)
+                    yield _Found((*keys, index), {KEY_AS_QUERY: item[0], VALUE_AS_LABELS: item[1]}, 0)
                 else:
                     yield from self.keyed_by_query(item, (*keys, index))
         elif isinstance(value, dict):
@@ -120,22 +149,27 @@ class _Walker:
             groups = [
                 found for key, item in self._containers(value) for found in self._under(key, item, keys)
             ]
-            if groups:
+            if groups and not (keys and isinstance(keys[-1], int) and self._names_labels(value)):
                 yield from groups
+            elif self._names_labels(value):  # a query whose text is under a key that we do not know
+                yield _Found(keys, self._flatten(value), 0)
             elif any(
                 holds_labels(item) and (is_path(item) or type(item) is not str) for item in value.values()
             ):
                 for key, item in value.items():
-                    yield _Found((*keys, key), {"query": key, "files": item}, 0)
+                    yield _Found((*keys, key), {KEY_AS_QUERY: key, VALUE_AS_LABELS: item}, 0)
 
     def _under(self, key: str | int, item: Any, keys: Keys) -> Iterator[_Found]:
         if words(str(key)) in _ABOUT_THE_FILE or _is_label_map(item):
             return
-        named = (name for name in item if len(name.split()) == 1) if isinstance(item, dict) else ()
-        if any(rank(name, LABEL_ROLES, self._chosen) and holds_labels(item[name]) for name in named):
-            yield _Found((*keys, key), {**self._flatten(item), "query": key}, 0)
+        if isinstance(item, dict) and self._names_labels(item):
+            yield _Found((*keys, key), {**self._flatten(item), KEY_AS_QUERY: key}, 0)
         elif isinstance(item, dict) or not holds_labels(item):
             yield from self.keyed_by_query(item, (*keys, key))
+
+    def _names_labels(self, value: dict[str, Any]) -> bool:
+        names = (name for name in value if " " not in name and rank(name, LABEL_ROLES, self._chosen))
+        return any(holds_labels(value[name]) for name in names)
 
     def _containers(self, value: Any) -> list[tuple[str | int, Any]]:
         if not isinstance(value, dict | list):
@@ -143,6 +177,8 @@ class _Walker:
         self._count(len(value) // 4)  # most members are a query's keys
         members = value.items() if isinstance(value, dict) else enumerate(value)
         found = [(key, item) for key, item in members if isinstance(item, dict | list)]
+        if len(found) > MAX_CASES:
+            raise too_many_rows(self._path, MAX_CASES)
         self._count(len(found))
         return found
 
