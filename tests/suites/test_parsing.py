@@ -168,6 +168,7 @@ OVERSIZED = {
     "deep.toml": "a = " + "[" * 100_000,
     "dotted.toml": "x = {" + "a." * 100_000 + "a = 1}",
     "values.json": "[" + "0," * 4_000_000,
+    "objects.json": "[" + "{}," * 1_000_001,
     "lines.json": "\n" * 4_000_001,
     "values.yaml": "[" + "0," * 2_500_000,
     "aliases.yaml": ALIAS_BOMB,

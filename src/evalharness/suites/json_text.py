@@ -31,7 +31,7 @@ _TRAILING_COMMAS = re.compile(rf'(?:[^",\[{{]++|{_STRING}|[\[{{](?:\s*+,)?|,(?!\
 _STRUCTURE = re.compile(rf"({_STRING})(\s*+:)?|[{{}}]")
 _SEPARATORS = re.compile(r"[\s,:]*")
 
-_MAX_MEMBERS = 1_000_000  # of an object, or at the top of JSON Lines
+_MAX_MEMBERS = 1_000_000  # objects in a file, keys of one, or values at the top of JSON Lines
 _MAX_BLANKS = 1_000_000
 _MAX_SCANNED = 250_000  # members of one container, in search of a position
 
@@ -58,11 +58,7 @@ _decoder = json.JSONDecoder(object_pairs_hook=_object)
 
 def parse_json(text: str, path: str, *, lines: bool = False) -> Document:
     """With `lines`, the value is the list of all values in the text."""
-    if sum(map(text.count, (",", "[", "{", "/*", "//"))) > MAX_VALUES or text.count('"') > 4 * MAX_VALUES:
-        raise too_many_values(path, MAX_VALUES)
-    if text.count("\n") > MAX_LINES:
-        message = f"the file has more than {MAX_LINES:,} lines"
-        raise refusal("too-large", message, path=path, hint="Split it into several.")
+    _check_counts(text, path)
     read = partial(_read_lines, path=path) if lines else _decoder.decode
     try:
         try:
@@ -84,6 +80,19 @@ def parse_json(text: str, path: str, *, lines: bool = False) -> Document:
         value, lines = value[0], False
     check_depth(value, path)
     return Document(path, value, _Locator(text, lines).locate)
+
+
+def _check_counts(text: str, path: str) -> None:
+    """Counting signs is far quicker than parsing, and errs on the high side."""
+    for signs, limit, what in (
+        ((",", "[", "{", "/*", "//"), MAX_VALUES, "values"),
+        (('"',), 4 * MAX_VALUES, "quotes"),
+        (("{",), _MAX_MEMBERS, "objects"),
+        (("\n",), MAX_LINES, "lines"),
+    ):
+        if sum(map(text.count, signs)) > limit:
+            message = f"the file holds more than {limit:,} {what}"
+            raise refusal("too-large", message, path=path, hint="Split it into several.")
 
 
 def _read_lines(text: str, path: str) -> list[Any]:
