@@ -19,7 +19,7 @@ from tests.integrity.support import cli, errors, queries
 DAY = "2026-01-02"
 NAMES = ("a", "b")
 FILES = [*(f"{name}{end}" for name in NAMES for end in (".json", "/x.json", "/y.json")), "other.json"]
-SEEDS = range(int(os.environ.get("INTEGRITY_SEEDS", "4")))
+SEEDS = range(int(os.environ.get("INTEGRITY_SEEDS", "5")))
 
 
 def record(name):
@@ -58,7 +58,8 @@ class World:
         self.repo, self.rng, self.branch = repo, rng, "main"
         self.tree, self.trees, self.forks = {}, {}, {}
         for path in FILES:
-            self.put(path, 0)
+            if "/y" not in path:  # so that a later edit adds it to a frozen folder
+                self.put(path, 0)
         self.commit()
         self.repo.git("branch", "one")  # older than any freeze; `two` forks when it is first visited
         self.trees["one"] = self.forks["one"] = self.trees["main"]
