@@ -5,13 +5,14 @@ import pytest
 from tests.support import Sandbox
 
 _OUTSIDE = ("GIT_", "GITHUB_", "ANTHROPIC_", "EVALHARNESS_", "PRE_COMMIT", "RUNNER_")
+_HABITS = ("VIRTUAL_ENV", "FORCE_COLOR", "COLUMNS", "SKIP", "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")
 
 
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path_factory, monkeypatch):
     """No test sees the developer's git config, keys or caches, or the CI job that runs it."""
     for name in list(os.environ):
-        if name.startswith(_OUTSIDE) or name in ("VIRTUAL_ENV", "FORCE_COLOR", "COLUMNS", "SKIP"):
+        if name.startswith(_OUTSIDE) or name in _HABITS:
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     (home / "gitconfig").write_text(

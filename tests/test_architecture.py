@@ -1,10 +1,11 @@
 """Imports point down the list in CONTRIBUTING.md."""
 
 import ast
+import re
 
 from tests.support import PROJECT
 
-LAYERS = ["cli", "authoring", "github", "report", "compare", "runner", "retrieval", "scenarios", "judge", "integrity", "suites"]
+LAYERS = re.findall(r"(?m)^\| `(\w+)/` \|", (PROJECT / "CONTRIBUTING.md").read_text())
 SOURCE = PROJECT / "src" / "evalharness"
 
 

@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, JsonValue, Tag, model_validator
 
 from evalharness.models import Fraction, Priority, RelativePath, Strict, Text, lowercased
-from evalharness.suites.expressions import parse_path
 
 CONFIG_FILE = "evalharness.toml"
 
@@ -15,17 +14,9 @@ Command = Annotated[list[str], Field(min_length=1)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
-def _check_reply_path(path: str) -> str:
-    parse_path(path)
-    return path
-
-
-ReplyPath = Annotated[Text, AfterValidator(_check_reply_path)]
-
-
 class ReplyMapping(Strict):
-    results: ReplyPath | None = Field(None, description="Where the reply holds its list: `data.hits`.")
-    path: ReplyPath | None = Field(None, description="Where each item holds its file: `meta.source`.")
+    results: Text | None = Field(None, description="Where the reply holds its list: `data.hits`.")
+    path: Text | None = Field(None, description="Where each item holds its file: `meta.source`.")
 
 
 class PythonSearcher(ReplyMapping):

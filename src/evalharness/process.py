@@ -136,7 +136,7 @@ def run_to_end(
 ) -> Finished:
     """Run a command within a time and an output limit. Raises OSError where it cannot start."""
     # Files, not pipes: a grandchild that holds a pipe open would keep us waiting.
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile("a+b") as stderr:
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         child = Child(command, cwd, env, stdout=stdout, stderr=stderr)
         try:
             problem = _watch(child, timeout, stdout, stderr)

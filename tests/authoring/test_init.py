@@ -64,7 +64,7 @@ def test_the_workflow_of_a_subfolder_passes_actionlint(repo):
         "repos:\n",
         "repos: [] # none yet\n",
         "# top\nrepos:\n-   repo: a # why\n    hooks: [{id: b}]",
-        "repos:\n    - repo: a\n\n      # hooks\n      hooks:\n        - id: b\n\n# ci\nci:\n  autofix_prs: false\n",
+        "repos:\n    - repo: a\n\n      # hooks\n      hooks:\n        - id: b\n\n# ci\nci:\n  skip: [b]\n",
     ],
 )
 def test_our_hooks_join_an_existing_config(text):

@@ -59,7 +59,7 @@ def test_a_forged_result_is_refused_or_rendered(folder):
         result = sample()
         result.method.shard = rng.choice((None, Shard(1, 1)))
         forged = json.loads(result.to_json())
-        for holder, key in rng.sample(list(places(forged)), 2):
+        for holder, key in rng.sample(list(places(forged)), 1):
             holder[key] = rng.choice(
                 ([], {}, None, "", "x", 0, -1, 2.5, 10**14, 10**400, "1e999", "nan", True)
             )

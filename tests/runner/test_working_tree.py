@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.projects import BROKEN, GOOD, SUITE, maths_project, search_project
+from tests.projects import BROKEN, GOOD, SUITE, answer, maths_project, search_project
 from tests.support import equals, query, scenario
 
 
@@ -87,8 +87,9 @@ def test_a_file_outside_any_project_on_a_corpus_of_choice(folder, tmp_path):
 
 def test_the_keyword_baseline_is_a_column(repo):
     search_project(repo, "keyword_baseline = true")
+    answer(repo, q0=[])
     [suite] = run(repo).json["suites"]
-    assert suite["keyword_baseline"]["metrics"]["top1"] < suite["head"]["metrics"]["top1"]
+    assert [suite[name]["metrics"]["top1"] for name in ("head", "keyword_baseline")] == [0.75, 1]
     assert "Keywords" in repo.cli("run").stdout
 
 

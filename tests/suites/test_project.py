@@ -13,7 +13,11 @@ def files(entries):
 def test_suites_are_configured_frozen_or_in_fixtures(folder):
     folder.write(
         "evalharness.toml",
-        'timeout = 5\n[suites.a]\nfile = "fixtures/x.json"\n[suites.b]\nfile = "fixtures/x.json"\ntimeout = 9\n',
+        """
+        timeout = 5
+        suites.a = { file = "fixtures/x.json" }
+        suites.b = { file = "fixtures/x.json", timeout = 9 }
+        """,
     )
     for name in ("x.json", "loose.json", "loose.yaml", "deeper/no.json"):
         folder.write(f"fixtures/{name}", doubling_suite())

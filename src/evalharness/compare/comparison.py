@@ -17,7 +17,6 @@ from evalharness.git import Repo
 from evalharness.integrity.leaks import find_leaks
 from evalharness.integrity.records import read_records, records_at
 from evalharness.integrity.verify import verify
-from evalharness.judge.grading import Judge
 from evalharness.results import Method, Result, Shard, Side
 from evalharness.runner.bench import Bench, scratch_folder
 from evalharness.runner.trees import Tree
@@ -82,7 +81,7 @@ def _score_both_sides(
     findings += shared_dependencies(base.project, head.project, pairs)
     findings += _leaks(repo, pairs, (base, head), commits.base, options.head and commits.head)
     judge = (base if any(pair.plan.gates for pair in pairs) else head).project.config.judge
-    bench = Bench(scratch, Judge(judge), options.jobs)
+    bench = Bench(scratch, judge, options.jobs)
     _set_up(trees[0], {pair.base.setup for pair in pairs})
     # The head comes second, so that an environment which both install into is left as the user had it.
     _set_up(trees[1], {pair.head.setup for pair in pairs})

@@ -22,7 +22,7 @@ def corpora_for(
     """
     plan, corpus = pair.plan, pair.plan.settings.corpus
     if isinstance(corpus, GitCorpus):
-        return bench.fetch(corpus), bench.fetch(corpus)
+        return bench.fetch(corpus, base), bench.fetch(corpus, head)
     in_base, in_head = ((tree.root / corpus).resolve() for tree in (base, head))
     if plan.settings.corpus_from == "each" and (plan.gates or in_base.is_dir()):
         return in_base, in_head

@@ -1,39 +1,47 @@
 """Opens sessions and runs cases through them. Holds what all suites and sides of one command share."""
 
 import contextlib
+import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from evalharness.config import GitCorpus, SuiteConfig
+from evalharness.config import GitCorpus, JudgeConfig, SuiteConfig
 from evalharness.findings import Finding, InputError, refusal
-from evalharness.judge.grading import Judge
 from evalharness.results import JudgeUsage, Latency, Outcome, Scores, SuiteResult
 from evalharness.runner.plans import Plan
 from evalharness.runner.progress import progress
 from evalharness.runner.session import Session
 from evalharness.runner.trees import SetupFailure, Tree
 from evalharness.suites.loading import ScenarioSuite
+from evalharness.suites.scenarios import Scenario
+
+if TYPE_CHECKING:
+    from evalharness.judge.grading import Judge
 
 
 @dataclass
 class Bench:
     scratch: Path
-    judge: Judge
+    judge_config: JudgeConfig
     jobs: int | None
     _fetch_failures: dict[str, SetupFailure] = field(default_factory=dict)  # by commit
+    _judge: "Judge | None" = None
 
     def folder(self) -> Path:
         """A new, empty folder that lasts as long as the command."""
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
-    def fetch(self, corpus: GitCorpus) -> Path:
+    def fetch(self, corpus: GitCorpus, tree: Tree) -> Path:
         """Where the network fails, the suite that searches the folder gets errors, and the others run."""
         from evalharness.retrieval.corpus import fetch_corpus
 
         destination = self.folder() / "corpus"
+        if os.path.isdir(local := tree.home / tree.prefix / corpus.git):
+            corpus = corpus.model_copy(update={"git": str(local)})
         if corpus.commit not in self._fetch_failures:
             try:
                 fetch_corpus(corpus, destination)
@@ -53,7 +61,7 @@ class Bench:
         if isinstance(plan.suite, ScenarioSuite):
             from evalharness.runner.scenarios import ScenarioSession
 
-            grade = partial(self.judge.grade, plan.suite.rubrics)
+            grade = partial(self._grade, plan.suite)
             return ScenarioSession(plan.suite, settings, workspace, jobs, grade)
         from evalharness.runner.retrieval import RetrievalSession
 
@@ -78,8 +86,17 @@ class Bench:
             result.method["Keyword baseline"] = session.method.get("Searcher", "not run")
 
     def judge_report(self) -> tuple[JudgeUsage | None, list[Finding]]:
-        usage = self.judge.usage
-        return (usage if usage.calls or usage.cached else None), self.judge.findings
+        if self._judge is None:
+            return None, []
+        return self._judge.usage, self._judge.findings
+
+    def _grade(
+        self, suite: ScenarioSuite, cases: Sequence[tuple[Scenario, Any]], repeat: int
+    ) -> list[Outcome]:
+        from evalharness.judge.grading import Judge
+
+        self._judge = self._judge or Judge(self.judge_config)
+        return self._judge.grade(suite.rubrics, cases, repeat)
 
 
 @contextlib.contextmanager

@@ -11,10 +11,16 @@ from evalharness.integrity.records import read_records
 from evalharness.results import Result
 from evalharness.runner.plans import Plan
 from evalharness.scenarios.targets import check_targets
-from evalharness.suites.explain import validated
 from evalharness.suites.loading import ScenarioSuite, load_rubric
 from evalharness.suites.parsing import read_document
-from evalharness.suites.project import Entry, Project, find_root, looks_like_rubric, looks_like_suite
+from evalharness.suites.project import (
+    Entry,
+    Project,
+    find_root,
+    load_config,
+    looks_like_rubric,
+    looks_like_suite,
+)
 
 
 def validate(start: Path, files: Sequence[Path], *, skip_unrelated: bool = False) -> Result:
@@ -76,7 +82,7 @@ class _Validator:
             self._check_rubric(project, file)
         elif file.suffix == ".toml":
             with self._checking(file):
-                validated(Config, read_document(file, project.show(file)))
+                load_config(read_document(file, project.show(file)))
         else:
             self._check_suite(project, *project.select([str(file)], {}))
 

@@ -10,7 +10,6 @@ from evalharness.findings import Finding, InputError, has_errors, refusal
 from evalharness.git import Repo
 from evalharness.integrity.records import Record, read_records
 from evalharness.integrity.verify import check_own_records
-from evalharness.judge.grading import Judge
 from evalharness.results import Method, Outcome, Result, Shard, Side, SuiteResult
 from evalharness.runner.bench import Bench, describe_corpus, run_cases, scratch_folder, timings
 from evalharness.runner.plans import Filters, Plan, apply_filters
@@ -61,7 +60,7 @@ def score_working_tree(start: Path, options: RunOptions) -> Result:
     _check_options(plans, options)
     tree = Tree("working tree", project.top, project.prefix, project.top)
     with scratch_folder() as scratch:
-        bench = Bench(scratch, Judge(project.config.judge), options.jobs)
+        bench = Bench(scratch, project.config.judge, options.jobs)
         result.suites = [_score(bench, plan, tree, options, findings) for plan in plans]
         result.method.judge, warnings = bench.judge_report()
     findings += warnings
@@ -115,7 +114,7 @@ def _corpus(bench: Bench, plan: Plan, tree: Tree, options: RunOptions) -> Path |
     if plan.suite.kind != "retrieval" or options.run_file:
         return None
     corpus = plan.settings.corpus
-    return bench.fetch(corpus) if isinstance(corpus, GitCorpus) else (tree.root / corpus).resolve()
+    return bench.fetch(corpus, tree) if isinstance(corpus, GitCorpus) else (tree.root / corpus).resolve()
 
 
 def _worst(runs: Sequence[Outcome]) -> Outcome:

@@ -12,6 +12,7 @@ from evalharness.findings import InputError, did_you_mean, refusal
 from evalharness.git import Repo
 from evalharness.suites.documents import Document
 from evalharness.suites.explain import validated
+from evalharness.suites.expressions import parse_path
 from evalharness.suites.loading import Suite, load_suite
 from evalharness.suites.parsing import SUITE_SUFFIXES, read_document
 
@@ -46,7 +47,7 @@ class Project:
         if not file.exists():
             return cls(root, top, Config.model_construct(), None)
         document = read_document(file, _relative(file, top))
-        return cls(root, top, validated(Config, document), document)
+        return cls(root, top, load_config(document), document)
 
     @property
     def prefix(self) -> str:
@@ -98,6 +99,20 @@ class Project:
         known = configured | set(frozen.values())
         files = sorted((self.root / "fixtures").glob("*"))
         return [path for path in files if f"fixtures/{path.name}" not in known and looks_like_suite(path)]
+
+
+def load_config(document: Document) -> Config:
+    config = validated(Config, document)
+    for at, settings in (((), config), *((("suites", name), each) for name, each in config.suites.items())):
+        for key in ("results", "path"):
+            try:
+                parse_path(getattr(settings.searcher, key, None) or "")
+            except ValueError as error:
+                message = f"the searcher's `{key}` {error}"
+                raise InputError(
+                    document.finding([*at, "searcher", key], "invalid-value", "error", message)
+                ) from None
+    return config
 
 
 def find_root(start: Path, repo: Repo | None) -> Path:
