@@ -111,9 +111,7 @@ def main() -> None:
     chosen = parser.parse_args().only or groups
     os.environ.update(ENVIRONMENT)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    print(
-        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n"
-    )
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
     with tempfile.TemporaryDirectory() as scratch:
         targets = [target for name in chosen for target in groups[name](Path(scratch))]
     print("\n| Measure | Ours | Theirs | Ratio | Target |\n|---|--:|--:|--:|--:|")

@@ -19,7 +19,8 @@ def test_double(x, y):
     + """from pydantic_evals import Case, Dataset
 from pydantic_evals.evaluators import EqualsExpected
 cases = [Case(name=str(x), inputs=x, expected_output=y) for x, y in CASES]
-report = Dataset(name="double", cases=cases, evaluators=[EqualsExpected()]).evaluate_sync(double, progress=False)
+dataset = Dataset(name="double", cases=cases, evaluators=[EqualsExpected()])
+report = dataset.evaluate_sync(double, progress=False)
 assert report.averages().assertions == 1
 """,
 }

@@ -148,12 +148,12 @@ class SuiteConfig(HowToRun):
     )
     contamination_min: int = Field(1, ge=1, le=3, description="Test files in the top three that count.")
     keyword_baseline: bool = Field(False, description="Also score the built-in searcher.")
-    gate: GateConfig = Field(default_factory=GateConfig)
+    gate: GateConfig = Field(default_factory=GateConfig.model_construct)
 
 
 class Config(HowToRun):
     suites: dict[str, SuiteConfig] = {}
-    judge: JudgeConfig = Field(default_factory=JudgeConfig)
+    judge: JudgeConfig = Field(default_factory=JudgeConfig.model_construct)
 
     @model_validator(mode="after")
     def _lend_defaults(self) -> Self:

@@ -72,6 +72,8 @@ class Reruns:
 
 @dataclass(slots=True)
 class Case:
+    """One query or scenario, with what each side made of it."""
+
     id: str
     title: str
     category: str
@@ -87,7 +89,9 @@ class Case:
 
 @dataclass(slots=True)
 class Latency:
-    by_case: dict[str, float]  # milliseconds
+    """In milliseconds."""
+
+    by_case: dict[str, float]
     p50: float = 0.0
     p95: float = 0.0
 
@@ -115,6 +119,8 @@ class Difference:
 
 @dataclass(slots=True)
 class Gate:
+    """The settings that gave the verdict, kept so that merged shards can be gated again."""
+
     metric: str
     max_drop: float = 0.0
     min: dict[str, float] = field(default_factory=dict)
@@ -137,6 +143,8 @@ class Acceptance:
 
 @dataclass(slots=True)
 class SuiteResult:
+    """One suite: what it was, how it was gated, and how it went."""
+
     name: str
     kind: Kind
     file: str
@@ -161,12 +169,16 @@ class SuiteResult:
 
 @dataclass(slots=True)
 class Side:
+    """The code that was measured."""
+
     commit: str | None = None
     dirty: bool | None = None
 
 
 @dataclass(slots=True)
 class Shard:
+    """One share of the cases."""
+
     index: int  # from 1
     count: int
 
@@ -181,6 +193,8 @@ class Shard:
 
 @dataclass(slots=True)
 class JudgeUsage:
+    """What the judge cost."""
+
     model: str
     calls: int = 0
     cached: int = 0
@@ -203,6 +217,8 @@ class Method:
 
 @dataclass(slots=True, kw_only=True)
 class Result:
+    """What one command found."""
+
     format: Literal[1] = 1
     command: str
     verdict: Verdict

@@ -325,3 +325,10 @@ def test_a_judge_that_varies_cannot_fail_a_change_to_the_readme(repo):
     assert changes(compare(repo, env={"EVALHARNESS_CACHE": str(repo.path / "none")}, code=0)) == {}
     repo.write("app.py", "def double(x):\n    return 'other words'\n")
     assert changes(compare(repo, code=4)) == {"a": "unknown"}
+
+
+def test_a_broken_config_at_the_base_is_named_as_the_bases(repo):
+    repo.write("evalharness.toml", "timeot = 1\n")
+    repo.commit()
+    repo.write("evalharness.toml", "timeout = 1\n")
+    assert "in the base's copy" in compare(repo, code=2).stderr

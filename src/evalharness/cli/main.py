@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import importlib
 import io
 import os
@@ -44,7 +45,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _dispatch(words: list[str]) -> int:
     if not words or words[0] not in COMMANDS:
         return _no_command(words)
+    gc.disable()  # importing makes many objects and no garbage
     command, parser = parser_for(words[0])
+    gc.freeze()
+    gc.enable()
     parse = parser.parse_args if "--" in words else parser.parse_intermixed_args
     code: int = command.run(parse(words[1:]))
     return code
@@ -57,11 +61,17 @@ def parser_for(name: str) -> tuple[ModuleType, argparse.ArgumentParser]:
         prog=f"evalharness {name}",
         description=command.__doc__,
         epilog="examples:\n" + "\n".join(f"  {line}" for line in command.EXAMPLES),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_help_formatter,
         allow_abbrev=False,  # an abbreviation would break when a flag is added
     )
     command.add_arguments(parser)
     return command, parser
+
+
+def _help_formatter(prog: str) -> argparse.HelpFormatter:
+    return argparse.RawDescriptionHelpFormatter(
+        prog, width=100
+    )  # measuring the terminal would slow the hooks
 
 
 def _no_command(words: list[str]) -> int:
@@ -71,7 +81,7 @@ def _no_command(words: list[str]) -> int:
         description="An eval gate that a pull request cannot rewrite.\n\ncommands:\n"
         + "\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items()),
         epilog="`evalharness COMMAND --help` shows a command's options and examples.",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_help_formatter,
     )
     parser.add_argument("--version", action="version", version=f"evalharness {__version__}")
     if words and not words[0].startswith("-"):

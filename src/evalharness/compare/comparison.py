@@ -73,7 +73,7 @@ def _score_both_sides(
         Tree("base", base_top, prefix, repo.top, [top for top in tops if top != base_top]),
         Tree("head", head_top, prefix, repo.top, [top for top in tops if top != head_top]),
     )
-    base, head = (Version(Project.at(tree.root, tree.top), read_records(tree.root, prefix)) for tree in trees)
+    base, head = map(_read_version, trees)
     retired = () if commits.tip == commits.base else records_at(repo, commits.tip, prefix).retired
     pairs, warnings = pair_suites(base, head, retired)
     findings += warnings
@@ -101,6 +101,17 @@ def _score_both_sides(
             findings += warnings
     result.method.judge, warnings = bench.judge_report()
     findings += warnings
+
+
+def _read_version(tree: Tree) -> Version:
+    try:
+        return Version(Project.at(tree.root, tree.top), read_records(tree.root, tree.prefix))
+    except InputError as error:
+        if tree.label != "base":
+            raise
+        hint = "The base says what gates, so nothing can be compared until a repair is merged there."
+        broken = Finding("base-broken", "error", "these errors are in the base's copy", hint=hint)
+        raise InputError(*error.findings, broken) from error
 
 
 def _project_prefix(start: Path, repo: Repo, base_top: Path, findings: list[Finding]) -> str:

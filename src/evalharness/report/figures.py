@@ -15,7 +15,8 @@ class Figures:
 
 def percent(rate: float) -> str:
     """Never rounds to all or nothing."""
-    for digits in range(4):
+    # An exact half, as in 5 of 8, would round one way here and the other way in the next column.
+    for digits in range(1 if rate * 200 % 2 == 1 else 0, 4):
         text = f"{rate * 100:.{digits}f}"
         if abs(rate) in (0, 1) or 0 < abs(float(text)) < 100:
             break

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from html import escape
@@ -100,7 +101,7 @@ def _row(suite: SuiteResult, case: Case) -> str:
         f"<code>{_text(case.id)}</code> {_text(case.title)}<small>{_text(about)}</small>",
         " ".join(f"<code>{_text(each)}</code>" for each in case.expected or ()),
         *(_outcome(side) for side in (case.base, case.head) if side),
-        _text(wording.why(case, suite)),
+        re.sub("`([^`]+)`", r"<code>\1</code>", _text(wording.why(case, suite))),
     ]
     data = f'data-state="{state}" data-suite="{_text(suite.name)}" data-category="{_text(case.category)}"'
     return f"<tr {data}>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>\n"

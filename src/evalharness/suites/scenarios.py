@@ -72,7 +72,7 @@ class Setup(CamelCase):
     mocks: tuple[Mock, ...] = ()
 
 
-class Input(CamelCase):
+class Input(CamelCase):  # type: ignore[no-redef]  # the mypy plugin adds a `kwargs` of its own
     args: Arguments = Field(default_factory=list)
     kwargs: dict[str, Any] = Field(default_factory=dict)
     init: Arguments | None = Field(None, description="The constructor's arguments, for a method.")
