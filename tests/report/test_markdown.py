@@ -169,9 +169,8 @@ def test_the_whole_comment():
         "| Spec Contamination | 0% (0/20) | 0% (0/20) | 0 (-13 to +13) |",
         "| MRR@10 | 1.000 | 0.975 | -0.025 (p = 1) |",
         "",
-        "Fails the gate: Top-1 Accuracy fell by 5 pts, and the gate allows none. The change in Top-1 "
-        "Accuracy is within noise for a suite of this size (p = 0.5), but each regression held in "
-        "every rerun.",
+        "Fails the gate: Top-1 Accuracy fell by 5 pts, and the gate allows none. Each regression held in "
+        "every rerun, though the overall change is within noise for a suite of this size (p = 0.5).",
         "",
         "| Category | n | Base | PR | Change |",
         "|---|--:|--:|--:|--:|",

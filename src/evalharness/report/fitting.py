@@ -25,7 +25,9 @@ class Part:
         omitted = len(self.rows) - len(self.kept)
         note = f"_… and {omitted:,} more, left out to fit._" if omitted else ""
         return "".join(
-            f"{piece}\n\n" for piece in ("\n".join([self.opening, *self.kept]), note, self.closing) if piece
+            f"{piece}\n\n"
+            for piece in ("\n".join([self.opening, *self.kept]).strip(), note, self.closing)
+            if piece
         )
 
 

@@ -1,5 +1,6 @@
 """JUnit XML, for other CI systems. It shows a failure or an error exactly when the verdict is not `pass`."""
 
+from collections.abc import Mapping
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evalharness.report import wording
@@ -10,6 +11,7 @@ from evalharness.results import Case, Result, SuiteResult
 def render(result: Result) -> str:
     root = Element("testsuites", name=f"evalharness {printable(result.command)}")
     checks = _add(root, "testsuite", name="evalharness")
+    _add_properties(checks, dict(wording.method(result)))
     errors = [finding for finding in result.findings if finding.severity == "error"]
     for finding in errors:
         test = _add(checks, "testcase", classname=finding.place or "evalharness", name=finding.rule)
@@ -43,11 +45,15 @@ def _add(parent: Element, tag: str, text: str | None = None, /, **attributes: st
     return element
 
 
+def _add_properties(parent: Element, values: Mapping[str, object]) -> None:
+    properties = _add(parent, "properties")
+    for name, value in values.items():
+        _add(properties, "property", name=name, value=str(value))
+
+
 def _add_suite(root: Element, suite: SuiteResult) -> None:
     element = _add(root, "testsuite", name=suite.name, file=suite.file)
-    properties = _add(element, "properties")
-    for name, value in {"standing": wording.standing(suite), **suite.head.metrics}.items():
-        _add(properties, "property", name=name, value=str(value))
+    _add_properties(element, {"standing": wording.standing(suite), **suite.head.metrics})
     blocks = suite.gates and suite.verdict != "pass"
     for case in suite.cases:
         test = _add(

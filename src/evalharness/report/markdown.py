@@ -14,6 +14,10 @@ from evalharness.results import Case, Result, SuiteResult
 COMMENT_BYTES = 65_000  # GitHub takes 65,536 characters, and our markers need some
 _OPEN_ROWS = 20  # more would bury the next suite
 _ICONS = {"pass": "✅", "fail": "❌", "integrity": "🛑", "incomplete": "⚠️"}
+_FIRST_STEPS = {
+    False: "To make a suite gate, commit it, run `evalharness freeze` on it, and merge the record.",
+    True: "Once this is merged, the suites that it freezes gate every change.",
+}
 
 ANSWER, INTEGRITY, SCORES, REGRESSIONS, CONTEXT, FOLDED, LEAST = range(7)
 
@@ -30,6 +34,8 @@ def overview(result: Result) -> Iterator[Part]:
     hollow = result.verdict == "pass" and wording.dead_suites(result)
     icon = "ℹ️" if quiet else _ICONS["incomplete" if hollow else result.verdict]
     yield Part(ANSWER, f"### {icon} Evals: {sentence(wording.headline(result), 700)}")
+    if quiet:
+        yield Part(SCORES, _FIRST_STEPS[any(suite.frozen for suite in result.suites)])
     if errors := [finding for finding in result.findings if finding.severity == "error"]:
         yield from _errors(errors)
     if others := [finding for finding in result.findings if finding.severity != "error"]:
@@ -43,8 +49,6 @@ def overview(result: Result) -> Iterator[Part]:
             yield Part(REGRESSIONS, "**Worth a look**\n", loud[:_OPEN_ROWS], render=_finding_with_hint)
         if rest:
             yield _folded(CONTEXT, f"Warnings ({len(rest):,})", "", rest, _finding_with_hint)
-    if quiet and not result.suites:
-        yield Part(SCORES, "To start, commit a suite in `fixtures/` and run `evalharness freeze` on it.")
 
 
 def _errors(errors: list[Finding]) -> Iterator[Part]:
@@ -53,7 +57,9 @@ def _errors(errors: list[Finding]) -> Iterator[Part]:
     for finding in errors:
         by_hint.setdefault(finding.hint, []).append(finding)
     for hint, findings in by_hint.items():
-        yield Part(INTEGRITY, "", findings, block(hint) if hint else "", _finding)
+        yield Part(INTEGRITY, "", findings[:_OPEN_ROWS], block(hint) if hint else "", _finding)
+        if rest := findings[_OPEN_ROWS:]:
+            yield _folded(REGRESSIONS, f"More errors ({len(rest):,})", "", rest, _finding)
 
 
 def _finding(finding: Finding) -> str:
@@ -147,7 +153,9 @@ def _open_then_folded(
 
 
 def _folded(rank: int, title: str, opening: str, rows: Sequence[Any], row: Callable[[Any], str]) -> Part:
-    return Part(rank, f"<details><summary>{title}</summary>\n\n{opening}", rows, "</details>", row)
+    return Part(
+        rank, f"<details><summary>{title}</summary>\n" + (opening and f"\n{opening}"), rows, "</details>", row
+    )
 
 
 def _row(cells: Sequence[str]) -> str:

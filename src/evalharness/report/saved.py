@@ -1,7 +1,8 @@
 """Reading saved results, which may come from a fork and so are only data."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +41,25 @@ def read_result(path: Path) -> Result:
     text = _LONE_SURROGATE.sub(lambda found: found[1] or "\ufffd", text)
     _check_outline(text, shown)
     try:
-        return TypeAdapter(Result).validate_json(text, strict=True)
+        result = _adapter().validate_json(text, strict=True)
     except ValidationError as error:
         first = error.errors(include_url=False, include_input=False)[0]
         raise _not_a_result(shown, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+    if not all(0 <= round(score, 9) <= 1 for score in _case_scores(result)):
+        raise _not_a_result(shown, "a score is not between 0 and 1")
+    return result
+
+
+@cache
+def _adapter() -> TypeAdapter[Result]:
+    return TypeAdapter(Result)
+
+
+def _case_scores(result: Result) -> Iterator[float]:
+    for suite in result.suites:
+        sides = (side for case in suite.cases for side in (case.base, case.head) if side)
+        for outcome in (*sides, *(suite.keyword or {}).values()):
+            yield from (outcome.scores or {}).values()
 
 
 def _check_outline(text: str, shown: str) -> None:

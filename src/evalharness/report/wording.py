@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from evalharness.compare.changes import move
 from evalharness.findings import count, shorten
 from evalharness.report.figures import main_metric, p_value
-from evalharness.results import LABELS, PRIORITIES, Case, Outcome, Result, SuiteResult
+from evalharness.results import PRIORITIES, Case, Outcome, Result, SuiteResult
 
 
 def gating(result: Result) -> list[SuiteResult]:
@@ -105,13 +105,13 @@ def remarks(suite: SuiteResult) -> Iterator[str]:
     metric = main_metric(suite)
     difference = (suite.differences or {}).get(metric)
     if difference and abs(difference.change) > 1e-12 and not any(c.change == "unknown" for c in suite.cases):
-        subject = f"The change in {LABELS.get(metric, metric)}"
-        if difference.p < 0.05:
-            yield f"{subject} is more than noise ({p_value(difference.p)})."
+        size_of = "more than noise" if difference.p < 0.05 else "within noise for a suite of this size"
+        overall = f"overall change is {size_of} ({p_value(difference.p)})."
+        if any(case.change == "regressed" and case.reruns for case in suite.cases):
+            link = "and" if difference.p < 0.05 else "though"
+            yield f"Each regression held in every rerun, {link} the {overall}"
         else:
-            held = any(case.change == "regressed" and case.reruns for case in suite.cases)
-            but = ", but each regression held in every rerun" if held else ""
-            yield f"{subject} is within noise for a suite of this size ({p_value(difference.p)}){but}."
+            yield f"The {overall}"
 
 
 def sections(suite: SuiteResult) -> dict[str, list[Case]]:
