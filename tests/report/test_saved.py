@@ -71,3 +71,12 @@ def test_a_forged_result_is_refused_or_rendered(folder):
                 terminal.show(read)
             accepted += bool(read.to_json())
     assert accepted > 20
+
+
+def test_a_result_that_contradicts_itself(folder):
+    impossible, one_sided = sample(), sample()
+    impossible.suites[0].cases[0].head.scores["top1"] = 2.5
+    one_sided.suites[0].cases[0].base = None
+    for result, said in ((impossible, "between 0 and 1"), (one_sided, "whether there is a base")):
+        with pytest.raises(InputError, match=said):
+            read_results([folder.write("r.json", result.to_json())])

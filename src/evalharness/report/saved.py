@@ -47,6 +47,8 @@ def read_result(path: Path) -> Result:
         raise _not_a_result(shown, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
     if not all(0 <= round(score, 9) <= 1 for score in _case_scores(result)):
         raise _not_a_result(shown, "a score is not between 0 and 1")
+    if any((case.base is None) != (suite.base is None) for suite in result.suites for case in suite.cases):
+        raise _not_a_result(shown, "a suite and its cases disagree on whether there is a base")
     return result
 
 
