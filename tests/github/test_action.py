@@ -96,6 +96,17 @@ def test_verify_mode_runs_and_checks_out_nothing_of_the_change(broken, act_on, g
     assert [body.split("\n")[0] for body in github.bodies] == ["<!-- evalharness:.:verify -->"]
 
 
+def test_restoring_a_suite_on_disk_does_not_hide_the_commit_that_changed_it(repo, tmp_path, github):
+    maths_project(repo)
+    honest = repo.read(SUITE)
+    repo.write(SUITE, honest.replace('"expected": 4', '"expected": 5'))
+    repo.commit()
+    payload = merge_commit(repo)
+    workspace = shallow_checkout(repo, "refs/pull/7/merge", tmp_path / "workspace")
+    workspace.write(SUITE, honest)
+    assert run_action(workspace, tmp_path / "temp", github, "pull_request", payload).code == 3
+
+
 @pytest.mark.parametrize(
     ("event", "inputs", "said"),
     [

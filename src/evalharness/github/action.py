@@ -82,16 +82,22 @@ def evaluate() -> None:
     if not job.sides_file.exists():
         return
     with _failures_as_result(job):
-        if job.mode == "publish":
-            result = read_results(_saved_results())
-        else:
-            base, head = json.loads(job.sides_file.read_text())
-            if job.mode == "verify":
-                result = verify(Repo.require(job.directory), base=base, head=head or "HEAD")
-            else:
-                result = compare(job.directory, CompareOptions(base, shard=job.shard))
+        result = read_results(_saved_results()) if job.mode == "publish" else _measure(job)
         save(job.result_file, result.to_json())
         terminal.show(result)
+
+
+def _measure(job: Job) -> Result:
+    base, head = json.loads(job.sides_file.read_text())
+    # What merges is the commit, and an earlier step of the job may have changed the files on disk.
+    committed = verify(Repo.require(job.directory), base=base, head=head or "HEAD")
+    if job.mode == "verify":
+        return committed
+    result = compare(job.directory, CompareOptions(base, shard=job.shard))
+    if committed.verdict == "integrity" and result.verdict != "integrity":
+        result.verdict = "integrity"
+        result.findings = list(dict.fromkeys([*committed.findings, *result.findings]))
+    return result
 
 
 def report() -> None:
