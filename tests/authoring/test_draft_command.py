@@ -7,6 +7,7 @@ import pytest
 from evalharness.cli import draft
 from evalharness.findings import InputError
 from tests.fake_anthropic import KEY, FakeAnthropic, error, message
+from tests.scenarios.support import lend_esbuild, needs_esbuild
 from tests.support import equals, scenario
 
 SHOP = '''
@@ -183,6 +184,21 @@ def test_llm_drafts_typescript_and_keeps_what_it_got_when_a_file_fails(run, fold
     assert code == 4
     assert "web/tax.ts: no-draft: Claude's reply was a refusal" in text
     assert [each["id"] for each in saved(folder, "web")] == ["empty"]
+
+
+@needs_esbuild
+def test_a_typescript_draft_runs_and_catches_a_planted_bug(repo, claude):
+    lend_esbuild(repo)
+    source = "import { rate } from './tax.js'; export const gross = (net: number) => net * (1 + rate());"
+    repo.write("web/cart.ts", source)
+    repo.write("web/tax.ts", "export function rate(): number { throw new Error('offline'); }")
+    mocks = [{"target": "web/tax.ts.rate", "returnValue": 0.5}]  # as the prompt says to write it
+    written = scenario("taxed", "gross", [10], equals(15), module="web/cart.ts", setup={"mocks": mocks})
+    claude.respond = lambda call: message({"scenarios": [json.dumps(written)]})
+    repo.cli("draft", "web/cart.ts", "--llm", code=0)
+    repo.cli("run", code=0)
+    repo.write("web/cart.ts", source.replace("1 +", "1 -"))
+    assert "expected 15, got 5" in repo.cli("run", code=1).text
 
 
 @pytest.mark.parametrize(("key", "expected"), [("", "no API key"), (KEY, "answered 401")])

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 from tests.fake_anthropic import KEY, error, scores
+from tests.scenarios.support import lend_esbuild, needs_esbuild
 from tests.support import equals, scenario
 
 JUDGED = {"type": "llm-rubric", "rubric": "errors", "criteria": ["clarity"]}
@@ -31,6 +32,24 @@ def test_with_no_key_deterministic_assertions_still_gate(project):
     cases = [scenario("a", "f", ["a"], JUDGED), scenario("b", "f", ["b"], equals("other"), JUDGED)]
     project.write("fixtures/spec.json", {"scenarios": cases})
     assert head_statuses(project.cli("run", "--format", "json", code=1)) == ["ungraded", "fail"]
+
+
+@needs_esbuild
+def test_a_typescript_target_passes_and_fails(repo, claude):
+    lend_esbuild(repo)
+    repo.write("app.ts", "export async function f(text: string) { throw new RangeError(text); }")
+    cases = [
+        scenario(text, "f", [text], {"type": "throws"}, JUDGED, module="app.ts") for text in ("clear", "e42")
+    ]
+    repo.write("fixtures/spec.json", {"scenarios": cases})
+    claude.respond = lambda call: scores(call, int(call.output == {"type": "RangeError", "message": "clear"}))
+    assert head_statuses(repo.cli("run", "--format", "json", code=1)) == ["pass", "fail"]
+
+
+def test_two_spellings_of_one_criterion_are_refused(project):
+    twice = {**JUDGED, "criteria": ["next-step", "Next step"]}
+    project.write("fixtures/spec.json", {"scenarios": [scenario("a", "f", ["a"], twice)]})
+    assert "names a criterion twice" in project.cli("run", code=2).text
 
 
 def test_429_after_the_first_of_four(project, claude):

@@ -15,12 +15,21 @@ SOURCES = {
             return value
         def deny(message):
             raise Denied(message)
+        class Report:
+            def __init__(self):
+                self.error = Denied("no")
+            async def ok(self, answer):
+                return answer
     """,
     "app.mjs": """
         class ValueError extends Error {}
         class Denied extends ValueError { code = 403; }
         export const echo = (value) => value;
         export function deny(message) { throw new Denied(message); }
+        export class Report {
+          error = new Denied("no");
+          async ok(answer) { return answer; }
+        }
     """,
 }
 USER = {"name": "Ann", "roles": ["admin", "dev"], "a.b": 1, "boss": None}
@@ -63,9 +72,12 @@ RETURNING = [
     (True, check("typeof", expected="number"), "expected type number, got boolean: true"),
     ([], check("typeof", expected="object"), "expected type object, got array: []"),
     (None, check("typeof", expected="object"), "expected type object, got null: null"),
+    (1, check("typeof", expected="Object"), "expected type Object, got number: 1"),
     ("order 66 done", check("matches", pattern=r"\d+"), None),
     (USER, check("matches", pattern="^A", path="name"), None),
     ("none", check("matches", pattern=r"\d"), r'expected "none" to match /\d/'),
+    ("Error: {e}", check("matches", pattern=r": {e}|\{s}"), None),
+    ("Error: boom", check("matches", pattern=": {e}"), 'expected "Error: boom" to match /: {e}/'),
     (None, check("matches", pattern="null"), "expected text matching /null/, got null"),
     ("0", check("truthy"), None),
     (0, check("truthy"), "expected a truthy value, got 0"),
@@ -77,6 +89,12 @@ RETURNING = [
     (3, check("custom", description="odd", check="result % 2 == 1"), None),
     (4, check("custom", description="odd", check="result % 2 == 1"), "odd: `result % 2 == 1` is false for 4"),
     ({"name": "Ann"}, check("json-schema", schema=PERSON), None),
+    ([19.99, "free"], check("json-schema", schema={"items": {"multipleOf": 0.01}}), None),
+    (
+        0.3,
+        check("json-schema", schema={"multipleOf": 0.2}),
+        "breaks the schema: 0.3 is not a multiple of 0.2",
+    ),
     ({}, check("json-schema", schema=PERSON), "breaks the schema: 'name' is a required property"),
     (
         USER,
@@ -139,6 +157,23 @@ def test_a_check_that_raises_fails_its_case(app):
     assert outcome.reason.startswith("the check `nope` raised ")
 
 
+def test_a_check_that_is_true_whatever_the_result_fails(app):
+    folder, file = app
+    own = ["lambda r: r", "r for r in []"] if file == "app.py" else ["(r) => r", "result = 5"]
+    checks = ["result.ok(1)", "result.ok(0)", "result.ok", "0, 'why'", *own]
+    cases = [case(f"{file}:Report", [], check("custom", description="d", check=each)) for each in checks]
+    right, wrong, *slips = run(folder, *cases)
+    assert (right.status, wrong.status) == ("pass", "fail")
+    assert [each.reason.split(" raised ")[1][:9] for each in slips] == ["TypeError"] * 4
+
+
+def test_a_path_reaches_the_form_of_a_returned_error(app):
+    folder, file = app
+    parts = {"error.type": "Denied", "error.message": "no", "error.code": 403}
+    assertions = [equals(expected, path=path) for path, expected in parts.items()]
+    assert verdicts(run(folder, case(f"{file}:Report", [], *assertions))) == [("pass", None)]
+
+
 def test_a_large_value_gets_the_place_and_a_short_diff(app):
     folder, file = app
     expected = [{"id": n, "total": n} for n in range(2000)]
@@ -163,12 +198,27 @@ def test_a_traceback_holds_the_users_frames_alone(app):
     assert frames in (['  File "app.py", line 6, in deny'], ["    at Module.deny (app.mjs:4:39)"])
 
 
-@pytest.mark.parametrize("kind", ["matches", "json-schema"])
-def test_a_runaway_pattern_fails_its_case(folder, monkeypatch, kind):
+RUNAWAY, BAIT = "^(a|aa)+$", "a" * 200 + "b"
+BY_KEY = {"patternProperties": {RUNAWAY: True}}
+DRAFT_2019 = {"$schema": "https://json-schema.org/draft/2019-09/schema"}
+
+
+@pytest.mark.parametrize(
+    ("value", "assertion"),
+    [
+        (BAIT, check("matches", pattern=RUNAWAY)),
+        (BAIT, check("json-schema", schema={"pattern": RUNAWAY})),
+        ([BAIT], check("json-schema", schema={**DRAFT_2019, "items": {"$ref": "#"}, "pattern": RUNAWAY})),
+        ({BAIT: 1}, check("json-schema", schema=BY_KEY)),
+        ({BAIT: 1}, check("json-schema", schema={"additionalProperties": False, **BY_KEY})),
+        ({BAIT: 1}, check("json-schema", schema={**DRAFT_2019, "unevaluatedProperties": False, **BY_KEY})),
+    ],
+    ids=["matches", "pattern", "recursive", "keys", "additional", "unevaluated"],
+)
+def test_a_runaway_pattern_fails_its_case(folder, monkeypatch, value, assertion):
     monkeypatch.setattr("evalharness.scenarios.patterns.PATTERN_SECONDS", 0.05)
     folder.write("app.py", SOURCES["app.py"])
-    keys = {"pattern": "^(a|aa)+$"} if kind == "matches" else {"schema": {"pattern": "^(a|aa)+$"}}
-    (outcome,) = run(folder, case("echo", ["a" * 200 + "b"], check(kind, **keys)))
+    (outcome,) = run(folder, case("echo", [value], assertion))
     assert outcome.reason.startswith("the pattern took more than")
 
 

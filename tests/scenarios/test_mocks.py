@@ -100,6 +100,37 @@ def test_what_can_be_mocked(shop):
     )
 
 
+def test_a_mock_is_as_async_as_what_it_replaces(folder):
+    folder.write(
+        "app.py",
+        """
+        import functools
+        def blocking(): ...
+        @functools.wraps(blocking)
+        async def threaded(): ...
+        async def tokens():
+            yield "real"
+        async def both():
+            return [await threaded(), *[token async for token in tokens()]]
+        """,
+    )
+    mocks = [returns("threaded", 1), returns("tokens", ["a", "b"])]
+    assert_all_pass(
+        run(
+            folder,
+            case("both", [], equals([1, "a", "b"]), mocks=mocks),
+            case("both", [], check("throws", errorType="OSError"), mocks=[raises("tokens", "OSError")]),
+            case("both", [], equals([None, "real"])),
+        )
+    )
+
+
+def test_a_mock_lasts_through_the_assertions(shop):
+    sent = check("custom", description="sent", check="result.send() == 2")
+    mocks = [returns("shop.api.Client.state", 1), returns("shop.api.Client.send", 2)]
+    assert_all_pass(run(shop, cart("Client", equals(1, path="state"), sent, mocks=mocks)))
+
+
 def test_a_side_effect_wins_over_a_value(shop):
     def failing(error, *assertions):
         return cart(

@@ -133,6 +133,47 @@ def test_a_plain_function_is_constructed_where_the_type_says_so(folder):
     assert_all_pass(run(folder, point))
 
 
+def test_a_method_may_share_its_name_with_those_of_functions(folder):
+    folder.write(
+        "app.mjs",
+        """
+        export class Discount {
+          apply(price) { return price - 10; }
+          get name() { return "sale"; }
+          static toString() { return "static"; }
+        }
+        """,
+    )
+    outcomes = run(
+        folder,
+        case("app.mjs:Discount.apply", [100], equals(90)),
+        case("app.mjs:Discount.name", [], equals("sale")),
+        case("app.mjs:Discount.toString", [], equals("static")),
+        case("app.mjs:Discount.call", [], check("throws")),
+    )
+    assert verdicts(outcomes) == [("pass", None)] * 3 + [("fail", "`Discount.call` is not defined")]
+
+
+def test_a_default_that_is_a_pattern_hides_no_parameter(folder):
+    folder.write("app.mjs", "export const f = (text, at = /[(/,]\\)/, half = 1 / 2, n = 4 / 2) => [text, n];")
+    assert_all_pass(run(folder, case("app.mjs:f", {"n": 5, "text": "a"}, equals(["a", 5]))))
+
+
+def test_a_check_can_call_what_is_mocked_and_an_errors_own_methods(folder):
+    folder.write(
+        "app.mjs",
+        """
+        class Late extends Error {
+          #due = 3;
+          days() { return Date.now() - this.#due; }
+        }
+        export function f() { throw new Late(); }
+        """,
+    )
+    days = check("custom", description="days", check="result.days() === 2")
+    assert_all_pass(run(folder, case("app.mjs:f", [], check("throws"), days, mocks=[returns("Date.now", 5)])))
+
+
 def test_a_case_does_not_spoil_the_next(folder):
     folder.write(
         "app.mjs",

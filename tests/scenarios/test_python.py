@@ -96,6 +96,42 @@ def test_a_call_that_never_happened_does_not_satisfy_throws(folder):
     ]
 
 
+def test_arguments_that_do_not_fit_satisfy_throws_only_by_name(folder):
+    folder.write("app.py", APP)
+    outcomes = run(
+        folder,
+        case("minus", [], check("throws", messageContains="a")),
+        case("minus", [1, 2, 3], check("throws")),
+        case("minus", [1], check("throws"), kwargs={"c": 1}),
+        case("minus", [], check("throws", errorType="TypeError")),
+        case("minus", ["text"], check("throws")),
+    )
+    assert [each.status for each in outcomes] == ["fail", "fail", "fail", "pass", "pass"]
+    assert outcomes[0].reason.endswith("argument: 'a', which counts only where `errorType` names it")
+
+
+def test_an_error_goes_by_any_name_that_a_module_gives_it(folder):
+    folder.write("shop/__init__.py", "class ValidationError(Exception): ...")
+    folder.write(
+        "shop/forms.py",
+        """
+        import asyncio, pydantic
+        from pydantic_core import ValidationError
+        def parse():
+            pydantic.TypeAdapter(int).validate_python("x")
+        async def wait():
+            await asyncio.wait_for(asyncio.Event().wait(), 0)
+        """,
+    )
+    names = [
+        ("wait", "asyncio.TimeoutError"),
+        ("parse", "pydantic.ValidationError"),
+        ("parse", "shop.ValidationError"),
+    ]
+    cases = [case(f"shop/forms.py:{target}", [], check("throws", errorType=name)) for target, name in names]
+    assert [each.status for each in run(folder, *cases)] == ["pass", "pass", "fail"]
+
+
 NAME = "def name():\n    return __name__\n"
 
 

@@ -63,3 +63,23 @@ def test_a_python_check_must_parse(folder):
     strict = check("custom", description="d", check="result === 1")
     found = findings(folder, case("login", [], strict), case("app.js:f", [], strict))
     assert [(rule, severity) for rule, severity, _ in found] == [("invalid-check", "error")]
+
+
+def test_a_name_near_a_rubric_file_or_its_criteria_is_a_warning(folder):
+    def judged(rubric, *criteria):
+        return case("login", [], check("llm-rubric", rubric=rubric, criteria=criteria))
+
+    folder.write("rubrics/errors.yaml", "{name: errors, criteria: [{name: clarity}, {name: next step}]}")
+    cases = [
+        judged("erors", "a"),
+        judged("erors", "b"),
+        judged("errors", "clarty", "Next-Step", "wit"),
+        judged("tone", "a"),
+    ]
+    folder.write("app.py", APP)
+    folder.write("fixtures/s.json", {"scenarios": [{**each, "id": f"c{n}"} for n, each in enumerate(cases)]})
+    folder.git("init", "-q")
+    text = folder.cli("validate", code=0).text
+    assert text.count("rubric-typo") == 2
+    assert "Did you mean `errors`?" in text
+    assert "Did you mean `clarity`?" in text

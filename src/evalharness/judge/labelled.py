@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from evalharness.findings import Finding, InputError, did_you_mean
-from evalharness.judge.standards import Standard, loose_name, standard_for
+from evalharness.judge.standards import Standard, standard_for
 from evalharness.models import Fraction, Text
 from evalharness.suites.assertions import LlmRubric
 from evalharness.suites.cases import CamelCase, CaseId
@@ -15,6 +15,7 @@ from evalharness.suites.documents import Document
 from evalharness.suites.explain import validated
 from evalharness.suites.loading import load_rubric, rubric_candidates
 from evalharness.suites.parsing import read_document
+from evalharness.suites.rubrics import loose_name
 
 
 class Example(CamelCase):

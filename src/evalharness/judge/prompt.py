@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalharness.judge.request import Request, closed_object
-from evalharness.judge.standards import Standard, loose_name
+from evalharness.judge.standards import Standard
+from evalharness.suites.rubrics import loose_name
 
 _INSTRUCTIONS = """\
 You grade the output of a program against a rubric.

@@ -1,13 +1,12 @@
 """What an `llm-rubric` assertion asks for, and whether a set of scores meets it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from evalharness.results import Grade
 from evalharness.suites.assertions import LlmRubric
-from evalharness.suites.rubrics import Criterion, Rubric
+from evalharness.suites.rubrics import Criterion, Rubric, loose_name
 
 DEFAULT_THRESHOLD = 0.7
 
@@ -39,10 +38,6 @@ def standard_for(assertion: LlmRubric, rubric: Rubric | None) -> Standard:
     threshold = next(value for value in thresholds if isinstance(value, int | float))
     description = "\n".join(filter(None, (rubric.description if rubric else "", assertion.description)))
     return Standard(assertion.rubric, description, criteria, threshold)
-
-
-def loose_name(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
 
 
 def exact(number: float) -> Fraction:

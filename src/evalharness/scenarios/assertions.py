@@ -163,9 +163,11 @@ def _throws(assertion: Throws, reply: Reply) -> Failure | None:
     raised, wanted = reply.get("raised"), assertion.error_type
     if not raised:
         return Failure(f"expected {wanted or 'an error'} to be raised, got {preview(reply['value'])}")
-    # A call that tries to end the process passes only where the suite asks for just that.
-    if not (_names_a_class(wanted, raised["classes"]) if wanted else not raised.get("exits")):
-        return Failure(f"expected {wanted or 'an error'}, but it raised {raised_summary(raised)}")
+    if wanted and wanted not in raised.get("aliases", ()) and not _names_a_class(wanted, raised["classes"]):
+        return Failure(f"expected {wanted}, but it raised {raised_summary(raised)}")
+    # Neither an exit nor a call whose arguments do not fit is the refusal that a suite means.
+    if not wanted and raised.get("only_by_name"):
+        return Failure(f"raised {raised_summary(raised)}, which counts only where `errorType` names it")
     if assertion.message_contains and assertion.message_contains not in raised["message"]:
         text = preview(assertion.message_contains)
         return Failure(f"expected the message to contain {text}, got {preview(raised['message'])}")

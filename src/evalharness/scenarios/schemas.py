@@ -1,7 +1,12 @@
 """The `json-schema` assertion. It has a module of its own because jsonschema is slow to import."""
 
+import re
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
@@ -12,12 +17,17 @@ from referencing.exceptions import Unresolvable
 from evalharness.findings import shorten
 from evalharness.scenarios.diffs import show_path
 from evalharness.scenarios.patterns import search
-from evalharness.scenarios.values import UNDEFINED, preview
+from evalharness.scenarios.values import UNDEFINED, is_number, preview
+
+# Several keywords match patterns, in helpers that `extend` cannot reach. These get a `re` with a time limit.
+for _name in ("_keywords", "_legacy_keywords", "_utils"):
+    if _module := sys.modules.get(f"jsonschema.{_name}"):
+        vars(_module)["re"] = SimpleNamespace(**vars(re) | {"search": search})
 
 
 def violation(schema: Any, value: Any) -> str | None:
     """Why the value is not valid. Raises TimeoutError for a slow pattern."""
-    cls = _with_time_limit(validators.validator_for(schema, Draft202012Validator))
+    cls = _with_exact_steps(validators.validator_for(schema, Draft202012Validator))
     # Without a registry of our own, jsonschema would download a remote $ref.
     validator = cls(schema, registry=Registry())
     try:
@@ -36,10 +46,13 @@ def violation(schema: Any, value: Any) -> str | None:
 
 
 @cache
-def _with_time_limit(cls: Any) -> Any:
-    return validators.extend(cls, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+def _with_exact_steps(cls: Any) -> Any:
+    return validators.extend(cls, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
 
 
-def _pattern(_validator: Any, pattern: str, instance: Any, _schema: Any) -> Iterator[ValidationError]:
-    if isinstance(instance, str) and not search(pattern, instance):
-        yield ValidationError(f"{instance!r} does not match {pattern!r}")
+def _multiple_of(_validator: Any, step: float, instance: Any, _schema: Any) -> Iterator[ValidationError]:
+    """By the digits as written. In floats, 19.99 is no multiple of 0.01."""
+    with suppress(ValueError):  # one of them is not finite
+        if not is_number(instance) or Fraction(repr(instance)) % Fraction(repr(step)) == 0:
+            return
+    yield ValidationError(f"{instance!r} is not a multiple of {step}")

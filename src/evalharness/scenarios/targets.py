@@ -1,4 +1,4 @@
-"""What `validate` can tell about a suite's targets and fixtures without running anything."""
+"""What `validate` can tell about a suite's targets, fixtures and rubrics without running anything."""
 
 import ast
 import os
@@ -12,8 +12,9 @@ from pathlib import Path
 from evalharness.config import CONFIG_FILE, SuiteConfig
 from evalharness.findings import Finding, did_you_mean
 from evalharness.scenarios.protocol import fixtures_problem, is_python, moves_in
-from evalharness.suites.assertions import Custom
-from evalharness.suites.loading import ScenarioSuite
+from evalharness.suites.assertions import Custom, LlmRubric
+from evalharness.suites.loading import ScenarioSuite, rubric_candidates
+from evalharness.suites.rubrics import Rubric, loose_name
 from evalharness.suites.scenarios import NODE_SUFFIXES, PYTHON_SUFFIXES, Scenario
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -54,7 +55,7 @@ def check_targets(suite: ScenarioSuite, root: Path, settings: SuiteConfig) -> li
         )
         if is_python(module):
             findings += _check_expressions(suite, case)
-    return findings
+    return [*findings, *_check_rubrics(suite, root / settings.file, root)]
 
 
 def _check_target(
@@ -95,6 +96,38 @@ def _check_expressions(suite: ScenarioSuite, case: Scenario) -> Iterator[Finding
             hint = "Write one expression over `result`, such as `len(result) > 2`."
             at = ("assertions", index, "check")
             yield suite.finding(case.id, "invalid-check", "error", message, at=at, hint=hint)
+
+
+def _check_rubrics(suite: ScenarioSuite, file: Path, root: Path) -> Iterator[Finding]:
+    """A rubric needs no file, nor a criterion an entry, so a slip could lose a threshold or a weight."""
+    files = [
+        found.stem for each in rubric_candidates("*", file, root) for found in each.parent.glob(each.name)
+    ]
+    reported: set[str] = set()
+    for case in suite.cases:
+        for index, assertion in enumerate(case.assertions):
+            if type(assertion) is not LlmRubric:
+                continue
+            for key, message, hint in _near_misses(assertion, suite.rubrics.get(assertion.rubric), files):
+                if hint and message not in reported:
+                    reported.add(message)
+                    at = ("assertions", index, key)
+                    yield suite.finding(case.id, "rubric-typo", "warning", message, at=at, hint=hint)
+
+
+def _near_misses(
+    assertion: LlmRubric, rubric: Rubric | None, files: list[str]
+) -> Iterator[tuple[str, str, str | None]]:
+    """The key, the message and any suggestion, for each name that the rubric files lack."""
+    if rubric is None:
+        yield "rubric", f"the rubric `{assertion.rubric}` has no file", did_you_mean(assertion.rubric, files)
+        return
+    listed = {loose_name(criterion.name) for criterion in rubric.criteria}
+    asked = set(map(loose_name, assertion.criteria))
+    unused = [criterion.name for criterion in rubric.criteria if loose_name(criterion.name) not in asked]
+    for name in assertion.criteria:
+        if loose_name(name) not in listed:
+            yield "criteria", f"`{assertion.rubric}` has no criterion `{name}`", did_you_mean(name, unused)
 
 
 def _parse(source: str | bytes, mode: str) -> ast.AST | str:

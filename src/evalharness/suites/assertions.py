@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from evalharness.models import Fraction, Text, lowercased
 from evalharness.suites.cases import CamelCase
 from evalharness.suites.expressions import parse_path
+from evalharness.suites.rubrics import check_distinct
 
 
 def _check_path(path: str) -> str:
@@ -37,12 +38,6 @@ def _check_schema(schema: Any) -> Any:
     except (AttributeError, TypeError, RecursionError):
         raise ValueError("is not a valid JSON Schema") from None
     return schema
-
-
-def _check_distinct(names: list[str]) -> list[str]:
-    if len({name.casefold() for name in names}) < len(names):
-        raise ValueError("names a criterion twice")
-    return names
 
 
 class BaseAssertion(CamelCase):
@@ -104,7 +99,7 @@ class JsonSchema(PathAssertion):
 class LlmRubric(BaseAssertion):
     type: Literal["llm-rubric"]
     rubric: str = Field(pattern=r"^\w[\w .-]*$", max_length=200, description="Names `rubrics/NAME.yaml`.")
-    criteria: Annotated[list[Text], Field(min_length=1), AfterValidator(_check_distinct)]
+    criteria: Annotated[list[Text], Field(min_length=1), AfterValidator(check_distinct)]
     passing_threshold: Fraction | None = None
 
 

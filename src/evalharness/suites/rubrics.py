@@ -1,11 +1,22 @@
 """The model of a rubric file."""
 
+import re
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from evalharness.models import Fraction, Text
 from evalharness.suites.cases import CamelCase
+
+
+def loose_name(name: str) -> str:
+    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+
+
+def check_distinct(names: list[str]) -> list[str]:
+    if len(set(map(loose_name, names))) < len(names):
+        raise ValueError("names a criterion twice")
+    return names
 
 
 class Examples(CamelCase):
@@ -28,6 +39,5 @@ class Rubric(CamelCase):
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        if len({criterion.name.casefold() for criterion in self.criteria}) < len(self.criteria):
-            raise ValueError("names a criterion twice")
+        check_distinct([criterion.name for criterion in self.criteria])
         return self

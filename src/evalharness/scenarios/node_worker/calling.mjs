@@ -26,11 +26,18 @@ export async function runCase(request) {
 }
 
 async function observe(unit, request) {
-  const reply = {};
   const mocks = prepareMocks(request.mocks ?? [], unit);
+  const reply = await withMocks(mocks, () => examine(unit.target, request));
+  if (request.mocks) reply.called = mocks.map((mock) => mock.called);
+  return reply;
+}
+
+/** Call the target and read its value, which runs the project's code too: a getter, say. */
+async function examine(module, request) {
+  const reply = {};
   let result;
   try {
-    [result] = await withMocks(mocks, () => call(unit.target, request));
+    [result] = await call(module, request);
   } catch (error) {
     if (error instanceof Problem) throw error;
     reply.raised = describe(error);
@@ -42,7 +49,6 @@ async function observe(unit, request) {
     throw Problem.from(error, "fail", "reading the returned value raised");
   }
   if (request.probes) reply.answers = await answerAll(request.probes, result);
-  if (request.mocks) reply.called = mocks.map((mock) => mock.called);
   return reply;
 }
 
@@ -65,13 +71,19 @@ function findTarget(module, request) {
   let found = findExport(module, first);
   if (!found) throw missing(`\`${first}\` is not exported`, first, module);
   for (const step of steps) {
-    const isMember = typeof found.value === "function" && (request.init || !(step in found.value));
+    const isMember = typeof found.value === "function" && (request.init || !isStatic(found.value, step));
     const owner = isMember ? construct(found.value, request.init ?? []) : found.value;
     if (!(step in Object(owner))) throw missing(`\`${request.function}\` is not defined`, step, owner);
     const value = owner[step];
     found = { owner, value: isMember && typeof value !== "function" ? () => value : value }; // a getter
   }
   return found;
+}
+
+/** Every function has an `apply`, a `call`, a `name` and a `toString`. A target never means those. */
+function isStatic(cls, name) {
+  if (!(name in Function.prototype)) return name in cls;
+  return typeof cls[name] === "function" && cls[name] !== Function.prototype[name];
 }
 
 function construct(cls, init) {

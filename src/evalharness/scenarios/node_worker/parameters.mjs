@@ -1,8 +1,11 @@
 // Binding an object of arguments by name. JavaScript keeps parameter names only in a function's source.
 import { unwrapped } from "./mocks.mjs";
 
-const TOKEN =
-  /\/\/.*|\/\*[^]*?\*\/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`|=>|\.\.\.|[\p{L}\w$]+|\S/gu;
+const COMMENT = /\/\/.*|\/\*[^]*?\*\//;
+const STRING = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`/;
+const PATTERN = /\/(?<==\s*\/)(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/[\\\n])+\//; // a default: `(comma = /,/)`
+const OTHER = /=>|\.\.\.|[\p{L}\w$]+|\S/u;
+const TOKEN = new RegExp(`${COMMENT.source}|${STRING.source}|${PATTERN.source}|${OTHER.source}`, "gu");
 const OPENERS = new Set("([{");
 const CLOSERS = new Set(")]}");
 

@@ -1,5 +1,5 @@
 // What only the live value can tell: a property, its class, its truth, a custom check.
-import { classNames, formOf, keyText, kindOf } from "./forms.mjs";
+import { classNames, errorType, formOf, keyText, kindOf } from "./forms.mjs";
 import { summary } from "./problems.mjs";
 
 const ABSENT = Symbol("absent");
@@ -7,11 +7,14 @@ const ABSENT = Symbol("absent");
 /** What assertions see beside `throws`: `type`, `message`, and the error's own properties. */
 export function viewOfError(error, { type, message }) {
   const source = typeof error === "object" && error !== null ? error : {};
+  // A method may read private fields, which the view lacks.
+  const member = (name) =>
+    typeof source[name] === "function" && name !== "constructor" ? source[name].bind(source) : source[name];
   return new Proxy(
     { type, message },
     {
       get: (own, name) =>
-        Object.hasOwn(own, name) ? own[name] : name === "toJSON" ? () => own : source[name],
+        Object.hasOwn(own, name) ? own[name] : name === "toJSON" ? () => own : member(name),
       has: (own, name) => name in own || name in source,
       getPrototypeOf: () => Object.getPrototypeOf(source),
     },
@@ -37,7 +40,12 @@ export async function answerAll(probes, result) {
 }
 
 async function check(probe, result) {
-  return { truth: Boolean(await new Function("result", `return (${probe.check}\n);`)(result)) };
+  // As a constant, so that `result = 5` is an error and not a pass.
+  const evaluate = new Function(`const result = arguments[0]; return [${probe.check}\n];`);
+  const [value, ...others] = evaluate(result);
+  if (others.length > 0) throw new TypeError("it gives several values: join them with `&&`");
+  if (typeof value === "function") throw new TypeError("it gives a function, which is always true: call it");
+  return { truth: Boolean(await value) };
 }
 
 function look({ path, want }, result) {
@@ -49,7 +57,10 @@ function look({ path, want }, result) {
   }
   const answer = path.length > 0 ? { value: formOf(value) } : {};
   if (want === "truth") answer.truth = Boolean(value);
-  if (want === "type") Object.assign(answer, { kind: kindOf(value), classes: classNames(value) });
+  if (want === "type") {
+    answer.kind = kindOf(value);
+    answer.classes = classNames(value).filter((name) => name !== "Object"); // even a number inherits from it
+  }
   return answer;
 }
 
@@ -60,7 +71,7 @@ function stepInto(value, step) {
   }
   const holder = Object(value);
   const key = Number(step) < 0 && typeof value.at === "function" ? value.length + Number(step) : step;
-  if (!(key in holder)) return ABSENT;
+  if (!(key in holder)) return value instanceof Error && key === "type" ? errorType(value) : ABSENT;
   const found = holder[key];
   // An inherited method is not data: `toString` and `constructor` are absent from `{}`.
   return typeof found === "function" && !Object.hasOwn(holder, key) ? ABSENT : found;

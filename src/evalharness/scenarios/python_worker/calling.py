@@ -51,14 +51,26 @@ def run_case(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def _observe(module: Any, request: dict[str, Any]) -> dict[str, Any]:
+    if "mocks" in request:
+        stand_ins = [mocks.StandIn(mock, module) for mock in request["mocks"]]
+        reply: dict[str, Any] = mocks.during(stand_ins, _examine, module, request)
+        reply["called"] = [stand_in.called for stand_in in stand_ins]
+    else:
+        reply = _examine(module, request)
+    if "raised" in reply:  # only now, since a traceback is made with functions that may be mocked
+        reply["raised"] = describe(reply["raised"])
+    return reply
+
+
+def _examine(module: Any, request: dict[str, Any]) -> dict[str, Any]:
+    """Call the target and read its value, which runs the project's code too: a property, say."""
     reply: dict[str, Any] = {}
-    stand_ins = [mocks.StandIn(mock, module) for mock in request.get("mocks", ())]
     try:
-        result = mocks.during(stand_ins, _call, module, request) if stand_ins else _call(module, request)
+        result = _call(module, request)
     except Problem:
         raise
     except BaseException as error:
-        reply["raised"] = describe(error)
+        reply["raised"] = error
         result = probes.Raised(error)
     try:
         reply["value"] = form_of(result)
@@ -66,8 +78,6 @@ def _observe(module: Any, request: dict[str, Any]) -> dict[str, Any]:
         raise Problem("fail", "reading the returned value raised", error) from None
     if "probes" in request:
         reply["answers"] = probes.answer_all(request["probes"], result)
-    if stand_ins:
-        reply["called"] = [stand_in.called for stand_in in stand_ins]
     return reply
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 import io
-import json
 import math
 import numbers
 import os
@@ -12,6 +11,7 @@ import re
 import sys
 import types
 from collections.abc import Iterator, Mapping, Sequence, Set, ValuesView
+from json import dumps  # taken now, since a case may mock it
 from typing import Any
 
 MAX_ITEMS = 1_000_000
@@ -59,7 +59,7 @@ def key_text(key: Any) -> str:
     form = key if type(key) is str else form_of(key)
     if isinstance(form, dict) and "$" in form:
         form = form.get("v")
-    return form if isinstance(form, str) else json.dumps(form)
+    return form if isinstance(form, str) else dumps(form)
 
 
 def _is_a(value: Any, module: str, *names: str) -> bool:
@@ -130,7 +130,7 @@ class _Former:
         if value is None or cls is str or cls is int or cls is bool:
             return value
         if cls is float:
-            return value if math.isfinite(value) else _opaque(json.dumps(value))
+            return value if math.isfinite(value) else _opaque(dumps(value))
         if id(value) in self._parents:
             return _opaque("<cycle>")
         if len(self._parents) >= MAX_DEPTH:

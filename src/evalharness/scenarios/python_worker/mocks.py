@@ -1,4 +1,4 @@
-"""Replacing a function or a value for one call, in every place that the project holds it."""
+"""Replacing a function or a value for one case, in every place that the project holds it."""
 
 from __future__ import annotations
 
@@ -55,7 +55,19 @@ class StandIn:
         async def coroutine(*args: Any, **kwargs: Any) -> Any:
             return self._respond() if self.active else await self.original(*args, **kwargs)
 
-        return coroutine if inspect.iscoroutinefunction(inspect.unwrap(self.original)) else function
+        async def stream(*args: Any, **kwargs: Any) -> Any:
+            if self.active:
+                for item in self._respond():
+                    yield item
+            else:
+                async for item in self.original(*args, **kwargs):
+                    yield item
+
+        if inspect.isasyncgenfunction(self.original):
+            return stream
+        # A decorator may hide that a function is async, or make it so.
+        is_async = any(map(inspect.iscoroutinefunction, (self.original, inspect.unwrap(self.original))))
+        return coroutine if is_async else function
 
     def _respond(self) -> Any:
         self.called = True

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from .awaiting import wait_for
 from .forms import class_names, form_of, key_text, kind_of
 from .problems import message_of, summary
 
@@ -40,8 +42,21 @@ def answer_all(probes: list[Any], result: Any) -> list[Any]:
 
 
 def _check(expression: str, result: Any) -> dict[str, Any]:
-    code = compile(f"({expression}\n)", "<check>", "eval")
-    return {"truth": bool(eval(code, {"result": result, "math": math, "re": re}))}
+    code = compile(f"_truth({expression}\n)", "<check>", "eval")
+    return {"truth": eval(code, {"_truth": _truth, "result": result, "math": math, "re": re})}
+
+
+def _truth(value: Any, *others: Any) -> bool:
+    """Refuses what is true whatever the result: `a > b, "why"`, a method that was not called, a generator."""
+    if others:
+        raise TypeError("it gives several values: join them with `and`")
+    if inspect.isawaitable(value):
+        value = wait_for(value)
+    if inspect.isroutine(value):
+        raise TypeError("it gives a function, which is always true: call it")
+    if isinstance(value, Iterator):
+        raise TypeError("it gives an iterator, which is always true: put it in `all()` or `any()`")
+    return bool(value)
 
 
 def _look(probe: dict[str, Any], value: Any) -> dict[str, Any]:
@@ -70,6 +85,8 @@ def _step(value: Any, step: str | int) -> Any:
     elif re.fullmatch("-?[0-9]+", str(step)):
         indexed = isinstance(value, Sequence) or hasattr(value, "tolist")
         return value[int(step)] if indexed and -len(value) <= int(step) < len(value) else _ABSENT
+    elif isinstance(value, BaseException) and not hasattr(value, str(step)):
+        return Raised(value).get(str(step), _ABSENT)
     found = getattr(value, str(step), _ABSENT)
     # A method is not data: `items` on a dict with no such key is absent, and so is `count` on a list.
     return _ABSENT if callable(found) and hasattr(found, "__self__") else found

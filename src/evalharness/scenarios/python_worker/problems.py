@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
+import re
+import sys
 import traceback
 from typing import Any
 
@@ -13,6 +17,10 @@ _MACHINERY = tuple(
     os.path.join(os.path.dirname(traceback.__file__), name) for name in ("asyncio", "contextlib", "importlib")
 )
 _MESSAGE_LENGTH = 100_000
+# How Python says that a call's arguments do not fit the function.
+_MISFIT = re.compile(
+    r"\(\) (missing \d+ required|got (an unexpected|multiple|some)|takes (\d+|from \d+|no) )"
+)
 
 
 class Problem(Exception):
@@ -36,13 +44,33 @@ def summary(error: BaseException) -> str:
 
 
 def describe(error: BaseException) -> dict[str, Any]:
+    cls: type = type(error)
+    message = message_of(error)
     return {
-        "type": type(error).__name__,
-        "message": message_of(error),
+        "type": cls.__name__,
+        "message": message,
         "classes": class_names(error),
-        "exits": not isinstance(error, Exception),
+        "aliases": _aliases(cls, len(sys.modules)),
+        "only_by_name": not isinstance(error, Exception)
+        or (cls is TypeError and bool(_MISFIT.search(message))),
         "traceback": user_traceback(error),
     }
+
+
+@functools.lru_cache
+def _aliases(cls: type, _modules_loaded: int) -> list[str]:
+    """What other modules call the class and its bases: `asyncio.TimeoutError`, `pydantic.ValidationError`."""
+    names = []
+    for path, module in list(sys.modules.items()):
+        with contextlib.suppress(Exception):
+            members = object.__getattribute__(module, "__dict__")  # `vars` would load a lazy module
+            for base in cls.__mro__[:-1]:
+                name = base.__name__
+                # A name that is only in `__all__` is imported on first use.
+                is_there = name in members or name in members.get("__all__", ())
+                if is_there and getattr(module, name) is base:
+                    names.append(f"{path}.{name}")
+    return names
 
 
 def user_traceback(error: BaseException) -> str:
