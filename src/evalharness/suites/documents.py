@@ -12,6 +12,8 @@ from evalharness.findings import Finding, InputError, Severity, refusal, shorten
 MAX_DEPTH = 100
 MAX_VALUES = 4_000_000
 MAX_LINES = 4_000_000
+MAX_MEMBERS = 1_000_000  # objects or lists in a file, keys of an object, or lines of JSON Lines
+MAX_DIGITS = 8_000_000  # numbers are the slowest text to read, and long ones take quadratic time
 
 Keys = Sequence[str | int]
 Position = tuple[int, int]  # line and column, from 1
@@ -65,15 +67,29 @@ def too_deep(path: str, line: int | None = None) -> InputError:
     return refusal("too-large", message, path=path, line=line, hint="Flatten the value.")
 
 
-def too_many_values(path: str, limit: int, line: int | None = None) -> InputError:
-    message = f"the file holds more than {limit:,} values"
-    return refusal("too-large", message, path=path, line=line, hint="Split it into several.")
+def too_many_values(path: str, limit: int, hint: str = "Split it into several.") -> InputError:
+    return refusal("too-large", f"the file holds more than {limit:,} values", path=path, hint=hint)
 
 
 def repeated_key(path: str, key: str, position: Position) -> Finding:
     hint = "Only one of them could count. Remove the other."
     message = f"the key `{shorten(key)}` is repeated"
     return Finding("repeated-key", "error", message, path, *position, hint=hint)
+
+
+def check_counts(text: str, path: str) -> None:
+    """Counting signs is far quicker than parsing, and errs on the high side."""
+    for signs, limit, what in (
+        ((",", "[", "{", "/*", "//"), MAX_VALUES, "values"),
+        ('"', 4 * MAX_VALUES, "quotes"),
+        ("{", MAX_MEMBERS, "objects"),
+        ("[", MAX_MEMBERS, "lists"),
+        ("\n", MAX_LINES, "lines"),
+        ("0123456789", MAX_DIGITS, "digits"),
+    ):
+        if len(text) > limit and sum(map(text.count, signs)) > limit:
+            message = f"the file holds more than {limit:,} {what}"
+            raise refusal("too-large", message, path=path, hint="Split it into several.")
 
 
 def check_depth(value: Any, path: str) -> None:

@@ -9,11 +9,12 @@ from typing import Any
 
 from evalharness.findings import InputError, refusal
 from evalharness.suites.documents import (
-    MAX_LINES,
+    MAX_MEMBERS,
     MAX_VALUES,
     Document,
     Keys,
     Position,
+    check_counts,
     check_depth,
     pasting_hint,
     position_finder,
@@ -31,7 +32,6 @@ _TRAILING_COMMAS = re.compile(rf'(?:[^",\[{{]++|{_STRING}|[\[{{](?:\s*+,)?|,(?!\
 _STRUCTURE = re.compile(rf"({_STRING})(\s*+:)?|[{{}}]")
 _SEPARATORS = re.compile(r"[\s,:]*")
 
-_MAX_MEMBERS = 1_000_000  # objects in a file, keys of one, or values at the top of JSON Lines
 _MAX_BLANKS = 1_000_000
 _MAX_SCANNED = 250_000  # members of one container, in search of a position
 
@@ -45,7 +45,7 @@ class _TooManyKeys(Exception):
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(pairs) > _MAX_MEMBERS:
+    if len(pairs) > MAX_MEMBERS:
         raise _TooManyKeys
     value = dict(pairs)
     if len(value) != len(pairs):
@@ -58,7 +58,7 @@ _decoder = json.JSONDecoder(object_pairs_hook=_object)
 
 def parse_json(text: str, path: str, *, lines: bool = False) -> Document:
     """With `lines`, the value is the list of all values in the text."""
-    _check_counts(text, path)
+    check_counts(text, path)
     read = partial(_read_lines, path=path) if lines else _decoder.decode
     try:
         try:
@@ -71,7 +71,7 @@ def parse_json(text: str, path: str, *, lines: bool = False) -> Document:
     except _RepeatedKey:
         raise _repeated_keys(text, path) from None
     except _TooManyKeys:
-        raise too_many_values(path, _MAX_MEMBERS) from None
+        raise too_many_values(path, MAX_MEMBERS) from None
     except RecursionError:
         raise too_deep(path) from None
     except ValueError as error:
@@ -82,26 +82,13 @@ def parse_json(text: str, path: str, *, lines: bool = False) -> Document:
     return Document(path, value, _Locator(text, lines).locate)
 
 
-def _check_counts(text: str, path: str) -> None:
-    """Counting signs is far quicker than parsing, and errs on the high side."""
-    for signs, limit, what in (
-        ((",", "[", "{", "/*", "//"), MAX_VALUES, "values"),
-        (('"',), 4 * MAX_VALUES, "quotes"),
-        (("{",), _MAX_MEMBERS, "objects"),
-        (("\n",), MAX_LINES, "lines"),
-    ):
-        if sum(map(text.count, signs)) > limit:
-            message = f"the file holds more than {limit:,} {what}"
-            raise refusal("too-large", message, path=path, hint="Split it into several.")
-
-
 def _read_lines(text: str, path: str) -> list[Any]:
     values, offset = [], _skip(text, 0)
     while offset < len(text):
         value, end = _decoder.raw_decode(text, offset)
         values.append(value)
-        if len(values) > _MAX_MEMBERS:
-            raise too_many_values(path, _MAX_MEMBERS)
+        if len(values) > MAX_MEMBERS:
+            raise too_many_values(path, MAX_MEMBERS)
         offset = _skip(text, end)
     return values
 

@@ -14,13 +14,14 @@ from evalharness.suites.documents import (
     Document,
     Keys,
     Position,
+    check_counts,
     pasting_hint,
     repeated_key,
     too_deep,
     too_many_values,
 )
 
-MAX_YAML_VALUES = 2_500_000  # counted with keys, and with aliases expanded
+MAX_YAML_VALUES = 500_000  # counted with keys, and with aliases expanded
 
 _WORDS: dict[str, Any] = {
     spelling: value
@@ -63,9 +64,7 @@ class _Anchored(NamedTuple):
 
 
 def parse_yaml(text: str, path: str) -> Document:
-    # No value can stand without one of these, so a file that is too large is never parsed.
-    if sum(map(text.count, ("\n", ",", "[", "{", ":", "- "))) > MAX_YAML_VALUES:
-        raise too_many_values(path, MAX_YAML_VALUES)
+    check_counts(text, path)
     builder = _Builder(path)
     try:
         builder.build(getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text))
@@ -134,6 +133,8 @@ class _Builder:
             if take := takers.get(type(event)):
                 mark = event.start_mark
                 take(event, (mark.line + 1, mark.column + 1))
+            if self._values > MAX_YAML_VALUES:
+                raise too_many_values(self._path, MAX_YAML_VALUES, "Split it, or save it as JSON.")
 
     def _scalar(self, event: Any, position: Position) -> None:
         text, tag = event.value, event.tag
