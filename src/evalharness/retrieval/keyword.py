@@ -157,9 +157,7 @@ def _sources(folder: Path) -> Iterator[tuple[str, str]]:
     """Suites and results hold the queries with their answers, so they are never searched."""
     for path in list_files(folder):
         text = read_source(folder, path)
-        # Most JSON is plainly no suite, and need not be read twice.
-        may_be_suite = "expected" in text or "scenarios" in text or "assertions" in text
-        if not _SAVED_RESULT.search(text, 0, 1000) and not (may_be_suite and looks_like_suite(folder / path)):
+        if not _SAVED_RESULT.search(text, 0, 1000) and not looks_like_suite(folder / path, text):
             yield path, text
 
 

@@ -128,9 +128,11 @@ def _relative(path: Path, folder: Path) -> str:
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
 
-def looks_like_suite(path: Path) -> bool:
+def looks_like_suite(path: Path, text: str | None = None) -> bool:
     """Tell a suite, even a broken one, from other data, by the keys in its text."""
-    text = _text_of(path) if path.suffix.lower() in SUITE_SUFFIXES else ""
+    if path.suffix.lower() not in SUITE_SUFFIXES:
+        return False
+    text = _text_of(path) if text is None else text
     if _has_key(text, "expectedPatterns", "expectedTopFiles", "expectedFiles"):
         return _has_key(text, "query", "queries")
     marks = [_has_key(text, key) for key in ("scenarios", "assertions", "module")]
