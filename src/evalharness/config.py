@@ -1,5 +1,6 @@
 """The model of `evalharness.toml`."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -14,9 +15,28 @@ Command = Annotated[list[str], Field(min_length=1)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
+def _check_pattern(pattern: str) -> str:
+    try:
+        groups = re.compile(pattern).groups
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
+    if groups != 1:
+        raise ValueError("should have one group, around the path; write any other as `(?:…)`")
+    return pattern
+
+
 class ReplyMapping(Strict):
     results: Text | None = Field(None, description="Where the reply holds its list: `data.hits`.")
     path: Text | None = Field(None, description="Where each item holds its file: `meta.source`.")
+    pattern: Annotated[str, AfterValidator(_check_pattern)] | None = Field(
+        None, description="For a reply in prose: a regular expression whose group is each file."
+    )
+
+    @model_validator(mode="after")
+    def _check_mapping(self) -> Self:
+        if self.pattern and (self.results or self.path):
+            raise ValueError("has `pattern`, which reads text, beside a key that reads JSON; keep one")
+        return self
 
 
 class PythonSearcher(ReplyMapping):
@@ -25,8 +45,16 @@ class PythonSearcher(ReplyMapping):
     )
 
 
+def _check_query_sent(template: Any) -> Any:
+    if template and "{query}" not in str(template):
+        raise ValueError("should have {query} in it, or the searcher is never told what to look for")
+    return template
+
+
 class CommandSearcher(ReplyMapping):
-    command: Command = Field(description="Run for each query, with {query}, {corpus} and {limit} filled in.")
+    command: Annotated[Command, AfterValidator(_check_query_sent)] = Field(
+        description="Run for each query, with {query}, {corpus} and {limit} filled in."
+    )
 
 
 class ServiceSearcher(ReplyMapping):
@@ -65,7 +93,9 @@ class HttpSearcher(ServiceSearcher):
     start: Command | None = Field(None, description="Starts the service, once a side; {port} is a free port.")
 
     @model_validator(mode="after")
-    def _check_port(self) -> Self:
+    def _check_placeholders(self) -> Self:
+        if self.body:
+            _check_query_sent([self.http, self.body])
         if ("{port}" in self.http) != any("{port}" in word for word in self.start or ()):
             raise ValueError("should have {port} in both `http` and `start`, or in neither")
         return self
@@ -74,7 +104,7 @@ class HttpSearcher(ServiceSearcher):
 class McpSearcher(ServiceSearcher):
     mcp: Command = Field(description="Starts an MCP server on stdio, once a side.")
     tool: Text | None = Field(None, description="Default: the only tool, or the only one named `…search…`.")
-    arguments: dict[str, JsonValue] | None = Field(
+    arguments: Annotated[dict[str, JsonValue], AfterValidator(_check_query_sent)] | None = Field(
         None, description="The tool's arguments. Default: query, and limit where the tool takes it."
     )
 

@@ -173,7 +173,9 @@ def test_the_command_runs_nothing_of_the_user_s_and_warnings_exit_0(repo):
     repo.write("app.py", "open('ran', 'w')")
     repo.write("fixtures/spec.json", {"scenarios": [called("a", custom("open('ran', 'w') or True"))]})
     repo.write("fixtures/search.json", {"queries": [asked(1, "a", "app", "gone")]})
-    repo.write("evalharness.toml", 'setup = "touch ran"\nsearcher = { command = ["touch", "ran"] }')
+    repo.write(
+        "evalharness.toml", 'setup = "touch ran"\nsearcher = { command = ["touch", "ran", "{query}"] }'
+    )
     repo.freeze("fixtures/search.json")
     done = repo.cli("audit", "--format", "json", cwd="fixtures", code=0)
     assert {"cannot-fail", "stale-label", "already-frozen"} <= set(done.rules)

@@ -19,6 +19,7 @@ def read(reply, **mapping):
         ["a.ts", "b/c.ts"],
         [["a.ts", 0.9], ["b/c.ts", 0.1]],
         [{"path": "a.ts"}, {"filePath": "b\\c.ts"}],
+        [{"item": {"path": "a.ts"}}, {"file": "c.ts", "path": "b/c.ts"}],
         {
             "status": "success",
             "error": None,
@@ -39,6 +40,9 @@ def test_usual_shapes_need_no_mapping(reply):
         "a.ts\0b/c.ts\0",
         "a.ts:12:  const x = {a: 1}\nb/c.ts:1-4 (0.5)",
         "a.ts\t0.9\nb/c.ts\t0.1",
+        "1\t0.9\ta.ts\n2\t0.1\tb/c.ts",
+        "a.ts 0.9\nb/c.ts (0.1)",
+        "\x1b[32ma.ts\x1b[0m:1:x\nb/c.ts,0.1",
         '{"file": "a.ts"}\n{"file": "b/c.ts"}',
     ],
 )
@@ -90,6 +94,10 @@ def test_an_unreadable_reply_is_not_an_empty_one(reply):
         {"status": "error", "message": "no index", "results": []},
         {"success": False, "message": "no index"},
         {"data": {"errors": ["no index"], "results": ["a.ts"]}},
+        {"statusCode": 404, "path": "/search", "message": "no index"},
+        {"status": 500, "message": "no index", "results": []},
+        {"status": "timeout", "message": "no index", "results": []},
+        {"timed_out": True, "message": "no index", "results": []},
         [{"error": "no index"}],
         [{"error": "no index", "path": "a.ts"}],
     ],
@@ -112,6 +120,22 @@ def test_a_mapping_reads_any_other_shape():
     assert read(reply, results="found[0].docs", path="where.name") == ["a.ts"]
     with pytest.raises(Unreadable, match=r"no list at `found\.docs`"):
         read(reply, results="found.docs")
+
+
+def test_one_json_line_with_its_matches_is_one_file():
+    assert read({"file": "a.ts", "matches": [{"line": 3}]}) == ["a.ts"]
+    assert read({"path": "/srv/next.js", "matches": [{"file": "a.ts"}]}) == ["a.ts"]
+
+
+def test_a_pattern_reads_prose():
+    pattern = r"^\d+\. \*\*(.+?)\*\*"
+    reply = "Found 2:\n\n1. **a.ts:3** (0.9)\n```\nimport 'x.ts'\n```\n2. **b/c.ts**"
+    assert read(reply, pattern=pattern) == ["a.ts", "b/c.ts"]
+    assert read("", pattern=pattern) == []
+    with pytest.raises(Unreadable, match="nothing in it matches"):
+        read("The index is missing.", pattern=pattern)
+    with pytest.raises(NotReady):
+        read("Still indexing.", pattern=pattern)
 
 
 def test_random_replies_are_read_or_refused():
@@ -149,6 +173,9 @@ def roots(folder):
     "result",
     [
         "src/a b.ts:1-9",
+        "src/a b.ts:Cart.add",
+        "src/a b.ts (lines 1-9)",
+        "/srv/api/src/a b.ts#chunk-3",
         "{0}/copy/api/src/a b.ts",
         "file://{0}/copy/api/src/a%20b.ts",
         "{0}/project/shop/src/a b.ts",
@@ -161,6 +188,10 @@ def roots(folder):
 )
 def test_paths_become_relative_to_the_corpus(folder, roots, result):
     assert roots.ranking([result.format(folder.path), "src/a b.ts"]) == ["src/a b.ts"]
+
+
+def test_an_id_that_names_no_file_keeps_its_end(roots):
+    assert roots.ranking(["guide.md#2", "guide.md#3"]) == ["guide.md#2", "guide.md#3"]
 
 
 def test_a_path_outside_the_corpus_stays_outside(folder, roots):

@@ -70,7 +70,8 @@ class Handler(BaseHTTPRequestHandler):
 def serve_mcp_by_hand():
     """As a server of another language answers: JSON inside text, and a banner on stdout."""
     print("Toy server is starting", flush=True)
-    schema = {"type": "object", "properties": {"query": {}, "limit": {}}, "required": ["query"]}
+    limit = json.loads(os.environ.get("TOY_LIMIT", "{}"))
+    schema = {"type": "object", "properties": {"query": {}, "limit": limit}, "required": ["query"]}
     tools = [{"name": name, "inputSchema": schema} for name in ("search_codebase", "status")]
     for request in map(json.loads, sys.stdin):
         params = request.get("params", {})

@@ -7,12 +7,14 @@ import sys
 import time
 
 import pytest
-from pydantic import ValidationError
 
 from evalharness.config import SuiteConfig
+from evalharness.findings import InputError
 from evalharness.process import Workspace
 from evalharness.runner.retrieval import RetrievalSession
 from evalharness.suites.loading import parse_suite
+from evalharness.suites.parsing import parse_document
+from evalharness.suites.project import load_config
 from tests.support import PROJECT, query
 
 TOY = [sys.executable, "toy.py"]
@@ -23,6 +25,7 @@ SEARCHERS = {
     "mcp": {"mcp": [*TOY, "mcp", "{corpus}"]},
 }
 HTTP, MCP = SEARCHERS["http"], SEARCHERS["mcp"]
+REMEDY = "log to stderr, or pick the files out with `searcher.pattern`"
 each_kind = pytest.mark.parametrize("searcher", SEARCHERS.values(), ids=SEARCHERS)
 each_service = pytest.mark.parametrize("searcher", [HTTP, MCP], ids=["http", "mcp"])
 
@@ -121,12 +124,15 @@ def test_a_crash_among_parallel_queries_costs_one_query(run, kind):
     [
         ({"python": "absent:search"}, "absent"),
         ({"python": "toy:absent"}, "absent"),
-        ({"command": ["absent-tool"]}, "cannot start the searcher `absent-tool`: it is not on PATH"),
+        (
+            {"command": ["absent-tool", "{query}"]},
+            "cannot start the searcher `absent-tool`: it is not on PATH",
+        ),
         ({**HTTP, "start": [*TOY, "http", "", "x{port}"]}, "the searcher exited with code 1: ValueError"),
         ({**HTTP, "start": ["sh", "-c", "sleep 60 # {port}"], "start_timeout": 0.3}, "nothing listens"),
         ({**HTTP, "ready": "/private"}, "HTTP 401"),
         ({**HTTP, "headers": {"Key": "${UNSET}"}}, "needs the environment variable UNSET"),
-        ({"mcp": ["absent-tool"]}, "it is not on PATH"),
+        ({"mcp": ["absent-tool", "{query}"]}, "it is not on PATH"),
         ({"mcp": ["sh", "-c", "echo broken >&2; exit 2"]}, "the searcher exited with code 2: broken"),
         ({"mcp": ["sleep", "60"], "start_timeout": 0.3}, "timed out after 0.3 s"),
         ({**MCP, "tool": "serch"}, "no tool `serch`; it has `search_codebase`, `status`"),
@@ -186,7 +192,10 @@ def test_a_stale_label_is_named(run):
 
 def test_a_command_is_found_on_the_workspaces_path(run, folder):
     folder.write("bin/find-it", "#!/bin/sh\necho api/cart.ts\n").chmod(0o755)
-    assert statuses(run({"command": ["find-it"]}, "q", env={"PATH": str(folder.path / "bin")})) == "pass"
+    assert (
+        statuses(run({"command": ["find-it", "{query}"]}, "q", env={"PATH": str(folder.path / "bin")}))
+        == "pass"
+    )
 
 
 @pytest.mark.parametrize(
@@ -196,12 +205,16 @@ def test_a_command_is_found_on_the_workspaces_path(run, folder):
         ("echo 'Error: no index' >&2", "the searcher printed only an error: Error: no index"),
         (
             "echo 'Opening the cart index'",
-            "cannot read the searcher's reply: `Opening the cart index` is not a path",
+            f"cannot read the searcher's reply: `Opening the cart index` is not a path; {REMEDY}",
+        ),
+        (
+            "echo 'Cannot open cart.db'",
+            f"cannot read the searcher's reply: `Cannot open cart.db` is not a file in the corpus; {REMEDY}",
         ),
     ],
 )
 def test_a_command_that_goes_wrong(run, script, reason):
-    [outcome] = run({"command": ["sh", "-c", script]}, "q")
+    [outcome] = run({"command": ["sh", "-c", script, "{query}"]}, "q")
     assert (outcome.status, outcome.reason) == ("fail", reason)
 
 
@@ -262,6 +275,22 @@ def test_an_external_service(run, folder):
     assert outcomes[1].reason == "the searcher broke off the connection"
 
 
+def test_a_file_with_a_space_is_no_prose(run, folder):
+    folder.write("api/my cart.ts", "")
+    assert statuses(run(SEARCHERS["command"], "my cart.ts")) == "pass"
+
+
+@pytest.mark.parametrize("schema", [{"maximum": 20}, {"anyOf": [{"maximum": 20}, {"type": "null"}]}])
+def test_a_tools_highest_limit_is_kept_to(run, folder, schema):
+    run(MCP, "cart.ts", env={"TOY_LIMIT": json.dumps(schema)})
+    assert [call["limit"] for call in calls(folder)] == [20]
+
+
+def test_a_pattern_reads_a_tools_text(run):
+    [outcome] = run({**MCP, "pattern": r"/(\w+\.ts):"}, "cart.ts")
+    assert outcome.ranking == ["cart.ts"]
+
+
 def test_a_server_of_the_official_sdk_with_its_own_argument_names(run):
     searcher = {"mcp": [*TOY, "sdk"]}
     assert "takes `text`, `top`; say what to send" in run(searcher, "q")[0].reason
@@ -277,13 +306,19 @@ def test_a_server_of_the_official_sdk_with_its_own_argument_names(run):
         ({"http": "http://localhost:x/"}, "should be an address"),
         ({"http": "http://ann:pw@localhost/"}, "no credentials"),
         ({"http": "http://localhost:{port}/"}, "in both `http` and `start`"),
+        ({"command": ["x", "{qeury}"]}, "never told"),
+        ({"mcp": ["x"], "arguments": {"text": "{text}"}}, "never told"),
+        ({"http": "http://localhost/", "body": {"q": "{q}"}}, "never told"),
         ({"mcp": ["x"], "ready_text": "ok"}, "no `ready`"),
-        ({"command": ["x"], "results": "a..b"}, "should look like"),
+        ({"mcp": ["x"], "pattern": "("}, "not a regular expression"),
+        ({"mcp": ["x"], "pattern": "(a)(b)"}, "one group"),
+        ({"mcp": ["x"], "pattern": "(a)", "path": "a"}, "keep one"),
+        ({"mcp": ["x"], "results": "a..b"}, "should look like"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(searcher, message):
-    with pytest.raises(ValidationError, match=message):
-        SuiteConfig(file="suite.json", searcher=searcher)
+    with pytest.raises(InputError, match=message):
+        load_config(parse_document(json.dumps({"searcher": searcher}).encode(), "config.json"))
 
 
 def test_a_run_file_needs_no_corpus(open_session, folder):

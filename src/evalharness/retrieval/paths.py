@@ -12,6 +12,10 @@ from evalharness.retrieval.matching import is_outside
 
 # `:12`, `:12-40`, `:12:5`, `:L12-L40`, `#L12-L40` and `::Symbol`
 _PLACE = re.compile(r"(?::L?\d+(?:[-:]L?\d+){0,3}|#L\d+(?:-L?\d+)?|(?<=\w)::[\w.:]{1,200})$")
+# `:Cart.add`, `#chunk-3`, `(12,5)` and ` (lines 1-9)`, which a file's own name may also hold
+_ANY_PLACE = re.compile(r"(\.\w++)(?:[:#]| ?\()[^/]{0,200}$")
+# A space before the first `/`, or after a suffix
+_PROSE = re.compile(r"[^/]*\s|.*\.\w++\s")
 _FILE_URL = re.compile(r"^file://[^/]*(?:/(?=[A-Za-z]:))?")
 
 
@@ -34,7 +38,12 @@ class Roots:
 
     def ranking(self, results: Iterable[str]) -> list[str]:
         """Each file once, at its first place."""
-        return list(dict.fromkeys(self._relative(tidy(result)) for result in dict.fromkeys(results)))
+        return list(dict.fromkeys(self._file(tidy(result)) for result in dict.fromkeys(results)))
+
+    def prose_in(self, results: Iterable[str]) -> str | None:
+        """`Cannot open auth.db` has the form of a path, so only the corpus can tell that it is none."""
+        spaced = (text for text in map(tidy, results) if _PROSE.match(text) and not is_outside(text))
+        return next((text for text in spaced if not self._exists(self._file(text))), None)
 
     def scrub(self, text: str) -> str:
         """Drop the folders that differ from side to side and from machine to machine."""
@@ -42,6 +51,12 @@ class Roots:
         for root in sorted(names.keys() - {"/"}, key=len, reverse=True):
             text = text.replace(f"{root}/", "").replace(root, names[root])
         return text
+
+    def _file(self, result: str) -> str:
+        path = self._relative(result)
+        if (bare := _ANY_PLACE.sub(r"\1", result)) != result and not self._exists(path):
+            return file if self._exists(file := self._relative(bare)) else path
+        return path
 
     def _relative(self, path: str) -> str:
         if not is_outside(path) and self._exists(path):

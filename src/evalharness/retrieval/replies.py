@@ -1,6 +1,7 @@
 """Finding the files in a searcher's reply. What we cannot read is a failure, never an empty ranking."""
 
 import json
+import posixpath
 import re
 from typing import Any
 
@@ -12,17 +13,19 @@ from evalharness.suites.expressions import parse_path
 # Keys are compared in lower case, without `_` and `-`. Earlier ones win.
 _LISTS = ("results", "hits", "matches", "files", "paths", "items", "documents", "chunks", "result", "data")
 _PATHS = ("file", "path", "filepath", "relativepath", "relpath", "filename", "uri")
-_HOLDERS = ("metadata", "meta", "payload", "source", "location", "document", "chunk", "file")
+_HOLDERS = ("metadata", "meta", "payload", "source", "location", "document", "chunk", "file", "item")
 _BUSY = {"indexing", "initializing", "loading", "starting", "building", "pending", "notready"}
 STILL_INDEXING = re.compile(
     r"(?i)\b(?:(?:still|currently|is) indexing|being indexed|not ready|in progress)\b"
 )
-_FAILED = {"error", "failed", "failure", "fail"}
+_FAILED = {"error", "failed", "failure", "fail", "timeout", "timedout", "unavailable", "unauthorized"}
 _MAX_NESTING = 4
 _MAX_PATH = 4096
 
-# What follows the path in `a.py:12:matching text` or `a.py<tab>0.83`.
-_TRAILER = re.compile(r"\t.*|:\d+(?:-\d+)?[: ].*")
+# What surrounds the path in `1<tab>a.py<tab>0.83`, `a.py:12:matching text` or `a.py (0.83)`.
+_LEADER = re.compile(r"^(?:-?[\d.]++\t)++(?=[^\t]*[./][A-Za-z])")
+_TRAILER = re.compile(r"\t.*|:\d+(?:-\d+)?[: ].*|(?<=\w)[ ,]++\(?-?\d++\.\d++\)?$")
+_COLOUR = re.compile(r"\x1b\[[\d;]*+[mK]")
 _PATH_LINE = re.compile(
     r"[^\s\"<>|]*[^\s\"<>{}|:.!]|(?!.*(?:: |  ))[^\s\"<>|][^\"<>|]*\.\w{1,12}(?::[\d:-]+)?"
 )
@@ -32,7 +35,7 @@ _JSON_START = re.compile(r'\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|$)')
 def read_reply(reply: Any, mapping: ReplyMapping) -> list[str]:
     """The files in a reply, which is text or decoded JSON, in order and with repeats. Raises SearchFailed."""
     try:
-        value = _decode(reply) if isinstance(reply, str) else reply
+        value = _decode(reply, mapping.pattern) if isinstance(reply, str) else reply
         items = _mapped_list(value, mapping.results) if mapping.results else _find_list(value, mapping)
         return [_checked(_file_of(item, mapping.path), item) for item in items]
     except SearchFailed as failure:
@@ -49,8 +52,13 @@ def check_reply(text: str) -> None:
     _check_status(value)
 
 
-def _decode(text: str) -> Any:
-    text = text.lstrip("\ufeff").strip()
+def _decode(text: str, pattern: str | None) -> Any:
+    text = _COLOUR.sub("", text).lstrip("\ufeff").strip()
+    if pattern and text:
+        if files := re.findall(pattern, text, re.MULTILINE):
+            return files
+        check_reply(text)
+        raise _not_files(text, "nothing in it matches `searcher.pattern`")
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
@@ -64,12 +72,21 @@ def _decode(text: str) -> Any:
 
 
 def _path_on(line: str) -> str:
-    path = _TRAILER.sub("", line[: _MAX_PATH + 1])
+    path = _TRAILER.sub("", _LEADER.sub("", line[: _MAX_PATH + 1]))
     if not _PATH_LINE.fullmatch(path):
-        if STILL_INDEXING.search(line):
-            raise NotReady(f"the searcher says: {shorten(line)}")
-        raise _unreadable(f"`{shorten(line)}` is not a path")
+        raise not_a_path(line, "a path")
     return path
+
+
+def not_a_path(text: str, what: str) -> SearchFailed:
+    remedy = "log to stderr, or pick the files out with `searcher.pattern`"
+    return _not_files(text, f"`{shorten(text)}` is not {what}; {remedy}")
+
+
+def _not_files(text: str, why: str) -> SearchFailed:
+    if STILL_INDEXING.search(text):
+        return NotReady(f"the searcher says: {shorten(text)}")
+    return _unreadable(why)
 
 
 def _mapped_list(value: Any, where: str) -> list[Any]:
@@ -88,12 +105,19 @@ def _find_list(value: Any, mapping: ReplyMapping) -> list[Any]:
         _check_status(value)
         fields = _by_loose_key(value)
         inner = [fields[key] for key in _LISTS if isinstance(fields.get(key), list | dict)]
-        if not inner:
+        if not inner or _are_places(fields.get("matches") or fields.get("chunks"), value):
             break
         value = inner[0]
     if _file_of(value, mapping.path):  # JSON Lines with a single line
         return [value]
     raise _unreadable("it has no list of files; say where that is with `searcher.results`")
+
+
+def _are_places(items: Any, holder: dict[Any, Any]) -> bool:
+    """Whether they are places in one file, as in `{"file": "a.ts", "matches": [{"line": 3}]}`."""
+    if not (isinstance(items, list) and items and isinstance(items[0], dict)) or _file_of(items[0], None):
+        return False
+    return bool(posixpath.splitext(_file_of(holder, None) or "")[1])
 
 
 def _check_status(value: Any) -> None:
@@ -106,7 +130,9 @@ def _check_status(value: Any) -> None:
     if fields.get("ready") is False or fields.get("indexing") is True:
         raise NotReady("the searcher says that it is not ready")
     problem = fields.get("error") or fields.get("errors") or fields.get("iserror")
-    if problem or status in _FAILED or fields.get("success") is False or fields.get("ok") is False:
+    code = fields.get("statuscode") or fields.get("status")
+    failed = status in _FAILED or fields.get("timedout") is True or (type(code) is int and code >= 400)
+    if problem or failed or fields.get("success") is False or fields.get("ok") is False:
         said = (problem is not True and problem) or fields.get("message") or value
         raise SearchFailed(f"the searcher reported an error: {_brief(said)}")
 
@@ -125,7 +151,10 @@ def _file_of(item: Any, where: str | None) -> Any:
     named = (holder.get(key) for holder in holders for key in _PATHS)
     # `source` is the file in some libraries' metadata, but beside the score it is as often the code itself.
     sources = (holder.get("source") for holder in holders[1:])
-    return next((file for file in (*named, *sources) if file and isinstance(file, str)), None)
+    files = [file for file in (*named, *sources) if file and isinstance(file, str)]
+    if files and "/" not in files[0]:  # `file` may be the bare name, beside its `path`
+        return next((file for file in files if file.endswith(f"/{files[0]}")), files[0])
+    return next(iter(files), None)
 
 
 def _checked(file: Any, item: Any) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from evalharness.retrieval.failures import CannotStart, NoAnswer, NotReady, SearchFailed
 from evalharness.retrieval.metrics import DEPTH
 from evalharness.retrieval.paths import Roots
+from evalharness.retrieval.replies import not_a_path
 from evalharness.retrieval.searchers.base import POLL_SECONDS, Searcher, not_ready
 
 # Many results may be chunks of one file, so we ask for more than we score.
@@ -54,11 +55,11 @@ class Asker:
     def _ask(self, query: str) -> Answer | SearchFailed:
         try:
             results, milliseconds = self._search_when_ready(query)
+            return Answer(self._deepen(query, results), round(milliseconds, 3))
         except SearchFailed as failure:
             if isinstance(failure, CannotStart):
                 self._broken = failure
             return failure
-        return Answer(self._deepen(query, results), round(milliseconds, 3))
 
     def _search_when_ready(self, query: str) -> tuple[list[str], float]:
         deadline = time.monotonic() + self._searcher.patience
@@ -90,13 +91,18 @@ class Asker:
 
     def _deepen(self, query: str, results: list[str]) -> list[str]:
         """Where a full page holds fewer files than we score, add those of a longer one."""
-        ranking, asked = self._roots.ranking(results), LIMIT
+        ranking, asked = self._ranking(results), LIMIT
         for limit in DEEPER_LIMITS:
             if len(ranking) >= DEPTH or len(results) != asked:
                 break
             try:
                 results, asked = self._searcher.search(query, limit), limit
+                ranking = list(dict.fromkeys([*ranking, *self._ranking(results)]))
             except SearchFailed:  # a searcher may refuse so high a limit; its first answer stands
                 break
-            ranking = list(dict.fromkeys([*ranking, *self._roots.ranking(results)]))
         return ranking
+
+    def _ranking(self, results: list[str]) -> list[str]:
+        if prose := self._roots.prose_in(results):
+            raise not_a_path(prose, "a file in the corpus")
+        return self._roots.ranking(results)

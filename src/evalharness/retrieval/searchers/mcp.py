@@ -35,6 +35,7 @@ class Mcp(Searcher):
         self._running: tuple[Service, McpClient] | None = None
         self._tool = ""
         self._arguments: dict[str, Any] = {}
+        self._ceiling: int | None = None
         self.patience = settings.start_timeout
         tool = f", tool {settings.tool}" if settings.tool else ""
         self.description = f"mcp: {show_command(settings.mcp)}{tool}"
@@ -52,6 +53,7 @@ class Mcp(Searcher):
             tools = {tool.name: tool for tool in client.greet(self._settings.start_timeout)}
             self._tool = _choose_tool(self._settings.tool, tools)
             self._arguments = self._settings.arguments or _default_arguments(tools[self._tool])
+            self._ceiling = _ceiling(tools[self._tool], self._arguments)
             if self._settings.ready:
                 _choose_tool(self._settings.ready, tools)
                 wait_until_ready(self._probe, deadline, self._settings)
@@ -60,11 +62,14 @@ class Mcp(Searcher):
         return True
 
     def search(self, query: str, limit: int) -> list[str]:
+        limit = min(limit, self._ceiling or limit)
         arguments = fill(self._arguments, {**self._values, "query": query, "limit": limit})
         try:
             result = self._call(self._tool, arguments, self._workspace.timeout)
         except NoAnswer as failure:
             raise NoAnswer(*self._give_up(failure)) from None
+        if self._settings.pattern:
+            return read_reply("\n".join(_texts(result)), self._settings)
         if result.structured_content is not None:
             with contextlib.suppress(Unreadable):
                 return read_reply(_unwrapped(result.structured_content), self._settings)
@@ -124,6 +129,16 @@ def _default_arguments(tool: types.Tool) -> dict[str, str]:
         names = ", ".join(f"`{name}`" for name in takes)
         raise CannotStart(f"the tool `{tool.name}` takes {names}; say what to send with `searcher.arguments`")
     return arguments
+
+
+def _ceiling(tool: types.Tool, arguments: dict[str, Any]) -> int | None:
+    """The highest limit that the tool's schema allows. Asked for more, it would refuse every query."""
+    name = next((name for name, value in arguments.items() if value == "{limit}"), None)
+    takes = tool.input_schema.get("properties")
+    match takes.get(name) if isinstance(takes, dict) else None:
+        case {"maximum": int(most) | float(most)} | {"anyOf": [{"maximum": int(most) | float(most)}, *_]}:
+            return int(most)
+    return None
 
 
 def _texts(result: types.CallToolResult) -> list[str]:
