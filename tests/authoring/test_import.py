@@ -125,6 +125,8 @@ def test_a_folder_of_one_query_files(imported, folder):
         ({"labels": [{"file": A, "grade": 3}, {"file": B, "relevance": "partial"}]}, {A: 3, B: 1}),
         ({"files": [{"path": A, "primary": True}, {"path": B, "role": "secondary"}]}, {A: 2, B: 1}),
         ({"judgments": {A: "highly relevant", B: "not_relevant"}}, {A: 3}),
+        ({"files": [{"path": A, "correct": True}, {"path": B, "expected": False}]}, {A: 1}),
+        ({"files": [{"path": A, "weight": 3}, {"path": B, "weight": 0}]}, {A: 3}),
         ({"relevance": {A: 1.0, B: 0.5, C: -1}}, {A: 100, B: 50}),
     ],
 )
@@ -136,6 +138,36 @@ def test_negative_labels_never_exclude_a_right_file(imported):
     [case], findings = imported("a.json", [{"query": Q, "files": [A], "must_not": ["tests/**", "retry.py"]}])
     assert case.expected_not_patterns == ("tests/",)
     assert "`retry.py`" in findings["label-skipped"].message
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        {"expect": {"top": [A], "never": ["tests/"]}},
+        {"expect": A, "expect_absent": ["tests/"]},
+        {"files": [A, "!tests/**"]},
+    ],
+)
+def test_ways_to_say_what_must_not_be_found(imported, written):
+    [case], _ = imported("a.json", [{"ask": Q, **written}])
+    assert (case.expected, case.expected_not_patterns) == ([A], ("tests/",))
+
+
+def test_a_verdict_grades_a_file_but_never_an_expected_one(imported):
+    rows = f"\n{Q},{A},TRUE\n{Q},{B},FALSE"
+    assert labels(imported("a.csv", f"Query,File,Correct?{rows}")[0]) == {Q: {A: 1}}
+    assert labels(imported("b.csv", f"Query,Expected file,Correct?{rows}")[0]) == {Q: {A: 1, B: 1}}
+
+
+def test_a_link_to_a_file_is_its_path(imported):
+    cases, _ = imported("a.json", {Q: [f"https://github.com/org/app/blob/main/{A}#L10"]})
+    assert labels(cases) == {Q: {A: 1}}
+
+
+def test_a_pattern_that_the_corpus_lacks_is_shown(imported, folder):
+    folder.write(A, "pass")
+    _, findings = imported("a.json", [{"query": Q, "patterns": ["Retry", "^retry$"]}], corpus=Path("src"))
+    assert findings["stale-label"].message.endswith("contains: `^retry$`")
 
 
 SUFFIXES = {Q: ["ls.rs", "scan/mod.rs"], R: ["utils.rs"]}
@@ -237,13 +269,13 @@ def test_excel_s_own_encoding_is_read_with_a_warning(imported):
         ("a.json", [{"query": Q, "gold_files": [A], "expected_files": [B]}], "--map 'gold_files=files'"),
         ("a.json", [{"query": Q, "question": R, "files": [A]}], "ambiguous-key"),
         ("a.json", [{"query": Q, "hits": [A]}], "The keys are `query`, `hits`"),
-        ("a.json", [{"id": 1, "ask": Q, "expected_file": A}], "cannot tell which key holds the query"),
+        ("a.json", [{"id": 1, "wish": Q, "expected_file": A}], "cannot tell which key holds the query"),
         (
             "a.json",
-            [{"id": 1, "ask": Q, "expected": {"files": [A]}}],
+            [{"id": 1, "wish": Q, "expected": {"files": [A]}}],
             "cannot tell which key holds the query",
         ),
-        ("a.json", {"q1": {"ask": Q, "files": [A]}}, "cannot tell which key holds the query"),
+        ("a.json", {"q1": {"wish": Q, "files": [A]}}, "cannot tell which key holds the query"),
         ("a.json", [{"query": Q, "gold": {A: "relevant", B: "meh"}}], "`meh` is not a grade"),
         ("a.json", {"retries": 3}, "no-queries"),
         ("a.csv", f"query,file\nx,{A}\none, two,{A}\n", "a.csv:3: syntax: the row has 3 cells"),

@@ -103,5 +103,5 @@ def _queries(drafts: Sequence[Draft], expectations: Expectations) -> list[dict[s
             )
         else:
             message = "skipped, for want of a right file"
-            expectations.remarks.add(draft.row, draft.id, "query-skipped", "warning", message)
+            expectations.remarks.add(draft.row, draft.query, "query-skipped", "warning", message)
     return queries

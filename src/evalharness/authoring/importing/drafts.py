@@ -124,8 +124,8 @@ def _fill(draft: Draft, row: Row, roles: Mapping[str, str], primary: int, remark
             text = label.text if names_ids(key) else whole_file(label.text)
             if len(text) < len(label.text) - 2 * label.text.startswith(("./", ".\\")):
                 remarks.add(row, label.text, "label-shortened", "note", "dropped the lines or symbol from")
-            if role == "not":
-                draft.negatives.append(text)
+            if role == "not" or (text.startswith("!") and not names_ids(key)):  # as in a .gitignore
+                draft.negatives.append(text.removeprefix("!"))
             else:
                 given = grade if label.grade is None else label.grade
                 draft.grades[text] = max(given, draft.grades.get(text, 0))

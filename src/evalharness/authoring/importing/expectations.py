@@ -24,9 +24,13 @@ class Corpus:
     def __init__(self, folder: Path) -> None:
         self._root = os.path.abspath(folder).replace(os.sep, "/")
         self._files = list_paths(folder)
+        self._listing = "\n".join(self._files).casefold()
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in self._files:
             self._by_name[path.rpartition("/")[2]].append(path)
+
+    def has_pattern(self, pattern: str) -> bool:
+        return pattern.casefold() in self._listing
 
     def find(self, label: str) -> list[str]:
         """The files that a label stands for."""
@@ -110,7 +114,12 @@ class Expectations:
         if len(set(grades.values())) > 1:
             message, hint = "patterns have no grades, so all labels count alike in", "Exact paths keep them."
             self.remarks.add(draft.row, draft.id, "grades-dropped", "warning", message, hint)
-        return list(dict.fromkeys(piece for text in grades if (piece := self._literal(draft, text))))
+        patterns = list(dict.fromkeys(piece for text in grades if (piece := self._literal(draft, text))))
+        for pattern in patterns:
+            if self.corpus and not self.corpus.has_pattern(pattern):
+                message, hint = "no path in the corpus contains", "A pattern is plain text. Correct each."
+                self.remarks.add(draft.row, pattern, "stale-label", "warning", message, hint)
+        return patterns
 
     def _literal(self, draft: Draft, text: str) -> str | None:
         """A pattern is plain text, so a glob may have wildcards only at its ends."""

@@ -13,6 +13,7 @@ OWN_KEY, GROUP, FILE_NAME = "(key)", "(group)", "(file name)"
 KEY_AS_QUERY, VALUE_AS_LABELS = "(first of a pair)", "(second of a pair)"
 
 WEAK, STRONG, CHOSEN = 10, 20, 100  # a label key that is no more than WEAK must be seen to hold paths
+VERDICT = 1  # `correct` grades a `file`, but beside an `expected_file` it grades some searcher
 
 
 class Meaning(NamedTuple):
@@ -32,6 +33,7 @@ _NAMES = {
         "prompt",
         "input",
         "search",
+        "ask",
         "task",
         "issue",
         "statement",
@@ -57,7 +59,7 @@ _PLACES = _any_of("file filename filepath path pattern glob suffix prefix locati
 _DOCUMENTS = _any_of("doc docid docno document corpus source module passage reference")
 _NEGATIVE = _any_of(
     "not non negative neg exclude excluded forbidden irrelevant distractor avoid wrong bad unexpected anti "
-    "decoy reject"
+    "decoy reject never absent banned disallowed unwanted"
 )
 _SECONDARY = _any_of(
     "secondary acceptable accept optional also related supporting partial partially alternative alternate "
@@ -113,6 +115,8 @@ def _meanings(key: str) -> tuple[Meaning, ...]:
     searched = "search" in last and len(last) > 1
     if (searched or _QUERY & set(last)) and set(last) <= _QUERY | _QUERY_EXTRAS:
         found.append(Meaning("query", STRONG + (len(last) == 1)))
+    if last in (("correct",), ("is", "correct")):
+        found.append(Meaning("grade", VERDICT))
     name = [word for word in last if word not in _OWNERS] or last
     if len(name) == 1 or name == ["relevance", "score"]:
         nested = "." in key
@@ -145,6 +149,10 @@ def names_fragments(key: str) -> bool:
 
 def names_ids(key: str) -> bool:
     return bool({"id", "docid", "docno"}.intersection(words(key)))
+
+
+def says_expected(key: str) -> bool:
+    return bool(_EXPECTED.intersection(words(key)))
 
 
 def names_place(key: str) -> bool:

@@ -13,6 +13,7 @@ _SUFFIX = r"\.[A-Za-z]\w{0,9}+"
 _FILE = re.compile(rf"{_SUFFIX}$")
 # `a.py::Symbol`, `a.py:12-40`, `a.py#L12`, `a.py:Symbol`, `a.py (why)`, `Makefile:12`
 _WITHIN_FILE = re.compile(rf"({_SUFFIX})(?:[:#]| \().*|::.*|[:#]L?\d[\d:L-]{{0,40}}$", re.S)
+_ADDRESS = re.compile(r"^(?:file://|https?://[^/]++/\S{1,200}?/blob/[^/]++/)")
 _SEPARATORS = re.compile(r"[;|\n]|,(?!\s?\d+(?:-\d+)?(?:[,;|]|$))")
 _NOTHING = {"", "-", "n/a", "none", "null"}
 _GRADE_WORDS = {
@@ -47,12 +48,12 @@ def is_path(value: Any) -> bool:
 
 def whole_file(text: str) -> str:
     """The path alone, since results are files."""
-    return tidy_path(_WITHIN_FILE.sub(r"\1", text.strip().removeprefix("file://"), count=1))
+    return tidy_path(_WITHIN_FILE.sub(r"\1", _ADDRESS.sub("", text.strip()), count=1))
 
 
 def holds_labels(value: Any, *, ids: bool = False) -> bool:
     """Tell labels from prose, flags and counts. With `ids`, a number may be a label."""
-    if isinstance(value, str) and not ids and _is_grade(value):
+    if isinstance(value, str) and not ids and is_grade(value):
         return False
     try:
         return any(" " not in label.text or is_path(label.text) for label in read_labels(value, ids=ids))
@@ -60,7 +61,7 @@ def holds_labels(value: Any, *, ids: bool = False) -> bool:
         return True  # labels, one of which is to be reported
 
 
-def _is_grade(text: Any) -> bool:
+def is_grade(text: Any) -> bool:
     try:
         read_grade(text)
     except ValueError:
@@ -104,7 +105,7 @@ def _read_object(item: dict[str, Any]) -> Iterator[Label]:
             return
         if not all(type(grade) in (int, float) for grade in item.values()):
             return
-    graded = any(map(_is_grade, item.values()))
+    graded = any(map(is_grade, item.values()))
     for path, about in item.items():  # the value is a grade, or the symbols or lines that matter
         if isinstance(about, dict):
             yield Label(path, _grade_in(about))
@@ -118,6 +119,9 @@ def _grade_in(item: dict[str, Any]) -> float | None:
         return read_grade(item[max(keys, key=lambda key: rank(key, ("grade",), {}))])
     if isinstance(primary := item.get("primary"), bool):
         return 1 + primary
+    for key in ("expected", "weight"):
+        if isinstance(item.get(key), int | float):
+            return read_grade(item[key])
     return next((read_grade(value) for value in item.values() if value in ("primary", "secondary")), None)
 
 

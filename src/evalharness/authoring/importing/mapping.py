@@ -13,12 +13,14 @@ from evalharness.authoring.importing.keys import (
     LAYOUT,
     ROLES,
     STRONG,
+    VERDICT,
     WEAK,
     meanings,
     names_ids,
     names_place,
+    says_expected,
 )
-from evalharness.authoring.importing.labels import holds_labels, is_path, read_labels
+from evalharness.authoring.importing.labels import holds_labels, is_grade, is_path, read_labels
 from evalharness.authoring.importing.rows import Row, filled
 from evalharness.findings import InputError, did_you_mean, refusal, shorten
 
@@ -50,6 +52,8 @@ def assign_roles(rows: Sequence[Row], chosen: Mapping[str, str], source: str) ->
             fitting = _without_mere_words(
                 fitting, columns, [*fitting, *(k for k in roles if roles[k] == "files")]
             )
+        if role == "grade" and any(map(says_expected, roles)):
+            fitting = {key: rank for key, rank in fitting.items() if rank != VERDICT}
         roles.update(dict.fromkeys(_best(role, fitting, columns, source), role))
     return {key: roles.get(key, "skip") for key in columns}
 
@@ -67,6 +71,8 @@ def _fits(role: str, key: str, rank: int, column: dict[int, Any]) -> bool:
         if rank == WEAK and not _holds_paths(column):
             return False
         return 2 * sum(holds_labels(value, ids=names_ids(key)) for value in values) >= len(values)
+    if role == "grade" and rank == VERDICT:
+        return all(map(is_grade, values))
     if role in _CHOICES:
         return all(str(value).strip().lower() in _CHOICES[role] for value in values)
     if role == "query" and rank < STRONG:  # `topic` may hold a number
