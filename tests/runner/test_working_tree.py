@@ -129,3 +129,9 @@ def test_progress_shows_on_a_terminal_only(tagged):
         env={**os.environ, "TERM": "xterm"},
     )
     assert b"3/3" in os.read(ours, 100_000)
+
+
+def test_entries_that_share_a_file_show_their_own_tags(repo):
+    repo.write("evalharness.toml", f'suites.a.file = "{SUITE}"\nsuites.b.file = "{SUITE}"\n')
+    maths_project(repo)
+    assert [suite["tag"].split("/")[1] for suite in run(repo).json["suites"]] == ["a", "b"]

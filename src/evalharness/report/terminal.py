@@ -68,7 +68,7 @@ def _print_table(console: Console, figures: Figures) -> None:
 
 def _cases(cases: list[Case], suite: SuiteResult, *, in_full: bool) -> str:
     lines = []
-    seen: set[str] = set()
+    seen: set[str | None] = set()
     for case in cases:
         lines += [f"  {case.id}  {case.title}", f"      {wording.why(case, suite)}"]
         if in_full and suite.kind == "retrieval" and case.head.ranking:
@@ -76,8 +76,10 @@ def _cases(cases: list[Case], suite: SuiteResult, *, in_full: bool) -> str:
             lines.append(
                 f"      expected {', '.join((case.expected or [])[:3])}; got {case.head.ranking[0]}{was}"
             )
-        # One failed import or `setup` gives every case the same detail.
-        if in_full and (detail := case.head.detail) and detail not in seen and len(seen) < _MOST_DETAILS:
-            seen.add(detail)
+        # One failed import, `setup` or searcher tells every case the same story.
+        detail = case.head.detail
+        story = case.head.reason if suite.kind == "retrieval" else detail
+        if in_full and detail and story not in seen and len(seen) < _MOST_DETAILS:
+            seen.add(story)
             lines.append(textwrap.indent(detail.rstrip(), "      │ ", lambda _line: True))
     return "\n".join(lines)

@@ -37,7 +37,7 @@ def score_working_tree(start: Path, options: RunOptions) -> Result:
     frozen = [record for record in records.active().values() if record.suite in files]
     violations = check_own_records(repo, project.prefix, frozen) if repo and frozen else {}
     findings = [finding for found in violations.values() for finding in found]
-    intact = {r.suite: r for r in frozen if repo and not has_errors(violations.get(r.name, ()))}
+    intact = [record for record in frozen if repo and not has_errors(violations.get(record.name, ()))]
     result = Result(
         command="run",
         verdict="integrity" if has_errors(findings) else "pass",
@@ -74,8 +74,12 @@ def choose_entries(project: Project, wanted: Sequence[str], frozen: dict[str, st
     raise refusal("no-suites", f"there is no suite in {project.root}", hint=hint)
 
 
-def _plan(project: Project, entry: Entry, intact: dict[str, Record]) -> Plan:
-    return replace(Plan.of(project, entry), record=intact.get(entry.settings.file))
+def _plan(project: Project, entry: Entry, intact: list[Record]) -> Plan:
+    """Entries that share a file may each have a record of their own."""
+    on_file = (record for record in intact if record.suite == entry.settings.file)
+    return replace(
+        Plan.of(project, entry), record=min(on_file, key=lambda r: r.name != entry.name, default=None)
+    )
 
 
 def _check_options(plans: list[Plan], options: RunOptions) -> None:
