@@ -46,7 +46,7 @@ class Repo:
             return None
         bare, _, top = os.fsdecode(done.stdout).removesuffix("\n").partition("\n")
         if top:
-            return cls(Path(top))
+            return cls(_real_top(Path(top)))
         if bare:  # a server's hook runs inside the git directory, bare or not
             return cls(start, bare=True)
         if b"dubious ownership" in done.stderr:
@@ -144,6 +144,11 @@ class Repo:
         remotes = self.text("remote").splitlines()
         return "origin" if "origin" in remotes else next(iter(remotes), None)
 
+    def worktrees(self) -> list[Path]:
+        """The top of each working tree, the main one included."""
+        entries = (entry.splitlines() for entry in self.text("worktree", "list", "--porcelain").split("\n\n"))
+        return [Path(lines[0].removeprefix("worktree ")) for lines in entries if "bare" not in lines]
+
     def is_dirty(self) -> bool:
         return bool(self.run("status", "--porcelain", "-z", "--no-renames"))
 
@@ -165,6 +170,15 @@ class Repo:
 
 
 _REMOTE_DEFAULTS = ("HEAD", "main", "master")
+
+
+def _real_top(top: Path) -> Path:
+    """A linked worktree's hooks get GIT_DIR alone, and git then takes any folder they enter for the top."""
+    if "GIT_DIR" not in os.environ or "GIT_WORK_TREE" in os.environ or (top / ".git").exists():
+        return top
+    found = Repo(top, foreign=True).maybe("rev-parse", "--absolute-git-dir", "--show-toplevel") or ""
+    git_dir, _, real = found.partition("\n")
+    return Path(real) if real and git_dir == os.path.realpath(os.environ["GIT_DIR"]) else top
 
 
 def _failure(args: tuple[str, ...], stderr: bytes) -> GitError:

@@ -72,6 +72,20 @@ def test_an_installed_head_does_not_stand_in_for_the_base(repo, source, options)
     assert (changes(done, 0), changes(done, 1)) == ({"1": "regressed"}, {"d2": "regressed"})
 
 
+def test_an_editable_package_whose_folder_has_another_name(repo):
+    layout = '[tool.setuptools]\npackages = ["shop"]\npackage-dir = { shop = "code" }\n'
+    repo.write("pyproject.toml", PYPROJECT + layout)
+    repo.write("code/__init__.py", "from shop.core import double\n")
+    repo.write("code/core.py", GOOD)
+    maths_project(repo)
+    repo.write("app.py", "from shop import double\n")
+    repo.commit()
+    repo.git("branch", "-f", "main")
+    repo.write("code/core.py", BROKEN)
+    install(repo, "-e")
+    assert changes(compare(repo, code=1)) == {"d2": "regressed"}
+
+
 def test_the_base_refuses_a_build_of_the_head_that_it_has_no_source_for(repo):
     maths_project(repo)
     repo.write("app.py", "from native import double\n")

@@ -51,6 +51,12 @@ def run(args: argparse.Namespace) -> int:
         say(f"{opening} as {record.tag} ({size}).")
     if args.supersedes:
         say(f"{args.supersedes} gates until this is merged; after that, its files may be deleted.")
+        suites, name = project.config.suites, frozen[0].record.name
+        if args.supersedes in suites and name not in suites:
+            say(
+                f"Warning: {name} inherits no searcher, corpus or gate from [suites.{args.supersedes}].",
+                f"  Copy that entry to [suites.{name}] in evalharness.toml, with the new `file`.",
+            )
     commit = commit_command(repo, f"Freeze {', '.join(each.record.name for each in frozen)}", paths)
     say("Next, commit the record and push the tag:" if commit else "To share the tag:")
     say(*(f"  {line}" for line in (commit, push_command(repo, [each.record.tag for each in frozen])) if line))

@@ -30,6 +30,13 @@ def needs_reruns(case: Case, gate: Gate) -> bool:
     return any(move(case, metric) for metric in ("pass_rate", *gate.metrics))
 
 
+def passed_only_once(case: Case) -> bool:
+    """Whether a side passed in the first run, and no rerun of either side did."""
+    assert case.reruns is not None
+    reruns = (*case.reruns.base, *case.reruns.head)
+    return bool(move(case, "pass_rate")) and all(run.status != "pass" for run in reruns)
+
+
 def holds(case: Case, metric: str) -> bool:
     """Whether every run of one side beat every run of the other."""
     if case.base is None or case.reruns is None:

@@ -1,6 +1,7 @@
 """A commit's files in a folder of their own. The user's tree, index, stash and refs are left alone."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from evalharness.findings import Finding
@@ -63,7 +64,8 @@ def _check_out_submodule(repo: Repo, path: str, commit: str, destination: Path) 
             fetch = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin", commit)
             submodule.call(*fetch, env={"GIT_TERMINAL_PROMPT": "0"})
         if submodule.commit(commit):
-            return check_out(submodule, commit, destination / path)
+            nested = check_out(submodule, commit, destination / path)
+            return [replace(finding, path=f"{path}/{finding.path}") for finding in nested]
     message = f"the submodule's commit {commit[:12]} is not in this clone, so its folder is empty"
     hint = "Run `git submodule update --init`, or give actions/checkout `submodules: true`."
     return [Finding("submodule-missing", "warning", message, path, hint=hint)]

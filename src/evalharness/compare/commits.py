@@ -29,22 +29,24 @@ def resolve_commits(repo: Repo, base_ref: str | None, head_ref: str | None) -> C
 
 
 def _default_tip(repo: Repo, head: str) -> str:
-    branch = repo.default_branch()
     parents = repo.parents(head)
-    if len(parents) == 2 and _is_merge_checkout(repo, head, branch):
+    if len(parents) == 2 and _is_merge_checkout(repo, head, parents):
         if repo.commit(parents[0]):
             return parents[0]
         hint = f"Fetch it: `git fetch --depth=1 origin {parents[0]}`."
         raise refusal("no-base", "the merge commit's first parent is not in this clone", hint=hint)
-    if branch:
+    if branch := repo.default_branch():
         return repo.require_commit(branch)
     hint = "Name the branch with --base, and fetch it if this clone lacks it."
     raise refusal("no-base", "there is no default branch here to compare with", hint=hint)
 
 
-def _is_merge_checkout(repo: Repo, head: str, branch: str | None) -> bool:
+def _is_merge_checkout(repo: Repo, head: str, parents: list[str]) -> bool:
+    """Any other merge may be of the base into the change, whose first parent is the change itself."""
     if os.environ.get("GITHUB_EVENT_NAME") == "pull_request" and os.environ.get("GITHUB_SHA") == head:
         return True
     if repo.text("for-each-ref", f"--points-at={head}", "refs/remotes/pull/*/merge", "refs/pull/*/merge"):
         return True
-    return branch is None and repo.maybe("symbolic-ref", "--quiet", "HEAD") is None
+    return f"\n\nMerge {parents[1]} into {parents[0]}" in repo.text(
+        "cat-file", "commit", head
+    )  # GitHub's words

@@ -12,10 +12,12 @@ from evalharness.compare.gate import conclude
 from evalharness.compare.lending import lend_after_setup, lend_before_setup
 from evalharness.compare.measuring import measure
 from evalharness.compare.pairing import Pair, Version, pair_suites
-from evalharness.findings import Finding, InputError
+from evalharness.findings import Finding, InputError, refusal, shorten
 from evalharness.git import Repo
 from evalharness.integrity.leaks import find_leaks
+from evalharness.integrity.ledger import Ledger
 from evalharness.integrity.records import read_records, records_at
+from evalharness.integrity.snapshots import Commit, Store
 from evalharness.integrity.verify import verify
 from evalharness.results import Method, Result, Shard, Side
 from evalharness.runner.bench import Bench, scratch_folder
@@ -61,37 +63,31 @@ def _score_both_sides(
     result: Result, repo: Repo, start: Path, commits: Commits, options: CompareOptions, scratch: Path
 ) -> None:
     findings = result.findings
-    base_top = scratch / "base" / repo.top.name
-    head_top = scratch / "head" / repo.top.name if options.head else repo.top
-    findings += check_out(repo, commits.base, base_top)
-    if options.head:
-        findings += check_out(repo, commits.head, head_top)
-    prefix = _project_prefix(start, repo, base_top, findings)
+    trees = _lay_out(repo, start, commits, options, scratch, findings)
+    prefix = trees[0].prefix
     result.method.project = prefix.rstrip("/") or None
-    tops = dict.fromkeys((base_top, head_top, repo.top))
-    trees = (
-        Tree("base", base_top, prefix, repo.top, [top for top in tops if top != base_top]),
-        Tree("head", head_top, prefix, repo.top, [top for top in tops if top != head_top]),
-    )
     base, head = map(_read_version, trees)
     retired = () if commits.tip == commits.base else records_at(repo, commits.tip, prefix).retired
     pairs, warnings = pair_suites(base, head, retired)
+    if not pairs:
+        _refuse_to_pass_over_projects(repo, commits.base, prefix)
     findings += warnings
     findings += config_changes(base.project, head.project, pairs)
     findings += shared_dependencies(base.project, head.project, pairs)
     findings += _leaks(repo, pairs, (base, head), commits.base, options.head and commits.head)
     judge = (base if any(pair.plan.gates for pair in pairs) else head).project.config.judge
     bench = Bench(scratch, judge, options.jobs)
-    _set_up(trees[0], {pair.base.setup for pair in pairs})
+    bases = _set_up_base(repo, commits.base, trees[0], pairs, bench)
     # The head comes second, so that an environment which both install into is left as the user had it.
     _set_up(trees[1], {pair.head.setup for pair in pairs})
     for pair in pairs:
+        sides = bases[pair.plan.gates], trees[1]
         try:
             searches = pair.plan.suite.kind == "retrieval"
             corpora = (
-                corpora_for(pair, *trees, repo, commits.base, bench, findings) if searches else (None, None)
+                corpora_for(pair, *sides, repo, commits.base, bench, findings) if searches else (None, None)
             )
-            suite, warnings = measure(pair, trees, corpora, bench, options.shard)
+            suite, warnings = measure(pair, sides, corpora, bench, options.shard)
         except InputError as error:
             if pair.plan.gates:
                 raise
@@ -101,6 +97,31 @@ def _score_both_sides(
             findings += warnings
     result.method.judge, warnings = bench.judge_report()
     findings += warnings
+
+
+def _lay_out(
+    repo: Repo, start: Path, commits: Commits, options: CompareOptions, scratch: Path, findings: list[Finding]
+) -> tuple[Tree, Tree]:
+    base_top = scratch / "base" / repo.top.name
+    head_top = scratch / "head" / repo.top.name if options.head else repo.top
+    base_gaps = check_out(repo, commits.base, base_top)
+    head_gaps = check_out(repo, commits.head, head_top) if options.head else []
+    findings += [*base_gaps, *head_gaps]
+    prefix = _project_prefix(start, repo, base_top, findings)
+    # The environment may have the project installed from another worktree.
+    tops = dict.fromkeys((base_top, head_top, repo.top, *repo.worktrees()))
+    return (
+        Tree("base", base_top, prefix, repo.top, [top for top in tops if top != base_top], base_gaps),
+        Tree("head", head_top, prefix, repo.top, [top for top in tops if top != head_top], head_gaps),
+    )
+
+
+def _refuse_to_pass_over_projects(repo: Repo, commit: str, prefix: str) -> None:
+    seals = Ledger(Commit(Store(repo), commit)).seals.values()
+    if below := sorted({seal.prefix for seal in seals if seal.prefix.startswith(prefix)} - {prefix}):
+        message = f"there is no suite here, but there are frozen ones in {shorten(', '.join(below), 200)}"
+        hint = "Run `compare` in each project's folder. For the Action, set `working-directory`."
+        raise refusal("no-suites", message, hint=hint)
 
 
 def _read_version(tree: Tree) -> Version:
@@ -139,6 +160,19 @@ def _leaks(
         records = version.records.frozen.values()
         ignore.update(version.project.prefix + path for record in records for path in record.files)
     return find_leaks(repo, list(suites.values()), base, head, ignore) if suites else []
+
+
+def _set_up_base(repo: Repo, commit: str, tree: Tree, pairs: list[Pair], bench: Bench) -> dict[bool, Tree]:
+    """The base's tree, by whether a suite gates. The head's setups must not touch the one that does."""
+    gating, other = ({p.base.setup for p in pairs if p.plan.gates == gates} for gates in (True, False))
+    if not gating or other <= {*gating, None}:
+        _set_up(tree, gating | other)
+        return {True: tree, False: tree}
+    top = bench.folder() / repo.top.name
+    spare = Tree("base", top, tree.prefix, tree.home, [tree.top, *tree.others], check_out(repo, commit, top))
+    _set_up(spare, other)
+    _set_up(tree, gating)
+    return {True: tree, False: spare}
 
 
 def _set_up(tree: Tree, setups: set[str | None]) -> None:

@@ -72,12 +72,17 @@ def _gaps_alone(suite: SuiteResult) -> list[str]:
     return gaps
 
 
+def _accepted(suite: SuiteResult) -> set[str]:
+    return {case_id for acceptance in suite.accepted for case_id in acceptance.cases}
+
+
+def _is_watched(case: Case, suite: SuiteResult) -> bool:
+    return not suite.gate.priorities or case.priority in suite.gate.priorities
+
+
 def _regressions(suite: SuiteResult, whole: bool) -> Iterator[str]:
-    accepted = {case_id for acceptance in suite.accepted for case_id in acceptance.cases}
-    gate = suite.gate
-    watched = [
-        c for c in suite.cases if c.id not in accepted and c.priority in (gate.priorities or [c.priority])
-    ]
+    accepted, gate = _accepted(suite), suite.gate
+    watched = [case for case in suite.cases if case.id not in accepted and _is_watched(case, suite)]
     regressed = [case for case in watched if case.change == "regressed"]
     if suite.kind == "scenarios" and regressed:
         yield f"{count(len(regressed), 'scenario')} regressed"
@@ -123,11 +128,13 @@ def _unknowns(suite: SuiteResult) -> list[str]:
             case.head.status == "ungraded" and suite.gate.ungraded == "warn"
         )
 
+    accepted = _accepted(suite)
     unknown = sum(case.change == "unknown" and not excused(case) for case in suite.cases)
     gaps = [f"{count(unknown, 'case')} may have regressed, but could not be run or graded"] if unknown else []
-    # No allowance in a gate covers a searcher that does not start.
-    if suite.kind == "retrieval" and any(
-        c.change == "regressed" and c.head.status == "error" for c in suite.cases
-    ):
+    # No allowance in a gate covers code that does not start.
+    broken = [case for case in suite.cases if case.change == "regressed" and case.head.status == "error"]
+    if suite.kind == "retrieval" and broken:
         gaps.append("the head's searcher could not be run")
+    elif unwatched := [c for c in broken if c.id not in accepted and not _is_watched(c, suite)]:
+        gaps.append(f"{count(len(unwatched), 'scenario')} could not be run")
     return gaps

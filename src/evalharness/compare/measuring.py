@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalharness.compare.changes import RERUNS, needs_reruns
+from evalharness.compare.changes import RERUNS, needs_reruns, passed_only_once
 from evalharness.compare.pairing import Pair
 from evalharness.findings import Finding
 from evalharness.results import Case, Gate, Outcome, Reruns, Shard, SuiteResult
@@ -43,17 +43,37 @@ def measure(
 
 
 def _rounds(
-    session: Session, other: Session, ids: Sequence[str], label: str, repeats: Sequence[int]
+    session: Session,
+    other: Session,
+    ids: Sequence[str],
+    label: str,
+    repeats: Sequence[int],
+    *,
+    afresh: bool = False,
 ) -> list[list[Outcome]]:
     if ids and session.exclusive and other.exclusive:
         other.close()
-    return [run_cases(session, ids, label, repeat) for repeat in repeats]
+    rounds = []
+    for repeat in repeats:
+        if afresh:
+            session.close()
+        rounds.append(run_cases(session, ids, label, repeat))
+    return rounds
 
 
 def confirm_moves(cases: list[Case], gate: Gate, base: Session, head: Session, name: str) -> None:
     moved = [case for case in cases if needs_reruns(case, gate)]
-    ids, repeats = [case.id for case in moved], range(1, RERUNS + 1)
-    after = _rounds(head, base, ids, f"{name} (head, confirming)", repeats)
-    before = _rounds(base, head, ids, f"{name} (base, confirming)", repeats)
-    for index, case in enumerate(moved):
+    _rerun(moved, base, head, name, afresh=False)
+    # A case that leaves state behind passes only once in a process, which would look like noise.
+    _rerun([case for case in moved if passed_only_once(case)], base, head, name, afresh=True)
+
+
+def _rerun(cases: list[Case], base: Session, head: Session, name: str, *, afresh: bool) -> None:
+    if not cases:
+        return
+    ids, first = [case.id for case in cases], RERUNS + 1 if afresh else 1
+    repeats = range(first, first + RERUNS)
+    after = _rounds(head, base, ids, f"{name} (head, confirming)", repeats, afresh=afresh)
+    before = _rounds(base, head, ids, f"{name} (base, confirming)", repeats, afresh=afresh)
+    for index, case in enumerate(cases):
         case.reruns = Reruns(*([in_brief(runs[index]) for runs in side] for side in (before, after)))

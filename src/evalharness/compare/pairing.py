@@ -1,13 +1,13 @@
 """Which suites are compared, and how each side runs them. The base decides what gates."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 
 from evalharness.config import HowToRun, HttpSearcher, SuiteConfig
 from evalharness.findings import Finding, InputError, refusal
-from evalharness.integrity.records import Records
+from evalharness.integrity.records import Record, Records
 from evalharness.results import Acceptance
-from evalharness.runner.plans import Plan
+from evalharness.runner.plans import Plan, gate_of
 from evalharness.suites.project import Entry, Project
 
 
@@ -25,6 +25,22 @@ class Version:
         retired = {record.suite for record in self.records.frozen.values()} - active
         return [entry for entry in entries if entry.configured or entry.settings.file not in retired]
 
+    @property
+    def stated(self) -> set[str]:
+        """The ways of running that its config sets for every suite, and that it so never borrows."""
+        return self.project.config.model_fields_set & HowToRun.model_fields.keys()
+
+    def record_of(self, entry: Entry, retired: Container[str]) -> Record | None:
+        """The record that binds the entry. Where entries share a file, each may have its own."""
+        active = self.records.active().values()
+        on_file = {r.name: r for r in active if r.suite == entry.settings.file and r.name not in retired}
+        if entry.name in on_file:
+            return on_file[entry.name]
+        if entry.name in self.records.frozen:  # its own is retired, so another entry's does not bind it
+            taken = {name for name, s in self.project.config.suites.items() if s.file == entry.settings.file}
+            return next((record for name, record in on_file.items() if name not in taken), None)
+        return next(iter(on_file.values()), None)
+
 
 @dataclass
 class Pair:
@@ -36,18 +52,23 @@ class Pair:
 
 def pair_suites(base: Version, head: Version, retired: Container[str]) -> tuple[list[Pair], list[Finding]]:
     """`retired` names the records that are retired at the tip of the base's branch."""
-    binding = {record.suite: record for name, record in base.records.active().items() if name not in retired}
     base_entries, head_entries = base.entries, head.entries
-    gating = [entry for entry in base_entries if entry.settings.file in binding]
+    gating = [entry for entry in base_entries if base.record_of(entry, retired)]
     pairs: list[Pair] = []
     findings: list[Finding] = []
     counterparts = []
     for entry in gating:
-        plan = replace(Plan.of(base.project, entry), record=binding[entry.settings.file])
+        plan = replace(Plan.of(base.project, entry), record=base.record_of(entry, retired))
         other = _counterpart(entry, head_entries, base_entries)
-        counterparts += [other] if other and other.settings.file == entry.settings.file else []
+        names = {entry.name}
+        if other and other.settings.file == entry.settings.file:
+            gate_of(head.project, other, plan.suite)  # once merged, a bad gate would stop its own repair
+            counterparts.append(other)
+            names.add(other.name)
         pair = Pair(plan, *_how_to_run(entry, base, other, head))
-        findings += _take_acceptances(pair, base, head)
+        if plan.record and all(each.name != plan.record.name for each in gating):
+            names.add(plan.record.name)
+        findings += _take_acceptances(pair, names, base, head)
         pairs.append(pair)
     for entry in (entry for entry in head_entries if entry not in counterparts):
         try:
@@ -57,14 +78,12 @@ def pair_suites(base: Version, head: Version, retired: Container[str]) -> tuple[
             continue
         if any(pair.plan.name == plan.name for pair in pairs):  # the entry now names a successor
             plan.name = entry.settings.file
-        plan.record = next(
-            (r for r in head.records.active().values() if r.suite == entry.settings.file), None
-        )
+        plan.record = head.record_of(entry, retired)
         head_settings, base_settings = _how_to_run(
             entry, head, _counterpart(entry, base_entries, head_entries), base
         )
         pairs.append(Pair(plan, base_settings, head_settings))
-        findings.append(_not_frozen(plan))
+        findings.append(_not_frozen(plan, entry.name in retired or entry.name in base.records.retired))
     for pair in pairs:
         findings += _check_sides_differ(pair)
     return pairs, findings
@@ -84,30 +103,32 @@ def _how_to_run(
 ) -> tuple[SuiteConfig, SuiteConfig]:
     """The settings for the side that says what is measured, and for the other."""
 
-    def run_as(source: HowToRun) -> SuiteConfig:
-        return entry.settings.model_copy(update={key: getattr(source, key) for key in HowToRun.model_fields})
-
     if counterpart and counterpart.configured:
-        theirs = run_as(counterpart.settings)
+        theirs = _taking(entry.settings, counterpart.settings, HowToRun.model_fields)
     elif entry.configured or other.project.config_document is None:
-        theirs = entry.settings
+        theirs = _taking(entry.settings, other.project.config, other.stated if counterpart else ())
     else:
-        theirs = run_as(other.project.config)
+        theirs = _taking(entry.settings, other.project.config, HowToRun.model_fields)
     says_nothing = not entry.configured and (
         owner.project.config_document is None or (counterpart is not None and counterpart.configured)
     )
-    return theirs if says_nothing else entry.settings, theirs
+    if not says_nothing:
+        return entry.settings, theirs
+    # A case that a borrowed setting made fail at the base could no longer regress.
+    kept = {*owner.stated, "moved", *(["timeout"] if theirs.timeout < entry.settings.timeout else [])}
+    return _taking(theirs, entry.settings, kept), theirs
 
 
-def _take_acceptances(pair: Pair, base: Version, head: Version) -> list[Finding]:
+def _taking(settings: SuiteConfig, source: HowToRun, keys: Iterable[str]) -> SuiteConfig:
+    return settings.model_copy(update={key: getattr(source, key) for key in keys})
+
+
+def _take_acceptances(pair: Pair, names: set[str], base: Version, head: Version) -> list[Finding]:
     """An acceptance counts only in the change that adds it."""
-    assert pair.plan.record
     earlier = {accepted.path for accepted in base.records.accepted}
-    names = (pair.plan.name, pair.plan.record.name)
-    names_an_entry = {entry.name for entry in base.entries} - {pair.plan.name}
     findings = []
     for accepted in head.records.accepted:
-        if accepted.path in earlier or accepted.suite not in names or accepted.suite in names_an_entry:
+        if accepted.path in earlier or accepted.suite not in names:
             continue
         if pair.plan.settings.gate.accept:
             pair.accepted.append(Acceptance(accepted.reason, list(accepted.cases)))
@@ -121,10 +142,13 @@ def _take_acceptances(pair: Pair, base: Version, head: Version) -> list[Finding]
     return findings
 
 
-def _not_frozen(plan: Plan) -> Finding:
+def _not_frozen(plan: Plan, is_retired: bool) -> Finding:
     if plan.record:
         message = f"`{plan.name}` is frozen by this very change, which may be tuned on it; it does not gate"
         hint = "It gates every change after this one is merged."
+    elif is_retired:
+        message = f"`{plan.name}` is retired, so it does not gate"
+        hint = "To stop running it, delete its file and its entry in evalharness.toml."
     else:
         message = f"`{plan.name}` is not frozen at the base, so it may have been tuned on; it does not gate"
         hint = f"To make it gate, run `evalharness freeze {plan.settings.file}` and merge the record."

@@ -54,7 +54,7 @@ class Bench:
         self, plan: Plan, tree: Tree, settings: SuiteConfig, corpus: Path | None, run_file: Path | None = None
     ) -> Session:
         """`settings` say how this side runs the plan's suite."""
-        if failure := tree.set_up(None if run_file else settings.setup):
+        if failure := tree.set_up(None if run_file else settings.setup) or tree.lacks(_needs(plan, settings)):
             return _NotSetUp(plan, failure)
         jobs = min(filter(None, (self.jobs, settings.jobs)), default=None)
         workspace = tree.workspace(settings)
@@ -71,9 +71,10 @@ class Bench:
             return _NotSetUp(plan, failure)
         if corpus and not corpus.is_dir():
             hint = "Correct `corpus` in evalharness.toml, which is relative to the project's root."
-            raise refusal(
-                "no-corpus", f"the corpus `{settings.corpus}` of `{plan.name}` is not a folder", hint=hint
-            )
+            message = f"the corpus `{settings.corpus}` of `{plan.name}` is not a folder"
+            if tree.others and plan.gates:  # the base's setting; the change that corrects it can be accepted
+                return _NotSetUp(plan, SetupFailure(message, hint))
+            raise refusal("no-corpus", message, hint=hint)
         return RetrievalSession(plan.suite, tree.localized(settings), workspace, corpus, jobs, run_file)
 
     def add_keyword_baseline(self, result: SuiteResult, plan: Plan, tree: Tree, corpus: Path | None) -> None:
@@ -97,6 +98,14 @@ class Bench:
 
         self._judge = self._judge or Judge(self.judge_config)
         return self._judge.grade(suite.rubrics, cases, repeat)
+
+
+def _needs(plan: Plan, settings: SuiteConfig) -> Iterator[str]:
+    """The paths without which the suite would fail on both sides alike."""
+    if isinstance(plan.suite, ScenarioSuite):
+        yield from (settings.moved.get(case.target.module, case.target.module) for case in plan.suite.cases)
+    elif isinstance(settings.corpus, str):
+        yield settings.corpus
 
 
 @contextlib.contextmanager

@@ -31,7 +31,7 @@ class Plan:
     def of(cls, project: Project, entry: Entry) -> "Plan":
         """Raises InputError where the suite is invalid, or its gate does not fit it."""
         suite = project.load(entry)
-        gate = _gate(project, entry, suite)
+        gate = gate_of(project, entry, suite)
         return cls(entry.name, suite.document.path, suite, entry.settings, gate, suite.cases)
 
     def share(self, shard: Shard | None) -> Sequence[Query | Scenario]:
@@ -77,7 +77,8 @@ def _assertions_in_brief(scenario: Scenario) -> list[str]:
     return briefs
 
 
-def _gate(project: Project, entry: Entry, suite: Suite) -> Gate:
+def gate_of(project: Project, entry: Entry, suite: Suite) -> Gate:
+    """Raises InputError where the entry's gate does not fit the suite."""
     wanted = entry.settings.gate
     metrics = ["pass_rate"]
     if isinstance(suite, RetrievalSuite):
@@ -99,6 +100,8 @@ def _gate(project: Project, entry: Entry, suite: Suite) -> Gate:
         problem, hint = "holds scenarios, which `max_drop` does not apply to", "Use `priorities` or `min`."
     elif suite.kind == "retrieval" and gate.priorities:
         problem, hint = "holds queries, which `priorities` does not apply to", "Use `max_drop` or `min`."
+    elif gate.priorities and not gate.min and all(c.priority not in gate.priorities for c in suite.cases):
+        problem, hint = "has no scenario of these `priorities`", "Name one that it has, or set a `min`."
     if problem and project.config_document:
         keys, message = ["suites", entry.name, "gate"], f"the suite `{entry.name}` {problem}"
         raise InputError(project.config_document.finding(keys, "invalid-value", "error", message, hint=hint))

@@ -2,11 +2,12 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalharness.config import SuiteConfig
-from evalharness.findings import shorten
+from evalharness.findings import Finding, shorten
 from evalharness.process import Workspace, run_to_end, user_environment
 from evalharness.runner.progress import announce
 
@@ -31,6 +32,7 @@ class Tree:
     prefix: str  # of the project's root
     home: Path  # the top of the user's working tree, whose environment a checkout borrows
     others: list[Path] = field(default_factory=list)  # the trees whose code must not run here
+    unfilled: list[Finding] = field(default_factory=list)  # on the submodules that could not be checked out
     _setups: dict[str, SetupFailure | None] = field(default_factory=dict)
 
     @property
@@ -57,11 +59,21 @@ class Tree:
                 self._setups[command] = SetupFailure(f"`setup` {done.problem}{last_line}", output or None)
         return self._setups.get(command or "")
 
+    def lacks(self, paths: Iterable[str]) -> SetupFailure | None:
+        """Why one of the project's paths is not here, where that is the clone's fault and not the code's."""
+        for path in paths if self.unfilled else ():
+            for each in self.unfilled:
+                if f"{self.prefix}{path}/".startswith(f"{each.path}/"):
+                    return SetupFailure(f"{each.path}: {each.message}", each.hint)
+        return None
+
     def workspace(self, settings: SuiteConfig) -> Workspace:
         env = self._environment()
         python = self._python(settings.python, env)
         if (Path(python).parent.parent / "pyvenv.cfg").exists():
             env["PATH"] = os.pathsep.join((str(Path(python).parent), env["PATH"]))
+        if self.is_checkout and (self.root / ".venv").is_symlink():
+            env["UV_NO_SYNC"] = "1"  # or `uv run` would point the user's environment at this checkout
         env["PYTHONPATH"] = os.pathsep.join(filter(None, (str(_STARTUP), env.get("PYTHONPATH"))))
         env["EVALHARNESS_SIDE_TREES"] = os.pathsep.join(map(str, (self.top, *self.others)))
         env["EVALHARNESS_SIDE_SOURCES"] = os.pathsep.join(map(str, self._source_folders()))
@@ -110,7 +122,7 @@ class Tree:
         if configured and Path(configured).name == configured:
             return shutil.which(configured, path=env["PATH"]) or configured
         if configured:
-            choices = [self.root / configured, home_root / Path(configured).expanduser()]
+            choices = [self.root / configured, home_root / os.path.expanduser(configured)]
             return str(next(filter(Path.exists, choices), choices[0]))
         active = [Path(self._own(env["VIRTUAL_ENV"]))] if env.get("VIRTUAL_ENV") else []
         for venv in (

@@ -92,11 +92,7 @@ class OwnCodeFinder:
         if _is_installed(usual.origin):
             return self._instead_of_installed(name, usual, usual.origin)
         if twin := _twin(usual.origin):
-            folder = os.path.dirname(twin)
-            folder = os.path.dirname(folder) if usual.submodule_search_locations else folder
-            return (
-                PathFinder.find_spec(name, [folder]) or self._in_sources(name) or _refuse(name, usual.origin)
-            )
+            return _at(name, twin, usual) or self._in_sources(name) or _refuse(name, usual.origin)
         return usual
 
     def _instead_of_installed(self, name: str, installed: ModuleSpec, origin: str) -> ModuleSpec:
@@ -112,6 +108,17 @@ class OwnCodeFinder:
             return None  # the parent package has already settled where this comes from
         spec = PathFinder.find_spec(name, [os.path.join(folder, *parent.split(".")) for folder in SOURCES])
         return spec if spec and spec.has_location else None
+
+
+def _at(name: str, twin: str, usual: ModuleSpec) -> ModuleSpec | None:
+    if os.path.isfile(twin):  # an editable install may give a folder another name
+        from importlib.util import spec_from_file_location
+
+        return spec_from_file_location(name, twin)
+    folder = os.path.dirname(twin)
+    return PathFinder.find_spec(
+        name, [os.path.dirname(folder) if usual.submodule_search_locations else folder]
+    )
 
 
 def _refuse(name: str, origin: str) -> Any:
