@@ -1,4 +1,5 @@
 import argparse
+import ast
 import json
 from pathlib import Path
 
@@ -208,3 +209,14 @@ def test_llm_with_no_answer_writes_nothing(run, folder, claude, monkeypatch, key
     with pytest.raises(InputError, match=f"{expected}.*\n.*Set ANTHROPIC_API_KEY"):
         run("shop.py", llm=True)
     assert not (folder.path / "fixtures").exists()
+
+
+def test_a_helper_is_read_once_however_many_functions_reach_it(run, folder, monkeypatch):
+    callers = (
+        f'def f{n}():\n    """\n    >>> f{n}()\n    1\n    """\n    return _shared()\n' for n in range(20)
+    )
+    folder.write("wide.py", "".join(callers) + "def _shared():\n    return marker()\n")
+    read, unparse = [], ast.unparse
+    monkeypatch.setattr(ast, "unparse", lambda node: read.append(unparse(node)) or read[-1])
+    run("wide.py")
+    assert (len(saved(folder, "wide")), read.count("marker")) == (20, 1)

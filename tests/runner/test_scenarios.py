@@ -88,6 +88,12 @@ def test_exiting_passes_only_where_the_suite_names_it(app):
     assert [each.status for each in run(app, unnamed, named)] == ["fail", "pass"]
 
 
+def test_an_alarm_that_a_case_left_does_not_fail_the_next(app):
+    left = act("import signal", "signal.alarm(600)")
+    rings = act("import signal", "if signal.alarm(0): signal.raise_signal(signal.SIGALRM)")
+    assert verdicts(run(app, left, rings)) == [("pass", None)] * 2
+
+
 def test_a_crash_shows_the_users_frames_and_last_words(app):
     (outcome,) = run(app, act("print('about to')", "ctypes.string_at(0)"))
     assert "about to" in outcome.detail

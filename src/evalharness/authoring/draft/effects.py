@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from evalharness.authoring.draft.subjects import Module, Subject, first_name, last_name
 
@@ -66,12 +67,14 @@ def outside_call(subject: Subject) -> str | None:
 
 
 def raises(subject: Subject) -> bool:
-    return any(isinstance(node, ast.Raise) for node in _reached(subject))
+    return any(isinstance(node, ast.Raise) for body in _reached(subject) for node in ast.walk(body))
 
 
 def needs_keys(subject: Subject) -> bool:
     """Whether it looks up fixed keys, which a made-up dict would lack."""
-    lookups = (node for node in _reached(subject) if isinstance(node, ast.Subscript))
+    lookups = (
+        node for body in _reached(subject) for node in ast.walk(body) if isinstance(node, ast.Subscript)
+    )
     return any(isinstance(node.slice, ast.Constant) and isinstance(node.slice.value, str) for node in lookups)
 
 
@@ -83,7 +86,7 @@ def may_be_endless(subject: Subject) -> bool:
 
 
 def _calls(subject: Subject) -> list[str]:
-    return [full_name(node.func, subject.module) for node in _reached(subject) if isinstance(node, ast.Call)]
+    return [_in_full(name, subject.module) for body in _reached(subject) for name in _called(body)]
 
 
 def _reached(subject: Subject) -> Iterator[ast.AST]:
@@ -94,13 +97,20 @@ def _reached(subject: Subject) -> Iterator[ast.AST]:
     constructor = subject.owner.function if subject.owner else None
     bodies: list[ast.AST] = [body for body in (subject.function, constructor) if body]
     while bodies:
-        for node in ast.walk(bodies.pop()):
-            if isinstance(node, ast.Call) and (body := unvisited.pop(ast.unparse(node.func), None)):
-                bodies.append(body)
-            yield node
+        yield (body := bodies.pop())
+        bodies += [unvisited.pop(name) for name in _called(body) if name in unvisited]
+
+
+@lru_cache(maxsize=4096)  # each example of each method may reach the whole of a large file
+def _called(body: ast.AST) -> list[str]:
+    return [ast.unparse(node.func) for node in ast.walk(body) if isinstance(node, ast.Call)]
 
 
 def full_name(node: ast.expr, module: Module) -> str:
     """`subprocess.run`, for `run` after `from subprocess import run`."""
-    first, dot, rest = ast.unparse(node).partition(".")
+    return _in_full(ast.unparse(node), module)
+
+
+def _in_full(name: str, module: Module) -> str:
+    first, dot, rest = name.partition(".")
     return module.imports.get(first, first) + dot + rest

@@ -54,6 +54,6 @@ def _answer(request: dict[str, Any], surroundings: Surroundings) -> dict[str, An
     surroundings.restore()
     if printed := surroundings.take_output():
         reply["printed"] = printed
-    if surroundings.has_new_threads():
+    if surroundings.has_leftovers():
         reply["lingering"] = True
     return reply

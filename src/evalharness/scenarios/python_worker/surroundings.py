@@ -6,6 +6,7 @@ import contextlib
 import io
 import os
 import sys
+from signal import ITIMER_REAL, getitimer
 from typing import Any
 
 OUTPUT_BYTES = 4000
@@ -55,8 +56,8 @@ class Surroundings:
         os.ftruncate(self._log, 0)
         return text if size <= OUTPUT_BYTES else "…\n" + (text.partition("\n")[2] or text)
 
-    def has_new_threads(self) -> bool:
-        return len(sys._current_frames()) > self._threads
+    def has_leftovers(self) -> bool:
+        return len(sys._current_frames()) > self._threads or getitimer(ITIMER_REAL)[0] > 0
 
     def _open_streams(self) -> None:
         # Unbuffered, so that what was printed just before a crash is kept.
