@@ -50,12 +50,12 @@ def user_environment() -> dict[str, str]:
 
 
 class Stopping(BaseException):
-    """Raised in a thread that tries to start a process after `stop_everything`."""
+    """Raised in a thread that tries to start a process after it was told to stop."""
 
 
 _live: set["Child"] = set()
 _lock = threading.Lock()
-_stopping = threading.Event()
+_stopped_threads: set[threading.Thread] = set()
 
 
 class Child:
@@ -66,7 +66,7 @@ class Child:
         self._mark = os.urandom(8).hex()
         streams.setdefault("stdin", subprocess.DEVNULL)
         with _lock:
-            if _stopping.is_set():
+            if threading.current_thread() in _stopped_threads:
                 raise Stopping
             self.process: subprocess.Popen[bytes] = subprocess.Popen(
                 command, cwd=cwd, env={**env, _MARK: self._mark}, start_new_session=True, **streams
@@ -100,9 +100,9 @@ def _kill_marked(mark: str) -> None:
 
 
 def stop_everything() -> None:
-    """Kill every child and allow no new one: the program is ending."""
+    """Kill every child, and let no other thread that is still running start a new one."""
     with _lock:
-        _stopping.set()
+        _stopped_threads.update(set(threading.enumerate()) - {threading.current_thread()})
         children = list(_live)
     for child in children:
         child.kill()

@@ -104,9 +104,9 @@ def guarded(action: Callable[[], int]) -> int:
         code = action()
         sys.stdout.flush()
     except InputError as error:
-        from evalharness.report.plain import printable
+        from evalharness.report.plain import listing, printable
 
-        print(printable(str(error)), file=sys.stderr)
+        print(printable(listing(error.findings)), end="", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
@@ -122,18 +122,14 @@ def guarded(action: Callable[[], int]) -> int:
         )
         return BUG
     finally:
-        _stop_children()
+        if process := sys.modules.get("evalharness.process"):
+            process.stop_everything()
     return code
 
 
 def _interrupt(number: int, _frame: object) -> None:
     signal.signal(number, signal.SIG_IGN)  # a second Ctrl-C must not cut the clean-up short
     raise KeyboardInterrupt
-
-
-def _stop_children() -> None:
-    if process := sys.modules.get("evalharness.process"):
-        process.stop_everything()
 
 
 def _system_error(error: OSError) -> int:
