@@ -1,0 +1,1 @@
+export const refund = (payment) => payment.reverse();
