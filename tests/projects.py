@@ -71,7 +71,9 @@ def outcome(state):
         return Outcome(state, None if state == "pass" else "it went wrong")
     scores = {"top1": state == 1, "top3": 1 <= state <= 3, "contamination": 0, "mrr": state and 1 / state}
     return Outcome(
-        "pass" if state == 1 else "fail", scores={name: float(value) for name, value in scores.items()}
+        "pass" if state == 1 else "fail",
+        ranking=[],
+        scores={name: float(value) for name, value in scores.items()},
     )
 
 

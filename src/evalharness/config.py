@@ -11,7 +11,7 @@ from evalharness.models import Fraction, Priority, RelativePath, Strict, Text, l
 CONFIG_FILE = "evalharness.toml"
 
 Metric = Literal["top1", "top3", "contamination", "mrr", "ndcg10", "recall10", "pass_rate"]
-Command = Annotated[list[str], Field(min_length=1)]
+Command = Annotated[list[Annotated[str, Field(pattern=r"^[^\x00]*$")]], Field(min_length=1)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 

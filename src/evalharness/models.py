@@ -1,5 +1,6 @@
 """What the pydantic models of suites, rubrics and config share."""
 
+import re
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -40,6 +41,8 @@ def lowercased(value: Any) -> Any:
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("is blank")
+    if "\0" in text:
+        raise ValueError("holds a NUL character")
     return text
 
 
@@ -48,7 +51,10 @@ def forward_slashes(path: str) -> str:
 
 
 def tidy_path(path: str) -> str:
-    return forward_slashes(path).removeprefix("./") or "."
+    path = forward_slashes(path)
+    if "//" in path or "./" in path:
+        path = re.sub(r"(?<![^/])\./+|(?<=[^:/]/)/+", "", path)
+    return path or "."
 
 
 Text = Annotated[str, Field(min_length=1), AfterValidator(_not_blank)]

@@ -1,6 +1,7 @@
 """The Result that flows from the runner to every report. Its JSON form is a public format."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -53,7 +54,7 @@ class Outcome:
     output: str | None = None  # the start of what a scenario returned or raised
     digest: str | None = None  # of the whole output, where a judge grades it
     grades: list[Grade] | None = None
-    ranking: list[str] | None = None  # a query's first ten files
+    ranking: list[str] | None = None  # a query's first ten files; absent where the searcher gave no answer
     scores: dict[str, float] | None = None  # a query's part in each metric
     runs: int | None = None  # with --repeat
     passes: int | None = None
@@ -235,3 +236,11 @@ class Result:
 
 def _fields_in_use(record: Any) -> dict[str, Any]:
     return {name: value for name in record.__slots__ if (value := getattr(record, name)) is not None}
+
+
+def is_saved_report(text: str) -> bool:
+    """Whether this is a result in one of our formats. Those quote the cases, and are no source code."""
+    start = r'\s*\{\s*"format":\s*\d+,\s*"command"|<!-- evalharness:|#+ .{0,4}Evals: '
+    return (
+        re.search(rf'\A(?:{start})|\n<title>Evals: |\n<testsuites name="evalharness', text[:1000]) is not None
+    )

@@ -132,7 +132,7 @@ def test_the_change_that_adopts_the_tool_gets_a_friendly_report(repo):
     repo.write("app.py", GOOD)
     repo.commit()
     repo.git("switch", "-qc", "work")
-    assert "nothing gates yet" in headline(repo)
+    assert "nothing gates yet" in repo.cli("compare", code=0).stdout
     repo.write(SUITE, doubling_suite())
     repo.write("app.py", BROKEN)
     repo.freeze(SUITE)

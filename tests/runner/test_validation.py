@@ -1,3 +1,5 @@
+import pytest
+
 from tests.projects import GOOD, SUITE, doubling_suite
 from tests.support import scenario
 
@@ -53,3 +55,22 @@ def test_a_file_belongs_to_its_own_project(repo):
 def test_nothing_to_check(folder):
     assert "nothing to check" in validate(folder, code=2).stderr
     assert "no such file" in validate(folder, "gone.json", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("assertion", "hint"),
+    [
+        ({"type": "equals", "value": 1}, "Did you mean `expected`?"),
+        ({"type": "llm-rubric", "rubric": "rubrics/tone.yaml", "criteria": ["a"]}, "Give the name alone"),
+    ],
+)
+def test_one_mistake_gets_one_message(folder, assertion, hint):
+    folder.write(SUITE, {"scenarios": [scenario("a", "f", [], assertion)]})
+    [finding] = validate(folder, code=1).json["findings"]
+    assert hint in finding["hint"]
+
+
+@pytest.mark.parametrize("setting", ['setup = "a\\u0000"', 'searcher.command = ["a\\u0000", "{query}"]'])
+def test_what_no_process_could_be_given(folder, setting):
+    folder.write("evalharness.toml", setting)
+    assert validate(folder, code=1).rules == ["invalid-value"]

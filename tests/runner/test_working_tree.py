@@ -135,3 +135,21 @@ def test_entries_that_share_a_file_show_their_own_tags(repo):
     repo.write("evalharness.toml", f'suites.a.file = "{SUITE}"\nsuites.b.file = "{SUITE}"\n')
     maths_project(repo)
     assert [suite["tag"].split("/")[1] for suite in run(repo).json["suites"]] == ["a", "b"]
+
+
+def test_a_searcher_that_answers_no_query_is_incomplete(repo):
+    search_project(repo)
+    answer(repo, q0=[], q1=[], q2=[], q3=[])
+    run(repo, code=0)
+    repo.write("answers.json", "not json")
+    assert run(repo, code=4).json["suites"][0]["reasons"] == ["the searcher failed on every query"]
+
+
+def test_code_from_another_worktree_does_not_stand_in(repo, tmp_path):
+    repo.write("helpers/core.py", GOOD)
+    maths_project(repo)
+    repo.write("app.py", "from core import double\n")
+    repo.commit()
+    repo.git("worktree", "add", "-q", "-b", "linked", tmp_path / "linked")
+    (tmp_path / "linked/helpers/core.py").write_text(BROKEN)
+    run(repo, cwd="../linked", env={"PYTHONPATH": str(repo.path / "helpers")}, code=1)

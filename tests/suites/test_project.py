@@ -16,7 +16,7 @@ def test_suites_are_configured_frozen_or_in_fixtures(folder):
         """
         timeout = 5
         suites.a = { file = "fixtures/x.json" }
-        suites.b = { file = "fixtures/x.json", timeout = 9 }
+        suites.b = { file = "./fixtures//./x.json", timeout = 9 }
         """,
     )
     for name in ("x.json", "loose.json", "loose.yaml", "deeper/no.json"):

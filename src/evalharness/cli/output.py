@@ -37,7 +37,7 @@ def _print(result: Result, form: str) -> None:
         renderer = None if form == "json" else importlib.import_module(f"evalharness.report.{form}")
         text = renderer.render(result) if renderer else result.to_json()
         sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
-    elif result.suites:
+    elif result.suites or result.command == "compare":
         from evalharness.report.terminal import show
 
         show(result)

@@ -43,10 +43,9 @@ def _default_tip(repo: Repo, head: str) -> str:
 
 def _is_merge_checkout(repo: Repo, head: str, parents: list[str]) -> bool:
     """Any other merge may be of the base into the change, whose first parent is the change itself."""
-    if os.environ.get("GITHUB_EVENT_NAME") == "pull_request" and os.environ.get("GITHUB_SHA") == head:
+    if os.environ.get("GITHUB_EVENT_NAME") == "pull_request" and os.environ.get("GITHUB_SHA", head) == head:
         return True
     if repo.text("for-each-ref", f"--points-at={head}", "refs/remotes/pull/*/merge", "refs/pull/*/merge"):
         return True
-    return f"\n\nMerge {parents[1]} into {parents[0]}" in repo.text(
-        "cat-file", "commit", head
-    )  # GitHub's words
+    githubs_words = f"\n\nMerge {parents[1]} into {parents[0]}"
+    return githubs_words in repo.text("cat-file", "commit", head)

@@ -26,7 +26,7 @@ def conclude(result: Result) -> Result:
 def judge_suite(suite: SuiteResult, *, whole: bool = True) -> None:
     add_totals(suite)
     if suite.base is None:
-        failures, gaps = list(_failures_alone(suite, whole)), _gaps_alone(suite)
+        failures, gaps = list(_failures_alone(suite, whole)), _gaps_alone(suite, whole)
     else:
         for case in suite.cases:
             case.change = classify(case, suite.gate)
@@ -64,9 +64,16 @@ def _failures_alone(suite: SuiteResult, whole: bool) -> Iterator[str]:
             yield _missed(metric, suite.head.metrics[metric], bound, sign)
 
 
-def _gaps_alone(suite: SuiteResult) -> list[str]:
+def _no_answer(suite: SuiteResult) -> bool:
+    """Missing every query is a score. Answering none is not."""
+    return suite.kind == "retrieval" and all(case.head.ranking is None for case in suite.cases)
+
+
+def _gaps_alone(suite: SuiteResult, whole: bool) -> list[str]:
     statuses = [case.head.status for case in suite.cases]
     gaps = [f"{count(statuses.count('error'), 'case')} could not be run"] if "error" in statuses else []
+    if whole and not gaps and _no_answer(suite):
+        gaps.append("the searcher failed on every query")
     if "ungraded" in statuses and suite.gate.ungraded == "fail":
         gaps.append(f"{count(statuses.count('ungraded'), 'case')} could not be graded")
     return gaps

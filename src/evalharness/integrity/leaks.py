@@ -12,6 +12,7 @@ from evalharness.findings import Finding, InputError, shorten
 from evalharness.git import Repo
 from evalharness.integrity.edits import edited_files
 from evalharness.integrity.records import prefix_of
+from evalharness.results import is_saved_report
 from evalharness.suites.assertions import Contains, Equals
 from evalharness.suites.loading import RetrievalSuite, Suite, parse_suite
 from evalharness.suites.parsing import SUITE_SUFFIXES
@@ -23,10 +24,6 @@ _MIN_WORDS = 3
 _MIN_DIGITS = 6
 _MAX_SHARERS = 3  # a value that more cases expect is the code's vocabulary, not one case's answer
 _WORD = re.compile(r"\w+")
-_SAVED_RESULT = re.compile(
-    r'\A\s*\{\s*"format":\s*\d+,\s*"command"'
-    r"|\A(?:<!-- evalharness:|#+ .{0,4}Evals\b)|<testsuites[^>]*evalharness|<title>Evals: "
-)
 # Unit tests and manuals state right answers for honest reasons.
 _TEST_OR_MANUAL = re.compile(
     r"(^|/)(tests?|__tests__|__snapshots__|specs?)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$|\.(md|rst|adoc)$"
@@ -128,7 +125,7 @@ def _sightings(index: dict[str, list[Secret]], path: str, content: bytes) -> lis
         text = decode(content, path)
     except InputError:
         text = content.decode("latin-1")
-    if "\0" in text or prefix_of(path) is not None or _SAVED_RESULT.search(text[:1000]):
+    if "\0" in text or prefix_of(path) is not None or is_saved_report(text):
         return []
     queries_only = _TEST_OR_MANUAL.search(path) is not None
     found = []

@@ -124,8 +124,14 @@ def group_table(suite: SuiteResult, grouping: str, head: str) -> Figures:
     return Figures([title, "n", *header, *(["Keywords"] if suite.keyword_baseline else [])], rows)
 
 
-def further_groupings(suite: SuiteResult) -> list[str]:
-    """Those beside categories that would tell the reader something."""
-    return [
-        name for name, least in (("priorities", 2), ("tags", 1)) if len(getattr(suite.head, name)) >= least
-    ]
+def groupings(suite: SuiteResult) -> list[str]:
+    """Those whose tables would tell the reader something."""
+    if not suite.gates and all(case.change == "unchanged" for case in suite.cases):
+        return []
+    fails = any(side and side.status != "pass" for case in suite.cases for side in (case.base, case.head))
+    telling = {
+        "categories": set(suite.head.categories) - {"uncategorized"},
+        "priorities": fails and len(suite.head.priorities) > 1,
+        "tags": fails and suite.head.tags,
+    }
+    return [name for name, tells in telling.items() if tells]

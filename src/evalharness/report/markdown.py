@@ -7,7 +7,7 @@ from typing import Any
 from evalharness.findings import Finding
 from evalharness.report import wording
 from evalharness.report.escaping import block, code, sentence, text
-from evalharness.report.figures import Figures, further_groupings, group_table, interval_table, metric_table
+from evalharness.report.figures import Figures, group_table, groupings, interval_table, metric_table
 from evalharness.report.fitting import Part, fit
 from evalharness.results import Case, Result, SuiteResult
 
@@ -84,7 +84,7 @@ def scores(suite: SuiteResult) -> Iterator[Part]:
     metrics = _whole(metric_table(suite, "PR")) if suite.cases else ""
     remarks = " ".join(sentence(remark, 800) for remark in list(wording.remarks(suite))[:10])
     yield Part(rank, "\n\n".join(filter(None, (title, metrics, remarks))))
-    if suite.cases and set(suite.head.categories) != {"uncategorized"}:
+    if "categories" in groupings(suite):
         table = group_table(suite, "categories", "PR")
         header = _header(table.header, "--:")
         yield from _open_then_folded(max(rank, REGRESSIONS), "categories", header, table.rows, _figure_row)
@@ -108,7 +108,7 @@ def _case_lists(suite: SuiteResult) -> Iterator[Part]:
         yield from _open_then_folded(REGRESSIONS, title.lower(), header, cases, row)
         if detailed := [case for case in cases if case.head.detail][:_OPEN_ROWS]:
             yield _folded(FOLDED, f"{title}: diffs, tracebacks and output", "", detailed, _case_detail)
-    for grouping in further_groupings(suite):
+    for grouping in (name for name in groupings(suite) if name != "categories"):
         table = group_table(suite, grouping, "PR")
         yield _folded(
             LEAST, f"By {table.header[0].lower()}", _header(table.header, "--:"), table.rows, _figure_row

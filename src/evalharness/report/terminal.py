@@ -1,5 +1,6 @@
 """The report for a terminal or a CI log."""
 
+import io
 import re
 import shutil
 import sys
@@ -12,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from evalharness.report import wording
-from evalharness.report.figures import Figures, further_groupings, group_table, metric_table
+from evalharness.report.figures import Figures, group_table, groupings, metric_table
 from evalharness.report.plain import by_severity, listing, printable
 from evalharness.results import Case, Result, SuiteResult
 
@@ -22,13 +23,17 @@ _SECTION_COLOURS = {"Fixed": "green", "Still failing": "dim", "Regressed": "red"
 
 
 def show(result: Result) -> None:
+    on_terminal = sys.stdout.isatty()
+    # We print what rich renders: on a closed pipe it would end the program, and so change the exit code.
     console = Console(
-        soft_wrap=True, width=shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
+        file=io.StringIO(),
+        force_terminal=on_terminal or None,
+        width=shutil.get_terminal_size().columns if on_terminal else 200,
     )
 
     def say(line: str = "", style: str = "") -> None:
         if style and console.is_terminal:
-            console.print(Text(printable(line), style))
+            _print(console, Text(printable(line), style))
         else:  # much faster, which shows with thousands of failures
             print(printable(line))
 
@@ -36,8 +41,7 @@ def show(result: Result) -> None:
         say(listing(by_severity(result.findings)))
     for suite in result.suites:
         say(f"{suite.name} · {wording.size(suite)} · {wording.standing(suite)}", "bold")
-        groupings = ["categories"] if set(suite.head.categories) - {"uncategorized"} else []
-        groups = (group_table(suite, name, "Head") for name in (*groupings, *further_groupings(suite)))
+        groups = (group_table(suite, name, "Head") for name in groupings(suite))
         for figures in (metric_table(suite, "Head"), *groups) if suite.cases else ():
             say()
             _print_table(console, figures)
@@ -63,7 +67,13 @@ def _print_table(console: Console, figures: Figures) -> None:
         table.add_column(Text(printable(title)), justify="right" if number else "left", overflow="fold")
     for name, *numbers in figures.rows:
         table.add_row(Text(printable(re.sub(r"\s+", " ", name))), *map(Text, numbers))
-    console.print(table, soft_wrap=False)
+    _print(console, table)
+
+
+def _print(console: Console, thing: Table | Text) -> None:
+    with console.capture() as capture:
+        console.print(thing, soft_wrap=isinstance(thing, Text))
+    print(re.sub(r"(?m) +$", "", capture.get()), end="")
 
 
 def _cases(cases: list[Case], suite: SuiteResult, *, in_full: bool) -> str:

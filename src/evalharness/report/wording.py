@@ -94,7 +94,7 @@ def standing(suite: SuiteResult) -> str:
 def remarks(suite: SuiteResult) -> Iterator[str]:
     """What the tables leave unsaid."""
     if suite.reasons:
-        lead = {"fail": "Fails the gate", "incomplete": "Incomplete"}.get(suite.verdict, "")
+        lead = "Incomplete" if suite.verdict != "fail" else "Fails the gate" if suite.base else "Not passed"
         yield f"{lead if suite.gates else 'Would not pass the gate'}: {'; '.join(suite.reasons)}."
     for acceptance in suite.accepted:
         cases = shorten(", ".join(f"`{case}`" for case in acceptance.cases), 300) or "the whole suite"

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from evalharness.results import is_saved_report
 from evalharness.retrieval.corpus import list_files, read_source
 from evalharness.retrieval.fields import Field, Scores
 from evalharness.retrieval.kinds import Kind, is_source, kinds_of
@@ -32,10 +33,6 @@ PASSAGE_TERMS = 300
 _SYMBOL_QUERY = re.compile(r"(?:[\w$]+(?:\.|::|#|->|\\))*+([\w$]+)[?!]?(?:\(\))?")
 _IDENTIFIER = re.compile(
     r"\w*(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|_)\w*|(?<=\w[.:#])\w+|\w+(?=\()|(?<= )[A-Z][a-z]\w+"
-)
-_SAVED_RESULT = re.compile(
-    r'\A\s*\{\s*"format":\s*\d+,\s*"command"|\A(?:<!-- evalharness:|#+ .{0,4}Evals: )'
-    r'|\n<title>Evals: |\n<testsuites name="evalharness'
 )
 _NAMELESS = {"index", "__init__", "mod", "init", "lib"}  # such a file goes by its folder's name
 
@@ -157,7 +154,7 @@ def _sources(folder: Path) -> Iterator[tuple[str, str]]:
     """Suites and results hold the queries with their answers, so they are never searched."""
     for path in list_files(folder):
         text = read_source(folder, path)
-        if not _SAVED_RESULT.search(text, 0, 1000) and not looks_like_suite(folder / path, text):
+        if not is_saved_report(text) and not looks_like_suite(folder / path, text):
             yield path, text
 
 

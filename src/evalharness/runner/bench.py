@@ -72,7 +72,8 @@ class Bench:
         if corpus and not corpus.is_dir():
             hint = "Correct `corpus` in evalharness.toml, which is relative to the project's root."
             message = f"the corpus `{settings.corpus}` of `{plan.name}` is not a folder"
-            if tree.others and plan.gates:  # the base's setting; the change that corrects it can be accepted
+            # This setting is the base's, and the change that corrects it must be able to be accepted.
+            if tree.label != "working tree" and plan.gates:
                 return _NotSetUp(plan, SetupFailure(message, hint))
             raise refusal("no-corpus", message, hint=hint)
         return RetrievalSession(plan.suite, tree.localized(settings), workspace, corpus, jobs, run_file)

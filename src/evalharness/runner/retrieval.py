@@ -91,7 +91,6 @@ class RetrievalSession(Session):
             "error" if isinstance(answer, CannotStart) else "fail",
             reason=shorten(" ".join(self._roots.scrub(answer.reason).split()), 300),
             detail=answer.detail and self._roots.scrub(answer.detail),
-            ranking=[],
             scores=score(query, []),
         )
 

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from evalharness.config import SuiteConfig
 from evalharness.findings import Finding, shorten
@@ -27,7 +28,7 @@ class SetupFailure:
 
 @dataclass
 class Tree:
-    label: str  # "base", "head" or "working tree"
+    label: Literal["base", "head", "working tree"]  # the last where nothing is compared
     top: Path
     prefix: str  # of the project's root
     home: Path  # the top of the user's working tree, whose environment a checkout borrows

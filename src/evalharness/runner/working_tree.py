@@ -58,7 +58,9 @@ def score_working_tree(start: Path, options: RunOptions) -> Result:
         findings += error.findings
         return result
     _check_options(plans, options)
-    tree = Tree("working tree", project.top, project.prefix, project.top)
+    # The environment may have the project installed from another worktree.
+    others = [top for top in repo.worktrees() if top != repo.top] if repo else []
+    tree = Tree("working tree", project.top, project.prefix, project.top, others)
     with scratch_folder() as scratch:
         bench = Bench(scratch, project.config.judge, options.jobs)
         result.suites = [_score(bench, plan, tree, options, findings) for plan in plans]

@@ -16,6 +16,12 @@ Model = TypeVar("Model", bound=BaseModel)
 
 MAX_FINDINGS = 100
 
+_CONFUSED = {"value": "expected", "expected": "value"}  # `equals` has the one, and `contains` the other
+_SHAPES = {
+    "rubric": "Give the name alone: `tone` for rubrics/tone.yaml.",
+    "commit": "Give the commit's full hash, in lowercase. A branch or a tag could move.",
+    "python": "Write the module and the function as `package.module:function`.",
+}
 _TYPES = {
     "string_type": "text",
     "list_type": "a list",
@@ -102,7 +108,8 @@ def _describe(details: ErrorDetails, keys: Keys, known: list[str], whole: str) -
     shown = shorten(json.dumps(given, ensure_ascii=False, default=str), 40)
     if kind == "extra_forbidden":
         listing = f"The keys here are {', '.join(known)}. A key of your own must start with `x-`."
-        hint = did_you_mean(str(keys[-1]), known) or listing
+        word = str(keys[-1])
+        hint = did_you_mean(word, known) or did_you_mean(_CONFUSED.get(word, word), known) or listing
         return "unknown-key", f"unknown key `{shorten(str(keys[-1]))}`{within}", hint
     if kind == "missing":
         return "missing-key", f"missing key `{keys[-1]}`{within}", "Add it."
@@ -116,6 +123,8 @@ def _describe(details: ErrorDetails, keys: Keys, known: list[str], whole: str) -
         return "invalid-value", message, " ".join(filter(None, (did_you_mean(word, choices), listing)))
     if kind in ("too_short", "string_too_short"):
         return "invalid-value", f"{subject} is empty", "Fill it in."
+    if kind == "string_pattern_mismatch" and keys[-1] in _SHAPES:
+        return "invalid-value", f"{subject} is {shown}", _SHAPES[str(keys[-1])]
     if kind in _TYPES:
         return "invalid-value", f"{subject} should be {_TYPES[kind]}, not {shown}", _type_hint(kind, given)
     problem = re.sub(r"^(Value error,|Input|String) ", "", details["msg"])

@@ -8,6 +8,7 @@ from evalharness.suites.yaml_text import parse_yaml
 
 FILE = ".pre-commit-config.yaml"
 
+_HOOK_TYPES = "default_install_hook_types: [pre-commit, pre-merge-commit]"
 _REPOS = re.compile(
     r"^repos:[ \t]*(?P<empty>\[[ \t]*\])?[ \t]*(?:#.*)?\n(?P<body>(?:(?:[ \t#-].*)?\n)*)", re.M
 )
@@ -16,7 +17,7 @@ _REPOS = re.compile(
 def with_entry(text: str, entry: str) -> str | None:
     """None where the file has a shape that we cannot safely add to."""
     if not text.strip():
-        return f"repos:\n{textwrap.indent(entry, '  ')}"
+        return f"{_HOOK_TYPES}\nrepos:\n{textwrap.indent(entry, '  ')}"
     text = text if text.endswith("\n") else f"{text}\n"
     if not (repos := _REPOS.search(text)):
         return None

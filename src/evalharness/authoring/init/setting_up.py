@@ -20,7 +20,8 @@ def set_up(start: Path, *, here: bool, rubrics: bool) -> Iterator[str]:
     repo = Repo.require(start)
     project = Project.at(start.resolve(), repo.top) if here else Project.find(start, repo)
     origin = find_origin()
-    entries = project.entries(read_records(project.root, project.prefix).files())
+    frozen = read_records(project.root, project.prefix).files()
+    entries = project.entries(frozen)
     wanted = {CONFIG_FILE: templates.CONFIG, **({} if entries else templates.starter(project.root))}
     if rubrics:
         starters = sorted(files("evalharness.authoring").joinpath("rubrics").iterdir(), key=str)
@@ -32,6 +33,8 @@ def set_up(start: Path, *, here: bool, rubrics: bool) -> Iterator[str]:
     workflow = templates.workflow(project.root, folder, job, origin.action)
     yield _create(project, repo.top / ".github" / "workflows" / f"{job}.yml", workflow)
     yield from _add_hooks(repo.top / hook_config.FILE, origin)
+    if frozen:
+        return
     suite = entries[0].settings.file if entries else "fixtures/starter.yaml"
     yield textwrap.dedent(f"""
         Next:

@@ -20,12 +20,15 @@ _SUITE = """\
 # An example that runs as it is. Point it at your own code, and delete {module}.
 scenarios:
   - id: slug-joins-words
+    name: Words are joined by hyphens
+    category: unit
     target: {{ module: {module}, function: slugify }}
     input: {{ args: ["Hello, World"] }}
     assertions:
       - {{ type: equals, expected: hello-world }}
 
   - id: slug-refuses-blank-titles
+    name: A title needs a word
     category: negative
     target: {{ module: {module}, function: slugify }}
     input: {{ args: ["  "] }}
