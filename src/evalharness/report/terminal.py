@@ -62,7 +62,8 @@ def _facts(pairs: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def _print_table(console: Console, figures: Figures) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, safe_box=True)
+    lines = box.SIMPLE_HEAD if "utf" in (sys.stdout.encoding or "utf").lower() else box.ASCII
+    table = Table(box=lines, show_edge=False)
     for number, title in enumerate(figures.header):
         table.add_column(Text(printable(title)), justify="right" if number else "left", overflow="fold")
     for name, *numbers in figures.rows:
