@@ -24,7 +24,7 @@ def contents(repo):
 def test_one_command_to_a_working_set_up(repo, marker, install):
     if marker == "package.json" and not shutil.which("node"):
         pytest.skip("node is not installed")
-    repo.write(marker, "{}" if marker == "package.json" else "\n")
+    repo.write(marker, "{}" if marker == "package.json" else '[project]\nname = "app"\n')
     repo.cli("init", "--rubrics", code=0)
     assert "Checked 5 files. No problems." in repo.cli("validate", code=0).stdout
     repo.call("pre-commit", "validate-config", ".pre-commit-config.yaml", code=0)
@@ -33,6 +33,27 @@ def test_one_command_to_a_working_set_up(repo, marker, install):
     ]
     repo.freeze("fixtures/starter.yaml")
     assert "no regression in 2 cases" in repo.cli("compare", code=0).stdout
+
+
+def test_a_pyproject_of_settings_alone_is_not_installed(repo):
+    repo.write("pyproject.toml", "[tool.ruff]\n")
+    repo.write("requirements.txt", "\n")
+    repo.cli("init", code=0)
+    assert "run: pip install -r requirements.txt" in repo.read(".github/workflows/evals.yml")
+
+
+@pytest.mark.parametrize(
+    ("settings", "warns"),
+    [
+        ("", True),
+        ('[build-system]\nbuild-backend = "setuptools.build_meta"', True),
+        ('[build-system]\nbuild-backend = "hatchling.build"', False),
+        ('[tool.setuptools.packages.find]\ninclude = ["app*"]', False),
+    ],
+)
+def test_it_says_when_the_new_folder_would_break_the_build(repo, settings, warns):
+    repo.write("pyproject.toml", f'[project]\nname = "app"\n{settings}\n')
+    assert ("takes fixtures/ for a package" in repo.cli("init", code=0).stdout) == warns
 
 
 def test_it_overwrites_nothing(repo):

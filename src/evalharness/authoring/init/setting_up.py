@@ -14,6 +14,11 @@ from evalharness.git import Repo
 from evalharness.integrity.records import read_records
 from evalharness.suites.project import Project
 
+_PACKAGE_WARNING = """\
+         setuptools takes fixtures/ for a package, which breaks `pip install .`. Add to pyproject.toml:
+           [tool.setuptools.packages.find]
+           include = ["your_package*"]"""
+
 
 def set_up(start: Path, *, here: bool, rubrics: bool) -> Iterator[str]:
     """Yields a line for each thing that it did or left."""
@@ -28,6 +33,8 @@ def set_up(start: Path, *, here: bool, rubrics: bool) -> Iterator[str]:
         wanted |= {f"rubrics/{file.name}": file.read_text("utf-8") for file in starters}
     for name, content in wanted.items():
         yield _create(project, project.root / name, content)
+    if not entries and templates.guesses_packages(project.root):
+        yield _PACKAGE_WARNING
     folder = project.prefix.rstrip("/")
     job = "-".join(["evals", *re.findall("[a-z0-9]+", folder.lower())])
     workflow = templates.workflow(project.root, folder, job, origin.action)

@@ -1,6 +1,7 @@
 """The files that `init` writes."""
 
 import json
+import re
 from pathlib import Path
 
 CONFIG = """\
@@ -99,6 +100,26 @@ _INSTALLS = (
 )
 
 
+def _pyproject(root: Path) -> str:
+    file = root / "pyproject.toml"
+    return file.read_text("utf-8", "replace") if file.is_file() else ""
+
+
+def _calls_for_install(root: Path, name: str) -> bool:
+    if name == "pyproject.toml":  # many hold only tools' settings, and pip cannot install those
+        return bool(re.search(r"(?m)^\s*\[(project|build-system|tool\.poetry)]", _pyproject(root)))
+    return (root / name).exists()
+
+
+def guesses_packages(root: Path) -> bool:
+    """Whether setuptools takes each top-level folder for a package. It refuses to build where it sees two."""
+    text = _pyproject(root)
+    by_setuptools = "[project]" in text and not re.search(r"build-backend\s*=\s*.(?!setuptools)\w", text)
+    listed = re.search(r"(?m)^\s*(packages|py-modules)\b|setuptools\.packages", text)
+    elsewhere = any((root / name).exists() for name in ("src", "setup.py", "setup.cfg"))
+    return by_setuptools and not listed and not elsewhere
+
+
 def starter(root: Path) -> dict[str, str]:
     node = (root / "package.json").exists() and not (root / "pyproject.toml").exists()
     module = f"fixtures/starter_example.{'mjs' if node else 'py'}"
@@ -113,7 +134,7 @@ def workflow(root: Path, folder: str, job: str, action: str) -> str:
     where = f"working-directory: {json.dumps(folder, ensure_ascii=False)}\n" if folder else ""
     steps = ""
     for group in _INSTALLS:
-        for _, before, command in [each for each in group if (root / each[0]).exists()][:1]:
+        for _, before, command in [each for each in group if _calls_for_install(root, each[0])][:1]:
             steps += f"{before}- run: {command}\n{where and '  '}{where}"
     return _WORKFLOW.format(
         name=job.capitalize(),
