@@ -7,6 +7,7 @@ from evalharness.github import comments
 from evalharness.github.event import Event
 from evalharness.github.publishing import publish
 from evalharness.github.workflow import annotation, annotations, set_outputs
+from evalharness.results import Acceptance
 from tests.fake_github import JOB_ACCOUNT, FakeGitHub
 from tests.projects import case, result_of
 
@@ -145,6 +146,18 @@ def test_annotations_are_escaped_and_limited():
         len(list(annotations(result_of(*(case("pass", "fail") for _ in range(30)), findings=[finding]))))
         == 11
     )
+
+
+def test_annotations_name_what_blocks_and_nothing_else():
+    def heads(result):
+        return [re.sub(" file=.*title=", " ", line.split("::")[1]) for line in annotations(result)]
+
+    two = (case("pass", "fail", case_id=name) for name in "ab")
+    partly = result_of(*two, accepted=[Acceptance("on purpose", ["a"])])
+    assert heads(partly) == ["error regressed", "warning regressed"]
+    assert heads(result_of(case(2, 4), metric="mrr")) == ["error gate"]
+    assert heads(result_of(case("pass", "ungraded"))) == ["error gate"]
+    assert heads(GREEN) == []
 
 
 def test_an_output_cannot_set_another(tmp_path, monkeypatch):

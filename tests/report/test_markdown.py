@@ -207,5 +207,13 @@ def test_the_first_line_gives_the_answer(result, first_line):
     assert markdown.render(result).splitlines()[0] == f"### {first_line}"
 
 
+def test_an_acceptance_does_not_seem_to_cover_the_other_regressions():
+    cases = (case("pass", "fail", case_id=name) for name in "ab")
+    report = markdown.render(result_of(*cases, accepted=[Acceptance("new rounding", ["a"])]))
+    assert report.startswith("### ❌ Evals: 2 regressed · only part accepted: new rounding\n")
+    assert "Accepted for `a`: new rounding. The" in report
+    assert re.findall(r"(?m)^\| (`.*?) \|", report) == ["`b` a case", "`a` a case (accepted)"]
+
+
 def test_a_rate_never_rounds_to_all_or_nothing():
     assert [percent(rate) for rate in (0, 0.0004, 0.456, 0.9996, 1)] == ["0", "0.04", "46", "99.96", "100"]

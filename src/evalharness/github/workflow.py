@@ -38,11 +38,13 @@ def annotations(result: Result) -> Iterator[str]:
 
 def _regressions(result: Result) -> Iterator[Finding]:
     for suite in wording.gating(result):
-        for case in wording.sections(suite).get("Regressed", [])[:_MOST_ANNOTATIONS]:
+        regressed = wording.sections(suite).get("Regressed", [])[:_MOST_ANNOTATIONS]
+        if suite.reasons and (suite.verdict != "fail" or not regressed):  # or the red check gives no cause
+            yield Finding("gate", "error", f"{suite.name}: {'; '.join(suite.reasons)}", suite.file)
+        for case in regressed:
             message = f"case `{case.id}` ({case.title}): {wording.why(case, suite)}"
-            yield Finding(
-                "regressed", "error" if suite.verdict == "fail" else "warning", message, suite.file, case.line
-            )
+            blocks = suite.verdict == "fail" and not wording.is_accepted(case, suite)
+            yield Finding("regressed", "error" if blocks else "warning", message, suite.file, case.line)
 
 
 def set_outputs(outputs: Mapping[str, object]) -> None:

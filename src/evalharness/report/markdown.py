@@ -119,10 +119,11 @@ def _case_row(suite: SuiteResult, case: Case) -> str:
     expected = ", ".join(code(each, 80) for each in (case.expected or [])[:3])
     more = ", …" if len(case.expected or []) > 3 else ""
     priority = " (critical)" if case.priority == "critical" else ""
+    accepted = " (accepted)" if case.change == "regressed" and wording.is_accepted(case, suite) else ""
     answers = [
         code(wording.answer(side), 80) for side in ((case.base, case.head) if suite.base else (case.head,))
     ]
-    name = f"{code(case.id, 80)} {text(case.title, 160)}{priority}"
+    name = f"{code(case.id, 80)} {text(case.title, 160)}{priority}{accepted}"
     return _row([name, expected + more, *answers, sentence(wording.why(case, suite), 300)])
 
 

@@ -58,7 +58,8 @@ def _compared(result: Result) -> Iterator[str]:
         yield from [suite.reasons[0] for suite in suites if suite.verdict == "fail"][:1]
     accepted = dict.fromkeys(acceptance.reason for suite in suites for acceptance in suite.accepted)
     if accepted:
-        yield f"accepted: {shorten('; '.join(accepted), 200)}"
+        extent = "only part accepted" if result.verdict == "fail" else "accepted"
+        yield f"{extent}: {shorten('; '.join(accepted), 200)}"
     elif tally["regressed"] and result.verdict == "pass":
         yield "within the gate"
     if ungraded := sum(case.head.status == "ungraded" for suite in suites for case in suite.cases):
@@ -74,6 +75,10 @@ def dead_suites(result: Result) -> list[str]:
         return any(side and side.status == "pass" for side in (case.base, case.head))
 
     return [suite.name for suite in gating(result) if suite.cases and not any(map(passes, suite.cases))]
+
+
+def is_accepted(case: Case, suite: SuiteResult) -> bool:
+    return any(not acceptance.cases or case.id in acceptance.cases for acceptance in suite.accepted)
 
 
 def size(suite: SuiteResult) -> str:
@@ -98,7 +103,8 @@ def remarks(suite: SuiteResult) -> Iterator[str]:
         yield f"{lead if suite.gates else 'Would not pass the gate'}: {'; '.join(suite.reasons)}."
     for acceptance in suite.accepted:
         cases = shorten(", ".join(f"`{case}`" for case in acceptance.cases), 300) or "the whole suite"
-        yield f"Accepted for {cases}: {acceptance.reason}"
+        stop = "" if acceptance.reason.endswith((".", "!", "?")) else "."
+        yield f"Accepted for {cases}: {acceptance.reason}{stop}"
     if ungraded := sum(case.head.status == "ungraded" for case in suite.cases):
         graded = sum(case.head.status != "ungraded" and bool(case.head.grades) for case in suite.cases)
         yield f"{graded:,} of {graded + ungraded:,} graded by the judge. Ungraded cases are not passes."
@@ -122,7 +128,7 @@ def sections(suite: SuiteResult) -> dict[str, list[Case]]:
             found[title].append(case)
     urgency = {priority: rank for rank, priority in enumerate(PRIORITIES)}
     return {
-        title: sorted(cases, key=lambda case: urgency.get(case.priority, 0))
+        title: sorted(cases, key=lambda case: (is_accepted(case, suite), urgency.get(case.priority, 0)))
         for title, cases in found.items()
         if cases
     }
