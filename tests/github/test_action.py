@@ -9,10 +9,13 @@ from pathlib import Path
 import pytest
 
 from evalharness.git import Repo
-from evalharness.github.fetching import Remote
+from evalharness.github import action
+from evalharness.github.event import Event
+from evalharness.github.fetching import Remote, fetch_sides
+from evalharness.report import saved
 from tests.github.runner import ACTION, merge_commit, run_action, shallow_checkout
-from tests.projects import BROKEN, GOOD, SUITE, maths_project
-from tests.support import PROJECT
+from tests.projects import BROKEN, GOOD, SUITE, case, maths_project, result_of
+from tests.support import PROJECT, Sandbox
 
 
 @pytest.fixture
@@ -54,6 +57,40 @@ def test_from_a_depth_1_merge_checkout_with_a_real_install(broken, act_on, githu
 def test_a_checkout_of_the_pull_requests_own_head(broken, act_on):
     broken.git("merge", "-q", "--no-edit", "main")  # so that its first parent is broken, too
     assert act_on(ref="refs/pull/7/head").code == 1
+
+
+def test_a_checkout_of_a_branch_that_was_updated_after_the_event(broken, act_on):
+    payload = merge_commit(broken)
+    broken.git("merge", "-q", "--no-edit", "main")
+    assert act_on(payload=payload, ref="work").code == 1
+
+
+@pytest.mark.parametrize("shape", [("--filter=blob:none",), ("--filter=tree:0", "--depth=1")])
+def test_a_partial_clone_needs_no_token_after_the_fetch(broken, tmp_path, shape):
+    broken.git("config", "uploadpack.allowFilter", "true")
+    broken.git("clone", "-q", *shape, broken.path.as_uri(), str(tmp_path / "partial"))
+    workspace = Sandbox(tmp_path / "partial")
+    event = Event("push", {"repository": {"default_branch": "main"}}, "o/r", "", "")
+    base, _ = fetch_sides(Remote(Repo(workspace.path), "", None), event, "")
+    workspace.git("remote", "set-url", "origin", str(tmp_path / "out-of-reach"))
+    assert "1 regressed" in workspace.cli("compare", "--base", base, code=1).stdout
+
+
+def test_the_command_in_the_comment_works_in_a_reviewers_clone(broken, act_on, tmp_path):
+    broken.git("clone", "-q", broken.path.as_uri(), str(tmp_path / "reviewer"))
+    reviewer = Sandbox(tmp_path / "reviewer")
+    *first, last = re.search(r"(?s).*```text\n(.*?)\n```", act_on().summary)[1].splitlines()
+    for line in first:
+        reviewer.call(*line.split(), code=0)
+    reviewer.cli(*last.split()[1:], code=1)
+
+
+def test_verify_mode_does_not_vouch_for_a_change_that_it_never_saw(broken, act_on, github):
+    github.pulls = [{"number": 7, "head": {"label": "fork:fix", "sha": "new"}}]
+    run = {"head_sha": "new", "head_branch": "fix", "head_repository": {"owner": {"login": "fork"}}}
+    payload = {"workflow_run": run, "repository": {"default_branch": "main"}}
+    assert act_on("workflow_run", payload, "main", mode="verify").code == 4
+    assert ["intact" in body for body in github.bodies] == [False]
 
 
 def test_a_merge_queue(broken, act_on, github):
@@ -113,7 +150,7 @@ def test_restoring_a_suite_on_disk_does_not_hide_the_commit_that_changed_it(repo
         ("pull_request_target", {}, "would trust with secrets"),
         ("pull_request", {"mode": "comprae"}, "Use one of"),
         ("pull_request", {"shard": "0/2"}, "such as 2/3"),
-        ("pull_request", {"base": "nowhere"}, "could not fetch"),
+        ("pull_request", {"base": "nowhere"}, "Name a branch, a tag or a full commit hash"),
         ("pull_request", {"mode": "publish", "result": "none/*.json"}, "there is no result"),
     ],
 )
@@ -131,6 +168,15 @@ def test_when_the_runner_is_killed_the_comment_still_comes(broken, act_on, githu
     assert "stopped without a result" in job.summary
     [word] = re.findall("::stop-commands::(.*)", job.log)
     assert job.log.index(f"::{word}::") < job.log.index("::error")
+
+
+def test_a_result_that_cannot_be_read_is_not_taken_for_a_crash(tmp_path, monkeypatch):
+    monkeypatch.setenv("EVALHARNESS_ACTION_FOLDER", str(tmp_path))
+    monkeypatch.setenv("EVALHARNESS_ACTION_COMMENT", "false")
+    monkeypatch.setattr(saved, "MAX_RESULT_VALUES", 1)
+    (tmp_path / "result.json").write_text(result_of(case("pass", "pass")).to_json())
+    action.report()
+    assert "too-large" in (tmp_path / "report.md").read_text()
 
 
 def test_the_code_under_test_gets_no_secret_and_no_say_in_the_log(broken, act_on, tmp_path):

@@ -22,7 +22,7 @@ from evalharness.report.saved import read_result, read_results
 from evalharness.results import EXIT_CODES, Method, Result, Shard
 
 _MODES = ("compare", "verify", "publish")
-_PRIVILEGED_EVENTS = ("pull_request_target", "workflow_run")
+_PRIVILEGED_EVENTS = {"pull_request_target": "verify", "workflow_run": "publish"}  # and the mode for each
 
 
 def _input(name: str) -> str:
@@ -94,6 +94,8 @@ def _measure(job: Job) -> Result:
     if job.mode == "verify":
         return committed
     result = compare(job.directory, CompareOptions(base, shard=job.shard))
+    if result.head and not result.head.dirty:  # no clone has GitHub's merge commit until it asks
+        result.method.reproduce = f"git fetch origin {result.head.commit}\n{result.method.reproduce}"
     if committed.verdict == "integrity" and result.verdict != "integrity":
         result.verdict = "integrity"
         result.findings = list(dict.fromkeys([*committed.findings, *result.findings]))
@@ -107,11 +109,10 @@ def report() -> None:
     job = Job.from_environment()
     try:
         result = read_result(job.result_file)
-    except InputError:
+    except InputError as error:
         hint = "The log of the step before says why. It may have run out of memory."
-        result = job.unfinished(
-            Finding("no-result", "error", "the evals stopped without a result", hint=hint)
-        )
+        absent = Finding("no-result", "error", "the evals stopped without a result", hint=hint)
+        result = job.unfinished(*(error.findings if job.result_file.exists() else [absent]))
         save(job.result_file, result.to_json())
     result_file, report_file = job.result_file, job.folder / "report.md"
     save(report_file, markdown.render(result))
@@ -137,9 +138,13 @@ def _check_inputs(job: Job) -> None:
 
     if job.mode not in _MODES:
         raise refuse(f"`mode` is `{job.mode}`", f"Use one of: {', '.join(_MODES)}.")
-    if job.mode == "compare" and job.event.name in _PRIVILEGED_EVENTS:
+    fitting = _PRIVILEGED_EVENTS.get(job.event.name)
+    if fitting and job.mode == "compare":
         message = f"`mode: compare` runs the change's code, which `{job.event.name}` would trust with secrets"
-        raise refuse(message, "Compare on `pull_request`. Use `mode: verify` or `mode: publish` here.")
+        raise refuse(message, f"Compare on `pull_request`. Use `mode: {fitting}` here.")
+    if job.mode == "verify" and job.event.name == "workflow_run":
+        message = "under `workflow_run`, `mode: verify` would check the default branch and not the change"
+        raise refuse(message, "Verify on `pull_request_target`.")
     if _input("SHARD") and (job.shard is None or job.mode != "compare"):
         raise refuse(
             f"`shard` is `{_input('SHARD')}`", "Write I/N, such as 2/3, and only with `mode: compare`."

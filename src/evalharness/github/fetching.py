@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 from dataclasses import dataclass
 
 from evalharness.findings import refusal
@@ -10,6 +11,7 @@ from evalharness.github.event import Event
 
 _TAGS = "+refs/tags/evals/*:refs/tags/evals/*"
 _OURS = "refs/evalharness"
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,8 @@ class Remote:
     def fetch(self, *refspecs: str, whole: bool = False) -> str | None:
         """Returns git's complaint, if it fails. A full clone is never made shallow."""
         depth = ["--unshallow" if whole else "--depth=1"] if self.is_shallow else []
-        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", *depth)
         done = self.repo.call(
-            "fetch", *options, "--end-of-options", "origin", *refspecs, env=self._credentials()
+            *_FETCH, *depth, "--end-of-options", "origin", *refspecs, env=self._credentials()
         )
         return done.stderr.decode(errors="replace").strip() or "git failed" if done.returncode else None
 
@@ -37,9 +38,18 @@ class Remote:
         if is_hash and self.repo.commit(name):
             return name
         if problem := self.fetch(name if is_hash else f"+{name}:{_OURS}/fetched"):
-            hint = f"{problem}\nThe job's token needs `contents: read`."
+            remedy = "Name a branch, a tag or a full commit hash, and give the job `contents: read`."
+            hint = f"{problem}\n{remedy}"
             raise refusal("fetch-failed", f"could not fetch `{name}`", hint=hint)
         return self.repo.require_commit(name if is_hash else f"{_OURS}/fetched")
+
+    def fill_in(self, *revisions: str) -> None:
+        """A partial or sparse checkout fetches files as they are read, but the next step has no token."""
+        listing = self.repo.maybe("rev-list", "--objects", "--no-walk", "--missing=print", *revisions, "--")
+        if missing := re.findall(r"(?m)^\?(\w+\n?)", listing or ""):
+            # Offering our commits would make the server hold back the files that they name.
+            fetch = ("-c", "fetch.negotiationAlgorithm=noop", *_FETCH, "--no-filter", "--stdin", "origin")
+            self.repo.call(*fetch, stdin="".join(missing).encode(), env=self._credentials())
 
     def _credentials(self) -> dict[str, str]:
         """In the environment of this one call, so that nothing is left on disk for the code under test."""
@@ -71,6 +81,7 @@ def fetch_sides(remote: Remote, event: Event, chosen_base: str) -> tuple[str, st
         hint = f"{problem}\nGive actions/checkout `fetch-depth: 0`."
         raise refusal("fetch-failed", "could not fetch the history", hint=hint)
     remote.fetch(_TAGS)  # without them the records still bind, and `verify` says that they are missing
+    remote.fill_in(base, head, repo.merge_base(base, head) or base, "--tags=evals/*")
     return base, elsewhere
 
 
@@ -82,8 +93,8 @@ def _base_of(remote: Remote, event: Event, head: str) -> str:
     parents = remote.repo.parents(head)
     pushed, branch = event.get("pull_request.head.sha"), event.get("pull_request.base.ref")
     if event.name.startswith("pull_request"):
-        # In a merge checkout the payload's base.sha can be stale. The PR's own head may be a merge, too.
-        if len(parents) == 2 and head != pushed and event.name != "pull_request_target":
+        # In a merge checkout the payload's base.sha can be stale. The PR's branch may end in a merge, too.
+        if len(parents) == 2 and pushed in (parents[1], "") and event.name != "pull_request_target":
             return remote.commit(parents[0])
         return remote.commit(
             f"refs/heads/{branch}" if branch else event.get("pull_request.base.sha") or "HEAD"
