@@ -3,6 +3,7 @@
 import contextlib
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -22,6 +23,7 @@ class Service:
 
     def __init__(self, command: Sequence[str], workspace: Workspace, **streams: Any) -> None:
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._log_lock = threading.Lock()  # one query may replace the service while another reads its log
         try:
             streams = {"stdout": self._log, "stderr": self._log, **streams}
             self._child = Child(command, workspace.root, workspace.env, **streams)
@@ -31,7 +33,8 @@ class Service:
         self.process = self._child.process
 
     def log(self) -> str:
-        return "" if self._log.closed else tail(self._log)
+        with self._log_lock:
+            return "" if self._log.closed else tail(self._log)
 
     def ending(self, wait: float = 0.0) -> str | None:
         """How it ended, if it has or does within `wait` seconds."""
@@ -48,7 +51,8 @@ class Service:
                 self.ending(GRACE_SECONDS)
         finally:
             self._child.kill()
-            self._log.close()
+            with self._log_lock:
+                self._log.close()
 
 
 def wait_until_ready(probe: Callable[[float], None], deadline: float, settings: ServiceSearcher) -> None:
