@@ -1,5 +1,6 @@
 import base64
 import json
+import os
 import re
 import threading
 import tomllib
@@ -91,6 +92,15 @@ def test_verify_mode_does_not_vouch_for_a_change_that_it_never_saw(broken, act_o
     payload = {"workflow_run": run, "repository": {"default_branch": "main"}}
     assert act_on("workflow_run", payload, "main", mode="verify").code == 4
     assert ["intact" in body for body in github.bodies] == [False]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+def test_a_container_jobs_workspace_belongs_to_another_user(broken, tmp_path, github):
+    payload = merge_commit(broken)
+    workspace = shallow_checkout(broken, "refs/pull/7/merge", tmp_path / "workspace")
+    workspace.call("chown", "-R", "1001", ".", code=0)
+    assert "dubious ownership" in workspace.call("git", "status").stderr
+    assert run_action(workspace, tmp_path / "temp", github, "pull_request", payload).code == 1
 
 
 def test_a_merge_queue(broken, act_on, github):

@@ -4,9 +4,11 @@ import sys
 
 from evalharness.cli.main import guarded
 from evalharness.github.action import STEPS
+from evalharness.github.fetching import trust_workspace
 
 
 def _run_step() -> int:
+    trust_workspace()
     STEPS[sys.argv[1]]()
     return 0
 

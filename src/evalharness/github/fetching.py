@@ -56,13 +56,24 @@ class Remote:
         env = {"GIT_TERMINAL_PROMPT": "0"}
         if self.token:
             basic = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
-            first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
             # The empty value drops a header that the checkout left; GitHub refuses two.
-            for number, value in enumerate(("", f"AUTHORIZATION: basic {basic}"), first):
-                env[f"GIT_CONFIG_KEY_{number}"] = f"http.{self.server_url}/.extraheader"
-                env[f"GIT_CONFIG_VALUE_{number}"] = value
-            env["GIT_CONFIG_COUNT"] = str(first + 2)
+            env |= _git_setting(f"http.{self.server_url}/.extraheader", "", f"AUTHORIZATION: basic {basic}")
         return env
+
+
+def _git_setting(key: str, *values: str) -> dict[str, str]:
+    """The variables that add these values to git's config."""
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    env = {"GIT_CONFIG_COUNT": str(first + len(values))}
+    for number, value in enumerate(values, first):
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return env
+
+
+def trust_workspace() -> None:
+    """In a container job the workspace belongs to another user, and git would refuse to read it."""
+    workspace = os.path.realpath(os.environ.get("GITHUB_WORKSPACE") or ".")
+    os.environ.update(_git_setting("safe.directory", workspace, f"{workspace}/*"))
 
 
 def fetch_sides(remote: Remote, event: Event, chosen_base: str) -> tuple[str, str | None]:
