@@ -231,7 +231,9 @@ class Result:
     suites: list[SuiteResult] = field(default_factory=list)
 
     def to_json(self) -> str:
-        return json.dumps(self, default=_fields_in_use, ensure_ascii=False, allow_nan=False) + "\n"
+        text = json.dumps(self, default=_fields_in_use, ensure_ascii=False, allow_nan=False)
+        # The code under test can print half a surrogate pair, which strict JSON readers refuse.
+        return re.sub("[\ud800-\udfff]", "\ufffd", text) + "\n"
 
 
 def _fields_in_use(record: Any) -> dict[str, Any]:

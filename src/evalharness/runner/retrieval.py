@@ -81,7 +81,11 @@ class RetrievalSession(Session):
             is_path = "/" in path or "." in path or is_expected(query, path)
             return path if is_path and name not in query.expected_files else name
 
-        return list(dict.fromkeys(map(file, self._saved.get(query.id, []))))
+        # Looking a name up is slow, and one far below the scored ranks only places the right file.
+        ranking: dict[str, None] = {}
+        for name in self._saved.get(query.id, []):
+            ranking[file(name) if len(ranking) < 3 * DEPTH else name] = None
+        return list(ranking)
 
     def _outcome(self, query: Query, answer: Answer | SearchFailed) -> Outcome:
         if isinstance(answer, Answer):
