@@ -1,3 +1,3 @@
-from evalharness.cli.main import main
+from evalharness.cli.main import script
 
-raise SystemExit(main())
+script()

@@ -11,6 +11,7 @@ from evalharness.authoring import demo_project
 from evalharness.files import save
 from evalharness.findings import refusal
 from evalharness.process import user_environment
+from evalharness.report.terminal import BOLD, say
 
 _OURSELVES = [sys.executable, "-P", "-m", "evalharness"]
 
@@ -64,12 +65,7 @@ class _Stage:
 
     def step(self, text: str) -> None:
         self._steps += 1
-        line = f"{self._steps}. {text}"
-        print(
-            f"\n\x1b[1m{line}\x1b[0m\n"
-            if sys.stdout.isatty() and "NO_COLOR" not in os.environ
-            else f"\n{line}\n"
-        )
+        say(f"\n{self._steps}. {text}\n", BOLD)
 
     def show(self, command: str, expect: int = 0) -> None:
         print(f"   $ {command}", flush=True)

@@ -10,6 +10,7 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from types import ModuleType
+from typing import NoReturn
 
 from evalharness import __version__
 from evalharness.findings import InputError, did_you_mean
@@ -35,6 +36,15 @@ COMMANDS = {
     "publish": "post or update the pull request's comment",
     "schema": "print a JSON Schema for editors",
 }
+
+
+def script() -> NoReturn:
+    """Exits without tearing the interpreter down, which would add a tenth to a small run."""
+    code = main()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError, ValueError):
+            stream.flush()
+    os._exit(code)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

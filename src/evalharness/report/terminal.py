@@ -1,16 +1,9 @@
-"""The report for a terminal or a CI log."""
+"""The report for a terminal or a log. Laid out by hand: importing rich would add a tenth to a small run."""
 
-import io
-import re
-import shutil
+import os
 import sys
 import textwrap
 from collections.abc import Iterable
-
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from evalharness.report import wording
 from evalharness.report.figures import Figures, group_table, groupings, metric_table
@@ -18,63 +11,56 @@ from evalharness.report.plain import by_severity, listing, printable
 from evalharness.results import Case, Result, SuiteResult
 
 _MOST_DETAILS = 20
-_COLOURS = {"pass": "green", "fail": "red", "integrity": "red", "incomplete": "yellow"}
-_SECTION_COLOURS = {"Fixed": "green", "Still failing": "dim", "Regressed": "red", "Failed": "red"}
+
+BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "1;31", "1;32", "1;33"
+_VERDICT_STYLES = {"pass": GREEN, "fail": RED, "integrity": RED, "incomplete": YELLOW}
+_SECTION_STYLES = {"Fixed": GREEN, "Still failing": DIM, "Regressed": RED, "Failed": RED}
 
 
 def show(result: Result) -> None:
-    on_terminal = sys.stdout.isatty()
-    # We print what rich renders: on a closed pipe it would end the program, and so change the exit code.
-    console = Console(
-        file=io.StringIO(),
-        force_terminal=on_terminal or None,
-        width=shutil.get_terminal_size().columns if on_terminal else 200,
-    )
-
-    def say(line: str = "", style: str = "") -> None:
-        if style and console.is_terminal:
-            _print(console, Text(printable(line), style))
-        else:  # much faster, which shows with thousands of failures
-            print(printable(line))
-
     if result.findings:
         say(listing(by_severity(result.findings)))
     for suite in result.suites:
-        say(f"{suite.name} · {wording.size(suite)} · {wording.standing(suite)}", "bold")
-        groups = (group_table(suite, name, "Head") for name in groupings(suite))
-        for figures in (metric_table(suite, "Head"), *groups) if suite.cases else ():
-            say()
-            _print_table(console, figures)
-        for title, cases in wording.sections(suite).items():
-            say(f"\n{title} ({len(cases):,})", f"bold {_SECTION_COLOURS.get(title, 'yellow')}")
-            say(_cases(cases, suite, in_full=title in wording.URGENT))
-        say("".join(f"\n{line}" for line in (*wording.remarks(suite), *_facts(wording.suite_method(suite)))))
-        say()
-    say(" · ".join(_facts(wording.method(result))).replace("`", ""), "dim")
-    say(
-        f"{result.verdict.upper()}: {wording.headline(result).removeprefix('incomplete · ')}",
-        f"bold {_COLOURS[result.verdict]}",
+        _show_suite(suite)
+    say(" · ".join(_facts(wording.method(result))).replace("`", ""), DIM)
+    headline = wording.headline(result).removeprefix("incomplete · ")
+    say(f"{result.verdict.upper()}: {headline}", _VERDICT_STYLES[result.verdict])
+
+
+def say(text: str, style: str = "") -> None:
+    in_colour = (
+        style and sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     )
+    print(f"\x1b[{style}m{printable(text)}\x1b[0m" if in_colour else printable(text))
+
+
+def _show_suite(suite: SuiteResult) -> None:
+    say(f"{suite.name} · {wording.size(suite)} · {wording.standing(suite)}", BOLD)
+    groups = (group_table(suite, name, "Head") for name in groupings(suite))
+    for figures in (metric_table(suite, "Head"), *groups) if suite.cases else ():
+        header, *rows = _aligned(figures)
+        say(f"\n{header}", BOLD)
+        say("\n".join([f"  {'-' * (len(header) - 2)}", *rows]))
+    for title, cases in wording.sections(suite).items():
+        say(f"\n{title} ({len(cases):,})", _SECTION_STYLES.get(title, YELLOW))
+        say(_cases(cases, suite, in_full=title in wording.URGENT))
+    closing = [*wording.remarks(suite), *_facts(wording.suite_method(suite))]
+    say("".join(f"\n{line}" for line in closing) + ("\n" if closing else ""))
 
 
 def _facts(pairs: Iterable[tuple[str, str]]) -> list[str]:
     return [f"{label}: {value}" for label, value in pairs]
 
 
-def _print_table(console: Console, figures: Figures) -> None:
-    lines = box.SIMPLE_HEAD if "utf" in (sys.stdout.encoding or "utf").lower() else box.ASCII
-    table = Table(box=lines, show_edge=False)
-    for number, title in enumerate(figures.header):
-        table.add_column(Text(printable(title)), justify="right" if number else "left", overflow="fold")
-    for name, *numbers in figures.rows:
-        table.add_row(Text(printable(re.sub(r"\s+", " ", name))), *map(Text, numbers))
-    _print(console, table)
-
-
-def _print(console: Console, thing: Table | Text) -> None:
-    with console.capture() as capture:
-        console.print(thing, soft_wrap=isinstance(thing, Text))
-    print(re.sub(r"(?m) +$", "", capture.get()), end="")
+def _aligned(figures: Figures) -> list[str]:
+    table = [
+        [printable(" ".join(name.split())), *numbers] for name, *numbers in (figures.header, *figures.rows)
+    ]
+    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+    return [
+        "   ".join([f"  {name.ljust(first)}", *map(str.rjust, numbers, widths)]).rstrip()
+        for name, *numbers in table
+    ]
 
 
 def _cases(cases: list[Case], suite: SuiteResult, *, in_full: bool) -> str:
