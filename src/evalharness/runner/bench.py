@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from evalharness.config import GitCorpus, JudgeConfig, SuiteConfig
 from evalharness.findings import Finding, InputError, refusal
 from evalharness.results import JudgeUsage, Latency, Outcome, Scores, SuiteResult
+from evalharness.runner.masking import mask_outcomes, secrets_in
 from evalharness.runner.plans import Plan
 from evalharness.runner.progress import progress
 from evalharness.runner.session import Session
@@ -119,7 +120,9 @@ def run_cases(session: Session, ids: Sequence[str], label: str, repeat: int = 0)
     if not ids:
         return []
     with progress(label, len(ids)) as advance:
-        return session.run(ids, repeat, advance)
+        outcomes = session.run(ids, repeat, advance)
+    mask_outcomes(outcomes, secrets_in(os.environ))
+    return outcomes
 
 
 def in_brief(outcome: Outcome) -> Outcome:
