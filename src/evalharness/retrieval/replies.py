@@ -19,6 +19,11 @@ STILL_INDEXING = re.compile(
     r"(?i)\b(?:(?:still|currently|is) indexing|being indexed|not ready|in progress)\b"
 )
 _FAILED = {"error", "failed", "failure", "fail", "timeout", "timedout", "unavailable", "unauthorized"}
+_NO_INDEX = re.compile(
+    r"(?i)^(?:error|failed)\b|\bno index\b|\bnot indexed\b"
+    r"|\bindex\b.{0,80}\b(?:not found|missing|does not exist)"
+)
+_NO_MATCH = re.compile(r"(?i)\b(?:no|0) (?:\w+ )?(?:results|matches|hits)\b")  # may go on to quote the query
 _MAX_NESTING = 4
 _MAX_PATH = 4096
 
@@ -135,6 +140,18 @@ def _check_status(value: Any) -> None:
     if problem or failed or fields.get("success") is False or fields.get("ok") is False:
         said = (problem is not True and problem) or fields.get("message") or value
         raise SearchFailed(f"the searcher reported an error: {_brief(said)}")
+    if isinstance(message := fields.get("message"), str) and [] in map(fields.get, _LISTS):
+        _check_message(_brief(message))
+
+
+def _check_message(message: str) -> None:
+    """Some searchers give the cause of an empty list only in words."""
+    if _NO_MATCH.search(message):
+        return
+    if STILL_INDEXING.search(message):
+        raise NotReady(f"the searcher says: {message}")
+    if _NO_INDEX.search(message):
+        raise SearchFailed(f"the searcher reported an error: {message}")
 
 
 def _file_of(item: Any, where: str | None) -> Any:
