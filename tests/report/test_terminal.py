@@ -1,6 +1,6 @@
 import re
 
-from evalharness.report import terminal
+from evalharness.report import markdown, terminal
 from evalharness.results import Outcome
 from tests.projects import case, result_of
 
@@ -14,6 +14,21 @@ def test_it_gives_the_metrics_the_categories_and_each_failure(capsys):
     assert re.search(r"conceptual +1 +0% +0% +0%", text)
     assert "7  undo the last edit\n      no results" in text
     assert text.endswith("PASS: 1 of 2 passed\n")
+
+
+def test_one_cause_that_stops_many_cases_is_told_once(capsys):
+    causes = {"a": "no module x", "b": "no module y", "c": "no module x", "d": "no module x"}
+    result = result_of(
+        *(
+            case(None, Outcome("error", why, f"Traceback of {why[-1]}"), case_id=name)
+            for name, why in causes.items()
+        )
+    )
+    terminal.show(result)
+    text = capsys.readouterr().out
+    assert "Could not run (4)" in text
+    assert "      no module x\n      │ Traceback of x\n      The same for 2 more: c, d\n  b " in text
+    assert text.count("no module x") == markdown.render(result).count("Traceback of x") == 1
 
 
 def test_output_cannot_drive_the_terminal_or_the_runner(capsys):

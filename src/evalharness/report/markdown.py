@@ -106,7 +106,7 @@ def _case_lists(suite: SuiteResult) -> Iterator[Part]:
             )
             continue
         yield from _open_then_folded(REGRESSIONS, title.lower(), header, cases, row)
-        if detailed := [case for case in cases if case.head.detail][:_OPEN_ROWS]:
+        if detailed := wording.with_new_details(cases, suite):
             yield _folded(FOLDED, f"{title}: diffs, tracebacks and output", "", detailed, _case_detail)
     for grouping in (name for name in groupings(suite) if name != "categories"):
         table = group_table(suite, grouping, "PR")

@@ -5,12 +5,11 @@ import sys
 import textwrap
 from collections.abc import Iterable
 
+from evalharness.findings import shorten
 from evalharness.report import wording
 from evalharness.report.figures import Figures, group_table, groupings, metric_table
 from evalharness.report.plain import by_severity, listing, printable
 from evalharness.results import Case, Result, SuiteResult
-
-_MOST_DETAILS = 20
 
 BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "1;31", "1;32", "1;33"
 _VERDICT_STYLES = {"pass": GREEN, "fail": RED, "integrity": RED, "incomplete": YELLOW}
@@ -65,18 +64,27 @@ def _aligned(figures: Figures) -> list[str]:
 
 def _cases(cases: list[Case], suite: SuiteResult, *, in_full: bool) -> str:
     lines = []
-    seen: set[str | None] = set()
-    for case in cases:
+    detailed = {case.id for case in wording.with_new_details(cases, suite)} if in_full else set()
+    for case, *alike in _by_cause(cases, suite):
         lines += [f"  {case.id}  {case.title}", f"      {wording.why(case, suite)}"]
         if in_full and suite.kind == "retrieval" and case.head.ranking:
             was = f"; the base had {wording.answer(case.base)}" if wording.answer(case.base) else ""
             lines.append(
                 f"      expected {', '.join((case.expected or [])[:3])}; got {case.head.ranking[0]}{was}"
             )
-        # One failed import, `setup` or searcher tells every case the same story.
-        detail = case.head.detail
-        story = case.head.reason if suite.kind == "retrieval" else detail
-        if in_full and detail and story not in seen and len(seen) < _MOST_DETAILS:
-            seen.add(story)
-            lines.append(textwrap.indent(detail.rstrip(), "      │ ", lambda _line: True))
+        if case.id in detailed and case.head.detail:
+            lines.append(textwrap.indent(case.head.detail.rstrip(), "      │ ", lambda _line: True))
+        if alike:
+            ids = shorten(", ".join(each.id for each in alike), 1000)
+            lines.append(f"      The same for {len(alike):,} more: {ids}")
     return "\n".join(lines)
+
+
+def _by_cause(cases: list[Case], suite: SuiteResult) -> Iterable[list[Case]]:
+    """Cases that got no answer for one reason go together. Every other case stands alone."""
+    groups: dict[int | str, list[Case]] = {}
+    for index, case in enumerate(cases):
+        unanswered = suite.kind == "retrieval" and case.head.ranking is None
+        shared = case.head.status == "error" or unanswered
+        groups.setdefault(wording.why(case, suite) if shared else index, []).append(case)
+    return groups.values()

@@ -8,6 +8,8 @@ from evalharness.findings import count, shorten
 from evalharness.report.figures import main_metric, p_value
 from evalharness.results import PRIORITIES, Case, Outcome, Result, SuiteResult
 
+_MOST_DETAILS = 20
+
 
 def gating(result: Result) -> list[SuiteResult]:
     return [suite for suite in result.suites if suite.gates]
@@ -146,6 +148,15 @@ def _section(case: Case, suite: SuiteResult) -> str | None:
     if any(move(case, name) * (-1 if name == "contamination" else 1) < 0 for name in suite.gate.metrics):
         return "Scored lower"
     return {"fail": "Still failing", "ungraded": "Ungraded"}.get(case.head.status)
+
+
+def with_new_details(cases: list[Case], suite: SuiteResult) -> list[Case]:
+    """The first to tell each story: one failed import, `setup` or searcher tells every case the same."""
+    first: dict[str | None, Case] = {}
+    for case in cases:
+        if case.head.detail:
+            first.setdefault(case.head.reason if suite.kind == "retrieval" else case.head.detail, case)
+    return list(first.values())[:_MOST_DETAILS]
 
 
 def answer(outcome: Outcome | None) -> str | None:
