@@ -17,6 +17,11 @@ _MARKS = (
 )
 
 
+def real_path(path: Path) -> Path:
+    """For a path that may not exist. Before Python 3.13, `resolve` raises on a loop of links."""
+    return Path(os.path.realpath(path))
+
+
 def read_bytes(path: Path, shown: str, limit: int = MAX_FILE_BYTES) -> bytes:
     """The file's content. `shown` is its name in messages."""
     try:
@@ -69,7 +74,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
         path.write_bytes(data)
         return
-    path = path.resolve()
+    path = real_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:

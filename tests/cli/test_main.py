@@ -6,6 +6,7 @@ import pytest
 
 from evalharness.cli.main import COMMANDS, parser_for
 from tests.projects import GOOD, SUITE, doubling_suite
+from tests.support import query
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -28,6 +29,25 @@ def test_no_command_and_a_misspelt_one(folder):
 def test_a_bug_exits_70(folder):
     script = "from evalharness.cli.main import guarded; raise SystemExit(guarded(lambda: 1 // 0))"
     assert "bug in evalharness" in folder.call(sys.executable, "-c", script, code=70).stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "rule"),
+    [
+        ("run", "no-corpus"),
+        ("verify --output loop/result.json", "unwritable"),
+        ("retire loop --reason old", "unknown-suite"),
+        ("freeze fixtures/search.json --with ../loop/file", "not-freezable"),
+        ("demo loop", "unwritable"),
+    ],
+)
+def test_a_loop_of_links_is_bad_input(repo, command, rule):
+    repo.write("fixtures/search.json", {"queries": [query(1, "the cart", "cart")]})
+    repo.write("evalharness.toml", '[suites.search]\nfile = "fixtures/search.json"\ncorpus = "loop"\n')
+    for folder in (repo.path, repo.path.parent):
+        (folder / "loop").symlink_to("loop")
+    repo.commit()
+    assert f"{rule}: " in repo.cli(*command.split(), code=2).stderr
 
 
 @pytest.fixture

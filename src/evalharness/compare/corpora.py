@@ -1,12 +1,12 @@
 """The folder that each side searches."""
 
-import os
 import shutil
 from pathlib import Path
 
 from evalharness.compare.checkout import check_out
 from evalharness.compare.pairing import Pair
 from evalharness.config import GitCorpus
+from evalharness.files import real_path
 from evalharness.findings import Finding
 from evalharness.git import Repo
 from evalharness.runner.bench import Bench
@@ -24,7 +24,7 @@ def corpora_for(
     plan, corpus = pair.plan, pair.plan.settings.corpus
     if isinstance(corpus, GitCorpus):
         return bench.fetch(corpus, base), bench.fetch(corpus, head)
-    in_base, in_head = (_resolved(tree.root / corpus) for tree in (base, head))
+    in_base, in_head = (real_path(tree.root / corpus) for tree in (base, head))
     if plan.settings.corpus_from == "each" and (plan.gates or in_base.is_dir()):
         return in_base, in_head
     built_in = pair.base.searcher == pair.head.searcher == "bm25" and not pair.base.setup
@@ -36,7 +36,7 @@ def corpora_for(
         for copy in copies:
             check_out(repo, commit, copy, only="" if path == "." else path)
         return copies[0] / path, copies[1] / path
-    at_home = _resolved(head.home / head.prefix / corpus)
+    at_home = real_path(head.home / head.prefix / corpus)
     source = next(filter(Path.is_dir, (in_base if plan.gates else in_head, at_home)), at_home)
     if plan.gates and source.is_dir():
         message = f"the corpus `{corpus}` of `{plan.name}` is not in the base's commit, so nothing pins it"
@@ -45,10 +45,6 @@ def corpora_for(
     return (
         (source, source) if built_in or not source.is_dir() else (_copy(source, bench), _copy(source, bench))
     )
-
-
-def _resolved(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # `resolve` raises on a loop of links
 
 
 def _is_committed(repo: Repo, commit: str, path: str) -> bool:

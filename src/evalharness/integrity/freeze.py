@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from evalharness.files import real_path
 from evalharness.findings import InputError, refusal
 from evalharness.git import Repo
 from evalharness.integrity.history import default_base, short_name
@@ -159,7 +160,7 @@ def _inside(project: Project, path: Path) -> str:
     """The path relative to the project's root. A link at its end stays a link."""
     absolute = Path(os.path.abspath(path))
     if not absolute.is_relative_to(project.root):
-        absolute = absolute.parent.resolve() / absolute.name
+        absolute = real_path(absolute.parent) / absolute.name
     if project.root not in absolute.parents or absolute.is_relative_to(project.root / FOLDER):
         hint = f"Name a file or folder inside {project.root}, apart from {FOLDER}."
         raise refusal("not-freezable", "this cannot be frozen with the project", path=str(path), hint=hint)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from evalharness.files import real_path
 from evalharness.findings import InputError, did_you_mean, refusal
 from evalharness.git import Repo
 from evalharness.integrity.records import Record, Records
@@ -15,7 +16,7 @@ def frozen_record(project: Project, records: Records, wanted: str) -> Record:
     """The record that the user named, by the suite's name or its file."""
     if wanted in records.frozen:
         return records.frozen[wanted]
-    file = Path(wanted).resolve()
+    file = real_path(Path(wanted))
     matches = [record for record in records.frozen.values() if project.root / record.suite == file]
     if len(matches) == 1:
         return matches[0]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from evalharness.config import GitCorpus
+from evalharness.files import real_path
 from evalharness.findings import Finding, InputError, has_errors, refusal
 from evalharness.git import Repo
 from evalharness.integrity.records import Record, read_records
@@ -120,7 +121,7 @@ def _corpus(bench: Bench, plan: Plan, tree: Tree, options: RunOptions) -> Path |
     if plan.suite.kind != "retrieval" or options.run_file:
         return None
     corpus = plan.settings.corpus
-    return bench.fetch(corpus, tree) if isinstance(corpus, GitCorpus) else (tree.root / corpus).resolve()
+    return bench.fetch(corpus, tree) if isinstance(corpus, GitCorpus) else real_path(tree.root / corpus)
 
 
 def _worst(runs: Sequence[Outcome]) -> Outcome:
