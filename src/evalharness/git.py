@@ -149,6 +149,9 @@ class Repo:
         entries = (entry.splitlines() for entry in self.text("worktree", "list", "--porcelain").split("\n\n"))
         return [Path(lines[0].removeprefix("worktree ")) for lines in entries if "bare" not in lines]
 
+    def is_shallow(self) -> bool:
+        return self.text("rev-parse", "--is-shallow-repository") == "true"
+
     def is_dirty(self) -> bool:
         return bool(self.run("status", "--porcelain", "-z", "--no-renames"))
 

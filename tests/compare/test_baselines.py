@@ -1,7 +1,6 @@
 """Each side runs its own code, however the head is installed."""
 
 import json
-import shutil
 import sys
 
 import pytest
@@ -17,9 +16,8 @@ from tests.projects import (
     maths_project,
     search_project,
 )
+from tests.scenarios.support import needs_node
 from tests.support import Sandbox, query
-
-needs_node = pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
 
 PYPROJECT = """
 [build-system]

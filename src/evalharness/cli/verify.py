@@ -3,7 +3,6 @@
 It covers every project in the repository, and runs none of your code."""
 
 import argparse
-import gc
 from pathlib import Path
 
 from evalharness.cli.output import add_result_options, emit
@@ -26,6 +25,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    # Every commit waits for this, and searching the imported modules for garbage took a tenth of its time.
-    gc.freeze()
     return emit(verify(Repo.require(Path.cwd()), base=args.base, head=args.head, staged=args.staged), args)

@@ -126,7 +126,8 @@ def report() -> None:
         key += ":verify"
     comment = _input("COMMENT").lower() != "false" and job.shard is None
     publish(result, job.event, _input("TOKEN"), key, comment=comment)
-    save(result_file, result.to_json())
+    if result_file != job.result_file:
+        save(result_file, result.to_json())
 
 
 STEPS: dict[str, Callable[[], None]] = {"prepare": prepare, "evaluate": evaluate, "report": report}

@@ -20,13 +20,9 @@ class Remote:
     server_url: str
     token: str | None
 
-    @property
-    def is_shallow(self) -> bool:
-        return self.repo.text("rev-parse", "--is-shallow-repository") == "true"
-
     def fetch(self, *refspecs: str, whole: bool = False) -> str | None:
         """Returns git's complaint, if it fails. A full clone is never made shallow."""
-        depth = ["--unshallow" if whole else "--depth=1"] if self.is_shallow else []
+        depth = ["--unshallow" if whole else "--depth=1"] if self.repo.is_shallow() else []
         done = self.repo.call(
             *_FETCH, *depth, "--end-of-options", "origin", *refspecs, env=self._credentials()
         )
@@ -87,7 +83,7 @@ def fetch_sides(remote: Remote, event: Event, chosen_base: str) -> tuple[str, st
     head = elsewhere or repo.require_commit("HEAD")
     base = _named(remote, chosen_base) if chosen_base else _base_of(remote, event, head)
     # Part of the history could show an older ancestor as the merge base, so it is the parent or all of it.
-    needs_history = base != head and base not in repo.parents(head) and remote.is_shallow
+    needs_history = base != head and base not in repo.parents(head) and repo.is_shallow()
     if needs_history and (problem := remote.fetch(base, head, whole=True)):
         hint = f"{problem}\nGive actions/checkout `fetch-depth: 0`."
         raise refusal("fetch-failed", "could not fetch the history", hint=hint)

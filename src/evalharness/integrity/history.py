@@ -49,7 +49,7 @@ class Fork:
         """Whether there may be a merge base that this clone is too shallow to show."""
         if self._commits or not (self._base.commit and self._head):
             return False
-        return self._repo.text("rev-parse", "--is-shallow-repository") == "true"
+        return self._repo.is_shallow()
 
     def untouched(self, paths: Collection[str], candidate: dict[str, Blob]) -> set[str]:
         """The paths at which the candidate holds what it forked with."""

@@ -13,6 +13,7 @@ from evalharness.compare.shards import merge
 from evalharness.files import decode, read_bytes
 from evalharness.findings import InputError, refusal, shorten
 from evalharness.results import Result
+from evalharness.suites.documents import too_many_values
 
 MAX_RESULT_VALUES = 3_000_000
 
@@ -38,8 +39,7 @@ def read_result(path: Path) -> Result:
     shown = str(path)
     data = read_bytes(path, shown)
     if sum(map(data.count, b",[{")) > MAX_RESULT_VALUES:
-        message = f"the file holds more than {MAX_RESULT_VALUES:,} values"
-        raise refusal("too-large", message, path=shown, hint="Split the suite, or run it with filters.")
+        raise too_many_values(shown, MAX_RESULT_VALUES, "Split the suite, or run it with filters.")
     if not re.match(rb"\s*\{[^\0]", data):  # saved again, as by PowerShell
         data = decode(data, shown).encode()
     if b'"format"' not in data:  # spares parsing a large file of another kind

@@ -4,7 +4,7 @@ import operator
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import groupby, takewhile
+from itertools import chain, groupby, takewhile
 
 from evalharness.results import Outcome
 
@@ -27,9 +27,9 @@ def secrets_in(env: Mapping[str, str]) -> set[str]:
 def mask_outcomes(outcomes: Sequence[Outcome], secrets: Collection[str]) -> None:
     if not secrets:
         return
-    places = [(outcome, key) for outcome in outcomes for key in ("reason", "detail", "output")]
-    grades = [(grade, "reason") for outcome in outcomes for grade in outcome.grades or ()]
-    texts = [(holder, key, text) for holder, key in (*places, *grades) if (text := getattr(holder, key))]
+    places = ((outcome, key) for outcome in outcomes for key in ("reason", "detail", "output"))
+    grades = ((grade, "reason") for outcome in outcomes for grade in outcome.grades or ())
+    texts = [(holder, key, text) for holder, key in chain(places, grades) if (text := getattr(holder, key))]
     everything = "\n".join(text for _, _, text in texts)  # one quick look, since a leak is rare
     if leaked := [secret for secret in secrets if any(_spans(everything, secret))]:
         for holder, key, text in texts:

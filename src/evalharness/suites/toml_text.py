@@ -23,9 +23,7 @@ _STRINGS = re.compile(
     r'''("""(?:[^"\\]++|\\[\s\S]|"(?!""))*+"{0,5}|'{3}(?:[^']++|'(?!''))*+'{0,5})'''
     r"""|"(?:[^"\\\n]++|\\.)*+"?|'[^'\n]*+'?|#.*"""
 )
-_STATEMENT = re.compile(
-    rf"^[ \t]*+(\[\[?)?[ \t]*+((?:{_KEY})(?:[ \t]*+\.[ \t]*+(?:{_KEY}))*+)[ \t]*+[=\]]", re.M
-)
+_STATEMENT = re.compile(rf"^[ \t]*+(\[\[?)?[ \t]*+({_DOTTED.pattern})[ \t]*+[=\]]", re.M)
 
 
 def parse_toml(text: str, path: str) -> Document:

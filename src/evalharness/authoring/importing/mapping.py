@@ -23,10 +23,11 @@ from evalharness.authoring.importing.keys import (
 from evalharness.authoring.importing.labels import holds_labels, is_grade, is_path, read_labels
 from evalharness.authoring.importing.rows import Row, filled
 from evalharness.findings import InputError, did_you_mean, refusal, shorten
+from evalharness.results import PRIORITIES
 
 _SAMPLE = 200
 _SURELY_A_PATH = re.compile(r"[/\\]|\.[a-z]{1,4}(?:$|[:#])")
-_CHOICES = {"priority": ("critical", "high", "medium", "low"), "match": ("any", "all")}
+_CHOICES = {"priority": PRIORITIES, "match": ("any", "all")}
 
 Columns = dict[str, dict[int, Any]]  # key -> row number -> value
 
