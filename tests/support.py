@@ -98,3 +98,15 @@ def equals(expected, **extra):
 
 def query(case_id, text, *patterns, **extra):
     return {"id": case_id, "query": text, "expectedPatterns": list(patterns), **extra}
+
+
+def ask(session, ids, seen=None):
+    """Each case's outcome after one try. `seen` collects the attempts as they are announced."""
+
+    def go_on(attempt):
+        if seen is not None:
+            seen.append(attempt)
+        return True
+
+    attempts = session.ask(ids, go_on)
+    return [attempts[case_id].outcome for case_id in ids]

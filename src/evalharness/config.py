@@ -142,6 +142,9 @@ Corpus = Annotated[
 
 
 class GateConfig(Strict):
+    by: Annotated[Literal["case", "metric"], BeforeValidator(lowercased)] | None = Field(
+        None, description="`metric` lets a gain pay for a loss. Default: `case` for scenarios."
+    )
     metric: Metric | None = Field(None, description="The metric that may not drop. Default: top1.")
     max_drop: Fraction = Field(0.0, description="How far that metric may drop.")
     min: dict[Metric, Fraction] = Field({}, description="Floors, by metric.")
@@ -150,6 +153,10 @@ class GateConfig(Strict):
         None, description="The scenarios whose regression fails the gate. Default: all."
     )
     accept: bool = Field(True, description="Whether `evalharness accept` may waive a regression.")
+    rounds: int = Field(10, ge=0, le=100, description="The most times that a noisy suite is repeated.")
+    unavailable: Annotated[Literal["fail", "warn"], BeforeValidator(lowercased)] = Field(
+        "fail", description="`warn` lets cases pass that lack a key or a service on both sides."
+    )
 
 
 class JudgeConfig(Strict):

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -23,6 +23,10 @@ _RUNNER_FILES = {"GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "
 _WITHHELD_PREFIXES = ("GIT_", "INPUT_", "ACTIONS_", "EVALHARNESS_ACTION_")
 
 
+def _nothing_is_ignored(_path: str) -> str | None:
+    return None
+
+
 @dataclass(frozen=True)
 class Workspace:
     """Where one side's code runs."""
@@ -31,6 +35,10 @@ class Workspace:
     python: str
     env: Mapping[str, str]
     timeout: float  # seconds a case
+    # The variables that are set for us, kept from the code, and open to `pass_env`.
+    withheld: frozenset[str] = frozenset()
+    # For a path that git ignores and that this side lacks, the remedy. Else None.
+    remedy_for_absent: Callable[[str], str | None] = _nothing_is_ignored
 
 
 def judge_key() -> str | None:

@@ -10,6 +10,7 @@ from evalharness.findings import Finding
 
 Verdict = Literal["pass", "fail", "integrity", "incomplete"]
 Status = Literal["pass", "fail", "error", "ungraded"]
+Cause = Literal["wrong", "raised", "crashed", "timeout", "missing", "setup", "unavailable"]
 Change = Literal["regressed", "fixed", "unchanged", "flaky", "unknown"]
 Kind = Literal["retrieval", "scenarios"]
 Metrics = dict[str, int | float]
@@ -27,6 +28,13 @@ LABELS = {
     "recall10": "Recall@10",
 }
 RATES = ("pass_rate", "top1", "top3", "contamination")  # the metrics on which a case scores 0 or 1
+
+# What an `unavailable` outcome lacked, as its `error` names it.
+RATE_LIMIT = "rate-limit"
+OUTAGE = "outage"
+REFUSED_KEY = "refused-key"
+UNSET_VARIABLE = "unset-variable"
+IGNORED_FILE = "ignored-file"
 
 
 def worst(*verdicts: Verdict) -> Verdict:
@@ -58,9 +66,17 @@ class Outcome:
     scores: dict[str, float] | None = None  # a query's part in each metric
     runs: int | None = None  # with --repeat
     passes: int | None = None
+    cause: Cause | None = None  # of a `fail` or an `error`
+    # The kind of error that left no answer or no grade. Cases that end alike share it.
+    error: str | None = None
+    hint: str | None = None  # the remedy, where the surroundings may be at fault
 
     def score(self, metric: str) -> float | None:
         return float(self.status == "pass") if metric == "pass_rate" else (self.scores or {}).get(metric)
+
+    def in_brief(self) -> "Outcome":
+        """What the gate needs of a rerun."""
+        return Outcome(self.status, scores=self.scores, cause=self.cause, error=self.error)
 
 
 @dataclass(slots=True)

@@ -15,7 +15,7 @@ from evalharness.runner.retrieval import RetrievalSession
 from evalharness.suites.loading import parse_suite
 from evalharness.suites.parsing import parse_document
 from evalharness.suites.project import load_config
-from tests.support import PROJECT, query
+from tests.support import PROJECT, ask, query
 
 TOY = [sys.executable, "toy.py"]
 SEARCHERS = {
@@ -53,8 +53,8 @@ def run(open_session):
     def run(searcher, *cases, **options):
         done = []
         with contextlib.closing(open_session(searcher, cases, **options)) as session:
-            outcomes = session.run([str(number) for number in range(len(cases))], 0, done.append)
-        assert sum(done) == len(cases)
+            outcomes = ask(session, [str(number) for number in range(len(cases))], done)
+        assert len(done) == len(cases)
         return outcomes
 
     return run
@@ -166,9 +166,9 @@ def test_endless_indexing_is_an_error(run):
 @each_kind
 def test_a_closed_session_starts_again_and_keeps_first_latencies(open_session, searcher):
     session, seen = open_session(searcher, ["cart.ts"]), []
-    for repeat in range(2):
+    for _ in range(2):
         with contextlib.closing(session):
-            assert statuses(session.run(["0"], repeat, lambda done: None)) == "pass"
+            assert statuses(ask(session, ["0"])) == "pass"
         seen.append(session.latencies["0"])
     assert seen[0] == seen[1] > 0
 
@@ -245,7 +245,7 @@ def test_secrets_are_sent_and_never_shown(open_session):
         "headers": {"Authorization": "Bearer ${KEY}"},
     }
     with contextlib.closing(open_session(searcher, ["q"], env={"KEY": "hunter2"})) as session:
-        [outcome] = session.run(["0"], 0, lambda done: None)
+        [outcome] = ask(session, ["0"])
     assert (outcome.reason, outcome.detail) == ("the searcher answered HTTP 401", '{"refused": "Bearer …"}')
     assert "hunter2" not in session.method["Searcher"]
 
@@ -326,7 +326,7 @@ def test_a_run_file_needs_no_corpus(open_session, folder):
     lines += [f"2 Q0 wiki:{number} 1 {-number} x" for number in (1, 2, 3)]
     cases = ["q", "q", {"id": 2, "query": "q", "expectedFiles": ["wiki:3"]}]
     session = open_session("bm25", cases, run_file=folder.write("run.txt", "\n".join(lines)))
-    reasons = [outcome.reason for outcome in session.run(["0", "1", "2"], 0, lambda done: None)]
+    reasons = [outcome.reason for outcome in ask(session, ["0", "1", "2"])]
     assert reasons == ["the right file is 2nd", "no results", "the right file is 3rd"]
     assert [finding.message for finding in session.findings] == [
         "the run ranks 1 query that the suite lacks: 9"

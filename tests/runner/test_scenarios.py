@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from evalharness.results import Outcome
+from evalharness.config import JudgeConfig
+from evalharness.runner.grading import Grader
 from tests.scenarios.support import assert_all_pass, case, check, open_session, run, verdicts
-from tests.support import Sandbox, equals, scenario
+from tests.support import Sandbox, ask, equals, scenario
 
 APP = """
     import ctypes, io, os, pathlib, subprocess, sys, threading, time
@@ -137,7 +138,7 @@ def test_a_case_does_not_spoil_the_next(app, spoil):
 def test_a_hang_fails_at_its_time_out_and_its_children_die(app):
     cases = [scenario("hang", "hang_with_children"), scenario("next", "act")]
     with open_session(app, cases, timeout=3) as session:
-        outcomes = session.run(["hang", "next"], 0, lambda n: None)
+        outcomes = ask(session, ["hang", "next"])
         assert verdicts(outcomes) == [("fail", "timed out after 3 s"), ("pass", None)]
         wait_until(lambda: not any(map(is_running, app.read("pids").split())))
 
@@ -198,26 +199,18 @@ def test_one_job_runs_cases_in_order_in_one_warm_worker(app):
     ids = [each["id"] for each in cases]
     steps = []
     with open_session(app, cases) as session:
-        pids = {
-            each.output for each in session.run(ids, 0, steps.append) + session.run(["c7"], 1, steps.append)
-        }
+        pids = {each.output for each in ask(session, ids, steps) + ask(session, ["c7"], steps)}
         session.close()
-        assert session.run(["c8"], 0, steps.append)[0].output not in pids
+        assert ask(session, ["c8"], steps)[0].output not in pids
     assert len(pids) == 1
     assert app.read("order").split() == [*map(str, range(300)), "7", "8"]
-    assert sum(steps) == 302
+    assert len(steps) == 302
 
 
 RUBRIC = check("llm-rubric", rubric="tone", criteria=["kind"])
 
 
 def test_the_judge_gets_only_cases_that_passed_the_rest(app):
-    asked = []
-
-    def grade(items, repeat):
-        asked.append(([(each.id, output) for each, output in items], repeat))
-        return [Outcome("ungraded", "no key") for _ in items]
-
     cases = [
         scenario("set", "act", ["result = {'b', 'c', 'a'}"], RUBRIC),
         scenario("wrong", "act", ["result = 1"], RUBRIC, equals(2)),
@@ -226,11 +219,17 @@ def test_the_judge_gets_only_cases_that_passed_the_rest(app):
         scenario("huge", "act", ["result = 'x' * 10**7"], RUBRIC),
         scenario("plain", "act"),
     ]
-    with open_session(app, cases, grade=grade) as session:
-        outcomes = session.run([each["id"] for each in cases], 3, lambda n: None)
-        session.run(["plain"], 0, lambda n: None)
-    error = {"type": "KeyError", "message": "<object object>"}
-    assert asked == [([("set", ["a", "b", "c"]), ("error", error)], 3)]
+    attempts = []
+    with open_session(app, cases) as session:
+        ask(session, [each["id"] for each in cases], attempts)
+    submitted = [
+        (each.submission.scenario.id, each.submission.output) for each in attempts if each.submission
+    ]
+    assert submitted == [
+        ("set", ["a", "b", "c"]),
+        ("error", {"type": "KeyError", "message": "<object object>"}),
+    ]
+    outcomes = Grader(JudgeConfig()).grade(attempts, 0)
     assert [each.status for each in outcomes] == ["ungraded", "fail", "ungraded", "fail", "fail", "pass"]
     assert [bool(each.digest) for each in outcomes] == [True, False, True, False, False, False]
     assert outcomes[0].output == '["a", "b", "c"]'
@@ -247,6 +246,6 @@ def test_outcomes_are_the_same_wherever_the_project_is(tmp_path):
     for name in ("here", "a place with a longer name"):
         folder = Sandbox(tmp_path / name)
         folder.write("app.py", APP)
-        results.append(run(folder, *cases, grade=lambda items, _: [Outcome("pass") for _ in items]))
+        results.append(run(folder, *cases))
     assert results[0] == results[1]
     assert os.fspath(tmp_path)[:10] not in repr(results)

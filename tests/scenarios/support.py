@@ -12,7 +12,7 @@ from evalharness.config import SuiteConfig
 from evalharness.process import Workspace
 from evalharness.runner.scenarios import ScenarioSession
 from evalharness.suites.loading import parse_suite
-from tests.support import PROJECT, scenario
+from tests.support import PROJECT, ask, scenario
 
 ESBUILD = PROJECT / "tests/node/node_modules/esbuild"
 
@@ -36,18 +36,18 @@ def workspace_in(folder, python=sys.executable, timeout=60):
     return Workspace(folder.path, python, dict(os.environ), timeout)
 
 
-def open_session(folder, cases, *, python=sys.executable, timeout=60, jobs=1, grade=None, **settings):
+def open_session(folder, cases, *, python=sys.executable, timeout=60, jobs=1, **settings):
     config = SuiteConfig(file="suite.json", **settings)
     workspace = workspace_in(folder, python, timeout)
     suite = suite_of(cases) if isinstance(cases, list) else cases
-    return contextlib.closing(ScenarioSession(suite, config, workspace, jobs, grade))
+    return contextlib.closing(ScenarioSession(suite, config, workspace, jobs))
 
 
 def run(folder, *cases, **options):
     """Each case's outcome, in order. Cases need no ids of their own."""
     cases = [{**each, "id": f"case-{n}"} for n, each in enumerate(cases)]
     with open_session(folder, cases, **options) as session:
-        return session.run([each["id"] for each in cases], 0, lambda n: None)
+        return ask(session, [each["id"] for each in cases])
 
 
 def case(target, args=(), *assertions, mocks=(), fixtures=(), **inputs):

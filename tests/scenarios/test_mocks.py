@@ -1,7 +1,7 @@
 import pytest
 
 from tests.scenarios.support import assert_all_pass, case, check, open_session, raises, returns, run, verdicts
-from tests.support import equals
+from tests.support import ask, equals
 
 
 @pytest.fixture
@@ -167,8 +167,8 @@ def test_a_mock_that_cannot_work_is_an_error(shop):
 def test_a_mock_that_was_never_called_is_one_warning(shop):
     only = cart("both", mocks=[returns("shop.api.fetch", 1), returns("shop.api.stream", 1)])
     with open_session(shop, [only]) as session:
-        for repeat in range(2):
-            assert_all_pass(session.run(["only"], repeat, lambda n: None))
+        for _ in range(2):
+            assert_all_pass(ask(session, ["only"]))
     (finding,) = session.findings
     assert (finding.rule, finding.severity, finding.case) == ("mock-unused", "warning", "only")
     assert "`shop.api.stream` was never called" in finding.message

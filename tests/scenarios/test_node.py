@@ -14,7 +14,7 @@ from tests.scenarios.support import (
     run,
     verdicts,
 )
-from tests.support import equals
+from tests.support import ask, equals
 
 pytestmark = needs_node
 
@@ -396,4 +396,4 @@ scenarios:
   assertions: [{type: equals, expected: [true, true, "NaN", .nan]}]
 """
     with open_session(folder, parse_suite(text.encode(), "suite.yaml")) as session:
-        assert_all_pass(session.run(["only"], 0, lambda n: None))
+        assert_all_pass(ask(session, ["only"]))

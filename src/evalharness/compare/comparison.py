@@ -1,15 +1,13 @@
 """The `compare` command: verify, lay out both sides, measure, gate."""
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evalharness.compare.checkout import check_out
 from evalharness.compare.commits import Commits, resolve_commits
 from evalharness.compare.config_changes import config_changes, shared_dependencies
 from evalharness.compare.corpora import corpora_for
 from evalharness.compare.gate import conclude
-from evalharness.compare.lending import lend_after_setup, lend_before_setup
+from evalharness.compare.layout import Layout
 from evalharness.compare.measuring import measure
 from evalharness.compare.pairing import Pair, Version, pair_suites
 from evalharness.findings import Finding, InputError, refusal, shorten
@@ -21,8 +19,9 @@ from evalharness.integrity.snapshots import Commit, Store
 from evalharness.integrity.verify import verify
 from evalharness.results import Method, Result, Shard, Side
 from evalharness.runner.bench import Bench, scratch_folder
+from evalharness.runner.grading import Grader
 from evalharness.runner.trees import Tree
-from evalharness.suites.project import ROOT_MARKERS, Project, find_root
+from evalharness.suites.project import Project
 
 
 @dataclass(frozen=True)
@@ -63,10 +62,11 @@ def _score_both_sides(
     result: Result, repo: Repo, start: Path, commits: Commits, options: CompareOptions, scratch: Path
 ) -> None:
     findings = result.findings
-    trees = _lay_out(repo, start, commits, options, scratch, findings)
-    prefix = trees[0].prefix
+    layout = Layout(repo, start, commits, scratch, head_is_commit=bool(options.head))
+    findings += layout.findings
+    prefix = layout.base.prefix
     result.method.project = prefix.rstrip("/") or None
-    base, head = map(_read_version, trees)
+    base, head = _read_version(layout.base), _read_version(layout.head)
     retired = () if commits.tip == commits.base else records_at(repo, commits.tip, prefix).retired
     pairs, warnings = pair_suites(base, head, retired)
     if not pairs:
@@ -76,12 +76,10 @@ def _score_both_sides(
     findings += shared_dependencies(base.project, head.project, pairs)
     findings += _leaks(repo, pairs, (base, head), commits.base, options.head and commits.head)
     judge = (base if any(pair.plan.gates for pair in pairs) else head).project.config.judge
-    bench = Bench(scratch, judge, options.jobs)
-    bases = _set_up_base(repo, commits.base, trees[0], pairs, bench)
-    # The head comes second, so that an environment which both install into is left as the user had it.
-    _set_up(trees[1], {pair.head.setup for pair in pairs})
+    bench = Bench(scratch, Grader(judge), options.jobs)
+    findings += layout.set_up(pairs, bench)
     for pair in pairs:
-        sides = bases[pair.plan.gates], trees[1]
+        sides = layout.base_for(pair), layout.head
         try:
             searches = pair.plan.suite.kind == "retrieval"
             corpora = (
@@ -95,25 +93,8 @@ def _score_both_sides(
         else:
             result.suites.append(suite)
             findings += warnings
-    result.method.judge, warnings = bench.judge_report()
-    findings += warnings
-
-
-def _lay_out(
-    repo: Repo, start: Path, commits: Commits, options: CompareOptions, scratch: Path, findings: list[Finding]
-) -> tuple[Tree, Tree]:
-    base_top = scratch / "base" / repo.top.name
-    head_top = scratch / "head" / repo.top.name if options.head else repo.top
-    base_gaps = check_out(repo, commits.base, base_top)
-    head_gaps = check_out(repo, commits.head, head_top) if options.head else []
-    findings += [*base_gaps, *head_gaps]
-    prefix = _project_prefix(start, repo, base_top, findings)
-    # The environment may have the project installed from another worktree.
-    tops = dict.fromkeys((base_top, head_top, repo.top, *repo.worktrees()))
-    return (
-        Tree("base", base_top, prefix, repo.top, [top for top in tops if top != base_top], base_gaps),
-        Tree("head", head_top, prefix, repo.top, [top for top in tops if top != head_top], head_gaps),
-    )
+    result.method.judge = bench.grader.usage
+    findings += bench.grader.findings
 
 
 def _refuse_to_pass_over_projects(repo: Repo, commit: str, prefix: str) -> None:
@@ -135,22 +116,6 @@ def _read_version(tree: Tree) -> Version:
         raise InputError(*error.findings, broken) from error
 
 
-def _project_prefix(start: Path, repo: Repo, base_top: Path, findings: list[Finding]) -> str:
-    """The base says where the project is, or a change could hide its suites behind a new root."""
-    here = start.resolve().relative_to(repo.top)
-    at_head = find_root(start, repo).relative_to(repo.top)
-    marked = (
-        f for f in (here, *here.parents) if any(os.path.lexists(base_top / f / m) for m in ROOT_MARKERS)
-    )
-    root = next(marked, at_head)
-    if root != at_head:
-        message = f"the project's root moved from `{root.as_posix()}` to `{at_head.as_posix()}`"
-        findings.append(
-            Finding("config-changed", "warning", message, hint="The base's applies to this change.")
-        )
-    return f"{root.as_posix()}/" if root.parts else ""
-
-
 def _leaks(
     repo: Repo, pairs: list[Pair], versions: tuple[Version, Version], base: str, head: str | None
 ) -> list[Finding]:
@@ -160,27 +125,3 @@ def _leaks(
         records = version.records.frozen.values()
         ignore.update(version.project.prefix + path for record in records for path in record.files)
     return find_leaks(repo, list(suites.values()), base, head, ignore) if suites else []
-
-
-def _set_up_base(repo: Repo, commit: str, tree: Tree, pairs: list[Pair], bench: Bench) -> dict[bool, Tree]:
-    """The base's tree, by whether a suite gates. The head's setups must not touch the one that does."""
-    gating, other = ({p.base.setup for p in pairs if p.plan.gates == gates} for gates in (True, False))
-    if not gating or other <= {*gating, None}:
-        _set_up(tree, gating | other)
-        return {True: tree, False: tree}
-    top = bench.folder() / repo.top.name
-    spare = Tree("base", top, tree.prefix, tree.home, [tree.top, *tree.others], check_out(repo, commit, top))
-    _set_up(spare, other)
-    _set_up(tree, gating)
-    return {True: tree, False: spare}
-
-
-def _set_up(tree: Tree, setups: set[str | None]) -> None:
-    commands = sorted(filter(None, setups))
-    if tree.is_checkout:
-        tree.root.mkdir(parents=True, exist_ok=True)
-        lend_before_setup(tree, set(commands))
-    for command in commands:
-        tree.set_up(command)
-    if tree.is_checkout:
-        lend_after_setup(tree)

@@ -8,7 +8,9 @@ from evalharness.compare.changes import RERUNS, needs_reruns, passed_only_once
 from evalharness.compare.pairing import Pair
 from evalharness.findings import Finding
 from evalharness.results import Case, Gate, Outcome, Reruns, Shard, SuiteResult
-from evalharness.runner.bench import Bench, describe_corpus, in_brief, run_cases, timings
+from evalharness.runner.bench import Bench, describe_corpus, timings
+from evalharness.runner.calling import Caller
+from evalharness.runner.grading import Grader
 from evalharness.runner.session import Session
 from evalharness.runner.trees import Tree
 
@@ -27,10 +29,10 @@ def measure(
         contextlib.closing(bench.open(plan, trees[0], pair.base, corpora[0])) as base,
         contextlib.closing(bench.open(plan, trees[1], pair.head, corpora[1])) as head,
     ):
-        [before] = _rounds(base, head, ids, f"{plan.name} (base)", [0])
-        [after] = _rounds(head, base, ids, f"{plan.name} (head)", [0])
+        [before] = _rounds(bench.grader, base, head, ids, f"{plan.name} (base)", [0])
+        [after] = _rounds(bench.grader, head, base, ids, f"{plan.name} (head)", [0])
         cases = [plan.case(*each) for each in zip(share, after, before, strict=True)]
-        confirm_moves(cases, plan.gate, base, head, plan.name)
+        confirm_moves(bench.grader, cases, plan.gate, base, head, plan.name)
     result = plan.result(cases)
     result.accepted = pair.accepted
     result.base, result.head = timings(base), timings(head)
@@ -43,6 +45,7 @@ def measure(
 
 
 def _rounds(
+    grader: Grader,
     session: Session,
     other: Session,
     ids: Sequence[str],
@@ -57,23 +60,27 @@ def _rounds(
     for repeat in repeats:
         if afresh:
             session.close()
-        rounds.append(run_cases(session, ids, label, repeat))
+        rounds.append(Caller([session], grader).run(ids, label, repeat)[0])
     return rounds
 
 
-def confirm_moves(cases: list[Case], gate: Gate, base: Session, head: Session, name: str) -> None:
+def confirm_moves(
+    grader: Grader, cases: list[Case], gate: Gate, base: Session, head: Session, name: str
+) -> None:
     moved = [case for case in cases if needs_reruns(case, gate)]
-    _rerun(moved, base, head, name, afresh=False)
+    _rerun(grader, moved, base, head, name, afresh=False)
     # A case that leaves state behind passes only once in a process, which would look like noise.
-    _rerun([case for case in moved if passed_only_once(case)], base, head, name, afresh=True)
+    _rerun(grader, [case for case in moved if passed_only_once(case)], base, head, name, afresh=True)
 
 
-def _rerun(cases: list[Case], base: Session, head: Session, name: str, *, afresh: bool) -> None:
+def _rerun(
+    grader: Grader, cases: list[Case], base: Session, head: Session, name: str, *, afresh: bool
+) -> None:
     if not cases:
         return
     ids, first = [case.id for case in cases], RERUNS + 1 if afresh else 1
     repeats = range(first, first + RERUNS)
-    after = _rounds(head, base, ids, f"{name} (head, confirming)", repeats, afresh=afresh)
-    before = _rounds(base, head, ids, f"{name} (base, confirming)", repeats, afresh=afresh)
+    after = _rounds(grader, head, base, ids, f"{name} (head, confirming)", repeats, afresh=afresh)
+    before = _rounds(grader, base, head, ids, f"{name} (base, confirming)", repeats, afresh=afresh)
     for index, case in enumerate(cases):
-        case.reruns = Reruns(*([in_brief(runs[index]) for runs in side] for side in (before, after)))
+        case.reruns = Reruns(*([runs[index].in_brief() for runs in side] for side in (before, after)))

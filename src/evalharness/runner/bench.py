@@ -3,34 +3,28 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from evalharness.config import GitCorpus, JudgeConfig, SuiteConfig
-from evalharness.findings import Finding, InputError, refusal
-from evalharness.results import JudgeUsage, Latency, Outcome, Scores, SuiteResult
-from evalharness.runner.masking import mask_outcomes, secrets_in
+from evalharness.config import GitCorpus, SuiteConfig
+from evalharness.findings import InputError, refusal
+from evalharness.results import Latency, Outcome, Scores, SuiteResult
+from evalharness.runner.calling import Caller
+from evalharness.runner.grading import Grader
 from evalharness.runner.plans import Plan
-from evalharness.runner.progress import progress
-from evalharness.runner.session import Session
+from evalharness.runner.session import Attempt, GoOn, Session
 from evalharness.runner.trees import SetupFailure, Tree
 from evalharness.suites.loading import ScenarioSuite
-from evalharness.suites.scenarios import Scenario
-
-if TYPE_CHECKING:
-    from evalharness.judge.grading import Judge
 
 
 @dataclass
 class Bench:
     scratch: Path
-    judge_config: JudgeConfig
+    grader: Grader
     jobs: int | None
     _fetch_failures: dict[str, SetupFailure] = field(default_factory=dict)  # by commit
-    _judge: "Judge | None" = None
 
     def folder(self) -> Path:
         """A new, empty folder that lasts as long as the command."""
@@ -62,8 +56,7 @@ class Bench:
         if isinstance(plan.suite, ScenarioSuite):
             from evalharness.runner.scenarios import ScenarioSession
 
-            grade = partial(self._grade, plan.suite)
-            return ScenarioSession(plan.suite, settings, workspace, jobs, grade)
+            return ScenarioSession(plan.suite, settings, workspace, jobs)
         from evalharness.runner.retrieval import RetrievalSession
 
         if isinstance(settings.corpus, GitCorpus) and (
@@ -84,22 +77,9 @@ class Bench:
             settings = plan.settings.model_copy(update={"searcher": "bm25", "setup": None})
             ids = [case.id for case in result.cases]
             with contextlib.closing(self.open(plan, tree, settings, corpus)) as session:
-                outcomes = run_cases(session, ids, f"{plan.name} (keywords)")
-            result.keyword = dict(zip(ids, map(in_brief, outcomes), strict=True))
+                [outcomes] = Caller([session], self.grader).run(ids, f"{plan.name} (keywords)")
+            result.keyword = dict(zip(ids, map(Outcome.in_brief, outcomes), strict=True))
             result.method["Keyword baseline"] = session.method.get("Searcher", "not run")
-
-    def judge_report(self) -> tuple[JudgeUsage | None, list[Finding]]:
-        if self._judge is None:
-            return None, []
-        return self._judge.usage, self._judge.findings
-
-    def _grade(
-        self, suite: ScenarioSuite, cases: Sequence[tuple[Scenario, Any]], repeat: int
-    ) -> list[Outcome]:
-        from evalharness.judge.grading import Judge
-
-        self._judge = self._judge or Judge(self.judge_config)
-        return self._judge.grade(suite.rubrics, cases, repeat)
 
 
 def _needs(plan: Plan, settings: SuiteConfig) -> Iterator[str]:
@@ -114,19 +94,6 @@ def _needs(plan: Plan, settings: SuiteConfig) -> Iterator[str]:
 def scratch_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="evalharness-", ignore_cleanup_errors=True) as scratch:
         yield Path(scratch).resolve()
-
-
-def run_cases(session: Session, ids: Sequence[str], label: str, repeat: int = 0) -> list[Outcome]:
-    if not ids:
-        return []
-    with progress(label, len(ids)) as advance:
-        outcomes = session.run(ids, repeat, advance)
-    mask_outcomes(outcomes, secrets_in(os.environ))
-    return outcomes
-
-
-def in_brief(outcome: Outcome) -> Outcome:
-    return Outcome(outcome.status, scores=outcome.scores)
 
 
 def timings(session: Session) -> Scores:
@@ -145,17 +112,19 @@ def describe_corpus(corpus: str | GitCorpus) -> str:
 class _NotSetUp(Session):
     def __init__(self, plan: Plan, failure: SetupFailure) -> None:
         super().__init__()
-        self._outcome = Outcome("error", failure.reason, failure.detail)
+        self._outcome = Outcome("error", failure.reason, failure.detail, cause="setup")
         self._suite = plan.suite
+        self._cases: dict[str, Any] = {case.id: case for case in plan.suite.cases}
 
-    def run(self, ids: Sequence[str], repeat: int, advance: Callable[[int], None]) -> list[Outcome]:
-        advance(len(ids))
+    def ask(self, ids: Sequence[str], go_on: GoOn) -> dict[str, Attempt]:
+        return {case_id: Attempt(self.unanswered(case_id, replace(self._outcome))) for case_id in ids}
+
+    def unanswered(self, case_id: str, outcome: Outcome) -> Outcome:
         if isinstance(self._suite, ScenarioSuite):
-            return [replace(self._outcome) for _ in ids]
+            return outcome
         from evalharness.retrieval.metrics import score
 
-        queries = {query.id: query for query in self._suite.cases}
-        return [replace(self._outcome, scores=score(queries[case_id], [])) for case_id in ids]
+        return replace(outcome, scores=score(self._cases[case_id], []))
 
     def close(self) -> None:
         """Nothing was started."""

@@ -36,27 +36,34 @@ class Pool(Generic[T]):
         self._first_loads: dict[Unit, threading.Lock] = {}
         self._loads: dict[Unit, Reply | None] = {}  # how each unit's first load went
         self._running_since: float | None = None
+        self._earlier_seconds = 0.0
+        self._halted = False
 
     def run(
         self,
         cases: Sequence[tuple[Unit, T]],
         request: Callable[[T], Request],
-        settle: Callable[[T, Reply], None],
-        tick: Callable[[], None],
+        settle: Callable[[T, Reply], bool],
     ) -> None:
-        """Settle each case once. `tick` is called in this thread now and then."""
-        self._pending.extend(cases)
+        """Settle each case once. After `settle` returns False, no further one starts."""
+
+        def settle_or_halt(case: T, reply: Reply) -> None:
+            if not settle(case, reply):
+                self._halted = True
+
+        self._pending = deque(cases)
+        self._halted = False
         self._running_since = None
         busy: dict[Future[None], Worker] = {}
-        while self._pending or busy:
+        while busy or (self._pending and not self._halted):
             idle = [worker for worker in self._workers if worker not in busy.values()]
-            wanted = len(self._pending) if self._is_slow() else int(not busy)
-            for worker in idle[:wanted]:
-                busy[self._threads.submit(self._drain, worker, request, settle)] = worker
+            wanted = len(self._pending) if self._seconds_run() > _PATIENCE else int(not busy)
+            for worker in [] if self._halted else idle[:wanted]:
+                busy[self._threads.submit(self._drain, worker, request, settle_or_halt)] = worker
             for future in wait(busy, _PATIENCE / 4, FIRST_COMPLETED).done:
                 del busy[future]
                 future.result()
-            tick()
+        self._earlier_seconds = self._seconds_run()
 
     def close(self) -> None:
         self._pending.clear()
@@ -66,14 +73,17 @@ class Pool(Generic[T]):
         for worker in self._workers:
             worker.close()
 
-    def _is_slow(self) -> bool:
-        return self._running_since is not None and time.monotonic() - self._running_since > _PATIENCE
+    def _seconds_run(self) -> float:
+        """Over all calls of `run`, since a comparison asks for a few cases at a time."""
+        if self._running_since is None:
+            return self._earlier_seconds
+        return self._earlier_seconds + time.monotonic() - self._running_since
 
     def _drain(
         self, worker: Worker, request: Callable[[T], Request], settle: Callable[[T, Reply], None]
     ) -> None:
         size = 1
-        while batch := self._take(size):
+        while not self._halted and (batch := self._take(size)):
             ready = self._loaded(worker, batch, settle)
             started = time.monotonic()
             if ready and all(unit in worker.units for unit, _ in ready):  # a later import may have killed it

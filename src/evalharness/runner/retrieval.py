@@ -1,6 +1,8 @@
 """A retrieval suite on one side."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from evalharness.retrieval.reasons import why_failed
 from evalharness.retrieval.searchers.asking import Answer, Asker
 from evalharness.retrieval.searchers.choose import choose_searcher
 from evalharness.retrieval.trec import read_run
-from evalharness.runner.session import Session
+from evalharness.runner.session import Attempt, GoOn, Session
 from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query
 
@@ -37,7 +39,7 @@ class RetrievalSession(Session):
         self._queries = {query.id: query for query in suite.cases}
         self._contamination_min = settings.contamination_min
         self._corpus = corpus
-        self._jobs = jobs or 1
+        self.width = jobs or 1
         configured = settings.corpus if corpus and isinstance(settings.corpus, str) else None
         self._roots = Roots(corpus or workspace.root, workspace.root, configured)
         self._saved: dict[str, list[str]] = {}
@@ -51,13 +53,22 @@ class RetrievalSession(Session):
             self.method["Searcher"] = searcher.description
             self.exclusive = searcher.exclusive
 
-    def run(self, ids: Sequence[str], repeat: int, advance: Callable[[int], None]) -> list[Outcome]:
+    def ask(self, ids: Sequence[str], go_on: GoOn) -> dict[str, Attempt]:
         queries = [self._queries[case_id] for case_id in ids]
         if self._asker is None:
-            advance(len(queries))
-            return [self._ranked(query, self._saved_ranking(query)) for query in queries]
-        answers = self._asker.ask_all([query.query for query in queries], self._jobs, advance)
-        return [self._outcome(query, answer) for query, answer in zip(queries, answers, strict=True)]
+            return {query.id: Attempt(self._ranked(query, self._saved_ranking(query))) for query in queries}
+        attempts = {}
+        answers = self._asker.ask_all([query.query for query in queries], self.width)
+        with contextlib.closing(answers):
+            for index, answer in answers:
+                query = queries[index]
+                attempts[query.id] = Attempt(self._outcome(query, answer))
+                if not go_on(attempts[query.id]):
+                    break
+        return attempts
+
+    def unanswered(self, case_id: str, outcome: Outcome) -> Outcome:
+        return replace(outcome, scores=score(self._queries[case_id], []))
 
     def close(self) -> None:
         if self._asker:

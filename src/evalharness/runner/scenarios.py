@@ -1,19 +1,14 @@
 """An EvalSpec suite on one side."""
 
-import hashlib
-import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 from evalharness.config import SuiteConfig
 from evalharness.process import Workspace
-from evalharness.results import Outcome
 from evalharness.runner.pool import Pool, default_jobs
-from evalharness.runner.session import Session
+from evalharness.runner.session import Attempt, GoOn, Session, Submission
 from evalharness.scenarios.explaining import Scrubber
 from evalharness.scenarios.outcomes import outcome_of
 from evalharness.scenarios.protocol import (
@@ -31,8 +26,6 @@ from evalharness.suites.assertions import LlmRubric
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario
 
-Grade = Callable[[Sequence[tuple[Scenario, Any]], int], list[Outcome]]
-
 
 class ScenarioSession(Session):
     def __init__(
@@ -41,7 +34,6 @@ class ScenarioSession(Session):
         settings: SuiteConfig,
         workspace: Workspace,
         jobs: int | None,
-        grade: Grade,
     ) -> None:
         super().__init__()
         self._suite = suite
@@ -49,50 +41,40 @@ class ScenarioSession(Session):
         self._fixtures = settings.fixtures
         self._moved = moves_in(workspace.root, settings.moved)
         self._workspace = workspace
-        self._jobs = jobs or default_jobs()
-        self._grade = grade
+        self.width = jobs or default_jobs()
         self._scrubber = Scrubber(workspace.root)
         self._pools: dict[bool, Pool[Scenario]] = {}  # by whether it runs Python
         self._units: dict[tuple[str, bool, bool], Unit | Reply] = {}
         self._unused_mocks: set[tuple[str, int]] = set()
 
-    def run(self, ids: Sequence[str], repeat: int, advance: Callable[[int], None]) -> list[Outcome]:
-        outcomes: dict[str, Outcome] = {}
-        to_grade: dict[str, Any] = {}
+    def ask(self, ids: Sequence[str], go_on: GoOn) -> dict[str, Attempt]:
+        attempts: dict[str, Attempt] = {}
         called: dict[str, list[bool]] = {}
-        reported = 0
 
-        def settle(case: Scenario, reply: Reply) -> None:
-            outcome = outcome_of(case, reply, self._scrubber)
-            if outcome.status == "pass" and LlmRubric in map(type, case.assertions):
-                to_grade[case.id] = plain(self._scrubber.value(reply["value"]))
-            outcomes[case.id] = outcome
+        def settle(case: Scenario, reply: Reply) -> bool:
+            attempts[case.id] = self._attempt(case, reply)
             if "called" in reply:
                 called[case.id] = reply["called"]
+            return go_on(attempts[case.id])
 
-        def tick() -> None:
-            nonlocal reported
-            if (done := len(outcomes) - len(to_grade)) > reported:
-                advance(done - reported)
-                reported = done
-
-        self._call([self._cases[case_id] for case_id in dict.fromkeys(ids)], settle, tick)
+        self._call([self._cases[case_id] for case_id in ids], settle)
         for case_id in filter(called.__contains__, ids):
             self._warn_of(self._cases[case_id], called[case_id])
-        if to_grade:
-            self._judge({each: to_grade[each] for each in ids if each in to_grade}, repeat, outcomes)
-            to_grade.clear()
-        tick()
-        return [outcomes[case_id] for case_id in ids]
+        return attempts
 
     def close(self) -> None:
         while self._pools:
             self._pools.popitem()[1].close()
         self._units.clear()
 
-    def _call(
-        self, cases: list[Scenario], settle: Callable[[Scenario, Reply], None], tick: Callable[[], None]
-    ) -> None:
+    def _attempt(self, case: Scenario, reply: Reply) -> Attempt:
+        outcome = outcome_of(case, reply, self._scrubber)
+        if outcome.status == "pass" and LlmRubric in map(type, case.assertions):
+            output = plain(self._scrubber.value(reply["value"]))
+            return Attempt(outcome, Submission(case, output, self._suite.rubrics))
+        return Attempt(outcome)
+
+    def _call(self, cases: list[Scenario], settle: Callable[[Scenario, Reply], bool]) -> None:
         by_language: dict[bool, list[tuple[Unit, Scenario]]] = defaultdict(list)
         for case in cases:
             unit = self._unit(case)
@@ -103,8 +85,8 @@ class ScenarioSession(Session):
         for python, work in by_language.items():
             if python not in self._pools:
                 command = (python_command if python else node_command)(self._workspace)
-                self._pools[python] = Pool(command, self._workspace, self._jobs)
-            self._pools[python].run(work, lambda case: case_request(case, self._moved), settle, tick)
+                self._pools[python] = Pool(command, self._workspace, self.width)
+            self._pools[python].run(work, lambda case: case_request(case, self._moved), settle)
 
     def _unit(self, case: Scenario) -> Unit | Reply:
         """What a worker must load for the case, or why none can."""
@@ -149,9 +131,3 @@ class ScenarioSession(Session):
                 at = ("setup", "mocks", index)
                 finding = self._suite.finding(case.id, "mock-unused", "warning", message, at=at, hint=hint)
                 self.findings.append(finding)
-
-    def _judge(self, outputs: dict[str, Any], repeat: int, outcomes: dict[str, Outcome]) -> None:
-        graded = self._grade([(self._cases[case_id], output) for case_id, output in outputs.items()], repeat)
-        for (case_id, output), outcome in zip(outputs.items(), graded, strict=True):
-            digest = hashlib.sha256(json.dumps(output, sort_keys=True).encode()).hexdigest()
-            outcomes[case_id] = replace(outcome, output=outcomes[case_id].output, digest=digest)

@@ -12,7 +12,9 @@ from evalharness.git import Repo
 from evalharness.integrity.records import Record, read_records
 from evalharness.integrity.verify import check_own_records
 from evalharness.results import Method, Outcome, Result, Shard, Side, SuiteResult
-from evalharness.runner.bench import Bench, describe_corpus, run_cases, scratch_folder, timings
+from evalharness.runner.bench import Bench, describe_corpus, scratch_folder, timings
+from evalharness.runner.calling import Caller
+from evalharness.runner.grading import Grader
 from evalharness.runner.plans import Filters, Plan, apply_filters
 from evalharness.runner.trees import Tree
 from evalharness.suites.project import Entry, Project
@@ -63,10 +65,10 @@ def score_working_tree(start: Path, options: RunOptions) -> Result:
     others = [top for top in repo.worktrees() if top != repo.top] if repo else []
     tree = Tree("working tree", project.top, project.prefix, project.top, others)
     with scratch_folder() as scratch:
-        bench = Bench(scratch, project.config.judge, options.jobs)
+        bench = Bench(scratch, Grader(project.config.judge), options.jobs)
         result.suites = [_score(bench, plan, tree, options, findings) for plan in plans]
-        result.method.judge, warnings = bench.judge_report()
-    findings += warnings
+    result.method.judge = bench.grader.usage
+    findings += bench.grader.findings
     return result
 
 
@@ -101,7 +103,8 @@ def _score(bench: Bench, plan: Plan, tree: Tree, options: RunOptions, findings: 
     ids = [case.id for case in cases]
     corpus = _corpus(bench, plan, tree, options)
     with contextlib.closing(bench.open(plan, tree, plan.settings, corpus, options.run_file)) as session:
-        rounds = [run_cases(session, ids, plan.name, repeat) for repeat in range(options.repeat)]
+        caller = Caller([session], bench.grader, never_stop=plan.settings.gate.unavailable == "warn")
+        rounds = [caller.run(ids, plan.name, repeat)[0] for repeat in range(options.repeat)]
     outcomes = rounds[0] if options.repeat == 1 else [_worst(runs) for runs in zip(*rounds, strict=True)]
     result = plan.result([plan.case(case, outcome) for case, outcome in zip(cases, outcomes, strict=True)])
     result.head = timings(session)

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -32,21 +32,25 @@ class Asker:
         self._warm = False  # whether it has answered since it started
 
     def ask_all(
-        self, queries: Sequence[str], jobs: int, advance: Callable[[int], None]
-    ) -> list[Answer | SearchFailed]:
-        parallel = jobs > 1 and self._searcher.concurrent
+        self, queries: Sequence[str], jobs: int
+    ) -> Generator[tuple[int, Answer | SearchFailed], None, None]:
+        """Each query's index and answer. Closing the generator drops those not yet asked."""
+        if jobs == 1 or not self._searcher.concurrent:
+            yield from enumerate(map(self._ask, queries))
+            return
         pool = ThreadPoolExecutor(jobs)
-        answers = []
+        unanswered = []
         try:
-            for answer in (pool.map if parallel else map)(self._ask, queries):
-                answers.append(answer)
-                advance(1)
+            for index, answer in enumerate(pool.map(self._ask, queries)):
+                if isinstance(answer, NoAnswer):
+                    unanswered.append(index)
+                else:
+                    yield index, answer
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, do not wait for those in flight
-        if parallel:  # one query that brings a service down takes others with it: ask each again, alone
-            pairs = zip(queries, answers, strict=True)
-            return [self._ask(query) if isinstance(answer, NoAnswer) else answer for query, answer in pairs]
-        return answers
+        # One query that brings a service down takes others with it: ask each again, alone.
+        for index in unanswered:
+            yield index, self._ask(queries[index])
 
     def close(self) -> None:
         self._searcher.close()
