@@ -1,7 +1,7 @@
 """Small projects and results that the tests of comparing, reporting and publishing share."""
 
 from evalharness.compare.gate import conclude
-from evalharness.results import Case, Gate, Outcome, Reruns, Result, Scores, Side, SuiteResult
+from evalharness.results import Case, Gate, Outcome, Repeats, Reruns, Result, Scores, Side, SuiteResult
 from tests.support import equals, query, scenario
 
 GOOD = "def double(x):\n    return 2 * x\n"
@@ -84,8 +84,9 @@ def case(base, head, reruns=None, case_id="c", **fields):
     return made
 
 
-def result_of(*cases, accepted=(), findings=(), name="suite", **gate):
+def result_of(*cases, accepted=(), findings=(), name="suite", repeats=0, **gate):
     kind = "retrieval" if cases[0].head.scores else "scenarios"
+    by = "metric" if kind == "retrieval" else "case"
     compared = cases[0].base is not None
     suite = SuiteResult(
         name=name,
@@ -96,10 +97,11 @@ def result_of(*cases, accepted=(), findings=(), name="suite", **gate):
         tag="evals/suite/01234567",
         frozen_on="2026-01-02",
         gates=True,
-        gate=Gate(**{"metric": "top1" if kind == "retrieval" else "pass_rate", **gate}),
+        gate=Gate(**{"metric": "top1" if kind == "retrieval" else "pass_rate", "by": by, **gate}),
         size=len(cases),
         accepted=list(accepted),
         base=Scores() if compared else None,
+        repeats=Repeats(repeats) if repeats else None,
         cases=list(cases),
     )
     sides = {"base": Side("a" * 40) if compared else None, "head": Side("b" * 40, False)}

@@ -28,6 +28,7 @@ LABELS = {
     "recall10": "Recall@10",
 }
 RATES = ("pass_rate", "top1", "top3", "contamination")  # the metrics on which a case scores 0 or 1
+LOWER_IS_BETTER = ("contamination",)
 
 # What an `unavailable` outcome lacked, as its `error` names it.
 RATE_LIMIT = "rate-limit"
@@ -35,6 +36,9 @@ OUTAGE = "outage"
 REFUSED_KEY = "refused-key"
 UNSET_VARIABLE = "unset-variable"
 IGNORED_FILE = "ignored-file"
+# The `error` of an ungraded outcome is the rule of the judge's warning.
+JUDGE_AWAY = ("judge-no-key", "judge-refused", "judge-unavailable")
+JUDGE_BUDGET = "judge-max-calls"
 
 
 def worst(*verdicts: Verdict) -> Verdict:
@@ -74,6 +78,11 @@ class Outcome:
     def score(self, metric: str) -> float | None:
         return float(self.status == "pass") if metric == "pass_rate" else (self.scores or {}).get(metric)
 
+    @property
+    def is_answer(self) -> bool:
+        """Whether the code answered, rightly or wrongly."""
+        return self.status != "error" and self.cause in (None, "wrong")
+
     def in_brief(self) -> "Outcome":
         """What the gate needs of a rerun."""
         return Outcome(self.status, scores=self.scores, cause=self.cause, error=self.error)
@@ -81,10 +90,19 @@ class Outcome:
 
 @dataclass(slots=True)
 class Reruns:
-    """The status and scores of each rerun of a case that moved."""
+    """The status and scores of a case's later runs, in pairs."""
 
     base: list[Outcome]
     head: list[Outcome]
+    stopped_by: Outcome | None = None  # where they ended before they settled the case
+
+
+@dataclass(slots=True)
+class Repeats:
+    """How often a noisy suite was run again, whole."""
+
+    rounds: int
+    stopped_by: Outcome | None = None  # where an outage or the judge's budget ended them
 
 
 @dataclass(slots=True)
@@ -102,6 +120,8 @@ class Case:
     tags: list[str] | None = None
     expected: list[str] | None = None
     line: int | None = None
+    input: str | None = None  # the start of a scenario's arguments
+    repeats: Reruns | None = None  # left out where the sides agreed in every repeat
 
 
 @dataclass(slots=True)
@@ -144,6 +164,9 @@ class Gate:
     max: dict[str, float] = field(default_factory=dict)
     priorities: list[str] | None = None
     ungraded: Literal["fail", "warn"] = "fail"
+    by: Literal["case", "metric"] | None = None  # version 1.0 did not save it
+    rounds: int = 10
+    unavailable: Literal["fail", "warn"] = "fail"
 
     @property
     def metrics(self) -> list[str]:
@@ -174,6 +197,7 @@ class SuiteResult:
     frozen_on: str | None = None
     verdict: Verdict = "pass"
     reasons: list[str] = field(default_factory=list)  # why the verdict is not `pass`
+    remarks: list[str] | None = None  # what else the gate has to say
     accepted: list[Acceptance] = field(default_factory=list)
     base: Scores | None = None
     head: Scores = field(default_factory=Scores)
@@ -181,6 +205,8 @@ class SuiteResult:
     keyword: dict[str, Outcome] | None = None  # the built-in searcher, by case
     keyword_baseline: Scores | None = None
     method: dict[str, str] = field(default_factory=dict)
+    repeats: Repeats | None = None
+    doubts: list[Finding] | None = None  # what checks of the run itself found wrong
     cases: list[Case] = field(default_factory=list)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from evalharness.compare.changes import needs_reruns
-from evalharness.results import Acceptance, Gate, Outcome
+from evalharness.compare.changes import moved_metrics
+from evalharness.results import Acceptance, Gate, Outcome, Reruns
 from tests.projects import case, outcome, result_of
 
 PASSES, FAILS = ["pass"] * 5, ["fail"] * 5
@@ -55,7 +55,7 @@ class TestRetrieval:
 
     def test_but_not_the_loss_of_a_critical_query(self):
         assert result_of(case(1, 2, priority="critical"), case(2, 1)).suites[0].reasons == [
-            "1 critical query regressed"
+            "1 critical case regressed"
         ]
 
     @pytest.mark.parametrize(("lost", "verdict"), [(3, "pass"), (4, "fail")])
@@ -94,33 +94,30 @@ class TestRetrieval:
         assert result_of(*(case(*pair) for pair in ranks), min={"top3": 0.9}).verdict == verdict
 
     def test_a_move_in_any_gated_metric_is_rerun(self):
-        assert not needs_reruns(case(2, 5), Gate("top1"))
-        assert needs_reruns(case(2, 5), Gate("top1", min={"top3": 0.5}))
-        assert needs_reruns(case(1, 2), Gate("top3"))
+        assert not moved_metrics(case(2, 5), Gate("top1"))
+        assert moved_metrics(case(2, 5), Gate("top1", min={"top3": 0.5}))
+        assert moved_metrics(case(1, 2), Gate("top3"))
 
 
 class TestConfirmation:
-    def test_a_flip_that_holds_regresses(self):
-        assert result_of(case("pass", "fail", (PASSES, FAILS))).verdict == "fail"
+    @pytest.mark.parametrize("base", [PASSES, ["fail", *PASSES[1:]]], ids=["steady", "a noisy base"])
+    def test_a_flip_that_holds_regresses(self, base):
+        assert result_of(case("pass", "fail", (base, FAILS))).verdict == "fail"
 
-    @pytest.mark.parametrize("reruns", [(PASSES, ["pass", *FAILS[1:]]), (["fail", *PASSES[1:]], FAILS)])
+    @pytest.mark.parametrize("reruns", [(PASSES, ["pass", *FAILS[1:]]), ([*FAILS[:3], *PASSES[3:]], FAILS)])
     def test_one_that_does_not_is_flaky(self, reruns):
         result = result_of(case("pass", "fail", reruns), min={"pass_rate": 1})
         assert (result.suites[0].cases[0].change, result.verdict) == ("flaky", "pass")
 
-    def test_flaky_cases_fail_together(self):
-        result = result_of(*(case("pass", "fail", (PASSES, ["pass", *FAILS[1:]])) for _ in range(2)))
-        assert result.verdict == "fail"
-        assert "2 flaky cases are worse" in result.suites[0].reasons[0]
-
     def test_a_lucky_gain_does_not_pay_for_a_steady_loss(self):
-        assert (
-            result_of(case(1, 2, ([1] * 5, [2] * 5)), case(2, 1, ([2, 1, 2, 1, 2], [1, 2, 1, 2, 1]))).verdict
-            == "fail"
-        )
+        lucky = case(2, 1, ([2, 1, 2, 1, 2], [1, 2, 1, 2, 1]), "lucky")
+        lucky.repeats = Reruns(*([outcome(rank) for rank in ranks] for ranks in ([2, 1, 2], [1, 2, 1])))
+        assert result_of(case(1, 2, ([1] * 5, [2] * 5)), lucky, repeats=3).verdict == "fail"
 
-    def test_reruns_without_a_judge_excuse_nothing(self):
-        assert result_of(case("pass", "fail", (["ungraded"] * 5, ["ungraded"] * 5))).verdict == "incomplete"
+    def test_a_loss_that_could_not_be_rerun_is_not_excused(self):
+        lost = case("pass", "fail", (["ungraded"], ["ungraded"]))
+        lost.reruns.stopped_by = Outcome("ungraded", "no key", error="judge-no-key")
+        assert result_of(lost, ungraded="warn").verdict == "incomplete"
 
 
 class TestAcceptance:

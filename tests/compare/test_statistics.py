@@ -5,10 +5,11 @@ from scipy import stats
 
 from evalharness.compare.statistics import (
     bonett_price,
+    fisher_p,
     mcnemar_mid_p,
     percentile,
+    separation_p,
     sign_flip_p,
-    stratified_z,
     wilson,
 )
 
@@ -59,18 +60,21 @@ def test_sign_flip_agrees_with_scipy(size, tolerance):
     assert sign_flip_p(moves) == sign_flip_p([0, *moves])
 
 
-def test_stratified_z_agrees_with_the_hypergeometric_moments():
+def test_the_exact_tests_agree_with_scipy():
     rng = random.Random(4)
-    for _ in range(30):
-        strata = [([1, *rng.choices((0, 1), k=4)], [0, *rng.choices((0, 1), k=4)]) for _ in range(6)]
-        draws = [stats.hypergeom(10, sum(first + second), 5) for first, second in strata]
-        shortfall = sum(draw.mean() for draw in draws) - sum(sum(second) for _, second in strata)
-        assert stratified_z(strata) == pytest.approx(shortfall / sum(draw.var() for draw in draws) ** 0.5)
+    for _ in range(100):
+        sizes = rng.randint(1, 300), rng.randint(1, 40)
+        earlier, later = (rng.randint(0, size) for size in sizes)
+        table = [[later, sizes[1] - later], [earlier, sizes[0] - earlier]]
+        expected = stats.fisher_exact(table, alternative="greater").pvalue
+        assert fisher_p(earlier, sizes[0], later, sizes[1]) == pytest.approx(expected)
+        table = [[later, sizes[1] - later], [0, sizes[1]]]
+        expected = stats.fisher_exact(table, alternative="greater").pvalue
+        assert separation_p(later, sizes[1]) == pytest.approx(expected)
 
 
 def test_no_evidence():
     assert sign_flip_p([0, 0]) == 1
-    assert stratified_z([([1, 1], [1, 1]), ([], [0])]) == 0
 
 
 def test_percentile_is_a_measured_value():

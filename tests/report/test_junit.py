@@ -18,7 +18,7 @@ def counts(result):
     [
         (result_of(case("pass", "pass"), case("fail", "fail")), [0, 0, 1]),
         (result_of(case("pass", "fail"), case("fail", "fail")), [2, 0, 1]),
-        (result_of(case("error", "fail")), [0, 2, 0]),
+        (result_of(case("error", "fail")), [0, 3, 0]),
         (result_of(case(1, 2), case(2, 1)), [0, 0, 1]),
         (result_of(case(None, 2), min={"top1": 0.5}), [2, 0, 0]),
         (result_of(case("pass", "pass"), findings=[Finding("case-added", "error", "added")]), [1, 0, 0]),

@@ -158,7 +158,7 @@ def test_the_whole_comment():
     lost = case(before, after, ([1] * 5, [2] * 5), "7", title="undo the last edit", expected=["history"])
     report = markdown.render(result_of(lost, *(case(1, 1, category="exact-name") for _ in range(19))))
     assert report.split("\n\n<details>")[0].splitlines() == [
-        "### ❌ Evals: 1 regressed",
+        "### ❌ Evals: 1 regressed in `suite`: Top-1 Accuracy fell by 5 pts, and the gate allows none",
         "",
         "**suite** · 20 queries · 🔒 frozen 2026-01-02 as `evals/suite/01234567`",
         "",
@@ -169,8 +169,8 @@ def test_the_whole_comment():
         "| Spec Contamination | 0% (0/20) | 0% (0/20) | 0 (-13 to +13) |",
         "| MRR@10 | 1.000 | 0.975 | -0.025 (p = 1) |",
         "",
-        "Fails the gate: Top-1 Accuracy fell by 5 pts, and the gate allows none. Each regression held in "
-        "every rerun, though the overall change is within noise for a suite of this size (p = 0.5).",
+        "Fails the gate: Top-1 Accuracy fell by 5 pts, and the gate allows none. Each regression held when "
+        "it was rerun. Overall, Top-1 Accuracy got worse, within noise for a suite of this size (p = 0.5).",
         "",
         "| Category | n | Base | PR | Change |",
         "|---|--:|--:|--:|--:|",
@@ -188,18 +188,21 @@ def test_the_whole_comment():
     [
         (result_of(case("pass", "pass")), "✅ Evals: no regression in 1 case"),
         (result_of(case(1, 2), case(2, 1)), "✅ Evals: 1 regressed, 1 fixed · within the gate"),
-        (result_of(case("pass", "ungraded")), "⚠️ Evals: incomplete · 1 unknown · 1 ungraded"),
+        (
+            result_of(case("pass", "ungraded")),
+            "⚠️ Evals: incomplete · `suite`: 1 case could not be graded: it went wrong",
+        ),
         (
             result_of(case("fail", "fail")),
-            "⚠️ Evals: no regression in 1 case · no case of suite passes on either side",
+            "⚠️ Evals: no regression in 1 case · no case of `suite` passes on either side",
         ),
         (
             result_of(case(1, 1), case(2, 4), metric="mrr"),
-            "❌ Evals: MRR@10 fell by 0.125, and the gate allows none",
+            "❌ Evals: `suite`: MRR@10 fell by 0.125, and the gate allows none",
         ),
         (
             result_of(case(None, "pass"), case(None, "error")),
-            "⚠️ Evals: incomplete · 1 of 2 passed, 1 could not run",
+            "⚠️ Evals: incomplete · 1 of 2 passed · `suite`: 1 case could not be run: it went wrong",
         ),
     ],
 )
@@ -210,8 +213,8 @@ def test_the_first_line_gives_the_answer(result, first_line):
 def test_an_acceptance_does_not_seem_to_cover_the_other_regressions():
     cases = (case("pass", "fail", case_id=name) for name in "ab")
     report = markdown.render(result_of(*cases, accepted=[Acceptance("new rounding", ["a"])]))
-    assert report.startswith("### ❌ Evals: 2 regressed · only part accepted: new rounding\n")
-    assert "Accepted for `a`: new rounding. The" in report
+    assert report.startswith("### ❌ Evals: 2 regressed in `suite` · only part accepted: new rounding\n")
+    assert "Accepted for `a`: new rounding. Overall" in report
     assert re.findall(r"(?m)^\| (`.*?) \|", report) == ["`b` a case", "`a` a case (accepted)"]
 
 

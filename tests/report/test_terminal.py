@@ -13,7 +13,7 @@ def test_it_gives_the_metrics_the_categories_and_each_failure(capsys):
     assert re.search(r"Top-1 Accuracy +50% \(1/2\) +9 to 91%", text)
     assert re.search(r"conceptual +1 +0% +0% +0%", text)
     assert "7  undo the last edit\n      no results" in text
-    assert text.endswith("PASS: 1 of 2 passed\n")
+    assert text.endswith("INFO: 1 of 2 passed · only scored, since no floor is set for `suite`\n")
 
 
 def test_one_cause_that_stops_many_cases_is_told_once(capsys):
@@ -28,7 +28,8 @@ def test_one_cause_that_stops_many_cases_is_told_once(capsys):
     text = capsys.readouterr().out
     assert "Could not run (4)" in text
     assert "      no module x\n      │ Traceback of x\n      The same for 2 more: c, d\n  b " in text
-    assert text.count("no module x") == markdown.render(result).count("Traceback of x") == 1
+    assert "3 cases could not be run: no module x" in text
+    assert text.count("Traceback of x") == markdown.render(result).count("Traceback of x") == 1
 
 
 def test_output_cannot_drive_the_terminal_or_the_runner(capsys):

@@ -8,8 +8,10 @@ from evalharness.compare.config_changes import config_changes, shared_dependenci
 from evalharness.compare.corpora import corpora_for
 from evalharness.compare.gate import conclude
 from evalharness.compare.layout import Layout
-from evalharness.compare.measuring import measure
+from evalharness.compare.measuring import Measurement, take_steps
 from evalharness.compare.pairing import Pair, Version, pair_suites
+from evalharness.compare.remedies import differ_only_in_gates, judge_settings, with_remedies
+from evalharness.config import CONFIG_FILE
 from evalharness.findings import Finding, InputError, refusal, shorten
 from evalharness.git import Repo
 from evalharness.integrity.leaks import find_leaks
@@ -17,7 +19,7 @@ from evalharness.integrity.ledger import Ledger
 from evalharness.integrity.records import read_records, records_at
 from evalharness.integrity.snapshots import Commit, Store
 from evalharness.integrity.verify import verify
-from evalharness.results import Method, Result, Shard, Side
+from evalharness.results import Method, Result, Shard, Side, SuiteResult
 from evalharness.runner.bench import Bench, scratch_folder
 from evalharness.runner.grading import Grader
 from evalharness.runner.trees import Tree
@@ -75,26 +77,58 @@ def _score_both_sides(
     findings += config_changes(base.project, head.project, pairs)
     findings += shared_dependencies(base.project, head.project, pairs)
     findings += _leaks(repo, pairs, (base, head), commits.base, options.head and commits.head)
-    judge = (base if any(pair.plan.gates for pair in pairs) else head).project.config.judge
+    only_config = differ_only_in_gates(base, head) and _changed_files(
+        repo, commits.base, options.head and commits.head
+    ) == {prefix + CONFIG_FILE}
+    pairs = [with_remedies(pair, head, only_config=only_config) for pair in pairs]
+    judge = judge_settings(base, head, pairs)
     bench = Bench(scratch, Grader(judge), options.jobs)
     findings += layout.set_up(pairs, bench)
-    for pair in pairs:
-        sides = layout.base_for(pair), layout.head
+    measured: dict[int, SuiteResult] = {}
+    for group in _groups(pairs):
         try:
-            searches = pair.plan.suite.kind == "retrieval"
-            corpora = (
-                corpora_for(pair, *sides, repo, commits.base, bench, findings) if searches else (None, None)
-            )
-            suite, warnings = measure(pair, sides, corpora, bench, options.shard)
+            measurements = [
+                Measurement(
+                    pair, layout, _corpora(pair, layout, repo, commits, bench, findings), bench, options.shard
+                )
+                for pair in group
+            ]
+            take_steps(measurements)
         except InputError as error:
-            if pair.plan.gates:
+            if group[0].plan.gates:
                 raise
             findings += [replace(finding, severity="warning") for finding in error.findings]
-        else:
-            result.suites.append(suite)
+            continue
+        for pair, measurement in zip(group, measurements, strict=True):
+            measured[id(pair)], warnings = measurement.finish()
             findings += warnings
+    result.suites = [measured[id(pair)] for pair in pairs if id(pair) in measured]
     result.method.judge = bench.grader.usage
     findings += bench.grader.findings
+
+
+def _groups(pairs: list[Pair]) -> list[list[Pair]]:
+    """The gating suites that share the judge's budget go together, and go first."""
+    judged = [pair for pair in pairs if pair.plan.gates and pair.plan.judge_calls_a_case]
+    alone = [[pair] for pair in pairs if all(pair is not each for each in judged)]
+    return [judged, *alone] if judged else alone
+
+
+def _corpora(
+    pair: Pair, layout: Layout, repo: Repo, commits: Commits, bench: Bench, findings: list[Finding]
+) -> tuple[Path | None, Path | None]:
+    if pair.plan.suite.kind != "retrieval":
+        return None, None
+    return corpora_for(pair, layout.base_for(pair), layout.head, repo, commits.base, bench, findings)
+
+
+def _changed_files(repo: Repo, base: str, head: str | None) -> set[str]:
+    """`head` is None for the working tree."""
+    diff = ("diff", "--name-only", "--no-renames", "--ignore-submodules=none", "-z", base)
+    if head:
+        return set(repo.paths(*diff, head, "--"))
+    untracked = repo.paths("ls-files", "--others", "--exclude-standard", "-z")
+    return {*repo.paths(*diff, "--"), *untracked}
 
 
 def _refuse_to_pass_over_projects(repo: Repo, commit: str, prefix: str) -> None:

@@ -1,147 +1,203 @@
-"""The verdict. A pure function of a result's cases, so that merged shards get the same as one run."""
+"""The verdict. A pure function of a suite's cases, so that merged shards can be gated."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from evalharness.compare.changes import classify, holds, move
-from evalharness.compare.statistics import stratified_z
+from evalharness.compare import gaps
+from evalharness.compare.changes import classify, is_unsettled, steady_gain
+from evalharness.compare.limits import (
+    SLACK,
+    Limit,
+    Ruling,
+    accepted_ids,
+    bounds_of,
+    is_doubtful,
+    is_waived,
+    limits_of,
+    rule_on,
+    rule_on_merged,
+    watched_cases,
+)
 from evalharness.compare.totals import add_totals, scores_on
-from evalharness.findings import count
-from evalharness.results import LABELS, RATES, Case, Result, SuiteResult, worst
+from evalharness.findings import Finding, count, shorten
+from evalharness.results import LABELS, RATES, Case, Outcome, Result, SuiteResult, Verdict, worst
 
-FLAKY_Z = 2.75
-_SLACK = 1e-9  # so that a drop of exactly `max_drop` is never failed by rounding
+# One shard cannot tell what its drop or its rate adds up to.
+Extent = Literal["whole", "part", "merged"]
+
+_NAMED_LOSERS = 5
 
 
-def conclude(result: Result) -> Result:
-    """Fill in each suite's figures, changes and verdict, and worsen the result's verdict to match."""
+@dataclass(frozen=True)
+class Decision:
+    failures: list[str]
+    findings: list[Finding]  # an error among them is something that was not measured
+    remarks: list[str]
+
+    @property
+    def gaps(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.failures:
+            return "fail"
+        return "incomplete" if self.gaps else "pass"
+
+
+def conclude(result: Result, *, merged: bool = False) -> Result:
+    """Fill in each suite's figures and verdict, and worsen the result's to match."""
     for suite in result.suites:
-        # One shard cannot tell what its drop or its rate adds up to.
-        judge_suite(suite, whole=result.method.shard is None and len(suite.cases) == suite.size)
+        extent: Extent = "merged" if merged else "whole"
+        if result.method.shard or len(suite.cases) != suite.size:
+            extent = "part"
+        decision = gate_suite(suite, extent)
+        _record(suite, decision)
+        result.findings += [_as_finding_of(suite, each) for each in decision.findings]
     result.verdict = worst(result.verdict, *(suite.verdict for suite in result.suites if suite.gates))
     return result
 
 
-def judge_suite(suite: SuiteResult, *, whole: bool = True) -> None:
-    add_totals(suite)
-    if suite.base is None:
-        failures, gaps = list(_failures_alone(suite, whole)), _gaps_alone(suite, whole)
-    else:
+def _record(suite: SuiteResult, decision: Decision) -> None:
+    if suite.base:
         for case in suite.cases:
             case.change = classify(case, suite.gate)
-        waived = any(not acceptance.cases for acceptance in suite.accepted)
-        failures, gaps = ([], []) if waived else (list(_regressions(suite, whole)), _unknowns(suite))
-    suite.reasons = failures + gaps
-    suite.verdict = "fail" if failures else "incomplete" if gaps else "pass"
+    add_totals(suite)
+    suite.verdict = decision.verdict
+    suite.reasons = [*decision.failures, *(gap.message for gap in decision.gaps)]
+    suite.remarks = decision.remarks or None
 
 
-def _bounds(suite: SuiteResult) -> Iterator[tuple[str, float, int]]:
-    """Each floor and ceiling that can be measured, with the sign of its good direction."""
-    for bounds, sign in ((suite.gate.min, 1), (suite.gate.max, -1)):
-        yield from ((metric, bound, sign) for metric, bound in bounds.items() if metric in suite.head.metrics)
+def _as_finding_of(suite: SuiteResult, finding: Finding) -> Finding:
+    severity = finding.severity if suite.gates else "warning"
+    message = f"`{suite.name}`: {finding.message}"
+    return replace(finding, severity=severity, message=message, path=suite.file)
+
+
+def gate_suite(suite: SuiteResult, extent: Extent = "whole") -> Decision:
+    is_whole = extent != "part"
+    if suite.base is None:
+        return Decision(list(_failures_alone(suite, is_whole)), gaps.of_one_side(suite, is_whole), [])
+    if is_waived(suite):
+        return Decision([], [], [])
+    failures = list(regressed_cases(suite))
+    findings = gaps.of_comparison(suite, is_whole)
+    remarks = []
+    for limit in limits_of(suite) if is_whole else ():
+        ruling = _ruling(limit, suite, extent)
+        if ruling == "fail" and limit.excess > SLACK:
+            failures.append(_describe_loss(limit, limit.confirmed_loss, suite))
+        elif ruling == "fail":
+            failures.append(_describe_loss(limit, limit.confirmed_loss + limit.noisy_loss, suite))
+            remarks.append(_why_not_chance(limit))
+        elif ruling == "repeat" and not failures and is_doubtful(limit):
+            findings.append(gaps.too_few_repeats(limit, suite))
+        elif ruling == "repeat" and not failures:
+            remarks.append(gaps.repeats_cut_short(limit, suite))
+        elif ruling == "pass" and limit.excess > SLACK:
+            remarks.append(_paid_for(limit))
+        elif ruling == "pass" and limit.repeats and not failures:
+            runs = count(len(limit.rounds), "run")
+            remarks.append(f"Over {runs}, the flaky cases lost no more than chance and the gate allow.")
+    if failures:  # then the repeats were not cut short, but needless
+        findings = [finding for finding in findings if finding.rule != gaps.UNDECIDED]
+    return Decision(failures, list(dict.fromkeys(findings)), list(dict.fromkeys(remarks)))
+
+
+def _ruling(limit: Limit, suite: SuiteResult, extent: Extent) -> Ruling:
+    if extent == "merged":
+        return rule_on_merged(limit, cut_short=bool(suite.repeats and suite.repeats.stopped_by))
+    return rule_on(limit)
+
+
+def regressed_cases(suite: SuiteResult) -> Iterator[str]:
+    """The failures that no other case can pay for."""
+    gate, accepted = suite.gate, accepted_ids(suite)
+    counted = watched_cases(suite)
+    if gate.by == "metric":
+        counted = [case for case in suite.cases if case.priority == "critical"]
+    counted = [case for case in counted if case.id not in accepted]
+    regressed = {case.id for case in counted if classify(case, gate) == "regressed"}
+    if regressed:
+        yield f"{count(len(regressed), 'critical case' if gate.by == 'metric' else 'case')} regressed"
+    if gate.by != "metric" and gate.metric != "pass_rate":
+        others = (case for case in counted if case.id not in regressed)
+        if lower := sum(_scored_worse(case, gate.metric) for case in others):
+            yield f"{count(lower, 'case')} got worse on {_label(gate.metric)}"
+
+
+def _scored_worse(case: Case, metric: str) -> bool:
+    return steady_gain(case, metric) < 0 and not is_unsettled(case)
+
+
+def _why_not_chance(limit: Limit) -> str:
+    losers = [case_id for case_id, loss in limit.noisy_losses.most_common(_NAMED_LOSERS) if loss > 0]
+    names = ", ".join(f"`{shorten(case_id, 60)}`" for case_id in losers)
+    runs = count(len(limit.rounds), "run")
+    return (
+        f"Over {runs}, the flaky cases lost more than chance explains (z = {limit.z:.1f}). "
+        f"These lost most: {names}."
+    )
+
+
+def _describe_loss(limit: Limit, loss: float, suite: SuiteResult) -> str:
+    metric, drop = limit.metric, loss / limit.size
+    if limit.bound is not None:
+        before = scores_on((case.base for case in suite.cases if case.base), metric)
+        value = math.fsum(before) / limit.size - limit.direction * drop
+        return _missed(metric, value, limit.bound, limit.direction)
+    verb = "fell" if limit.direction > 0 else "rose"
+    allowed = "and the gate allows none"
+    if suite.gate.max_drop:
+        allowed = f"more than the {_amount(metric, suite.gate.max_drop, ' pts')} allowed"
+    return f"{_label(metric)} {verb} by {_amount(metric, drop, ' pts')}, {allowed}"
+
+
+def _paid_for(limit: Limit) -> str:
+    gain = _amount(limit.metric, -limit.noisy_loss / limit.size, " pts")
+    loss = _amount(limit.metric, limit.confirmed_loss / limit.size, " pts")
+    runs = count(len(limit.rounds), "run")
+    return (
+        f"Over {runs} the flaky cases gained {gain} of {_label(limit.metric)}, "
+        f"which pays for the {loss} that the others lost."
+    )
+
+
+def _failures_alone(suite: SuiteResult, is_whole: bool) -> Iterator[str]:
+    if not suite.gate.min and not suite.gate.max:
+        failed = sum(case.head.status == "fail" for case in suite.cases)
+        if failed and suite.kind == "scenarios":
+            yield f"{count(failed, 'scenario')} failed"
+        return
+    if not is_whole:
+        return
+    outcomes = [case.head for case in suite.cases]
+    for metric, bound, direction in bounds_of(suite):
+        if not (scores := scores_on(outcomes, metric)):
+            continue
+        best_case = [_best_possible(outcome, metric, direction) for outcome in outcomes]
+        hoped = [score for score in best_case if score is not None]
+        if direction * (math.fsum(hoped) / len(hoped) - bound) < -SLACK:
+            yield _missed(metric, math.fsum(scores) / len(scores), bound, direction)
+
+
+def _best_possible(outcome: Outcome, metric: str, direction: int) -> float | None:
+    """A bound is surely missed only if it would be with full marks for the unmeasured."""
+    score = outcome.score(metric)
+    is_unmeasured = outcome.status == "ungraded" or outcome.cause == "unavailable"
+    return float(direction > 0) if is_unmeasured and score is not None else score
+
+
+def _label(metric: str) -> str:
+    return LABELS.get(metric, metric)
 
 
 def _amount(metric: str, value: float, unit: str) -> str:
     return f"{value * 100:.4g}{unit}" if metric in RATES else f"{value:.4g}"
 
 
-def _missed(metric: str, value: float, bound: float, sign: int) -> str:
-    limit = f"{'below its floor' if sign > 0 else 'above its ceiling'} of {_amount(metric, bound, '%')}"
-    return f"{LABELS.get(metric, metric)} is {_amount(metric, value, '%')}, {limit}"
-
-
-def _failures_alone(suite: SuiteResult, whole: bool) -> Iterator[str]:
-    if not suite.gate.min and not suite.gate.max:
-        if suite.kind == "scenarios" and (failed := sum(c.head.status == "fail" for c in suite.cases)):
-            yield f"{count(failed, 'scenario')} failed"
-        return
-    # A floor is surely missed only if it would be with every ungraded case passing.
-    hopeful = [replace(c.head, status="pass") if c.head.status == "ungraded" else c.head for c in suite.cases]
-    for metric, bound, sign in _bounds(suite) if whole else ():
-        scores = scores_on(hopeful, metric)
-        if sign * (math.fsum(scores) / len(scores) - bound) < -_SLACK:
-            yield _missed(metric, suite.head.metrics[metric], bound, sign)
-
-
-def _no_answer(suite: SuiteResult) -> bool:
-    """Missing every query is a score. Answering none is not."""
-    return suite.kind == "retrieval" and all(case.head.ranking is None for case in suite.cases)
-
-
-def _gaps_alone(suite: SuiteResult, whole: bool) -> list[str]:
-    statuses = [case.head.status for case in suite.cases]
-    gaps = [f"{count(statuses.count('error'), 'case')} could not be run"] if "error" in statuses else []
-    if whole and not gaps and _no_answer(suite):
-        gaps.append("the searcher failed on every query")
-    if "ungraded" in statuses and suite.gate.ungraded == "fail":
-        gaps.append(f"{count(statuses.count('ungraded'), 'case')} could not be graded")
-    return gaps
-
-
-def _accepted(suite: SuiteResult) -> set[str]:
-    return {case_id for acceptance in suite.accepted for case_id in acceptance.cases}
-
-
-def _is_watched(case: Case, suite: SuiteResult) -> bool:
-    return not suite.gate.priorities or case.priority in suite.gate.priorities
-
-
-def _regressions(suite: SuiteResult, whole: bool) -> Iterator[str]:
-    accepted, gate = _accepted(suite), suite.gate
-    watched = [case for case in suite.cases if case.id not in accepted and _is_watched(case, suite)]
-    regressed = [case for case in watched if case.change == "regressed"]
-    if suite.kind == "scenarios" and regressed:
-        yield f"{count(len(regressed), 'scenario')} regressed"
-    if suite.kind == "retrieval" and (critical := sum(case.priority == "critical" for case in regressed)):
-        yield f"{count(critical, 'critical query', 'critical queries')} regressed"
-    if not whole or suite.base is None:
-        return
-    sign = -1 if gate.metric == "contamination" else 1
-    drop = -_confirmed_gain(suite, gate.metric, sign, accepted)
-    if suite.kind == "retrieval" and drop > gate.max_drop + _SLACK:
-        amount, allowed = (_amount(gate.metric, each, " pts") for each in (drop, gate.max_drop))
-        limit = f"more than the {allowed} allowed" if gate.max_drop else "and the gate allows none"
-        yield f"{LABELS.get(gate.metric, gate.metric)} {'fell' if sign > 0 else 'rose'} by {amount}, {limit}"
-    for metric, bound, direction in _bounds(suite):
-        gain = _confirmed_gain(suite, metric, direction, accepted)
-        if gain < -_SLACK and direction * (suite.base.metrics.get(metric, 0) - bound) + gain < -_SLACK:
-            yield _missed(metric, suite.base.metrics.get(metric, 0) + direction * gain, bound, direction)
-    flaky = [case for case in watched if case.change == "flaky"]
-    if (z := sign * _flaky_z(flaky, gate.metric)) > FLAKY_Z:
-        yield f"the reruns of {count(len(flaky), 'flaky case')} are worse than chance explains (z = {z:.2f})"
-
-
-def _confirmed_gain(suite: SuiteResult, metric: str, sign: int, accepted: set[str]) -> float:
-    """The change in the metric, counting only moves that held and losses that were not accepted."""
-    gains = (
-        gain
-        for case in suite.cases
-        if (gain := sign * move(case, metric)) and case.change != "unknown" and holds(case, metric)
-        if gain > 0 or case.id not in accepted
-    )
-    return math.fsum(gains) / max(1, len(scores_on((case.head for case in suite.cases), metric)))
-
-
-def _flaky_z(cases: Sequence[Case], metric: str) -> float:
-    # The first run picked these cases, so it would bias the test.
-    reruns = (case.reruns for case in cases if case.reruns)
-    return stratified_z((scores_on(runs.base, metric), scores_on(runs.head, metric)) for runs in reruns)
-
-
-def _unknowns(suite: SuiteResult) -> list[str]:
-    def excused(case: Case) -> bool:
-        return case.head.status == "pass" or (
-            case.head.status == "ungraded" and suite.gate.ungraded == "warn"
-        )
-
-    accepted = _accepted(suite)
-    unknown = sum(case.change == "unknown" and not excused(case) for case in suite.cases)
-    gaps = [f"{count(unknown, 'case')} may have regressed, but could not be run or graded"] if unknown else []
-    # No allowance in a gate covers code that does not start.
-    broken = [case for case in suite.cases if case.change == "regressed" and case.head.status == "error"]
-    if suite.kind == "retrieval" and broken:
-        gaps.append("the head's searcher could not be run")
-    elif unwatched := [c for c in broken if c.id not in accepted and not _is_watched(c, suite)]:
-        gaps.append(f"{count(len(unwatched), 'scenario')} could not be run")
-    return gaps
+def _missed(metric: str, value: float, bound: float, direction: int) -> str:
+    side = "below its floor" if direction > 0 else "above its ceiling"
+    return f"{_label(metric)} is {_amount(metric, value, '%')}, {side} of {_amount(metric, bound, '%')}"

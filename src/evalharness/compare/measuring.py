@@ -1,86 +1,119 @@
-"""Runs one suite on both sides, and reruns what moved."""
+"""Takes the paired suites through the steps of a comparison."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 
-from evalharness.compare.changes import RERUNS, needs_reruns, passed_only_once
+from evalharness.compare import checks
+from evalharness.compare.gate import Extent, gate_suite
+from evalharness.compare.layout import Layout
+from evalharness.compare.limits import is_waived
 from evalharness.compare.pairing import Pair
+from evalharness.compare.reruns import PairedRuns
 from evalharness.findings import Finding
-from evalharness.results import Case, Gate, Outcome, Reruns, Shard, SuiteResult
+from evalharness.results import Scores, Shard, SuiteResult
 from evalharness.runner.bench import Bench, describe_corpus, timings
 from evalharness.runner.calling import Caller
-from evalharness.runner.grading import Grader
-from evalharness.runner.session import Session
-from evalharness.runner.trees import Tree
 
 
-def measure(
-    pair: Pair,
-    trees: tuple[Tree, Tree],
-    corpora: tuple[Path | None, Path | None],
-    bench: Bench,
-    shard: Shard | None,
-) -> tuple[SuiteResult, list[Finding]]:
-    plan = pair.plan
-    share = plan.share(shard)
-    ids = [case.id for case in share]
-    with (
-        contextlib.closing(bench.open(plan, trees[0], pair.base, corpora[0])) as base,
-        contextlib.closing(bench.open(plan, trees[1], pair.head, corpora[1])) as head,
-    ):
-        [before] = _rounds(bench.grader, base, head, ids, f"{plan.name} (base)", [0])
-        [after] = _rounds(bench.grader, head, base, ids, f"{plan.name} (head)", [0])
-        cases = [plan.case(*each) for each in zip(share, after, before, strict=True)]
-        confirm_moves(bench.grader, cases, plan.gate, base, head, plan.name)
-    result = plan.result(cases)
-    result.accepted = pair.accepted
-    result.base, result.head = timings(base), timings(head)
-    result.method |= head.method
-    result.method |= {f"{k} (base)": v for k, v in base.method.items() if head.method.get(k, v) != v}
-    if corpora[1]:
-        result.method["Corpus"] = describe_corpus(plan.settings.corpus)
-    bench.add_keyword_baseline(result, plan, trees[1], corpora[1])
-    return result, head.findings
+class Measurement:
+    """One suite on both sides. Call `steps` in their order, and then `finish`."""
+
+    def __init__(
+        self,
+        pair: Pair,
+        layout: Layout,
+        corpora: tuple[Path | None, Path | None],
+        bench: Bench,
+        shard: Shard | None,
+    ) -> None:
+        """Starts no process yet. Raises InputError."""
+        self._pair = pair
+        self._layout = layout
+        self._corpus = corpora[1]
+        self._bench = bench
+        self._shard = shard
+        self._extent: Extent = "part" if shard else "whole"
+        plan = pair.plan
+        self._base = bench.open(plan, layout.base_for(pair), pair.base, corpora[0])
+        self._head = bench.open(plan, layout.head, pair.head, corpora[1])
+        self._caller = Caller(
+            [self._base, self._head],
+            bench.grader,
+            # Cases that must run one at a time may share a file or a database.
+            whole_runs=1 in (pair.base.jobs, pair.head.jobs),
+            never_stop=plan.gate.unavailable == "warn",
+        )
+        self._runs = PairedRuns(self._caller, plan.name, plan.judge_calls_a_case)
+        self._suite = plan.result([])
+        self._suite.base = Scores()
+        self._suite.accepted = pair.accepted
+
+    @property
+    def steps(self) -> list[Callable[[], None]]:
+        return [self._screen, self._confirm, self._repeat, self._check]
+
+    def close(self) -> None:
+        """Stop its processes. The next step starts them again if it needs them."""
+        self._caller.restart()
+
+    def finish(self) -> tuple[SuiteResult, list[Finding]]:
+        suite, plan = self._suite, self._pair.plan
+        base, head = self._base, self._head
+        suite.base, suite.head = timings(base), timings(head)
+        suite.method |= head.method
+        for label, value in base.method.items():
+            if head.method.get(label, value) != value:
+                suite.method[f"{label} (base)"] = value
+        if self._corpus:
+            suite.method["Corpus"] = describe_corpus(plan.settings.corpus)
+        self._bench.add_keyword_baseline(suite, plan, self._layout.head, self._corpus)
+        return suite, head.findings
+
+    def _screen(self) -> None:
+        plan = self._pair.plan
+        share = plan.share(self._shard)
+        pairs = self._runs.screen([case.id for case in share])
+        self._suite.cases = [
+            plan.case(case, head, base) for case, (base, head) in zip(share, pairs, strict=True)
+        ]
+
+    def _confirm(self) -> None:
+        self._runs.confirm(self._suite)
+
+    def _repeat(self) -> None:
+        self._runs.repeat(self._suite, is_shard=self._shard is not None)
+
+    def _check(self) -> None:
+        suite = self._suite
+        if is_waived(suite) or self._caller.service_is_down:
+            return
+        verdict = gate_suite(suite, self._extent).verdict
+        # An incomplete suite gets the control too, which may name the cause.
+        doubt = self._check_checkout() if verdict != "fail" else None
+        if doubt is None and verdict == "pass":
+            doubt = checks.check_stability(suite, self._caller)
+        suite.doubts = [doubt] if doubt else None
+
+    def _check_checkout(self) -> Finding | None:
+        cases = checks.control_cases(self._suite)
+        control = self._layout.control_for(self._pair, self._bench) if cases else None
+        if control is None:
+            return None
+        self._base.close()
+        session = self._bench.open(self._pair.plan, control.tree, self._pair.head, self._corpus)
+        with contextlib.closing(session):
+            case = checks.find_checkout_fault(self._suite, cases, self._caller, session)
+        return checks.checkout_differs(case, control.lacking, control.remedy) if case else None
 
 
-def _rounds(
-    grader: Grader,
-    session: Session,
-    other: Session,
-    ids: Sequence[str],
-    label: str,
-    repeats: Sequence[int],
-    *,
-    afresh: bool = False,
-) -> list[list[Outcome]]:
-    if ids and session.exclusive and other.exclusive:
-        other.close()
-    rounds = []
-    for repeat in repeats:
-        if afresh:
-            session.close()
-        rounds.append(Caller([session], grader).run(ids, label, repeat)[0])
-    return rounds
-
-
-def confirm_moves(
-    grader: Grader, cases: list[Case], gate: Gate, base: Session, head: Session, name: str
-) -> None:
-    moved = [case for case in cases if needs_reruns(case, gate)]
-    _rerun(grader, moved, base, head, name, afresh=False)
-    # A case that leaves state behind passes only once in a process, which would look like noise.
-    _rerun(grader, [case for case in moved if passed_only_once(case)], base, head, name, afresh=True)
-
-
-def _rerun(
-    grader: Grader, cases: list[Case], base: Session, head: Session, name: str, *, afresh: bool
-) -> None:
-    if not cases:
-        return
-    ids, first = [case.id for case in cases], RERUNS + 1 if afresh else 1
-    repeats = range(first, first + RERUNS)
-    after = _rounds(grader, head, base, ids, f"{name} (head, confirming)", repeats, afresh=afresh)
-    before = _rounds(grader, base, head, ids, f"{name} (base, confirming)", repeats, afresh=afresh)
-    for index, case in enumerate(cases):
-        case.reruns = Reruns(*([runs[index].in_brief() for runs in side] for side in (before, after)))
+def take_steps(measurements: list[Measurement]) -> None:
+    """Each step for all of them before the next, so that they share the judge fairly."""
+    with contextlib.ExitStack() as stack:
+        for measurement in measurements:
+            stack.callback(measurement.close)
+        for steps in zip(*(each.steps for each in measurements), strict=True):
+            for measurement, step in zip(measurements, steps, strict=True):
+                step()
+                if len(measurements) > 1:  # suites may not be able to run side by side
+                    measurement.close()

@@ -4,9 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
+from evalharness.compare import gaps
 from evalharness.compare.gate import conclude
 from evalharness.findings import Finding, shorten
-from evalharness.results import MAX_SHARDS, JudgeUsage, Latency, Result, Scores, Shard, SuiteResult, worst
+from evalharness.results import (
+    MAX_SHARDS,
+    JudgeUsage,
+    Latency,
+    Repeats,
+    Result,
+    Scores,
+    Shard,
+    SuiteResult,
+    worst,
+)
 
 _RERUN = "Run every shard once, on the same commits, and merge all of their results."
 
@@ -37,14 +48,17 @@ def merge(results: Sequence[Result]) -> Result:
         "incomplete" if problems else "pass",
         *(result.verdict for result in results if result.verdict == "integrity" or not result.suites),
     )
+    # What the gate said of a part, it says anew of the whole.
+    findings = (item for each in ordered for item in each.findings if item.rule not in gaps.RULES)
     return conclude(
         replace(
             first,
             verdict=verdict,
             method=replace(first.method, shard=None, judge=_total_usage(shards)),
-            findings=list(dict.fromkeys([*problems, *(item for each in ordered for item in each.findings)])),
+            findings=list(dict.fromkeys([*problems, *findings])),
             suites=[_merge_suite(parts) for parts in zip(*(shard.suites for shard in shards), strict=True)],
-        )
+        ),
+        merged=True,
     )
 
 
@@ -93,7 +107,17 @@ def _merge_suite(parts: Sequence[SuiteResult]) -> SuiteResult:
         head=timings([part.head for part in parts]),
         keyword={case_id: keyword[case_id] for case_id in order if case_id in keyword} or None,
         method={label: value for part in reversed(parts) for label, value in part.method.items()},
+        repeats=_merge_repeats([part.repeats for part in parts if part.repeats]),
+        doubts=[doubt for part in parts for doubt in part.doubts or ()] or None,
     )
+
+
+def _merge_repeats(parts: list[Repeats]) -> Repeats | None:
+    """A shard that saw no noise made none, and counts as steady."""
+    if not parts:
+        return None
+    stops = (part.stopped_by for part in parts if part.stopped_by)
+    return Repeats(max(part.rounds for part in parts), next(stops, None))
 
 
 def _total_usage(shards: Sequence[Result]) -> JudgeUsage | None:

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import product
 
 Z95 = 1.959963984540054
@@ -53,20 +53,22 @@ def sign_flip_p(differences: Iterable[float]) -> float:
     return (sum(map(is_extreme, samples)) + 1) / (_SAMPLES + 1)
 
 
-def stratified_z(strata: Iterable[tuple[Sequence[float], Sequence[float]]]) -> float:
-    """How far the second samples lie below the first, each pair being one case's scores.
+def separation_p(wins: int, runs: int) -> float:
+    """The chance that this many of one side's runs beat all of the other's by luck.
 
-    For scores of 0 and 1 this is the Cochran-Mantel-Haenszel statistic, without continuity correction.
+    Each side has `runs` of them. For passes and failures this is Fisher's exact test.
     """
-    shortfall = variance = 0.0
-    for first, second in strata:
-        if first and second:
-            pooled = [*first, *second]
-            mean = sum(pooled) / len(pooled)
-            shortfall += len(second) * mean - sum(second)
-            spread = sum((value - mean) ** 2 for value in pooled)
-            variance += spread * len(first) * len(second) / (len(pooled) * (len(pooled) - 1))
-    return shortfall / math.sqrt(variance) if variance > 1e-12 else 0.0
+    return math.comb(runs, wins) / math.comb(2 * runs, wins)
+
+
+def fisher_p(earlier: int, earlier_total: int, later: int, later_total: int) -> float:
+    """The one-sided chance of so many events in the later sample, were the rates equal."""
+    events, total = earlier + later, earlier_total + later_total
+    ways = sum(
+        math.comb(events, count) * math.comb(total - events, later_total - count)
+        for count in range(later, min(events, later_total) + 1)
+    )
+    return ways / math.comb(total, later_total)
 
 
 def percentile(values: Iterable[float], share: float) -> float:

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
+from evalharness.compare.changes import first_run_change
 from evalharness.compare.statistics import bonett_price, mcnemar_mid_p, percentile, sign_flip_p, wilson
 from evalharness.results import PRIORITIES, RATES, Case, Difference, Metrics, Outcome, Scores, SuiteResult
 
@@ -22,7 +23,21 @@ def add_totals(suite: SuiteResult) -> None:
         )
     if suite.base:
         _fill(suite.base, [(case, case.base) for case in suite.cases if case.base], names)
-        suite.differences = {name: _difference(suite.cases, name) for name in suite.head.metrics}
+        compared = [case for case in suite.cases if was_compared(case)]
+        suite.differences = None
+        if compared and not base_did_not_run(suite):
+            suite.differences = {name: _difference(compared, name) for name in suite.head.metrics}
+
+
+def was_compared(case: Case) -> bool:
+    """Whether both sides have a score for it that says something about their code."""
+    return case.base is not None and first_run_change(case.base, case.head) != "unknown"
+
+
+def base_did_not_run(suite: SuiteResult) -> bool:
+    """Whether it lacks the code or the means for every case. Its zeros are then no score."""
+    bases = [case.base for case in suite.cases if case.base]
+    return bool(bases) and all(base.status == "error" or base.cause == "missing" for base in bases)
 
 
 def scores_on(outcomes: Iterable[Outcome], metric: str) -> list[float]:

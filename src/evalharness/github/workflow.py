@@ -39,10 +39,12 @@ def annotations(result: Result) -> Iterator[str]:
 def _regressions(result: Result) -> Iterator[Finding]:
     for suite in wording.gating(result):
         regressed = wording.sections(suite).get("Regressed", [])[:_MOST_ANNOTATIONS]
-        if suite.reasons and (suite.verdict != "fail" or not regressed):  # or the red check gives no cause
+        if suite.verdict == "fail" and not regressed:  # or the red check gives no cause
             yield Finding("gate", "error", f"{suite.name}: {'; '.join(suite.reasons)}", suite.file)
         for case in regressed:
             message = f"case `{case.id}` ({case.title}): {wording.why(case, suite)}"
+            if case.input:
+                message += f"\nInput: {case.input}"
             blocks = suite.verdict == "fail" and not wording.is_accepted(case, suite)
             yield Finding("regressed", "error" if blocks else "warning", message, suite.file, case.line)
 

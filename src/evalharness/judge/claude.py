@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import math
 import random
 import threading
 from collections.abc import Callable, Coroutine, Sequence
@@ -13,7 +14,7 @@ from evalharness.config import JudgeConfig
 from evalharness.findings import Finding, count, shorten
 from evalharness.judge.request import NoAnswer, Request, base_url
 from evalharness.process import JUDGE_KEY, judge_key
-from evalharness.results import JudgeUsage
+from evalharness.results import JUDGE_BUDGET, JudgeUsage
 
 if TYPE_CHECKING:
     from anthropic import APIStatusError, AsyncAnthropic
@@ -28,7 +29,6 @@ Answer = TypeVar("Answer")
 Job = tuple[Request, Callable[[Any], Answer]]
 
 _KEY_HINT = f"Set ANTHROPIC_API_KEY (or {JUDGE_KEY}) to a valid key; in the Action, `anthropic-api-key`."
-_BUDGET_HINT = "Raise `max_calls` under [judge] in evalharness.toml."
 _HOPELESS = {
     401: _KEY_HINT,
     402: "Check the account's billing.",
@@ -55,6 +55,7 @@ class Claude:
         self._max_calls = config.max_calls
         self._key = judge_key()
         self._replies = 0
+        self._calls_refused = 0
         self._stopped: NoAnswer | None = None
 
     def ask(self, jobs: Sequence[Job[Answer]]) -> list[Answer | NoAnswer]:
@@ -75,7 +76,7 @@ class Claude:
     def warn(self, rule: str, reason: str, hint: str) -> NoAnswer:
         if all(finding.rule != rule for finding in self.findings):
             self.findings.append(Finding(rule, "warning", reason, hint=hint))
-        return NoAnswer(reason)
+        return NoAnswer(reason, rule, hint)
 
     def _stop(self, rule: str, reason: str, hint: str) -> NoAnswer:
         self._stopped = self.warn(rule, reason, hint)
@@ -93,7 +94,11 @@ class Claude:
         if needed <= left:
             return None
         reason = f"`max_calls` = {self._max_calls} leaves {count(left, 'call')}, with {needed:,} to make"
-        return self.warn("judge-max-calls", reason, _BUDGET_HINT)
+        self._calls_refused += needed
+        # Threefold leaves room for the reruns of a noisy suite.
+        enough = math.ceil(3 * (self.usage.calls + self._calls_refused) / 100) * 100
+        hint = f"Set `max_calls = {enough}` under [judge] in evalharness.toml."
+        return self.warn(JUDGE_BUDGET, reason, hint)
 
     async def _ask_all(self, jobs: Sequence[Job[Answer]]) -> list[Answer | NoAnswer]:
         from anthropic import AsyncAnthropic

@@ -122,8 +122,10 @@ def _outcome(answers: list[tuple[Standard, list[Grade] | NoAnswer]]) -> Outcome:
     grades = [grade for _, answer in graded for grade in answer] or None
     for standard, answer in graded:
         if reason := shortfall(standard, answer):
-            return Outcome("fail", reason, grades=grades)
+            return Outcome("fail", reason, grades=grades, cause="wrong")
     for standard, missing in answers:
         if isinstance(missing, NoAnswer):
-            return Outcome("ungraded", f"{standard.name} was not graded: {missing.reason}", grades=grades)
+            reason = f"{standard.name} was not graded: {missing.reason}"
+            error = missing.rule or "no-grade"
+            return Outcome("ungraded", reason, grades=grades, error=error, hint=missing.hint)
     return Outcome("pass", grades=grades)

@@ -17,6 +17,8 @@ class Request:
 @dataclass(frozen=True)
 class NoAnswer:
     reason: str
+    rule: str | None = None  # of the warning, where it gave one
+    hint: str | None = None
 
 
 def base_url() -> str:

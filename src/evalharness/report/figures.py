@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from evalharness.results import LABELS, RATES, Difference, Metrics, Scores, SuiteResult
+from evalharness.compare.totals import base_did_not_run, was_compared
+from evalharness.results import LABELS, RATES, Difference, Metrics, Result, Scores, SuiteResult
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ def p_value(p: float) -> str:
 
 def metric_table(suite: SuiteResult, head: str) -> Figures:
     n = len(suite.cases)
+    base_is_absent = base_did_not_run(suite)
     header = (
         ["Metric", "Base", head, "Change (95% interval)"]
         if suite.base
@@ -78,7 +80,7 @@ def metric_table(suite: SuiteResult, head: str) -> Figures:
         now = _counted(metric, suite.head, n)
         if suite.base:
             cells = [
-                _counted(metric, suite.base, n),
+                "did not run" if base_is_absent else _counted(metric, suite.base, n),
                 now,
                 _difference(metric, (suite.differences or {}).get(metric)),
             ]
@@ -87,6 +89,44 @@ def metric_table(suite: SuiteResult, head: str) -> Figures:
         keywords = [_counted(metric, suite.keyword_baseline, n)] if suite.keyword_baseline else []
         rows.append([LABELS.get(metric, metric), *cells, *keywords])
     return Figures(header + (["Keywords"] if suite.keyword_baseline else []), rows)
+
+
+def suite_table(result: Result, head: str) -> Figures:
+    """One row a suite, with those that stop the change first."""
+    sides = ["Base", head, "Change", "Regressed", "Fixed"] if result.base else ["Score"]
+    rows = []
+    for suite in by_urgency(result.suites):
+        metric = main_metric(suite)
+        verdict = suite.verdict if suite.gates else "does not gate"
+        cells = _comparison_cells(suite, metric) if suite.base else [value(metric, suite.head.metrics)]
+        rows.append([suite.name, verdict, LABELS.get(metric, ""), *cells])
+    return Figures(["Suite", "Verdict", "Metric", *sides], rows)
+
+
+def by_urgency(suites: list[SuiteResult]) -> list[SuiteResult]:
+    return sorted(
+        suites, key=lambda suite: (not suite.gates, suite.verdict == "pass", suite.verdict != "fail")
+    )
+
+
+def _comparison_cells(suite: SuiteResult, metric: str) -> list[str]:
+    assert suite.base is not None
+    now = value(metric, suite.head.metrics)
+    if base_did_not_run(suite):
+        return ["did not run", now, "", "", ""]
+    difference = (suite.differences or {}).get(metric)
+    changes = [case.change for case in suite.cases]
+    return [
+        value(metric, suite.base.metrics),
+        now,
+        change(metric, difference.change) if difference else "",
+        f"{changes.count('regressed'):,}",
+        f"{changes.count('fixed'):,}",
+    ]
+
+
+def has_suite_table(result: Result) -> bool:
+    return len(result.suites) > 2
 
 
 def interval_table(suite: SuiteResult, head: str) -> Figures:
@@ -109,12 +149,14 @@ def group_table(suite: SuiteResult, grouping: str, head: str) -> Figures:
     title = {"categories": "Category", "priorities": "Priority", "tags": "Tag"}[grouping]
     metric = main_metric(suite)
     shown = [name for name in suite.head.metrics if name in RATES or name == metric]
-    header = ["Base", head, "Change"] if suite.base else [LABELS.get(name, name) for name in shown]
+    base = None if base_did_not_run(suite) else suite.base
+    is_fair = all(map(was_compared, suite.cases))
+    header = ["Base", head, "Change"] if base else [LABELS.get(name, name) for name in shown]
     rows = []
     for group, now in getattr(suite.head, grouping).items():
-        if suite.base:
-            before = getattr(suite.base, grouping).get(group, {})
-            moved = change(metric, now.get(metric, 0) - before.get(metric, 0))
+        if base:
+            before = getattr(base, grouping).get(group, {})
+            moved = change(metric, now.get(metric, 0) - before.get(metric, 0)) if is_fair else ""
             cells = [value(metric, before), value(metric, now), moved]
         else:
             cells = [value(name, now) for name in shown]

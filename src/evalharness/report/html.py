@@ -10,9 +10,11 @@ from importlib.resources import files
 
 from markdown_it import MarkdownIt
 
+from evalharness.compare.totals import base_did_not_run
 from evalharness.report import markdown, wording
-from evalharness.report.figures import main_metric, value
+from evalharness.report.figures import by_urgency, main_metric, value
 from evalharness.report.fitting import Part, fit
+from evalharness.report.headline import headline
 from evalharness.report.plain import printable
 from evalharness.results import LABELS, Case, Outcome, Result, SuiteResult
 
@@ -21,8 +23,11 @@ def render(result: Result) -> str:
     style, script = (files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     body = [_from_markdown(markdown.overview(result))]
-    for suite in result.suites:
-        body.append(f"<section><div>{_from_markdown(markdown.scores(suite))}</div>{_chart(suite)}</section>")
+    for suite in by_urgency(result.suites):
+        section = f"<section><div>{_from_markdown(markdown.scores(suite))}</div>{_chart(suite)}</section>"
+        if markdown.is_collapsed(suite, result):
+            section = f"<details><summary>{_text(suite.name)}</summary>{section}</details>"
+        body.append(section)
     body += [_case_table(result) if result.suites else "", _from_markdown([markdown.method(result)])]
     return f"""<!doctype html>
 <html lang="en">
@@ -30,7 +35,7 @@ def render(result: Result) -> str:
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
   content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'">
-<title>Evals: {_text(wording.headline(result))}</title>
+<title>Evals: {_text(headline(result))}</title>
 <style>{style}</style>
 <main>{"".join(body)}</main>
 <script>{script}</script>
@@ -49,7 +54,8 @@ def _text(raw: str | None) -> str:
 
 def _chart(suite: SuiteResult) -> str:
     metric = main_metric(suite)
-    named = (("base", "Base", suite.base), ("head", "PR" if suite.base else "Score", suite.head))
+    base = None if base_did_not_run(suite) else suite.base
+    named = (("base", "Base", base), ("head", "PR" if suite.base else "Score", suite.head))
     series = [each for each in (*named, ("keywords", "Keywords", suite.keyword_baseline)) if each[2]]
     rows = []
     for category in suite.head.categories:
@@ -96,9 +102,10 @@ def _state(case: Case) -> str:
 def _row(suite: SuiteResult, case: Case) -> str:
     state = _state(case)
     about = " · ".join([suite.name, case.category, case.priority, *(case.tags or ())])
+    given = f"<div><code>{_text(case.input)}</code></div>" if case.input else ""
     cells = [
         f'<b class="state {state}">{state}</b>',
-        f"<code>{_text(case.id)}</code> {_text(case.title)}<small>{_text(about)}</small>",
+        f"<code>{_text(case.id)}</code> {_text(case.title)}{given}<small>{_text(about)}</small>",
         " ".join(f"<code>{_text(each)}</code>" for each in case.expected or ()),
         *(_outcome(side) for side in (case.base, case.head) if side),
         re.sub("`([^`]+)`", r"<code>\1</code>", _text(wording.why(case, suite))),

@@ -65,6 +65,8 @@ def _add_suite(root: Element, suite: SuiteResult) -> None:
             tag = _blame(case) if blocks else "skipped"
             lead = f"{case.change or case.head.status}{', which does not gate' if tag == 'skipped' else ''}"
             _add(test, tag, case.head.detail, message=f"{lead}: {wording.why(case, suite)}")
+        if case.input:
+            _add(test, "system-out", f"Input: {case.input}")
     if suite.gates:
         gate = _add(element, "testcase", classname=suite.name, name="gate")
         if blocks:

@@ -6,14 +6,27 @@ from typing import Any
 
 from evalharness.findings import Finding
 from evalharness.report import wording
+from evalharness.report.caveats import BLINDING_RULES, Caveat, caveats
 from evalharness.report.escaping import block, code, sentence, text
-from evalharness.report.figures import Figures, group_table, groupings, interval_table, metric_table
+from evalharness.report.figures import (
+    Figures,
+    by_urgency,
+    group_table,
+    groupings,
+    has_suite_table,
+    interval_table,
+    metric_table,
+    suite_table,
+)
 from evalharness.report.fitting import Part, fit
+from evalharness.report.headline import headline, mood
 from evalharness.results import Case, Result, SuiteResult
 
 COMMENT_BYTES = 65_000  # GitHub takes 65,536 characters, and our markers need some
 _OPEN_ROWS = 20  # more would bury the next suite
-_ICONS = {"pass": "✅", "fail": "❌", "integrity": "🛑", "incomplete": "⚠️"}
+_ICONS = {"pass": "✅", "fail": "❌", "integrity": "🛑", "incomplete": "⚠️", "warning": "⚠️", "info": "ℹ️"}
+_LOUD_RULES = ("config-changed", "case-leaked", *BLINDING_RULES)
+_COLLAPSED_SUITE_BYTES = 10_000
 _FIRST_STEPS = {
     False: "To make a suite gate, commit it, run `evalharness freeze` on it, and merge the record.",
     True: "Once this is merged, the suites that it freezes gate every change.",
@@ -24,31 +37,46 @@ ANSWER, INTEGRITY, SCORES, REGRESSIONS, CONTEXT, FOLDED, LEAST = range(7)
 
 def render(result: Result, limit: int = COMMENT_BYTES) -> str:
     parts = [*overview(result)]
-    for suite in result.suites:
-        parts += [*scores(suite), *_case_lists(suite)]
+    for suite in by_urgency(result.suites):
+        if is_collapsed(suite, result):
+            parts.append(_folded(FOLDED, text(suite.name, 100) or "suite", "", [suite], _collapsed_suite))
+        else:
+            parts += [*scores(suite), *_case_lists(suite)]
     return fit([*parts, method(result)], limit).rstrip() + "\n"
 
 
+def is_collapsed(suite: SuiteResult, result: Result) -> bool:
+    """Where the table of suites speaks for it."""
+    return has_suite_table(result) and (suite.verdict == "pass" or not suite.gates)
+
+
+def _collapsed_suite(suite: SuiteResult) -> str:
+    return fit([*scores(suite), *_case_lists(suite)], _COLLAPSED_SUITE_BYTES).rstrip()
+
+
 def overview(result: Result) -> Iterator[Part]:
-    quiet = result.verdict == "pass" and result.command == "compare" and not wording.gating(result)
-    hollow = result.verdict == "pass" and wording.dead_suites(result)
-    icon = "ℹ️" if quiet else _ICONS["incomplete" if hollow else result.verdict]
-    yield Part(ANSWER, f"### {icon} Evals: {sentence(wording.headline(result), 700)}")
-    if quiet:
+    yield Part(ANSWER, f"### {_ICONS[mood(result)]} Evals: {sentence(headline(result), 1000)}")
+    if result.verdict == "pass" and result.command == "compare" and not wording.gating(result):
         yield Part(SCORES, _FIRST_STEPS[any(suite.frozen for suite in result.suites)])
+    if has_suite_table(result):
+        table = suite_table(result, "PR")
+        yield from _open_then_folded(SCORES, "suites", _header(table.header, "--:"), table.rows, _figure_row)
     if errors := [finding for finding in result.findings if finding.severity == "error"]:
         yield from _errors(errors)
+    if explained := [caveat for caveat in caveats(result) if caveat.cause]:
+        yield Part(SCORES, "**Not measured**\n", explained, render=_caveat)
     if others := [finding for finding in result.findings if finding.severity != "error"]:
-        loud = [
-            finding
-            for finding in others
-            if finding.rule in ("config-changed", "case-leaked", "same-searcher")
-        ]
+        loud = [finding for finding in others if finding.rule in _LOUD_RULES]
         rest = [finding for finding in others if finding not in loud[:_OPEN_ROWS]]
         if loud:
             yield Part(REGRESSIONS, "**Worth a look**\n", loud[:_OPEN_ROWS], render=_finding_with_hint)
         if rest:
             yield _folded(CONTEXT, f"Warnings ({len(rest):,})", "", rest, _finding_with_hint)
+
+
+def _caveat(caveat: Caveat) -> str:
+    line = f"- {sentence(caveat.summary)}: {sentence(caveat.cause or '')}"
+    return line + (f"<br>{sentence(caveat.hint)}" if caveat.hint else "")
 
 
 def _errors(errors: list[Finding]) -> Iterator[Part]:
@@ -124,6 +152,8 @@ def _case_row(suite: SuiteResult, case: Case) -> str:
         code(wording.answer(side), 80) for side in ((case.base, case.head) if suite.base else (case.head,))
     ]
     name = f"{code(case.id, 80)} {text(case.title, 160)}{priority}{accepted}"
+    if case.input:
+        name += f"<br>{code(case.input, 200)}"
     return _row([name, expected + more, *answers, sentence(wording.why(case, suite), 300)])
 
 
@@ -137,7 +167,7 @@ def method(result: Result) -> Part:
 
     def of_suite(suite: SuiteResult) -> str:
         identity = f"\n{_name(suite)} · {code(suite.file)} · SHA-256 {code(suite.sha256)}"
-        intervals = _whole(interval_table(suite, "PR")) if suite.base and suite.cases else ""
+        intervals = _whole(interval_table(suite, "PR")) if suite.differences else ""
         return "\n\n".join(filter(None, (identity, facts(wording.suite_method(suite)), intervals)))
 
     command = f"\n\n{block(result.method.reproduce)}" if result.method.reproduce else ""

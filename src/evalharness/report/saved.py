@@ -12,7 +12,7 @@ from pydantic_core import SchemaValidator
 from evalharness.compare.shards import merge
 from evalharness.files import decode, read_bytes
 from evalharness.findings import InputError, refusal, shorten
-from evalharness.results import Result
+from evalharness.results import Repeats, Reruns, Result, SuiteResult
 from evalharness.suites.documents import too_many_values
 
 MAX_RESULT_VALUES = 3_000_000
@@ -57,7 +57,24 @@ def read_result(path: Path) -> Result:
         raise _not_a_result(shown, "a score is not between 0 and 1")
     if any((case.base is None) != (suite.base is None) for suite in result.suites for case in suite.cases):
         raise _not_a_result(shown, "a suite and its cases disagree on whether there is a base")
+    for suite in result.suites:
+        if suite.gate.by is None:
+            _upgrade_from_1_0(suite, is_shard=result.method.shard is not None)
     return result
+
+
+def _upgrade_from_1_0(suite: SuiteResult, *, is_shard: bool) -> None:
+    suite.gate.by = "metric" if suite.kind == "retrieval" else "case"
+    if not is_shard:
+        return
+    # A shard is gated again. It made no repeats, so its reruns stand in for them.
+    for case in suite.cases:
+        if reruns := case.reruns:
+            case.repeats = Reruns(reruns.base, reruns.head)
+            suite.repeats = Repeats(len(reruns.base))
+            not_run = (run for run in reruns.base if run.status == "error")
+            ungraded = (run for run in (*reruns.base, *reruns.head) if run.status == "ungraded")
+            reruns.stopped_by = next(not_run, None) or next(ungraded, None)
 
 
 @cache

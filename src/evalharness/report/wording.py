@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from evalharness.compare.changes import move
+from evalharness.compare.changes import first_run_gain, lost_ground, moved_metrics
+from evalharness.compare.totals import was_compared
 from evalharness.findings import count, shorten
 from evalharness.report.figures import main_metric, p_value
-from evalharness.results import PRIORITIES, Case, Outcome, Result, SuiteResult
+from evalharness.results import LABELS, LOWER_IS_BETTER, PRIORITIES, Case, Outcome, Result, SuiteResult
 
 _MOST_DETAILS = 20
 
@@ -17,66 +18,6 @@ def gating(result: Result) -> list[SuiteResult]:
 
 def changes(result: Result) -> Counter[str | None]:
     return Counter(case.change for suite in gating(result) for case in suite.cases)
-
-
-def headline(result: Result) -> str:
-    """The answer, in one line."""
-    errors = sum(finding.severity == "error" for finding in result.findings)
-    parts = []
-    if result.verdict == "integrity":
-        parts.append(f"frozen content was changed ({count(errors, 'error')})")
-    if result.verdict == "incomplete":
-        parts.append("incomplete")
-        parts += [shorten(item.message, 120) for item in result.findings if item.severity == "error"][:1]
-    if gating(result):
-        parts += _compared(result) if result.base else _scored(result)
-    elif result.verdict == "pass" and result.command == "compare":
-        parts.append("nothing gates yet, since no suite is frozen at the base")
-    elif not parts:
-        parts.append(result.summary or result.verdict)
-    if result.method.filters:
-        parts.append("filtered")
-    if shard := result.method.shard:
-        parts.append(f"shard {shard.index}/{shard.count} only")
-    return " · ".join(parts)
-
-
-def _scored(result: Result) -> Iterator[str]:
-    statuses = Counter[str](case.head.status for suite in result.suites for case in suite.cases)
-    words = {"error": "could not run", "ungraded": "ungraded"}
-    others = [f"{statuses[status]:,} {word}" for status, word in words.items() if statuses[status]]
-    yield ", ".join([f"{statuses['pass']:,} of {statuses.total():,} passed", *others])
-    yield from [s.reasons[0] for s in result.suites if s.verdict == "fail" and (s.gate.min or s.gate.max)][:1]
-
-
-def _compared(result: Result) -> Iterator[str]:
-    tally, suites = changes(result), gating(result)
-    moved = [f"{tally[name]:,} {name}" for name in ("regressed", "fixed", "flaky", "unknown") if tally[name]]
-    if moved:
-        yield ", ".join(moved)
-    elif result.verdict == "pass":
-        yield f"no regression in {count(tally.total(), 'case')}"
-    if not tally["regressed"]:
-        yield from [suite.reasons[0] for suite in suites if suite.verdict == "fail"][:1]
-    accepted = dict.fromkeys(acceptance.reason for suite in suites for acceptance in suite.accepted)
-    if accepted:
-        extent = "only part accepted" if result.verdict == "fail" else "accepted"
-        yield f"{extent}: {shorten('; '.join(accepted), 200)}"
-    elif tally["regressed"] and result.verdict == "pass":
-        yield "within the gate"
-    if ungraded := sum(case.head.status == "ungraded" for suite in suites for case in suite.cases):
-        yield f"{ungraded:,} ungraded"
-    if dead := dead_suites(result):
-        yield f"no case of {shorten(', '.join(dead))} passes on either side"
-
-
-def dead_suites(result: Result) -> list[str]:
-    """The gating suites in which no case passes on either side, so that none could regress."""
-
-    def passes(case: Case) -> bool:
-        return any(side and side.status == "pass" for side in (case.base, case.head))
-
-    return [suite.name for suite in gating(result) if suite.cases and not any(map(passes, suite.cases))]
 
 
 def is_accepted(case: Case, suite: SuiteResult) -> bool:
@@ -110,16 +51,29 @@ def remarks(suite: SuiteResult) -> Iterator[str]:
     if ungraded := sum(case.head.status == "ungraded" for case in suite.cases):
         graded = sum(case.head.status != "ungraded" and bool(case.head.grades) for case in suite.cases)
         yield f"{graded:,} of {graded + ungraded:,} graded by the judge. Ungraded cases are not passes."
+    yield from suite.remarks or ()
+    yield from _overall_change(suite)
+
+
+def _overall_change(suite: SuiteResult) -> Iterator[str]:
     metric = main_metric(suite)
     difference = (suite.differences or {}).get(metric)
-    if difference and abs(difference.change) > 1e-12 and not any(c.change == "unknown" for c in suite.cases):
-        size_of = "more than noise" if difference.p < 0.05 else "within noise for a suite of this size"
-        overall = f"overall change is {size_of} ({p_value(difference.p)})."
-        if any(case.change == "regressed" and case.reruns for case in suite.cases):
-            link = "and" if difference.p < 0.05 else "though"
-            yield f"Each regression held in every rerun, {link} the {overall}"
-        else:
-            yield f"The {overall}"
+    if difference is None:
+        return
+    compared = sum(map(was_compared, suite.cases))
+    if compared < len(suite.cases):
+        yield f"The change is that of the {count(compared, 'case')} that could be compared."
+    if any(case.change == "regressed" and case.reruns for case in suite.cases):
+        yield "Each regression held when it was rerun."
+    # The repeats are better evidence than this test of the first run.
+    if abs(difference.change) < 1e-12 or suite.repeats or suite.verdict == "incomplete":
+        return
+    is_better = (difference.change > 0) != (metric in LOWER_IS_BETTER)
+    direction = f"Overall, {LABELS.get(metric, metric)} got {'better' if is_better else 'worse'}"
+    size_of = "more than noise" if difference.p < 0.05 else "within noise for a suite of this size"
+    yield f"{direction}, {'by ' if difference.p < 0.05 else ''}{size_of} ({p_value(difference.p)})."
+    if is_better and suite.verdict == "fail" and suite.gate.by == "case":
+        yield 'In this gate a fix does not pay for a regression. With `gate.by = "metric"` it does.'
 
 
 def sections(suite: SuiteResult) -> dict[str, list[Case]]:
@@ -145,7 +99,7 @@ def _section(case: Case, suite: SuiteResult) -> str | None:
         return {"fail": "Failed", "error": "Could not run", "ungraded": "Ungraded"}.get(case.head.status)
     if case.change and case.change != "unchanged":
         return case.change.title()
-    if any(move(case, name) * (-1 if name == "contamination" else 1) < 0 for name in suite.gate.metrics):
+    if lost_ground(case, suite.gate):
         return "Scored lower"
     return {"fail": "Still failing", "ungraded": "Ungraded"}.get(case.head.status)
 
@@ -168,28 +122,44 @@ def answer(outcome: Outcome | None) -> str | None:
 
 def why(case: Case, suite: SuiteResult) -> str:
     base, head = case.base, case.head
-    if base and case.change == "flaky" and case.reruns:
-        before, after = (
-            [run.status == "pass" for run in runs] for runs in (case.reruns.base, case.reruns.head)
-        )
-        text = f"passed {sum(before)} of {len(before)} reruns at the base, {sum(after)} of {len(after)} now"
-        steady = len({*before, base.status == "pass"}) == 1 and len({*after, head.status == "pass"}) > 1
-        return text + ("; the base was steady" if steady else "")
+    if base and case.change == "flaky":
+        return _why_flaky(case, suite)
     if base and case.change == "fixed":
         return f"before: {base.reason}"
     if base and case.change == "unknown":
         sides = (("base", base), ("head", head))
         said = [f"{name}: {side.reason or side.status}" for name, side in sides]
         if case.reruns:
-            said.append("a rerun could not be run or graded")
+            said.append("the reruns could not confirm it")
         return f"both sides: {head.reason}" if head.reason and base.reason == head.reason else "; ".join(said)
     moves = [
         f"`{name}` went from {base.score(name) or 0:.3g} to {head.score(name) or 0:.3g}"
-        for name in suite.gate.metrics
-        if base and case.change == "unchanged" and move(case, name)
+        for name in moved_metrics(case, suite.gate)
+        if base and case.change == "unchanged"
     ]
     repeats = [f"passed {head.passes} of {head.runs} runs"] if head.runs else []
     return "; ".join(filter(None, (*moves, *repeats, head.reason)))
+
+
+def _why_flaky(case: Case, suite: SuiteResult) -> str:
+    assert case.base is not None
+    base, head = [case.base], [case.head]
+    for later in filter(None, (case.reruns, case.repeats)):
+        base += later.base
+        head += later.head
+    if first_run_gain(case, "pass_rate"):
+        before, after = ([run.status for run in runs].count("pass") for runs in (base, head))
+        text = f"passed {before} of {len(base)} runs at the base, and {after} of {len(head)} now"
+        return "; ".join(filter(None, (text, case.head.reason)))
+    return "; ".join(
+        f"`{metric}` was {_spread(base, metric)} at the base, and is {_spread(head, metric)} now"
+        for metric in moved_metrics(case, suite.gate)
+    )
+
+
+def _spread(runs: list[Outcome], metric: str) -> str:
+    scores = [run.score(metric) or 0 for run in runs]
+    return " to ".join(dict.fromkeys((f"{min(scores):.3g}", f"{max(scores):.3g}")))
 
 
 def method(result: Result) -> Iterator[tuple[str, str]]:

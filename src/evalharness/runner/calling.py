@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import Protocol
 
 from evalharness.results import OUTAGE, RATE_LIMIT, REFUSED_KEY, Outcome
 from evalharness.runner.grading import Grader
@@ -19,6 +20,14 @@ STOP_AFTER = 20  # cases in a row that a service refuses
 _QUICK_TURN = 0.02  # seconds. Cases that are this quick wait on no service.
 
 
+class Clock(Protocol):
+    """The `time` module, or a simulation's stand-in for it."""
+
+    def monotonic(self) -> float: ...
+
+    def sleep(self, seconds: float, /) -> None: ...
+
+
 class Caller:
     """Asks one suite's sessions. Outcomes come back graded and masked."""
 
@@ -29,18 +38,19 @@ class Caller:
         *,
         whole_runs: bool = False,
         never_stop: bool = False,
-        sleep: Callable[[float], None] = time.sleep,
+        clock: Clock = time,
     ) -> None:
         """With `whole_runs`, each side runs all of its cases before the next starts.
 
         With `never_stop`, every case is asked even while a service is down.
         """
         self.sessions = sessions
-        self._grader = grader
-        self._exclusive = sum(session.exclusive for session in sessions) > 1
-        self._whole_runs = whole_runs or self._exclusive
+        self.grader = grader
+        self._whole_runs = whole_runs
+        self._last_exclusive: Session | None = None
         self._never_stop = never_stop
-        self._sleep = sleep
+        self._clock = clock
+        self._secrets = secrets_in(os.environ)
         self.service_is_down = False  # retries gave out, and nothing has answered since
 
     def run(
@@ -57,8 +67,8 @@ class Caller:
         with progress(label, len(ids) * len(sides)) as advance:
             self._ask_with_retries(sides, advance)
         attempts = list(chain.from_iterable(side.attempts() for side in sides))
-        outcomes = self._grader.grade(attempts, repeat)
-        mask_outcomes(outcomes, secrets_in(os.environ))
+        outcomes = self.grader.grade(attempts, repeat)
+        mask_outcomes(outcomes, self._secrets)
         return [outcomes[start : start + len(ids)] for start in range(0, len(outcomes), len(ids))]
 
     def pause(self, tries: int, asked_for: float | None = None) -> None:
@@ -68,7 +78,7 @@ class Caller:
             seconds = min(max(asked_for, seconds / 10), MAX_WAIT)
         if seconds > WAITS[0]:
             announce(f"Waiting {seconds:.0f} s, since the code under test gets no answer.")
-        self._sleep(seconds)
+        self._clock.sleep(seconds)
 
     def restart(self) -> None:
         """The next cases run in new processes."""
@@ -92,8 +102,7 @@ class Caller:
         for side in sides:
             side.begin_try()
         for side, size in self._turns(sides):
-            if self._exclusive:
-                self._close_all_but(side.session)
+            self._make_room_for(side.session)
             side.ask(size, advance)
         for side in sides:
             side.end_try()
@@ -101,20 +110,23 @@ class Caller:
 
     def _turns(self, sides: list["_Side"]) -> Iterator[tuple["_Side", int]]:
         """Whose turn it is, and for how many cases."""
-        if self._whole_runs or len(sides) == 1:
+        are_exclusive = all(side.session.exclusive for side in sides)
+        if self._whole_runs or are_exclusive or len(sides) == 1:
             yield from ((side, len(side.pending)) for side in sides if side.has_more())
             return
         # As many as can run at once. Only cases too quick to meet an outage get more.
         size = width = max(side.session.width for side in sides)
         while waiting := [side for side in sides if side.has_more()]:
-            started = time.monotonic()
+            started = self._clock.monotonic()
             yield from ((side, size) for side in waiting)
-            size = size * 2 if time.monotonic() - started < _QUICK_TURN else width
+            size = size * 2 if self._clock.monotonic() - started < _QUICK_TURN else width
 
-    def _close_all_but(self, session: Session) -> None:
-        for other in self.sessions:
-            if other is not session:
-                other.close()
+    def _make_room_for(self, session: Session) -> None:
+        if not session.exclusive:
+            return
+        if self._last_exclusive and self._last_exclusive is not session:
+            self._last_exclusive.close()
+        self._last_exclusive = session
 
 
 def is_transient(outcome: Outcome) -> bool:

@@ -3,17 +3,23 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
 
 from evalharness.config import SuiteConfig
 from evalharness.findings import InputError, did_you_mean, refusal, shorten
 from evalharness.integrity.records import Record
 from evalharness.results import Case, Gate, Outcome, Shard, SuiteResult
+from evalharness.scenarios.values import render
+from evalharness.suites.assertions import LlmRubric
 from evalharness.suites.loading import RetrievalSuite, Suite
 from evalharness.suites.project import Entry, Project
 from evalharness.suites.queries import Query
 from evalharness.suites.scenarios import Scenario
 
 Filters = Mapping[str, list[str]]  # id, category, priority or tag -> the wanted values
+
+_INPUT_LENGTH = 200
 
 
 @dataclass
@@ -33,6 +39,13 @@ class Plan:
         suite = project.load(entry)
         gate = gate_of(project, entry, suite)
         return cls(entry.name, suite.document.path, suite, entry.settings, gate, suite.cases)
+
+    @cached_property
+    def judge_calls_a_case(self) -> int:
+        """The most that one run of a case can need."""
+        scenarios = (case for case in self.cases if isinstance(case, Scenario))
+        rubrics = ([type(each) for each in case.assertions].count(LlmRubric) for case in scenarios)
+        return max(rubrics, default=0)
 
     def share(self, shard: Shard | None) -> Sequence[Query | Scenario]:
         return self.cases[shard.index - 1 :: shard.count] if shard else self.cases
@@ -62,9 +75,27 @@ class Plan:
             made.line = self.suite.line(case.id)
         if isinstance(case, Query):
             made.expected = case.expected[:20]
-        elif not passes:
+            return made
+        made.input = _input_in_brief(case)
+        if not passes:
             made.expected = _assertions_in_brief(case)
         return made
+
+
+def _input_in_brief(scenario: Scenario) -> str | None:
+    """The arguments, much as a call would spell them."""
+    given = scenario.input
+    words = _arguments_in_brief(given.args) + _arguments_in_brief(given.kwargs)
+    call = ", ".join(words)
+    if given.init:
+        call = f"({', '.join(_arguments_in_brief(given.init))}) then ({call})"
+    return shorten(call, _INPUT_LENGTH) or None
+
+
+def _arguments_in_brief(arguments: list[Any] | dict[str, Any]) -> list[str]:
+    if isinstance(arguments, dict):
+        return [f"{name}={render(value)}" for name, value in arguments.items()]
+    return [render(value) for value in arguments]
 
 
 def _assertions_in_brief(scenario: Scenario) -> list[str]:
@@ -84,6 +115,9 @@ def gate_of(project: Project, entry: Entry, suite: Suite) -> Gate:
     if isinstance(suite, RetrievalSuite):
         graded = any(query.expected_files for query in suite.cases)
         metrics = ["top1", "top3", "contamination", "mrr", *(["ndcg10", "recall10"] if graded else [])]
+    default_by: Literal["case", "metric"] = "case"
+    if suite.kind == "retrieval" or wanted.max_drop:
+        default_by = "metric"
     gate = Gate(
         wanted.metric or metrics[0],
         wanted.max_drop,
@@ -91,14 +125,17 @@ def gate_of(project: Project, entry: Entry, suite: Suite) -> Gate:
         dict(wanted.max.items()),
         list(wanted.priorities) if wanted.priorities else None,
         project.config.judge.unavailable,
+        wanted.by or default_by,
+        wanted.rounds,
+        wanted.unavailable,
     )
     # A setting that cannot take effect would pass for a check.
     problem = hint = None
     if absent := [metric for metric in gate.metrics if metric not in metrics]:
         problem, hint = f"has no metric `{absent[0]}`", f"Its metrics are {', '.join(metrics)}."
-    elif suite.kind == "scenarios" and gate.max_drop:
-        problem, hint = "holds scenarios, which `max_drop` does not apply to", "Use `priorities` or `min`."
-    elif suite.kind == "retrieval" and gate.priorities:
+    elif gate.by == "case" and gate.max_drop:
+        problem, hint = "is gated by case, which `max_drop` does not apply to", 'Set `by = "metric"`.'
+    elif suite.kind == "retrieval" and gate.by == "metric" and gate.priorities:
         problem, hint = "holds queries, which `priorities` does not apply to", "Use `max_drop` or `min`."
     elif gate.priorities and not gate.min and all(c.priority not in gate.priorities for c in suite.cases):
         problem, hint = "has no scenario of these `priorities`", "Name one that it has, or set a `min`."

@@ -1,0 +1,246 @@
+"""The reruns and the retries, on code whose every answer is scripted."""
+
+import itertools
+import random
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from evalharness.compare.checks import check_stability
+from evalharness.compare.gate import conclude
+from evalharness.compare.reruns import PairedRuns
+from evalharness.config import JudgeConfig
+from evalharness.results import Acceptance, Case, Gate, Outcome, Result, Scores, SuiteResult
+from evalharness.runner.calling import Caller
+from evalharness.runner.grading import Grader
+from evalharness.runner.session import Attempt, Session
+
+PASS = Outcome("pass")
+WRONG = Outcome("fail", "wrong", cause="wrong")
+RAISED = Outcome("fail", "raised Oops", cause="raised", error="Oops")
+LIMITED = Outcome("error", "429", cause="unavailable", error="rate-limit", hint="Lower `jobs`.")
+REFUSED = Outcome("error", "401", cause="unavailable", error="refused-key")
+
+
+class World:
+    """Two sides that call one service. `answer(side, case, world)` gives each outcome."""
+
+    def __init__(self, answer, retry_after=None, **options):
+        self.calls, self.waits, self._now = [], [], itertools.count()
+        sides = [Scripted(name, answer, self, retry_after) for name in ("base", "head")]
+        self.caller = Caller(sides, Grader(JudgeConfig()), clock=self, **options)
+
+    def monotonic(self):
+        return next(self._now)
+
+    def sleep(self, seconds):
+        self.waits.append(seconds)
+
+    def run(self, size):
+        [outcomes] = self.caller.run([str(n) for n in range(size)], "", sessions=self.caller.sessions[:1])
+        return outcomes
+
+    def compare(self, size, accepted=(), priority=lambda n: "medium", **gate):
+        ids = [str(n) for n in range(size)]
+        gate = Gate(**{"metric": "pass_rate", "by": "case", **gate})
+        suite = SuiteResult("s", "scenarios", "", "", True, True, gate, size, base=Scores())
+        suite.accepted = [Acceptance("why", list(accepted))] if accepted else []
+        runs = PairedRuns(self.caller, "s")
+        for n, (base, head) in enumerate(runs.screen(ids)):
+            suite.cases.append(Case(str(n), "", "", priority(n), head, base))
+        runs.confirm(suite)
+        runs.repeat(suite)
+        suite.doubts = [doubt] if (doubt := check_stability(suite, self.caller)) else None
+        return conclude(Result(command="compare", verdict="pass", suites=[suite]))
+
+
+class Scripted(Session):
+    def __init__(self, name, answer, world, retry_after):
+        super().__init__()
+        self._name, self._answer, self._world, self._retry_after = name, answer, world, retry_after
+
+    def ask(self, ids, go_on):
+        attempts = {}
+        for case_id in ids:
+            self._world.calls.append((self._name, int(case_id)))
+            outcome = replace(self._answer(self._name, int(case_id), self._world))
+            attempts[case_id] = Attempt(outcome, retry_after=self._retry_after)
+            if not go_on(attempts[case_id]):
+                break
+        return attempts
+
+    def close(self):
+        pass
+
+
+def by_chance(base, head, seed=0):
+    rng = random.Random(seed)
+    chances = {"base": base, "head": head}
+    return lambda side, n, _: PASS if rng.random() < chances[side](n) else WRONG
+
+
+def rules(result):
+    return [finding.rule for finding in result.findings]
+
+
+class TestRetries:
+    def test_three_tries_with_growing_waits(self):
+        world = World(lambda side, n, _: LIMITED if n == 1 else PASS)
+        assert [each.status for each in world.run(3)] == ["pass", "error", "pass"]
+        assert Counter(n for _, n in world.calls) == {0: 1, 1: 3, 2: 1}
+        assert world.waits == [1, 10]
+
+    @pytest.mark.parametrize(("asked", "waits"), [(0, [0.1, 1]), (30, [30, 30]), (9999, [60, 60])])
+    def test_retry_after_is_obeyed_within_bounds(self, asked, waits):
+        world = World(lambda *_: LIMITED, retry_after=asked)
+        world.run(1)
+        assert world.waits == waits
+
+    def test_a_limit_that_lets_a_few_through_is_waited_out(self):
+        def five_between_waits(side, n, world):
+            return PASS if n < 5 * (len(world.waits) + 1) else LIMITED
+
+        assert {each.status for each in World(five_between_waits).run(100)} == {"pass"}
+
+    @pytest.mark.parametrize(("outcome", "calls"), [(LIMITED, 60), (REFUSED, 20)])
+    def test_a_lasting_outage_stops_the_suite(self, outcome, calls):
+        world = World(lambda *_: outcome)
+        outcomes = world.run(1000)
+        assert len(world.calls) == calls
+        assert {each.cause for each in outcomes} == {"unavailable"}
+        assert outcomes[-1].reason.startswith("not asked")
+
+    def test_where_an_outage_may_pass_every_case_is_still_asked(self):
+        def answer(side, n, _):
+            return LIMITED if n < 30 else WRONG if (side, n) == ("head", 39) else PASS
+
+        assert World(answer, never_stop=True).compare(40, unavailable="warn").verdict == "fail"
+
+
+class TestTurns:
+    def test_the_sides_alternate(self):
+        world = World(lambda *_: PASS)
+        world.compare(2)
+        assert world.calls == [("base", 0), ("head", 0), ("base", 1), ("head", 1)]
+
+    def test_or_take_whole_runs(self):
+        world = World(lambda *_: PASS, whole_runs=True)
+        world.compare(2)
+        assert world.calls == [("base", 0), ("base", 1), ("head", 0), ("head", 1)]
+
+
+def test_a_steady_loss_costs_five_more_pairs():
+    world = World(lambda side, n, _: WRONG if (side, n) == ("head", 3) else PASS)
+    assert world.compare(10).verdict == "fail"
+    assert world.calls.count(("head", 3)) == 6
+
+
+def test_an_outage_that_we_do_not_recognise_cannot_clear_a_flip():
+    def answer(side, n, world):
+        return RAISED if len(world.calls) > 40 else WRONG if side == "head" else PASS
+
+    world = World(answer)
+    result = world.compare(20)
+    assert (result.verdict, rules(result)) == ("incomplete", ["unconfirmed"])
+    assert len(world.calls) < 250
+
+
+def test_an_outage_on_one_side_costs_two_repeats_and_does_not_block():
+    def answer(side, n, world):
+        return RAISED if 170 < len(world.calls) <= 200 else PASS
+
+    result = World(answer, whole_runs=True).compare(100)
+    assert (result.verdict, result.suites[0].repeats.rounds) == ("pass", 2)
+
+
+def test_an_outage_during_the_repeats_is_no_sign_of_innocence():
+    noisy = by_chance(lambda n: 1, lambda n: 0.7)
+
+    def answer(side, n, world):
+        has_begun_again = world.calls.count(("base", 0)) > 1
+        return RAISED if has_begun_again else PASS if n == 0 else noisy(side, n, world)
+
+    assert "undecided" in rules(World(answer).compare(100))
+
+
+class TestRepeats:
+    def fall(self, **options):
+        return World(by_chance(lambda n: 0.95, lambda n: 0.75)).compare(100, **options)
+
+    def test_a_noisy_fall_fails_and_names_the_cases_that_lost_most(self):
+        [suite] = self.fall().suites
+        assert suite.verdict == "fail"
+        assert "These lost most: `" in suite.remarks[0]
+
+    def test_without_repeats_it_is_incomplete_with_the_number_to_set(self):
+        result = self.fall(rounds=0)
+        assert (result.verdict, rules(result)) == ("incomplete", ["undecided"])
+        assert "`gate.rounds = 10`" in result.findings[0].hint
+
+    def test_a_small_loss_that_was_not_repeated_is_only_mentioned(self):
+        def answer(side, n, world):
+            return WRONG if len(world.calls) == 2 else PASS
+
+        [suite] = World(answer).compare(10, rounds=0).suites
+        assert suite.verdict == "pass"
+        assert "cut short" in suite.remarks[0]
+
+    @pytest.mark.parametrize(("max_drop", "verdict"), [(0.05, "fail"), (0.3, "pass")])
+    def test_max_drop_covers_noisy_losses_too(self, max_drop, verdict):
+        assert self.fall(by="metric", max_drop=max_drop).verdict == verdict
+
+    def test_accepted_and_unwatched_cases_stay_out(self):
+        assert self.fall(accepted=[str(n) for n in range(100)]).verdict == "pass"
+        assert self.fall(priorities=["critical"]).verdict == "pass"
+
+    @pytest.mark.parametrize(("floor", "verdict"), [(0.9, "fail"), (0.6, "pass")])
+    def test_a_floor_sees_a_noisy_fall(self, floor, verdict):
+        assert self.fall(priorities=["critical"], min={"pass_rate": floor}).verdict == verdict
+
+
+class TestByMetric:
+    def better(self, **options):
+        answer = by_chance(lambda n: 0.3 if n < 23 else 1, lambda n: 0.9 if n < 23 else n >= 31)
+        return World(answer).compare(100, **options)
+
+    def test_noisy_gains_pay_for_steady_losses(self):
+        assert self.better().verdict == "fail"
+        [suite] = self.better(by="metric").suites
+        assert suite.verdict == "pass"
+        assert [case.change for case in suite.cases].count("regressed") == 8
+
+    def test_but_not_for_a_critical_one(self):
+        result = self.better(by="metric", priority=lambda n: "critical" if n == 25 else "low")
+        assert result.suites[0].reasons == ["1 critical case regressed"]
+
+    def test_a_crash_is_no_saving(self):
+        dirty = Outcome("fail", cause="wrong", scores={"contamination": 1.0})
+        clean = replace(dirty, scores={"contamination": 0.0})
+        crashed = replace(RAISED, scores={"contamination": 0.0})
+        script = {("base", 0): dirty, ("head", 0): crashed, ("base", 1): clean, ("head", 1): dirty}
+        world = World(lambda side, n, _: script[side, n])
+        assert world.compare(2, by="metric", metric="contamination").verdict == "fail"
+
+
+class TestNothingMeasured:
+    @pytest.mark.parametrize(
+        ("raising", "size", "verdict"),
+        [(2, 2, "pass"), (3, 3, "incomplete"), (9, 10, "pass"), (10, 19, "incomplete"), (10, 20, "pass")],
+    )
+    def test_where_it_begins(self, raising, size, verdict):
+        world = World(lambda side, n, _: RAISED if n < raising else PASS)
+        assert world.compare(size).verdict == verdict
+
+    def test_errors_of_several_kinds_are_the_codes_own(self):
+        assert World(lambda side, n, _: replace(RAISED, error=str(n % 2))).compare(6).verdict == "pass"
+
+
+class TestStability:
+    def test_a_hidden_outage_is_found(self):
+        result = World(lambda side, n, world: WRONG if len(world.calls) > 20 else PASS).compare(20)
+        assert (result.verdict, rules(result)) == ("incomplete", ["unstable-run"])
+
+    def test_steady_failures_cost_three_more_calls(self):
+        world = World(lambda side, n, _: WRONG if n < 3 else PASS)
+        assert (world.compare(20).verdict, len(world.calls)) == ("pass", 43)
