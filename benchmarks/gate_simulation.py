@@ -13,8 +13,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 
-from evalharness.compare.checks import check_stability
-from evalharness.compare.gate import conclude, gate_suite
+from evalharness.compare.checks import find_doubts
+from evalharness.compare.gate import conclude
 from evalharness.compare.reruns import PairedRuns
 from evalharness.compare.shards import merge
 from evalharness.config import JudgeConfig
@@ -248,9 +248,7 @@ def compare(situation: Situation, chances: Chances, service: Service, shard: Sha
         suite.cases.append(Case(case_id, "", "unit", "medium", head, base))
     runs.confirm(suite)
     runs.repeat(suite, is_shard=shard is not None)
-    if gate_suite(suite, "part" if shard else "whole").verdict == "pass":
-        doubt = check_stability(suite, caller)
-        suite.doubts = [doubt] if doubt else None
+    suite.doubts = find_doubts(suite, caller, "part" if shard else "whole")
     return conclude(Result(command="compare", verdict="pass", method=Method(shard=shard), suites=[suite]))
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from evalharness.compare.checks import check_stability
+from evalharness.compare.checks import find_doubts
 from evalharness.compare.gate import conclude
 from evalharness.compare.reruns import PairedRuns
 from evalharness.config import JudgeConfig
@@ -51,7 +51,7 @@ class World:
             suite.cases.append(Case(str(n), "", "", priority(n), head, base))
         runs.confirm(suite)
         runs.repeat(suite)
-        suite.doubts = [doubt] if (doubt := check_stability(suite, self.caller)) else None
+        suite.doubts = find_doubts(suite, self.caller)
         return conclude(Result(command="compare", verdict="pass", suites=[suite]))
 
 
@@ -121,8 +121,12 @@ class TestRetries:
 class TestTurns:
     def test_the_sides_alternate(self):
         world = World(lambda *_: PASS)
-        world.compare(2)
-        assert world.calls == [("base", 0), ("head", 0), ("base", 1), ("head", 1)]
+        world.compare(3)
+        assert [n for _, n in world.calls] == [0, 0, 1, 1, 2, 2]
+
+    def test_a_service_that_fails_every_other_call_favours_neither(self):
+        world = World(lambda side, n, world: PASS if len(world.calls) % 2 else WRONG)
+        assert world.compare(30).verdict == "pass"
 
     def test_or_take_whole_runs(self):
         world = World(lambda *_: PASS, whole_runs=True)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 from tests.fake_github import FakeGitHub
+from tests.triage import Model
 
 SET_FLAGS, UP_AND_RUNNING = 0x8914, 0x41
 
@@ -17,10 +18,11 @@ def main(action, read_only):
     assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, SET_FLAGS, struct.pack("16sH22x", b"lo", UP_AND_RUNNING))
-    with FakeGitHub() as github:
+    with FakeGitHub() as github, Model() as model:
         github.read_only = read_only == "True"
         variables = {"GITHUB_API_URL": github.url, "GITHUB_REPOSITORY": "o/r", "PIP_NO_INDEX": "1"}
         variables["PIP_FIND_LINKS"] = os.environ["WHEELS"]
+        variables["ANTHROPIC_BASE_URL"] = model.env["ANTHROPIC_BASE_URL"]
         command = [
             *(
                 "act",

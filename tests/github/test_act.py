@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests import triage
 from tests.github.runner import merge_commit
 from tests.projects import BROKEN, SUITE, maths_project
 from tests.support import PROJECT, Sandbox
@@ -21,8 +22,14 @@ jobs:
       - run: |
           git init -q . && git remote add origin {origin}
           git fetch -q --no-tags --depth=1 origin refs/pull/7/merge && git checkout -q --detach FETCH_HEAD
+          echo .env >> .git/info/exclude
+          echo MODEL=small > .env
       - uses: org/evalharness@v1
         id: evals
+        env:
+          ANTHROPIC_API_KEY: dummy-key-of-the-app
+        with:
+          anthropic-api-key: dummy-key-of-the-app
       - if: always()
         run: echo "outputs ${{{{ steps.evals.outputs.verdict }}}} ${{{{ steps.evals.outputs.regressed }}}}"
 """
@@ -45,6 +52,15 @@ def materials(tmp_path_factory):
     return folder.path
 
 
+def run_job(materials, repo, folder, read_only=False):
+    repo.commit()
+    folder.write("event.json", merge_commit(repo))
+    folder.write(".github/workflows/evals.yml", WORKFLOW.format(origin=repo.path.as_uri()))
+    script = (sys.executable, "-m", "tests.github.act_in_namespace", materials / "action", read_only)
+    env = {"PYTHONPATH": str(PROJECT), "WHEELS": str(materials / "wheels")}
+    return folder.call(*UNSHARE, *script, env=env, code=0).json
+
+
 @pytest.mark.parametrize(
     ("change", "read_only", "outputs", "first_line"),
     [
@@ -61,12 +77,7 @@ def test_under_act(materials, repo, folder, change, read_only, outputs, first_li
         repo.write("app.py", BROKEN)
     if change == "tampering":
         repo.write(SUITE, repo.read(SUITE).replace('"expected": 4', '"expected": 5'))
-    repo.commit()
-    folder.write("event.json", merge_commit(repo))
-    folder.write(".github/workflows/evals.yml", WORKFLOW.format(origin=repo.path.as_uri()))
-    script = (sys.executable, "-m", "tests.github.act_in_namespace", materials / "action", read_only)
-    env = {"PYTHONPATH": str(PROJECT), "WHEELS": str(materials / "wheels")}
-    job = folder.call(*UNSHARE, *script, env=env, code=0).json
+    job = run_job(materials, repo, folder, read_only)
     assert f"| outputs {outputs}" in job["log"], job["log"]
     assert (job["code"] == 0) == (change == "clean")
     if read_only:
@@ -74,3 +85,17 @@ def test_under_act(materials, repo, folder, change, read_only, outputs, first_li
         assert "the comment was not posted" in job["log"]
     else:
         assert [first_line in comment for comment in job["comments"]] == [True]
+
+
+def test_a_worse_prompt_under_act(materials, repo, folder):
+    triage.write_app(repo)
+    repo.write("evalharness.toml", 'pass_env = ["ANTHROPIC_API_KEY"]\n')
+    repo.freeze(triage.SUITE)
+    repo.git("switch", "-qc", "work")
+    repo.write("prompt.txt", "worse\n")
+    job = run_job(materials, repo, folder)
+    assert "| outputs fail" in job["log"], job["log"]
+    [comment] = job["comments"]
+    assert "❌ Evals" in comment
+    assert "`triage`" in comment
+    assert "dummy-key-of-the-app" not in comment

@@ -1,7 +1,7 @@
 """Checks of the run itself, made before a suite may pass: is the base to be trusted?"""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
 
 from evalharness.compare.changes import (
@@ -15,6 +15,8 @@ from evalharness.compare.changes import (
     weigh,
 )
 from evalharness.compare.gaps import accept_command
+from evalharness.compare.gate import Extent, gate_suite
+from evalharness.compare.limits import is_waived
 from evalharness.compare.statistics import fisher_p
 from evalharness.findings import Finding, count, shorten
 from evalharness.results import Case, Gate, Outcome, SuiteResult
@@ -30,7 +32,23 @@ _CONTROL_CASES = 5
 T = TypeVar("T")
 
 
-def check_stability(suite: SuiteResult, caller: Caller) -> Finding | None:
+def find_doubts(
+    suite: SuiteResult,
+    caller: Caller,
+    extent: Extent = "whole",
+    check_checkout: Callable[[], Finding | None] = lambda: None,
+) -> list[Finding] | None:
+    if is_waived(suite):
+        return None
+    verdict = gate_suite(suite, extent).verdict
+    # An incomplete suite gets the control too, which may name the cause.
+    doubt = check_checkout() if verdict != "fail" else None
+    if doubt is None and verdict == "pass":
+        doubt = _check_stability(suite, caller)
+    return [doubt] if doubt else None
+
+
+def _check_stability(suite: SuiteResult, caller: Caller) -> Finding | None:
     """Have the base repeat cases that it passed. An outage can look like wrong answers."""
     passed = [case.id for case in suite.cases if case.base and case.base.status == "pass"]
     if not passed or all(case.head.status == "pass" for case in suite.cases):

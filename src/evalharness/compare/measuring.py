@@ -5,9 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from evalharness.compare import checks
-from evalharness.compare.gate import Extent, gate_suite
+from evalharness.compare.gate import Extent
 from evalharness.compare.layout import Layout
-from evalharness.compare.limits import is_waived
 from evalharness.compare.pairing import Pair
 from evalharness.compare.reruns import PairedRuns
 from evalharness.findings import Finding
@@ -33,7 +32,6 @@ class Measurement:
         self._corpus = corpora[1]
         self._bench = bench
         self._shard = shard
-        self._extent: Extent = "part" if shard else "whole"
         plan = pair.plan
         self._base = bench.open(plan, layout.base_for(pair), pair.base, corpora[0])
         self._head = bench.open(plan, layout.head, pair.head, corpora[1])
@@ -41,7 +39,7 @@ class Measurement:
             [self._base, self._head],
             bench.grader,
             # Cases that must run one at a time may share a file or a database.
-            whole_runs=1 in (pair.base.jobs, pair.head.jobs),
+            whole_runs=1 in (pair.base.jobs, pair.head.jobs, bench.jobs),
             never_stop=plan.gate.unavailable == "warn",
         )
         self._runs = PairedRuns(self._caller, plan.name, plan.judge_calls_a_case)
@@ -85,15 +83,8 @@ class Measurement:
         self._runs.repeat(self._suite, is_shard=self._shard is not None)
 
     def _check(self) -> None:
-        suite = self._suite
-        if is_waived(suite) or self._caller.service_is_down:
-            return
-        verdict = gate_suite(suite, self._extent).verdict
-        # An incomplete suite gets the control too, which may name the cause.
-        doubt = self._check_checkout() if verdict != "fail" else None
-        if doubt is None and verdict == "pass":
-            doubt = checks.check_stability(suite, self._caller)
-        suite.doubts = [doubt] if doubt else None
+        extent: Extent = "part" if self._shard else "whole"
+        self._suite.doubts = checks.find_doubts(self._suite, self._caller, extent, self._check_checkout)
 
     def _check_checkout(self) -> Finding | None:
         cases = checks.control_cases(self._suite)

@@ -66,10 +66,12 @@ def _of_comparison(suite: SuiteResult, where: str, is_named: bool) -> Iterator[C
     not_run = [base for base in answered_now if base.status == "error"]
     if not_run and not base_did_not_run(suite):
         yield _caveat(f"the base did not run {count(len(not_run), 'case')}{where}", not_run)
-    unchanged = (case for case in suite.cases if case.change == "unchanged")
-    silenced = [case.head for case in unchanged if not case.head.is_answer and not is_unanswered(case)]
-    if silenced:
-        yield _caveat(f"{len(silenced):,} went from a wrong answer to none{where}", silenced)
+    one_sided = [case for case in suite.cases if case.change == "unchanged" and not is_unanswered(case)]
+    if silent := [case.head for case in one_sided if not case.head.is_answer]:
+        yield _caveat(f"{len(silent):,} went from a wrong answer to none{where}", silent)
+    bases = (case.base for case in one_sided if case.base and case.base.cause != "missing")
+    if silent := [base for base in bases if not base.is_answer]:
+        yield _caveat(f"{len(silent):,} went from no answer to a wrong one{where}", silent)
     if not any(_may_pass(case) for case in suite.cases):  # so none could regress
         yield Caveat(f"no case of `{suite.name}` passes on either side")
 

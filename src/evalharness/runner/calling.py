@@ -1,6 +1,7 @@
 """Runs cases on one side or on several, which take turns, and waits out rate limits."""
 
 import os
+import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -50,6 +51,8 @@ class Caller:
         self._last_exclusive: Session | None = None
         self._never_stop = never_stop
         self._clock = clock
+        self._random = random.Random(0)
+        self._has_begun = False
         self._secrets = secrets_in(os.environ)
         self.service_is_down = False  # retries gave out, and nothing has answered since
 
@@ -112,14 +115,25 @@ class Caller:
         """Whose turn it is, and for how many cases."""
         are_exclusive = all(side.session.exclusive for side in sides)
         if self._whole_runs or are_exclusive or len(sides) == 1:
-            yield from ((side, len(side.pending)) for side in sides if side.has_more())
+            yield from ((side, len(side.pending)) for side in self._in_turn(sides))
             return
         # As many as can run at once. Only cases too quick to meet an outage get more.
         size = width = max(side.session.width for side in sides)
-        while waiting := [side for side in sides if side.has_more()]:
+        while waiting := self._in_turn(sides):
             started = self._clock.monotonic()
             yield from ((side, size) for side in waiting)
             size = size * 2 if self._clock.monotonic() - started < _QUICK_TURN else width
+
+    def _in_turn(self, sides: list["_Side"]) -> list["_Side"]:
+        """Those with cases left, in an order that varies after the first turn.
+
+        In a fixed order, a service that fails every other call would fail only one side.
+        """
+        waiting = [side for side in sides if side.has_more()]
+        if self._has_begun:
+            self._random.shuffle(waiting)
+        self._has_begun = True
+        return waiting
 
     def _make_room_for(self, session: Session) -> None:
         if not session.exclusive:
