@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, JsonValue, Tag, model_validator
 
 from evalharness.models import Fraction, Priority, RelativePath, Strict, Text, lowercased
+from evalharness.process import is_always_withheld
 
 CONFIG_FILE = "evalharness.toml"
 
@@ -165,6 +166,23 @@ class JudgeConfig(Strict):
     unavailable: Annotated[Literal["fail", "warn"], BeforeValidator(lowercased)] = "fail"
 
 
+def _check_borrowed(pattern: str) -> str:
+    if re.match(r"/|~/|[A-Za-z]:/", pattern):
+        raise ValueError("should be a path in the repository, relative to the project's root")
+    return pattern.rstrip("/")
+
+
+def _check_passed(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name):
+        raise ValueError("should be the name of one variable, such as `ANTHROPIC_API_KEY`")
+    if is_always_withheld(name):
+        raise ValueError(
+            f"names `{name}`, which the code under test never gets; "
+            "give the code a value of its own, under another name"
+        )
+    return name
+
+
 class HowToRun(Strict):
     """Each side's own, since a change may rename its entry point."""
 
@@ -175,6 +193,12 @@ class HowToRun(Strict):
     fixtures: RelativePath | None = Field(None, description="The module that defines `setup.fixtures`.")
     moved: dict[RelativePath, RelativePath] = Field({}, description="Old module path -> new module path.")
     searcher: Searcher = "bm25"
+    borrow: list[Annotated[RelativePath, AfterValidator(_check_borrowed)]] = Field(
+        [], description="Git-ignored paths or globs that a checkout gets, besides `.env` files."
+    )
+    pass_env: list[Annotated[str, AfterValidator(_check_passed)]] = Field(
+        [], description="Variables that the code gets even if they hold the judge's key."
+    )
 
 
 class SuiteConfig(HowToRun):

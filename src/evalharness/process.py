@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -45,16 +45,27 @@ def judge_key() -> str | None:
     return (os.environ.get(JUDGE_KEY) or os.environ.get("ANTHROPIC_API_KEY") or "").strip() or None
 
 
-def user_environment() -> dict[str, str]:
+def is_always_withheld(name: str) -> bool:
+    """Tokens, the judge's own variable and the runner's output files."""
+    return name in _WITHHELD or name in _RUNNER_FILES or name.startswith(_WITHHELD_PREFIXES)
+
+
+def withheld_variables(pass_env: Collection[str] = ()) -> frozenset[str]:
+    """The variables that hold the judge's key, and that `pass_env` could yet name."""
+    name = "ANTHROPIC_API_KEY"
+    if name not in pass_env and os.environ.get(name, "").strip() == judge_key():
+        return frozenset({name})
+    return frozenset()
+
+
+def user_environment(pass_env: Collection[str] = ()) -> dict[str, str]:
     """Our environment, less tokens, the judge's key and the runner's output files."""
-    env = {
+    withheld = withheld_variables(pass_env)
+    return {
         name: value
         for name, value in detached_environment().items()
-        if name not in _WITHHELD and name not in _RUNNER_FILES and not name.startswith(_WITHHELD_PREFIXES)
+        if name not in withheld and not is_always_withheld(name)
     }
-    if env.get("ANTHROPIC_API_KEY", "").strip() == judge_key():
-        del env["ANTHROPIC_API_KEY"]
-    return env
 
 
 class Stopping(BaseException):

@@ -1,11 +1,14 @@
 """A commit's files in a folder of their own. The user's tree, index, stash and refs are left alone."""
 
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from evalharness.findings import Finding
 from evalharness.git import Repo
+
+SUBMODULE_HINT = "Run `git submodule update --init`, or give actions/checkout `submodules: true`."
 
 _PLAIN = ("core.sparseCheckout", "core.splitIndex", "core.fsmonitor", "core.untrackedCache", "index.sparse")
 _SUBMODULE_MODE = "160000"
@@ -38,6 +41,34 @@ def check_out(repo: Repo, commit: str, destination: Path, only: str = "") -> lis
     return findings
 
 
+def copy_working_tree(repo: Repo, destination: Path) -> None:
+    """Fill `destination` with the last commit and all later work, less ignored files."""
+    check_out(repo, repo.require_commit("HEAD"), destination)
+    edited = repo.paths("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=none", "HEAD", "--")
+    untracked = repo.paths("ls-files", "-z", "--others", "--exclude-standard")
+    # What left the index and is still on disk may be ignored now.
+    kept = {*repo.paths("ls-files", "-z"), *untracked}
+    for path in sorted(edited):
+        _remove(destination / path)
+    for path in sorted(kept.intersection([*edited, *untracked])):
+        source, copy = repo.top / path, destination / path
+        if not os.path.lexists(source):
+            continue
+        _remove(copy)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if source.is_symlink() or source.is_file():
+            shutil.copy2(source, copy, follow_symlinks=False)
+        elif (source / ".git").exists() and (nested := Repo(source, foreign=True)).commit("HEAD"):
+            copy_working_tree(nested, copy)
+
+
+def _remove(path: Path) -> None:
+    if path.is_symlink() or path.is_file():
+        path.unlink()
+    elif path.is_dir():
+        shutil.rmtree(path)
+
+
 def _borrowing_repository(repo: Repo, commit: str, destination: Path) -> Path:
     paths = repo.text("rev-parse", "--path-format=absolute", "--git-path", "objects", "--git-path", "shallow")
     objects, shallow = paths.split("\n")
@@ -67,5 +98,4 @@ def _check_out_submodule(repo: Repo, path: str, commit: str, destination: Path) 
             nested = check_out(submodule, commit, destination / path)
             return [replace(finding, path=f"{path}/{finding.path}") for finding in nested]
     message = f"the submodule's commit {commit[:12]} is not in this clone, so its folder is empty"
-    hint = "Run `git submodule update --init`, or give actions/checkout `submodules: true`."
-    return [Finding("submodule-missing", "warning", message, path, hint=hint)]
+    return [Finding("submodule-missing", "warning", message, path, hint=SUBMODULE_HINT)]

@@ -73,11 +73,11 @@ def _score_both_sides(
         _refuse_to_pass_over_projects(repo, commits.base, prefix)
     findings += warnings
     findings += config_changes(base.project, head.project, pairs)
-    findings += shared_dependencies(base.project, head.project, pairs)
     findings += _leaks(repo, pairs, (base, head), commits.base, options.head and commits.head)
     judge = (base if any(pair.plan.gates for pair in pairs) else head).project.config.judge
     bench = Bench(scratch, Grader(judge), options.jobs)
     findings += layout.set_up(pairs, bench)
+    findings += shared_dependencies(base.project, head.project, pairs)
     for pair in pairs:
         sides = layout.base_for(pair), layout.head
         try:

@@ -5,19 +5,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from evalharness.compare.dependencies import changed_dependency_files
 from evalharness.compare.pairing import Pair
 from evalharness.config import CONFIG_FILE, HowToRun
 from evalharness.findings import Finding, shorten
+from evalharness.models import lowercased
 from evalharness.suites.project import Project
 
-_LOCK_FILES = (
-    "package-lock.json",
-    "pnpm-lock.yaml",
-    "yarn.lock",
-    "uv.lock",
-    "poetry.lock",
-    "requirements.txt",
+_BOTH_SIDES = "What either side names applies to both, in this change already."
+_LARGER = "The larger of the two sides' values applies to this change."
+_AT_ONCE = (
+    f"It applies at once if the change touches nothing but {CONFIG_FILE}, and otherwise once it is merged."
 )
+_NEW_SETUP = "A base with no `setup` takes this one, if it succeeds there and changes no tracked file."
+_EACH_SIDE = "Each side runs with its own value. Check that the head's still runs the real code."
+_ONCE_MERGED = "The base's settings apply to this change. The new ones apply once it is merged."
 
 
 def config_changes(base: Project, head: Project, pairs: list[Pair]) -> Iterator[Finding]:
@@ -29,11 +31,7 @@ def config_changes(base: Project, head: Project, pairs: list[Pair]) -> Iterator[
     for keys, old, new in _differences(before, after, ()):
         if keys[:1] == ("suites",) and len(keys) > 1 and all(pair.plan.name != keys[1] for pair in gating):
             continue
-        setting = keys[2:3] if keys[0] == "suites" else keys[:1]
-        if setting and setting[0] in HowToRun.model_fields:
-            hint = "Each side runs with its own value. Check that the head's still runs the real code."
-        else:
-            hint = "The base's settings apply to this change. The new ones apply once it is merged."
+        hint = _hint(keys[2:] if keys[0] == "suites" else keys, old, new)
         line = head.config_document.locate(keys)[0] if head.config_document else None
         message = f"`{'.'.join(keys)}` {_describe(old, new)}"
         yield Finding("config-changed", "warning", message, head.prefix + CONFIG_FILE, line, hint=hint)
@@ -48,12 +46,28 @@ def config_changes(base: Project, head: Project, pairs: list[Pair]) -> Iterator[
 
 
 def shared_dependencies(base: Project, head: Project, pairs: list[Pair]) -> Iterator[Finding]:
+    """Call it once the base is set up, which settles whether it takes the head's `setup`."""
     if any(pair.plan.gates and not pair.base.setup for pair in pairs):
-        for name in _LOCK_FILES:
-            if _content(base.root / name) != _content(head.root / name):
-                message = "dependencies changed, but both sides ran with those that are installed now"
-                hint = "To measure the change, give evalharness.toml a `setup` that installs each side's own."
-                yield Finding("dependencies-shared", "warning", message, head.prefix + name, hint=hint)
+        message = "dependencies changed, but both sides ran with those that are installed now"
+        hint = "To measure the change, give evalharness.toml a `setup` that installs each side's own."
+        for path in changed_dependency_files(base, head):
+            yield Finding("dependencies-shared", "warning", message, path, hint=hint)
+
+
+def _hint(setting: tuple[str, ...], old: Any, new: Any) -> str:
+    """When the new value takes effect. `setting` holds the keys below the suite's."""
+    match setting:
+        case ("borrow" | "pass_env",):
+            return _BOTH_SIDES
+        case ("gate", "rounds") | ("judge", "max_calls"):
+            return _LARGER
+        case ("gate" | "judge", "unavailable") if lowercased(new) == "warn":
+            return _AT_ONCE
+        case ("setup",) if old is None:
+            return _NEW_SETUP
+        case (key, *_) if key in HowToRun.model_fields:
+            return _EACH_SIDE
+    return _ONCE_MERGED
 
 
 def _content(file: Path) -> bytes | None:
@@ -61,7 +75,9 @@ def _content(file: Path) -> bytes | None:
 
 
 def _differences(old: Any, new: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
-    if keys == ("suites",):
+    # A table that one side leaves out is compared by key, as the keys' hints differ.
+    is_gate = len(keys) == 3 and keys[0] == "suites" and keys[2] == "gate"
+    if is_gate or keys in (("suites",), ("judge",)):
         old, new = old or {}, new or {}
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:

@@ -1,18 +1,32 @@
 """The trees in which the base and the head run."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from evalharness.compare.checkout import check_out
+from evalharness.compare.borrowing import Borrowing
+from evalharness.compare.checkout import check_out, copy_working_tree
 from evalharness.compare.commits import Commits
+from evalharness.compare.corpora import corpora_for
+from evalharness.compare.lacking import absent_from, likeliest_first, remedy_for
 from evalharness.compare.lending import lend_after_setup, lend_before_setup
 from evalharness.compare.pairing import Pair
+from evalharness.compare.submodules import unmeasured_move
+from evalharness.config import CONFIG_FILE, SuiteConfig
 from evalharness.findings import Finding
 from evalharness.git import Repo
 from evalharness.runner.bench import Bench
+from evalharness.runner.ignored import list_ignored, repo_at
+from evalharness.runner.masking import known_secrets, mask
 from evalharness.runner.trees import Tree
 from evalharness.suites.project import ROOT_MARKERS, find_root
+
+Setups = dict[str, set[str]]  # each command, with the variables that it is passed
+
+_CHECKOUTS = ("base", "spare", "control-base", "control-spare")
+_MAY_INSTALL_ELSEWHERE = re.compile(r"\b(install|develop|link)\b")
 
 
 @dataclass(frozen=True)
@@ -20,6 +34,7 @@ class Control:
     """The head's code, in a checkout that was made as the base's was."""
 
     tree: Tree
+    settings: SuiteConfig  # the head's, with no `setup` if the base ran none
     lacking: list[str]  # the ignored paths that the user's tree has, and a checkout not
     remedy: str
 
@@ -31,48 +46,164 @@ class Layout:
         """Checks the base out, and the head too unless it is the working tree."""
         self._repo = repo
         self._commits = commits
-        base_top = scratch / "base" / repo.top.name
+        self._tops = {name: scratch / name / repo.top.name for name in _CHECKOUTS}
+        base_top = self._tops["base"]
         head_top = scratch / "head" / repo.top.name if head_is_commit else repo.top
         base_gaps = check_out(repo, commits.base, base_top)
         head_gaps = check_out(repo, commits.head, head_top) if head_is_commit else []
         self.findings = [*base_gaps, *head_gaps]
-        prefix = _project_prefix(start, repo, base_top, self.findings)
-        # The environment may have the project installed from another worktree.
-        tops = dict.fromkeys((base_top, head_top, repo.top, *repo.worktrees()))
-        self.base = Tree(
-            "base", base_top, prefix, repo.top, [top for top in tops if top != base_top], base_gaps
-        )
-        self.head = Tree(
-            "head", head_top, prefix, repo.top, [top for top in tops if top != head_top], head_gaps
-        )
+        self._prefix = _project_prefix(start, repo, base_top, self.findings)
+        # The environment may have the project installed from any of these.
+        self._all_tops = dict.fromkeys((*self._tops.values(), head_top, repo.top, *repo.worktrees()))
+        self.base = self._tree("base", base_top, base_gaps)
+        self.head = self._tree("head", head_top, head_gaps)
         self._spare = self.base
+        self._pairs: list[Pair] = []
+        self._lacking: dict[Path, list[str]] = {}  # by the top of the base's checkout
+        self._controls: dict[Path, tuple[Tree, list[str]]] = {}  # likewise
 
     def set_up(self, pairs: list[Pair], bench: Bench) -> list[Finding]:
-        """Get both sides ready to run the suites."""
-        self._set_up_base(pairs, bench)
-        # The head comes second, so that an environment which both install into is left as the user had it.
-        _set_up(self.head, {pair.head.setup for pair in pairs})
-        return []
+        """Get both sides ready. A pair loses a `setup` that the base cannot take."""
+        self._pairs = pairs
+        if not pairs:
+            return []
+        self.head.remember_secrets()
+        self._borrowing = Borrowing(pairs, self.base, self.head)
+        blocked = unmeasured_move(self.base.top, self.head.top)
+        findings = self._set_up_base(pairs)
+        self.base.blocked = self.head.blocked = blocked
+        # The head comes last, so that an environment which both install into is left
+        # as the user had it.
+        self._prepare(self.head, _setups([pair.head for pair in pairs]))
+        if not self.head.is_checkout:
+            # Noted now, since the code may create an empty file where it finds none.
+            ignored = list_ignored(self.head.top)
+            self._lacking[self.base.top] = list(absent_from(self.base, ignored))
+            if self._spare is not self.base:
+                self._lacking[self._spare.top] = list(absent_from(self._spare, ignored))
+        return findings
 
     def base_for(self, pair: Pair) -> Tree:
         return self.base if pair.plan.gates else self._spare
 
     def control_for(self, pair: Pair, bench: Bench) -> Control | None:
         """None where the head's tree holds nothing that a checkout lacks."""
+        base = self.base_for(pair)
+        if not self._lacking.get(base.top):
+            return None
+        if base.top not in self._controls:
+            self._controls[base.top] = self._make_control(base)
+        tree, lacking = self._controls[base.top]
+        if not lacking:
+            return None
+        return Control(tree, _control_settings(pair), lacking, remedy_for(lacking, tree, pair.head))
+
+    def control_corpus(self, pair: Pair, control: Control, bench: Bench) -> Path | None:
+        """The head's corpus will not do: it may hold an index, or ignored files."""
+        if pair.plan.suite.kind != "retrieval":
+            return None
+        base = self.base_for(pair)
+        return corpora_for(pair, base, control.tree, self._repo, self._commits.base, bench, [])[1]
+
+    def _tree(self, label: Literal["base", "head"], top: Path, gaps: list[Finding]) -> Tree:
+        others = [other for other in self._all_tops if other != top]
+        return Tree(label, top, self._prefix, self._repo.top, others, gaps)
+
+    def _check_out_base(self, top: Path) -> Tree:
+        return self._tree("base", top, check_out(self._repo, self._commits.base, top))
+
+    def _set_up_base(self, pairs: list[Pair]) -> list[Finding]:
+        gating = [pair for pair in pairs if pair.plan.gates]
+        other_setups = _setups([pair.base for pair in pairs if not pair.plan.gates])
+        if not gating:
+            self._prepare(self.base, other_setups)
+            return []
+        findings = []
+        while refused := self._try_setups(gating):
+            command, problem = refused
+            findings.append(self._setup_not_taken(problem))
+            for pair in gating:
+                if pair.setup_is_heads and pair.base.setup == command:
+                    pair.base = pair.base.model_copy(update={"setup": None})
+            # Moved aside, since a setup may leave files that are hard to remove.
+            top = self.base.top
+            top.parent.rename(top.parent.with_name(f"discarded-{len(findings)}"))
+            self.base = self._spare = self._check_out_base(top)
+        # The setups of other suites must not touch the tree of the suites that gate.
+        if other_setups.keys() - {pair.base.setup for pair in gating}:
+            self._spare = self._check_out_base(self._tops["spare"])
+            self._prepare(self._spare, other_setups)
+        return findings
+
+    def _try_setups(self, gating: list[Pair]) -> tuple[str, str] | None:
+        """Set the base up. Stops at a command of the head's that spoils it, and says how."""
+        setups = _setups([pair.base for pair in gating])
+        own = {pair.base.setup for pair in gating if not pair.setup_is_heads}
+        self._before_setup(self.base, setups)
+        for command, pass_env in setups.items():
+            if command in own:
+                self.base.set_up(command, pass_env)
+                continue
+            edits = self._edits_in_base()
+            if failure := self.base.set_up(command, pass_env):
+                return command, failure.reason
+            if self._edits_in_base() != edits:
+                return command, "`setup` changed a tracked file"
+        lend_after_setup(self.base)
         return None
 
-    def _set_up_base(self, pairs: list[Pair], bench: Bench) -> None:
-        """The head's setups must not touch the tree of the suites that gate."""
-        tree = self.base
-        gating, other = ({p.base.setup for p in pairs if p.plan.gates == gates} for gates in (True, False))
-        if not gating or other <= {*gating, None}:
-            _set_up(tree, gating | other)
-            return
-        top = bench.folder() / self._repo.top.name
-        gaps = check_out(self._repo, self._commits.base, top)
-        self._spare = Tree("base", top, tree.prefix, tree.home, [tree.top, *tree.others], gaps)
-        _set_up(self._spare, other)
-        _set_up(tree, gating)
+    def _edits_in_base(self) -> bytes:
+        options = ("--no-ext-diff", "--no-textconv", "--ignore-submodules=untracked")
+        return repo_at(self.base.top).call("diff", *options, self._commits.base, "--").stdout
+
+    def _setup_not_taken(self, problem: str) -> Finding:
+        message = f"the base ran without the new `setup`: in its tree, {problem}"
+        return Finding(
+            "config-changed",
+            "warning",
+            mask(message, known_secrets()),
+            self._prefix + CONFIG_FILE,
+            hint="If the base needs it, merge what the command relies on first.",
+        )
+
+    def _make_control(self, base: Tree) -> tuple[Tree, list[str]]:
+        top = self._tops["control-base" if base is self.base else "control-spare"]
+        copy_working_tree(self._repo, top)
+        tree = self._tree("head", top, base.unfilled)
+        served = [pair for pair in self._pairs if self.base_for(pair) is base]
+        setups = _setups([_control_settings(pair) for pair in served])
+        self._prepare(tree, setups)
+        for command, pass_env in setups.items():
+            # Or the user's environment would be left pointing at the control.
+            if _MAY_INSTALL_ELSEWHERE.search(command):
+                self.head.run_setup(command, pass_env)
+        lacking = list(absent_from(tree, self._lacking[base.top]))
+        return tree, likeliest_first(lacking, tree)
+
+    def _prepare(self, tree: Tree, setups: Setups) -> None:
+        if tree.is_checkout:
+            self._before_setup(tree, setups)
+        for command, pass_env in setups.items():
+            tree.set_up(command, pass_env)
+        if tree.is_checkout:
+            lend_after_setup(tree)
+
+    def _before_setup(self, tree: Tree, setups: Setups) -> None:
+        tree.root.mkdir(parents=True, exist_ok=True)
+        lend_before_setup(tree, set(setups))
+        self._borrowing.copy_into(tree)
+
+
+def _setups(suites: list[SuiteConfig]) -> Setups:
+    setups: Setups = {}
+    for settings in suites:
+        if settings.setup:
+            setups.setdefault(settings.setup, set()).update(settings.pass_env)
+    return dict(sorted(setups.items()))
+
+
+def _control_settings(pair: Pair) -> SuiteConfig:
+    return pair.head if pair.base.setup else pair.head.model_copy(update={"setup": None})
 
 
 def _project_prefix(start: Path, repo: Repo, base_top: Path, findings: list[Finding]) -> str:
@@ -89,14 +220,3 @@ def _project_prefix(start: Path, repo: Repo, base_top: Path, findings: list[Find
             Finding("config-changed", "warning", message, hint="The base's applies to this change.")
         )
     return f"{root.as_posix()}/" if root.parts else ""
-
-
-def _set_up(tree: Tree, setups: set[str | None]) -> None:
-    commands = sorted(filter(None, setups))
-    if tree.is_checkout:
-        tree.root.mkdir(parents=True, exist_ok=True)
-        lend_before_setup(tree, set(commands))
-    for command in commands:
-        tree.set_up(command)
-    if tree.is_checkout:
-        lend_after_setup(tree)

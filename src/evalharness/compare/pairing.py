@@ -1,5 +1,6 @@
 """Which suites are compared, and how each side runs them. The base decides what gates."""
 
+import posixpath
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 
@@ -7,6 +8,7 @@ from evalharness.config import HowToRun, HttpSearcher, SuiteConfig
 from evalharness.findings import Finding, InputError, refusal
 from evalharness.integrity.records import Record, Records
 from evalharness.results import Acceptance
+from evalharness.runner.env_files import DEFAULT_PATTERNS
 from evalharness.runner.plans import Plan, gate_of
 from evalharness.suites.project import Entry, Project
 
@@ -48,10 +50,12 @@ class Pair:
     base: SuiteConfig
     head: SuiteConfig
     accepted: list[Acceptance] = field(default_factory=list)
+    setup_is_heads: bool = False  # the base has none of its own, and takes the head's
 
 
 def pair_suites(base: Version, head: Version, retired: Container[str]) -> tuple[list[Pair], list[Finding]]:
     """`retired` names the records that are retired at the tip of the base's branch."""
+    _check_borrowed_paths(head.project)
     base_entries, head_entries = base.entries, head.entries
     gating = [entry for entry in base_entries if base.record_of(entry, retired)]
     pairs: list[Pair] = []
@@ -66,6 +70,7 @@ def pair_suites(base: Version, head: Version, retired: Container[str]) -> tuple[
             counterparts.append(other)
             names.add(other.name)
         pair = Pair(plan, *_how_to_run(entry, base, other, head))
+        pair.setup_is_heads = bool(pair.head.setup and not entry.settings.setup)
         if plan.record and all(each.name != plan.record.name for each in gating):
             names.add(plan.record.name)
         findings += _take_acceptances(pair, names, base, head)
@@ -85,8 +90,54 @@ def pair_suites(base: Version, head: Version, retired: Container[str]) -> tuple[
         pairs.append(Pair(plan, base_settings, head_settings))
         findings.append(_not_frozen(plan, entry.name in retired or entry.name in base.records.retired))
     for pair in pairs:
+        _share_settings(pair)
         findings += _check_sides_differ(pair)
+    findings += _added_borrowing(pairs, base.project, head.project)
     return pairs, findings
+
+
+def _share_settings(pair: Pair) -> None:
+    """Give each side what the other's config names for both."""
+    pass_env = sorted({*pair.base.pass_env, *pair.head.pass_env})
+    shared = {
+        "pass_env": pass_env,
+        "borrow": list(dict.fromkeys([*pair.base.borrow, *pair.head.borrow])),
+        "setup": pair.base.setup or pair.head.setup,
+    }
+    pair.base = pair.base.model_copy(update=shared)
+    # The head's `borrow` stays its own, to show which paths the change takes out.
+    pair.head = pair.head.model_copy(update={"pass_env": pass_env})
+
+
+def _borrowed_in(project: Project) -> dict[str, tuple[str, ...]]:
+    """Each pattern in the config, with the keys under which it first stands."""
+    places: dict[str, tuple[str, ...]] = dict.fromkeys(project.config.borrow, ("borrow",))
+    for name, suite in project.config.suites.items():
+        for pattern in suite.borrow:
+            places.setdefault(pattern, ("suites", name, "borrow"))
+    return places
+
+
+def _check_borrowed_paths(project: Project) -> None:
+    for pattern, keys in _borrowed_in(project).items():
+        leaves = posixpath.normpath(project.prefix + pattern).split("/")[0] == ".."
+        if leaves and project.config_document:
+            message = f"`borrow` names `{pattern}`, which is outside the repository"
+            hint = "Take it out, and give the code its absolute path in an environment variable."
+            finding = project.config_document.finding(keys, "invalid-value", "error", message, hint=hint)
+            raise InputError(finding)
+
+
+def _added_borrowing(pairs: list[Pair], base: Project, head: Project) -> list[Finding]:
+    known = {*DEFAULT_PATTERNS, *_borrowed_in(base)}
+    in_use = {pattern for pair in pairs for pattern in pair.head.borrow}
+    hint = "Both sides get the working tree's copy. Check that it holds nothing that this change made."
+    findings = []
+    for pattern, keys in _borrowed_in(head).items():
+        if pattern in in_use - known and head.config_document:
+            message = f"the change adds `{pattern}` to `borrow`"
+            findings.append(head.config_document.finding(keys, "borrow-added", "warning", message, hint=hint))
+    return findings
 
 
 def _counterpart(entry: Entry, theirs: list[Entry], ours: list[Entry]) -> Entry | None:

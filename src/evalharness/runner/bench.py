@@ -12,6 +12,7 @@ from evalharness.config import GitCorpus, SuiteConfig
 from evalharness.findings import InputError, refusal
 from evalharness.results import Latency, Outcome, Scores, SuiteResult
 from evalharness.runner.calling import Caller
+from evalharness.runner.entry_points import entry_points
 from evalharness.runner.grading import Grader
 from evalharness.runner.plans import Plan
 from evalharness.runner.session import Attempt, GoOn, Session
@@ -42,15 +43,26 @@ class Bench:
                 fetch_corpus(corpus, destination)
             except InputError as error:
                 first = error.findings[0]
-                self._fetch_failures[corpus.commit] = SetupFailure(first.message, first.hint)
+                self._fetch_failures[corpus.commit] = SetupFailure(first.message, hint=first.hint)
         return destination
 
     def open(
         self, plan: Plan, tree: Tree, settings: SuiteConfig, corpus: Path | None, run_file: Path | None = None
     ) -> Session:
         """`settings` say how this side runs the plan's suite."""
-        if failure := tree.set_up(None if run_file else settings.setup) or tree.lacks(_needs(plan, settings)):
+        tree.remember_secrets()
+        if plan.gates and tree.blocked:
+            return _NotSetUp(plan, tree.blocked)
+        setup = None if run_file else settings.setup
+        if failure := tree.set_up(setup, settings.pass_env) or tree.lacks(_needs(plan, settings)):
             return _NotSetUp(plan, failure)
+        unbuilt = {} if run_file else _unbuilt_cases(plan, tree, settings)
+        session = self._open_set_up(plan, tree, settings, corpus, run_file)
+        return _PartlyBuilt(session, unbuilt) if unbuilt else session
+
+    def _open_set_up(
+        self, plan: Plan, tree: Tree, settings: SuiteConfig, corpus: Path | None, run_file: Path | None
+    ) -> Session:
         jobs = min(filter(None, (self.jobs, settings.jobs)), default=None)
         workspace = tree.workspace(settings)
         if isinstance(plan.suite, ScenarioSuite):
@@ -65,10 +77,11 @@ class Bench:
             return _NotSetUp(plan, failure)
         if corpus and not corpus.is_dir():
             hint = "Correct `corpus` in evalharness.toml, which is relative to the project's root."
+            hint = workspace.remedy_for_absent(str(corpus)) or hint
             message = f"the corpus `{settings.corpus}` of `{plan.name}` is not a folder"
             # This setting is the base's, and the change that corrects it must be able to be accepted.
             if tree.label != "working tree" and plan.gates:
-                return _NotSetUp(plan, SetupFailure(message, hint))
+                return _NotSetUp(plan, SetupFailure(message, hint=hint))
             raise refusal("no-corpus", message, hint=hint)
         return RetrievalSession(plan.suite, tree.localized(settings), workspace, corpus, jobs, run_file)
 
@@ -90,6 +103,15 @@ def _needs(plan: Plan, settings: SuiteConfig) -> Iterator[str]:
         yield settings.corpus
 
 
+def _unbuilt_cases(plan: Plan, tree: Tree, settings: SuiteConfig) -> dict[str, SetupFailure]:
+    """The cases whose code lies in a git-ignored path that this side lacks, by id."""
+    failures: dict[str, SetupFailure] = {}
+    for path, ids in entry_points(plan.suite, settings, tree).items():
+        if failure := tree.unbuilt(path, settings):
+            failures |= dict.fromkeys(ids, failure)
+    return failures
+
+
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="evalharness-", ignore_cleanup_errors=True) as scratch:
@@ -109,10 +131,44 @@ def describe_corpus(corpus: str | GitCorpus) -> str:
     return f"{address} at {corpus.commit}"
 
 
+def _outcome_of(failure: SetupFailure) -> Outcome:
+    return Outcome(
+        "error", failure.reason, failure.detail, cause=failure.cause, error=failure.error, hint=failure.hint
+    )
+
+
+class _PartlyBuilt(Session):
+    """Asks a session only the cases whose code is there."""
+
+    def __init__(self, session: Session, unbuilt: dict[str, SetupFailure]) -> None:
+        super().__init__()
+        self.findings = session.findings
+        self.method = session.method
+        self.latencies = session.latencies
+        self.width = session.width
+        self.exclusive = session.exclusive
+        self._session = session
+        self._unbuilt = unbuilt
+
+    def ask(self, ids: Sequence[str], go_on: GoOn) -> dict[str, Attempt]:
+        built = [case_id for case_id in ids if case_id not in self._unbuilt]
+        attempts = self._session.ask(built, go_on) if built else {}
+        for case_id in filter(self._unbuilt.__contains__, ids):
+            outcome = _outcome_of(self._unbuilt[case_id])
+            attempts[case_id] = Attempt(self.unanswered(case_id, outcome))
+        return attempts
+
+    def unanswered(self, case_id: str, outcome: Outcome) -> Outcome:
+        return self._session.unanswered(case_id, outcome)
+
+    def close(self) -> None:
+        self._session.close()
+
+
 class _NotSetUp(Session):
     def __init__(self, plan: Plan, failure: SetupFailure) -> None:
         super().__init__()
-        self._outcome = Outcome("error", failure.reason, failure.detail, cause="setup")
+        self._outcome = _outcome_of(failure)
         self._suite = plan.suite
         self._cases: dict[str, Any] = {case.id: case for case in plan.suite.cases}
 

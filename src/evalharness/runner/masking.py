@@ -1,12 +1,15 @@
 """Keeping the environment's secrets out of outcomes: GitHub masks them in a log, but not in a comment."""
 
+import contextlib
 import operator
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, groupby, takewhile
+from pathlib import Path
 
 from evalharness.results import Outcome
+from evalharness.runner.env_files import read_values
 
 MASK = "***"
 
@@ -15,6 +18,17 @@ _SHORTEST = 8  # a shorter value would turn up in ordinary text
 _PART = 2 * _SHORTEST
 _NAME = re.compile(r"(?i)(?:key|token|secret|password|passwd|credentials?)$")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+_TEMPLATES = (".example", ".sample", ".template")
+
+# The code loads these by itself, so our own environment does not show them.
+_from_env_files: set[str] = set()
+
+
+def remember_secrets(env_file: Path) -> None:
+    """From now on, mask this `.env` file's secrets too."""
+    if env_file.is_file() and env_file.suffix not in _TEMPLATES:
+        with contextlib.suppress(OSError):  # then the code cannot read it either
+            _from_env_files.update(secrets_in(read_values(env_file)))
 
 
 def secrets_in(env: Mapping[str, str]) -> set[str]:
@@ -24,7 +38,12 @@ def secrets_in(env: Mapping[str, str]) -> set[str]:
     return {value for value in (*named, *in_urls) if len(value) >= _SHORTEST and not os.path.isfile(value)}
 
 
+def known_secrets() -> set[str]:
+    return secrets_in(os.environ) | _from_env_files
+
+
 def mask_outcomes(outcomes: Sequence[Outcome], secrets: Collection[str]) -> None:
+    secrets = {*secrets, *_from_env_files}
     if not secrets:
         return
     places = ((outcome, key) for outcome in outcomes for key in ("reason", "detail", "output"))

@@ -1,0 +1,134 @@
+"""Finds the files in which a change alters the project's dependencies."""
+
+import ast
+import configparser
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from evalharness.runner.ignored import is_ignored
+from evalharness.suites.project import Project
+
+_PYPROJECT_KEYS = (
+    "project.dependencies",
+    "project.optional-dependencies",
+    "dependency-groups",
+    "tool.poetry.dependencies",
+    "tool.poetry.dev-dependencies",
+    "tool.poetry.group",
+    "tool.pdm.dev-dependencies",
+    "tool.pixi.dependencies",
+    "tool.pixi.pypi-dependencies",
+    "tool.uv.sources",
+    "tool.uv.dev-dependencies",
+    "tool.uv.constraint-dependencies",
+    "tool.uv.override-dependencies",
+)
+_PACKAGE_KEYS = (
+    *("dependencies", "devDependencies", "optionalDependencies", "peerDependencies"),
+    *("overrides", "resolutions", "pnpm.overrides", "pnpm.patchedDependencies"),
+)
+_SETUP_KEYWORDS = ("install_requires", "extras_require")
+
+
+def changed_dependency_files(base: Project, head: Project) -> Iterator[str]:
+    """Paths from the repository's root. It and the project's root are searched."""
+    for folder in dict.fromkeys((head.prefix, "")):
+        for pattern, read in _READERS.items():
+            paths = {
+                file.relative_to(top).as_posix()
+                for top in (base.top, head.top)
+                for file in (top / folder).glob(pattern)
+            }
+            for path in sorted(paths):
+                differs = _declared(base.top / path, read) != _declared(head.top / path, read)
+                if differs and not is_ignored(head.top, path):
+                    yield path
+
+
+def _declared(file: Path, read: Callable[[str], object]) -> object:
+    """What the file says of dependencies, or None where it says nothing."""
+    if not file.is_file():
+        return None
+    text = file.read_bytes().decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+    try:
+        return read(text) or None
+    except (ValueError, SyntaxError, RecursionError, configparser.Error):
+        return text  # any change to a file that cannot be parsed may matter
+
+
+def _at(table: Any, dotted: str) -> Any:
+    for key in dotted.split("."):
+        table = table.get(key) if isinstance(table, dict) else None
+    return table
+
+
+def _picked(table: Any, keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: value for key in keys if (value := _at(table, key))}
+
+
+def _pyproject(text: str) -> object:
+    return _picked(tomllib.loads(text), _PYPROJECT_KEYS)
+
+
+def _package(text: str) -> object:
+    return _picked(json.loads(text), _PACKAGE_KEYS)
+
+
+def _pipfile(text: str) -> object:
+    return {name: table for name, table in tomllib.loads(text).items() if name != "scripts"}
+
+
+def _requirements(text: str) -> object:
+    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines())
+    return sorted(filter(None, lines))
+
+
+def _setup_cfg(text: str) -> object:
+    parser = configparser.ConfigParser(interpolation=None)
+    parser.read_string(text)
+    sections = {name: dict(parser[name]) for name in parser.sections()}
+    required = _at(sections, "options.install_requires")
+    extras = sections.get("options.extras_require")
+    return [each for each in (required, extras) if each]
+
+
+def _setup_py(text: str) -> object:
+    keywords = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.keyword)]
+    values = [each.value for each in keywords if each.arg in (*_SETUP_KEYWORDS, None)]
+    # This raises where a value is computed, and then the whole file counts.
+    return [ast.literal_eval(value) for value in values]
+
+
+def _npm_lock(text: str) -> object:
+    """Less the project's own name and version, which a release changes."""
+    lock = json.loads(text)
+    packages = _at(lock, "packages")
+    if not isinstance(packages, dict):
+        return text
+    return {path: package for path, package in packages.items() if "node_modules" in path}
+
+
+def _uv_lock(text: str) -> object:
+    """Less the version of each package that is built from this tree."""
+    return re.sub(r"(?m)^version = .*\n(?=source = \{ (editable|virtual) )", "", text)
+
+
+_READERS: dict[str, Callable[[str], object]] = {
+    "pyproject.toml": _pyproject,
+    "setup.py": _setup_py,
+    "setup.cfg": _setup_cfg,
+    "Pipfile": _pipfile,
+    "package.json": _package,
+    "package-lock.json": _npm_lock,
+    "npm-shrinkwrap.json": _npm_lock,
+    "uv.lock": _uv_lock,
+    **dict.fromkeys(("*requirements*.txt", "*requirements*.in", "constraints*.txt"), _requirements),
+    **dict.fromkeys(("requirements/**/*.txt", "requirements/**/*.in"), _requirements),
+    **dict.fromkeys(("environment.yml", "environment.yaml"), _requirements),
+    **dict.fromkeys(("poetry.lock", "pdm.lock", "Pipfile.lock", "pylock*.toml", "pixi.lock"), str),
+    **dict.fromkeys(("pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"), str),
+}
