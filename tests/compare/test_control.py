@@ -65,6 +65,18 @@ def test_the_control_has_uncommitted_work_and_lacks_ignored_files(repo, lay_out)
     assert layout.control_for(pair, bench).tree is control.tree
 
 
+def test_making_the_control_writes_through_no_link(repo, folder, lay_out):
+    repo.write("prompts/system.md", "\n")
+    maths_project(repo)
+    repo.write("build/data", "\n")
+    repo.call("rm", "-r", "prompts", code=0)
+    folder.write("system.md", "kept")
+    (repo.path / "prompts").symlink_to(folder.path)
+    layout, pair, bench = lay_out()
+    assert (layout.control_for(pair, bench).tree.root / "prompts").is_symlink()
+    assert folder.read("system.md") == "kept"
+
+
 def test_no_checkout_is_made_where_the_trees_cannot_differ(repo, lay_out):
     maths_project(repo)
     repo.write(".git/info/exclude", ".env\ndata/\n")

@@ -243,6 +243,15 @@ def test_a_path_into_the_tree_leads_the_base_to_its_own_prompts(repo, tmp_path, 
     assert changes(compare(repo, env={"PROMPT_DIR": f"{top}/my prompts"}, code=1)) == {"d1": "regressed"}
 
 
+def test_tracked_links_lead_out_of_the_repository_but_not_to_the_head(repo, folder):
+    folder.write("zero", "0")
+    (repo.path / "outside").symlink_to("../folder/zero")
+    (repo.path / "inside").symlink_to(repo.write("factor", "2"))
+    start(repo, app("open('outside').read() + open('inside').read()"), size=1)
+    repo.write("factor", "3")
+    assert changes(compare(repo, code=1)) == {"d1": "regressed"}
+
+
 def test_a_secret_in_an_env_file_is_masked(repo):
     start(repo, app("setting('VENDOR_API_KEY')"), size=1)
     repo.write(".env", f'VENDOR_API_KEY="{KEY}"\n')

@@ -16,6 +16,7 @@ def base(repo, tmp_path):
     repo.write(".gitignore", b"data/\r\n\r\ndist/\r\n*.db\r\ncache/*\r\n!.gitkeep\r\nnode_modules/\r\n")
     repo.write("shop/prompts/system.md", "\n")
     repo.write("cache/.gitkeep", "\n")
+    (repo.path / "shop/linked").symlink_to("data")
     check_out(Repo(repo.path), repo.commit(), tmp_path / "base")
     for name in ("shop/data/index.json", "shop/dist/app.js", "top.db", "shop/new.txt", "shop/forced.db"):
         repo.write(name, "\n")
@@ -30,6 +31,8 @@ def test_the_remedy_fits_the_absent_path(base):
     assert '`borrow = ["models", "data"]`' in remedy("data")
     assert '"../top.db"]' in remedy("../top.db")
     assert "`setup = " in remedy("dist/app.js")
+    assert "borrow" not in remedy("dist/app.js")
+    assert remedy("linked/index.json") == remedy("data/index.json")
     assert "not installed" in remedy("node_modules/zod/package.json")
     assert "Create it" in remedy("nobody.db")
     for path in ("prompts/system.md", "typo.md", "new.txt", "forced.db", "/no/data/x", "", "a\0", "x" * 5000):
@@ -49,6 +52,7 @@ def test_only_variables_that_lead_to_tracked_paths_follow_the_side(base, monkeyp
         "GITHUB_WORKSPACE": "{}",
         "FOLDER": "{}/shop/prompts/",
         "ADDED": "{}/shop/forced.db",
+        "BUILT": "{}/shop/dist/app.js",
         "LIST": "/usr/share:{0}/shop:{0}/shop/prompts",
         "OPTIONS": "--read={}/shop/prompts/system.md --quiet",
         "ADDRESS": "file://{}/shop/prompts",

@@ -54,7 +54,7 @@ class Borrowing:
                 raise refusal("unreadable", message, path=path, hint=hint) from error
 
     def _matches(self, pattern: str, tree: Tree) -> set[str]:
-        """The ignored paths that the pattern names, or that lie in a folder it names."""
+        """The ignored paths that the pattern names, or that its folders hold."""
         root = self._home / tree.prefix
         found = [pattern]
         if not os.path.lexists(root / pattern):  # a name may hold brackets
@@ -94,7 +94,7 @@ class Borrowing:
                 shutil.copy2(source, destination)
 
     def _walk(self, path: str, tree: Tree, above: tuple[Path, ...]) -> Iterator[tuple[str, Path | None]]:
-        """Each file and folder to copy. One that is to be a link comes with its target."""
+        """Each file and folder to copy, with its target if it is to be a link."""
         source = self._home / path
         real = real_path(source)
         if source.is_symlink() and (twin := self._twin(real, path, tree)):

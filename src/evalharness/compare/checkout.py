@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from evalharness.files import real_path
 from evalharness.findings import Finding
 from evalharness.git import Repo
 
@@ -42,7 +43,7 @@ def check_out(repo: Repo, commit: str, destination: Path, only: str = "") -> lis
 
 
 def copy_working_tree(repo: Repo, destination: Path) -> None:
-    """Fill `destination` with the last commit and all later work, less ignored files."""
+    """Fill `destination` with HEAD and all uncommitted work, less ignored files."""
     check_out(repo, repo.require_commit("HEAD"), destination)
     edited = repo.paths("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=none", "HEAD", "--")
     untracked = repo.paths("ls-files", "-z", "--others", "--exclude-standard")
@@ -52,7 +53,9 @@ def copy_working_tree(repo: Repo, destination: Path) -> None:
         _remove(destination / path)
     for path in sorted(kept.intersection([*edited, *untracked])):
         source, copy = repo.top / path, destination / path
-        if not os.path.lexists(source):
+        # A folder may have become a link, and nothing may be written through that.
+        is_behind_link = real_path(source.parent) != real_path(repo.top) / Path(path).parent
+        if is_behind_link or not os.path.lexists(source):
             continue
         _remove(copy)
         copy.parent.mkdir(parents=True, exist_ok=True)

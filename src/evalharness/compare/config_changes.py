@@ -12,6 +12,7 @@ from evalharness.findings import Finding, shorten
 from evalharness.models import lowercased
 from evalharness.suites.project import Project
 
+_EARLY_KEYS = {"rounds", "max_calls", "unavailable"}  # they may apply before the merge
 _BOTH_SIDES = "What either side names applies to both, in this change already."
 _LARGER = "The larger of the two sides' values applies to this change."
 _AT_ONCE = (
@@ -46,7 +47,7 @@ def config_changes(base: Project, head: Project, pairs: list[Pair]) -> Iterator[
 
 
 def shared_dependencies(base: Project, head: Project, pairs: list[Pair]) -> Iterator[Finding]:
-    """Call it once the base is set up, which settles whether it takes the head's `setup`."""
+    """Call it after set-up, which settles whether the base takes the head's `setup`."""
     if any(pair.plan.gates and not pair.base.setup for pair in pairs):
         message = "dependencies changed, but both sides ran with those that are installed now"
         hint = "To measure the change, give evalharness.toml a `setup` that installs each side's own."
@@ -75,9 +76,10 @@ def _content(file: Path) -> bytes | None:
 
 
 def _differences(old: Any, new: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
-    # A table that one side leaves out is compared by key, as the keys' hints differ.
-    is_gate = len(keys) == 3 and keys[0] == "suites" and keys[2] == "gate"
-    if is_gate or keys in (("suites",), ("judge",)):
+    # A table that one side leaves out is split where its keys need different hints.
+    table = old or new
+    has_early_key = isinstance(table, dict) and not _EARLY_KEYS.isdisjoint(table)
+    if keys == ("suites",) or (has_early_key and keys[-1:] in (("gate",), ("judge",))):
         old, new = old or {}, new or {}
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:

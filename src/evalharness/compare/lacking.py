@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from evalharness.config import SuiteConfig
 from evalharness.runner.ignored import enclosing, is_cache, is_installed, repo_at
-from evalharness.runner.remedies import borrow_remedy, build_remedy, is_built_code
+from evalharness.runner.remedies import borrow_remedy, code_remedy, is_built_code
 from evalharness.runner.trees import Tree
 
 _MOST_IN_A_FOLDER = 3  # with more, the folder is named
@@ -16,7 +16,7 @@ _MOST_IN_A_REMEDY = 5
 
 
 def absent_from(tree: Tree, paths: Iterable[str]) -> Iterator[str]:
-    """Those of the user's paths, or of the paths within them, that the checkout lacks."""
+    """Those of the user's paths, or of their contents, that the checkout lacks."""
     for path in paths:
         source = tree.home / path
         if is_cache(path) or is_installed(tree.home, path) or not os.path.exists(source):
@@ -45,9 +45,9 @@ def remedy_for(paths: list[str], tree: Tree, settings: SuiteConfig) -> str:
     data = [path for path in paths if path not in code]
     sentences = []
     if data:
-        sentences.append(borrow_remedy(data[:_MOST_IN_A_REMEDY], settings.borrow))
+        sentences.append(borrow_remedy(data[:_MOST_IN_A_REMEDY], settings))
     if code:
-        sentences.append(build_remedy(code[0], tree.root, settings.setup))
+        sentences.append(code_remedy(code[0], tree.root, settings))
     return " ".join(sentences)
 
 

@@ -11,11 +11,11 @@ from evalharness.compare.checkout import check_out, copy_working_tree
 from evalharness.compare.commits import Commits
 from evalharness.compare.corpora import corpora_for
 from evalharness.compare.lacking import absent_from, likeliest_first, remedy_for
-from evalharness.compare.lending import lend_after_setup, lend_before_setup
+from evalharness.compare.lending import lend_after_setup, lend_before_setup, repoint_links
 from evalharness.compare.pairing import Pair
 from evalharness.compare.submodules import unmeasured_move
 from evalharness.config import CONFIG_FILE, SuiteConfig
-from evalharness.findings import Finding
+from evalharness.findings import Finding, refusal
 from evalharness.git import Repo
 from evalharness.runner.bench import Bench
 from evalharness.runner.ignored import list_ignored, repo_at
@@ -136,7 +136,7 @@ class Layout:
         return findings
 
     def _try_setups(self, gating: list[Pair]) -> tuple[str, str] | None:
-        """Set the base up. Stops at a command of the head's that spoils it, and says how."""
+        """Set the base up. Returns a command of the head's that spoils it, and how."""
         setups = _setups([pair.base for pair in gating])
         own = {pair.base.setup for pair in gating if not pair.setup_is_heads}
         self._before_setup(self.base, setups)
@@ -168,7 +168,11 @@ class Layout:
 
     def _make_control(self, base: Tree) -> tuple[Tree, list[str]]:
         top = self._tops["control-base" if base is self.base else "control-spare"]
-        copy_working_tree(self._repo, top)
+        try:
+            copy_working_tree(self._repo, top)
+        except OSError as error:
+            hint = "Check the file's permissions and the free space in TMPDIR, or use --head."
+            raise refusal("unreadable", f"cannot copy the working tree: {error}", hint=hint) from error
         tree = self._tree("head", top, base.unfilled)
         served = [pair for pair in self._pairs if self.base_for(pair) is base]
         setups = _setups([_control_settings(pair) for pair in served])
@@ -190,6 +194,7 @@ class Layout:
 
     def _before_setup(self, tree: Tree, setups: Setups) -> None:
         tree.root.mkdir(parents=True, exist_ok=True)
+        repoint_links(tree)
         lend_before_setup(tree, set(setups))
         self._borrowing.copy_into(tree)
 

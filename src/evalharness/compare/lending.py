@@ -9,7 +9,25 @@ from evalharness.git import Repo
 from evalharness.runner.trees import Tree
 
 _INSTALLS_NODE_MODULES = re.compile(r"\b(npm|pnpm|yarn|bun)\b[^&;|]*\s(ci|i|install)\b|\byarn\s*($|[&;])")
+_LINK_MODE = "120000"
 _GENERATED_VERSIONS = ("_version.py", "version.py", "__version__.py")
+
+
+def repoint_links(tree: Tree) -> None:
+    """A tracked link may leave the repository, or name the user's tree in full."""
+    entries = Repo(tree.top, foreign=True).paths("ls-files", "--stage", "-z")
+    links = [entry.split("\t", 1)[1] for entry in entries if entry.startswith(_LINK_MODE)]
+    for path in links:
+        link = tree.top / path
+        if not link.is_symlink():
+            continue
+        written = link.readlink()
+        at_home = os.path.normpath((tree.home / path).parent / written)
+        if written.is_absolute() or not Path(at_home).is_relative_to(tree.home):
+            target = Path(tree.redirector.redirect(at_home))
+            if target != written:
+                link.unlink()
+                link.symlink_to(target)
 
 
 def lend_before_setup(tree: Tree, setups: set[str]) -> None:

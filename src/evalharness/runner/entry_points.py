@@ -17,7 +17,7 @@ _SHELL_WORD = re.compile(r"""[^\s;&|'"=]+""")
 
 
 def entry_points(suite: Suite, settings: SuiteConfig, tree: Tree) -> dict[str, list[str]]:
-    """Each target, fixtures module or searcher, with the ids of the cases that use it."""
+    """Each target, fixtures module or searcher, with the ids of its cases."""
     if not isinstance(suite, ScenarioSuite):
         ids = [case.id for case in suite.cases]
         return dict.fromkeys(_searcher_files(settings, tree), ids)

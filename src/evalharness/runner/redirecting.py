@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-from evalharness.runner.ignored import enclosing, repo_at
+from evalharness.runner.ignored import enclosing, is_installed, repo_at
+from evalharness.runner.remedies import CODE_SUFFIXES, is_in_build_folder
 
 # A folder that tracks only these is kept for ignored files.
 _PLACEHOLDERS = {".gitkeep", ".keep", ".gitignore"}
@@ -34,10 +35,16 @@ class Redirector:
         for spelling in (Path(os.path.normpath(path)), Path(os.path.realpath(path))):
             if spelling.is_relative_to(self._home):
                 relative = spelling.relative_to(self._home).as_posix()
-                if enclosing(relative, self._borrowed) or self._is_tracked(relative):
+                if self._is_the_sides_own(relative):
                     ending = os.sep if path.endswith(os.sep) else ""
                     return f"{self._top / relative}{ending}"
         return path
+
+    def _is_the_sides_own(self, path: str) -> bool:
+        is_built = path.endswith(CODE_SUFFIXES) and is_in_build_folder(path)
+        if is_built and not is_installed(self._home, path):
+            return True
+        return bool(enclosing(path, self._borrowed)) or self._is_tracked(path)
 
     def _is_tracked(self, path: str) -> bool:
         """By either side, since the change may add or delete it."""

@@ -4,6 +4,8 @@ import json
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from evalharness.config import SuiteConfig
+
 CODE_SUFFIXES = (
     *(".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
     *(".sh", ".rb", ".pl", ".php", ".jar", ".dll", ".so", ".node", ".wasm"),
@@ -16,7 +18,11 @@ def is_built_code(path: str) -> bool:
     name = PurePosixPath(path)
     if name.suffix:
         return name.suffix in CODE_SUFFIXES
-    return not _BUILD_FOLDERS.isdisjoint(name.parts)
+    return is_in_build_folder(path)
+
+
+def is_in_build_folder(path: str) -> bool:
+    return not _BUILD_FOLDERS.isdisjoint(PurePosixPath(path).parts)
 
 
 def build_remedy(path: str, root: Path, setup: str | None) -> str:
@@ -40,11 +46,25 @@ def install_remedy(path: str) -> str:
     )
 
 
-def borrow_remedy(paths: Sequence[str], borrowed: Sequence[str]) -> str:
-    """`borrowed` is what the config names already, which the new line must keep."""
+def code_remedy(path: str, root: Path, settings: SuiteConfig) -> str:
+    """For ignored code that is no target, and so may be a module of local settings."""
+    remedy = build_remedy(path, root, settings.setup)
+    if is_in_build_folder(path):
+        return remedy
+    return f"{remedy} If it holds only local settings, use {_borrow_line([path], settings)}."
+
+
+def borrow_remedy(paths: Sequence[str], settings: SuiteConfig) -> str:
     names = ", ".join(f"`{path}`" for path in paths)
-    patterns = json.dumps(list(dict.fromkeys([*borrowed, *paths])), ensure_ascii=False)
-    return f"A checkout lacks the git-ignored {names}. Put `borrow = {patterns}` in evalharness.toml."
+    return (
+        f"A checkout lacks the git-ignored {names}. Put {_borrow_line(paths, settings)} in evalharness.toml."
+    )
+
+
+def _borrow_line(paths: Sequence[str], settings: SuiteConfig) -> str:
+    """It keeps what the config names already."""
+    patterns = list(dict.fromkeys([*settings.borrow, *paths]))
+    return f"`borrow = {json.dumps(patterns, ensure_ascii=False)}`"
 
 
 def create_remedy(path: str) -> str:

@@ -123,7 +123,7 @@ class Tree:
         return None
 
     def unbuilt(self, code: str, settings: SuiteConfig) -> SetupFailure | None:
-        """The failure for a target or a searcher that git ignores, and that is not here."""
+        """The failure for a git-ignored target or searcher that is not here."""
         path = self._absent_and_ignored(code)
         if path is None:
             return None
@@ -145,16 +145,21 @@ class Tree:
         shown = self.shown(path)
         if is_installed(self.home, path):
             return remedies.install_remedy(shown)
+        user_has_it = os.path.exists(self.home / path)
+        if remedies.is_built_code(shown) and user_has_it:
+            return remedies.code_remedy(shown, self.root, settings)
         if remedies.is_built_code(shown):
             return remedies.build_remedy(shown, self.root, settings.setup)
-        if os.path.exists(self.home / path):
-            return remedies.borrow_remedy([shown], settings.borrow)
+        if user_has_it:
+            return remedies.borrow_remedy([shown], settings)
         return remedies.create_remedy(shown)
 
     def _absent_and_ignored(self, wanted: str) -> str | None:
         path = self.relative(wanted)
         if path is None or os.path.exists(self.top / path):
             return None
+        # A tracked link may lead to an ignored file.
+        path = self.relative(os.path.realpath(self.top / path)) or path
         if path not in self._ignored:  # threads that race here store the same answer
             self._ignored[path] = self._is_ignored(path)
         return path if self._ignored[path] else None
@@ -166,7 +171,7 @@ class Tree:
         return self.is_checkout and not os.path.exists(self.home / path) and is_ignored(self.top, path)
 
     def _has_build_near(self, path: str) -> bool:
-        """Whether the nearest folder is ignored, or holds an ignored file of this kind."""
+        """Whether the nearest folder is ignored, or holds such an ignored file."""
         file = self.top / path
         folder = next(filter(os.path.isdir, file.parents))
         siblings = folder.glob(f"*{file.suffix}") if file.suffix else ()

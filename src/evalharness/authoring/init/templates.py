@@ -10,7 +10,7 @@ CONFIG = """\
 # setup = "npm ci && npm run build"   # run once in the base's tree, and once in the change's
 # timeout = 30                        # seconds a case
 # pass_env = ["ANTHROPIC_API_KEY"]    # if your code needs the key that the judge uses
-# borrow = ["data/index"]             # git-ignored data that the base needs, besides .env
+# borrow = ["data/index"]             # ignored data that the base needs, besides .env
 
 # [suites.search]
 # file = "fixtures/search.json"
