@@ -75,7 +75,6 @@ def _score_both_sides(
         _refuse_to_pass_over_projects(repo, commits.base, prefix)
     findings += warnings
     findings += config_changes(base.project, head.project, pairs)
-    findings += shared_dependencies(base.project, head.project, pairs)
     findings += _leaks(repo, pairs, (base, head), commits.base, options.head and commits.head)
     only_config = differ_only_in_gates(base, head) and _changed_files(
         repo, commits.base, options.head and commits.head
@@ -84,6 +83,7 @@ def _score_both_sides(
     judge = judge_settings(base, head, pairs)
     bench = Bench(scratch, Grader(judge), options.jobs)
     findings += layout.set_up(pairs, bench)
+    findings += shared_dependencies(base.project, head.project, pairs)
     measured: dict[int, SuiteResult] = {}
     for group in _groups(pairs):
         try:

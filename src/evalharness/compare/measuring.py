@@ -92,7 +92,8 @@ class Measurement:
         if control is None:
             return None
         self._base.close()
-        session = self._bench.open(self._pair.plan, control.tree, self._pair.head, self._corpus)
+        corpus = self._layout.control_corpus(self._pair, control, self._bench)
+        session = self._bench.open(self._pair.plan, control.tree, control.settings, corpus)
         with contextlib.closing(session):
             case = checks.find_checkout_fault(self._suite, cases, self._caller, session)
         return checks.checkout_differs(case, control.lacking, control.remedy) if case else None
