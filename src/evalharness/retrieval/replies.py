@@ -8,6 +8,7 @@ from typing import Any
 from evalharness.config import ReplyMapping
 from evalharness.findings import shorten
 from evalharness.retrieval.failures import NotReady, SearchFailed, Unreadable
+from evalharness.scenarios.causes.evidence import evidence_in_text
 from evalharness.suites.expressions import parse_path
 
 # Keys are compared in lower case, without `_` and `-`. Earlier ones win.
@@ -45,7 +46,8 @@ def read_reply(reply: Any, mapping: ReplyMapping) -> list[str]:
         return [_checked(_file_of(item, mapping.path), item) for item in items]
     except SearchFailed as failure:
         shown = reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False, default=repr)
-        raise type(failure)(failure.reason, f"The reply was:\n{shorten(shown.strip(), 1000)}") from None
+        failure.detail = f"The reply was:\n{shorten(shown.strip(), 1000)}"
+        raise
 
 
 def check_reply(text: str) -> None:
@@ -139,7 +141,9 @@ def _check_status(value: Any) -> None:
     failed = status in _FAILED or fields.get("timedout") is True or (type(code) is int and code >= 400)
     if problem or failed or fields.get("success") is False or fields.get("ok") is False:
         said = (problem is not True and problem) or fields.get("message") or value
-        raise SearchFailed(f"the searcher reported an error: {_brief(said)}")
+        text = said if isinstance(said, str) else json.dumps(said, default=repr)
+        reason = f"the searcher reported an error: {_brief(said)}"
+        raise SearchFailed(reason, evidence=evidence_in_text(text))
     if isinstance(message := fields.get("message"), str) and [] in map(fields.get, _LISTS):
         _check_message(_brief(message))
 

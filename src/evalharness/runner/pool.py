@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 from evalharness.process import Workspace
 from evalharness.scenarios.protocol import Reply, Request, Unit
-from evalharness.scenarios.worker import Worker
+from evalharness.scenarios.worker import Worker, may_load_later
 
 _MAX_DEFAULT_JOBS = 8  # each worker holds a copy of the project in memory
 _MAX_BATCH = 256
@@ -51,6 +51,9 @@ class Pool(Generic[T]):
             if not settle(case, reply):
                 self._halted = True
 
+        for unit, problem in list(self._loads.items()):
+            if problem and may_load_later(problem):
+                del self._loads[unit]
         self._pending = deque(cases)
         self._halted = False
         self._running_since = None

@@ -20,6 +20,8 @@ from evalharness.retrieval.searchers.asking import Answer, Asker
 from evalharness.retrieval.searchers.choose import choose_searcher
 from evalharness.retrieval.trec import read_run
 from evalharness.runner.session import Attempt, GoOn, Session
+from evalharness.scenarios.causes.diagnosis import Diagnoser
+from evalharness.scenarios.causes.evidence import Evidence
 from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query
 
@@ -43,6 +45,7 @@ class RetrievalSession(Session):
         configured = settings.corpus if corpus and isinstance(settings.corpus, str) else None
         self._roots = Roots(corpus or workspace.root, workspace.root, configured)
         self._saved: dict[str, list[str]] = {}
+        self._diagnoser = Diagnoser(workspace)
         self._asker = None
         if run_file:
             self._load_run(run_file)
@@ -62,7 +65,7 @@ class RetrievalSession(Session):
         with contextlib.closing(answers):
             for index, answer in answers:
                 query = queries[index]
-                attempts[query.id] = Attempt(self._outcome(query, answer))
+                attempts[query.id] = self._attempt(query, answer, self._asker.unset_variables())
                 if not go_on(attempts[query.id]):
                     break
         return attempts
@@ -98,15 +101,29 @@ class RetrievalSession(Session):
             ranking[file(name) if len(ranking) < 3 * DEPTH else name] = None
         return list(ranking)
 
-    def _outcome(self, query: Query, answer: Answer | SearchFailed) -> Outcome:
+    def _attempt(self, query: Query, answer: Answer | SearchFailed, unset: tuple[str, ...] | None) -> Attempt:
         if isinstance(answer, Answer):
             self.latencies.setdefault(query.id, answer.milliseconds)
-            return self._ranked(query, answer.ranking)
+            outcome = self._ranked(query, answer.ranking)
+            if outcome.status != "pass":
+                outcome.hint = self._diagnoser.withheld_hint(Evidence(unset=unset))
+            return Attempt(outcome)
+        outcome = self._failed(query, answer)
+        evidence = replace(answer.evidence, unset=unset)
+        if lack := self._diagnoser.lack(evidence):
+            return Attempt(lack.explain(outcome), retry_after=lack.retry_after)
+        said = "\n".join([answer.reason, answer.detail or "", answer.log])
+        outcome.hint = self._diagnoser.withheld_hint(evidence, said)
+        return Attempt(outcome)
+
+    def _failed(self, query: Query, answer: SearchFailed) -> Outcome:
         return Outcome(
             "error" if isinstance(answer, CannotStart) else "fail",
             reason=shorten(" ".join(self._roots.scrub(answer.reason).split()), 300),
             detail=answer.detail and self._roots.scrub(answer.detail),
             scores=score(query, []),
+            cause=answer.cause,
+            error=answer.error,
         )
 
     def _ranked(self, query: Query, ranking: list[str]) -> Outcome:
@@ -114,7 +131,7 @@ class RetrievalSession(Session):
         if scores["top1"]:
             return Outcome("pass", ranking=ranking[:DEPTH], scores=scores)
         reason = " ".join(why_failed(query, ranking, self._files).split())
-        return Outcome("fail", reason, ranking=ranking[:DEPTH], scores=scores)
+        return Outcome("fail", reason, ranking=ranking[:DEPTH], scores=scores, cause="wrong")
 
     @cached_property
     def _files(self) -> list[str] | None:

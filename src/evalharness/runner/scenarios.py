@@ -9,8 +9,10 @@ from evalharness.config import SuiteConfig
 from evalharness.process import Workspace
 from evalharness.runner.pool import Pool, default_jobs
 from evalharness.runner.session import Attempt, GoOn, Session, Submission
+from evalharness.scenarios.causes.diagnosis import Diagnoser
+from evalharness.scenarios.causes.evidence import evidence_in_reply
 from evalharness.scenarios.explaining import Scrubber
-from evalharness.scenarios.outcomes import outcome_of
+from evalharness.scenarios.outcomes import lack_in, outcome_of
 from evalharness.scenarios.protocol import (
     Reply,
     Unit,
@@ -19,8 +21,9 @@ from evalharness.scenarios.protocol import (
     follow_mock,
     is_python,
     moves_in,
+    raised_summary,
 )
-from evalharness.scenarios.values import plain
+from evalharness.scenarios.values import is_partial, plain
 from evalharness.scenarios.worker import node_command, python_command
 from evalharness.suites.assertions import LlmRubric
 from evalharness.suites.loading import ScenarioSuite
@@ -43,23 +46,32 @@ class ScenarioSession(Session):
         self._workspace = workspace
         self.width = jobs or default_jobs()
         self._scrubber = Scrubber(workspace.root)
+        self._diagnoser = Diagnoser(workspace)
         self._pools: dict[bool, Pool[Scenario]] = {}  # by whether it runs Python
         self._units: dict[tuple[str, bool, bool], Unit | Reply] = {}
         self._unused_mocks: set[tuple[str, int]] = set()
+        self._warned_of_number = False
 
     def ask(self, ids: Sequence[str], go_on: GoOn) -> dict[str, Attempt]:
         attempts: dict[str, Attempt] = {}
         called: dict[str, list[bool]] = {}
+        numbers: dict[str, int] = {}  # the index of a check that yielded one
 
         def settle(case: Scenario, reply: Reply) -> bool:
             attempts[case.id] = self._attempt(case, reply)
             if "called" in reply:
                 called[case.id] = reply["called"]
+            for index, answer in enumerate(reply.get("answers", ())):
+                if answer and "number" in answer:
+                    numbers.setdefault(case.id, index)
             return go_on(attempts[case.id])
 
         self._call([self._cases[case_id] for case_id in ids], settle)
         for case_id in filter(called.__contains__, ids):
             self._warn_of(self._cases[case_id], called[case_id])
+        if numbers and not self._warned_of_number:
+            first = next(filter(numbers.__contains__, ids))
+            self._warn_of_number(first, numbers[first])
         return attempts
 
     def close(self) -> None:
@@ -69,10 +81,27 @@ class ScenarioSession(Session):
 
     def _attempt(self, case: Scenario, reply: Reply) -> Attempt:
         outcome = outcome_of(case, reply, self._scrubber)
-        if outcome.status == "pass" and LlmRubric in map(type, case.assertions):
-            output = plain(self._scrubber.value(reply["value"]))
-            return Attempt(outcome, Submission(case, output, self._suite.rubrics))
+        may_lack = "errors" in reply or "status" in reply
+        if may_lack and (lack := lack_in(case, reply, self._diagnoser)):
+            if "raised" in reply:  # a `throws` may have passed, or worded the reason
+                summary = raised_summary(self._scrubber.value(reply["raised"]))
+                outcome.reason = f"raised {summary}"
+            return Attempt(lack.explain(outcome), retry_after=lack.retry_after)
+        if outcome.status != "pass":
+            said = outcome.reason if outcome.cause != "wrong" else None
+            outcome.hint = self._diagnoser.withheld_hint(evidence_in_reply(reply), said or "")
+        elif LlmRubric in map(type, case.assertions):
+            return Attempt(outcome, self._submission(case, reply))
         return Attempt(outcome)
+
+    def _submission(self, case: Scenario, reply: Reply) -> Submission:
+        return Submission(
+            case,
+            plain(self._scrubber.value(reply["value"])),
+            self._suite.rubrics,
+            is_partial=is_partial(reply["value"]),
+            hint=self._diagnoser.withheld_hint(evidence_in_reply(reply)),
+        )
 
     def _call(self, cases: list[Scenario], settle: Callable[[Scenario, Reply], bool]) -> None:
         by_language: dict[bool, list[tuple[Unit, Scenario]]] = defaultdict(list)
@@ -100,10 +129,18 @@ class ScenarioSession(Session):
         root = self._workspace.root
         module = self._moved.get(written, written)
         if not os.path.isfile(root / module):
-            return {"status": "fail", "reason": f"{module} does not exist"}
+            return {
+                "status": "fail",
+                "reason": f"{module} does not exist",
+                "cause": "missing",
+                "error": "missing target",
+                "errors": [{"path": module}],
+            }
         fixtures = self._fixtures if has_fixtures else None
         if has_fixtures and (problem := fixtures_problem(module, fixtures, root)):
-            return {"status": "error", "reason": f"its fixtures are unknown: {problem}"}
+            is_absent = fixtures and not os.path.isfile(root / fixtures)
+            errors = [{"path": fixtures}] if is_absent else []
+            return {"status": "error", "reason": f"its fixtures are unknown: {problem}", "errors": errors}
         if is_python(module):
             return Unit(module, fixtures)
         own = self._node_mocks[written] if has_mocks else ()
@@ -121,6 +158,15 @@ class ScenarioSession(Session):
                     follow_mock(mock.target, self._moved) for mock in case.setup.mocks
                 }
         return targets
+
+    def _warn_of_number(self, case_id: str, index: int) -> None:
+        """Once a suite, since one such check is often copied to every case."""
+        self._warned_of_number = True
+        message = "the check yields a number, which is only tested for truth: any but 0 passes"
+        hint = "To check a score, compare it with a threshold, as in `… >= 0.8`."
+        at = ("assertions", index, "check")
+        finding = self._suite.finding(case_id, "check-yields-number", "warning", message, at=at, hint=hint)
+        self.findings.append(finding)
 
     def _warn_of(self, case: Scenario, called: list[bool]) -> None:
         hint = "Check its target. If the code no longer calls it, the case may be reaching the real thing."

@@ -18,6 +18,10 @@ class Submission:
     scenario: Scenario
     output: Any
     rubrics: Mapping[str, Rubric]
+    # True where the form leaves part of the value out, as an object's `str()` may. An
+    # equal `output` then does not show that two values are equal.
+    is_partial: bool = False
+    hint: str | None = None  # for the outcome, if the judge does not pass it
 
 
 @dataclass(slots=True)

@@ -66,6 +66,8 @@ def _check(assertion: Assertion, reply: Reply, answer: dict[str, Any]) -> Failur
         return Failure(f"the check `{shorten(assertion.check)}` raised {answer['error']}")
     if answer["truth"]:
         return None
+    if answer.get("reason"):
+        return Failure(f"{shorten(assertion.description)}: {answer['reason']}")
     return Failure(
         f"{shorten(assertion.description)}: `{shorten(assertion.check)}` is false for {preview(value)}"
     )
@@ -157,6 +159,10 @@ def _names_a_class(name: str, classes: list[str]) -> bool:
     *modules, bare = name.split(".")
     paths = (each.split(".") for each in classes)
     return any(path[-1] == bare and set(modules) - {"src"} <= set(path[:-1]) for path in paths)
+
+
+def meets_throws(assertion: Throws, reply: Reply) -> bool:
+    return _throws(assertion, reply) is None
 
 
 def _throws(assertion: Throws, reply: Reply) -> Failure | None:

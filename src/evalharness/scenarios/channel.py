@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import IO
 
 from evalharness.process import MAX_REPLY_BYTES, Child, Workspace, describe_exit, tail
+from evalharness.scenarios.causes.evidence import exit_kind
 
 _CHECK_MILLISECONDS = 50
 _MAX_LOG_BYTES = 8 * 2**20
@@ -17,6 +18,10 @@ _MAX_LOG_BYTES = 8 * 2**20
 
 class Stopped(Exception):
     """The process can give no more answers. The message completes "the worker …"."""
+
+    def __init__(self, message: str, error: str) -> None:
+        super().__init__(message)
+        self.error = error  # as an outcome names it
 
 
 class Channel:
@@ -61,8 +66,7 @@ class Channel:
             except BrokenPipeError:
                 raise self._ended() from None
 
-    def receive(self, timeout: float) -> bytes:
-        started = time.monotonic()
+    def receive(self, started: float, timeout: float) -> bytes:
         while not self._lines:
             self._wait(self._readable, started, timeout)
             chunk = os.read(self._replies, 2**16)
@@ -70,7 +74,7 @@ class Channel:
                 raise self._ended()
             self._partial += chunk
             if len(self._partial) > MAX_REPLY_BYTES:
-                raise Stopped(f"sent a reply of more than {MAX_REPLY_BYTES // 2**20} MiB")
+                raise Stopped(f"sent a reply of more than {MAX_REPLY_BYTES // 2**20} MiB", "unreadable reply")
             if b"\n" in chunk:
                 *lines, rest = bytes(self._partial).split(b"\n")
                 self._lines.extend(lines)
@@ -90,7 +94,7 @@ class Channel:
             if self.child.process.poll() is not None and not poller.poll(0):
                 raise self._ended()
             if time.monotonic() - started > timeout:
-                raise Stopped(f"timed out after {timeout:g} s")
+                raise Stopped(f"timed out after {timeout:g} s", "timeout")
             if os.fstat(self._log.fileno()).st_size > _MAX_LOG_BYTES:  # a flood must not fill the disk
                 self._log.truncate(0)
 
@@ -98,7 +102,9 @@ class Channel:
         deadline = time.monotonic() + 2
         while (code := self.child.process.poll()) is None and time.monotonic() < deadline:
             time.sleep(0.002)
-        return Stopped("closed its channel" if code is None else describe_exit(code))
+        if code is None:
+            return Stopped("closed its channel", "closed channel")
+        return Stopped(describe_exit(code), exit_kind(code))
 
     def _close_files(self) -> None:
         os.close(self._requests)

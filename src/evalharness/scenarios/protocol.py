@@ -11,6 +11,13 @@ We send a line with a JSON list of requests. The worker answers each with a line
 A load that worked gets an empty reply. `answers` follow `probes`, which follow the assertions, and
 `called` follows `mocks`. Any reply may add `printed`, `lingering` (the case left something running) and
 `last` (the rest of the batch is handed back).
+
+Where something was raised, a reply adds `errors`, the facts of causes/evidence.py, and
+perhaps `mock_raised`. A failure with no exception may give its own `cause` and `error`.
+A worker may send a note at any time, and notes.py adds what they say to the reply.
+
+    note   {note: "unset" or "set", name}    a variable was looked up in vain, or set
+           {note: "uncaught", facts}         an error is about to end the process
 """
 
 import os

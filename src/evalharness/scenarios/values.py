@@ -21,6 +21,10 @@ class Unordered(list[Any]):
     """A set."""
 
 
+class Hidden(dict[str, Any]):
+    """An object that shows none of its data."""
+
+
 class Decimal(float):
     """A number that also equals its digits, so that a suite can insist on `"1.10"`."""
 
@@ -30,6 +34,8 @@ class Decimal(float):
 UNDEFINED = Opaque("undefined")
 TOO_LARGE = Opaque("<too large>")
 
+_SAY_IT_ALL = {"undefined", "NaN", "Infinity", "-Infinity", "<cycle>"}
+
 
 def _untag(form: dict[str, Any]) -> Any:
     match form.get("$"):
@@ -37,6 +43,8 @@ def _untag(form: dict[str, Any]) -> Any:
             return form
         case "object":
             return dict(form["v"])
+        case "hidden":
+            return Hidden()
         case "set":
             return Unordered(sorted(form["v"], key=sort_key))
         case "integer":
@@ -76,6 +84,15 @@ def decode(line: str) -> Any:
 def plain(value: Any) -> Any:
     """The value in JSON's own types."""
     return json.loads(to_json(value))
+
+
+def is_partial(value: Any) -> bool:
+    """Whether a value that differs from this one could have the same form."""
+    if isinstance(value, Opaque):
+        return value.text not in _SAY_IT_ALL
+    if isinstance(value, dict):
+        return isinstance(value, Hidden) or any(map(is_partial, value.values()))
+    return isinstance(value, list) and any(map(is_partial, value))
 
 
 def render(value: Any) -> str:

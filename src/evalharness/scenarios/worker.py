@@ -3,13 +3,19 @@
 import json
 import shutil
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from evalharness.process import Stopping, Workspace
+from evalharness.results import Cause
+from evalharness.scenarios.causes.evidence import Evidence, evidence_in_reply
+from evalharness.scenarios.causes.services import is_transient
 from evalharness.scenarios.channel import Channel, Stopped
 from evalharness.scenarios.explaining import Scrubber, detail, problem_reason
+from evalharness.scenarios.notes import Notes
+from evalharness.scenarios.outcomes import cause_of
 from evalharness.scenarios.protocol import Reply, Request, Unit, raised_summary
 from evalharness.scenarios.values import TOO_LARGE, decode, plain
 
@@ -38,6 +44,7 @@ class Worker:
         self._lock = threading.Lock()
         self._aborted = False
         self._lingering = False
+        self._notes = Notes()
         self.units: dict[Unit, int] = {}  # those that the present process has loaded
 
     def load(self, unit: Unit) -> Reply | None:
@@ -53,11 +60,13 @@ class Worker:
         number, timeout = len(self.units), max(IMPORT_SECONDS, self._workspace.timeout)
         try:
             channel.send(_line([{"unit": number, "load": unit._asdict()}]), timeout)
-            reply = _read(channel, timeout)
+            reply = self._read(channel, timeout, is_load=True)
         except Stopped as stopped:
             reason = f"the worker {stopped} while importing {unit.module}"
-            return {"status": "error", "reason": reason, "printed": self.close()}
+            return {"status": "error", "reason": reason, **self._close_after(stopped)}
         if "status" in reply:
+            if may_load_later(reply):
+                self.close()  # a process remembers an import that failed
             return reply
         self.units[unit] = number
         return None
@@ -69,7 +78,7 @@ class Worker:
         try:
             channel.send(_line([{"unit": self.units[unit], **request} for unit, request in cases]), timeout)
             for _ in cases:
-                reply = _read(channel, timeout)
+                reply = self._read(channel, timeout)
                 self._lingering = self._lingering or "lingering" in reply
                 yield reply
                 if "last" in reply:
@@ -77,16 +86,17 @@ class Worker:
         except Stopped as stopped:
             # What an earlier case left running may be to blame, so this one gets a clean process.
             in_doubt = self._lingering
-            printed = self.close()
+            ending = self._close_after(stopped)
             if not in_doubt:
                 reason = str(stopped) if str(stopped).startswith("timed out") else f"the worker {stopped}"
-                yield {"status": "fail", "reason": reason, "printed": printed}
+                yield {"status": "fail", "reason": reason, **ending}
 
     def close(self) -> str:
         """Stop the process, and return the end of what it printed. The next `load` starts another."""
         with self._lock:
             channel, self._channel = self._channel, None
             self.units, self._lingering = {}, False
+            self._notes = Notes()
             return channel.close() if channel else ""
 
     def abort(self) -> None:
@@ -103,26 +113,46 @@ class Worker:
             self._channel = Channel(self._command, self._workspace)
             return self._channel
 
+    def _read(self, channel: Channel, timeout: float, *, is_load: bool = False) -> Reply:
+        started = time.monotonic()
+        while "note" in (reply := _decoded(channel.receive(started, timeout))):
+            self._notes.take(reply)
+        reply.update(self._notes.end_request(is_load=is_load))
+        return reply
+
+    def _close_after(self, stopped: Stopped) -> Reply:
+        """What is known of a request that got no reply."""
+        noted = self._notes.end_request()
+        cause = "timeout" if stopped.error == "timeout" else "crashed"
+        return {**noted, "cause": cause, "error": stopped.error, "printed": self.close()}
+
+
+def may_load_later(problem: Reply) -> bool:
+    """Whether the import met a rate limit or an outage."""
+    return is_transient(evidence_in_reply(problem))
+
 
 def _line(requests: list[Request]) -> bytes:
     return _encode(requests).encode() + b"\n"
 
 
-def _read(channel: Channel, timeout: float) -> Reply:
+def _decoded(line: bytes) -> Reply:
     try:
-        reply = decode(channel.receive(timeout).decode())
+        reply = decode(line.decode())
     except (ValueError, LookupError, TypeError, RecursionError):
         reply = None
     if not isinstance(reply, dict):
-        raise Stopped("sent a reply that cannot be read")
+        raise Stopped("sent a reply that cannot be read", "unreadable reply")
     return reply
 
 
 class CallProblem(Exception):
-    def __init__(self, reason: str, detail: str | None) -> None:
+    def __init__(self, reason: str, detail: str | None, cause: Cause, error: str) -> None:
         super().__init__(reason)
         self.reason = reason
         self.detail = detail
+        self.cause = cause
+        self.error = error
 
 
 class CannotCall(CallProblem):
@@ -142,12 +172,19 @@ class PythonFunction:
         self._worker = Worker(python_command(workspace), workspace)
         self._scrubber = Scrubber(workspace.root)
         self._unloadable: Reply | None = None
+        self._last_reply: Reply = {}
+
+    @property
+    def evidence(self) -> Evidence:
+        """Of the last call, or of the import that failed."""
+        return evidence_in_reply(self._last_reply)
 
     def start(self) -> None:
         """Import the module now, so that the first call's time does not include it. Raises CannotCall."""
-        self._unloadable = self._unloadable or self._worker.load(self._unit)
-        if self._unloadable:
-            raise CannotCall(*self._explain(self._unloadable))
+        if problem := self._unloadable or self._worker.load(self._unit):
+            self._last_reply = problem
+            self._unloadable = None if may_load_later(problem) else problem
+            raise CannotCall(*self._explain(problem))
 
     def call(self, args: list[Any]) -> Any:
         """The result as a plain JSON value. Raises CannotCall or CallFailed."""
@@ -155,19 +192,20 @@ class PythonFunction:
         while not replies:
             self.start()
             replies = list(self._worker.run([(self._unit, {"function": self._function, "args": args})]))
-        reply = replies[0]
+        reply = self._last_reply = replies[0]
         if "status" in reply or "raised" in reply:
             raise (CannotCall if "missing" in reply else CallFailed)(*self._explain(reply))
         if reply["value"] is TOO_LARGE:
-            raise CallFailed("returned a value that is too large", None)
+            raise CallFailed("returned a value that is too large", None, "raised", "unreadable reply")
         return plain(reply["value"])
 
     def close(self) -> None:
         self._worker.close()
         self._unloadable = None
 
-    def _explain(self, reply: Reply) -> tuple[str, str | None]:
+    def _explain(self, reply: Reply) -> tuple[str, str | None, Cause, str]:
+        cause, error = cause_of(reply)
         reply = self._scrubber.value(reply)
         if "raised" in reply:
-            return f"raised {raised_summary(reply['raised'])}", detail(reply)
-        return problem_reason(reply), detail(reply)
+            return f"raised {raised_summary(reply['raised'])}", detail(reply), cause, error
+        return problem_reason(reply), detail(reply), cause, error

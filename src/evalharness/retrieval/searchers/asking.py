@@ -11,6 +11,7 @@ from evalharness.retrieval.metrics import DEPTH
 from evalharness.retrieval.paths import Roots
 from evalharness.retrieval.replies import not_a_path
 from evalharness.retrieval.searchers.base import POLL_SECONDS, Searcher, not_ready
+from evalharness.scenarios.causes.services import is_transient
 
 # Many results may be chunks of one file, so we ask for more than we score.
 LIMIT = 50
@@ -35,6 +36,8 @@ class Asker:
         self, queries: Sequence[str], jobs: int
     ) -> Generator[tuple[int, Answer | SearchFailed], None, None]:
         """Each query's index and answer. Closing the generator drops those not yet asked."""
+        if self._broken and is_transient(self._broken.evidence):
+            self._broken = None
         if jobs == 1 or not self._searcher.concurrent:
             yield from enumerate(map(self._ask, queries))
             return
@@ -51,6 +54,9 @@ class Asker:
         # One query that brings a service down takes others with it: ask each again, alone.
         for index in unanswered:
             yield index, self._ask(queries[index])
+
+    def unset_variables(self) -> tuple[str, ...] | None:
+        return self._searcher.unset_variables()
 
     def close(self) -> None:
         self._searcher.close()
@@ -85,7 +91,7 @@ class Asker:
     def _start(self) -> None:
         with self._starting:
             if self._broken:
-                raise CannotStart(self._broken.reason, self._broken.detail)
+                raise self._broken.at_start()
             try:
                 if self._searcher.start():
                     self._warm = False

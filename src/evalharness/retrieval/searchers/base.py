@@ -7,7 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evalharness.retrieval.failures import CannotStart, SearchFailed
+from evalharness.retrieval.failures import CannotStart, NotReady, SearchFailed
+from evalharness.scenarios.causes.evidence import ErrorFacts, Evidence
 
 POLL_SECONDS = 0.1
 
@@ -28,6 +29,10 @@ class Searcher(ABC):
     @abstractmethod
     def search(self, query: str, limit: int) -> list[str]:
         """The files as the searcher names them, best first. Raises SearchFailed."""
+
+    def unset_variables(self) -> tuple[str, ...] | None:
+        """Those that it has looked up in vain. None where that cannot be seen."""
+        return None
 
     def close(self) -> None:  # noqa: B027
         """Stop all processes."""
@@ -65,14 +70,17 @@ def show_command(command: Sequence[str]) -> str:
 
 def not_started(command: Sequence[str], error: OSError) -> CannotStart:
     cause = error.strerror
-    if isinstance(error, FileNotFoundError) and not os.path.dirname(command[0]):
+    evidence = None
+    if isinstance(error, FileNotFoundError) and os.path.dirname(command[0]):
+        evidence = Evidence((ErrorFacts(path=command[0]),))
+    elif isinstance(error, FileNotFoundError):
         cause = "it is not on PATH"
-    return CannotStart(f"cannot start the searcher `{command[0]}`: {cause}")
+    return CannotStart(f"cannot start the searcher `{command[0]}`: {cause}", evidence=evidence)
 
 
 def not_ready(seconds: float, last: SearchFailed) -> CannotStart:
     reason = f"the searcher was not ready within `start_timeout` ({seconds:g} s): {last.reason}"
-    return CannotStart(reason, last.detail)
+    return CannotStart(reason, last.detail, error=NotReady.error)
 
 
 def with_last_words(reason: str, log: str) -> str:

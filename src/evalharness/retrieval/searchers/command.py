@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from evalharness.config import CommandSearcher
-from evalharness.process import Workspace, run_to_end
-from evalharness.retrieval.failures import SearchFailed
+from evalharness.process import Finished, Workspace, run_to_end
+from evalharness.retrieval.failures import SearchFailed, TimedOut
 from evalharness.retrieval.replies import read_reply
 from evalharness.retrieval.searchers.base import (
     Searcher,
@@ -15,6 +15,7 @@ from evalharness.retrieval.searchers.base import (
     show_command,
     with_last_words,
 )
+from evalharness.scenarios.causes.evidence import evidence_in_text, exit_kind
 
 
 class Command(Searcher):
@@ -32,18 +33,30 @@ class Command(Searcher):
         try:
             done = run_to_end(command, self._workspace.root, self._workspace.env, self._workspace.timeout)
         except ValueError as error:
-            raise SearchFailed(f"the query cannot be passed as an argument: {error}") from error
+            reason = f"the query cannot be passed as an argument: {error}"
+            raise SearchFailed(reason, error="unsendable query") from error
         except OSError as error:
             if error.errno == errno.E2BIG:
-                raise SearchFailed("the query is too long to pass as an argument") from error
+                reason = "the query is too long to pass as an argument"
+                raise SearchFailed(reason, error="unsendable query") from error
             raise not_started(command, error) from error
         printed = done.stdout.decode(errors="replace")
         if done.problem:
-            log = done.stderr or printed[-1000:].strip()
-            raise SearchFailed(with_last_words(f"the searcher {done.problem}", log if done.code else ""), log)
+            raise _failure(done, done.stderr or printed[-1000:].strip())
         files = read_reply(printed, self._settings)
         if not printed.strip() and re.search(r"(?im)^(?:[\w.]*error|fatal|traceback)\b", done.stderr):
-            raise SearchFailed(
-                with_last_words("the searcher printed only an error", done.stderr), done.stderr
-            )
+            reason = with_last_words("the searcher printed only an error", done.stderr)
+            raise SearchFailed(reason, done.stderr, evidence=evidence_in_text(done.stderr))
         return files
+
+
+def _failure(done: Finished, log: str) -> SearchFailed:
+    reason = f"the searcher {done.problem}"
+    if done.code:
+        # A signal ends a process whatever it last said.
+        evidence = evidence_in_text(log) if done.code > 0 else None
+        reason = with_last_words(reason, log)
+        return SearchFailed(reason, log, cause="crashed", error=exit_kind(done.code), evidence=evidence)
+    if "timed out" in reason:
+        return SearchFailed(reason, log, cause="timeout", error=TimedOut.error)
+    return SearchFailed(reason, log, cause="crashed", error="unreadable reply")

@@ -5,22 +5,26 @@ import re
 import socket
 import string
 import time
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote, urljoin, urlsplit
 
 from evalharness.config import HttpSearcher
 from evalharness.findings import shorten
 from evalharness.process import Workspace
-from evalharness.retrieval.failures import CannotStart, NoAnswer, NotReady, SearchFailed
+from evalharness.retrieval.failures import CannotStart, NoAnswer, NotReady, SearchFailed, TimedOut
 from evalharness.retrieval.replies import read_reply
 from evalharness.retrieval.searchers.base import Searcher, fill, fill_command, show_command
 from evalharness.retrieval.searchers.service import Service, check_ready, wait_until_ready
-from evalharness.retrieval.searchers.web import Unreachable, WebClient
+from evalharness.retrieval.searchers.web import Response, Unreachable, WebClient
+from evalharness.scenarios.causes.evidence import ErrorFacts, Evidence
+from evalharness.scenarios.causes.services import REFUSALS
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _BUSY_STATUSES = (202, 425, 503)
 _DEFAULT_BODY = {"query": "{query}", "limit": "{limit}"}
 _PORTS = {"http": 80, "https": 443}
+_NO_CONNECTION = Evidence((ErrorFacts(classes=("ConnectionError",)),))
 
 
 class Http(Searcher):
@@ -63,19 +67,25 @@ class Http(Searcher):
         if self._settings.body is not None or "{query}" not in self._settings.http:
             body = json.dumps(fill(self._settings.body or _DEFAULT_BODY, values)).encode()
         service = self._service
+        logged = service.log_size() if service else 0
         try:
             text = self._ask(_address(self._settings.http, values), body, self._workspace.timeout)
             if not text:  # as when a service dies after its headers
-                raise NoAnswer("the searcher's reply is empty")
+                raise NoAnswer("the searcher's reply is empty", error="empty reply")
             return read_reply(text, self._settings)
         except NoAnswer as failure:
             if service:
                 self._suspect = service
-                failure = NoAnswer(service.ending(0.5) or failure.reason, service.log())
-            elif isinstance(failure, Unreachable) and not self._reached:
-                raise CannotStart(failure.reason, "Start the service, or set `searcher.start`.") from None
+                failure = service.ending(0.5, logged) or failure
+                failure.detail = service.log() or None
+            elif not self._settings.start and not isinstance(failure, TimedOut):
+                failure.evidence = _NO_CONNECTION
+                if isinstance(failure, Unreachable) and not self._reached:
+                    failure.detail = "Start the service, or set `searcher.start`."
+                    raise failure.at_start() from None
             raise self._redacted(failure) from None
         except SearchFailed as failure:
+            failure.log = service.log(logged) if service else ""
             raise self._redacted(failure) from None
 
     def close(self) -> None:
@@ -115,7 +125,7 @@ class Http(Searcher):
     def _probe(self, seconds: float) -> None:
         if self._service:
             if ending := self._service.ending():
-                raise CannotStart(ending)
+                raise ending.at_start()
             if not self._is_listening():
                 raise NotReady("nothing listens at its address")
         if self._settings.ready:
@@ -132,14 +142,26 @@ class Http(Searcher):
         response = client.ask(address, body, timeout)
         self._reached = True
         if response.status in _BUSY_STATUSES or not 200 <= response.status < 300:
-            kind = NotReady if response.status in _BUSY_STATUSES else SearchFailed
-            raise kind(f"the searcher answered HTTP {response.status}", shorten(response.text.strip(), 1000))
+            raise self._failure(response)
         return "[]" if response.status == 204 else response.text
+
+    def _failure(self, response: Response) -> SearchFailed:
+        kind = NotReady if response.status in _BUSY_STATUSES else SearchFailed
+        error, body = f"HTTP {response.status}", shorten(response.text.strip(), 1000)
+        failure = kind(f"the searcher answered {error}", body, error=error)
+        # A service that we start is under test, so its 500 is its own fault.
+        if response.status in REFUSALS or not self._settings.start:
+            facts = ErrorFacts(status=response.status, retry_after=response.retry_after)
+            if response.status in REFUSALS:  # the body may say that credit ran out
+                facts = replace(facts, message=body)
+            failure.evidence = Evidence((facts,))
+        return failure
 
     def _headers(self) -> dict[str, str]:
         def value_of(variable: re.Match[str]) -> str:
             if not (value := self._workspace.env.get(variable[1], "").strip()):
-                raise CannotStart(f"`searcher.headers` needs the environment variable {variable[1]}")
+                reason = f"`searcher.headers` needs the environment variable {variable[1]}"
+                raise CannotStart(reason, evidence=Evidence((ErrorFacts(variables=(variable[1],)),)))
             self._secrets.append(value)
             return value
 
@@ -150,7 +172,8 @@ class Http(Searcher):
         reason, detail = failure.reason, failure.detail or ""
         for secret in self._secrets:
             reason, detail = reason.replace(secret, "…"), detail.replace(secret, "…")
-        return type(failure)(reason, detail)
+        failure.reason, failure.detail = reason, detail or None
+        return failure
 
 
 def _address(template: str, values: dict[str, str | int]) -> str:

@@ -14,6 +14,7 @@ from evalharness.retrieval.failures import CannotStart, NoAnswer, NotReady, Sear
 from evalharness.retrieval.replies import STILL_INDEXING, check_reply, read_reply
 from evalharness.retrieval.searchers.base import Searcher, fill, fill_command, show_command
 from evalharness.retrieval.searchers.service import Service, check_ready, wait_until_ready
+from evalharness.scenarios.causes.evidence import Evidence, evidence_in_text
 
 try:
     from mcp import types
@@ -33,6 +34,7 @@ class Mcp(Searcher):
         self._workspace = workspace
         self._values = {"corpus": str(corpus)}
         self._running: tuple[Service, McpClient] | None = None
+        self._logged = 0  # the size of the server's log before the last call
         self._tool = ""
         self._arguments: dict[str, Any] = {}
         self._ceiling: int | None = None
@@ -49,6 +51,7 @@ class Mcp(Searcher):
         service = Service(command, self._workspace, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         client = McpClient(service.process)
         self._running = service, client
+        self._logged = 0
         try:
             tools = {tool.name: tool for tool in client.greet(self._settings.start_timeout)}
             self._tool = _choose_tool(self._settings.tool, tools)
@@ -58,7 +61,7 @@ class Mcp(Searcher):
                 _choose_tool(self._settings.ready, tools)
                 wait_until_ready(self._probe, deadline, self._settings)
         except SearchFailed as failure:
-            raise CannotStart(*self._give_up(failure)) from None
+            raise self._give_up(failure).at_start() from None
         return True
 
     def search(self, query: str, limit: int) -> list[str]:
@@ -67,7 +70,7 @@ class Mcp(Searcher):
         try:
             result = self._call(self._tool, arguments, self._workspace.timeout)
         except NoAnswer as failure:
-            raise NoAnswer(*self._give_up(failure)) from None
+            raise self._give_up(failure) from None
         if self._settings.pattern:
             return read_reply("\n".join(_texts(result)), self._settings)
         if result.structured_content is not None:
@@ -80,12 +83,19 @@ class Mcp(Searcher):
 
     def _call(self, tool: str, arguments: dict[str, Any], timeout: float) -> types.CallToolResult:
         assert self._running
-        result = self._running[1].call(tool, arguments, timeout)
+        service, client = self._running
+        self._logged = service.log_size()
+        result = client.call(tool, arguments, timeout)
         if result.is_error:
             said = "\n".join(_texts(result))
             check_reply(said)
             kind = NotReady if STILL_INDEXING.search(said) else SearchFailed
-            raise kind(f"the searcher reported an error: {shorten(said, 200)}", self._running[0].log())
+            errors = evidence_in_text(said).errors
+            # The SDK for Python keeps an exception from the client, and logs it.
+            if "Traceback" in (log := service.log(self._logged)):
+                errors += evidence_in_text(log).errors
+            reason = f"the searcher reported an error: {shorten(said, 200)}"
+            raise kind(reason, service.log(), evidence=Evidence(errors))
         return result
 
     def _probe(self, seconds: float) -> None:
@@ -93,11 +103,12 @@ class Mcp(Searcher):
         result = self._call(self._settings.ready, {}, seconds)
         check_ready("\n".join(_texts(result)) or json.dumps(result.structured_content), self._settings)
 
-    def _give_up(self, failure: SearchFailed) -> tuple[str, str | None]:
+    def _give_up(self, failure: SearchFailed) -> SearchFailed:
         """Stop the server, and say why."""
         assert self._running
         service = self._running[0]
-        why = service.ending(0.5) or failure.reason, failure.detail or service.log()
+        why = service.ending(0.5, self._logged) or failure
+        why.detail = failure.detail or service.log() or None
         self._stop(gently=False)
         return why
 

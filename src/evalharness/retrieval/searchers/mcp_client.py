@@ -17,7 +17,8 @@ from mcp.shared.message import SessionMessage
 
 from evalharness import __version__
 from evalharness.process import MAX_REPLY_BYTES
-from evalharness.retrieval.failures import NoAnswer, SearchFailed
+from evalharness.retrieval.failures import NoAnswer, SearchFailed, TimedOut, Unreadable
+from evalharness.scenarios.causes.evidence import evidence_in_text
 
 T = TypeVar("T")
 
@@ -63,15 +64,15 @@ class McpClient:
         try:
             return self._portal.call(timed)
         except TimeoutError as error:
-            raise NoAnswer(f"the searcher timed out after {timeout:g} s") from error
+            raise TimedOut(timeout) from error
         except MCPError as error:
             if error.code == types.CONNECTION_CLOSED and "closed" in error.message.lower():
                 raise NoAnswer("the searcher closed its output, or sent too large a reply") from error
-            raise SearchFailed(f"the searcher reported an error: {error.message}") from error
+            reason = f"the searcher reported an error: {error.message}"
+            raise SearchFailed(reason, evidence=evidence_in_text(error.message)) from error
         except (ValueError, RuntimeError) as error:
-            raise SearchFailed(
-                "cannot read the searcher's reply: it breaks the protocol", str(error)
-            ) from error
+            reason = "cannot read the searcher's reply: it breaks the protocol"
+            raise SearchFailed(reason, str(error), error=Unreadable.error) from error
 
 
 @contextlib.asynccontextmanager

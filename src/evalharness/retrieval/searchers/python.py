@@ -21,18 +21,31 @@ class Python(Searcher):
         try:
             self._function.start()
         except CannotCall as failure:
-            raise CannotStart(failure.reason, failure.detail) from None
+            raise self._cannot_start(failure) from None
         return False
 
     def search(self, query: str, limit: int) -> list[str]:
         try:
             reply = self._function.call([query, str(self._corpus), limit])
         except CannotCall as failure:
-            raise CannotStart(failure.reason, failure.detail) from None
+            raise self._cannot_start(failure) from None
         except CallFailed as failure:
             subject = "" if failure.reason.startswith("the ") else "the searcher "
-            raise SearchFailed(subject + failure.reason, failure.detail) from None
+            raise SearchFailed(
+                subject + failure.reason,
+                failure.detail,
+                cause=failure.cause,
+                error=failure.error,
+                evidence=self._function.evidence,
+            ) from None
         return read_reply(reply, self._settings)
+
+    def unset_variables(self) -> tuple[str, ...]:
+        return self._function.evidence.unset_earlier
 
     def close(self) -> None:
         self._function.close()
+
+    def _cannot_start(self, failure: CannotCall) -> CannotStart:
+        evidence = self._function.evidence
+        return CannotStart(failure.reason, failure.detail, error=failure.error, evidence=evidence)

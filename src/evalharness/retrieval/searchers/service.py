@@ -1,6 +1,7 @@
 """What the searchers that live for a whole run share: their process, and waiting for it."""
 
 import contextlib
+import os
 import subprocess
 import tempfile
 import threading
@@ -11,11 +12,14 @@ from typing import Any
 from evalharness.config import ServiceSearcher
 from evalharness.findings import shorten
 from evalharness.process import Child, Workspace, describe_exit, tail
-from evalharness.retrieval.failures import CannotStart, NotReady, SearchFailed
+from evalharness.retrieval.failures import NoAnswer, NotReady, SearchFailed
 from evalharness.retrieval.replies import check_reply
 from evalharness.retrieval.searchers.base import POLL_SECONDS, not_ready, not_started, with_last_words
+from evalharness.scenarios.causes.evidence import evidence_in_text, exit_kind
 
 GRACE_SECONDS = 2.0
+
+_LOG_BYTES = 4000
 
 
 class Service:
@@ -32,16 +36,30 @@ class Service:
             raise not_started(command, error) from error
         self.process = self._child.process
 
-    def log(self) -> str:
+    def log(self, since: int = 0) -> str:
+        """Its end, less the first `since` bytes."""
+        limit = min(self.log_size() - since, _LOG_BYTES)
         with self._log_lock:
-            return "" if self._log.closed else tail(self._log)
+            return "" if self._log.closed or limit <= 0 else tail(self._log, limit)
 
-    def ending(self, wait: float = 0.0) -> str | None:
-        """How it ended, if it has or does within `wait` seconds."""
+    def log_size(self) -> int:
+        with self._log_lock:
+            return 0 if self._log.closed else os.fstat(self._log.fileno()).st_size
+
+    def ending(self, wait: float = 0.0, since: int = 0) -> NoAnswer | None:
+        """How it ended, if it has or does within `wait` seconds.
+
+        It survived what the first `since` bytes of its log tell.
+        """
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(wait)
         code = self.process.returncode
-        return None if code is None else with_last_words(f"the searcher {describe_exit(code)}", self.log())
+        if code is None:
+            return None
+        log = self.log()
+        reason = with_last_words(f"the searcher {describe_exit(code)}", log)
+        evidence = evidence_in_text(self.log(since)) if code >= 0 else None
+        return NoAnswer(reason, log, error=exit_kind(code), evidence=evidence)
 
     def stop(self, *, gently: bool) -> None:
         """`gently` gives it a moment to save its index, or to stop its container."""
@@ -64,7 +82,7 @@ def wait_until_ready(probe: Callable[[float], None], deadline: float, settings: 
             if time.monotonic() > deadline:
                 raise not_ready(settings.start_timeout, busy) from None
         except SearchFailed as failure:
-            raise CannotStart(failure.reason, failure.detail) from None
+            raise failure.at_start() from None
         time.sleep(POLL_SECONDS)
 
 

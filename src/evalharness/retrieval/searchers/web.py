@@ -10,17 +10,20 @@ from http.client import HTTPException, HTTPResponse, IncompleteRead
 from urllib.parse import urlsplit
 
 from evalharness.process import MAX_REPLY_BYTES
-from evalharness.retrieval.failures import NoAnswer, SearchFailed
+from evalharness.retrieval.failures import NoAnswer, SearchFailed, TimedOut, Unreadable
 
 
 class Unreachable(NoAnswer):
     """No connection was made."""
+
+    error = "unreachable"
 
 
 @dataclass(frozen=True)
 class Response:
     status: int
     text: str
+    retry_after: str | None
 
 
 class WebClient:
@@ -40,16 +43,18 @@ class WebClient:
         deadline = time.monotonic() + timeout
         try:
             with self._opener.open(urllib.request.Request(address, body, headers), timeout=timeout) as reply:
-                return Response(reply.status, _read(reply, deadline).decode(errors="replace"))
+                text = _read(reply, deadline).decode(errors="replace")
+                return Response(reply.status, text, reply.headers.get("Retry-After"))
         except urllib.error.URLError as error:
             cause = getattr(error.reason, "strerror", None) or error.reason
             raise Unreachable(f"cannot reach the searcher: {cause}") from error
         except TimeoutError as error:
-            raise NoAnswer(f"the searcher timed out after {timeout:g} s") from error
+            raise TimedOut(timeout) from error
         except (OSError, HTTPException) as error:
             raise NoAnswer("the searcher broke off the connection") from error
         except ValueError as error:  # its text may hold a secret
-            raise SearchFailed("the address or a header holds a character that HTTP forbids") from error
+            reason = "the address or a header holds a character that HTTP forbids"
+            raise SearchFailed(reason, error="unsendable query") from error
 
 
 def _read(reply: HTTPResponse, deadline: float) -> bytes:
@@ -57,7 +62,7 @@ def _read(reply: HTTPResponse, deadline: float) -> bytes:
     while chunk := reply.read1(2**16):
         data += chunk
         if len(data) > MAX_REPLY_BYTES:
-            raise SearchFailed(f"the searcher's reply is over {MAX_REPLY_BYTES // 2**20} MiB")
+            raise Unreadable(f"the searcher's reply is over {MAX_REPLY_BYTES // 2**20} MiB")
         if time.monotonic() > deadline:
             raise TimeoutError
     if reply.length:  # fewer bytes came than were promised

@@ -85,7 +85,10 @@ function explainBuild(failure) {
   const lines = failure.errors.map(({ location: at, text }) =>
     at ? `${at.file}:${at.line}: ${text}` : text,
   );
-  throw new Problem("error", `cannot compile ${lines[0]}`, { traceback: lines.slice(1).join("\n") });
+  throw new Problem("error", `cannot compile ${lines[0]}`, {
+    traceback: lines.slice(1).join("\n"),
+    errors: [{ type: "BuildFailure", message: lines.join("\n") }],
+  });
 }
 
 /** Gives each file its own `import.meta` and `__dirname`, which would otherwise be the bundle's. */

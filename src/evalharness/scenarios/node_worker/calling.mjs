@@ -1,5 +1,6 @@
 // Loading a module, and running one case on it.
 import { findExport, namesIn } from "./exports.mjs";
+import { factsOf } from "./facts.mjs";
 import { withFixtures } from "./fixtures.mjs";
 import { formOf, MAX_ITEMS } from "./forms.mjs";
 import { importUnit } from "./importing.mjs";
@@ -41,6 +42,7 @@ async function examine(module, request) {
   } catch (error) {
     if (error instanceof Problem) throw error;
     reply.raised = describe(error);
+    reply.errors = factsOf(error);
     result = viewOfError(error, reply.raised);
   }
   try {
@@ -49,6 +51,11 @@ async function examine(module, request) {
     throw Problem.from(error, "fail", "reading the returned value raised");
   }
   if (request.probes) reply.answers = await answerAll(request.probes, result);
+  for (const answer of reply.answers ?? []) {
+    if (!answer || !("raised" in answer)) continue;
+    reply.errors ??= factsOf(answer.raised);
+    delete answer.raised;
+  }
   return reply;
 }
 
@@ -105,7 +112,8 @@ async function listed(result) {
   const items = [];
   for await (const item of result) {
     if (items.push(item) > MAX_ITEMS) {
-      throw new Problem("fail", `yielded more than ${MAX_ITEMS.toLocaleString("en-US")} items`);
+      const reason = `yielded more than ${MAX_ITEMS.toLocaleString("en-US")} items`;
+      throw new Problem("fail", reason, { cause: "raised", error: "too many items" });
     }
   }
   return items;

@@ -43,6 +43,7 @@ export function kindOf(original) {
 export function keyText(key) {
   if (typeof key === "string") return key;
   const form = formOf(key);
+  if (form?.$ === "hidden") return "{}";
   const bare = form?.$ ? (form.v ?? form.$) : form;
   return typeof bare === "string" ? bare : JSON.stringify(bare);
 }
@@ -100,6 +101,8 @@ class Former {
     const entries = Object.entries(value);
     // A promise or an iterator must not pass for an empty object.
     if (entries.length === 0 && value[Symbol.toStringTag]) return opaque(`<${value[Symbol.toStringTag]}>`);
+    const isInstance = classNames(value).length > 1; // it may have private fields
+    if (entries.length === 0 && isInstance) return { $: "hidden" };
     return this.#mapping(entries);
   }
 

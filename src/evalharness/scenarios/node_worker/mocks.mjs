@@ -1,6 +1,7 @@
 // Each function that a suite mocks is wrapped once, before anything copies it. The wrapper passes calls
 // on, except while a case that mocks it is running.
 import { findExport } from "./exports.mjs";
+import { raisedByMocks } from "./facts.mjs";
 import { Problem } from "./problems.mjs";
 
 const { structuredClone } = globalThis;
@@ -41,7 +42,10 @@ function makeError([name, message], unit) {
 function wrap(original, target, isAsync) {
   const respond = (mock) => {
     mock.called = true;
-    if (mock.error) throw mock.error;
+    if (mock.error) {
+      raisedByMocks.add(mock.error);
+      throw mock.error;
+    }
     return structuredClone(mock.value);
   };
   const promises = isAsync || original[Symbol.toStringTag] === "AsyncFunction";

@@ -3,6 +3,7 @@ import { classNames, errorType, formOf, keyText, kindOf } from "./forms.mjs";
 import { summary } from "./problems.mjs";
 
 const ABSENT = Symbol("absent");
+const REASON_LENGTH = 2000;
 
 /** What assertions see beside `throws`: `type`, `message`, and the error's own properties. */
 export function viewOfError(error, { type, message }) {
@@ -32,7 +33,7 @@ export async function answerAll(probes, result) {
       try {
         if (probe?.[key]) answers[index] = await answer(probe, result);
       } catch (error) {
-        answers[index] = { error: summary(error) };
+        answers[index] = { error: summary(error), raised: error };
       }
     }
   }
@@ -45,7 +46,23 @@ async function check(probe, result) {
   const [value, ...others] = evaluate(result);
   if (others.length > 0) throw new TypeError("it gives several values: join them with `&&`");
   if (typeof value === "function") throw new TypeError("it gives a function, which is always true: call it");
-  return { truth: Boolean(await value) };
+  const [passed, reason] = verdictIn(await value);
+  const answer = { truth: Boolean(passed) };
+  if (typeof reason === "string") answer.reason = reason.slice(0, REASON_LENGTH);
+  if (typeof passed === "number" || typeof passed?.score === "number") answer.number = true;
+  return answer;
+}
+
+/** What to test for truth, and why. A verdict in an object would always be true. */
+function verdictIn(value) {
+  if (typeof value !== "object" || value === null) return [value];
+  if (Array.isArray(value) && value.length === 2) {
+    const [passed, reason] = value;
+    const isTruth = typeof passed === "boolean" || (typeof passed === "number" && passed % 1 !== 0);
+    if (isTruth && typeof (reason ?? "") === "string") return value;
+  }
+  const key = ["pass", "passed"].find((name) => name in value && typeof value[name] !== "function");
+  return key ? [value[key], value.reason ?? value.message] : [value];
 }
 
 function look({ path, want }, result) {

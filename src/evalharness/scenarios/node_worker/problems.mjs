@@ -1,4 +1,5 @@
 // Errors as the supervisor sees them.
+import { factsOf } from "./facts.mjs";
 import { classNames, errorType } from "./forms.mjs";
 
 const MESSAGE_LENGTH = 100_000;
@@ -12,7 +13,8 @@ export class Problem {
 
   static from(error, status, reason) {
     if (error instanceof Problem) return error;
-    return new Problem(status, `${reason} ${summary(error)}`, { traceback: userStack(error) });
+    const facts = { traceback: userStack(error), errors: factsOf(error) };
+    return new Problem(status, `${reason} ${summary(error)}`, facts);
   }
 }
 

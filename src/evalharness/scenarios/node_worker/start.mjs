@@ -2,8 +2,10 @@
 import fs from "node:fs";
 
 import { load, runCase } from "./calling.mjs";
+import { factsOf, raisedByMocks } from "./facts.mjs";
 import { Problem, userStack } from "./problems.mjs";
 import { Surroundings } from "./surroundings.mjs";
+import { Lookups } from "./variables.mjs";
 
 // After this long the rest of a batch goes back, so that idle workers can share slow cases.
 const BATCH_MILLISECONDS = 50;
@@ -16,7 +18,8 @@ const now = performance.now.bind(performance);
 const exit = process.exit.bind(process);
 
 const [requests, replies, log] = process.argv.splice(2).map(Number);
-const surroundings = new Surroundings(log);
+const lookups = new Lookups(send);
+const surroundings = new Surroundings(log, lookups);
 const buffer = Buffer.alloc(2 ** 16);
 
 /** The next batch, or null at the end. The supervisor sends one line and then waits. */
@@ -46,8 +49,10 @@ function send(reply) {
 /** As `work`, but it rejects once nothing is left that could settle it. */
 function unlessStuck(work, status) {
   return new Promise((resolve, reject) => {
+    const facts = { cause: "timeout", error: "timeout" };
+    const problem = () => new Problem(status, "waited for a promise that never settles", facts);
     // The extra turn keeps Node from exiting while we deal with it.
-    const stuck = () => setImmediate(reject, new Problem(status, "waited for a promise that never settles"));
+    const stuck = () => setImmediate(reject, problem());
     process.once("beforeExit", stuck);
     work.then(resolve, reject).finally(() => process.off("beforeExit", stuck));
   });
@@ -55,6 +60,8 @@ function unlessStuck(work, status) {
 
 async function answer(request) {
   let reply;
+  lookups.beginRequest();
+  raisedByMocks.clear();
   try {
     reply = await (request.load
       ? unlessStuck(load(request), "error")
@@ -64,6 +71,7 @@ async function answer(request) {
     reply = { ...error.reply };
   }
   await new Promise(setImmediate); // an unhandled rejection must surface in its own case
+  if (raisedByMocks.size > 0) reply.mock_raised = true;
   if (request.load) surroundings.remember(); // what an import sets up is meant to last
   surroundings.restore();
   reply.printed = surroundings.takeOutput();
@@ -86,7 +94,13 @@ async function serve() {
 
 function crash(error) {
   writeSync(log, `Uncaught ${userStack(error)}\n`);
-  exit(1);
+  const facts = { errors: factsOf(error) };
+  if (raisedByMocks.size > 0) facts.mock_raised = true;
+  try {
+    send({ note: "uncaught", facts });
+  } finally {
+    exit(1); // even if the supervisor has gone
+  }
 }
 
 if (Number.parseInt(process.versions.node, 10) < 20)

@@ -15,20 +15,27 @@ export class Surroundings {
   #writers;
   #resources;
 
-  constructor(log) {
+  constructor(log, lookups) {
     this.#log = log;
     // Reading all of process.env takes longer than a quick case, so we watch for writes instead.
     const noting = (action) => (target, name, value) => {
       this.#envChanged = true;
-      return Reflect[action](target, name, value);
+      const done = Reflect[action](target, name, value);
+      lookups.wrote(name, target[name]);
+      return done;
+    };
+    const reading = (action) => (target, name) => {
+      lookups.read(name, target[name]);
+      return Reflect[action](target, name);
     };
     const traps = ["set", "deleteProperty", "defineProperty"].map((action) => [action, noting(action)]);
+    traps.push(...["get", "has"].map((action) => [action, reading(action)]));
     process.env = this.#env = new Proxy(process.env, Object.fromEntries(traps));
     this.remember();
   }
 
   remember() {
-    this.#variables = { ...process.env };
+    this.#variables = { ...(process.env === this.#env ? this.#realEnv : process.env) };
     this.#console = { ...console };
     this.#writers = [process.stdout.write, process.stderr.write];
     this.#resources = process.getActiveResourcesInfo().length;

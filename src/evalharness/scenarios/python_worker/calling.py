@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from . import awaiting, fixtures, mocks, probes
+from .facts import facts_of
 from .forms import MAX_ITEMS, form_of
 from .importing import import_file
 from .problems import Problem, describe
@@ -58,7 +59,11 @@ def _observe(module: Any, request: dict[str, Any]) -> dict[str, Any]:
     else:
         reply = _examine(module, request)
     if "raised" in reply:  # only now, since a traceback is made with functions that may be mocked
+        reply["errors"] = facts_of(reply["raised"])
         reply["raised"] = describe(reply["raised"])
+    for answer in reply.get("answers", ()):
+        if answer and (error := answer.pop("raised", None)) is not None and "errors" not in reply:
+            reply["errors"] = facts_of(error)
     return reply
 
 
@@ -152,7 +157,9 @@ def _settled(result: Any) -> Any:
     else:
         return result
     if len(items) > MAX_ITEMS:
-        raise Problem("fail", f"yielded more than {MAX_ITEMS:,} items")
+        raise Problem(
+            "fail", f"yielded more than {MAX_ITEMS:,} items", cause="raised", error="too many items"
+        )
     return items
 
 

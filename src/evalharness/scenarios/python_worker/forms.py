@@ -14,6 +14,8 @@ from collections.abc import Iterator, Mapping, Sequence, Set, ValuesView
 from json import dumps  # taken now, since a case may mock it
 from typing import Any
 
+from .tables import columns_of, is_frame
+
 MAX_ITEMS = 1_000_000
 MAX_CHARACTERS = 4_000_000
 MAX_DEPTH = 100
@@ -58,7 +60,7 @@ def kind_of(value: Any) -> str:
 def key_text(key: Any) -> str:
     form = key if type(key) is str else form_of(key)
     if isinstance(form, dict) and "$" in form:
-        form = form.get("v")
+        form = {} if form["$"] == "hidden" else form.get("v")
     return form if isinstance(form, str) else dumps(form)
 
 
@@ -85,6 +87,10 @@ def _simplified(value: Any) -> Any:
         return str(value)
     if callable(getattr(type(value), "tolist", None)):  # arrays and NumPy's scalars
         return _simplified(value.tolist())
+    if type(value).__name__ == "Series" and hasattr(value, "to_list"):  # polars
+        return value.to_list()
+    if type(value).__name__ == "NAType":  # pandas' empty cell
+        return None
     if isinstance(value, numbers.Real) and not isinstance(value, (int, float)):
         return float(value)
     return value
@@ -169,8 +175,10 @@ class _Former:
             return _opaque(f"<{cls.__name__} {getattr(value, '__name__', '')}>")
         if isinstance(value, (io.IOBase, Iterator)) and not hasattr(value, "__dict__"):
             return _opaque(f"<{cls.__name__}>")
+        if is_frame(value):
+            return self._mapping(columns_of(value))
         if fields := _fields(value):
             return self.form(fields)
         if cls.__str__ is not object.__str__ or cls.__repr__ is not object.__repr__:
             return _opaque(self.form(_ADDRESS.sub("", str(value))))
-        return {}
+        return {"$": "hidden"}

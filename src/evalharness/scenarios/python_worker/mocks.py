@@ -15,6 +15,7 @@ from json import loads
 from types import ModuleType
 from typing import Any
 
+from .facts import raised_by_mocks
 from .importing import ROOT, import_file, is_project_file
 from .problems import Problem
 
@@ -72,6 +73,7 @@ class StandIn:
     def _respond(self) -> Any:
         self.called = True
         if self._error is not None:
+            raised_by_mocks.append(self._error)
             raise self._error.with_traceback(None)
         return loads(self._value)
 

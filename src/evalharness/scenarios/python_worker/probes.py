@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
+import numbers
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -11,8 +12,12 @@ from typing import Any
 from .awaiting import wait_for
 from .forms import class_names, form_of, key_text, kind_of
 from .problems import message_of, summary
+from .tables import columns_of, is_frame
 
 _ABSENT = object()
+_PASS_KEYS = ("pass", "passed", "pass_")
+_REASON_KEYS = ("reason", "message")
+_REASON_LENGTH = 2000
 
 
 class Raised(dict[str, Any]):
@@ -37,16 +42,49 @@ def answer_all(probes: list[Any], result: Any) -> list[Any]:
             try:
                 answers[index] = _check(probe["check"], result) if "check" in probe else _look(probe, result)
             except BaseException as error:
-                answers[index] = {"error": summary(error)}
+                answers[index] = {"error": summary(error), "raised": error}
     return answers
 
 
 def _check(expression: str, result: Any) -> dict[str, Any]:
-    code = compile(f"_truth({expression}\n)", "<check>", "eval")
-    return {"truth": eval(code, {"_truth": _truth, "result": result, "math": math, "re": re})}
+    code = compile(f"_settled({expression}\n)", "<check>", "eval")
+    value = eval(code, {"_settled": _settled, "result": result, "math": math, "re": re})
+    passed, reason = _verdict(value)
+    answer: dict[str, Any] = {"truth": bool(passed)}
+    if isinstance(reason, str):
+        answer["reason"] = reason[:_REASON_LENGTH]
+    if _is_number(passed) or _is_number(_field(passed, ("score",))):
+        answer["number"] = True
+    return answer
 
 
-def _truth(value: Any, *others: Any) -> bool:
+def _verdict(value: Any) -> tuple[Any, Any]:
+    """What to test for truth, and why. A verdict in a container would always be true."""
+    if isinstance(value, (tuple, list)) and len(value) == 2:
+        passed, reason = value
+        is_truth = kind_of(passed) == "boolean" or isinstance(passed, float)
+        if is_truth and (reason is None or isinstance(reason, str)):
+            return passed, reason
+    passed = _field(value, _PASS_KEYS)
+    if passed is _ABSENT:
+        return value, None
+    return passed, _field(value, _REASON_KEYS)
+
+
+def _field(value: Any, names: Sequence[str]) -> Any:
+    """The first of these keys or attributes that the value has."""
+    for name in names:
+        found = value.get(name, _ABSENT) if isinstance(value, Mapping) else getattr(value, name, _ABSENT)
+        if found is not _ABSENT and not callable(found):
+            return found
+    return _ABSENT
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Number) and not isinstance(value, bool)
+
+
+def _settled(value: Any, *others: Any) -> Any:
     """Refuses what is true whatever the result: `a > b, "why"`, a method that was not called, a generator."""
     if others:
         raise TypeError("it gives several values: join them with `and`")
@@ -56,7 +94,7 @@ def _truth(value: Any, *others: Any) -> bool:
         raise TypeError("it gives a function, which is always true: call it")
     if isinstance(value, Iterator):
         raise TypeError("it gives an iterator, which is always true: put it in `all()` or `any()`")
-    return bool(value)
+    return value
 
 
 def _look(probe: dict[str, Any], value: Any) -> dict[str, Any]:
@@ -76,6 +114,8 @@ def _look(probe: dict[str, Any], value: Any) -> dict[str, Any]:
 
 
 def _step(value: Any, step: str | int) -> Any:
+    if is_frame(value) and not hasattr(value, str(step)):
+        value = columns_of(value)
     if isinstance(value, Mapping):
         if step in value:
             return value[step]
@@ -83,7 +123,7 @@ def _step(value: Any, step: str | int) -> Any:
             if key_text(key) == str(step):
                 return value[key]
     elif re.fullmatch("-?[0-9]+", str(step)):
-        indexed = isinstance(value, Sequence) or hasattr(value, "tolist")
+        indexed = isinstance(value, Sequence) or hasattr(value, "tolist") or hasattr(value, "to_list")
         return value[int(step)] if indexed and -len(value) <= int(step) < len(value) else _ABSENT
     elif isinstance(value, BaseException) and not hasattr(value, str(step)):
         return Raised(value).get(str(step), _ABSENT)

@@ -10,6 +10,7 @@ import sys
 import traceback
 from typing import Any
 
+from .facts import facts_of
 from .forms import class_names
 
 _OURS = (os.path.dirname(__file__) + os.sep, "<frozen importlib")
@@ -26,10 +27,11 @@ _MISFIT = re.compile(
 class Problem(Exception):
     """Ends a case before its assertions, as a `fail` or an `error`."""
 
-    def __init__(self, status: str, reason: str, cause: BaseException | None = None, **facts: Any) -> None:
-        self.reply = {"status": status, "reason": reason, **facts}
-        if cause is not None:
-            self.reply.update(reason=f"{reason} {summary(cause)}", traceback=user_traceback(cause))
+    def __init__(self, status: str, reason: str, raised: BaseException | None = None, **facts: Any) -> None:
+        self.reply: dict[str, Any] = {"status": status, "reason": reason, **facts}
+        if raised is not None:
+            self.reply["reason"] = f"{reason} {summary(raised)}"
+            self.reply.update(traceback=user_traceback(raised), errors=facts_of(raised))
 
 
 def message_of(error: BaseException) -> str:

@@ -10,7 +10,8 @@ from os import getpid
 from time import monotonic
 from typing import Any
 
-from . import calling, importing
+from . import calling, importing, variables
+from .facts import raised_by_mocks
 from .problems import Problem
 from .surroundings import Surroundings
 
@@ -29,6 +30,13 @@ def serve(preloaded: set[str]) -> None:
     decode, encode = JSONDecoder().decode, JSONEncoder(check_circular=False, separators=(",", ":")).encode
     pid = getpid()
     with open(requests, "rb") as reader, open(replies, "wb") as writer:
+
+        def send(message: dict[str, Any]) -> None:
+            if getpid() == pid:  # a child that a case forked must keep off the channel
+                writer.write(encode(message).encode() + b"\n")
+                writer.flush()
+
+        variables.watch(send)
         for line in reader:
             deadline = monotonic() + BATCH_SECONDS
             for request in decode(line.decode()):
@@ -37,18 +45,21 @@ def serve(preloaded: set[str]) -> None:
                     os._exit(0)
                 if monotonic() > deadline:
                     reply["last"] = True
-                writer.write(encode(reply).encode() + b"\n")
-                writer.flush()
+                send(reply)
                 if "last" in reply:
                     break
     os._exit(0)  # without waiting for threads that cases left
 
 
 def _answer(request: dict[str, Any], surroundings: Surroundings) -> dict[str, Any]:
+    variables.begin_request()
     try:
         reply = calling.load(request) if "load" in request else calling.run_case(request)
     except Problem as problem:
         reply = problem.reply
+    if raised_by_mocks:
+        reply["mock_raised"] = True
+        raised_by_mocks.clear()
     if "load" in request:
         surroundings.remember()  # what an import sets up is meant to last
     surroundings.restore()

@@ -1,0 +1,1 @@
+"""Why a call gave no answer, for both workers and every searcher."""

@@ -1,0 +1,34 @@
+// Telling the supervisor of each environment variable that is looked up in vain.
+
+const MAX_NAMES = 2000; // for one request
+
+export class Lookups {
+  #tell;
+  #toldNow = new Set();
+  #toldEver = new Set();
+
+  /** It is told at once, since the case may go on to hang or to crash. */
+  constructor(tell) {
+    this.#tell = tell;
+  }
+
+  beginRequest() {
+    this.#toldNow.clear();
+  }
+
+  /** An empty value counts as none: so CI passes a secret that it does not have. */
+  read(name, value) {
+    if (value || typeof name !== "string") return;
+    if (this.#toldNow.has(name) || this.#toldNow.size >= MAX_NAMES) return;
+    this.#toldNow.add(name);
+    this.#toldEver.add(name);
+    this.#tell({ note: "unset", name });
+  }
+
+  /** A loader of `.env` files may look each variable up before it sets it. */
+  wrote(name, value) {
+    if (!value || !this.#toldEver.delete(name)) return;
+    this.#toldNow.delete(name);
+    this.#tell({ note: "set", name });
+  }
+}
