@@ -72,7 +72,13 @@ def unavailable(*errors):
     ],
 )
 def test_what_a_searcher_meets(attempt, kind, bug):
-    texts = ["raise RateLimitError", "1 / 0", f"os.environ['{KEY}']", "open('built/index')", "os._exit(3)"]
+    texts = [
+        "raise RateLimitError('wait ' * 20)",
+        "1 / 0",
+        f"os.environ['{KEY}']",
+        "open('built/index')",
+        "os._exit(3)",
+    ]
     attempts = attempt(SEARCHERS[kind], *texts)
     lacks = unavailable("rate-limit", "unset-variable", "ignored-file")
     assert kinds(attempts) == [lacks[0], bug, *lacks[1:], ("crashed", "exit code 3")]

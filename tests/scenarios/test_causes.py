@@ -223,6 +223,12 @@ def test_throws_expects_only_what_it_names(folder, attempt, claude):
     assert attempts[3].outcome.reason.startswith("raised RateLimitError")
 
 
+def test_a_check_may_look_for_a_file_that_was_not_written(folder, attempt):
+    folder.write("app.py", "def export(): return 'built/out.csv'")
+    exports = case("export", [], check("custom", description="Writes", check="open(result).read()"))
+    assert kinds(attempt(exports)) == [WRONG]
+
+
 def test_a_mocks_error_is_never_unavailable(folder, attempt):
     bodies = [
         "os.getcwd()",

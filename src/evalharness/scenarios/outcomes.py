@@ -61,7 +61,10 @@ def lack_in(case: Scenario, reply: Reply, diagnoser: Diagnoser) -> Lack | None:
     if "status" in reply:
         return diagnoser.lack(evidence)
     if "raised" not in reply:  # a check raised, as it called the project's code
-        return diagnoser.lack(evidence, external_only=True)
+        lack = diagnoser.lack(evidence, external_only=True)
+        if lack and lack.error == IGNORED_FILE:
+            return None  # the check may be reading what the code should have written
+        return lack
     met = [each for each in _throws_of(case) if meets_throws(each, reply)]
     if not met:
         return diagnoser.lack(evidence)

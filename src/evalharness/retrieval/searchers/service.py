@@ -19,7 +19,8 @@ from evalharness.scenarios.causes.evidence import evidence_in_text, exit_kind
 
 GRACE_SECONDS = 2.0
 
-_LOG_BYTES = 4000
+_SHOWN_BYTES = 4000
+_SEARCHED_BYTES = 64_000
 
 
 class Service:
@@ -36,9 +37,9 @@ class Service:
             raise not_started(command, error) from error
         self.process = self._child.process
 
-    def log(self, since: int = 0) -> str:
-        """Its end, less the first `since` bytes."""
-        limit = min(self.log_size() - since, _LOG_BYTES)
+    def log(self, since: int | None = None) -> str:
+        """Its end to show, or what follows its first `since` bytes, to search."""
+        limit = _SHOWN_BYTES if since is None else min(self.log_size() - since, _SEARCHED_BYTES)
         with self._log_lock:
             return "" if self._log.closed or limit <= 0 else tail(self._log, limit)
 

@@ -108,5 +108,7 @@ def is_unwritten(error: ErrorFacts) -> bool:
     """Whether the error stands in for code that is yet to be written."""
     if "builtins.BaseException" in error.classes:
         return "NotImplementedError" in error.classes
-    # JavaScript has no class for it. A server's "501 Not Implemented" is something else.
-    return not error.status and _NOT_IMPLEMENTED.search(f"{error.type} {error.message}") is not None
+    # JavaScript has no class for it, and a server's "501 Not Implemented" is no stub.
+    if error.status or "501" in error.message:
+        return False
+    return _NOT_IMPLEMENTED.search(f"{error.type} {error.message}") is not None

@@ -13,6 +13,7 @@ _ERROR_LINE = re.compile(
     r"|(?i:error|fatal|panic))\b:? ?"
 )
 _PYTHON_LINK = re.compile(r"direct cause of the following|During handling of the above")
+_MARGIN = " " * 20
 _FRAME = re.compile(r"\s+at ")
 _ENVIRON_LOOKUP = re.compile(r"(?:environ\b|<frozen os>|\bos\.py\b)(?s:.*)\nKeyError: '(\w+)'")
 
@@ -69,7 +70,8 @@ def _facts(sent: Mapping[str, Any]) -> ErrorFacts:
 
 def evidence_in_text(text: str) -> Evidence:
     """The last error in a log, and its causes. Earlier ones were survived."""
-    lines = [line[:2000] for line in text.strip().splitlines()]
+    text = _unfolded(text)
+    lines = [line[:2000] for line in text.splitlines() if line.strip()]
     starts = [(index, found) for index, line in enumerate(lines) if (found := _ERROR_LINE.match(line))]
     if not starts:
         return Evidence((ErrorFacts(message="\n".join(lines[-1:])),))
@@ -86,6 +88,24 @@ def evidence_in_text(text: str) -> Evidence:
         errors.append(ErrorFacts(bare_name, message, (bare_name, found["name"]), variables=variables))
         end, is_caused_by_next = index, bool(found["link"])
     return Evidence(tuple(errors))
+
+
+def _unfolded(text: str) -> str:
+    """Undo the layout of rich's log handler, which MCP's SDK for Python installs.
+
+    It indents a traceback to a narrow column, pads each line, and breaks long words.
+    """
+    lines = text.splitlines()
+    folded = [line for line in lines if line.startswith(_MARGIN)]
+    if not any(line.lstrip().startswith(("Traceback", "The above")) for line in folded):
+        return text
+    margin = min(len(line) - len(line.lstrip()) for line in folded)
+    whole_words = ""
+    for line in lines:
+        is_broken_word = len(line) > margin and re.fullmatch(r"[^\s^]+", line[margin:])
+        whole_words += line.strip() + ("" if is_broken_word else "\n")
+    # Only an exception starts a line again.
+    return re.sub(r"\n(?![\w.]*[A-Z]\w+(?::|$))", " ", whole_words, flags=re.MULTILINE)
 
 
 def exit_kind(code: int) -> str:

@@ -12,7 +12,8 @@ _FILES = [
         r"can't open file '([^'\n]+)'",
         r"(?i)(?<![^\s'\"])([^\s:'\"]+)['\"]?: (?:no such file|not found$)",
         r"cannot open ([^\s:]+): No such file",
-        r"(?i)\b(?:file|path|directory) ['\"`]?([^\s'\"`]+)['\"`]? (?:does not exist|not found)",
+        r"(?i)\b(?:file|path|directory) ['\"`]?([^\s'\"`]+)['\"`]?"
+        r" (?:does not exist|not found)",
     )
 ]
 _NODE_MODULE = re.compile(r"Cannot find module '([./][^'\n]*)'(?:\nRequire stack:\n- (.+))?")

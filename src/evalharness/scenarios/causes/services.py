@@ -13,8 +13,8 @@ REFUSALS = {401: REFUSED_KEY, 402: REFUSED_KEY, 403: REFUSED_KEY, 429: RATE_LIMI
 
 _NOT_OUTAGES = (501, 505)  # the request is at fault
 _STATUS_IN_TEXT = re.compile(
-    r"(?i)\b(?:error code|status(?:[ _]?code)?|HTTP(?:/[\d.]+| error)?|returned error|API error)"
-    r"[:=! (]+([45]\d\d)\b"
+    r"(?i)\b(?:error code|status(?:[ _]?code)?|HTTP(?:/[\d.]+| error)?"
+    r"|returned error|API error)[:=! (]+([45]\d\d)\b"
     r"|\b([45]\d\d):? (?:Client Error|Server Error|Too Many|Unauthorized|Forbidden"
     r"|Payment Required|Internal Server|Bad Gateway|Service Unavailable|Gateway Time)"
     r"|\"(?:status|status_?code|code)\": ?(40[123]|429)\b"
@@ -23,7 +23,8 @@ _STATUS_IN_TEXT = re.compile(
 _NO_CREDIT = re.compile(r"(?i)insufficient_quota|credit balance is too low|billing_hard_limit")
 # What a web framework's handler raises to answer its own client.
 _OWN_RESPONSES = re.compile(
-    r"(?:starlette|fastapi|werkzeug|rest_framework|litestar|aiohttp\.web\w*)\..*|HttpException"
+    r"(?:starlette|fastapi|werkzeug|rest_framework|litestar|aiohttp\.web\w*)\..*"
+    r"|HttpException"
 )
 _CLIENTS = r"(?:anthropic|openai|litellm|google|cohere|groq|mistralai)\.(?:\w+\.)*"
 
@@ -53,13 +54,15 @@ _NAMES = {
 # For errors that were passed on as text.
 _PHRASES = {
     RATE_LIMIT: re.compile(
-        r"(?i)\brate[ _-]?limit(?:ed|[ _]exceeded| reached|_?error)\b|\btoo many requests\b"
+        r"(?i)\brate[ _-]?limit(?:ed|[ _]exceeded| reached|_?error)\b"
+        r"|\btoo many requests\b"
     ),
     REFUSED_KEY: re.compile(r"(?i)\bauthentication_error\b|\binvalid[ _](?:x-api-key|api_key)\b"),
     OUTAGE: re.compile(
-        r"(?i)\bconnection (?:refused|reset by peer)|\boverloaded_error\b|^fetch failed$"
+        r"(?i)\bconnection (?:refused|reset by peer)|\boverloaded_error\b"
         r"|\bE(?:CONNREFUSED|CONNRESET|AI_AGAIN)\b|getaddrinfo ENOTFOUND|socket hang up"
         r"|could not resolve host|failed to connect to \S+ port|aborted due to timeout"
+        r"|^fetch failed$"
     ),
 }
 _NETWORK_LIBRARIES = ("socket", "ssl", "aiohttp")  # these raise a plain TimeoutError

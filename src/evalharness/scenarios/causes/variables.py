@@ -14,7 +14,8 @@ _SAYS_UNSET = re.compile(
 )
 # Without a look-up to go by, the words must leave no doubt.
 _SAYS_VARIABLE = re.compile(
-    r"(?i)\benv(?:ironment)?[ _-]?var|\b(?:not set|unset|must be set|unbound variable)\b"
+    r"(?i)\benv(?:ironment)?[ _-]?var"
+    r"|\b(?:not set|unset|must be set|unbound variable)\b"
 )
 _KEY = r"(?:api[ _-]?key|auth(?:entication)?[ _-]?(?:token|method)|credentials)"
 _SAYS_NO_KEY = re.compile(

@@ -24,7 +24,7 @@ export function factsOf(error) {
   return Array.from(chain, (link) => Object.assign({}, ...readers.map((reader) => attempt(reader, link))));
 }
 
-/** Reading an error runs the project's code, which may throw. Anything can be thrown. */
+/** Anything can be thrown, and reading it may throw again. */
 function attempt(reader, error) {
   try {
     return reader(error);

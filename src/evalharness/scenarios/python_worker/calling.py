@@ -157,9 +157,8 @@ def _settled(result: Any) -> Any:
     else:
         return result
     if len(items) > MAX_ITEMS:
-        raise Problem(
-            "fail", f"yielded more than {MAX_ITEMS:,} items", cause="raised", error="too many items"
-        )
+        reason = f"yielded more than {MAX_ITEMS:,} items"
+        raise Problem("fail", reason, cause="raised", error="too many items")
     return items
 
 

@@ -111,7 +111,7 @@ def _origin(error: BaseException) -> dict[str, Any]:
 def _variables(error: Any) -> dict[str, Any]:
     if "_unset_variable" in vars(error):
         return {"variables": [error._unset_variable]}
-    # pydantic's settings read the whole environment, so no look-up shows what they lack.
+    # pydantic's settings read the whole environment, so no look-up is seen.
     for frame, _ in _frames(error):
         if frame.f_globals["__name__"] == "pydantic_settings.main":
             settings = frame.f_locals.get("__pydantic_self__", frame.f_locals.get("self"))

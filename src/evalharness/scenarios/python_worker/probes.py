@@ -59,7 +59,7 @@ def _check(expression: str, result: Any) -> dict[str, Any]:
 
 
 def _verdict(value: Any) -> tuple[Any, Any]:
-    """What to test for truth, and why. A verdict in a container would always be true."""
+    """What to test for truth, and why. A verdict in a container is always true."""
     if isinstance(value, (tuple, list)) and len(value) == 2:
         passed, reason = value
         is_truth = kind_of(passed) == "boolean" or isinstance(passed, float)
