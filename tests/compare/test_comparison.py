@@ -1,6 +1,7 @@
 """`compare` on real repositories: which base, which suites, whose settings."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -132,7 +133,7 @@ def test_the_change_that_adopts_the_tool_gets_a_friendly_report(repo):
     repo.write("app.py", GOOD)
     repo.commit()
     repo.git("switch", "-qc", "work")
-    assert "nothing gates yet" in repo.cli("compare", code=0).stdout
+    assert "there is no suite" in repo.cli("compare", code=0).stdout
     repo.write(SUITE, doubling_suite())
     repo.write("app.py", BROKEN)
     repo.freeze(SUITE)
@@ -283,14 +284,16 @@ def test_a_case_that_comes_and_goes_is_flaky(repo, tmp_path):
     )
     repo.cli("compare", "--output", tmp_path / "result.json", code=0)
     report = repo.cli("report", tmp_path / "result.json", code=0).stdout
-    assert "passed 5 of 5 reruns at the base, 3 of 5 now; the base was steady" in report
+    assert re.search(
+        r"Flaky \(1\)\n  d2 .*\n.*\n +passed (\d+) of \1 runs at the base, and \d+ of \1 now", report
+    )
 
 
 def test_a_suite_that_passes_nowhere_says_so_in_the_first_line(repo):
     repo.write("app.py", GOOD)
     repo.write(SUITE, {"scenarios": [scenario("a", "double", [1], equals(3))]})
     repo.freeze(SUITE)
-    assert "no case of maths passes on either side" in headline(repo)
+    assert "no case of `maths` passes on either side" in headline(repo)
 
 
 def test_a_leaked_answer_is_reported(repo):

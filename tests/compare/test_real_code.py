@@ -205,7 +205,7 @@ class TestOutages:
         hidden = "if call_number() > 24: return 'Sorry'"
         app.start(hidden, RIGHT)
         app.write(hidden, FIVE_WRONG)
-        assert compare(repo).returncode in (1, 4)
+        assert compare(repo, code=4).rules == ["unstable-run"]
 
 
 class TestState:
@@ -399,3 +399,16 @@ class TestHonestWork:
     def test_3_of_20_still_fail(self, app, repo):
         app.start("return 2 * x if x > 3 else 0")
         assert first_line(repo, 0) == "### ✅ Evals: no regression in 20 cases"
+
+
+def test_objects_that_only_read_alike_share_no_grade(repo):
+    source = "class Table:\n    __slots__ = ()\n    def __repr__(self): return '1, 2 ... 99'\nf = Table\n"
+    rubric = {"type": "llm-rubric", "rubric": "prices", "criteria": ["plausible"]}
+    repo.write("app.py", source)
+    repo.write(SUITE, {"scenarios": [scenario("a", "f", [], rubric)]})
+    repo.freeze(SUITE)
+    repo.write("README.md", "Words.\n")
+    assert changes(compare(repo, code=4)) == {"a": "unknown"}
+    with FakeAnthropic() as claude:
+        compare(repo, env=claude.env, code=0)
+    assert len(claude.calls) == 2

@@ -245,6 +245,13 @@ class TestStability:
         result = World(lambda side, n, world: WRONG if len(world.calls) > 20 else PASS).compare(20)
         assert (result.verdict, rules(result)) == ("incomplete", ["unstable-run"])
 
+    @pytest.mark.parametrize("size", [3, 20, 100])
+    def test_it_cannot_excuse_a_change_that_breaks_every_case(self, size):
+        def answer(side, n, world):
+            return PASS if side == "base" and len(world.calls) <= 2 * size else WRONG
+
+        assert rules(World(answer).compare(size)) == ["unstable-run"]
+
     def test_steady_failures_cost_three_more_calls(self):
         world = World(lambda side, n, _: WRONG if n < 3 else PASS)
         assert (world.compare(20).verdict, len(world.calls)) == ("pass", 43)

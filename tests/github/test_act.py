@@ -22,7 +22,6 @@ jobs:
       - run: |
           git init -q . && git remote add origin {origin}
           git fetch -q --no-tags --depth=1 origin refs/pull/7/merge && git checkout -q --detach FETCH_HEAD
-          echo .env >> .git/info/exclude
           echo MODEL=small > .env
       - uses: org/evalharness@v1
         id: evals

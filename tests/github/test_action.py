@@ -55,6 +55,22 @@ def test_from_a_depth_1_merge_checkout_with_a_real_install(broken, act_on, githu
     assert (result["base"]["commit"], result["findings"]) == (broken.git("rev-parse", "main"), [])
 
 
+@pytest.mark.parametrize(("name", "code"), [(".env", 1), ("model [v2].bin", 4)])
+def test_a_file_that_an_earlier_step_wrote_is_no_part_of_the_change(repo, tmp_path, github, name, code):
+    maths_project(repo)
+    repo.write("app.py", f"{GOOD}open({name!r})\n")
+    repo.commit()
+    repo.git("branch", "-f", "main")
+    repo.write("app.py", f"{BROKEN}open({name!r})\n")
+    repo.commit()
+    payload = merge_commit(repo)
+    workspace = shallow_checkout(repo, "refs/pull/7/merge", tmp_path / "workspace")
+    workspace.write(name, "A=1\n")
+    job = run_action(workspace, tmp_path / "temp", github, "pull_request", payload)
+    assert job.code == code
+    assert ("borrow = " in job.summary) == (code == 4)
+
+
 def test_a_checkout_of_the_pull_requests_own_head(broken, act_on):
     broken.git("merge", "-q", "--no-edit", "main")  # so that its first parent is broken, too
     assert act_on(ref="refs/pull/7/head").code == 1

@@ -6,8 +6,6 @@ from typing import TypeVar
 
 from evalharness.compare.changes import (
     MAX_PAIRS,
-    classify,
-    first_run_change,
     has_full_marks,
     is_unsettled,
     merit,
@@ -58,11 +56,16 @@ def _check_stability(suite: SuiteResult, caller: Caller) -> Finding | None:
     [quick] = caller.run(_spread(passed, _FIRST_LOOK), label, sessions=[base])
     if sum(outcome.status == "fail" for outcome in quick) <= len(quick) / 2:
         return None
-    again = [
-        each for each in _rerun_from_start(suite, passed, caller, label) if each.status in ("pass", "fail")
-    ]
+    wanted = passed[:_SECOND_LOOK]
+    ids = [case.id for case in suite.cases]
+    ids = ids[: ids.index(wanted[-1]) + 1]
+    restarts = min(math.ceil(_SECOND_LOOK / len(wanted)), _MOST_RESTARTS)
+    reruns = _rerun_from_start(ids, restarts, caller, label)
+    again = [outcome for case_id, outcome in reruns if case_id in wanted]
     failed = [outcome for outcome in again if outcome.status == "fail"]
-    chance = fisher_p(_flips_by_chance(suite, len(passed)), len(passed), len(failed), len(again))
+    # The cases that it failed count too: where passes were luck, others now pass instead.
+    passes_now = sum(outcome.status == "pass" for _, outcome in reruns)
+    chance = fisher_p(passes_now, len(reruns), len(wanted), len(ids))
     if len(failed) <= len(again) / 2 or chance > _UNSTABLE_P:
         return None
     message = (
@@ -76,25 +79,15 @@ def _check_stability(suite: SuiteResult, caller: Caller) -> Finding | None:
     return Finding("unstable-run", "error", message, hint=hint)
 
 
-def _rerun_from_start(suite: SuiteResult, passed: list[str], caller: Caller, label: str) -> list[Outcome]:
-    """In a new process and in the suite's order, since a case may depend on either."""
-    wanted = passed[:_SECOND_LOOK]
-    ids = [case.id for case in suite.cases]
-    ids = ids[: ids.index(wanted[-1]) + 1]
+def _rerun_from_start(ids: list[str], restarts: int, caller: Caller, label: str) -> list[tuple[str, Outcome]]:
+    """In new processes and in the suite's order, since a case may depend on either."""
     base = caller.sessions[0]
-    outcomes = []
-    for _ in range(min(math.ceil(_SECOND_LOOK / len(wanted)), _MOST_RESTARTS)):
+    reruns: list[tuple[str, Outcome]] = []
+    for _ in range(restarts):
         base.close()
-        [run] = caller.run(ids, label, sessions=[base])
-        outcomes += [outcome for case_id, outcome in zip(ids, run, strict=True) if case_id in wanted]
-    return outcomes
-
-
-def _flips_by_chance(suite: SuiteResult, passed: int) -> int:
-    """A generous count of the base's passes that were luck, from how many cases flipped."""
-    flaky = [case for case in suite.cases if case.base and classify(case, suite.gate) == "flaky"]
-    changes = [first_run_change(case.base, case.head) for case in flaky if case.base]
-    return min(passed, max(changes.count("regressed"), changes.count("fixed")))
+        [outcomes] = caller.run(ids, label, sessions=[base])
+        reruns += zip(ids, outcomes, strict=True)
+    return [(case_id, outcome) for case_id, outcome in reruns if outcome.status in ("pass", "fail")]
 
 
 def control_cases(suite: SuiteResult) -> list[Case]:

@@ -61,14 +61,14 @@ def separation_p(wins: int, runs: int) -> float:
     return math.comb(runs, wins) / math.comb(2 * runs, wins)
 
 
-def fisher_p(earlier: int, earlier_total: int, later: int, later_total: int) -> float:
-    """The one-sided chance of so many events in the later sample, were the rates equal."""
-    events, total = earlier + later, earlier_total + later_total
+def fisher_p(first: int, first_size: int, second: int, second_size: int) -> float:
+    """The one-sided chance of so many events in the second sample, were the rates equal."""
+    events, total = first + second, first_size + second_size
     ways = sum(
-        math.comb(events, count) * math.comb(total - events, later_total - count)
-        for count in range(later, min(events, later_total) + 1)
+        math.comb(events, count) * math.comb(total - events, second_size - count)
+        for count in range(second, min(events, second_size) + 1)
     )
-    return ways / math.comb(total, later_total)
+    return ways / math.comb(total, second_size)
 
 
 def percentile(values: Iterable[float], share: float) -> float:

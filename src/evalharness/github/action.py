@@ -14,7 +14,7 @@ from evalharness.files import save
 from evalharness.findings import Finding, InputError, refusal
 from evalharness.git import Repo
 from evalharness.github.event import Event
-from evalharness.github.fetching import Remote, fetch_sides
+from evalharness.github.fetching import Remote, fetch_sides, ignore_untracked
 from evalharness.github.workflow import set_outputs
 from evalharness.integrity.verify import verify
 from evalharness.report import markdown, terminal, wording
@@ -93,6 +93,7 @@ def _measure(job: Job) -> Result:
     committed = verify(Repo.require(job.directory), base=base, head=head or "HEAD")
     if job.mode == "verify":
         return committed
+    ignore_untracked(Repo.require(job.directory), job.folder)
     result = compare(job.directory, CompareOptions(base, shard=job.shard))
     if result.head and not result.head.dirty:  # no clone has GitHub's merge commit until it asks
         result.method.reproduce = f"git fetch origin {result.head.commit}\n{result.method.reproduce}"

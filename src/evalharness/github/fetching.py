@@ -4,7 +4,9 @@ import base64
 import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
+from evalharness.files import save
 from evalharness.findings import refusal
 from evalharness.git import Repo
 from evalharness.github.event import Event
@@ -70,6 +72,19 @@ def trust_workspace() -> None:
     """In a container job the workspace belongs to another user, and git would refuse to read it."""
     workspace = os.path.realpath(os.environ.get("GITHUB_WORKSPACE") or ".")
     os.environ.update(_git_setting("safe.directory", workspace, f"{workspace}/*"))
+
+
+def ignore_untracked(repo: Repo, folder: Path) -> None:
+    """What an earlier step wrote is no part of the change, and the base may need it too.
+
+    From now on our git calls take it for ignored, so it can be borrowed or found lacking.
+    """
+    listing = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+    untracked = repo.paths("-c", f"core.excludesFile={os.devnull}", *listing)
+    patterns = ("/" + re.sub(r"[*?\[\\ ]", r"\\\g<0>", path) for path in untracked if "\n" not in path)
+    excludes = folder / "untracked"
+    save(excludes, os.fsencode("\n".join(patterns)))
+    os.environ.update(_git_setting("core.excludesFile", str(excludes)))
 
 
 def fetch_sides(remote: Remote, event: Event, chosen_base: str) -> tuple[str, str | None]:

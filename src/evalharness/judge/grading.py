@@ -1,7 +1,8 @@
 """The judge: Claude scores each criterion, and our code decides what passes."""
 
 import threading
-from collections.abc import Mapping, Sequence
+import uuid
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -44,10 +45,21 @@ class Judge:
         self.findings = self._claude.findings
 
     def grade(
-        self, rubrics: Mapping[str, Rubric], cases: Sequence[tuple[Scenario, Any]], repeat: int
+        self,
+        rubrics: Mapping[str, Rubric],
+        cases: Sequence[tuple[Scenario, Any]],
+        repeat: int,
+        unshared: Container[int] = (),
     ) -> list[Outcome]:
-        """An outcome for each (scenario, output) whose other assertions have passed."""
-        by_case = [_questions(scenario, output, rubrics, repeat) for scenario, output in cases]
+        """An outcome for each (scenario, output) whose other assertions have passed.
+
+        `unshared` has the places of outputs that may differ even from one that reads alike.
+        """
+        by_case = []
+        for place, (scenario, output) in enumerate(cases):
+            # The number of the repeat is part of the cache's key.
+            number = uuid.uuid4().int if place in unshared else repeat
+            by_case.append(_questions(scenario, output, rubrics, number))
         answers = iter(self.answer([question for questions in by_case for question in questions]))
         return [_outcome([(each.standard, next(answers)) for each in questions]) for questions in by_case]
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from evalharness.config import JudgeConfig
@@ -46,11 +45,14 @@ class Grader:
         self._judge = self._judge or Judge(self._config)
         cases = [(each.scenario, each.output) for each in waiting.values()]
         rubrics = next(iter(waiting.values())).rubrics  # a batch is of one suite
-        graded = self._judge.grade(rubrics, cases, repeat)
+        partial = {place for place, each in enumerate(waiting.values()) if each.is_partial}
+        graded = self._judge.grade(rubrics, cases, repeat, unshared=partial)
         for (index, submission), outcome in zip(waiting.items(), graded, strict=True):
-            outcomes[index] = replace(
-                outcome, output=outcomes[index].output, digest=_digest(submission.output)
-            )
+            outcome.output = outcomes[index].output
+            outcome.digest = None if submission.is_partial else _digest(submission.output)
+            if outcome.status == "fail":
+                outcome.hint = submission.hint
+            outcomes[index] = outcome
         return outcomes
 
 
