@@ -55,7 +55,8 @@ class PairedRuns:
         moved.sort(key=lambda case: (not lost_ground(case, gate), case.priority != "critical"))
         last_obstacle: dict[str, Outcome] = {}
         fruitless_rounds = fruitless_pairs = 0
-        while batch := self._next_batch(_open_cases(moved, gate)):
+        sorter = _Sorter(moved, gate)
+        while batch := self._next_batch(sorter.open_cases()):
             obstacles = self._rerun(batch)
             last_obstacle.update(obstacles)
             if len(obstacles) < len(batch):
@@ -67,7 +68,7 @@ class PairedRuns:
             if fruitless_rounds < len(WAITS):
                 self._caller.pause(fruitless_rounds)
             fruitless_rounds += 1
-        for case in _open_cases(moved, gate):
+        for case in sorter.open_cases():
             case.reruns = case.reruns or Reruns([], [])
             # A case that was never rerun was stopped by what stopped the others.
             case.reruns.stopped_by = last_obstacle.get(case.id) or [*last_obstacle.values()][-1]
@@ -127,21 +128,35 @@ class PairedRuns:
         return all(each.cause == "unavailable" or each.status == "ungraded" for each in obstacles)
 
 
+class _Sorter:
+    """Tells which of the cases that moved need another pair."""
+
+    def __init__(self, moved: list[Case], gate: Gate) -> None:
+        self._gate = gate
+        self._kept = moved
+        self._dropped = 0
+
+    def open_cases(self) -> list[Case]:
+        kept = [case for case in self._kept if not self._is_all_noise(case)]
+        self._dropped += len(self._kept) - len(kept)
+        self._kept = kept
+        # A case that has had no rerun yet may be noisy too.
+        suspects = sum(case.reruns is None or _has_noise(case, self._gate) for case in kept)
+        return [case for case in kept if self._is_open(case, self._dropped + suspects)]
+
+    def _is_all_noise(self, case: Case) -> bool:
+        return all(is_noisy(case, metric) for metric in moved_metrics(case, self._gate))
+
+    def _is_open(self, case: Case, noisy_cases: int) -> bool:
+        metrics = moved_metrics(case, self._gate)
+        return any(standing(case, metric, noisy_cases) == "open" for metric in metrics)
+
+
 def _is_worth_asking_again(base: Outcome, head: Outcome) -> bool:
     lacks = [side for side in (base, head) if side.cause == "unavailable"]
     if lacks:  # a key or a file that is absent stays absent
         return all(map(is_transient, lacks))
     return needs_second_ask(base, head)
-
-
-def _open_cases(moved: list[Case], gate: Gate) -> list[Case]:
-    # A case that has had no rerun yet may be noisy too.
-    noisy_cases = sum(case.reruns is None or _has_noise(case, gate) for case in moved)
-    return [
-        case
-        for case in moved
-        if any(standing(case, metric, noisy_cases) == "open" for metric in moved_metrics(case, gate))
-    ]
 
 
 def _has_noise(case: Case, gate: Gate) -> bool:

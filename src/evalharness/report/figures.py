@@ -156,7 +156,8 @@ def group_table(suite: SuiteResult, grouping: str, head: str) -> Figures:
     for group, now in getattr(suite.head, grouping).items():
         if base:
             before = getattr(base, grouping).get(group, {})
-            moved = change(metric, now.get(metric, 0) - before.get(metric, 0)) if is_fair else ""
+            is_known = is_fair and metric in now
+            moved = change(metric, now[metric] - before.get(metric, 0)) if is_known else ""
             cells = [value(metric, before), value(metric, now), moved]
         else:
             cells = [value(name, now) for name in shown]
