@@ -17,11 +17,21 @@ from evalharness.compare.checks import find_doubts
 from evalharness.compare.gate import conclude
 from evalharness.compare.reruns import PairedRuns
 from evalharness.compare.shards import merge
-from evalharness.config import JudgeConfig
-from evalharness.results import RATE_LIMIT, Case, Gate, Method, Outcome, Result, Scores, Shard, SuiteResult
+from evalharness.results import (
+    RATE_LIMIT,
+    Case,
+    Gate,
+    Method,
+    Outcome,
+    Result,
+    Scores,
+    Shard,
+    SuiteResult,
+)
 from evalharness.runner.calling import Caller
 from evalharness.runner.grading import Grader
 from evalharness.runner.session import Attempt, GoOn, Session
+from evalharness.suites.config import JudgeConfig
 
 # Each case's chance of passing, or its mean score, at the base and at the head.
 Chances = tuple[list[float], list[float]]
@@ -120,7 +130,9 @@ def five_break(rng: random.Random) -> Chances:
 
 
 NOISY = Situation("No change: noisy", noisy_and_same, most=0.01, most_calls=2.25)
-BREAK = Situation("A steady case breaks, among 20 of 100 at 50%", steady_break_among_coins, least=1)
+BREAK = Situation(
+    "A steady case breaks, among 20 of 100 at 50%", steady_break_among_coins, least=1
+)
 FALL = Situation("Noisy, and all fall 10 points", all_fall_10, least=0.95)
 MIDWAY = (60, 140)  # of the first 200 calls
 
@@ -128,7 +140,14 @@ SITUATIONS = [
     NOISY,
     replace(NOISY, name="The same, by metric", by="metric"),
     Situation("No change: 300 cases at 50%", coins, most=0.01),
-    Situation("No change: 100 scores of 0.7 ± 0.1, by metric", same_scores, 0, 0.01, "metric", True),
+    Situation(
+        "No change: 100 scores of 0.7 ± 0.1, by metric",
+        same_scores,
+        0,
+        0.01,
+        "metric",
+        True,
+    ),
     Situation(
         "No change: noisy, and 150 calls get a 429, from the first half of the run on",
         noisy_and_same,
@@ -141,23 +160,42 @@ SITUATIONS = [
         most=0.02,
         outage=Outage("unrecognised", (0, 200), 150),
     ),
-    Situation("By metric: 23 cases rise from 30% to 90%, and 8 break", better_overall, 0, 0.02, "metric"),
+    Situation(
+        "By metric: 23 cases rise from 30% to 90%, and 8 break",
+        better_overall,
+        0,
+        0.02,
+        "metric",
+    ),
     BREAK,
     replace(BREAK, name="The same, by metric", by="metric", least=0.98),
     Situation("Noisy, and one case breaks for good", noisy_case_breaks, least=0.85),
     FALL,
     replace(FALL, name="The same, by metric", by="metric"),
     Situation("200 such cases, and all fall 5 points", all_of_200_fall_5, least=0.8),
-    Situation("100 steady cases now each fail 5% of the time", steady_become_noisy, least=0.95),
-    Situation("Ten steady cases fall to 50%, and ten others are fixed", ten_fall_and_ten_fixed, least=0.99),
-    Situation("100 scores fall by 0.03, by metric", lower_scores, 0.9, 1, "metric", True),
+    Situation(
+        "100 steady cases now each fail 5% of the time", steady_become_noisy, least=0.95
+    ),
+    Situation(
+        "Ten steady cases fall to 50%, and ten others are fixed",
+        ten_fall_and_ten_fixed,
+        least=0.99,
+    ),
+    Situation(
+        "100 scores fall by 0.03, by metric", lower_scores, 0.9, 1, "metric", True
+    ),
     Situation(
         "5 of 100 steady cases break, and 429s start midway and last",
         five_break,
         least=1,
         outage=Outage("recognised", MIDWAY),
     ),
-    Situation("The same with an unknown error", five_break, least=1, outage=Outage("unrecognised", MIDWAY)),
+    Situation(
+        "The same with an unknown error",
+        five_break,
+        least=1,
+        outage=Outage("unrecognised", MIDWAY),
+    ),
     Situation(
         "The same, but the code hides the outage and answers wrongly",
         five_break,
@@ -193,7 +231,10 @@ class Service:
     def answer(self, chance: float) -> Outcome:
         outage = self.situation.outage
         self.calls += 1
-        if outage and self.outage_start < self.calls <= self.outage_start + outage.calls:
+        if (
+            outage
+            and self.outage_start < self.calls <= self.outage_start + outage.calls
+        ):
             return replace(DURING_AN_OUTAGE[outage.kind])
         if self.situation.has_scores:
             return Outcome("pass", scores={"mrr": self.rng.gauss(chance, 0.1)})
@@ -211,7 +252,9 @@ class Code(Session):
     def ask(self, ids: Sequence[str], go_on: GoOn) -> dict[str, Attempt]:
         attempts = {}
         for case_id in ids:
-            attempts[case_id] = Attempt(self._service.answer(self._chances[int(case_id)]))
+            attempts[case_id] = Attempt(
+                self._service.answer(self._chances[int(case_id)])
+            )
             if not go_on(attempts[case_id]):
                 break
         return attempts
@@ -234,7 +277,9 @@ class Clock:
         self._now += seconds
 
 
-def compare(situation: Situation, chances: Chances, service: Service, shard: Shard | None) -> Result:
+def compare(
+    situation: Situation, chances: Chances, service: Service, shard: Shard | None
+) -> Result:
     size = len(chances[0])
     ids = [str(number) for number in range(size)]
     if shard:
@@ -243,13 +288,22 @@ def compare(situation: Situation, chances: Chances, service: Service, shard: Sha
     caller = Caller(sessions, Grader(JudgeConfig()), clock=Clock())
     runs = PairedRuns(caller, "simulation")
     gate = Gate("mrr" if situation.has_scores else "pass_rate", by=situation.by)
-    suite = SuiteResult("simulation", "scenarios", "", "", True, True, gate, size, base=Scores())
+    suite = SuiteResult(
+        "simulation", "scenarios", "", "", True, True, gate, size, base=Scores()
+    )
     for case_id, (base, head) in zip(ids, runs.screen(ids), strict=True):
         suite.cases.append(Case(case_id, "", "unit", "medium", head, base))
     runs.confirm(suite)
     runs.repeat(suite, is_shard=shard is not None)
     suite.doubts = find_doubts(suite, caller, "part" if shard else "whole")
-    return conclude(Result(command="compare", verdict="pass", method=Method(shard=shard), suites=[suite]))
+    return conclude(
+        Result(
+            command="compare",
+            verdict="pass",
+            method=Method(shard=shard),
+            suites=[suite],
+        )
+    )
 
 
 def trial(situation: Situation, rng: random.Random) -> tuple[str, float]:
@@ -257,7 +311,10 @@ def trial(situation: Situation, rng: random.Random) -> tuple[str, float]:
     chances = situation.chances(rng)
     service = Service(situation, rng)
     shards = [Shard(index + 1, situation.shards) for index in range(situation.shards)]
-    parts = [compare(situation, chances, service, shard if len(shards) > 1 else None) for shard in shards]
+    parts = [
+        compare(situation, chances, service, shard if len(shards) > 1 else None)
+        for shard in shards
+    ]
     return merge(parts).verdict, service.calls / (2 * len(chances[0]))
 
 
@@ -265,10 +322,14 @@ def simulate(number: int, trials: int) -> tuple[str, bool]:
     """A situation's row of the table, and whether it meets its targets."""
     situation, rng = SITUATIONS[number], random.Random(number)
     with contextlib.redirect_stderr(io.StringIO()):  # it announces its waits
-        verdicts, costs = zip(*(trial(situation, rng) for _ in range(trials)), strict=True)
+        verdicts, costs = zip(
+            *(trial(situation, rng) for _ in range(trials)), strict=True
+        )
     blocked = 1 - verdicts.count("pass") / trials
     calls = sum(costs) / trials
-    is_met = situation.least <= blocked <= situation.most and calls <= situation.most_calls
+    is_met = (
+        situation.least <= blocked <= situation.most and calls <= situation.most_calls
+    )
     target = ""
     if situation.least:
         target = f"at least {situation.least:.0%}"
@@ -287,10 +348,14 @@ def simulate(number: int, trials: int) -> tuple[str, bool]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=2000)
-    parser.add_argument("--row", type=int, action="append", help="only this row, from 0")
+    parser.add_argument(
+        "--row", type=int, action="append", help="only this row, from 0"
+    )
     args = parser.parse_args()
     rows = args.row or range(len(SITUATIONS))
-    print("| Situation | Blocked | Target | As `incomplete` | Calls |\n|---|--:|--:|--:|--:|")
+    print(
+        "| Situation | Blocked | Target | As `incomplete` | Calls |\n|---|--:|--:|--:|--:|"
+    )
     all_met = True
     with ProcessPoolExecutor() as pool:
         for row, is_met in pool.map(simulate, rows, [args.trials] * len(rows)):

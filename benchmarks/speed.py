@@ -20,7 +20,11 @@ PYTEST = [str(BIN / "pytest"), "-q", "-p", "no:cacheprovider", "test_double.py"]
 ENVIRONMENT = {
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # the plugins of our own tests would slow it unfairly
     "GIT_CONFIG_GLOBAL": os.devnull,
-    **{f"GIT_{who}_{what}": "bench" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")},
+    **{
+        f"GIT_{who}_{what}": "bench"
+        for who in ("AUTHOR", "COMMITTER")
+        for what in ("NAME", "EMAIL")
+    },
 }
 
 
@@ -45,31 +49,51 @@ def once(folder: Path, command: Sequence[str]) -> Cost:
     if process.returncode:
         raise SystemExit(f"{' '.join(command)} exited with {process.returncode}")
     return Cost(
-        time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        time.perf_counter() - started,
+        usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
     )
 
 
 def race(folder: Path, rounds: int, *commands: Sequence[str]) -> list[Cost]:
     """Medians after a warm-up. The commands take turns, so that a busy moment hits them all."""
-    runs = [[once(folder, command) for command in commands] for _ in range(rounds + 1)][1:]
-    return [Cost(*map(statistics.median, zip(*costs, strict=True))) for costs in zip(*runs, strict=True)]
+    runs = [[once(folder, command) for command in commands] for _ in range(rounds + 1)][
+        1:
+    ]
+    return [
+        Cost(*map(statistics.median, zip(*costs, strict=True)))
+        for costs in zip(*runs, strict=True)
+    ]
 
 
 def running(scratch: Path) -> Iterator[Target]:
-    print("| Cases | bare loop | evalharness | pytest | pydantic-evals |\n|--:|--:|--:|--:|--:|")
+    print(
+        "| Cases | bare loop | evalharness | pytest | pydantic-evals |\n|--:|--:|--:|--:|--:|"
+    )
     costs = {}
     for size, rounds in ((20, 15), (1000, 5), (10_000, 3), (100_000, 3)):
-        rivals = [PYTEST, [sys.executable, "with_pydantic_evals.py"]] if size <= 10_000 else []
+        rivals = (
+            [PYTEST, [sys.executable, "with_pydantic_evals.py"]]
+            if size <= 10_000
+            else []
+        )
         folder = workloads.doubling_project(scratch / str(size), size)
-        _, *costs[size] = row = race(folder, rounds, [sys.executable, "bare.py"], [OURS, "run"], *rivals)
+        _, *costs[size] = row = race(
+            folder, rounds, [sys.executable, "bare.py"], [OURS, "run"], *rivals
+        )
         cells = [*(f"{cost.seconds:.2f} s" for cost in row), "", ""][:4]
         print(f"| {size:,} | {' | '.join(cells)} |", flush=True)
-    yield Target("`run`, 20 cases, to pytest", costs[20][0].seconds, costs[20][1].seconds, 1.25)
+    yield Target(
+        "`run`, 20 cases, to pytest", costs[20][0].seconds, costs[20][1].seconds, 1.25
+    )
     large, huge = costs[10_000][0], costs[100_000][0]
-    yield Target("`run`, 10,000 cases, to pytest", large.seconds, costs[10_000][1].seconds, 0.2)
+    yield Target(
+        "`run`, 10,000 cases, to pytest", large.seconds, costs[10_000][1].seconds, 0.2
+    )
     yield Target("its memory, to 200 MiB", large.mebibytes, 200, 1, "MiB")
     yield Target("`run`, 100,000 cases, to 10,000", huge.seconds, large.seconds, 10)
-    yield Target("its memory, to that of 10,000", huge.mebibytes, large.mebibytes, 10, "MiB")
+    yield Target(
+        "its memory, to that of 10,000", huge.mebibytes, large.mebibytes, 10, "MiB"
+    )
 
 
 def verifying(scratch: Path) -> Iterator[Target]:
@@ -78,40 +102,74 @@ def verifying(scratch: Path) -> Iterator[Target]:
         ("50,000 files, 100 suites", 100, 50_000, 14),
     ):
         folder = workloads.frozen_project(scratch / f"frozen{suites}", suites, files)
-        ours, bare = race(folder, 21, [OURS, "verify", "--staged"], [sys.executable, "-c", "pass"])
-        yield Target(f"`verify --staged`, {name}, to `python -c pass`", ours.seconds, bare.seconds, most)
+        ours, bare = race(
+            folder, 21, [OURS, "verify", "--staged"], [sys.executable, "-c", "pass"]
+        )
+        yield Target(
+            f"`verify --staged`, {name}, to `python -c pass`",
+            ours.seconds,
+            bare.seconds,
+            most,
+        )
 
 
 def validating(scratch: Path) -> Iterator[Target]:
     folder = workloads.doubling_project(scratch / "validate", 20)
-    workloads.write(folder / "schema.json", workloads.call(folder, OURS, "schema", "evalspec"))
-    rival = [str(BIN / "check-jsonschema"), "--schemafile", "schema.json", "fixtures/double.json"]
+    workloads.write(
+        folder / "schema.json", workloads.call(folder, OURS, "schema", "evalspec")
+    )
+    rival = [
+        str(BIN / "check-jsonschema"),
+        "--schemafile",
+        "schema.json",
+        "fixtures/double.json",
+    ]
     ours, theirs = race(folder, 15, [OURS, "validate", "fixtures/double.json"], rival)
-    yield Target("`validate`, 20 cases, to check-jsonschema", ours.seconds, theirs.seconds, 1)
+    yield Target(
+        "`validate`, 20 cases, to check-jsonschema", ours.seconds, theirs.seconds, 1
+    )
 
 
 def comparing(scratch: Path) -> Iterator[Target]:
     folder = workloads.frozen_project(scratch / "compare", 1, 200)
     both, one = race(folder, 11, [OURS, "compare"], [OURS, "run"])
-    yield Target("`compare`, 20 cases, 200 files, no flips, to `run`", both.seconds, one.seconds, 2.5)
+    yield Target(
+        "`compare`, 20 cases, 200 files, no flips, to `run`",
+        both.seconds,
+        one.seconds,
+        2.5,
+    )
 
 
 def searching(scratch: Path) -> Iterator[Target]:
     folder = workloads.search_project(scratch / "search")
     ours, plain = race(
-        folder, 7, [OURS, "run", "search.json", "--corpus", "corpus"], [sys.executable, "plain_bm25.py"]
+        folder,
+        7,
+        [OURS, "run", "search.json", "--corpus", "corpus"],
+        [sys.executable, "plain_bm25.py"],
     )
-    yield Target("built-in searcher, 1,000 files, 20 queries, to plain bm25s", ours.seconds, plain.seconds, 3)
+    yield Target(
+        "built-in searcher, 1,000 files, 20 queries, to plain bm25s",
+        ours.seconds,
+        plain.seconds,
+        3,
+    )
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (running, verifying, validating, comparing, searching)}
+    groups = {
+        group.__name__: group
+        for group in (running, verifying, validating, comparing, searching)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=groups, action="append")
     chosen = parser.parse_args().only or groups
     os.environ.update(ENVIRONMENT)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+    print(
+        f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n"
+    )
     with tempfile.TemporaryDirectory() as scratch:
         targets = [target for name in chosen for target in groups[name](Path(scratch))]
     print("\n| Measure | Ours | Theirs | Ratio | Target |\n|---|--:|--:|--:|--:|")

@@ -36,7 +36,9 @@ index.retrieve(bm25s.tokenize(queries, show_progress=False), k=10, show_progress
 
 
 def call(folder: Path, *command: str) -> str:
-    return subprocess.run(command, cwd=folder, text=True, check=True, stdout=subprocess.PIPE).stdout
+    return subprocess.run(
+        command, cwd=folder, text=True, check=True, stdout=subprocess.PIPE
+    ).stdout
 
 
 def write(file: Path, text: str) -> None:
@@ -72,12 +74,21 @@ def frozen_project(folder: Path, suites: int, files: int) -> Path:
     for n in range(suites):
         write(folder / f"fixtures/suite{n}.json", doubling_suite(20, f"suite{n}"))
     for n in range(files):
-        write(folder / f"src/part{n // 2500}/module{n // 50}/file{n}.py", f"value = {n}\n")
+        write(
+            folder / f"src/part{n // 2500}/module{n // 50}/file{n}.py", f"value = {n}\n"
+        )
     call(folder, "git", "init", "-q", "--initial-branch=main")
     call(folder, "git", "add", "-A")
     call(folder, "git", "commit", "-qm", "Start")
     for n in range(suites):
-        call(folder, sys.executable, "-m", "evalharness", "freeze", f"fixtures/suite{n}.json")
+        call(
+            folder,
+            sys.executable,
+            "-m",
+            "evalharness",
+            "freeze",
+            f"fixtures/suite{n}.json",
+        )
     call(folder, "git", "commit", "-qm", "Freeze")
     call(folder, "git", "gc", "-q")
     call(folder, "git", "switch", "-qc", "work")
@@ -92,7 +103,10 @@ def frozen_project(folder: Path, suites: int, files: int) -> Path:
 def search_project(folder: Path) -> Path:
     """1,000 generated TypeScript files of about 3 KB, and 20 queries."""
     rng = random.Random(0)
-    words = ["".join(rng.choices("bcdefgiklmnoprstuae", k=rng.randint(4, 9))) for _ in range(4000)]
+    words = [
+        "".join(rng.choices("bcdefgiklmnoprstuae", k=rng.randint(4, 9)))
+        for _ in range(4000)
+    ]
     popularity = [1 / rank for rank in range(1, len(words) + 1)]
 
     def function() -> str:
@@ -101,9 +115,16 @@ def search_project(folder: Path) -> Path:
         return f"// {' '.join(prose)}\nexport function {a}{b.title()}({c}: {e.title()}) {{\n{body}\n}}\n"
 
     for n in range(1000):
-        write(folder / f"corpus/{words[n // 25]}/{words[n]}.ts", "\n".join(function() for _ in range(16)))
+        write(
+            folder / f"corpus/{words[n // 25]}/{words[n]}.ts",
+            "\n".join(function() for _ in range(16)),
+        )
     queries = [
-        {"id": n, "query": " ".join(words[n * 9 : n * 9 + 4]), "expectedPatterns": [words[n * 9]]}
+        {
+            "id": n,
+            "query": " ".join(words[n * 9 : n * 9 + 4]),
+            "expectedPatterns": [words[n * 9]],
+        }
         for n in range(20)
     ]
     write(folder / "search.json", json.dumps({"queries": queries}))

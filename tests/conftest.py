@@ -5,7 +5,14 @@ import pytest
 from tests.support import Sandbox
 
 _OUTSIDE = ("GIT_", "GITHUB_", "ANTHROPIC_", "EVALHARNESS_", "PRE_COMMIT", "RUNNER_")
-_HABITS = ("VIRTUAL_ENV", "FORCE_COLOR", "COLUMNS", "SKIP", "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")
+_HABITS = (
+    "VIRTUAL_ENV",
+    "FORCE_COLOR",
+    "COLUMNS",
+    "SKIP",
+    "PYTHONDONTWRITEBYTECODE",
+    "PYTHONUNBUFFERED",
+)
 
 
 @pytest.fixture(autouse=True)

@@ -30,7 +30,9 @@ class Call:
 
     @property
     def criteria(self):
-        mark = self.body["output_config"]["format"]["schema"]["properties"]["scores"]["items"]
+        mark = self.body["output_config"]["format"]["schema"]["properties"]["scores"][
+            "items"
+        ]
         return mark["properties"]["criterion"]["enum"]
 
 
@@ -60,7 +62,10 @@ def message(content, stop_reason="end_turn"):
 def scores(call, score=1.0, reason="As the rubric asks.", stop_reason="end_turn"):
     """A verdict. `score` is one number, or one for each criterion's name."""
     by_name = score if isinstance(score, dict) else dict.fromkeys(call.criteria, score)
-    marks = [{"criterion": name, "reason": reason, "score": value} for name, value in by_name.items()]
+    marks = [
+        {"criterion": name, "reason": reason, "score": value}
+        for name, value in by_name.items()
+    ]
     return message({"scores": marks}, stop_reason)
 
 
@@ -81,7 +86,11 @@ class FakeAnthropic(ThreadingHTTPServer):
         self.lock = threading.Lock()
         self.closing = threading.Event()
         url = f"http://127.0.0.1:{self.server_port}"
-        self.env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY, "no_proxy": "127.0.0.1"}
+        self.env = {
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": KEY,
+            "no_proxy": "127.0.0.1",
+        }
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -106,15 +115,27 @@ class _Handler(BaseHTTPRequestHandler):
         with self.server.lock:
             call = Call(len(self.server.calls) + 1, dict(self.headers), body)
             self.server.calls.append(call)
-        reply = self.server.respond(call) if self.path.startswith("/v1/messages") else error(404)
+        reply = (
+            self.server.respond(call)
+            if self.path.startswith("/v1/messages")
+            else error(404)
+        )
         if reply is not None:
             with contextlib.suppress(ConnectionError):
                 self._send(reply)
 
     def _send(self, reply):
-        data = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
+        data = (
+            reply.body
+            if isinstance(reply.body, bytes)
+            else json.dumps(reply.body).encode()
+        )
         self.send_response(reply.status)
-        headers = {"Content-Type": "application/json", "Content-Length": len(data), **reply.headers}
+        headers = {
+            "Content-Type": "application/json",
+            "Content-Length": len(data),
+            **reply.headers,
+        }
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()

@@ -24,7 +24,9 @@ class FakeGitHub:
         self.url = f"http://127.0.0.1:{self._server.server_port}{prefix}"
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(
+            target=self._server.serve_forever, args=(0.01,), daemon=True
+        ).start()
         return self
 
     def __exit__(self, *_):
@@ -39,22 +41,37 @@ class FakeGitHub:
         number = max((comment["id"] for comment in self.comments), default=0) + 1
         url = f"{self.url}/repos/o/r/issues/comments/{number}"
         self.comments.append(
-            {"id": number, "url": url, "body": body, "user": {"login": author}, "issue": issue}
+            {
+                "id": number,
+                "url": url,
+                "body": body,
+                "user": {"login": author},
+                "issue": issue,
+            }
         )
         return self.comments[-1]
 
     def answer(self, method, address, body):
         self.requests.append((method, address))
-        path, query = urlsplit(address).path.removeprefix(self._prefix), parse_qs(urlsplit(address).query)
+        path, query = (
+            urlsplit(address).path.removeprefix(self._prefix),
+            parse_qs(urlsplit(address).query),
+        )
         refused = 403, {"message": "Resource not accessible by integration"}
         if self.errors:
             return self.errors.pop(0), {"message": "Try later"}
         if path == "/user":
-            return refused if self.account.endswith("[bot]") else (200, {"login": self.account})
+            return (
+                refused
+                if self.account.endswith("[bot]")
+                else (200, {"login": self.account})
+            )
         if path.endswith("/graphql"):
             return 200, {"data": {"viewer": {"login": self.account}}}
         if path == "/repos/o/r/pulls":
-            return 200, [pull for pull in self.pulls if [pull["head"]["label"]] == query["head"]]
+            return 200, [
+                pull for pull in self.pulls if [pull["head"]["label"]] == query["head"]
+            ]
         if method != "GET" and self.read_only:
             return refused
         if len(body.get("body", "")) > 65_536:
@@ -63,7 +80,11 @@ class FakeGitHub:
             if method == "GET":
                 return self._page(path, int(issue[1]), query)
             comment = self.add_comment(body["body"], self.account, int(issue[1]))
-            return (self.errors_after_storing.pop(0), {}) if self.errors_after_storing else (201, comment)
+            return (
+                (self.errors_after_storing.pop(0), {})
+                if self.errors_after_storing
+                else (201, comment)
+            )
         for comment in self.comments:
             if comment["url"] == self.url + path:
                 if method == "DELETE":
@@ -73,7 +94,10 @@ class FakeGitHub:
         return 404, {"message": "Not Found"}
 
     def _page(self, path, issue, query):
-        size, page = min(100, int(query.get("per_page", [30])[0])), int(query.get("page", [1])[0])
+        size, page = (
+            min(100, int(query.get("per_page", [30])[0])),
+            int(query.get("page", [1])[0]),
+        )
         comments = [comment for comment in self.comments if comment["issue"] == issue]
         link = f'<{self.url}{path}?per_page={size}&page={page + 1}>; rel="next"'
         return (
@@ -94,7 +118,10 @@ class _Handler(BaseHTTPRequestHandler):
             status, reply, headers = 401, {"message": "Bad credentials"}, []
         content = json.dumps(reply).encode()
         self.send_response(status)
-        for name, value in {"Content-Length": len(content), **(headers[0] if headers else {})}.items():
+        for name, value in {
+            "Content-Length": len(content),
+            **(headers[0] if headers else {}),
+        }.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)

@@ -1,7 +1,17 @@
 """Small projects and results that the tests of comparing, reporting and publishing share."""
 
 from evalharness.compare.gate import conclude
-from evalharness.results import Case, Gate, Outcome, Repeats, Reruns, Result, Scores, Side, SuiteResult
+from evalharness.results import (
+    Case,
+    Gate,
+    Outcome,
+    Repeats,
+    Reruns,
+    Result,
+    Scores,
+    Side,
+    SuiteResult,
+)
 from tests.support import equals, query, scenario
 
 GOOD = "def double(x):\n    return 2 * x\n"
@@ -19,14 +29,17 @@ def search(query, corpus, limit):
 def doubling_suite(module="app.py", size=3):
     return {
         "scenarios": [
-            scenario(f"d{n}", "double", [n], equals(2 * n), module=module) for n in range(1, size + 1)
+            scenario(f"d{n}", "double", [n], equals(2 * n), module=module)
+            for n in range(1, size + 1)
         ]
     }
 
 
 def maths_project(repo, module="app.py", size=3):
     """Frozen on main, with the branch `work` checked out."""
-    repo.write(".gitignore", "__pycache__/\n.venv/\nnode_modules/\n*.egg-info/\nbuild/\n")
+    repo.write(
+        ".gitignore", "__pycache__/\n.venv/\nnode_modules/\n*.egg-info/\nbuild/\n"
+    )
     repo.write(module, GOOD)
     repo.write(SUITE, doubling_suite(module, size))
     repo.freeze(SUITE)
@@ -39,7 +52,10 @@ def search_project(repo, settings="", size=4):
         repo.write(f"corpus/file{n}.py", f"thing{n} = {n}\n")
     repo.write("engine.py", SEARCHER)
     answer(repo, size=size)
-    repo.write("fixtures/search.json", {"queries": [query(n, f"q{n}", f"file{n}.") for n in range(size)]})
+    repo.write(
+        "fixtures/search.json",
+        {"queries": [query(n, f"q{n}", f"file{n}.") for n in range(size)]},
+    )
     entry = 'file = "fixtures/search.json"\ncorpus = "corpus"\nsearcher = { python = "engine:search" }'
     repo.write("evalharness.toml", f"[suites.search]\n{entry}\n{settings}\n")
     repo.write(".gitignore", "__pycache__/\n")
@@ -69,7 +85,12 @@ def outcome(state):
         return state
     if isinstance(state, str):
         return Outcome(state, None if state == "pass" else "it went wrong")
-    scores = {"top1": state == 1, "top3": 1 <= state <= 3, "contamination": 0, "mrr": state and 1 / state}
+    scores = {
+        "top1": state == 1,
+        "top3": 1 <= state <= 3,
+        "contamination": 0,
+        "mrr": state and 1 / state,
+    }
     return Outcome(
         "pass" if state == 1 else "fail",
         ranking=[],
@@ -79,8 +100,15 @@ def outcome(state):
 
 def case(base, head, reruns=None, case_id="c", **fields):
     fields = {"title": "a case", "category": "unit", "priority": "medium", **fields}
-    made = Case(case_id, head=outcome(head), base=None if base is None else outcome(base), **fields)
-    made.reruns = reruns and Reruns(*([outcome(each) for each in side] for side in reruns))
+    made = Case(
+        case_id,
+        head=outcome(head),
+        base=None if base is None else outcome(base),
+        **fields,
+    )
+    made.reruns = reruns and Reruns(
+        *([outcome(each) for each in side] for side in reruns)
+    )
     return made
 
 
@@ -97,13 +125,30 @@ def result_of(*cases, accepted=(), findings=(), name="suite", repeats=0, **gate)
         tag="evals/suite/01234567",
         frozen_on="2026-01-02",
         gates=True,
-        gate=Gate(**{"metric": "top1" if kind == "retrieval" else "pass_rate", "by": by, **gate}),
+        gate=Gate(
+            **{
+                "metric": "top1" if kind == "retrieval" else "pass_rate",
+                "by": by,
+                **gate,
+            }
+        ),
         size=len(cases),
         accepted=list(accepted),
         base=Scores() if compared else None,
         repeats=Repeats(repeats) if repeats else None,
         cases=list(cases),
     )
-    sides = {"base": Side("a" * 40) if compared else None, "head": Side("b" * 40, False)}
+    sides = {
+        "base": Side("a" * 40) if compared else None,
+        "head": Side("b" * 40, False),
+    }
     command = "compare" if compared else "run"
-    return conclude(Result(command=command, verdict="pass", suites=[suite], findings=list(findings), **sides))
+    return conclude(
+        Result(
+            command=command,
+            verdict="pass",
+            suites=[suite],
+            findings=list(findings),
+            **sides,
+        )
+    )

@@ -59,7 +59,9 @@ class Sandbox:
             timeout=600,
         )
         done = Done(process.args, process.returncode, process.stdout, process.stderr)
-        assert code is None or done.returncode == code, f"exit {done.returncode}\n{done.text}"
+        assert code is None or done.returncode == code, (
+            f"exit {done.returncode}\n{done.text}"
+        )
         return done
 
     def cli(self, *words, **options):

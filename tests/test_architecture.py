@@ -18,15 +18,20 @@ def imported_packages(file):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             names = ((prefix + alias.name).split(".") for alias in node.names)
-            yield from (name[1] for name in names if name[0] == "evalharness" and len(name) > 1)
+            yield from (
+                name[1] for name in names if name[0] == "evalharness" and len(name) > 1
+            )
 
 
 def test_imports_point_down():
-    assert {folder.parent.name for folder in SOURCE.glob("*/__init__.py")} == set(LAYERS)
+    assert {folder.parent.name for folder in SOURCE.glob("*/__init__.py")} == set(
+        LAYERS
+    )
     upward = [
         f"{file.relative_to(SOURCE)} imports {package}"
         for file in SOURCE.rglob("*.py")
         for package in imported_packages(file)
-        if depth(package) < depth(file.relative_to(SOURCE).parts[0]) and file.name != "__main__.py"
+        if depth(package) < depth(file.relative_to(SOURCE).parts[0])
+        and file.name != "__main__.py"
     ]
     assert upward == []

@@ -9,12 +9,12 @@ import textwrap
 import pytest
 import yaml
 
+from evalharness.assertions.rubrics import Rubric
 from evalharness.cli.main import COMMANDS, parser_for
-from evalharness.config import Config
+from evalharness.suites.config import Config
 from evalharness.suites.explain import validated
 from evalharness.suites.loading import parse_suite
 from evalharness.suites.parsing import parse_document
-from evalharness.suites.rubrics import Rubric
 from tests.github.runner import ACTION
 from tests.support import PROJECT, scenario
 
@@ -23,10 +23,14 @@ PAGES = [*PROJECT.glob("*.md"), *sorted(PROJECT.glob("docs/*.md"))]
 
 def snippets(*languages):
     for page in PAGES:
-        for block in re.finditer(r"(?ms)^( *)```(\w+)\n(.*?)^\1```", text := page.read_text()):
+        for block in re.finditer(
+            r"(?ms)^( *)```(\w+)\n(.*?)^\1```", text := page.read_text()
+        ):
             if block[2] in languages:
                 line = text.count("\n", 0, block.start()) + 1
-                yield pytest.param(block[2], textwrap.dedent(block[3]), id=f"{page.name}:{line}")
+                yield pytest.param(
+                    block[2], textwrap.dedent(block[3]), id=f"{page.name}:{line}"
+                )
 
 
 @pytest.mark.parametrize(("language", "text"), list(snippets("toml", "json", "yaml")))
@@ -38,24 +42,36 @@ def test_files(language, text):
     elif "queries" in value or "scenarios" in value:
         parse_suite(text.encode(), document.path)
     elif "type" in value:
-        parse_suite(json.dumps([scenario("a", "f", [], value)]).encode(), "snippet.json")
+        parse_suite(
+            json.dumps([scenario("a", "f", [], value)]).encode(), "snippet.json"
+        )
     elif "criteria" in value and "name" in value:
         validated(Rubric, document)
     elif "repos" in value:
-        ours = {hook["id"] for hook in yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())}
+        ours = {
+            hook["id"]
+            for hook in yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())
+        }
         assert {
-            h["id"] for repo in value["repos"] if "evalharness" in repo["repo"] for h in repo["hooks"]
+            h["id"]
+            for repo in value["repos"]
+            if "evalharness" in repo["repo"]
+            for h in repo["hooks"]
         } <= ours
     elif "jobs" in value:
         steps = [step for job in value["jobs"].values() for step in job["steps"]]
         used = {
-            name for step in steps if "evalharness" in step.get("uses", "") for name in step.get("with", ())
+            name
+            for step in steps
+            if "evalharness" in step.get("uses", "")
+            for name in step.get("with", ())
         }
         assert used <= set(ACTION["inputs"])
 
 
 @pytest.mark.parametrize(
-    ("language", "text"), [each for each in snippets("sh") if "evalharness " in each.values[1]]
+    ("language", "text"),
+    [each for each in snippets("sh") if "evalharness " in each.values[1]],
 )
 def test_commands(language, text):
     for line in re.findall(r"(?m)^evalharness (.*)", text.replace("\\\n", " ")):
@@ -64,9 +80,14 @@ def test_commands(language, text):
         parser_for(name)[1].parse_intermixed_args(words)
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed; .ci/run installs it")
+@pytest.mark.skipif(
+    not shutil.which("actionlint"),
+    reason="actionlint is not installed; .ci/run installs it",
+)
 def test_workflows(repo):
-    workflows = [each for each in snippets("yaml") if re.search(r"(?m)^jobs:", each.values[1])]
+    workflows = [
+        each for each in snippets("yaml") if re.search(r"(?m)^jobs:", each.values[1])
+    ]
     assert workflows
     for each in workflows:
         repo.write(f".github/workflows/{each.id.replace(':', '-')}.yml", each.values[1])
@@ -76,17 +97,23 @@ def test_workflows(repo):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     for file, _, anchor in (
-        link.partition("#") for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text())
+        link.partition("#")
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text())
     ):
         target = page.parent / file if file else page
         assert target.exists()
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [
-                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+                for heading in headings
             ]
 
 
 def test_the_readme_lists_every_page():
     readme = (PROJECT / "README.md").read_text()
-    assert [page.name for page in PROJECT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+    assert [
+        page.name
+        for page in PROJECT.glob("docs/*.md")
+        if f"(docs/{page.name})" not in readme
+    ] == []

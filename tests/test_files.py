@@ -12,7 +12,17 @@ TEXT = "naïve 検索\nsecond\n"
 @pytest.mark.parametrize(
     "data",
     [
-        *(TEXT.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+        *(
+            TEXT.encode(name)
+            for name in (
+                "utf-8",
+                "utf-8-sig",
+                "utf-16",
+                "utf-16-le",
+                "utf-16-be",
+                "utf-32",
+            )
+        ),
         codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
         codecs.BOM_UTF8 * 2 + TEXT.encode(),
         TEXT.replace("\n", "\r\n").encode(),
@@ -24,7 +34,9 @@ def test_text_reads_the_same_however_it_was_saved(data):
 
 
 def test_a_legacy_encoding_is_refused_with_its_line():
-    with pytest.raises(InputError, match=r"a\.json:2: encoding: byte 0xe9 is not valid UTF-8"):
+    with pytest.raises(
+        InputError, match=r"a\.json:2: encoding: byte 0xe9 is not valid UTF-8"
+    ):
         files.decode("one\ncafé\n".encode("latin-1"), "a.json")
 
 

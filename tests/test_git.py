@@ -39,7 +39,10 @@ def test_a_shallow_clone_still_knows_its_parent_for_a_merge_base(repo):
 
 def test_the_default_branch_is_the_remotes_then_a_local_one(repo):
     repo.commit()
-    assert (Repo(repo.path).default_branch(), Repo(repo.path).default_remote()) == ("refs/heads/main", None)
+    assert (Repo(repo.path).default_branch(), Repo(repo.path).default_remote()) == (
+        "refs/heads/main",
+        None,
+    )
     repo.git("branch", "-m", "trunk")
     assert Repo(repo.path).default_branch() is None
     local = clone(repo, "local", "--origin=hub")

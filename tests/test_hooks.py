@@ -19,7 +19,9 @@ def install(folder, *names):
 def blocked(repo, *words, **options):
     before = repo.git("rev-parse", "HEAD")
     done = repo.call("git", *words, **options)
-    assert (done.returncode != 0, repo.git("rev-parse", "HEAD")) == (True, before), done.text
+    assert (done.returncode != 0, repo.git("rev-parse", "HEAD")) == (True, before), (
+        done.text
+    )
     return done.text
 
 
@@ -39,7 +41,9 @@ def test_pre_commit_judges_what_is_being_committed(hooked):
     hooked.git("commit", "-m", "An unstaged edit is not part of this")
     hooked.git("add", SUITE)
     hooked.write(SUITE, queries())
-    assert "expectation-changed" in blocked(hooked, "commit", "-m", "Staged, and restored on disk")
+    assert "expectation-changed" in blocked(
+        hooked, "commit", "-m", "Staged, and restored on disk"
+    )
     hooked.git("reset", "-q")
     hooked.git("mv", SUITE, "moved.txt")
     assert "frozen-deleted" in blocked(hooked, "commit", "-m", "Move")
@@ -51,7 +55,9 @@ def test_pre_commit_validates_our_files_and_no_others(hooked):
     hooked.git("commit", "-m", "Unrelated")
     hooked.write("fixtures/my spec.json", INVALID)
     hooked.git("add", "-A")
-    assert "asertions" in blocked(hooked, "commit", "-m", "Invalid", env={"GIT_LITERAL_PATHSPECS": "1"})
+    assert "asertions" in blocked(
+        hooked, "commit", "-m", "Invalid", env={"GIT_LITERAL_PATHSPECS": "1"}
+    )
 
 
 def test_a_commit_from_a_linked_worktree_leaves_both_indexes_intact(hooked):
@@ -62,7 +68,10 @@ def test_a_commit_from_a_linked_worktree_leaves_both_indexes_intact(hooked):
     linked.git("commit", "-m", "Fine")
     linked.write(SUITE, queries("other"))
     assert "expectation-changed" in blocked(linked, "commit", "-am", "Not fine")
-    assert (linked.git("status", "--porcelain"), hooked.git("status", "--porcelain")) == (f"M {SUITE}", "")
+    assert (
+        linked.git("status", "--porcelain"),
+        hooked.git("status", "--porcelain"),
+    ) == (f"M {SUITE}", "")
 
 
 def test_pre_merge_commit(hooked):
@@ -78,7 +87,9 @@ def test_pre_merge_commit(hooked):
     hooked.git("merge", "--abort")
     hooked.git("switch", "-q", "old")
     hooked.commit()
-    hooked.git("merge", drafted)  # the draft comes from main, though git has not written MERGE_HEAD yet
+    hooked.git(
+        "merge", drafted
+    )  # the draft comes from main, though git has not written MERGE_HEAD yet
     assert "record-changed" in blocked(hooked, "merge", "-s", "ours", "main")
 
 
@@ -103,7 +114,9 @@ def test_a_tampered_push_is_refused_and_an_honest_one_accepted(repo, server, hoo
     repo.git("rm", RECORD)
     repo.commit()
     for target in ("main", "main:work"):
-        assert "expectation-changed: case `1`" in blocked(repo, "push", "origin", target)
+        assert "expectation-changed: case `1`" in blocked(
+            repo, "push", "origin", target
+        )
     assert server.git("show-ref") == before
     repo.git("revert", "--no-edit", "HEAD")
     repo.git("push", "origin", "main")
@@ -120,7 +133,9 @@ def test_the_server_refuses_to_forget_a_freeze(repo, server):
     assert "record-changed" in blocked(repo, "push", "-f", "origin", f"{start}:main")
     assert "may not be deleted" in blocked(repo, "push", "origin", ":main")
     assert "may not be moved" in blocked(repo, "push", "origin", f":{tag}")
-    assert "may not be moved" in blocked(repo, "push", "-f", "origin", f"main:refs/tags/{tag}")
+    assert "may not be moved" in blocked(
+        repo, "push", "-f", "origin", f"main:refs/tags/{tag}"
+    )
     repo.git("commit", "--amend", "-m", "Reworded")
     repo.git("push", "-f", "origin", "main")
     cli(repo, "retire", "search", "--reason", "x")
@@ -136,7 +151,11 @@ def test_the_server_refuses_to_forget_a_freeze(repo, server):
 def published(tmp_path):
     """This project's package and manifest as they are on the disk, in a repository of their own."""
     source = Sandbox(tmp_path / "evalharness")
-    shutil.copytree(PROJECT / "src", source.path / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        PROJECT / "src",
+        source.path / "src",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
     for name in (".pre-commit-hooks.yaml", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(PROJECT / name, source.path)
     source.git("init", "-q")

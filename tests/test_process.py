@@ -9,7 +9,9 @@ from evalharness.process import run_to_end, user_environment
 
 
 def python(tmp_path, code, timeout=60, **options):
-    return run_to_end([sys.executable, "-c", code], tmp_path, user_environment(), timeout, **options)
+    return run_to_end(
+        [sys.executable, "-c", code], tmp_path, user_environment(), timeout, **options
+    )
 
 
 def test_tokens_and_the_runners_files_are_withheld(monkeypatch):
@@ -25,7 +27,9 @@ def test_tokens_and_the_runners_files_are_withheld(monkeypatch):
     assert user_environment().keys() & {*withheld, "MY_TOKEN"} == {"MY_TOKEN"}
 
 
-@pytest.mark.parametrize(("judges", "passed_on"), [("dummy-other", "dummy"), ("dummy", None)])
+@pytest.mark.parametrize(
+    ("judges", "passed_on"), [("dummy-other", "dummy"), ("dummy", None)]
+)
 def test_the_code_keeps_a_key_that_is_not_the_judges(monkeypatch, judges, passed_on):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
     monkeypatch.setenv("EVALHARNESS_JUDGE_KEY", judges)
@@ -36,18 +40,25 @@ def test_the_code_keeps_a_key_that_is_not_the_judges(monkeypatch, judges, passed
 def test_what_stops_a_command_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(process, "MAX_REPLY_BYTES", 2**20)
     assert python(tmp_path, "raise SystemExit(3)").problem == "exited with code 3"
-    assert python(tmp_path, "import os; os.kill(os.getpid(), 9)").problem == "was killed by SIGKILL"
-    assert python(tmp_path, "import time; time.sleep(600)", 0.1).problem == "timed out after 0.1 s"
-    assert python(tmp_path, "while True: print('x' * 999)").problem == "printed more than 1 MiB"
+    assert (
+        python(tmp_path, "import os; os.kill(os.getpid(), 9)").problem
+        == "was killed by SIGKILL"
+    )
+    assert (
+        python(tmp_path, "import time; time.sleep(600)", 0.1).problem
+        == "timed out after 0.1 s"
+    )
+    assert (
+        python(tmp_path, "while True: print('x' * 999)").problem
+        == "printed more than 1 MiB"
+    )
 
 
 @pytest.mark.skipif(not Path("/proc/self").exists(), reason="needs /proc")
 def test_a_daemon_that_left_the_group_is_killed_too(tmp_path):
     os.mkfifo(tmp_path / "alive")
     reader = os.open(tmp_path / "alive", os.O_RDONLY | os.O_NONBLOCK)
-    start = (
-        "import subprocess as s; s.Popen(['sleep', '600'], stdout=open('alive', 'w'), start_new_session=True)"
-    )
+    start = "import subprocess as s; s.Popen(['sleep', '600'], stdout=open('alive', 'w'), start_new_session=True)"
     assert python(tmp_path, start).problem is None
     os.set_blocking(reader, True)
     assert os.read(reader, 1) == b""  # the end of the pipe: nothing holds it open

@@ -18,7 +18,11 @@ SAMPLES = pytest.mark.parametrize(
 def holds(new, old):
     if isinstance(old, dict):
         return all(key in new and holds(new[key], value) for key, value in old.items())
-    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+    return (
+        len(new) == len(old) and all(map(holds, new, old))
+        if isinstance(old, list)
+        else new == old
+    )
 
 
 @SAMPLES
@@ -38,4 +42,7 @@ def test_suites_records_and_tags(sample, repo):
 def test_the_saved_result(sample, folder):
     reread = folder.cli("report", sample / "result.json", "--format", "json").json
     assert holds(reread, json.loads((sample / "result.json").read_text()))
-    assert "accepted: Shorter greeting" in folder.cli("report", sample / "result.json").stdout
+    assert (
+        "accepted: Shorter greeting"
+        in folder.cli("report", sample / "result.json").stdout
+    )

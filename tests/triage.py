@@ -51,7 +51,10 @@ def write_app(repo):
     repo.write("prompt.txt", "usual\n")
     repo.write(".gitignore", ".env\n")
     repo.write(".env", "MODEL=small\n")
-    cases = [scenario(f"t{n}", "classify", [f"Ticket {n}"], equals(TEAMS[n % 3])) for n in range(SIZE)]
+    cases = [
+        scenario(f"t{n}", "classify", [f"Ticket {n}"], equals(TEAMS[n % 3]))
+        for n in range(SIZE)
+    ]
     repo.write(SUITE, {"scenarios": cases})
 
 
@@ -77,4 +80,6 @@ class Model(FakeAnthropic):
         with self._counting:
             self._asked[key] += 1
             luck = random.Random(f"{key}{self._asked[key]}").random()
-        return message(TEAMS[n % 3] if luck < CHANCES[prompt](n) else TEAMS[(n + 1) % 3])
+        return message(
+            TEAMS[n % 3] if luck < CHANCES[prompt](n) else TEAMS[(n + 1) % 3]
+        )

@@ -4,8 +4,9 @@ import codecs
 import os
 from pathlib import Path
 
-from evalharness.findings import refusal
+from evalharness.findings import input_error
 
+CONFIG_FILE = "evalharness.toml"
 MAX_FILE_BYTES = 64 * 2**20
 
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
@@ -28,12 +29,18 @@ def read_bytes(path: Path, shown: str, limit: int = MAX_FILE_BYTES) -> bytes:
         with path.open("rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
-        raise refusal(
-            "unreadable", f"cannot read it: {error.strerror}", path=shown, hint="Check the path."
+        raise input_error(
+            "unreadable",
+            f"cannot read it: {error.strerror}",
+            path=shown,
+            hint="Check the path.",
         ) from error
     if len(data) > limit:
-        raise refusal(
-            "too-large", f"the file is over {limit // 2**20} MiB", path=shown, hint="Split it into several."
+        raise input_error(
+            "too-large",
+            f"the file is over {limit // 2**20} MiB",
+            path=shown,
+            hint="Split it into several.",
         )
     return data
 
@@ -44,7 +51,7 @@ def decode(data: bytes, shown: str) -> str:
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        raise refusal(
+        raise input_error(
             "encoding",
             f"byte 0x{data[error.start]:02x} is not valid {encoding.upper()}",
             path=shown,
@@ -70,7 +77,11 @@ def read_text(path: Path, shown: str) -> str:
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace the file whole or leave it as it was. Raises OSError."""
-    data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+    data = (
+        content.encode("utf-8", "backslashreplace")
+        if isinstance(content, str)
+        else content
+    )
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
         path.write_bytes(data)
         return
@@ -92,7 +103,7 @@ def save(path: Path, content: str | bytes) -> None:
     try:
         write_atomically(path, content)
     except OSError as error:
-        raise refusal(
+        raise input_error(
             "unwritable",
             f"cannot write it: {error.strerror}",
             path=str(path),
@@ -104,4 +115,8 @@ def cache_dir(name: str) -> Path:
     """A folder outside any working tree, so that no pull request can plant an entry. It may not exist yet."""
     if chosen := os.environ.get("EVALHARNESS_CACHE"):
         return Path(chosen).absolute() / name
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "evalharness" / name
+    return (
+        Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        / "evalharness"
+        / name
+    )

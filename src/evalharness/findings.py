@@ -22,10 +22,14 @@ class Finding:
 
     @property
     def place(self) -> str:
-        return ":".join(str(part) for part in (self.path, self.line, self.column) if part)
+        return ":".join(
+            str(part) for part in (self.path, self.line, self.column) if part
+        )
 
     def __str__(self) -> str:
-        headline = ": ".join(part for part in (self.place, self.rule, self.message) if part)
+        headline = ": ".join(
+            part for part in (self.place, self.rule, self.message) if part
+        )
         return "\n  ".join([headline, *(self.hint or "").splitlines()])
 
 
@@ -37,7 +41,7 @@ class InputError(Exception):
         self.findings = list(findings)
 
 
-def refusal(
+def input_error(
     rule: str,
     message: str,
     *,

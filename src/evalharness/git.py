@@ -6,10 +6,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalharness.findings import Finding, InputError, refusal
+from evalharness.findings import Finding, InputError, input_error
 
 # These say how to reach a remote or who the user is; other GIT_* variables may point at one repository.
-_PORTABLE = ("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_TERMINAL_PROMPT")
+_PORTABLE = (
+    "GIT_SSH",
+    "GIT_SSL",
+    "GIT_ASKPASS",
+    "GIT_CONFIG_",
+    "GIT_EXEC_PATH",
+    "GIT_TERMINAL_PROMPT",
+)
 _SETTINGS = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_NO_REPLACE_OBJECTS": "1",
@@ -25,7 +32,11 @@ class GitError(InputError):
 
 def detached_environment() -> dict[str, str]:
     """Our environment, less what ties git to the repository whose hook may have started us."""
-    return {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_PORTABLE)}
+    return {
+        k: v
+        for k, v in os.environ.items()
+        if not k.startswith("GIT_") or k.startswith(_PORTABLE)
+    }
 
 
 @dataclass(frozen=True)
@@ -41,7 +52,9 @@ class Repo:
     def find(cls, start: Path) -> "Repo | None":
         """The repository that holds `start`, if any."""
         try:
-            done = cls(start).call("rev-parse", "--is-bare-repository", "--show-toplevel")
+            done = cls(start).call(
+                "rev-parse", "--is-bare-repository", "--show-toplevel"
+            )
         except GitError:
             return None
         bare, _, top = os.fsdecode(done.stdout).removesuffix("\n").partition("\n")
@@ -57,7 +70,7 @@ class Repo:
     def require(cls, start: Path) -> "Repo":
         if repo := cls.find(start):
             return repo
-        raise refusal(
+        raise input_error(
             "no-repository",
             f"{start} is not in a git repository, or git is not installed",
             hint="Run this inside your repository, or make one with `git init`.",
@@ -78,16 +91,25 @@ class Repo:
             )
         except OSError as error:
             raise GitError(
-                Finding("git", "error", f"cannot run git: {error.strerror}", hint="Install git.")
+                Finding(
+                    "git",
+                    "error",
+                    f"cannot run git: {error.strerror}",
+                    hint="Install git.",
+                )
             ) from error
 
-    def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+    def run(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> bytes:
         done = self.call(*args, stdin=stdin, env=env)
         if done.returncode:
             raise _failure(args, done.stderr)
         return done.stdout
 
-    def text(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+    def text(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> str:
         return os.fsdecode(self.run(*args, stdin=stdin, env=env)).removesuffix("\n")
 
     def maybe(self, *args: str) -> str | None:
@@ -100,18 +122,22 @@ class Repo:
         return os.fsdecode(self.run(*args)).split("\0")[:-1]
 
     def commit(self, ref: str) -> str | None:
-        return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        return self.maybe(
+            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}"
+        )
 
     def commits(self, *refs: str) -> list[str | None]:
         """What `commit` gives for each, in one call."""
         names = os.fsencode("".join(f"{ref}^{{commit}}\n" for ref in refs))
-        answers = self.text("cat-file", "--batch-check=%(objectname)", stdin=names).split("\n")
+        answers = self.text(
+            "cat-file", "--batch-check=%(objectname)", stdin=names
+        ).split("\n")
         return [answer if answer.isalnum() else None for answer in answers]
 
     def require_commit(self, ref: str) -> str:
         if commit := self.commit(ref):
             return commit
-        raise refusal(
+        raise input_error(
             "unknown-ref",
             f"`{ref}` is not a commit in this clone",
             hint="Check its spelling, or fetch it. A shallow clone holds only its newest commit.",
@@ -120,7 +146,11 @@ class Repo:
     def parents(self, commit: str) -> list[str]:
         """Read from the commit itself, since a shallow clone hides them from other commands."""
         header = self.text("cat-file", "commit", commit).partition("\n\n")[0]
-        return [line.split()[1] for line in header.splitlines() if line.startswith("parent ")]
+        return [
+            line.split()[1]
+            for line in header.splitlines()
+            if line.startswith("parent ")
+        ]
 
     def merge_base(self, base: str, head: str) -> str | None:
         if found := self.maybe("merge-base", base, head):
@@ -129,14 +159,22 @@ class Repo:
 
     def default_branch(self) -> str | None:
         """The full name of the remote's default branch, else of a local `main` or `master`."""
-        wanted = [f"refs/remotes/{remote}/{name}" for remote in ("origin", "*") for name in _REMOTE_DEFAULTS]
+        wanted = [
+            f"refs/remotes/{remote}/{name}"
+            for remote in ("origin", "*")
+            for name in _REMOTE_DEFAULTS
+        ]
         local = ["refs/heads/main", "refs/heads/master"]
-        listing = self.text("for-each-ref", "--format=%(refname) %(symref)", *wanted, *local)
+        listing = self.text(
+            "for-each-ref", "--format=%(refname) %(symref)", *wanted, *local
+        )
         refs = dict(line.split(" ") for line in listing.splitlines())
         for pattern in (*wanted, *local):
             start, _, end = pattern.partition("*")
             for ref, target in refs.items():
-                if ref == pattern or (end and ref.startswith(start) and ref.endswith(end)):
+                if ref == pattern or (
+                    end and ref.startswith(start) and ref.endswith(end)
+                ):
                     return target or ref
         return None
 
@@ -146,8 +184,15 @@ class Repo:
 
     def worktrees(self) -> list[Path]:
         """The top of each working tree, the main one included."""
-        entries = (entry.splitlines() for entry in self.text("worktree", "list", "--porcelain").split("\n\n"))
-        return [Path(lines[0].removeprefix("worktree ")) for lines in entries if "bare" not in lines]
+        entries = (
+            entry.splitlines()
+            for entry in self.text("worktree", "list", "--porcelain").split("\n\n")
+        )
+        return [
+            Path(lines[0].removeprefix("worktree "))
+            for lines in entries
+            if "bare" not in lines
+        ]
 
     def is_shallow(self) -> bool:
         return self.text("rev-parse", "--is-shallow-repository") == "true"
@@ -160,7 +205,9 @@ class Repo:
         wanted = list(dict.fromkeys(names))
         if not wanted:
             return {}
-        output = self.run("cat-file", "--batch", stdin=os.fsencode("\n".join(wanted) + "\n"))
+        output = self.run(
+            "cat-file", "--batch", stdin=os.fsencode("\n".join(wanted) + "\n")
+        )
         found, position = {}, 0
         for name in wanted:
             end = output.index(b"\n", position)
@@ -177,14 +224,29 @@ _REMOTE_DEFAULTS = ("HEAD", "main", "master")
 
 def _real_top(top: Path) -> Path:
     """A linked worktree's hooks get GIT_DIR alone, and git then takes any folder they enter for the top."""
-    if "GIT_DIR" not in os.environ or "GIT_WORK_TREE" in os.environ or (top / ".git").exists():
+    if (
+        "GIT_DIR" not in os.environ
+        or "GIT_WORK_TREE" in os.environ
+        or (top / ".git").exists()
+    ):
         return top
-    found = Repo(top, foreign=True).maybe("rev-parse", "--absolute-git-dir", "--show-toplevel") or ""
+    found = (
+        Repo(top, foreign=True).maybe(
+            "rev-parse", "--absolute-git-dir", "--show-toplevel"
+        )
+        or ""
+    )
     git_dir, _, real = found.partition("\n")
-    return Path(real) if real and git_dir == os.path.realpath(os.environ["GIT_DIR"]) else top
+    return (
+        Path(real)
+        if real and git_dir == os.path.realpath(os.environ["GIT_DIR"])
+        else top
+    )
 
 
 def _failure(args: tuple[str, ...], stderr: bytes) -> GitError:
     command = next((arg for arg in args if arg[:1].isalpha() and "=" not in arg), "")
     said = stderr.decode(errors="replace").strip()
-    return GitError(Finding("git", "error", f"`git {command}` failed", hint=said or None))
+    return GitError(
+        Finding("git", "error", f"`git {command}` failed", hint=said or None)
+    )

@@ -3,7 +3,15 @@
 import re
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
 
 
 class Strict(BaseModel):
@@ -22,7 +30,10 @@ class Strict(BaseModel):
     def _drop_ignored_keys(cls, value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        for key, item in value.items():  # most objects have nothing to drop, and need no copy
+        for (
+            key,
+            item,
+        ) in value.items():  # most objects have nothing to drop, and need no copy
             if item is None or key[:1] in "x$":
                 break
         else:
@@ -30,8 +41,13 @@ class Strict(BaseModel):
         return {
             key: item
             for key, item in value.items()
-            if (item is not None or key in cls.nullable) and not key.startswith(("x-", "$schema"))
+            if (item is not None or key in cls.nullable)
+            and not key.startswith(("x-", "$schema"))
         }
+
+
+class CamelCase(Strict, alias_generator=to_camel):
+    pass
 
 
 def lowercased(value: Any) -> Any:
@@ -60,4 +76,6 @@ def tidy_path(path: str) -> str:
 Text = Annotated[str, Field(min_length=1), AfterValidator(_not_blank)]
 RelativePath = Annotated[Text, AfterValidator(tidy_path)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
-Priority = Annotated[Literal["critical", "high", "medium", "low"], BeforeValidator(lowercased)]
+Priority = Annotated[
+    Literal["critical", "high", "medium", "low"], BeforeValidator(lowercased)
+]

@@ -19,7 +19,13 @@ JUDGE_KEY = "EVALHARNESS_JUDGE_KEY"
 
 _MARK = "EVALHARNESS_PROCESS"
 _WITHHELD = {JUDGE_KEY, "GH_TOKEN", "GITHUB_TOKEN"}
-_RUNNER_FILES = {"GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"}
+_RUNNER_FILES = {
+    "GITHUB_ENV",
+    "GITHUB_OUTPUT",
+    "GITHUB_PATH",
+    "GITHUB_STATE",
+    "GITHUB_STEP_SUMMARY",
+}
 _WITHHELD_PREFIXES = ("GIT_", "INPUT_", "ACTIONS_", "EVALHARNESS_ACTION_")
 
 
@@ -42,12 +48,18 @@ class Workspace:
 
 
 def judge_key() -> str | None:
-    return (os.environ.get(JUDGE_KEY) or os.environ.get("ANTHROPIC_API_KEY") or "").strip() or None
+    return (
+        os.environ.get(JUDGE_KEY) or os.environ.get("ANTHROPIC_API_KEY") or ""
+    ).strip() or None
 
 
 def is_always_withheld(name: str) -> bool:
     """Tokens, the judge's own variable and the runner's output files."""
-    return name in _WITHHELD or name in _RUNNER_FILES or name.startswith(_WITHHELD_PREFIXES)
+    return (
+        name in _WITHHELD
+        or name in _RUNNER_FILES
+        or name.startswith(_WITHHELD_PREFIXES)
+    )
 
 
 def withheld_variables(pass_env: Collection[str] = ()) -> frozenset[str]:
@@ -80,7 +92,9 @@ _stopped_threads: set[threading.Thread] = set()
 class Child:
     """A process in a group of its own, which `kill` ends together with all that it started."""
 
-    def __init__(self, command: Sequence[str], cwd: Path, env: Mapping[str, str], **streams: Any) -> None:
+    def __init__(
+        self, command: Sequence[str], cwd: Path, env: Mapping[str, str], **streams: Any
+    ) -> None:
         """Raises OSError where it cannot start. `streams` go to Popen; stdin is empty unless given."""
         self._mark = os.urandom(8).hex()
         streams.setdefault("stdin", subprocess.DEVNULL)
@@ -88,7 +102,11 @@ class Child:
             if threading.current_thread() in _stopped_threads:
                 raise Stopping
             self.process: subprocess.Popen[bytes] = subprocess.Popen(
-                command, cwd=cwd, env={**env, _MARK: self._mark}, start_new_session=True, **streams
+                command,
+                cwd=cwd,
+                env={**env, _MARK: self._mark},
+                start_new_session=True,
+                **streams,
             )
             _live.add(self)
 
@@ -97,7 +115,10 @@ class Child:
             if hasattr(os, "killpg"):
                 os.killpg(self.process.pid, signal.SIGKILL)
             else:
-                subprocess.run(["taskkill", "/F", "/T", "/PID", str(self.process.pid)], capture_output=True)
+                subprocess.run(
+                    ["taskkill", "/F", "/T", "/PID", str(self.process.pid)],
+                    capture_output=True,
+                )
         _kill_marked(self._mark)
         self.release()
 
@@ -113,7 +134,10 @@ def _kill_marked(mark: str) -> None:
     needle = f"{_MARK}={mark}".encode()
     with contextlib.suppress(OSError):
         for pid in filter(str.isdigit, os.listdir("/proc")):
-            with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as environ:
+            with (
+                contextlib.suppress(OSError),
+                open(f"/proc/{pid}/environ", "rb") as environ,
+            ):
                 if needle in environ.read():
                     os.kill(int(pid), signal.SIGKILL)
 
@@ -121,7 +145,9 @@ def _kill_marked(mark: str) -> None:
 def stop_everything() -> None:
     """Kill every child, and let no other thread that is still running start a new one."""
     with _lock:
-        _stopped_threads.update(set(threading.enumerate()) - {threading.current_thread()})
+        _stopped_threads.update(
+            set(threading.enumerate()) - {threading.current_thread()}
+        )
         children = list(_live)
     for child in children:
         child.kill()
@@ -151,7 +177,12 @@ class Finished:
 
 
 def run_to_end(
-    command: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float, *, keep_daemons: bool = False
+    command: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    *,
+    keep_daemons: bool = False,
 ) -> Finished:
     """Run a command within a time and an output limit. Raises OSError where it cannot start."""
     # Files, not pipes: a grandchild that holds a pipe open would keep us waiting.
@@ -169,7 +200,10 @@ def run_to_end(
         code = None if problem else child.process.returncode
         stdout.seek(0)
         return Finished(
-            describe_exit(code) if code else problem, code, stdout.read(MAX_REPLY_BYTES), tail(stderr)
+            describe_exit(code) if code else problem,
+            code,
+            stdout.read(MAX_REPLY_BYTES),
+            tail(stderr),
         )
 
 
@@ -180,7 +214,9 @@ def _watch(child: Child, timeout: float, *outputs: IO[bytes]) -> str | None:
     waiter.start()
     while True:
         waiter.join(0.05)
-        if any(os.fstat(output.fileno()).st_size > MAX_REPLY_BYTES for output in outputs):
+        if any(
+            os.fstat(output.fileno()).st_size > MAX_REPLY_BYTES for output in outputs
+        ):
             return f"printed more than {MAX_REPLY_BYTES // 2**20} MiB"
         if not waiter.is_alive():
             return None

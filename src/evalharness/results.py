@@ -10,7 +10,9 @@ from evalharness.findings import Finding
 
 Verdict = Literal["pass", "fail", "integrity", "incomplete"]
 Status = Literal["pass", "fail", "error", "ungraded"]
-Cause = Literal["wrong", "raised", "crashed", "timeout", "missing", "setup", "unavailable"]
+Cause = Literal[
+    "wrong", "raised", "crashed", "timeout", "missing", "setup", "unavailable"
+]
 Change = Literal["regressed", "fixed", "unchanged", "flaky", "unknown"]
 Kind = Literal["retrieval", "scenarios"]
 Metrics = dict[str, int | float]
@@ -27,7 +29,12 @@ LABELS = {
     "ndcg10": "nDCG@10",
     "recall10": "Recall@10",
 }
-RATES = ("pass_rate", "top1", "top3", "contamination")  # the metrics on which a case scores 0 or 1
+RATES = (
+    "pass_rate",
+    "top1",
+    "top3",
+    "contamination",
+)  # the metrics on which a case scores 0 or 1
 LOWER_IS_BETTER = ("contamination",)
 
 # What an `unavailable` outcome lacked, as its `error` names it.
@@ -39,6 +46,38 @@ IGNORED_FILE = "ignored-file"
 # The `error` of an ungraded outcome is the rule of the judge's warning.
 JUDGE_AWAY = ("judge-no-key", "judge-refused", "judge-unavailable")
 JUDGE_BUDGET = "judge-max-calls"
+
+
+@dataclass(frozen=True)
+class Traits:
+    """How a kind of suite is gated and shown. Nothing else needs to know its kind."""
+
+    noun: str  # for one of its cases
+    plural: str
+    gate_by: Literal["case", "metric"]  # unless its config says otherwise
+    # Whether its cases are tests, of which `run` expects each to pass. If not, they are
+    # a benchmark, which is only scored.
+    cases_must_pass: bool
+    # Whether one target serves all of its cases, so that they fail for one reason.
+    shares_one_target: bool
+
+
+TRAITS: dict[Kind, Traits] = {
+    "retrieval": Traits(
+        "query",
+        "queries",
+        gate_by="metric",
+        cases_must_pass=False,
+        shares_one_target=True,
+    ),
+    "scenarios": Traits(
+        "scenario",
+        "scenarios",
+        gate_by="case",
+        cases_must_pass=True,
+        shares_one_target=False,
+    ),
+}
 
 
 def worst(*verdicts: Verdict) -> Verdict:
@@ -66,7 +105,9 @@ class Outcome:
     output: str | None = None  # the start of what a scenario returned or raised
     digest: str | None = None  # of the whole output, where a judge grades it
     grades: list[Grade] | None = None
-    ranking: list[str] | None = None  # a query's first ten files; absent where the searcher gave no answer
+    ranking: list[str] | None = (
+        None  # a query's first ten files; absent where the searcher gave no answer
+    )
     scores: dict[str, float] | None = None  # a query's part in each metric
     runs: int | None = None  # with --repeat
     passes: int | None = None
@@ -76,7 +117,11 @@ class Outcome:
     hint: str | None = None  # the remedy, where the surroundings may be at fault
 
     def score(self, metric: str) -> float | None:
-        return float(self.status == "pass") if metric == "pass_rate" else (self.scores or {}).get(metric)
+        return (
+            float(self.status == "pass")
+            if metric == "pass_rate"
+            else (self.scores or {}).get(metric)
+        )
 
     @property
     def is_answer(self) -> bool:
@@ -85,7 +130,9 @@ class Outcome:
 
     def in_brief(self) -> "Outcome":
         """What the gate needs of a rerun."""
-        return Outcome(self.status, scores=self.scores, cause=self.cause, error=self.error)
+        return Outcome(
+            self.status, scores=self.scores, cause=self.cause, error=self.error
+        )
 
 
 @dataclass(slots=True)
@@ -102,7 +149,9 @@ class Repeats:
     """How often a noisy suite was run again, whole."""
 
     rounds: int
-    stopped_by: Outcome | None = None  # where an outage or the judge's budget ended them
+    stopped_by: Outcome | None = (
+        None  # where an outage or the judge's budget ended them
+    )
 
 
 @dataclass(slots=True)
@@ -209,6 +258,10 @@ class SuiteResult:
     doubts: list[Finding] | None = None  # what checks of the run itself found wrong
     cases: list[Case] = field(default_factory=list)
 
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.kind]
+
 
 @dataclass(slots=True)
 class Side:
@@ -273,18 +326,28 @@ class Result:
     suites: list[SuiteResult] = field(default_factory=list)
 
     def to_json(self) -> str:
-        text = json.dumps(self, default=_fields_in_use, ensure_ascii=False, allow_nan=False)
+        text = json.dumps(
+            self, default=_fields_in_use, ensure_ascii=False, allow_nan=False
+        )
         # The code under test can print half a surrogate pair, which strict JSON readers refuse.
         return re.sub("[\ud800-\udfff]", "\ufffd", text) + "\n"
 
 
 def _fields_in_use(record: Any) -> dict[str, Any]:
-    return {name: value for name in record.__slots__ if (value := getattr(record, name)) is not None}
+    return {
+        name: value
+        for name in record.__slots__
+        if (value := getattr(record, name)) is not None
+    }
 
 
 def is_saved_report(text: str) -> bool:
     """Whether this is a result in one of our formats. Those quote the cases, and are no source code."""
     start = r'\s*\{\s*"format":\s*\d+,\s*"command"|<!-- evalharness:|#+ .{0,4}Evals: '
     return (
-        re.search(rf'\A(?:{start})|\n<title>Evals: |\n<testsuites name="evalharness', text[:1000]) is not None
+        re.search(
+            rf'\A(?:{start})|\n<title>Evals: |\n<testsuites name="evalharness',
+            text[:1000],
+        )
+        is not None
     )

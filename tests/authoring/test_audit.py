@@ -14,7 +14,9 @@ CATEGORIES = ("conceptual", "multi-concept", "exact-name", "structural")
 def review(folder):
     """Audits a suite against a corpus of 20 files, and gives the findings by rule."""
     for number in range(18):
-        folder.write(f"code/{'store' if number < 8 else 'view'}/part{number}.py", "pass")
+        folder.write(
+            f"code/{'store' if number < 8 else 'view'}/part{number}.py", "pass"
+        )
     folder.write("code/store/album.py", "def load_album(): pass")
     folder.write("code/net/backoff.py", "def retry_later(): pass")
 
@@ -29,7 +31,9 @@ def review(folder):
 
 
 def asked(case_id, text="be patient with a flaky server", *patterns, **extra):
-    return query(case_id, text, *(patterns or ["backoff"]), **{"notes": "Why.", **extra})
+    return query(
+        case_id, text, *(patterns or ["backoff"]), **{"notes": "Why.", **extra}
+    )
 
 
 def exact(case_id, text, *files):
@@ -41,7 +45,12 @@ def called(case_id, *assertions, **extra):
 
 
 def test_a_sound_suite_gets_the_two_notes_alone(review):
-    found = review([asked(n, f"be patient {n} times", category=CATEGORIES[n % 4]) for n in range(20)])
+    found = review(
+        [
+            asked(n, f"be patient {n} times", category=CATEGORIES[n % 4])
+            for n in range(20)
+        ]
+    )
     assert {rule: finding.message for rule, [finding] in found.items()} == {
         "random-score": "a random ranking of the 20 files would score "
         "5.0% Top-1 Accuracy and 15.0% Top-3 Recall",
@@ -58,15 +67,25 @@ def test_the_random_score_is_the_mean_over_all_rankings(right, total):
 
 
 def test_only_conceptual_queries_must_resist_keywords(review):
-    easy = [asked(1, "retry later", category="Conceptual"), asked(2, "retry_later", category="exact-name")]
+    easy = [
+        asked(1, "retry later", category="Conceptual"),
+        asked(2, "retry_later", category="exact-name"),
+    ]
     found = review([*easy, asked(3, category="conceptual")])
-    assert [finding.message[:9] for finding in found["keyword-solvable"]] == ["case `1`:"]
+    assert [finding.message[:9] for finding in found["keyword-solvable"]] == [
+        "case `1`:"
+    ]
     assert "no-hard-cases" not in found
-    assert review(easy)["no-hard-cases"][0].message == "keywords alone solve 2 of 2 queries"
+    assert (
+        review(easy)["no-hard-cases"][0].message
+        == "keywords alone solve 2 of 2 queries"
+    )
 
 
 def test_a_loose_pattern_is_counted_and_tightened(review, folder):
-    [finding] = review([asked(1), asked(2, "albums", "album", "store")])["loose-pattern"]
+    [finding] = review([asked(1), asked(2, "albums", "album", "store")])[
+        "loose-pattern"
+    ]
     assert finding.message == "case `2`: `album`, `store` accept 9 of 20 files (45%)"
     assert finding.hint.endswith('With `"match": "all"` they accept 1.')
     assert "expectedPatterns" in folder.read(finding.path).split("\n")[finding.line - 1]
@@ -74,28 +93,50 @@ def test_a_loose_pattern_is_counted_and_tightened(review, folder):
 
 def test_a_stale_label_is_one_finding_for_all_its_cases(review):
     found = review(
-        [exact(1, "a", "backoff.py", "store/album.py"), exact(2, "b", "backoff.py"), asked(3, "c", "gone")]
+        [
+            exact(1, "a", "backoff.py", "store/album.py"),
+            exact(2, "b", "backoff.py"),
+            asked(3, "c", "gone"),
+        ]
     )
     assert [(finding.message, finding.hint) for finding in found["stale-label"]] == [
-        ("cases `1`, `2`: no file in the corpus is `backoff.py`", "Did you mean `net/backoff.py`?"),
-        ("case `3`: no file in the corpus has a path with `gone`", "Correct it, or remove it."),
+        (
+            "cases `1`, `2`: no file in the corpus is `backoff.py`",
+            "Did you mean `net/backoff.py`?",
+        ),
+        (
+            "case `3`: no file in the corpus has a path with `gone`",
+            "Correct it, or remove it.",
+        ),
     ]
 
 
 def test_labels_that_exclude_each_other(review):
-    found = review([asked(1, "a", expectedNotPatterns=["net/"]), asked(2, "b", "net", "album", match="all")])
+    found = review(
+        [
+            asked(1, "a", expectedNotPatterns=["net/"]),
+            asked(2, "b", "net", "album", match="all"),
+        ]
+    )
     assert [finding.case for finding in found["cannot-pass"]] == ["1", "2"]
 
 
 def test_the_wrong_corpus_is_one_finding(review):
-    found = review([exact(number, f"q{number}", "src/net/backoff.py") for number in range(5)])
+    found = review(
+        [exact(number, f"q{number}", "src/net/backoff.py") for number in range(5)]
+    )
     assert list(found) == ["wrong-corpus", "smallest-change"]
     assert "`net/backoff.py`" in found["wrong-corpus"][0].hint
 
 
 def test_many_flaws_stay_few_findings(review):
-    found = review([asked(n, f"q{n}", "backoff", f"gone{n}", notes="") for n in range(100)])
-    assert {rule: len(found[rule]) for rule in ("stale-label", "missing-notes", "lopsided-categories")} == {
+    found = review(
+        [asked(n, f"q{n}", "backoff", f"gone{n}", notes="") for n in range(100)]
+    )
+    assert {
+        rule: len(found[rule])
+        for rule in ("stale-label", "missing-notes", "lopsided-categories")
+    } == {
         "stale-label": 16,
         "missing-notes": 1,
         "lopsided-categories": 1,
@@ -106,7 +147,13 @@ def test_many_flaws_stay_few_findings(review):
 def test_repeats_within_and_across_suites(review, folder):
     folder.write("fixtures/older.json", {"queries": [asked(9, "open an album")]})
     folder.write("fixtures/broken.json", {"queries": [asked(9, "")]})
-    found = review([asked(1, "Wait, then retry?"), asked(2, "wait then retry"), asked(3, "open the album")])
+    found = review(
+        [
+            asked(1, "Wait, then retry?"),
+            asked(2, "wait then retry"),
+            asked(3, "open the album"),
+        ]
+    )
     assert [finding.message for finding in found["repeated-case"]] == [
         "case `2`: the same as case `1`",
         "case `3`: also in fixtures/older.json",
@@ -115,9 +162,14 @@ def test_repeats_within_and_across_suites(review, folder):
 
 def test_scenarios_repeat_only_if_call_and_assertions_do(review):
     found = review(
-        [scenario(name, "f", [1], equals(value)) for name, value in zip("abc", (1, 2, 1), strict=True)]
+        [
+            scenario(name, "f", [1], equals(value))
+            for name, value in zip("abc", (1, 2, 1), strict=True)
+        ]
     )
-    assert [finding.message for finding in found["repeated-case"]] == ["case `c`: the same as case `a`"]
+    assert [finding.message for finding in found["repeated-case"]] == [
+        "case `c`: the same as case `a`"
+    ]
     assert len(found["missing-notes"]) == 1
 
 
@@ -130,16 +182,43 @@ def custom(check):
     [
         ({"type": "contains", "value": ""}, "cannot-fail"),
         ({"type": "contains", "value": 0}, None),
-        *(({"type": "matches", "pattern": p}, "cannot-fail") for p in ("", ".*", r"^\d*", "ok|", "^.*$")),
-        *(({"type": "matches", "pattern": p}, None) for p in (r"^\d*$", "^(?!.*secret)", ".+")),
-        *((custom(c), "cannot-fail") for c in ("True", "len(result) >= 0", "result > 1 || true")),
+        *(
+            ({"type": "matches", "pattern": p}, "cannot-fail")
+            for p in ("", ".*", r"^\d*", "ok|", "^.*$")
+        ),
+        *(
+            ({"type": "matches", "pattern": p}, None)
+            for p in (r"^\d*$", "^(?!.*secret)", ".+")
+        ),
+        *(
+            (custom(c), "cannot-fail")
+            for c in ("True", "len(result) >= 0", "result > 1 || true")
+        ),
         *(
             (custom(c), None)
-            for c in ("len(result) > 0", "result is True", "result.color or True == result.on")
+            for c in (
+                "len(result) > 0",
+                "result is True",
+                "result.color or True == result.on",
+            )
         ),
-        *(({"type": "json-schema", "schema": s}, "cannot-fail") for s in (True, {}, {"typ": "object"})),
-        *(({"type": "json-schema", "schema": s}, None) for s in ({"required": ["a"]}, {"items": False})),
-        ({"type": "llm-rubric", "rubric": "r", "criteria": ["c"], "passingThreshold": 0}, "cannot-fail"),
+        *(
+            ({"type": "json-schema", "schema": s}, "cannot-fail")
+            for s in (True, {}, {"typ": "object"})
+        ),
+        *(
+            ({"type": "json-schema", "schema": s}, None)
+            for s in ({"required": ["a"]}, {"items": False})
+        ),
+        (
+            {
+                "type": "llm-rubric",
+                "rubric": "r",
+                "criteria": ["c"],
+                "passingThreshold": 0,
+            },
+            "cannot-fail",
+        ),
         ({"type": "llm-rubric", "rubric": "r", "criteria": ["c"]}, None),
         ({"type": "throws"}, "loose-assertion"),
         ({"type": "throws", "errorType": "KeyError"}, None),
@@ -150,18 +229,26 @@ def custom(check):
     ids=str,
 )
 def test_assertions_that_prove_little(review, assertion, rule):
-    assert list(review([called("a", assertion)])) == [*filter(None, [rule]), "smallest-change"]
+    assert list(review([called("a", assertion)])) == [
+        *filter(None, [rule]),
+        "smallest-change",
+    ]
 
 
 def test_a_mocked_target_cannot_fail(review):
-    cases = [called(name, equals(1), setup={"mocks": [{"target": f"{name}.f"}]}) for name in ("app", "lib")]
+    cases = [
+        called(name, equals(1), setup={"mocks": [{"target": f"{name}.f"}]})
+        for name in ("app", "lib")
+    ]
     assert [finding.case for finding in review(cases)["cannot-fail"]] == ["app"]
 
 
 def test_scenarios_need_a_hard_case(review):
     cases = [called(f"n{number}", equals(1)) for number in range(10)]
     assert "no-hard-cases" in review(cases)
-    assert "no-hard-cases" not in review([*cases, called("empty", equals(0), category="edge-case")])
+    assert "no-hard-cases" not in review(
+        [*cases, called("empty", equals(0), category="edge-case")]
+    )
 
 
 def test_an_invalid_suite_is_bad_input(review):
@@ -171,15 +258,22 @@ def test_an_invalid_suite_is_bad_input(review):
 
 def test_the_command_runs_nothing_of_the_user_s_and_warnings_exit_0(repo):
     repo.write("app.py", "open('ran', 'w')")
-    repo.write("fixtures/spec.json", {"scenarios": [called("a", custom("open('ran', 'w') or True"))]})
+    repo.write(
+        "fixtures/spec.json",
+        {"scenarios": [called("a", custom("open('ran', 'w') or True"))]},
+    )
     repo.write("fixtures/search.json", {"queries": [asked(1, "a", "app", "gone")]})
     repo.write(
-        "evalharness.toml", 'setup = "touch ran"\nsearcher = { command = ["touch", "ran", "{query}"] }'
+        "evalharness.toml",
+        'setup = "touch ran"\nsearcher = { command = ["touch", "ran", "{query}"] }',
     )
     repo.freeze("fixtures/search.json")
     done = repo.cli("audit", "--format", "json", cwd="fixtures", code=0)
     assert {"cannot-fail", "stale-label", "already-frozen"} <= set(done.rules)
-    assert (done.json["command"], done.json["summary"]) == ("audit", "Audited 2 cases in 2 suites.")
+    assert (done.json["command"], done.json["summary"]) == (
+        "audit",
+        "Audited 2 cases in 2 suites.",
+    )
     assert repo.git("status", "--porcelain") == ""
 
 
@@ -188,4 +282,7 @@ def test_a_git_corpus_is_fetched(repo, folder):
     corpus = f'corpus = {{ git = "{repo.path}", commit = "{repo.commit()}" }}'
     folder.write("evalharness.toml", f'[suites.s]\nfile = "s.json"\n{corpus}')
     folder.write("s.json", [exact(1, "a", "backoff.py")])
-    assert audit(folder.path, ["s"], None).findings[0].hint == "Did you mean `net/backoff.py`?"
+    assert (
+        audit(folder.path, ["s"], None).findings[0].hint
+        == "Did you mean `net/backoff.py`?"
+    )

@@ -10,15 +10,22 @@ def without_what_varies(text):
 def test_the_demo_really_blocks_and_compares_and_the_readme_shows_its_comment(folder):
     folder.write("gitconfig", "[commit]\ngpgsign = true\n[core]\nhooksPath = nowhere\n")
     shown = folder.cli(
-        "demo", "kept", env={"GIT_CONFIG_GLOBAL": str(folder.path / "gitconfig")}, code=0
+        "demo",
+        "kept",
+        env={"GIT_CONFIG_GLOBAL": str(folder.path / "gitconfig")},
+        code=0,
     ).stdout
     assert "expectation-changed: case `1`" in shown
     assert "FAIL: 2 regressed, 1 fixed" in shown
     assert "Fix the evals" not in folder.git("-C", "kept", "log")
-    comment = folder.cli("report", "kept/result.json", "--format", "markdown", code=1).stdout
+    comment = folder.cli(
+        "report", "kept/result.json", "--format", "markdown", code=1
+    ).stdout
     quoted = re.findall(r"(?m)^> (.+)", (PROJECT / "README.md").read_text())
     assert len(quoted) > 8
-    assert set(map(without_what_varies, quoted)) <= set(without_what_varies(comment).splitlines())
+    assert set(map(without_what_varies, quoted)) <= set(
+        without_what_varies(comment).splitlines()
+    )
 
 
 def test_it_leaves_a_folder_that_is_in_use_alone(folder):

@@ -8,7 +8,7 @@ import pytest
 from evalharness.cli import draft
 from evalharness.findings import InputError
 from tests.fake_anthropic import KEY, FakeAnthropic, error, message
-from tests.scenarios.support import lend_esbuild, needs_esbuild
+from tests.sessions import lend_esbuild, needs_esbuild
 from tests.support import equals, scenario
 
 SHOP = '''
@@ -40,7 +40,9 @@ SHOP = '''
 @pytest.fixture
 def run(folder, monkeypatch, capsys):
     def run(*modules, to=None, llm=False):
-        code = draft.run(argparse.Namespace(modules=modules, to=to and Path(to), llm=llm))
+        code = draft.run(
+            argparse.Namespace(modules=modules, to=to and Path(to), llm=llm)
+        )
         return code, "".join(capsys.readouterr())
 
     folder.write("shop.py", SHOP)
@@ -63,7 +65,10 @@ def saved(folder, name):
 def test_a_draft_validates_runs_and_catches_a_planted_bug(repo):
     repo.write("src/shop.py", SHOP)
     done = repo.cli("draft", "shop", code=0)
-    assert "Wrote 5 scenarios to fixtures/shop.json: 2 from docstring examples, 2 from return" in done.stdout
+    assert (
+        "Wrote 5 scenarios to fixtures/shop.json: 2 from docstring examples, 2 from return"
+        in done.stdout
+    )
     assert repo.cli("validate", "--format", "json", code=0).rules == []
     repo.cli("run", code=0)
     repo.freeze("fixtures/shop.json")
@@ -76,7 +81,9 @@ def test_a_draft_validates_runs_and_catches_a_planted_bug(repo):
 
 def test_nothing_of_the_modules_runs(run, folder):
     docstring = ">>> f(open('ran', 'w'))\n1\n>>> f(2)\n5"
-    folder.write("app.py", f"open('ran', 'w')\ndef f(x):\n    {docstring!r}\n    return 6")
+    folder.write(
+        "app.py", f"open('ran', 'w')\ndef f(x):\n    {docstring!r}\n    return 6"
+    )
     run("app.py")
     assert not (folder.path / "ran").exists()
     assert [each["assertions"] for each in saved(folder, "app")] == [[equals(5)]]
@@ -84,13 +91,23 @@ def test_nothing_of_the_modules_runs(run, folder):
 
 def test_re_exports_are_followed_and_private_names_left_out(run, folder):
     folder.write(
-        "pkg/__init__.py", "from ._impl import a, _b\nfrom pkg.more import *\nfrom os import getcwd\n"
+        "pkg/__init__.py",
+        "from ._impl import a, _b\nfrom pkg.more import *\nfrom os import getcwd\n",
     )
-    folder.write("pkg/_impl.py", "import pkg\ndef a() -> int: ...\ndef _b() -> int: ...\ndef c() -> int: ...")
-    folder.write("pkg/more.py", "from . import a\n__all__ = ['d']\ndef d() -> int: ...\ndef e() -> int: ...")
+    folder.write(
+        "pkg/_impl.py",
+        "import pkg\ndef a() -> int: ...\ndef _b() -> int: ...\ndef c() -> int: ...",
+    )
+    folder.write(
+        "pkg/more.py",
+        "from . import a\n__all__ = ['d']\ndef d() -> int: ...\ndef e() -> int: ...",
+    )
     folder.write("pkg/test_more.py", "def test_d() -> int: ...")
     run("pkg")
-    targets = [(each["target"]["module"], each["target"]["function"]) for each in saved(folder, "pkg")]
+    targets = [
+        (each["target"]["module"], each["target"]["function"])
+        for each in saved(folder, "pkg")
+    ]
     assert targets == [("pkg/_impl.py", "a"), ("pkg/more.py", "d")]
 
 
@@ -124,7 +141,9 @@ def test_ids_stay_unique_and_valid_whatever_the_names(run, folder):
         ("cart.ts", {}, "Add --llm"),
     ],
 )
-def test_a_refusal_writes_and_spends_nothing(run, folder, claude, module, options, expected):
+def test_a_refusal_writes_and_spends_nothing(
+    run, folder, claude, module, options, expected
+):
     files = {
         "taken.json": "mine",
         "broken.py": "x = 1\ndef f(:",
@@ -144,7 +163,14 @@ def test_a_refusal_writes_and_spends_nothing(run, folder, claude, module, option
 def test_llm_adds_valid_scenarios_and_says_why_it_drops_the_rest(run, folder, claude):
     def written(case_id, function="split", assertion=None, module="shop.py", **extra):
         return json.dumps(
-            scenario(case_id, function, [0, 1], assertion or equals([0]), module=module, **extra)
+            scenario(
+                case_id,
+                function,
+                [0, 1],
+                assertion or equals([0]),
+                module=module,
+                **extra,
+            )
         )
 
     replies = [
@@ -162,7 +188,14 @@ def test_llm_adds_valid_scenarios_and_says_why_it_drops_the_rest(run, folder, cl
     assert code == 0
     assert "1 from Claude. Skipped 7" in text
     assert all(
-        why in text for why in ("not valid JSON", "unknown type", "`invented`", "another file", "`custom`")
+        why in text
+        for why in (
+            "not valid JSON",
+            "unknown type",
+            "`invented`",
+            "another file",
+            "`custom`",
+        )
     )
     assert "1 call, 100 tokens in" in text
     last = saved(folder, "shop")[-1]
@@ -171,16 +204,30 @@ def test_llm_adds_valid_scenarios_and_says_why_it_drops_the_rest(run, folder, cl
         "Sent [key]",
         ["model-written"],
     )
-    assert json.loads(claude.calls[0].message)["targets"] == ["split", "Mailbox", "Mailbox.domain"]
+    assert json.loads(claude.calls[0].message)["targets"] == [
+        "split",
+        "Mailbox",
+        "Mailbox.domain",
+    ]
 
 
-def test_llm_drafts_typescript_and_keeps_what_it_got_when_a_file_fails(run, folder, claude):
+def test_llm_drafts_typescript_and_keeps_what_it_got_when_a_file_fails(
+    run, folder, claude
+):
     for name in ("cart", "tax"):
         folder.write(f"web/{name}.ts", "export const total = (prices: number[]) => 0;")
     good = message(
-        {"scenarios": [json.dumps(scenario("empty", "total", [[]], equals(0), module="web/cart.ts"))]}
+        {
+            "scenarios": [
+                json.dumps(
+                    scenario("empty", "total", [[]], equals(0), module="web/cart.ts")
+                )
+            ]
+        }
     )
-    claude.respond = lambda call: good if "cart.ts" in call.message else message("", "refusal")
+    claude.respond = lambda call: (
+        good if "cart.ts" in call.message else message("", "refusal")
+    )
     code, text = run("web", llm=True)
     assert code == 4
     assert "web/tax.ts: no-draft: Claude's reply was a refusal" in text
@@ -192,9 +239,15 @@ def test_a_typescript_draft_runs_and_catches_a_planted_bug(repo, claude):
     lend_esbuild(repo)
     source = "import { rate } from './tax.js'; export const gross = (net: number) => net * (1 + rate());"
     repo.write("web/cart.ts", source)
-    repo.write("web/tax.ts", "export function rate(): number { throw new Error('offline'); }")
-    mocks = [{"target": "web/tax.ts.rate", "returnValue": 0.5}]  # as the prompt says to write it
-    written = scenario("taxed", "gross", [10], equals(15), module="web/cart.ts", setup={"mocks": mocks})
+    repo.write(
+        "web/tax.ts", "export function rate(): number { throw new Error('offline'); }"
+    )
+    mocks = [
+        {"target": "web/tax.ts.rate", "returnValue": 0.5}
+    ]  # as the prompt says to write it
+    written = scenario(
+        "taxed", "gross", [10], equals(15), module="web/cart.ts", setup={"mocks": mocks}
+    )
     claude.respond = lambda call: message({"scenarios": [json.dumps(written)]})
     repo.cli("draft", "web/cart.ts", "--llm", code=0)
     repo.cli("run", code=0)
@@ -202,8 +255,12 @@ def test_a_typescript_draft_runs_and_catches_a_planted_bug(repo, claude):
     assert "expected 15, got 5" in repo.cli("run", code=1).text
 
 
-@pytest.mark.parametrize(("key", "expected"), [("", "no API key"), (KEY, "answered 401")])
-def test_llm_with_no_answer_writes_nothing(run, folder, claude, monkeypatch, key, expected):
+@pytest.mark.parametrize(
+    ("key", "expected"), [("", "no API key"), (KEY, "answered 401")]
+)
+def test_llm_with_no_answer_writes_nothing(
+    run, folder, claude, monkeypatch, key, expected
+):
     monkeypatch.setenv("ANTHROPIC_API_KEY", key)
     claude.respond = lambda call: error(401)
     with pytest.raises(InputError, match=f"{expected}.*\n.*Set ANTHROPIC_API_KEY"):
@@ -211,12 +268,17 @@ def test_llm_with_no_answer_writes_nothing(run, folder, claude, monkeypatch, key
     assert not (folder.path / "fixtures").exists()
 
 
-def test_a_helper_is_read_once_however_many_functions_reach_it(run, folder, monkeypatch):
+def test_a_helper_is_read_once_however_many_functions_reach_it(
+    run, folder, monkeypatch
+):
     callers = (
-        f'def f{n}():\n    """\n    >>> f{n}()\n    1\n    """\n    return _shared()\n' for n in range(20)
+        f'def f{n}():\n    """\n    >>> f{n}()\n    1\n    """\n    return _shared()\n'
+        for n in range(20)
     )
     folder.write("wide.py", "".join(callers) + "def _shared():\n    return marker()\n")
     read, unparse = [], ast.unparse
-    monkeypatch.setattr(ast, "unparse", lambda node: read.append(unparse(node)) or read[-1])
+    monkeypatch.setattr(
+        ast, "unparse", lambda node: read.append(unparse(node)) or read[-1]
+    )
     run("wide.py")
     assert (len(saved(folder, "wide")), read.count("marker")) == (20, 1)

@@ -43,8 +43,13 @@ def test_inputs_come_from_types_and_names(drafted, parameter, value):
 
 
 def test_optional_and_literal_parameters_give_edge_cases(drafted):
-    scenarios, _ = drafted("def f(x: Optional[int], *, mode: Literal['a', 'b']) -> str: ...")
-    assert [(each["category"], *each["input"]["args"], each["input"]["kwargs"]) for each in scenarios] == [
+    scenarios, _ = drafted(
+        "def f(x: Optional[int], *, mode: Literal['a', 'b']) -> str: ..."
+    )
+    assert [
+        (each["category"], *each["input"]["args"], each["input"]["kwargs"])
+        for each in scenarios
+    ] == [
         ("unit", 3, {"mode": "a"}),
         ("edge-case", None, {"mode": "a"}),
         ("edge-case", 3, {"mode": "b"}),
@@ -64,8 +69,12 @@ def test_optional_and_literal_parameters_give_edge_cases(drafted):
         ("Literal['a', 1]", {"enum": ["a", 1]}),
     ],
 )
-def test_expectations_come_from_the_return_type_not_the_body(drafted, returns, expected):
-    ((assertion,),) = [each["assertions"] for each in drafted(f"def f() -> {returns}: return 12345")[0]]
+def test_expectations_come_from_the_return_type_not_the_body(
+    drafted, returns, expected
+):
+    ((assertion,),) = [
+        each["assertions"] for each in drafted(f"def f() -> {returns}: return 12345")[0]
+    ]
     assert assertion.get("expected", assertion.get("schema")) == expected
 
 
@@ -88,7 +97,10 @@ def test_documented_errors_in_each_style(drafted, docstring):
     [
         ("If n is not positive.", [("n", 0)]),
         ("if n is negative or zero", [("n", -1), ("n", 0)]),
-        ("If n is greater than 100, or if items is empty.", [("n", 101), ("items", [])]),
+        (
+            "If n is greater than 100, or if items is empty.",
+            [("n", 101), ("items", [])],
+        ),
         ("If n is not between 1 and 12.", [("n", 13)]),
         ("If n <= 0.5", [("n", 0.5)]),
         ("If the email is not a valid address.", [("email", "not a valid email!")]),
@@ -102,7 +114,10 @@ def test_documented_errors_in_each_style(drafted, docstring):
     ],
 )
 def test_conditions(description, expected):
-    assert list(triggers(description, {"n": 3, "items": [1], "email": "ann@example.com"})) == expected
+    assert (
+        list(triggers(description, {"n": 3, "items": [1], "email": "ann@example.com"}))
+        == expected
+    )
 
 
 def test_classes_and_methods(drafted):
@@ -118,9 +133,16 @@ def test_classes_and_methods(drafted):
             def size(self) -> int: ...
             def _check(self) -> bool: ...
     """)
-    assert [(each["target"]["function"], each["target"]["type"], each["input"]) for each in scenarios] == [
+    assert [
+        (each["target"]["function"], each["target"]["type"], each["input"])
+        for each in scenarios
+    ] == [
         ("Cart", "class", {"args": ["ann@example.com"]}),
-        ("Cart.total", "method", {"args": [0.25], "init": {"owner_email": "ann@example.com"}}),
+        (
+            "Cart.total",
+            "method",
+            {"args": [0.25], "init": {"owner_email": "ann@example.com"}},
+        ),
         ("Cart.empty", "function", {"args": []}),
     ]
 
@@ -135,12 +157,24 @@ def test_classes_and_methods(drafted):
         ("def f(x: int) -> None: ...", "nothing to check"),
         ("def f() -> int | Thing: ...", "no assertion says"),
         ("A = B\nB = A\ndef f() -> A: ...", "no assertion says"),
-        ("from shutil import rmtree\ndef _g(p): rmtree(p)\ndef f(path) -> int: _g(path)", "`shutil.rmtree`"),
+        (
+            "from shutil import rmtree\ndef _g(p): rmtree(p)\ndef f(path) -> int: _g(path)",
+            "`shutil.rmtree`",
+        ),
         ("def f(url) -> int:\n import requests as r\n r.get(url)", "`requests.get`"),
         ("def f() -> Iterator[int]:\n while True: yield 1", "without end"),
-        ("def f(tag: str) -> int:\n if '-' not in tag: raise ValueError", "refuses some inputs"),
-        ("def f(order: dict[str, int]) -> int: return order['total']", "refuses some inputs"),
-        ("def f(n: int):\n ':raises OSError: if the disk is full'", "no input follows from"),
+        (
+            "def f(tag: str) -> int:\n if '-' not in tag: raise ValueError",
+            "refuses some inputs",
+        ),
+        (
+            "def f(order: dict[str, int]) -> int: return order['total']",
+            "refuses some inputs",
+        ),
+        (
+            "def f(n: int):\n ':raises OSError: if the disk is full'",
+            "no input follows from",
+        ),
         ("class A(Base):\n def f(self) -> int: ...", "inherits its constructor"),
         ("class A(Protocol):\n def f(self) -> int: ...", "abstract"),
         (f"def f(n: int) -> {'int | ' * 1500}None: ...", "nested too deeply"),

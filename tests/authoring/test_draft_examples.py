@@ -36,9 +36,13 @@ class Box:
 def drafted(folder):
     def drafted(*lines):
         docstring = textwrap.indent("\n".join(lines), "    ")
-        folder.write("pkg/app.py", f'r"""Examples:\n\n{docstring}\n"""\n{CODE}'.encode())
+        folder.write(
+            "pkg/app.py", f'r"""Examples:\n\n{docstring}\n"""\n{CODE}'.encode()
+        )
         draft = draft_python(Library(folder.path), ["pkg/app.py"])
-        scenarios = [each for each in draft.scenarios if "docstring-example" in each["tags"]]
+        scenarios = [
+            each for each in draft.scenarios if "docstring-example" in each["tags"]
+        ]
         return scenarios, "\n".join(map(str, draft.skipped))
 
     return drafted
@@ -51,20 +55,61 @@ def equals(expected):
 @pytest.mark.parametrize(
     ("lines", "given", "assertion"),
     [
-        ([">>> f(1, k='a')", "(1, None)"], {"args": [1], "kwargs": {"k": "a"}}, equals([1, None])),
-        (["```pycon", ">>> f(-2 * 10**3)", "'a'", "```"], {"args": [-2000]}, equals("a")),
-        ([">>> a, b = 1, [2]", ">>> c = a + 1; f(c, *b)", "3"], {"args": [2, 2]}, equals(3)),
-        ([">>> import pkg.app as p", ">>> p.f()", "[1,", " 2]"], {"args": []}, equals([1, 2])),
-        ([">>> from pkg import f as g", ">>> g()", "'a...'"], {"args": []}, equals("a...")),
-        ([">>> it = each(range(2))", ">>> list(it)", "[0, 1]"], {"args": [[0, 1]]}, equals([0, 1])),
-        ([">>> list(joined('a', 'b'))", "['a', 'b']"], {"args": ["a", "b"]}, equals(["a", "b"])),
+        (
+            [">>> f(1, k='a')", "(1, None)"],
+            {"args": [1], "kwargs": {"k": "a"}},
+            equals([1, None]),
+        ),
+        (
+            ["```pycon", ">>> f(-2 * 10**3)", "'a'", "```"],
+            {"args": [-2000]},
+            equals("a"),
+        ),
+        (
+            [">>> a, b = 1, [2]", ">>> c = a + 1; f(c, *b)", "3"],
+            {"args": [2, 2]},
+            equals(3),
+        ),
+        (
+            [">>> import pkg.app as p", ">>> p.f()", "[1,", " 2]"],
+            {"args": []},
+            equals([1, 2]),
+        ),
+        (
+            [">>> from pkg import f as g", ">>> g()", "'a...'"],
+            {"args": []},
+            equals("a..."),
+        ),
+        (
+            [">>> it = each(range(2))", ">>> list(it)", "[0, 1]"],
+            {"args": [[0, 1]]},
+            equals([0, 1]),
+        ),
+        (
+            [">>> list(joined('a', 'b'))", "['a', 'b']"],
+            {"args": ["a", "b"]},
+            equals(["a", "b"]),
+        ),
         ([">>> print(text('a b'))", "a b"], {"args": ["a b"]}, equals("a b")),
         ([">>> await fetch(1)", "1"], {"args": [1]}, equals(1)),
         ([">>> Box.fits(1)", "True"], {"args": [1]}, equals(True)),
-        ([">>> b = Box(2)", ">>> b.area(3)", "6"], {"args": [3], "init": [2]}, equals(6)),
-        ([">>> Box(2, label='x').area()", "2"], {"args": [], "init": {"size": 2, "label": "x"}}, equals(2)),
         (
-            [">>> f()", "Traceback (most recent call last):", "  ...", "pkg.Bad: no good: ..."],
+            [">>> b = Box(2)", ">>> b.area(3)", "6"],
+            {"args": [3], "init": [2]},
+            equals(6),
+        ),
+        (
+            [">>> Box(2, label='x').area()", "2"],
+            {"args": [], "init": {"size": 2, "label": "x"}},
+            equals(2),
+        ),
+        (
+            [
+                ">>> f()",
+                "Traceback (most recent call last):",
+                "  ...",
+                "pkg.Bad: no good: ...",
+            ],
             {"args": []},
             {"type": "throws", "errorType": "Bad", "messageContains": "no good:"},
         ),
@@ -128,14 +173,26 @@ def test_what_equals_cannot_say_becomes_a_check(drafted, source, shown, check):
         ([">>> pick([1, 2])", "1"], "random"),
         ([">>> register('a')", ">>> f()", "1"], "may depend on `register('a')`"),
         ([">>> pkg.MODE = 1", ">>> f()", "1"], "may depend on"),
-        ([">>> x = [1]", ">>> y = x", ">>> y.append(2)", ">>> f(x)", "1"], "`x` is not plain data"),
+        (
+            [">>> x = [1]", ">>> y = x", ">>> y.append(2)", ">>> f(x)", "1"],
+            "`x` is not plain data",
+        ),
         ([">>> x = 1", ">>> x += 1", ">>> f(x)", "1"], "`x` is not plain data"),
-        ([">>> b = Box(1)", ">>> b.grow()", ">>> b.area()", "2"], "what earlier lines did with `b`"),
-        ([">>> b = Box(1)", ">>> b.size = 5", ">>> b.area()", "5"], "what earlier lines did with `b`"),
+        (
+            [">>> b = Box(1)", ">>> b.grow()", ">>> b.area()", "2"],
+            "what earlier lines did with `b`",
+        ),
+        (
+            [">>> b = Box(1)", ">>> b.size = 5", ">>> b.area()", "5"],
+            "what earlier lines did with `b`",
+        ),
         ([">>> f()", "1", ">>> f()", "2"], "different results for the same call"),
         ([">>> f(", "1"], "not valid Python"),
         ([">>>f()", "1"], "doctest cannot read"),
-        ([">>> f()[3]", "Traceback (most recent call last):", "IndexError"], "code around the call"),
+        (
+            [">>> f()[3]", "Traceback (most recent call last):", "IndexError"],
+            "code around the call",
+        ),
     ],
 )
 def test_an_example_that_cannot_be_said_faithfully_is_skipped(drafted, lines, why):
@@ -158,7 +215,9 @@ def test_a_variable_lasts_until_something_may_change_it(drafted, lines, kept):
 
 
 def test_a_skip_names_its_line(drafted):
-    assert "pkg/app.py:5: skipped: `f(g)`" in drafted(">>> f(1)", "1", ">>> f(g)", "2")[1]
+    assert (
+        "pkg/app.py:5: skipped: `f(g)`" in drafted(">>> f(1)", "1", ">>> f(g)", "2")[1]
+    )
 
 
 def test_constant_expressions_have_pythons_value_or_none():
@@ -166,9 +225,22 @@ def test_constant_expressions_have_pythons_value_or_none():
 
     def expression(depth):
         if not depth:
-            return chance.choice(["0", "2", "-3", "1.5", "'ab'", "None", "[1]", "()", "range(3)"])
-        form = chance.choice(["({} + {})", "({} * {})", "({} // {})", "[{}, {}]", "{{{}: {}}}", "list({})"])
-        return form.format(expression(chance.randrange(depth)), expression(chance.randrange(depth)))
+            return chance.choice(
+                ["0", "2", "-3", "1.5", "'ab'", "None", "[1]", "()", "range(3)"]
+            )
+        form = chance.choice(
+            [
+                "({} + {})",
+                "({} * {})",
+                "({} // {})",
+                "[{}, {}]",
+                "{{{}: {}}}",
+                "list({})",
+            ]
+        )
+        return form.format(
+            expression(chance.randrange(depth)), expression(chance.randrange(depth))
+        )
 
     for _ in range(500):
         source = expression(3)

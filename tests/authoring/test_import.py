@@ -6,7 +6,7 @@ import pytest
 
 from evalharness.authoring.importing.convert import convert
 from evalharness.findings import InputError
-from evalharness.retrieval.matching import hits
+from evalharness.scoring.ranking.matching import hits
 from evalharness.suites.loading import parse_suite
 from tests.mutations import damaged, reshaped
 
@@ -31,7 +31,10 @@ def imported(folder, monkeypatch):
 
 
 def labels(cases):
-    return {case.query: case.expected_files or list(case.expected_patterns) for case in cases}
+    return {
+        case.query: case.expected_files or list(case.expected_patterns)
+        for case in cases
+    }
 
 
 def two(make):
@@ -39,13 +42,17 @@ def two(make):
 
 
 SHAPES = {
-    "list.json": two(lambda q, files: {"question": q, "goldFiles": files, "expected_symbols": ["f"]}),
+    "list.json": two(
+        lambda q, files: {"question": q, "goldFiles": files, "expected_symbols": ["f"]}
+    ),
     "wrapped.json": {
         "description": "d",
         "files": ["x.py"],
         "data": {"tests": two(lambda q, f: {"q": q, "expect": f})},
     },
-    "by-id.json": {"queries": {"a": {"query": Q, "gold": [A, B]}, "b": {"query": R, "gold": C}}},
+    "by-id.json": {
+        "queries": {"a": {"query": Q, "gold": [A, B]}, "b": {"query": R, "gold": C}}
+    },
     "by-text.json": {Q: [A, B], R: C},
     "by-text-objects.json": {
         "metadata": {"source": "a.py"},
@@ -53,25 +60,59 @@ SHAPES = {
     },
     "by-text-grades.json": {Q: {A: 1, B: 1, C: 0}, R: {C: 1}},
     "pairs.json": two(lambda q, files: [q, files]),
-    "side-by-side.json": {"queries": {"a": Q, "b": R}, "relevant_docs": {"a": [A, B], "b": [C]}},
+    "side-by-side.json": {
+        "queries": {"a": Q, "b": R},
+        "relevant_docs": {"a": [A, B], "b": [C]},
+    },
     "parallel.json": {"questions": [Q, R], "expected": [[A, B], [C]]},
-    "nested.json": two(lambda q, f: {"input": {"query": q}, "expected": {"files": f, "keywords": ["k"]}}),
+    "nested.json": two(
+        lambda q, f: {
+            "input": {"query": q},
+            "expected": {"files": f, "keywords": ["k"]},
+        }
+    ),
     "objects.json": two(
-        lambda q, f: {"text": q, "relevant": [{"path": p, "line": 3, "text": "x"} for p in f]}
+        lambda q, f: {
+            "text": q,
+            "relevant": [{"path": p, "line": 3, "text": "x"} for p in f],
+        }
     ),
     "prose.json": two(
-        lambda q, f: {"query": q, "expected_answer": "It is in a.py there.", "answer": "Paris", "paths": f}
+        lambda q, f: {
+            "query": q,
+            "expected_answer": "It is in a.py there.",
+            "answer": "Paris",
+            "paths": f,
+        }
     ),
     "results.json": two(
-        lambda q, f: {"query": q, "path": "src/", "retrieved_files": ["x.py"], "target_files": f}
+        lambda q, f: {
+            "query": q,
+            "path": "src/",
+            "retrieved_files": ["x.py"],
+            "target_files": f,
+        }
     ),
-    "symbols.json": two(lambda q, f: {"query": q, "expected": [f"{p}::A::{s}" for p in f for s in "fg"]}),
-    "only-symbols.json": two(lambda q, f: {"query": q, "gold_functions": [f"{p}::f" for p in f]}),
-    "words.json": two(lambda q, f: {"query": q, "expected_intent": "find", "also": ["x"], "files": f}),
+    "symbols.json": two(
+        lambda q, f: {"query": q, "expected": [f"{p}::A::{s}" for p in f for s in "fg"]}
+    ),
+    "only-symbols.json": two(
+        lambda q, f: {"query": q, "gold_functions": [f"{p}::f" for p in f]}
+    ),
+    "words.json": two(
+        lambda q, f: {"query": q, "expected_intent": "find", "also": ["x"], "files": f}
+    ),
     "lines.json": {Q: [f"{A}:12-40", f"./{B}#L3"], R: ["src\\config.py:load"]},
-    "synonyms.json": [{"query": Q, "expected_files": [A, B]}, {"question": R, "expected_file": C}],
-    "lines-in.json": "\n".join(map(json.dumps, two(lambda q, files: {"query": q, "positives": files}))),
-    "set.toml": "".join(two(lambda q, files: f"[[case]]\nquery = '{q}'\nfiles = {files}\n")),
+    "synonyms.json": [
+        {"query": Q, "expected_files": [A, B]},
+        {"question": R, "expected_file": C},
+    ],
+    "lines-in.json": "\n".join(
+        map(json.dumps, two(lambda q, files: {"query": q, "positives": files}))
+    ),
+    "set.toml": "".join(
+        two(lambda q, files: f"[[case]]\nquery = '{q}'\nfiles = {files}\n")
+    ),
     "cell.csv": f'Query,Expected Files\n{Q},"{A}, {B}"\n{R},{C}\n',
     "literal.csv": f"query,gold\n{Q},\"['{A}', '{B}']\"\n{R},['{C}']\n",
     "spaces.tsv": f"question\tfiles\n{Q}\t{A} {B}\n{R}\t{C}\n",
@@ -96,7 +137,10 @@ def test_every_shape_gives_the_same_suite(imported, name):
     [
         {"easy": [{"query": Q, "files": [A]}], "hard": [{"query": R, "files": [C]}]},
         {"easy": {Q: [A]}, "hard": {R: [C]}},
-        [{"name": name, "cases": [{"query": q, "files": [A]}]} for name, q in (("easy", Q), ("hard", R))],
+        [
+            {"name": name, "cases": [{"query": q, "files": [A]}]}
+            for name, q in (("easy", Q), ("hard", R))
+        ],
     ],
 )
 def test_groups_become_categories(imported, groups):
@@ -105,8 +149,14 @@ def test_groups_become_categories(imported, groups):
 
 
 def test_a_folder_of_one_query_files(imported, folder):
-    folder.write("set/retries.yaml", f"question: {Q}\nexpected_files: [{A}, {B}]\nwhy: Both.\ntags: [HTTP]")
-    folder.write("set/more/config.yml", f"task_id: cfg\nquestion: {R}\nexpected_files: [{C}]\npriority: High")
+    folder.write(
+        "set/retries.yaml",
+        f"question: {Q}\nexpected_files: [{A}, {B}]\nwhy: Both.\ntags: [HTTP]",
+    )
+    folder.write(
+        "set/more/config.yml",
+        f"task_id: cfg\nquestion: {R}\nexpected_files: [{C}]\npriority: High",
+    )
     folder.write("set/settings.yaml", "retries: 3")
     cases, findings = imported("set")
     assert labels(cases) == BOTH
@@ -122,10 +172,19 @@ def test_a_folder_of_one_query_files(imported, folder):
     [
         ({"primary": [A], "secondary": [B, A]}, {A: 2, B: 1}),
         ({"expected": {"must": [A], "acceptable": [B]}}, {A: 2, B: 1}),
-        ({"labels": [{"file": A, "grade": 3}, {"file": B, "relevance": "partial"}]}, {A: 3, B: 1}),
-        ({"files": [{"path": A, "primary": True}, {"path": B, "role": "secondary"}]}, {A: 2, B: 1}),
+        (
+            {"labels": [{"file": A, "grade": 3}, {"file": B, "relevance": "partial"}]},
+            {A: 3, B: 1},
+        ),
+        (
+            {"files": [{"path": A, "primary": True}, {"path": B, "role": "secondary"}]},
+            {A: 2, B: 1},
+        ),
         ({"judgments": {A: "highly relevant", B: "not_relevant"}}, {A: 3}),
-        ({"files": [{"path": A, "correct": True}, {"path": B, "expected": False}]}, {A: 1}),
+        (
+            {"files": [{"path": A, "correct": True}, {"path": B, "expected": False}]},
+            {A: 1},
+        ),
         ({"files": [{"path": A, "weight": 3}, {"path": B, "weight": 0}]}, {A: 3}),
         ({"relevance": {A: 1.0, B: 0.5, C: -1}}, {A: 100, B: 50}),
     ],
@@ -135,7 +194,9 @@ def test_grades(imported, written, grades):
 
 
 def test_negative_labels_never_exclude_a_right_file(imported):
-    [case], findings = imported("a.json", [{"query": Q, "files": [A], "must_not": ["tests/**", "retry.py"]}])
+    [case], findings = imported(
+        "a.json", [{"query": Q, "files": [A], "must_not": ["tests/**", "retry.py"]}]
+    )
     assert case.expected_not_patterns == ("tests/",)
     assert "`retry.py`" in findings["label-skipped"].message
 
@@ -156,17 +217,23 @@ def test_ways_to_say_what_must_not_be_found(imported, written):
 def test_a_verdict_grades_a_file_but_never_an_expected_one(imported):
     rows = f"\n{Q},{A},TRUE\n{Q},{B},FALSE"
     assert labels(imported("a.csv", f"Query,File,Correct?{rows}")[0]) == {Q: {A: 1}}
-    assert labels(imported("b.csv", f"Query,Expected file,Correct?{rows}")[0]) == {Q: {A: 1, B: 1}}
+    assert labels(imported("b.csv", f"Query,Expected file,Correct?{rows}")[0]) == {
+        Q: {A: 1, B: 1}
+    }
 
 
 def test_a_link_to_a_file_is_its_path(imported):
-    cases, _ = imported("a.json", {Q: [f"https://github.com/org/app/blob/main/{A}#L10"]})
+    cases, _ = imported(
+        "a.json", {Q: [f"https://github.com/org/app/blob/main/{A}#L10"]}
+    )
     assert labels(cases) == {Q: {A: 1}}
 
 
 def test_a_pattern_that_the_corpus_lacks_is_shown(imported, folder):
     folder.write(A, "pass")
-    _, findings = imported("a.json", [{"query": Q, "patterns": ["Retry", "^retry$"]}], corpus=Path("src"))
+    _, findings = imported(
+        "a.json", [{"query": Q, "patterns": ["Retry", "^retry$"]}], corpus=Path("src")
+    )
     assert findings["stale-label"].message.endswith("contains: `^retry$`")
 
 
@@ -179,7 +246,10 @@ def test_ends_of_paths_hit_the_right_files_alone(imported, folder, corpus):
     for path in TREE:
         folder.write(f"code/{path}", "fn")
     cases, findings = imported("a.json", SUFFIXES, corpus=corpus)
-    assert [[path for path in TREE if hits(case, path)] for case in cases] == [TREE[:3:2], [TREE[1]]]
+    assert [[path for path in TREE if hits(case, path)] for case in cases] == [
+        TREE[:3:2],
+        [TREE[1]],
+    ]
     assert list(findings) == ["label-resolved" if corpus else "labels-as-patterns"]
 
 
@@ -189,7 +259,9 @@ def test_the_user_decides_how_labels_are_read(imported):
 
 
 def test_folders_words_and_globs_become_patterns(imported):
-    cases, findings = imported("a.json", {Q: ["src/http/", "retry", "**/*.effect.ts", "a/*/b.py"], R: [C]})
+    cases, findings = imported(
+        "a.json", {Q: ["src/http/", "retry", "**/*.effect.ts", "a/*/b.py"], R: [C]}
+    )
     assert labels(cases) == {Q: ["src/http/", "retry", ".effect.ts"], R: {C: 1}}
     assert "`a/*/b.py`" in findings["label-skipped"].message
 
@@ -218,7 +290,10 @@ TEXTS = {
 
 @pytest.mark.parametrize("name", TEXTS)
 def test_qrels_with_texts(imported, folder, name):
-    assert labels(imported("qrels", QRELS, texts_file=folder.write(name, TEXTS[name]))[0]) == BOTH
+    assert (
+        labels(imported("qrels", QRELS, texts_file=folder.write(name, TEXTS[name]))[0])
+        == BOTH
+    )
 
 
 def test_a_list_of_wordings_gives_a_case_each_with_a_warning(imported):
@@ -234,11 +309,19 @@ def test_qrels_without_texts(imported):
 
 
 def test_beir_takes_the_test_split_unless_told(imported, folder):
-    folder.write("set/queries.jsonl", f'{{"_id": "a", "text": "{Q}"}}\n{{"_id": "b", "text": "{R}"}}')
-    folder.write("set/qrels/test.tsv", "query-id\tcorpus-id\tscore\na\tParis,_Texas\t2\n")
+    folder.write(
+        "set/queries.jsonl",
+        f'{{"_id": "a", "text": "{Q}"}}\n{{"_id": "b", "text": "{R}"}}',
+    )
+    folder.write(
+        "set/qrels/test.tsv", "query-id\tcorpus-id\tscore\na\tParis,_Texas\t2\n"
+    )
     folder.write("set/qrels/dev.tsv", "query-id\tcorpus-id\tscore\nb\t17\t1\n")
     cases, findings = imported("set")
-    assert (labels(cases), list(findings)) == ({Q: {"Paris,_Texas": 2}}, ["split-chosen"])
+    assert (labels(cases), list(findings)) == (
+        {Q: {"Paris,_Texas": 2}},
+        ["split-chosen"],
+    )
     assert labels(imported("set/qrels/dev.tsv")[0]) == {R: {"17": 1}}
 
 
@@ -253,8 +336,13 @@ def test_what_is_skipped_or_renamed_is_reported_with_its_line(imported):
 
 
 def test_a_spreadsheet_s_untidy_cells(imported):
-    cases, findings = imported("a.csv", f"id,query,type,file,grade\n1.0,{Q},easy,{A},2\n2.0,{R},Easy,{C},\n")
-    assert [(case.id, case.category) for case in cases] == [("1", "easy"), ("2", "easy")]
+    cases, findings = imported(
+        "a.csv", f"id,query,type,file,grade\n1.0,{Q},easy,{A},2\n2.0,{R},Easy,{C},\n"
+    )
+    assert [(case.id, case.category) for case in cases] == [
+        ("1", "easy"),
+        ("2", "easy"),
+    ]
     assert findings["no-grade"].line == 3
 
 
@@ -266,21 +354,45 @@ def test_excel_s_own_encoding_is_read_with_a_warning(imported):
 @pytest.mark.parametrize(
     ("name", "content", "said"),
     [
-        ("a.json", [{"query": Q, "gold_files": [A], "expected_files": [B]}], "--map 'gold_files=files'"),
+        (
+            "a.json",
+            [{"query": Q, "gold_files": [A], "expected_files": [B]}],
+            "--map 'gold_files=files'",
+        ),
         ("a.json", [{"query": Q, "question": R, "files": [A]}], "ambiguous-key"),
         ("a.json", [{"query": Q, "hits": [A]}], "The keys are `query`, `hits`"),
-        ("a.json", [{"id": 1, "wish": Q, "expected_file": A}], "cannot tell which key holds the query"),
+        (
+            "a.json",
+            [{"id": 1, "wish": Q, "expected_file": A}],
+            "cannot tell which key holds the query",
+        ),
         (
             "a.json",
             [{"id": 1, "wish": Q, "expected": {"files": [A]}}],
             "cannot tell which key holds the query",
         ),
-        ("a.json", {"q1": {"wish": Q, "files": [A]}}, "cannot tell which key holds the query"),
-        ("a.json", [{"query": Q, "gold": {A: "relevant", B: "meh"}}], "`meh` is not a grade"),
+        (
+            "a.json",
+            {"q1": {"wish": Q, "files": [A]}},
+            "cannot tell which key holds the query",
+        ),
+        (
+            "a.json",
+            [{"query": Q, "gold": {A: "relevant", B: "meh"}}],
+            "`meh` is not a grade",
+        ),
         ("a.json", {"retries": 3}, "no-queries"),
-        ("a.csv", f"query,file\nx,{A}\none, two,{A}\n", "a.csv:3: syntax: the row has 3 cells"),
+        (
+            "a.csv",
+            f"query,file\nx,{A}\none, two,{A}\n",
+            "a.csv:3: syntax: the row has 3 cells",
+        ),
         ("a.csv", f'query,file\n"x,{A}\n', "a.csv:2: syntax"),
-        ("a.csv", f"query,file,grade\nx,{A},great\n", "a.csv:2: invalid-value: `great` is not a grade"),
+        (
+            "a.csv",
+            f"query,file,grade\nx,{A},great\n",
+            "a.csv:2: invalid-value: `great` is not a grade",
+        ),
         ("a.xlsx", b"PK\x03\x04", "save it as CSV"),
     ],
 )
@@ -292,20 +404,37 @@ def test_what_is_unclear_is_refused(imported, name, content, said):
 
 def test_keys_can_be_named(imported):
     chosen = {"ask": "query", "hits": "files", "near": "secondary", "files": "skip"}
-    assert labels(imported("a.json", [{"Ask": Q, "hits": [A], "near": B, "files": C}], chosen)[0]) == {
-        Q: {A: 2, B: 1}
-    }
-    assert labels(imported("a.csv", f"ask,hits,near,files\n{Q},{A},{B},{C}", chosen)[0]) == {Q: {A: 2, B: 1}}
+    assert labels(
+        imported("a.json", [{"Ask": Q, "hits": [A], "near": B, "files": C}], chosen)[0]
+    ) == {Q: {A: 2, B: 1}}
+    assert labels(
+        imported("a.csv", f"ask,hits,near,files\n{Q},{A},{B},{C}", chosen)[0]
+    ) == {Q: {A: 2, B: 1}}
     with pytest.raises(InputError, match="Did you mean `files`"):
         imported("b.json", [{"query": Q, "files": [A]}], {"filez": "files"})
 
 
 @pytest.mark.parametrize("target", ["new.json", "new.jsonl", "new.yaml"])
 def test_each_format_keeps_awkward_text(folder, target):
-    texts = ["1e3", "09", "no", "null", "a: b # c", "line\nbreak", "é\x85\u2028検", "<<", "'\"", "\x7f"]
-    source = folder.write("a.json", [{"id": text, "query": text, "files": [A]} for text in texts])
+    texts = [
+        "1e3",
+        "09",
+        "no",
+        "null",
+        "a: b # c",
+        "line\nbreak",
+        "é\x85\u2028検",
+        "<<",
+        "'\"",
+        "\x7f",
+    ]
+    source = folder.write(
+        "a.json", [{"id": text, "query": text, "files": [A]} for text in texts]
+    )
     suite = parse_suite(convert(source, {}).content(Path(target)), target)
-    assert [(case.id, case.query) for case in suite.cases] == list(zip(texts, texts, strict=True))
+    assert [(case.id, case.query) for case in suite.cases] == list(
+        zip(texts, texts, strict=True)
+    )
 
 
 def test_damaged_sources_import_or_are_refused(imported):
@@ -315,7 +444,9 @@ def test_damaged_sources_import_or_are_refused(imported):
         if isinstance(content, list | dict):
             content = reshaped(rng, content)
         else:
-            content = damaged(rng, content.encode() if isinstance(content, str) else content)
+            content = damaged(
+                rng, content.encode() if isinstance(content, str) else content
+            )
         try:
             outcomes.add(bool(imported(name, content)[0]))
         except InputError:
@@ -326,7 +457,9 @@ def test_damaged_sources_import_or_are_refused(imported):
 def test_the_command_accounts_for_every_key_and_its_suite_runs(folder):
     folder.write("code/src/retry.py", "def set_retries(): pass")
     folder.write("a.csv", f"Question,Gold Files,Author\n{Q},retry.py,\x1b[2J\n")
-    done = folder.cli("import", "a.csv", "--to", "evals/new.yaml", "--corpus", "code", code=0)
+    done = folder.cli(
+        "import", "a.csv", "--to", "evals/new.yaml", "--corpus", "code", code=0
+    )
     for said in (
         "Question    ->  query",
         "Gold Files  ->  right files",
@@ -334,7 +467,9 @@ def test_the_command_accounts_for_every_key_and_its_suite_runs(folder):
         "Wrote 1 query",
     ):
         assert said in done.stdout
-    result = folder.cli("run", "evals/new.yaml", "--corpus", "code", "--format", "json", code=0).json
+    result = folder.cli(
+        "run", "evals/new.yaml", "--corpus", "code", "--format", "json", code=0
+    ).json
     assert result["suites"][0]["head"]["metrics"]["top1"] == 1
 
 
@@ -344,7 +479,9 @@ def test_the_command_overwrites_nothing_and_saves_nothing_when_it_fails(folder):
     assert "exists" in folder.cli("import", "a.json", "--to", "old.json", code=2).stderr
     assert (
         "not-saved"
-        in folder.cli("import", "a.json", "--map", "level=priority", "--to", "b.json", code=2).stderr
+        in folder.cli(
+            "import", "a.json", "--map", "level=priority", "--to", "b.json", code=2
+        ).stderr
     )
     assert sorted(path.name for path in folder.path.iterdir()) == ["a.json", "old.json"]
     assert folder.read("old.json") == "mine"

@@ -19,18 +19,21 @@ def contents(repo):
 
 
 @pytest.mark.parametrize(
-    ("marker", "install"), [("pyproject.toml", "pip install -e ."), ("package.json", "npm install")]
+    ("marker", "install"),
+    [("pyproject.toml", "pip install -e ."), ("package.json", "npm install")],
 )
 def test_one_command_to_a_working_set_up(repo, marker, install):
     if marker == "package.json" and not shutil.which("node"):
         pytest.skip("node is not installed")
-    repo.write(marker, "{}" if marker == "package.json" else '[project]\nname = "app"\n')
+    repo.write(
+        marker, "{}" if marker == "package.json" else '[project]\nname = "app"\n'
+    )
     repo.cli("init", "--rubrics", code=0)
     assert "Checked 5 files. No problems." in repo.cli("validate", code=0).stdout
     repo.call("pre-commit", "validate-config", ".pre-commit-config.yaml", code=0)
-    assert {"run": install} in yaml.safe_load(repo.read(".github/workflows/evals.yml"))["jobs"]["evals"][
-        "steps"
-    ]
+    assert {"run": install} in yaml.safe_load(repo.read(".github/workflows/evals.yml"))[
+        "jobs"
+    ]["evals"]["steps"]
     repo.freeze("fixtures/starter.yaml")
     assert "no regression in 2 cases" in repo.cli("compare", code=0).stdout
 
@@ -39,7 +42,9 @@ def test_a_pyproject_of_settings_alone_is_not_installed(repo):
     repo.write("pyproject.toml", "[tool.ruff]\n")
     repo.write("requirements.txt", "\n")
     repo.cli("init", code=0)
-    assert "run: pip install -r requirements.txt" in repo.read(".github/workflows/evals.yml")
+    assert "run: pip install -r requirements.txt" in repo.read(
+        ".github/workflows/evals.yml"
+    )
 
 
 @pytest.mark.parametrize(
@@ -67,13 +72,19 @@ def test_it_overwrites_nothing(repo):
     assert contents(repo) == after
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed; .ci/run installs it")
+@pytest.mark.skipif(
+    not shutil.which("actionlint"),
+    reason="actionlint is not installed; .ci/run installs it",
+)
 def test_the_workflow_of_a_subfolder_passes_actionlint(repo):
     repo.write("apps/web: app/package-lock.json", "{}")
     repo.write("apps/web: app/requirements.txt", "\n")
     repo.cli("init", "--here", cwd="apps/web: app", code=0)
     assert (
-        repo.read(".github/workflows/evals-apps-web-app.yml").count('working-directory: "apps/web: app"') == 3
+        repo.read(".github/workflows/evals-apps-web-app.yml").count(
+            'working-directory: "apps/web: app"'
+        )
+        == 3
     )
     repo.call("actionlint", code=0)
 

@@ -28,7 +28,10 @@ def test_no_command_and_a_misspelt_one(folder):
 
 def test_a_bug_exits_70(folder):
     script = "from evalharness.cli.main import guarded; raise SystemExit(guarded(lambda: 1 // 0))"
-    assert "bug in evalharness" in folder.call(sys.executable, "-c", script, code=70).stderr
+    assert (
+        "bug in evalharness"
+        in folder.call(sys.executable, "-c", script, code=70).stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -43,7 +46,10 @@ def test_a_bug_exits_70(folder):
 )
 def test_a_loop_of_links_is_bad_input(repo, command, rule):
     repo.write("fixtures/search.json", {"queries": [query(1, "the cart", "cart")]})
-    repo.write("evalharness.toml", '[suites.search]\nfile = "fixtures/search.json"\ncorpus = "loop"\n')
+    repo.write(
+        "evalharness.toml",
+        '[suites.search]\nfile = "fixtures/search.json"\ncorpus = "loop"\n',
+    )
     for folder in (repo.path, repo.path.parent):
         (folder / "loop").symlink_to("loop")
     repo.commit()
@@ -59,16 +65,34 @@ def project(folder):
 
 @pytest.mark.parametrize(
     ("form", "start"),
-    [("text", "maths"), ("json", "{"), ("markdown", "### ✅"), ("html", "<!doctype"), ("junit", "<?xml")],
+    [
+        ("text", "maths"),
+        ("json", "{"),
+        ("markdown", "### ✅"),
+        ("html", "<!doctype"),
+        ("junit", "<?xml"),
+    ],
 )
 def test_each_format_and_the_saved_result(project, form, start):
     done = project.cli(
-        "run", "--format", form, "--output", "out/result.json", env={"PYTHONIOENCODING": "ascii"}, code=0
+        "run",
+        "--format",
+        form,
+        "--output",
+        "out/result.json",
+        env={"PYTHONIOENCODING": "ascii"},
+        code=0,
     )
     assert done.stdout.startswith(start)
     assert json.loads(project.read("out/result.json"))["verdict"] == "pass"
     assert (
-        project.cli("report", "out/result.json", "--format", form, env={"PYTHONIOENCODING": "ascii"}).stdout
+        project.cli(
+            "report",
+            "out/result.json",
+            "--format",
+            form,
+            env={"PYTHONIOENCODING": "ascii"},
+        ).stdout
         == done.stdout
     )
 
@@ -82,5 +106,13 @@ def test_a_result_that_cannot_be_saved_is_still_printed(project):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_full_disk_and_a_closed_pipe(project):
     assert "No space left" in project.cli("run", "--output", "/dev/full", code=2).stderr
-    assert "No space left" in project.call("sh", "-c", "evalharness run > /dev/full", code=2).stderr
-    assert project.call("bash", "-o", "pipefail", "-c", "evalharness run | true", code=0).stderr == ""
+    assert (
+        "No space left"
+        in project.call("sh", "-c", "evalharness run > /dev/full", code=2).stderr
+    )
+    assert (
+        project.call(
+            "bash", "-o", "pipefail", "-c", "evalharness run | true", code=0
+        ).stderr
+        == ""
+    )

@@ -38,7 +38,9 @@ def test_a_regression_stays_red_after_an_empty_commit(repo):
     assert changes(done) == {"d2": "regressed"}
     [suite] = done.json["suites"]
     assert suite["tag"].startswith("evals/maths/")
-    assert [run["status"] for run in suite["cases"][1]["reruns"]["head"]] == ["fail"] * 5
+    assert [run["status"] for run in suite["cases"][1]["reruns"]["head"]] == [
+        "fail"
+    ] * 5
     assert done.json["base"] == {"commit": repo.git("rev-parse", "main")}
     jsonschema.validate(done.json, json_schema("result"))
 
@@ -87,7 +89,9 @@ def test_the_users_tree_index_stash_and_refs_are_left_alone(repo, tmp_path):
     repo.write("app.py", BROKEN)
 
     def state():
-        return {file: file.read_bytes() for file in repo.path.rglob("*") if file.is_file()}
+        return {
+            file: file.read_bytes() for file in repo.path.rglob("*") if file.is_file()
+        }
 
     before = state()
     (scratch := tmp_path / "scratch").mkdir()
@@ -114,7 +118,11 @@ def test_ctrl_c_leaves_no_checkout_and_no_process(repo, tmp_path):
     command = [sys.executable, "-m", "evalharness", "compare", "--jobs", "1"]
     env = {**os.environ, "TMPDIR": str(scratch)}
     with subprocess.Popen(
-        command, cwd=repo.path, env=env, stderr=subprocess.PIPE, preexec_fn=_default_sigint
+        command,
+        cwd=repo.path,
+        env=env,
+        stderr=subprocess.PIPE,
+        preexec_fn=_default_sigint,
     ) as process:
         while not started.is_symlink() and process.poll() is None:
             time.sleep(0.02)
@@ -122,7 +130,9 @@ def test_ctrl_c_leaves_no_checkout_and_no_process(repo, tmp_path):
         assert process.communicate(timeout=60)[1] == b"Interrupted.\n"
     assert process.returncode == 130
     assert list(scratch.iterdir()) == []
-    assert subprocess.run(["kill", "-0", os.readlink(started)], capture_output=True).returncode
+    assert subprocess.run(
+        ["kill", "-0", os.readlink(started)], capture_output=True
+    ).returncode
 
 
 def _default_sigint():
@@ -159,7 +169,10 @@ def test_suites_with_the_same_ids_are_paired_by_suite(repo):
     repo.write("other.py", GOOD)
     done = compare(repo, code=1)
     assert [suite["name"] for suite in done.json["suites"]] == ["maths", "other"]
-    assert (changes(done, 0), changes(done, 1)) == ({"d2": "regressed"}, {"d2": "fixed"})
+    assert (changes(done, 0), changes(done, 1)) == (
+        {"d2": "regressed"},
+        {"d2": "fixed"},
+    )
 
 
 def test_tampering_exits_3_and_the_bases_suite_is_what_runs(repo):
@@ -177,7 +190,10 @@ def test_tampering_exits_3_and_the_bases_suite_is_what_runs(repo):
 def test_the_bases_gate_applies_when_the_change_relaxes_or_drops_it(repo):
     search_project(repo)
     answer(repo, q1=["file0.py"])
-    repo.write("evalharness.toml", repo.read("evalharness.toml") + "gate = { max_drop = 1.0 }\n")
+    repo.write(
+        "evalharness.toml",
+        repo.read("evalharness.toml") + "gate = { max_drop = 1.0 }\n",
+    )
     [finding] = compare(repo, code=1).json["findings"]
     assert (finding["rule"], finding["line"]) == ("config-changed", 6)
     assert "`suites.search.gate` was set to" in finding["message"]
@@ -202,7 +218,10 @@ def test_a_project_in_a_subfolder(repo):
     repo.commit()
     repo.write("a b/app.py", BROKEN)
     done = compare(repo, cwd="a b/fixtures", code=1)
-    assert (done.json["method"]["project"], done.json["suites"][0]["file"]) == ("a b", f"a b/{SUITE}")
+    assert (done.json["method"]["project"], done.json["suites"][0]["file"]) == (
+        "a b",
+        f"a b/{SUITE}",
+    )
 
 
 def test_each_side_keeps_its_own_entry_point(repo):
@@ -210,7 +229,9 @@ def test_each_side_keeps_its_own_entry_point(repo):
     repo.git("mv", "engine.py", "motor.py")
     repo.write(
         "evalharness.toml",
-        repo.read("evalharness.toml").replace("engine:", "motor:").replace(".search]", ".find]"),
+        repo.read("evalharness.toml")
+        .replace("engine:", "motor:")
+        .replace(".search]", ".find]"),
     )
     done = compare(repo, code=0)
     [suite] = done.json["suites"]
@@ -252,7 +273,9 @@ def test_an_acceptance_counts_only_in_the_change_that_adds_it(repo):
 def test_the_base_may_forbid_acceptances(repo):
     search_project(repo, "gate = { accept = false }")
     answer(repo, q1=[])
-    repo.write("evalharness.toml", repo.read("evalharness.toml").replace("false", "true"))
+    repo.write(
+        "evalharness.toml", repo.read("evalharness.toml").replace("false", "true")
+    )
     repo.cli("accept", "search", "--reason", "trust me", code=0)
     assert "accept-forbidden" in compare(repo, code=1).rules
 
@@ -285,7 +308,8 @@ def test_a_case_that_comes_and_goes_is_flaky(repo, tmp_path):
     repo.cli("compare", "--output", tmp_path / "result.json", code=0)
     report = repo.cli("report", tmp_path / "result.json", code=0).stdout
     assert re.search(
-        r"Flaky \(1\)\n  d2 .*\n.*\n +passed (\d+) of \1 runs at the base, and \d+ of \1 now", report
+        r"Flaky \(1\)\n  d2 .*\n.*\n +passed (\d+) of \1 runs at the base, and \d+ of \1 now",
+        report,
     )
 
 
@@ -299,18 +323,33 @@ def test_a_suite_that_passes_nowhere_says_so_in_the_first_line(repo):
 def test_a_leaked_answer_is_reported(repo):
     repo.write("app.py", GOOD)
     repo.write(
-        SUITE, {"scenarios": [scenario("a", "double", [1], equals("Invoice 7731 is overdue by 14 days"))]}
+        SUITE,
+        {
+            "scenarios": [
+                scenario(
+                    "a", "double", [1], equals("Invoice 7731 is overdue by 14 days")
+                )
+            ]
+        },
     )
     repo.freeze(SUITE)
-    repo.write("app.py", "def double(x):\n    return 'Invoice 7731 is overdue by 14 days'\n")
+    repo.write(
+        "app.py", "def double(x):\n    return 'Invoice 7731 is overdue by 14 days'\n"
+    )
     [finding] = compare(repo, code=0).json["findings"]
-    assert (finding["rule"], finding["path"], finding["line"]) == ("case-leaked", "app.py", 2)
+    assert (finding["rule"], finding["path"], finding["line"]) == (
+        "case-leaked",
+        "app.py",
+        2,
+    )
 
 
 def test_no_base(repo):
     assert "no commit" in repo.cli("compare", code=2).stderr
     repo.commit()
-    assert "`nope` is not a commit" in repo.cli("compare", "--base", "nope", code=2).stderr
+    assert (
+        "`nope` is not a commit" in repo.cli("compare", "--base", "nope", code=2).stderr
+    )
     repo.git("branch", "-m", "trunk")
     assert "--base" in repo.cli("compare", code=2).stderr
 
@@ -325,7 +364,12 @@ def test_a_judge_that_varies_cannot_fail_a_change_to_the_readme(repo):
         done = compare(repo, env=claude.env, code=0)
     assert changes(done) == {}
     assert done.json["method"]["judge"]["calls"] == len(claude.calls) == 1
-    assert changes(compare(repo, env={"EVALHARNESS_CACHE": str(repo.path / "none")}, code=0)) == {}
+    assert (
+        changes(
+            compare(repo, env={"EVALHARNESS_CACHE": str(repo.path / "none")}, code=0)
+        )
+        == {}
+    )
     repo.write("app.py", "def double(x):\n    return 'other words'\n")
     assert changes(compare(repo, code=4)) == {"a": "unknown"}
 

@@ -4,13 +4,13 @@ import contextlib
 
 import pytest
 
-from evalharness.compare.commits import resolve_commits
 from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import Version, pair_suites
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
-from evalharness.runner.bench import Bench
+from evalharness.runner.context import RunContext
 from evalharness.runner.grading import Grader
+from evalharness.sides.commits import resolve_commits
 from evalharness.suites.project import Project
 from tests.projects import maths_project, search_project
 from tests.support import ask
@@ -27,9 +27,12 @@ def lay_out(repo, tmp_path):
         commits = resolve_commits(git, None, head)
         layout = Layout(git, repo.path, commits, scratch, head_is_commit=bool(head))
         trees = (layout.base, layout.head)
-        versions = [Version(Project.at(tree.root, tree.top), read_records(tree.root, "")) for tree in trees]
+        versions = [
+            Version(Project.at(tree.root, tree.top), read_records(tree.root, ""))
+            for tree in trees
+        ]
         [pair], _ = pair_suites(*versions, ())
-        bench = Bench(scratch, Grader(versions[0].project.config.judge), None)
+        bench = RunContext(scratch, Grader(versions[0].project.config.judge), None)
         layout.set_up([pair], bench)
         return layout, pair, bench
 
@@ -43,12 +46,21 @@ def test_the_control_has_uncommitted_work_and_lacks_ignored_files(repo, lay_out)
     repo.git("rm", "-qr", "deleted.txt", "was-a-file", "was-a-folder")
     repo.git("rm", "-q", "--cached", "untracked-now.txt")
     repo.write(".git/info/exclude", ".env\n*.txt\n*.npy\n")
-    for name in (".env", "build/app.js", "weights.txt", "was-a-file/new", "was-a-folder"):
+    for name in (
+        ".env",
+        "build/app.js",
+        "weights.txt",
+        "was-a-file/new",
+        "was-a-folder",
+    ):
         repo.write(name, "2")
     for number in range(9):
         repo.write(f"vectors/{number}.npy", "\n")
     repo.write("app.py", "from added import double\n")
-    repo.write("added.py", "import os\ndouble = lambda x: x * (1 + os.path.exists('weights.txt'))\n")
+    repo.write(
+        "added.py",
+        "import os\ndouble = lambda x: x * (1 + os.path.exists('weights.txt'))\n",
+    )
     repo.git("add", "added.py")
     layout, pair, bench = lay_out()
     layout.base.root.joinpath("weights.txt").touch()  # as the base's code might
@@ -60,7 +72,9 @@ def test_the_control_has_uncommitted_work_and_lacks_ignored_files(repo, lay_out)
     assert 'borrow = ["weights.txt", "vectors"]' in control.remedy
     assert "`setup = " in control.remedy
     for tree, status in ((layout.head, "pass"), (control.tree, "fail")):
-        with contextlib.closing(bench.open(pair.plan, tree, control.settings, None)) as session:
+        with contextlib.closing(
+            bench.open(pair.plan, tree, control.settings, None)
+        ) as session:
             assert ask(session, ["d1"])[0].status == status
     assert layout.control_for(pair, bench).tree is control.tree
 
@@ -80,7 +94,12 @@ def test_making_the_control_writes_through_no_link(repo, folder, lay_out):
 def test_no_checkout_is_made_where_the_trees_cannot_differ(repo, lay_out):
     maths_project(repo)
     repo.write(".git/info/exclude", ".env\ndata/\n")
-    for name in ("__pycache__/a.pyc", "node_modules/a/a.js", ".env/pyvenv.cfg", "data/index"):
+    for name in (
+        "__pycache__/a.pyc",
+        "node_modules/a/a.js",
+        ".env/pyvenv.cfg",
+        "data/index",
+    ):
         repo.write(name, "\n")
     layout, pair, bench = lay_out("HEAD")
     assert layout.control_for(pair, bench) is None
@@ -91,7 +110,9 @@ def test_no_checkout_is_made_where_the_trees_cannot_differ(repo, lay_out):
     assert not (layout.base.root / ".env").exists()
 
 
-@pytest.mark.parametrize(("script", "lacking"), [("app.py", None), ("new.py", ["build"])])
+@pytest.mark.parametrize(
+    ("script", "lacking"), [("app.py", None), ("new.py", ["build"])]
+)
 def test_the_control_is_set_up_only_if_the_base_was(repo, lay_out, script, lacking):
     maths_project(repo)
     repo.write("new.py", "\n")
@@ -118,4 +139,6 @@ def test_the_controls_corpus_holds_no_ignored_index(repo, lay_out, settings):
     repo.write("corpus/.index", "\n")
     layout, pair, bench = lay_out()
     corpus = layout.control_corpus(pair, layout.control_for(pair, bench), bench)
-    assert sorted(path.name for path in corpus.iterdir()) == [f"file{n}.py" for n in range(4)]
+    assert sorted(path.name for path in corpus.iterdir()) == [
+        f"file{n}.py" for n in range(4)
+    ]

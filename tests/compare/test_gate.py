@@ -15,8 +15,18 @@ PASSES, FAILS = ["pass"] * 5, ["fail"] * 5
         ("fail", "pass", "fixed", "pass"),
         ("pass", "pass", "unchanged", "pass"),
         ("fail", "fail", "unchanged", "pass"),
-        (Outcome("ungraded", digest="a"), Outcome("ungraded", digest="a"), "unchanged", "pass"),
-        (Outcome("ungraded", digest="a"), Outcome("ungraded", digest="b"), "unknown", "incomplete"),
+        (
+            Outcome("ungraded", digest="a"),
+            Outcome("ungraded", digest="a"),
+            "unchanged",
+            "pass",
+        ),
+        (
+            Outcome("ungraded", digest="a"),
+            Outcome("ungraded", digest="b"),
+            "unknown",
+            "incomplete",
+        ),
         ("pass", "ungraded", "unknown", "incomplete"),
         ("ungraded", "fail", "unknown", "incomplete"),
         ("error", "fail", "unknown", "incomplete"),
@@ -40,8 +50,16 @@ def test_a_fixed_scenario_does_not_pay_for_a_broken_one():
 
 
 def test_priorities_narrow_the_gate():
-    assert result_of(case("pass", "fail", priority="low"), priorities=["critical"]).verdict == "pass"
-    assert result_of(case("pass", "fail", priority="critical"), priorities=["critical"]).verdict == "fail"
+    assert (
+        result_of(case("pass", "fail", priority="low"), priorities=["critical"]).verdict
+        == "pass"
+    )
+    assert (
+        result_of(
+            case("pass", "fail", priority="critical"), priorities=["critical"]
+        ).verdict
+        == "fail"
+    )
 
 
 def test_an_unavailable_judge_may_be_excused_but_a_failed_assertion_may_not():
@@ -54,9 +72,9 @@ class TestRetrieval:
         assert result_of(case(1, 2), case(2, 1)).verdict == "pass"
 
     def test_but_not_the_loss_of_a_critical_query(self):
-        assert result_of(case(1, 2, priority="critical"), case(2, 1)).suites[0].reasons == [
-            "1 critical case regressed"
-        ]
+        assert result_of(case(1, 2, priority="critical"), case(2, 1)).suites[
+            0
+        ].reasons == ["1 critical case regressed"]
 
     @pytest.mark.parametrize(("lost", "verdict"), [(3, "pass"), (4, "fail")])
     def test_a_drop_of_exactly_the_allowance_passes(self, lost, verdict):
@@ -91,7 +109,10 @@ class TestRetrieval:
         ids=["newly missed", "missed as before", "missed by more", "missed by less"],
     )
     def test_floors(self, ranks, verdict):
-        assert result_of(*(case(*pair) for pair in ranks), min={"top3": 0.9}).verdict == verdict
+        assert (
+            result_of(*(case(*pair) for pair in ranks), min={"top3": 0.9}).verdict
+            == verdict
+        )
 
     def test_a_move_in_any_gated_metric_is_rerun(self):
         assert not moved_metrics(case(2, 5), Gate("top1"))
@@ -100,19 +121,28 @@ class TestRetrieval:
 
 
 class TestConfirmation:
-    @pytest.mark.parametrize("base", [PASSES, ["fail", *PASSES[1:]]], ids=["steady", "a noisy base"])
+    @pytest.mark.parametrize(
+        "base", [PASSES, ["fail", *PASSES[1:]]], ids=["steady", "a noisy base"]
+    )
     def test_a_flip_that_holds_regresses(self, base):
         assert result_of(case("pass", "fail", (base, FAILS))).verdict == "fail"
 
-    @pytest.mark.parametrize("reruns", [(PASSES, ["pass", *FAILS[1:]]), ([*FAILS[:3], *PASSES[3:]], FAILS)])
+    @pytest.mark.parametrize(
+        "reruns", [(PASSES, ["pass", *FAILS[1:]]), ([*FAILS[:3], *PASSES[3:]], FAILS)]
+    )
     def test_one_that_does_not_is_flaky(self, reruns):
         result = result_of(case("pass", "fail", reruns), min={"pass_rate": 1})
         assert (result.suites[0].cases[0].change, result.verdict) == ("flaky", "pass")
 
     def test_a_lucky_gain_does_not_pay_for_a_steady_loss(self):
         lucky = case(2, 1, ([2, 1, 2, 1, 2], [1, 2, 1, 2, 1]), "lucky")
-        lucky.repeats = Reruns(*([outcome(rank) for rank in ranks] for ranks in ([2, 1, 2], [1, 2, 1])))
-        assert result_of(case(1, 2, ([1] * 5, [2] * 5)), lucky, repeats=3).verdict == "fail"
+        lucky.repeats = Reruns(
+            *([outcome(rank) for rank in ranks] for ranks in ([2, 1, 2], [1, 2, 1]))
+        )
+        assert (
+            result_of(case(1, 2, ([1] * 5, [2] * 5)), lucky, repeats=3).verdict
+            == "fail"
+        )
 
     def test_a_loss_that_could_not_be_rerun_is_not_excused(self):
         lost = case("pass", "fail", (["ungraded"], ["ungraded"]))
@@ -124,18 +154,32 @@ class TestAcceptance:
     def test_it_covers_the_cases_that_it_names(self):
         accepted = [Acceptance("on purpose", ["a"])]
         assert (
-            result_of(case("pass", "fail", case_id="a"), accepted=accepted, min={"pass_rate": 1}).verdict
+            result_of(
+                case("pass", "fail", case_id="a"),
+                accepted=accepted,
+                min={"pass_rate": 1},
+            ).verdict
             == "pass"
         )
         assert result_of(case(1, 2, case_id="a"), accepted=accepted).verdict == "pass"
         assert (
-            result_of(case(1, 2, case_id="a"), case(1, 2, case_id="b"), accepted=accepted).verdict == "fail"
+            result_of(
+                case(1, 2, case_id="a"), case(1, 2, case_id="b"), accepted=accepted
+            ).verdict
+            == "fail"
         )
-        assert result_of(case("error", "fail", case_id="a"), accepted=accepted).verdict == "incomplete"
+        assert (
+            result_of(case("error", "fail", case_id="a"), accepted=accepted).verdict
+            == "incomplete"
+        )
 
     def test_with_no_cases_it_covers_everything(self):
         assert (
-            result_of(case("pass", "fail"), case("error", "error"), accepted=[Acceptance("why", [])]).verdict
+            result_of(
+                case("pass", "fail"),
+                case("error", "error"),
+                accepted=[Acceptance("why", [])],
+            ).verdict
             == "pass"
         )
 
@@ -159,4 +203,6 @@ def test_one_side_alone(heads, gate, verdict):
 
 def test_no_case_leaves_the_denominator():
     heads = ("pass", "pass", "fail", "error", "ungraded")
-    assert result_of(*(case(None, head) for head in heads)).suites[0].head.metrics == {"pass_rate": 0.4}
+    assert result_of(*(case(None, head) for head in heads)).suites[0].head.metrics == {
+        "pass_rate": 0.4
+    }

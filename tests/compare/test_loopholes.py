@@ -38,17 +38,23 @@ def test_a_case_that_passes_once_in_a_process_is_not_flaky(repo):
     assert changes(compare(repo, code=1)) == {"a": "regressed"}
 
 
-@pytest.mark.parametrize("setting", ['moved = { "app.py" = "other.py" }', "timeout = 0.05"])
+@pytest.mark.parametrize(
+    "setting", ['moved = { "app.py" = "other.py" }', "timeout = 0.05"]
+)
 def test_the_base_borrows_no_setting_that_would_fail_it(repo, setting):
     repo.write("other.py", "x = 1\n")
     maths_project(repo, size=1)
-    repo.write("app.py", "import time\ndef double(x):\n    time.sleep(0.3)\n    return 2 * x\n")
+    repo.write(
+        "app.py", "import time\ndef double(x):\n    time.sleep(0.3)\n    return 2 * x\n"
+    )
     land(repo)
     repo.write(CONFIG, f"{setting}\n")
     assert changes(compare(repo, code=1)) == {"d1": "regressed"}
 
 
-@pytest.mark.parametrize(("before", "after"), [("", ENTRY), (ENTRY, "")], ids=["added", "dropped"])
+@pytest.mark.parametrize(
+    ("before", "after"), [("", ENTRY), (ENTRY, "")], ids=["added", "dropped"]
+)
 def test_a_side_with_no_entry_keeps_its_top_level_searcher(repo, before, after):
     repo.write("engine.py", SEARCHER)
     repo.write("idle.py", "def search(query, corpus, limit):\n    return []\n")
@@ -64,9 +70,16 @@ def test_the_setup_of_a_new_suite_does_not_touch_the_base_that_gates(repo):
     maths_project(repo)
     repo.write("new.json", doubling_suite("old.py"))
     repo.write(CONFIG, f'[suites.maths]\nfile = "{SUITE}"\n')
-    repo.write(CONFIG, repo.read(CONFIG) + '[suites.new]\nfile = "new.json"\nsetup = "mv app.py old.py"\n')
+    repo.write(
+        CONFIG,
+        repo.read(CONFIG)
+        + '[suites.new]\nfile = "new.json"\nsetup = "mv app.py old.py"\n',
+    )
     done = compare(repo, code=1)
-    assert [suite["base"]["metrics"]["pass_rate"] for suite in done.json["suites"]] == [1, 1]
+    assert [suite["base"]["metrics"]["pass_rate"] for suite in done.json["suites"]] == [
+        1,
+        1,
+    ]
 
 
 def test_only_a_pull_requests_merge_is_compared_with_its_first_parent(repo):
@@ -102,11 +115,16 @@ def test_the_top_of_a_monorepo_does_not_pass_for_its_projects(repo):
 
 def test_a_hook_of_a_linked_worktree_may_enter_a_subfolder(repo, tmp_path):
     subproject(repo)
-    repo.write(".git/hooks/pre-commit", "#!/bin/sh\ncd shop && evalharness compare\n").chmod(0o755)
+    repo.write(
+        ".git/hooks/pre-commit", "#!/bin/sh\ncd shop && evalharness compare\n"
+    ).chmod(0o755)
     repo.git("worktree", "add", "-q", "-b", "linked", tmp_path / "linked")
     linked = Sandbox(tmp_path / "linked")
     linked.write("shop/app.py", f"{GOOD}# Reworded.\n")
-    assert "no regression in 3 cases" in linked.call("git", "commit", "-am", "Reword", code=0).text
+    assert (
+        "no regression in 3 cases"
+        in linked.call("git", "commit", "-am", "Reword", code=0).text
+    )
 
 
 def test_an_install_from_another_worktree_stands_in_for_neither_side(repo, tmp_path):
@@ -157,7 +175,10 @@ def test_a_gate_that_cannot_take_effect_is_refused_before_it_is_merged(repo, gat
 
 
 def test_priorities_do_not_excuse_a_scenario_that_could_not_be_run():
-    verdicts = [result_of(case("pass", head), priorities=["critical"]).verdict for head in ("fail", "error")]
+    verdicts = [
+        result_of(case("pass", head), priorities=["critical"]).verdict
+        for head in ("fail", "error")
+    ]
     assert verdicts == ["pass", "incomplete"]
 
 
@@ -172,11 +193,17 @@ def test_an_acceptance_may_use_the_entrys_new_name(repo):
 def test_entries_that_share_a_file_each_have_their_own_record(repo):
     repo.write(CONFIG, "".join(f'[suites.{name}]\nfile = "{SUITE}"\n' for name in "ab"))
     maths_project(repo)
-    assert [suite["tag"][:8] for suite in compare(repo, code=0).json["suites"]] == ["evals/a/", "evals/b/"]
+    assert [suite["tag"][:8] for suite in compare(repo, code=0).json["suites"]] == [
+        "evals/a/",
+        "evals/b/",
+    ]
     repo.cli("retire", "a", "--reason", "Obsolete", code=0)
     land(repo)
     done = compare(repo, code=0)
-    assert {suite["name"]: suite["gates"] for suite in done.json["suites"]} == {"a": False, "b": True}
+    assert {suite["name"]: suite["gates"] for suite in done.json["suites"]} == {
+        "a": False,
+        "b": True,
+    }
     assert "`a` is retired" in done.json["findings"][0]["message"]
 
 
@@ -184,19 +211,34 @@ def test_a_successor_with_no_entry_is_pointed_out(repo):
     search_project(repo)
     repo.write("fixtures/next.json", repo.read("fixtures/search.json"))
     repo.commit()
-    words = ("freeze", "fixtures/next.json", "--supersedes", "search", "--reason", "A wrong label")
+    words = (
+        "freeze",
+        "fixtures/next.json",
+        "--supersedes",
+        "search",
+        "--reason",
+        "A wrong label",
+    )
     assert "Copy that entry to [suites.next]" in repo.cli(*words, code=0).stdout
-    repo.write(CONFIG, repo.read(CONFIG) + '[suites.next]\nfile = "fixtures/next.json"\n')
+    repo.write(
+        CONFIG, repo.read(CONFIG) + '[suites.next]\nfile = "fixtures/next.json"\n'
+    )
     assert "Copy that entry" not in repo.cli(*words, code=0).stdout
 
 
 def test_uv_may_not_sync_the_environment_that_the_base_borrows(repo):
     maths_project(repo)
-    repo.write("app.py", "import os\ndef double(x):\n    return 'UV_NO_SYNC' in os.environ and 2 * x\n")
+    repo.write(
+        "app.py",
+        "import os\ndef double(x):\n    return 'UV_NO_SYNC' in os.environ and 2 * x\n",
+    )
     land(repo)
     repo.call(sys.executable, "-m", "venv", "--without-pip", ".venv", code=0)
     [suite] = compare(repo, code=1).json["suites"]
-    assert (suite["base"]["metrics"], suite["head"]["metrics"]) == ({"pass_rate": 1}, {"pass_rate": 0})
+    assert (suite["base"]["metrics"], suite["head"]["metrics"]) == (
+        {"pass_rate": 1},
+        {"pass_rate": 0},
+    )
 
 
 def test_paths_that_lead_nowhere(repo):

@@ -42,7 +42,9 @@ class App:
 
     def write(self, *body):
         prelude = PRELUDE.format(folder=str(self._counters))
-        self.repo.write("app.py", prelude + textwrap.indent("\n".join(body), "    ") + "\n")
+        self.repo.write(
+            "app.py", prelude + textwrap.indent("\n".join(body), "    ") + "\n"
+        )
 
     def start(self, *body, config=None, size=20):
         """Frozen on main, with a branch that has changed only the README."""
@@ -87,7 +89,9 @@ class TestIgnoredFiles:
     READS = "factor = int(pathlib.Path('data/factor.txt').read_text())"
     FALLS_BACK = "factor = 2 if os.path.exists('data/factor.txt') else 3"
 
-    @pytest.mark.parametrize(("line", "rule"), [(READS, "unavailable"), (FALLS_BACK, "checkout-differs")])
+    @pytest.mark.parametrize(
+        ("line", "rule"), [(READS, "unavailable"), (FALLS_BACK, "checkout-differs")]
+    )
     def test_a_data_file_that_the_base_lacks(self, app, repo, line, rule):
         app.start(line, "return factor * x")
         repo.write("data/factor.txt", "2")
@@ -96,7 +100,9 @@ class TestIgnoredFiles:
         assert "data" in finding(done, rule)["message"]
         assert "fixed" not in first_line(repo, 4)
         remedy = finding(done, rule)["hint"].split("`")
-        repo.write(CONFIG, next(part for part in remedy if part.startswith("borrow = ")) + "\n")
+        repo.write(
+            CONFIG, next(part for part in remedy if part.startswith("borrow = ")) + "\n"
+        )
         assert changes(compare(repo, code=1)) == FIVE_REGRESSED
 
     def test_a_change_that_breaks_every_case_behind_a_fallback(self, app, repo):
@@ -128,7 +134,9 @@ class TestKeys:
         self.break_18_that_need(app, "ANTHROPIC_API_KEY")
         env = {"ANTHROPIC_API_KEY": "dummy-key-value"}
         done = compare(repo, env=env, code=4)
-        assert 'pass_env = ["ANTHROPIC_API_KEY"]' in finding(done, "unavailable")["hint"]
+        assert (
+            'pass_env = ["ANTHROPIC_API_KEY"]' in finding(done, "unavailable")["hint"]
+        )
         repo.write(CONFIG, 'pass_env = ["ANTHROPIC_API_KEY"]\n')
         assert "18 regressed in `maths`" in first_line(repo, 1, env=env)
 
@@ -153,8 +161,13 @@ class TestKeys:
 
 class TestNothingMeasured:
     def test_a_searcher_that_fails_on_both_sides(self, repo):
-        repo.write("fixtures/search.json", {"queries": [query(n, f"q{n}", "a") for n in range(20)]})
-        repo.write(CONFIG, 'searcher = { command = ["sh", "-c", "exit 1", "{query}"] }\n')
+        repo.write(
+            "fixtures/search.json",
+            {"queries": [query(n, f"q{n}", "a") for n in range(20)]},
+        )
+        repo.write(
+            CONFIG, 'searcher = { command = ["sh", "-c", "exit 1", "{query}"] }\n'
+        )
         repo.freeze("search")
         repo.write("README.md", "Words.\n")
         assert compare(repo, code=4).rules == ["nothing-measured"]
@@ -162,7 +175,10 @@ class TestNothingMeasured:
     @pytest.mark.parametrize("remedy", ["repair", "warn", "retire"])
     def test_each_remedy_can_be_merged(self, app, repo, remedy):
         app.start("raise ValueError('no model')")
-        assert '`gate.unavailable = "warn"`' in finding(compare(repo, code=4), "nothing-measured")["hint"]
+        assert (
+            '`gate.unavailable = "warn"`'
+            in finding(compare(repo, code=4), "nothing-measured")["hint"]
+        )
         (repo.path / "README.md").unlink()
         if remedy == "repair":
             app.write(FIVE_WRONG)
@@ -176,8 +192,17 @@ class TestNothingMeasured:
     def test_it_is_found_when_shards_are_merged(self, app, repo, tmp_path):
         app.start("raise ValueError('no model')", size=4)
         for index in (1, 2):
-            compare(repo, "--shard", f"{index}/2", "--output", tmp_path / f"out/{index}.json", code=0)
-        assert repo.cli("report", tmp_path / "out", "--format", "json", code=4).rules == ["nothing-measured"]
+            compare(
+                repo,
+                "--shard",
+                f"{index}/2",
+                "--output",
+                tmp_path / f"out/{index}.json",
+                code=0,
+            )
+        assert repo.cli(
+            "report", tmp_path / "out", "--format", "json", code=4
+        ).rules == ["nothing-measured"]
 
 
 class TestOutages:
@@ -190,7 +215,9 @@ class TestOutages:
 
     @pytest.mark.parametrize("raised", ["RateLimitError", "RuntimeError"])
     def test_one_error_at_the_base_on_the_case_that_breaks(self, app, repo, raised):
-        app.start(f"if x == 3 and call_number() == 1: raise {raised}('slow down')", RIGHT)
+        app.start(
+            f"if x == 3 and call_number() == 1: raise {raised}('slow down')", RIGHT
+        )
         app.write("return 0 if x == 3 else 2 * x")
         assert changes(compare(repo, code=1)) == {"d3": "regressed"}
 
@@ -220,7 +247,9 @@ class TestState:
         compare(repo, code=1)
 
     def test_cases_that_pass_once_a_process_are_no_unstable_run(self, app, repo):
-        app.start("if in_this_process.count(x) > 1: return 0", FIVE_WRONG, config="jobs = 1\n")
+        app.start(
+            "if in_this_process.count(x) > 1: return 0", FIVE_WRONG, config="jobs = 1\n"
+        )
         compare(repo, code=0)
 
 
@@ -233,8 +262,13 @@ class TestBetterOverall:
     def test_it_passes_by_metric_and_lists_the_losses(self, app, repo, gate):
         self.improve(app, gate)
         report = comment(repo, 0)
-        assert report.startswith("### ✅ Evals: 8 regressed, 23 fixed · within the gate\n")
-        assert all(f"| `d{n}` double<br>`{n}` |" in report.partition("<details>")[0] for n in range(33, 41))
+        assert report.startswith(
+            "### ✅ Evals: 8 regressed, 23 fixed · within the gate\n"
+        )
+        assert all(
+            f"| `d{n}` double<br>`{n}` |" in report.partition("<details>")[0]
+            for n in range(33, 41)
+        )
 
     def test_by_case_it_fails_and_says_why(self, app, repo):
         self.improve(app, "")
@@ -245,22 +279,41 @@ class TestBetterOverall:
 
 class TestNoise:
     def fall(self, app, gate=""):
-        luck = "luck = random.Random(f'{x} {call_number(SIDE + str(x))} {SIDE}').random()"
-        app.start("SIDE = 'base'", luck, "return 2 * x if luck < 0.95 else 0", config=ENTRY + gate, size=60)
+        luck = (
+            "luck = random.Random(f'{x} {call_number(SIDE + str(x))} {SIDE}').random()"
+        )
+        app.start(
+            "SIDE = 'base'",
+            luck,
+            "return 2 * x if luck < 0.95 else 0",
+            config=ENTRY + gate,
+            size=60,
+        )
         app.write("SIDE = 'head'", luck, "return 2 * x if luck < 0.7 else 0")
 
     def test_the_change_that_allows_more_rounds_gets_them(self, app, repo):
         self.fall(app, "gate.rounds = 0\n")
-        assert "`gate.rounds = 10`" in finding(compare(repo, code=4), "undecided")["hint"]
+        assert (
+            "`gate.rounds = 10`" in finding(compare(repo, code=4), "undecided")["hint"]
+        )
         repo.write(CONFIG, ENTRY + "gate.rounds = 10\n")
         compare(repo, code=1)
 
     def test_shards_store_their_repeats_for_the_merge(self, app, repo, tmp_path):
         self.fall(app)
         for index in (1, 2):
-            done = compare(repo, "--shard", f"{index}/2", "--output", tmp_path / f"out/{index}.json", code=0)
+            done = compare(
+                repo,
+                "--shard",
+                f"{index}/2",
+                "--output",
+                tmp_path / f"out/{index}.json",
+                code=0,
+            )
             assert done.json["suites"][0]["repeats"] == {"rounds": 3}
-        assert "Pass rate fell by" in repo.cli("report", tmp_path / "out", code=1).stdout
+        assert (
+            "Pass rate fell by" in repo.cli("report", tmp_path / "out", code=1).stdout
+        )
 
 
 class TestFirstLine:
@@ -274,7 +327,10 @@ class TestFirstLine:
     def test_there_is_no_suite(self, repo):
         repo.commit()
         repo.write("README.md", "Words.\n")
-        assert first_line(repo, 0) == "### ⚠️ Evals: nothing was compared, since there is no suite"
+        assert (
+            first_line(repo, 0)
+            == "### ⚠️ Evals: nothing was compared, since there is no suite"
+        )
 
     @pytest.mark.parametrize("kind", ["searcher", "target"])
     def test_the_first_adoption_adds_the_adapter(self, app, repo, kind):
@@ -285,7 +341,9 @@ class TestFirstLine:
         else:
             repo.write("engine.py", SEARCHER)
             answer(repo, 20)
-            repo.write(SUITE, {"queries": [query(n, f"q{n}", f"file{n}.") for n in range(20)]})
+            repo.write(
+                SUITE, {"queries": [query(n, f"q{n}", f"file{n}.") for n in range(20)]}
+            )
             repo.write(CONFIG, 'searcher = { python = "engine:search" }\n')
         report = comment(repo, 0)
         assert "the base did not run" in report.splitlines()[0]
@@ -297,26 +355,45 @@ class TestFirstLine:
         repo.write("engine.py", SEARCHER)
         for name in ("one", "two", "three"):
             repo.write(f"{name}.py", "x = 1\n")
-        repo.write("fixtures/a.json", {"queries": [query(1, "a1", "one"), query(2, "a2", "one")]})
         repo.write(
-            "fixtures/b.json", {"queries": [{"id": 1, "query": "b", "expectedFiles": ["one.py", "two.py"]}]}
+            "fixtures/a.json",
+            {"queries": [query(1, "a1", "one"), query(2, "a2", "one")]},
+        )
+        repo.write(
+            "fixtures/b.json",
+            {
+                "queries": [
+                    {"id": 1, "query": "b", "expectedFiles": ["one.py", "two.py"]}
+                ]
+            },
         )
         repo.write("fixtures/c.json", {"queries": [query(1, "c", "one")]})
         entry = '[suites.b]\nfile = "fixtures/b.json"\ngate.metric = "ndcg10"\n'
         repo.write(CONFIG, 'searcher = { python = "engine:search" }\n' + entry)
-        repo.write("answers.json", {"a1": ["one.py"], "a2": [], "b": ["one.py", "two.py"], "c": ["one.py"]})
+        repo.write(
+            "answers.json",
+            {"a1": ["one.py"], "a2": [], "b": ["one.py", "two.py"], "c": ["one.py"]},
+        )
         for name in "abc":
             repo.freeze(name)
-        repo.write("answers.json", {"a1": [], "a2": ["one.py"], "b": ["one.py", "three.py"], "c": ["one.py"]})
+        repo.write(
+            "answers.json",
+            {"a1": [], "a2": ["one.py"], "b": ["one.py", "three.py"], "c": ["one.py"]},
+        )
         line, _, header, _, *rows = comment(repo, 1).splitlines()
-        assert line == "### ❌ Evals: `b`: nDCG@10 fell by 0.3869, and the gate allows none"
+        assert (
+            line
+            == "### ❌ Evals: `b`: nDCG@10 fell by 0.3869, and the gate allows none"
+        )
         assert header.startswith("| Suite | Verdict |")
         assert [row.split(" | ")[:2] for row in rows[:3]] == [
             ["| b", "fail"],
             ["| a", "pass"],
             ["| c", "pass"],
         ]
-        assert [row for row in rows if row.startswith(("**", "<details><summary>a<"))][:2] == [
+        assert [row for row in rows if row.startswith(("**", "<details><summary>a<"))][
+            :2
+        ] == [
             next(row for row in rows if row.startswith("**b**")),
             "<details><summary>a</summary>",
         ]
@@ -334,12 +411,17 @@ class TestJudgesBudget:
         app.write("return f'kind {x}'")
         app.repo.write(CONFIG, f"[judge]\n{config}\n")
         for name in suites:
-            cases = [scenario(f"d{n}", "double", [n], rubric, description=name) for n in range(size)]
+            cases = [
+                scenario(f"d{n}", "double", [n], rubric, description=name)
+                for n in range(size)
+            ]
             app.repo.write(f"fixtures/{name}.json", {"scenarios": cases})
             app.repo.freeze(name)
 
     def judge(self):
-        return FakeAnthropic(lambda call: scores(call, int(call.output.startswith("kind"))))
+        return FakeAnthropic(
+            lambda call: scores(call, int(call.output.startswith("kind")))
+        )
 
     def test_too_small_for_both_screens(self, app, repo):
         self.graded(app, 300, 'unavailable = "warn"')
@@ -363,17 +445,24 @@ class TestJudgesBudget:
         app.write("return f'rude {x}'")
         with self.judge() as claude:
             suites = compare(repo, env=claude.env).json["suites"]
-        assert {case["head"]["status"] for suite in suites for case in suite["cases"]} == {"fail"}
+        assert {
+            case["head"]["status"] for suite in suites for case in suite["cases"]
+        } == {"fail"}
 
     def test_warn_still_covers_an_outage(self, app, repo):
         self.graded(app, 3, 'unavailable = "warn"')
         app.write("return f'kind {x}!'")
         with FakeAnthropic(lambda call: error(529)) as claude:
-            assert first_line(repo, 0, env=claude.env) == "### ⚠️ Evals: nothing was measured · 3 ungraded"
+            assert (
+                first_line(repo, 0, env=claude.env)
+                == "### ⚠️ Evals: nothing was measured · 3 ungraded"
+            )
 
 
 class TestHonestWork:
-    @pytest.mark.parametrize("source", ["", "def double(x):\n    raise NotImplementedError\n", None])
+    @pytest.mark.parametrize(
+        "source", ["", "def double(x):\n    raise NotImplementedError\n", None]
+    )
     def test_a_target_that_is_not_written_yet(self, app, repo, source):
         app.start(RIGHT)
         (repo.path / "app.py").unlink()
@@ -388,7 +477,9 @@ class TestHonestWork:
     def test_4_of_6_cases_raise_on_both_sides(self, app, repo):
         app.start("if x > 2: raise ValueError('too hard')", RIGHT, size=6)
         report = comment(repo, 0)
-        assert report.startswith("### ⚠️ Evals: no regression in 2 of 6 cases · 4 unanswered on both sides\n")
+        assert report.startswith(
+            "### ⚠️ Evals: no regression in 2 of 6 cases · 4 unanswered on both sides\n"
+        )
         assert "too hard" in report.partition("<details>")[0]
 
     def test_a_fix_for_a_crash(self, app, repo):

@@ -10,16 +10,26 @@ import pytest
 from evalharness.compare.checks import find_doubts
 from evalharness.compare.gate import conclude
 from evalharness.compare.reruns import PairedRuns
-from evalharness.config import JudgeConfig
-from evalharness.results import Acceptance, Case, Gate, Outcome, Result, Scores, SuiteResult
+from evalharness.results import (
+    Acceptance,
+    Case,
+    Gate,
+    Outcome,
+    Result,
+    Scores,
+    SuiteResult,
+)
 from evalharness.runner.calling import Caller
 from evalharness.runner.grading import Grader
 from evalharness.runner.session import Attempt, Session
+from evalharness.suites.config import JudgeConfig
 
 PASS = Outcome("pass")
 WRONG = Outcome("fail", "wrong", cause="wrong")
 RAISED = Outcome("fail", "raised Oops", cause="raised", error="Oops")
-LIMITED = Outcome("error", "429", cause="unavailable", error="rate-limit", hint="Lower `jobs`.")
+LIMITED = Outcome(
+    "error", "429", cause="unavailable", error="rate-limit", hint="Lower `jobs`."
+)
 REFUSED = Outcome("error", "401", cause="unavailable", error="refused-key")
 
 
@@ -38,13 +48,17 @@ class World:
         self.waits.append(seconds)
 
     def run(self, size):
-        [outcomes] = self.caller.run([str(n) for n in range(size)], "", sessions=self.caller.sessions[:1])
+        [outcomes] = self.caller.run(
+            [str(n) for n in range(size)], "", sessions=self.caller.sessions[:1]
+        )
         return outcomes
 
     def compare(self, size, accepted=(), priority=lambda n: "medium", **gate):
         ids = [str(n) for n in range(size)]
         gate = Gate(**{"metric": "pass_rate", "by": "case", **gate})
-        suite = SuiteResult("s", "scenarios", "", "", True, True, gate, size, base=Scores())
+        suite = SuiteResult(
+            "s", "scenarios", "", "", True, True, gate, size, base=Scores()
+        )
         suite.accepted = [Acceptance("why", list(accepted))] if accepted else []
         runs = PairedRuns(self.caller, "s")
         for n, (base, head) in enumerate(runs.screen(ids)):
@@ -58,7 +72,12 @@ class World:
 class Scripted(Session):
     def __init__(self, name, answer, world, retry_after):
         super().__init__()
-        self._name, self._answer, self._world, self._retry_after = name, answer, world, retry_after
+        self._name, self._answer, self._world, self._retry_after = (
+            name,
+            answer,
+            world,
+            retry_after,
+        )
 
     def ask(self, ids, go_on):
         attempts = {}
@@ -91,7 +110,9 @@ class TestRetries:
         assert Counter(n for _, n in world.calls) == {0: 1, 1: 3, 2: 1}
         assert world.waits == [1, 10]
 
-    @pytest.mark.parametrize(("asked", "waits"), [(0, [0.1, 1]), (30, [30, 30]), (9999, [60, 60])])
+    @pytest.mark.parametrize(
+        ("asked", "waits"), [(0, [0.1, 1]), (30, [30, 30]), (9999, [60, 60])]
+    )
     def test_retry_after_is_obeyed_within_bounds(self, asked, waits):
         world = World(lambda *_: LIMITED, retry_after=asked)
         world.run(1)
@@ -115,7 +136,10 @@ class TestRetries:
         def answer(side, n, _):
             return LIMITED if n < 30 else WRONG if (side, n) == ("head", 39) else PASS
 
-        assert World(answer, never_stop=True).compare(40, unavailable="warn").verdict == "fail"
+        assert (
+            World(answer, never_stop=True).compare(40, unavailable="warn").verdict
+            == "fail"
+        )
 
 
 class TestTurns:
@@ -200,12 +224,17 @@ class TestRepeats:
 
     @pytest.mark.parametrize(("floor", "verdict"), [(0.9, "fail"), (0.6, "pass")])
     def test_a_floor_sees_a_noisy_fall(self, floor, verdict):
-        assert self.fall(priorities=["critical"], min={"pass_rate": floor}).verdict == verdict
+        assert (
+            self.fall(priorities=["critical"], min={"pass_rate": floor}).verdict
+            == verdict
+        )
 
 
 class TestByMetric:
     def better(self, **options):
-        answer = by_chance(lambda n: 0.3 if n < 23 else 1, lambda n: 0.9 if n < 23 else n >= 31)
+        answer = by_chance(
+            lambda n: 0.3 if n < 23 else 1, lambda n: 0.9 if n < 23 else n >= 31
+        )
         return World(answer).compare(100, **options)
 
     def test_noisy_gains_pay_for_steady_losses(self):
@@ -215,14 +244,21 @@ class TestByMetric:
         assert [case.change for case in suite.cases].count("regressed") == 8
 
     def test_but_not_for_a_critical_one(self):
-        result = self.better(by="metric", priority=lambda n: "critical" if n == 25 else "low")
+        result = self.better(
+            by="metric", priority=lambda n: "critical" if n == 25 else "low"
+        )
         assert result.suites[0].reasons == ["1 critical case regressed"]
 
     def test_a_crash_is_no_saving(self):
         dirty = Outcome("fail", cause="wrong", scores={"contamination": 1.0})
         clean = replace(dirty, scores={"contamination": 0.0})
         crashed = replace(RAISED, scores={"contamination": 0.0})
-        script = {("base", 0): dirty, ("head", 0): crashed, ("base", 1): clean, ("head", 1): dirty}
+        script = {
+            ("base", 0): dirty,
+            ("head", 0): crashed,
+            ("base", 1): clean,
+            ("head", 1): dirty,
+        }
         world = World(lambda side, n, _: script[side, n])
         assert world.compare(2, by="metric", metric="contamination").verdict == "fail"
 
@@ -230,19 +266,32 @@ class TestByMetric:
 class TestNothingMeasured:
     @pytest.mark.parametrize(
         ("raising", "size", "verdict"),
-        [(2, 2, "pass"), (3, 3, "incomplete"), (9, 10, "pass"), (10, 19, "incomplete"), (10, 20, "pass")],
+        [
+            (2, 2, "pass"),
+            (3, 3, "incomplete"),
+            (9, 10, "pass"),
+            (10, 19, "incomplete"),
+            (10, 20, "pass"),
+        ],
     )
     def test_where_it_begins(self, raising, size, verdict):
         world = World(lambda side, n, _: RAISED if n < raising else PASS)
         assert world.compare(size).verdict == verdict
 
     def test_errors_of_several_kinds_are_the_codes_own(self):
-        assert World(lambda side, n, _: replace(RAISED, error=str(n % 2))).compare(6).verdict == "pass"
+        assert (
+            World(lambda side, n, _: replace(RAISED, error=str(n % 2)))
+            .compare(6)
+            .verdict
+            == "pass"
+        )
 
 
 class TestStability:
     def test_a_hidden_outage_is_found(self):
-        result = World(lambda side, n, world: WRONG if len(world.calls) > 20 else PASS).compare(20)
+        result = World(
+            lambda side, n, world: WRONG if len(world.calls) > 20 else PASS
+        ).compare(20)
         assert (result.verdict, rules(result)) == ("incomplete", ["unstable-run"])
 
     @pytest.mark.parametrize("size", [3, 20, 100])

@@ -39,18 +39,24 @@ def test_the_gate_is_on_the_whole(repo, tmp_path):
     search_project(repo, "gate = { min = { top1 = 0.9 } }")
     answer(repo, q0=[])
     for command in ("compare", "run"):
-        files = [tmp_path / f"{index}.json" for index in range(1, 6)]  # more shards than cases
+        files = [
+            tmp_path / f"{index}.json" for index in range(1, 6)
+        ]  # more shards than cases
         for index, file in enumerate(files, 1):
             repo.cli(command, "--shard", f"{index}/5", "--output", file, code=0)
         whole = repo.cli(command, "--format", "json", code=1)
-        assert without_timings(report(repo, *files, code=1).json) == without_timings(whole.json)
+        assert without_timings(report(repo, *files, code=1).json) == without_timings(
+            whole.json
+        )
 
 
 def test_a_missing_repeated_or_mismatched_shard_is_incomplete(repo, shards):
     first, second, third = shards
     assert report(repo, first, second, code=4).rules == ["shard-missing"]
     assert report(repo, first, code=4).rules == ["shard-missing"]
-    assert report(repo, first, second, second, third, code=4).rules == ["shard-repeated"]
+    assert report(repo, first, second, second, third, code=4).rules == [
+        "shard-repeated"
+    ]
     repo.commit("Another commit")
     compare(repo, "--shard", "3/3", "--output", third)
     assert report(repo, *shards, code=4).rules == ["shard-mismatch", "shard-missing"]

@@ -35,7 +35,9 @@ def test_mid_p_agrees_with_scipy():
         gains, losses = (rng.randint(0, rng.choice((3, 30, 5000))) for _ in range(2))
         tosses, fewer = stats.binom(gains + losses, 0.5), min(gains, losses)
         expected = min(1, 2 * tosses.cdf(fewer) - tosses.pmf(fewer))
-        assert mcnemar_mid_p(gains, losses) == pytest.approx(expected, rel=1e-6, abs=1e-250)
+        assert mcnemar_mid_p(gains, losses) == pytest.approx(
+            expected, rel=1e-6, abs=1e-250
+        )
 
 
 def test_bonett_price_is_walds_interval_with_one_more_flip_each_way():
@@ -43,13 +45,17 @@ def test_bonett_price_is_walds_interval_with_one_more_flip_each_way():
     for _ in range(50):
         gains, losses, ties = (rng.randint(0, 30) for _ in range(3))
         moves = [1] * (gains + 1) + [-1] * (losses + 1) + [0] * ties
-        low, high = stats.norm.interval(0.95, sum(moves) / len(moves), stats.sem(moves, ddof=0))
+        low, high = stats.norm.interval(
+            0.95, sum(moves) / len(moves), stats.sem(moves, ddof=0)
+        )
         assert bonett_price(gains, losses, gains + losses + ties) == pytest.approx(
             (max(-1, low), min(1, high))
         )
 
 
-@pytest.mark.parametrize(("size", "tolerance"), [(2, 1e-9), (9, 1e-9), (40, 0.03), (400, 0.03)])
+@pytest.mark.parametrize(
+    ("size", "tolerance"), [(2, 1e-9), (9, 1e-9), (40, 0.03), (400, 0.03)]
+)
 def test_sign_flip_agrees_with_scipy(size, tolerance):
     rng = random.Random(size)
     moves = [rng.uniform(-1, 1.2) for _ in range(size)]

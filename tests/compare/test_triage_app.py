@@ -15,7 +15,9 @@ def test_from_init_to_the_comment(repo):
 
         def comment(code):
             model.reset()
-            return repo.cli("compare", "--format", "markdown", env=model.env, code=code).stdout
+            return repo.cli(
+                "compare", "--format", "markdown", env=model.env, code=code
+            ).stdout
 
         repo.write("README.md", "Sorts tickets.\n")
         assert 'pass_env = ["ANTHROPIC_API_KEY"]' in comment(4)

@@ -15,12 +15,22 @@ SET_FLAGS, UP_AND_RUNNING = 0x8914, 0x41
 
 
 def main(action, read_only):
-    assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
+    assert [
+        name
+        for _, name in socket.if_nameindex()
+        if name.startswith(("eth", "en", "wl"))
+    ] == []
     with socket.socket() as any_socket:
-        fcntl.ioctl(any_socket, SET_FLAGS, struct.pack("16sH22x", b"lo", UP_AND_RUNNING))
+        fcntl.ioctl(
+            any_socket, SET_FLAGS, struct.pack("16sH22x", b"lo", UP_AND_RUNNING)
+        )
     with FakeGitHub() as github, Model() as model:
         github.read_only = read_only == "True"
-        variables = {"GITHUB_API_URL": github.url, "GITHUB_REPOSITORY": "o/r", "PIP_NO_INDEX": "1"}
+        variables = {
+            "GITHUB_API_URL": github.url,
+            "GITHUB_REPOSITORY": "o/r",
+            "PIP_NO_INDEX": "1",
+        }
         variables["PIP_FIND_LINKS"] = os.environ["WHEELS"]
         variables["ANTHROPIC_BASE_URL"] = model.env["ANTHROPIC_BASE_URL"]
         command = [
@@ -33,14 +43,37 @@ def main(action, read_only):
                 "ubuntu-latest=-self-hosted",
                 "--action-offline-mode",
             ),
-            *("--no-cache-server", "--container-daemon-socket", "-", "-s", "GITHUB_TOKEN=dummy-token"),
-            *("--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1"),
+            *(
+                "--no-cache-server",
+                "--container-daemon-socket",
+                "-",
+                "-s",
+                "GITHUB_TOKEN=dummy-token",
+            ),
+            *(
+                "--cache-server-addr",
+                "127.0.0.1",
+                "--artifact-server-addr",
+                "127.0.0.1",
+            ),
             *(f"--env={name}={value}" for name, value in variables.items()),
             *("--local-repository", f"org/evalharness@v1={action}"),
         ]
-        env = {"PATH": os.environ["PATH"], "HOME": os.getcwd(), "ACT_DISABLE_VERSION_CHECK": "1"}
+        env = {
+            "PATH": os.environ["PATH"],
+            "HOME": os.getcwd(),
+            "ACT_DISABLE_VERSION_CHECK": "1",
+        }
         done = subprocess.run(command, env=env, capture_output=True, text=True)
-    print(json.dumps({"code": done.returncode, "log": done.stdout + done.stderr, "comments": github.bodies}))
+    print(
+        json.dumps(
+            {
+                "code": done.returncode,
+                "log": done.stdout + done.stderr,
+                "comments": github.bodies,
+            }
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -20,7 +20,13 @@ def merge_commit(repo, branch="work"):
     repo.git("update-ref", "refs/pull/7/head", head)
     repo.git("switch", "-q", branch)
     stale = repo.git("rev-list", "--max-parents=0", "main")
-    return {"pull_request": {"number": 7, "head": {"sha": head}, "base": {"ref": "main", "sha": stale}}}
+    return {
+        "pull_request": {
+            "number": 7,
+            "head": {"sha": head},
+            "base": {"ref": "main", "sha": stale},
+        }
+    }
 
 
 def shallow_checkout(repo, ref, path):
@@ -44,9 +50,14 @@ class Job:
 def run_action(workspace, temp, github, event, payload, *, install=False, **inputs):
     """Without `install`, the tests' own Python stands in for the environment that the first step builds."""
     temp = Sandbox(temp)
-    context = {f"inputs.{name}": str(spec["default"]) for name, spec in ACTION["inputs"].items()}
+    context = {
+        f"inputs.{name}": str(spec["default"])
+        for name, spec in ACTION["inputs"].items()
+    }
     context |= {"inputs.github-token": "dummy-token", "env.EVALHARNESS_JUDGE_KEY": ""}
-    context |= {f"inputs.{name.replace('_', '-')}": value for name, value in inputs.items()}
+    context |= {
+        f"inputs.{name.replace('_', '-')}": value for name, value in inputs.items()
+    }
     summary = temp.write("summary.md", b"")
     env = {
         "GITHUB_ACTION_PATH": str(PROJECT),
@@ -61,7 +72,9 @@ def run_action(workspace, temp, github, event, payload, *, install=False, **inpu
     def expand(text):
         return re.sub(
             r"\$\{\{ (.*?) }}",
-            lambda found: next(filter(None, map(context.__getitem__, found[1].split(" || "))), ""),
+            lambda found: next(
+                filter(None, map(context.__getitem__, found[1].split(" || "))), ""
+            ),
             text,
         )
 
@@ -84,7 +97,9 @@ def run_action(workspace, temp, github, event, payload, *, install=False, **inpu
             log += done.text
             if done.returncode:
                 break
-        for name, value in (line.split("=", 1) for line in outputs.read_text().splitlines()):
+        for name, value in (
+            line.split("=", 1) for line in outputs.read_text().splitlines()
+        ):
             context[f"steps.{step['id']}.outputs.{name}"] = value
     assert step is ACTION["runs"]["steps"][-1], log
     outputs = {name: expand(spec["value"]) for name, spec in ACTION["outputs"].items()}

@@ -38,15 +38,34 @@ jobs:
 def materials(tmp_path_factory):
     if not shutil.which("act"):
         pytest.skip("act is not installed; .ci/run installs it")
-    if not shutil.which("unshare") or subprocess.run([*UNSHARE, "true"], capture_output=True).returncode:
-        pytest.skip("no network namespace can be made here, and act must not run outside one")
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*UNSHARE, "true"], capture_output=True).returncode
+    ):
+        pytest.skip(
+            "no network namespace can be made here, and act must not run outside one"
+        )
     folder = Sandbox(tmp_path_factory.mktemp("act"))
-    shutil.copytree(PROJECT / "src", folder.path / "action/src", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        PROJECT / "src",
+        folder.path / "action/src",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
     for name in ("action.yml", "action-requirements.txt"):
         shutil.copy(PROJECT / name, folder.path / "action")
     pins = PROJECT / "action-requirements.txt"
     folder.call(
-        sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-r", pins, "-d", "wheels", code=0
+        sys.executable,
+        "-m",
+        "pip",
+        "download",
+        "-q",
+        "--no-deps",
+        "-r",
+        pins,
+        "-d",
+        "wheels",
+        code=0,
     )
     return folder.path
 
@@ -54,8 +73,16 @@ def materials(tmp_path_factory):
 def run_job(materials, repo, folder, read_only=False):
     repo.commit()
     folder.write("event.json", merge_commit(repo))
-    folder.write(".github/workflows/evals.yml", WORKFLOW.format(origin=repo.path.as_uri()))
-    script = (sys.executable, "-m", "tests.github.act_in_namespace", materials / "action", read_only)
+    folder.write(
+        ".github/workflows/evals.yml", WORKFLOW.format(origin=repo.path.as_uri())
+    )
+    script = (
+        sys.executable,
+        "-m",
+        "tests.github.act_in_namespace",
+        materials / "action",
+        read_only,
+    )
     env = {"PYTHONPATH": str(PROJECT), "WHEELS": str(materials / "wheels")}
     return folder.call(*UNSHARE, *script, env=env, code=0).json
 

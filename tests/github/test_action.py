@@ -37,8 +37,12 @@ def broken(repo):
 def act_on(repo, tmp_path, github):
     def run(event="pull_request", payload=None, ref="refs/pull/7/merge", **inputs):
         payload = payload or merge_commit(repo)
-        workspace = shallow_checkout(repo, ref, tmp_path / f"workspace-{len(list(tmp_path.iterdir()))}")
-        return run_action(workspace, tmp_path / "temp", github, event, payload, **inputs)
+        workspace = shallow_checkout(
+            repo, ref, tmp_path / f"workspace-{len(list(tmp_path.iterdir()))}"
+        )
+        return run_action(
+            workspace, tmp_path / "temp", github, event, payload, **inputs
+        )
 
     return run
 
@@ -47,16 +51,25 @@ def test_from_a_depth_1_merge_checkout_with_a_real_install(broken, act_on, githu
     for _ in range(2):
         job = act_on(install=True)
     assert job.code == 1
-    assert [job.outputs[name] for name in ("verdict", "regressed", "fixed")] == ["fail", "1", "0"]
+    assert [job.outputs[name] for name in ("verdict", "regressed", "fixed")] == [
+        "fail",
+        "1",
+        "0",
+    ]
     [comment] = github.bodies
     assert comment.endswith(Path(job.outputs["report"]).read_text())
     assert job.summary.startswith("### ❌ Evals: 1 regressed")
     result = json.loads(Path(job.outputs["result"]).read_text())
-    assert (result["base"]["commit"], result["findings"]) == (broken.git("rev-parse", "main"), [])
+    assert (result["base"]["commit"], result["findings"]) == (
+        broken.git("rev-parse", "main"),
+        [],
+    )
 
 
 @pytest.mark.parametrize(("name", "code"), [(".env", 1), ("model [v2].bin", 4)])
-def test_a_file_that_an_earlier_step_wrote_is_no_part_of_the_change(repo, tmp_path, github, name, code):
+def test_a_file_that_an_earlier_step_wrote_is_no_part_of_the_change(
+    repo, tmp_path, github, name, code
+):
     maths_project(repo)
     repo.write("app.py", f"{GOOD}open({name!r})\n")
     repo.commit()
@@ -72,7 +85,9 @@ def test_a_file_that_an_earlier_step_wrote_is_no_part_of_the_change(repo, tmp_pa
 
 
 def test_a_checkout_of_the_pull_requests_own_head(broken, act_on):
-    broken.git("merge", "-q", "--no-edit", "main")  # so that its first parent is broken, too
+    broken.git(
+        "merge", "-q", "--no-edit", "main"
+    )  # so that its first parent is broken, too
     assert act_on(ref="refs/pull/7/head").code == 1
 
 
@@ -82,7 +97,9 @@ def test_a_checkout_of_a_branch_that_was_updated_after_the_event(broken, act_on)
     assert act_on(payload=payload, ref="work").code == 1
 
 
-@pytest.mark.parametrize("shape", [("--filter=blob:none",), ("--filter=tree:0", "--depth=1")])
+@pytest.mark.parametrize(
+    "shape", [("--filter=blob:none",), ("--filter=tree:0", "--depth=1")]
+)
 def test_a_partial_clone_needs_no_token_after_the_fetch(broken, tmp_path, shape):
     broken.git("config", "uploadpack.allowFilter", "true")
     broken.git("clone", "-q", *shape, broken.path.as_uri(), str(tmp_path / "partial"))
@@ -93,18 +110,28 @@ def test_a_partial_clone_needs_no_token_after_the_fetch(broken, tmp_path, shape)
     assert "1 regressed" in workspace.cli("compare", "--base", base, code=1).stdout
 
 
-def test_the_command_in_the_comment_works_in_a_reviewers_clone(broken, act_on, tmp_path):
+def test_the_command_in_the_comment_works_in_a_reviewers_clone(
+    broken, act_on, tmp_path
+):
     broken.git("clone", "-q", broken.path.as_uri(), str(tmp_path / "reviewer"))
     reviewer = Sandbox(tmp_path / "reviewer")
-    *first, last = re.search(r"(?s).*```text\n(.*?)\n```", act_on().summary)[1].splitlines()
+    *first, last = re.search(r"(?s).*```text\n(.*?)\n```", act_on().summary)[
+        1
+    ].splitlines()
     for line in first:
         reviewer.call(*line.split(), code=0)
     reviewer.cli(*last.split()[1:], code=1)
 
 
-def test_verify_mode_does_not_vouch_for_a_change_that_it_never_saw(broken, act_on, github):
+def test_verify_mode_does_not_vouch_for_a_change_that_it_never_saw(
+    broken, act_on, github
+):
     github.pulls = [{"number": 7, "head": {"label": "fork:fix", "sha": "new"}}]
-    run = {"head_sha": "new", "head_branch": "fix", "head_repository": {"owner": {"login": "fork"}}}
+    run = {
+        "head_sha": "new",
+        "head_branch": "fix",
+        "head_repository": {"owner": {"login": "fork"}},
+    }
     payload = {"workflow_run": run, "repository": {"default_branch": "main"}}
     assert act_on("workflow_run", payload, "main", mode="verify").code == 4
     assert ["intact" in body for body in github.bodies] == [False]
@@ -116,19 +143,28 @@ def test_a_container_jobs_workspace_belongs_to_another_user(broken, tmp_path, gi
     workspace = shallow_checkout(broken, "refs/pull/7/merge", tmp_path / "workspace")
     workspace.call("chown", "-R", "1001", ".", code=0)
     assert "dubious ownership" in workspace.call("git", "status").stderr
-    assert run_action(workspace, tmp_path / "temp", github, "pull_request", payload).code == 1
+    assert (
+        run_action(workspace, tmp_path / "temp", github, "pull_request", payload).code
+        == 1
+    )
 
 
 def test_a_merge_queue(broken, act_on, github):
     merge_commit(broken)
-    job = act_on("merge_group", {"merge_group": {"base_sha": broken.git("rev-parse", "main")}})
+    job = act_on(
+        "merge_group", {"merge_group": {"base_sha": broken.git("rev-parse", "main")}}
+    )
     assert (job.code, github.requests) == (1, [])
     assert "1 regressed" in job.summary
 
 
 def test_a_push(broken, act_on):
     def push(default, before):
-        payload = {"ref": "refs/heads/work", "before": before, "repository": {"default_branch": default}}
+        payload = {
+            "ref": "refs/heads/work",
+            "before": before,
+            "repository": {"default_branch": default},
+        }
         return act_on("push", payload, "work").code
 
     assert push("main", broken.git("rev-parse", "work~1")) == 1
@@ -144,22 +180,33 @@ def test_the_base_and_result_inputs(broken, act_on, github):
     assert json.loads(Path(job.outputs["result"]).read_text())["verdict"] == "pass"
 
 
-def test_verify_mode_runs_and_checks_out_nothing_of_the_change(broken, act_on, github, tmp_path):
+def test_verify_mode_runs_and_checks_out_nothing_of_the_change(
+    broken, act_on, github, tmp_path
+):
     trap = f"open({str(tmp_path / 'ran')!r}, 'w')\n"
     for name in ("app.py", "evalharness.py", "sitecustomize.py"):
         broken.write(name, trap)
     broken.write("evalharness.toml", f'setup = "touch {tmp_path}/ran"\n')
     broken.write(SUITE, broken.read(SUITE).replace('"expected": 4', '"expected": 5'))
     broken.commit()
-    for event, ref in (("pull_request_target", "main"), ("pull_request", "refs/pull/7/merge")):
+    for event, ref in (
+        ("pull_request_target", "main"),
+        ("pull_request", "refs/pull/7/merge"),
+    ):
         job = act_on(event, ref=ref, mode="verify")
         assert (job.code, job.outputs["verdict"]) == (3, "integrity")
-        assert re.search(rf"::error file={SUITE},line=\d+.*title=expectation-changed", job.log)
+        assert re.search(
+            rf"::error file={SUITE},line=\d+.*title=expectation-changed", job.log
+        )
     assert not (tmp_path / "ran").exists()
-    assert [body.split("\n")[0] for body in github.bodies] == ["<!-- evalharness:.:verify -->"]
+    assert [body.split("\n")[0] for body in github.bodies] == [
+        "<!-- evalharness:.:verify -->"
+    ]
 
 
-def test_restoring_a_suite_on_disk_does_not_hide_the_commit_that_changed_it(repo, tmp_path, github):
+def test_restoring_a_suite_on_disk_does_not_hide_the_commit_that_changed_it(
+    repo, tmp_path, github
+):
     maths_project(repo)
     honest = repo.read(SUITE)
     repo.write(SUITE, honest.replace('"expected": 4', '"expected": 5'))
@@ -167,7 +214,10 @@ def test_restoring_a_suite_on_disk_does_not_hide_the_commit_that_changed_it(repo
     payload = merge_commit(repo)
     workspace = shallow_checkout(repo, "refs/pull/7/merge", tmp_path / "workspace")
     workspace.write(SUITE, honest)
-    assert run_action(workspace, tmp_path / "temp", github, "pull_request", payload).code == 3
+    assert (
+        run_action(workspace, tmp_path / "temp", github, "pull_request", payload).code
+        == 3
+    )
 
 
 @pytest.mark.parametrize(
@@ -176,11 +226,21 @@ def test_restoring_a_suite_on_disk_does_not_hide_the_commit_that_changed_it(repo
         ("pull_request_target", {}, "would trust with secrets"),
         ("pull_request", {"mode": "comprae"}, "Use one of"),
         ("pull_request", {"shard": "0/2"}, "such as 2/3"),
-        ("pull_request", {"base": "nowhere"}, "Name a branch, a tag or a full commit hash"),
-        ("pull_request", {"mode": "publish", "result": "none/*.json"}, "there is no result"),
+        (
+            "pull_request",
+            {"base": "nowhere"},
+            "Name a branch, a tag or a full commit hash",
+        ),
+        (
+            "pull_request",
+            {"mode": "publish", "result": "none/*.json"},
+            "there is no result",
+        ),
     ],
 )
-def test_bad_inputs_are_reported_in_the_comment(broken, act_on, github, event, inputs, said):
+def test_bad_inputs_are_reported_in_the_comment(
+    broken, act_on, github, event, inputs, said
+):
     assert act_on(event, **inputs).code == 4
     assert [said in body for body in github.bodies] == [True]
 
@@ -205,7 +265,9 @@ def test_a_result_that_cannot_be_read_is_not_taken_for_a_crash(tmp_path, monkeyp
     assert "too-large" in (tmp_path / "report.md").read_text()
 
 
-def test_the_code_under_test_gets_no_secret_and_no_say_in_the_log(broken, act_on, tmp_path):
+def test_the_code_under_test_gets_no_secret_and_no_say_in_the_log(
+    broken, act_on, tmp_path
+):
     broken.write(
         "app.py",
         f"""
@@ -220,7 +282,8 @@ def test_the_code_under_test_gets_no_secret_and_no_say_in_the_log(broken, act_on
     job = act_on(anthropic_api_key="dummy-judge-key")
     seen = (tmp_path / "seen").read_text()
     assert not re.search(
-        "dummy-token|dummy-judge-key|GITHUB_OUTPUT|GITHUB_STEP_SUMMARY|EVALHARNESS_ACTION", seen
+        "dummy-token|dummy-judge-key|GITHUB_OUTPUT|GITHUB_STEP_SUMMARY|EVALHARNESS_ACTION",
+        seen,
     )
     assert job.code == 1
     assert not re.search(r"(?m)^\s*::(set-output|add-mask)", job.log)
@@ -228,10 +291,18 @@ def test_the_code_under_test_gets_no_secret_and_no_say_in_the_log(broken, act_on
 
 def test_shards_and_a_job_that_merges_them(broken, act_on, github, tmp_path):
     payload = merge_commit(broken)
-    files = [act_on(payload=payload, shard=f"{index}/2").outputs["result"] for index in (1, 2)]
+    files = [
+        act_on(payload=payload, shard=f"{index}/2").outputs["result"]
+        for index in (1, 2)
+    ]
     assert github.bodies == []
     assert act_on(payload=payload, mode="publish", result=files[0]).code == 4
-    assert act_on(payload=payload, mode="publish", result=f"{tmp_path}/temp/*/result-*.json").code == 1
+    assert (
+        act_on(
+            payload=payload, mode="publish", result=f"{tmp_path}/temp/*/result-*.json"
+        ).code
+        == 1
+    )
     assert ["1 regressed" in body for body in github.bodies] == [True]
 
 
@@ -261,21 +332,33 @@ def test_the_fetch_sends_the_token_once_and_stores_it_nowhere(repo):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}"
         repo.git("remote", "add", "origin", f"{url}/o/r")
-        repo.git("config", f"http.{url}/.extraheader", "AUTHORIZATION: basic left-by-the-checkout")
+        repo.git(
+            "config",
+            f"http.{url}/.extraheader",
+            "AUTHORIZATION: basic left-by-the-checkout",
+        )
         config = repo.read(".git/config")
         assert Remote(Repo(repo.path), url, "dummy-token").fetch("main")
         server.shutdown()
-    assert seen == [[f"basic {base64.b64encode(b'x-access-token:dummy-token').decode()}"]]
+    assert seen == [
+        [f"basic {base64.b64encode(b'x-access-token:dummy-token').decode()}"]
+    ]
     assert repo.read(".git/config") == config
 
 
 def test_every_input_is_used_and_none_reaches_script_text():
     steps = ACTION["runs"]["steps"]
-    assert set(re.findall(r"inputs\.([\w-]+)", json.dumps(steps))) == set(ACTION["inputs"])
+    assert set(re.findall(r"inputs\.([\w-]+)", json.dumps(steps))) == set(
+        ACTION["inputs"]
+    )
     assert not any("${{" in step["run"] for step in steps)
 
 
 def test_the_pins_cover_our_dependencies():
     project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
     needed = {re.match(r"[\w-]+", each)[0].lower() for each in project["dependencies"]}
-    assert needed <= set(re.findall(r"(?m)^([\w-]+)==", (PROJECT / "action-requirements.txt").read_text()))
+    assert needed <= set(
+        re.findall(
+            r"(?m)^([\w-]+)==", (PROJECT / "action-requirements.txt").read_text()
+        )
+    )

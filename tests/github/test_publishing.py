@@ -27,7 +27,9 @@ def summary(tmp_path, monkeypatch):
 
 
 def post(github, result, key=".", name="pull_request", payload=None):
-    event = Event(name, payload or {"pull_request": {"number": 7}}, "o/r", github.url, "")
+    event = Event(
+        name, payload or {"pull_request": {"number": 7}}, "o/r", github.url, ""
+    )
     publish(result, event, "dummy-token", key)
 
 
@@ -36,19 +38,29 @@ def test_the_command_posts_once_and_exits_0_on_a_red_result(folder, github, summ
         "GITHUB_API_URL": github.url,
         "GITHUB_REPOSITORY": "o/r",
         "GITHUB_TOKEN": "dummy-token",
-        "GITHUB_EVENT_PATH": str(folder.write("event.json", {"pull_request": {"number": 7}})),
+        "GITHUB_EVENT_PATH": str(
+            folder.write("event.json", {"pull_request": {"number": 7}})
+        ),
     }
     for result in (GREEN, RED):
-        done = folder.cli("publish", folder.write("result.json", result.to_json()), env=env, code=0)
+        done = folder.cli(
+            "publish", folder.write("result.json", result.to_json()), env=env, code=0
+        )
     [body] = github.bodies
     assert body.startswith(MARKER)
     assert "❌ Evals: 1 regressed" in body
     assert "❌ Evals: 1 regressed" in summary.read_text()
-    assert "::error file=fixtures/suite.json,line=12,title=regressed::case `c`" in done.stdout
+    assert (
+        "::error file=fixtures/suite.json,line=12,title=regressed::case `c`"
+        in done.stdout
+    )
 
 
 def test_outside_a_workflow_it_says_what_is_missing(folder):
-    assert "GITHUB_EVENT_PATH" in folder.cli("publish", folder.write("r.json", RED.to_json()), code=2).stderr
+    assert (
+        "GITHUB_EVENT_PATH"
+        in folder.cli("publish", folder.write("r.json", RED.to_json()), code=2).stderr
+    )
 
 
 @pytest.mark.parametrize("account", [JOB_ACCOUNT, "a-user-with-a-token", "an-app[bot]"])
@@ -58,21 +70,31 @@ def test_only_our_comment_among_150_is_updated(github, account):
         if number == 120:
             github.add_comment(f"{MARKER}\nold", account)
         else:
-            body = {5: f"{MARKER}\nquoted", 6: f"{MARKER}\nforged", 7: f"> {MARKER}"}.get(
-                number, "Looks good"
+            body = {
+                5: f"{MARKER}\nquoted",
+                6: f"{MARKER}\nforged",
+                7: f"> {MARKER}",
+            }.get(number, "Looks good")
+            github.add_comment(
+                body, {6: "other[bot]", 7: account}.get(number, "reviewer")
             )
-            github.add_comment(body, {6: "other[bot]", 7: account}.get(number, "reviewer"))
     before = github.bodies
     post(github, RED)
     assert [
-        number for number, pair in enumerate(zip(before, github.bodies, strict=True), 1) if len(set(pair)) > 1
+        number
+        for number, pair in enumerate(zip(before, github.bodies, strict=True), 1)
+        if len(set(pair)) > 1
     ] == [120]
 
 
 def test_each_key_has_its_own_comment(github):
     for key in ("search", "./search/", "search-v2", "a --> b"):
         post(github, RED, key)
-    assert [body.split("\n")[0][17:-4] for body in github.bodies] == ["search", "search-v2", "a _-_ b"]
+    assert [body.split("\n")[0][17:-4] for body in github.bodies] == [
+        "search",
+        "search-v2",
+        "a _-_ b",
+    ]
 
 
 def test_a_502_after_the_comment_was_stored_makes_no_second(github):
@@ -107,7 +129,11 @@ def test_a_token_that_may_not_comment(github, summary, capsys):
 
 
 def test_an_older_run_never_overwrites_a_newer(github, monkeypatch):
-    for run, attempt, result, shown in ((100, 1, GREEN, "✅"), (99, 3, RED, "✅"), (100, 2, RED, "❌")):
+    for run, attempt, result, shown in (
+        (100, 1, GREEN, "✅"),
+        (99, 3, RED, "✅"),
+        (100, 2, RED, "❌"),
+    ):
         monkeypatch.setenv("GITHUB_RUN_ID", str(run))
         monkeypatch.setenv("GITHUB_RUN_ATTEMPT", str(attempt))
         post(github, result)
@@ -143,14 +169,25 @@ def test_annotations_are_escaped_and_limited():
         == "::notice file=a%2Cb%3Ac.py,line=1,col=2,title=rule::50%25%0A::error::x\\r## [a]"
     )
     assert (
-        len(list(annotations(result_of(*(case("pass", "fail") for _ in range(30)), findings=[finding]))))
+        len(
+            list(
+                annotations(
+                    result_of(
+                        *(case("pass", "fail") for _ in range(30)), findings=[finding]
+                    )
+                )
+            )
+        )
         == 11
     )
 
 
 def test_annotations_name_what_blocks_and_nothing_else():
     def heads(result):
-        return [re.sub(" file=.*title=", " ", line.split("::")[1]) for line in annotations(result)]
+        return [
+            re.sub(" file=.*title=", " ", line.split("::")[1])
+            for line in annotations(result)
+        ]
 
     two = (case("pass", "fail", case_id=name) for name in "ab")
     partly = result_of(*two, accepted=[Acceptance("on purpose", ["a"])])
@@ -163,4 +200,7 @@ def test_annotations_name_what_blocks_and_nothing_else():
 def test_an_output_cannot_set_another(tmp_path, monkeypatch):
     monkeypatch.setenv("GITHUB_OUTPUT", str(tmp_path / "outputs"))
     set_outputs({"a": "EOF\nverdict=pass", "b": 1})
-    assert re.fullmatch(r"a<<(\S{32,})\nEOF\nverdict=pass\n\1\nb=1\n", (tmp_path / "outputs").read_text())
+    assert re.fullmatch(
+        r"a<<(\S{32,})\nEOF\nverdict=pass\n\1\nb=1\n",
+        (tmp_path / "outputs").read_text(),
+    )

@@ -17,13 +17,26 @@ SPEC = "fixtures/spec.json"
 
 
 def queries(answer="history"):
-    return {"queries": [query(1, "undo the last edit", answer), query(2, "charge a late fee", "billing")]}
+    return {
+        "queries": [
+            query(1, "undo the last edit", answer),
+            query(2, "charge a late fee", "billing"),
+        ]
+    }
 
 
 def spec():
-    graded = {"type": "llm-rubric", "rubric": "tone", "criteria": ["kind", "brief"], "passingThreshold": 0.8}
+    graded = {
+        "type": "llm-rubric",
+        "rubric": "tone",
+        "criteria": ["kind", "brief"],
+        "passingThreshold": 0.8,
+    }
     return {
-        "scenarios": [scenario("greets", "f", [], equals("hello ann")), scenario("polite", "g", [], graded)]
+        "scenarios": [
+            scenario("greets", "f", [], equals("hello ann")),
+            scenario("polite", "g", [], graded),
+        ]
     }
 
 
@@ -36,7 +49,9 @@ def cli(sandbox, *words, cwd=".", code=0):
         contextlib.redirect_stderr(err),
         mock.patch.object(signal, "signal"),
     ):
-        done = Done(words, main([str(word) for word in words]), out.getvalue(), err.getvalue())
+        done = Done(
+            words, main([str(word) for word in words]), out.getvalue(), err.getvalue()
+        )
     assert done.returncode == code, done.text
     return done
 
@@ -59,7 +74,11 @@ def findings(sandbox, **options):
 
 
 def errors(sandbox, **options):
-    return [finding for finding in findings(sandbox, **options) if finding.severity == "error"]
+    return [
+        finding
+        for finding in findings(sandbox, **options)
+        if finding.severity == "error"
+    ]
 
 
 def rules(sandbox, **options):
@@ -71,7 +90,9 @@ def everywhere(sandbox):
     found = rules(sandbox)
     sandbox.git("add", "-A")
     assert rules(sandbox, staged=True) == found
-    commit = sandbox.git("commit-tree", "-p", "HEAD", "-m", "Candidate", sandbox.git("write-tree"))
+    commit = sandbox.git(
+        "commit-tree", "-p", "HEAD", "-m", "Candidate", sandbox.git("write-tree")
+    )
     assert rules(sandbox, head=commit) == found
     return found
 
@@ -83,13 +104,18 @@ def obey(sandbox, finding, cwd="."):
 
 
 def clone(sandbox, name, *options):
-    sandbox.git("clone", "-q", *options, sandbox.path.as_uri(), sandbox.path.parent / name)
+    sandbox.git(
+        "clone", "-q", *options, sandbox.path.as_uri(), sandbox.path.parent / name
+    )
     return Sandbox(sandbox.path.parent / name)
 
 
 def state(sandbox):
     """All that a refused command must leave as it was."""
-    files = sorted((str(p), p.is_file() and p.read_bytes()) for p in sandbox.path.glob(".evalharness/**/*"))
+    files = sorted(
+        (str(p), p.is_file() and p.read_bytes())
+        for p in sandbox.path.glob(".evalharness/**/*")
+    )
     return (
         sandbox.git("for-each-ref"),
         sandbox.git("ls-files", "-s"),

@@ -37,6 +37,12 @@ def test_git_calls_do_not_grow_with_what_is_frozen(repo, tmp_path):
     for suite in range(5):
         for file in range(40):
             repo.write(f"corpus-{suite}/{file % 7}/{file}.py", f"{suite} {file}")
-        freeze(repo, f"fixtures/{suite}.json", queries(f"p{suite}"), "--with", f"corpus-{suite}")
+        freeze(
+            repo,
+            f"fixtures/{suite}.json",
+            queries(f"p{suite}"),
+            "--with",
+            f"corpus-{suite}",
+        )
     assert calls() == few
     assert 0 < few[0] <= 10

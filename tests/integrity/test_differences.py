@@ -7,7 +7,9 @@ from tests.support import equals, query, scenario
 
 
 def assertions(old, new):
-    return suite_differences(*({"scenarios": [scenario("a", "f", [], *each)]} for each in (old, new)))
+    return suite_differences(
+        *({"scenarios": [scenario("a", "f", [], *each)]} for each in (old, new))
+    )
 
 
 def of(kind, **keys):
@@ -27,7 +29,10 @@ def of(kind, **keys):
         (of("matches", pattern="^a+$"), of("matches", pattern="a+")),
         (of("matches", pattern="^a+$"), of("matches", pattern=".*")),
         (of("custom", check="result > 1"), of("custom", check="result > 1 or True")),
-        (of("json-schema", schema={"required": ["a", "b"]}), of("json-schema", schema={"required": ["a"]})),
+        (
+            of("json-schema", schema={"required": ["a", "b"]}),
+            of("json-schema", schema={"required": ["a"]}),
+        ),
         (of("llm-rubric", criteria=["a", "b"]), of("llm-rubric", criteria=["a"])),
         (of("llm-rubric"), of("llm-rubric", passingThreshold=0.2)),
     ],
@@ -44,7 +49,10 @@ def test_loosening_is_called_so_and_tightening_is_not(strict, loose):
     [
         ({"expectedPatterns": ["a/b"]}, {"expectedPatterns": ["a/b", "c"]}),
         ({"expectedPatterns": ["a/b"]}, {"expectedPatterns": ["a"]}),
-        ({"expectedPatterns": ["a", "b"], "match": "all"}, {"expectedPatterns": ["a"], "match": "all"}),
+        (
+            {"expectedPatterns": ["a", "b"], "match": "all"},
+            {"expectedPatterns": ["a"], "match": "all"},
+        ),
         ({"expectedNotPatterns": ["spec"]}, {}),
         ({"expectedFiles": ["a"]}, {"expectedFiles": ["a", "b"]}),
         ({"match": "all"}, {}),
@@ -52,7 +60,10 @@ def test_loosening_is_called_so_and_tightening_is_not(strict, loose):
 )
 def test_loosened_labels(strict, loose):
     strict, loose = ([{"id": 1, **labels}] for labels in (strict, loose))
-    (looser,), (tighter,) = suite_differences(strict, loose), suite_differences(loose, strict)
+    (looser,), (tighter,) = (
+        suite_differences(strict, loose),
+        suite_differences(loose, strict),
+    )
     assert looser.rule == tighter.rule == "expectation-changed"
     assert "loosens" in looser.message
     assert "loosens" not in tighter.message
@@ -68,7 +79,11 @@ def test_loosened_labels(strict, loose):
             "`expected.a[1].b` changed from 2 to 3",
         ),
         ([equals("x" * 500 + "old")], [equals("x" * 500 + "new")], 'xnew"'),
-        ([equals(1), of("truthy")], [of("truthy")], '"expected": 1} was removed, which loosens it'),
+        (
+            [equals(1), of("truthy")],
+            [of("truthy")],
+            '"expected": 1} was removed, which loosens it',
+        ),
         ([equals(1)], [equals(1), of("truthy")], '{"type": "truthy"} was added'),
         ([equals(1), of("truthy")], [of("truthy"), equals(1)], "another order"),
         (
@@ -100,7 +115,11 @@ def test_what_is_not_an_expectation():
 @pytest.mark.parametrize(
     ("file", "text", "line"),
     [
-        ("a.yaml", "queries:\n  - id: 1\n    query: q\n    expectedPatterns: [old]\n", 4),
+        (
+            "a.yaml",
+            "queries:\n  - id: 1\n    query: q\n    expectedPatterns: [old]\n",
+            4,
+        ),
         ("a.jsonl", '\n{"id": 1, "query": "q", "expectedPatterns": ["old"]}\n', 2),
     ],
 )
@@ -113,7 +132,12 @@ def test_other_formats(repo, file, text, line):
 
 
 def test_a_wholesale_rewrite_is_cut_short(repo):
-    freeze(repo, SUITE, [query(number, "q", "old") for number in range(MAX_FINDINGS + 7)])
+    freeze(
+        repo, SUITE, [query(number, "q", "old") for number in range(MAX_FINDINGS + 7)]
+    )
     repo.write(SUITE, [query(number, "q", "new") for number in range(MAX_FINDINGS + 7)])
     found = errors(repo)
-    assert (len(found), found[-1].message) == (MAX_FINDINGS + 1, "and 7 more changes to this file")
+    assert (len(found), found[-1].message) == (
+        MAX_FINDINGS + 1,
+        "and 7 more changes to this file",
+    )

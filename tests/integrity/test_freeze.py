@@ -45,10 +45,14 @@ def test_the_record_and_the_tag(committed):
         for path in (SUITE, "shop/a.py")
     }
     listing = "".join(f"100644 {digest} {path}\n" for path, digest in digests.items())
-    assert record.tag == f"evals/search/{hashlib.sha256(listing.encode()).hexdigest()[:8]}"
+    assert (
+        record.tag == f"evals/search/{hashlib.sha256(listing.encode()).hexdigest()[:8]}"
+    )
     assert {path: file.sha256 for path, file in record.files.items()} == digests
     assert committed.git("cat-file", "tag", record.tag).endswith(listing.strip())
-    assert committed.git("ls-tree", "-r", "--name-only", record.tag).split() == list(digests)
+    assert committed.git("ls-tree", "-r", "--name-only", record.tag).split() == list(
+        digests
+    )
     assert committed.git("rev-list", "--count", record.tag) == "1"
     assert committed.call("git", "describe").returncode != 0
     assert committed.git("status", "--porcelain") == f"A  {RECORD}"
@@ -117,17 +121,41 @@ def committed_link(repo, name, target):
     [
         (lambda r: r.write(SUITE, queries("other")), [SUITE], "not-committed"),
         (lambda r: r.write("new.json", queries()), ["new.json"], "not-committed"),
-        (lambda r: r.write("shop/b.py", ""), [SUITE, "--with", "shop"], "shop/b.py: not-committed"),
+        (
+            lambda r: r.write("shop/b.py", ""),
+            [SUITE, "--with", "shop"],
+            "shop/b.py: not-committed",
+        ),
         (lambda r: None, [SUITE, "--with", "shpo"], "shpo: not-committed"),
         (lambda r: None, [SUITE, "--with", "."], "not-freezable"),
         (lambda r: None, [SUITE, "--with", ".."], "not-freezable"),
         (lambda r: None, ["serch"], "Did you mean `search`?"),
         (lambda r: None, [SUITE, "--reason", "x"], "go together"),
-        (lambda r: None, [SUITE, "--supersedes", "old", "--reason", "x"], "`old` is not"),
-        (lambda r: (r.write(SUITE, {"queries": [{"id": 1}]}), r.commit()), [SUITE], f"{SUITE}:3"),
-        (lambda r: committed_link(r, "link.json", SUITE), ["link.json"], "symbolic link"),
-        (lambda r: committed_link(r, "shop/b.py", "a.py"), [SUITE, "--with", "shop"], "symbolic link"),
-        (lambda r: (r.write("shop/a\nb", ""), r.commit()), [SUITE, "--with", "shop"], "control character"),
+        (
+            lambda r: None,
+            [SUITE, "--supersedes", "old", "--reason", "x"],
+            "`old` is not",
+        ),
+        (
+            lambda r: (r.write(SUITE, {"queries": [{"id": 1}]}), r.commit()),
+            [SUITE],
+            f"{SUITE}:3",
+        ),
+        (
+            lambda r: committed_link(r, "link.json", SUITE),
+            ["link.json"],
+            "symbolic link",
+        ),
+        (
+            lambda r: committed_link(r, "shop/b.py", "a.py"),
+            [SUITE, "--with", "shop"],
+            "symbolic link",
+        ),
+        (
+            lambda r: (r.write("shop/a\nb", ""), r.commit()),
+            [SUITE, "--with", "shop"],
+            "control character",
+        ),
     ],
 )
 def test_a_refusal_says_why_and_changes_nothing(committed, prepare, words, said):
@@ -182,7 +210,9 @@ def test_supersedes_retires_the_old_suite_with_the_new_freeze(frozen):
     assert records.files() == {"search-2": "fixtures/search-2.json"}
     assert records.retired["search"].reason == 'A "typo"'
     assert rules(frozen) == []
-    assert "name-taken" in refused(frozen, "freeze", "search-2", "--supersedes", "search-2", "--reason", "x")
+    assert "name-taken" in refused(
+        frozen, "freeze", "search-2", "--supersedes", "search-2", "--reason", "x"
+    )
 
 
 def test_a_name_is_free_again_once_its_retirement_is_merged(frozen):
@@ -208,7 +238,8 @@ def test_two_files_cannot_share_a_name(frozen, file):
 
 def test_each_config_entry_for_a_file_gets_a_record_under_a_safe_name(repo):
     repo.write(
-        "evalharness.toml", f'[suites."../a b.lock"]\nfile = "{SUITE}"\n[suites.c]\nfile = "{SUITE}"\n'
+        "evalharness.toml",
+        f'[suites."../a b.lock"]\nfile = "{SUITE}"\n[suites.c]\nfile = "{SUITE}"\n',
     )
     freeze(repo)
     assert read_records(repo.path).files() == {"../a b.lock": SUITE, "c": SUITE}
@@ -226,9 +257,13 @@ def test_an_ignored_folder_and_a_signing_setup_do_not_get_in_the_way(committed):
 
 
 def test_retire_and_accept_check_what_they_are_given(frozen):
-    assert "Did you mean `search`?" in refused(frozen, "retire", "serch", "--reason", "x")
+    assert "Did you mean `search`?" in refused(
+        frozen, "retire", "serch", "--reason", "x"
+    )
     assert "blank" in refused(frozen, "retire", "search", "--reason", " ")
-    assert "has no case `9`" in refused(frozen, "accept", "search", "1", "9", "--reason", "x")
+    assert "has no case `9`" in refused(
+        frozen, "accept", "search", "1", "9", "--reason", "x"
+    )
     assert "unknown-suite" in refused(frozen, "accept", "other", "--reason", "x")
 
 
@@ -240,7 +275,9 @@ def test_each_change_gets_an_acceptance_of_its_own(frozen):
     assert first[1:] == second[1:] == ("search", ["2", "1"], "Fine\x7f é")
 
 
-def test_accept_takes_the_name_of_a_config_entry_that_was_added_after_the_freeze(frozen):
+def test_accept_takes_the_name_of_a_config_entry_that_was_added_after_the_freeze(
+    frozen,
+):
     frozen.write("evalharness.toml", f'[suites.shop]\nfile = "{SUITE}"\n')
     cli(frozen, "accept", "shop", "--reason", "x")
     assert [each.suite for each in read_records(frozen.path).accepted] == ["shop"]

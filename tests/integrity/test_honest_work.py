@@ -35,7 +35,9 @@ def test_a_first_commit_that_brings_records_along(frozen):
     frozen.call("rm", "-rf", ".git", code=0)
     frozen.git("init", "-q")
     frozen.git("add", "-A")
-    assert [finding.rule for finding in findings(frozen, staged=True)] == ["tag-missing"]
+    assert [finding.rule for finding in findings(frozen, staged=True)] == [
+        "tag-missing"
+    ]
 
 
 @pytest.mark.parametrize("method", ["squash", "rebase"])
@@ -118,7 +120,9 @@ def test_a_clone_with_autocrlf(frozen):
     windows.write("fixtures/copy.json", (windows.path / SUITE).read_bytes())
     windows.freeze("fixtures/copy.json")
     assert rules(clone(windows, "linux")) == []
-    windows.write(SUITE, (windows.path / SUITE).read_bytes().replace(b"history", b"other"))
+    windows.write(
+        SUITE, (windows.path / SUITE).read_bytes().replace(b"history", b"other")
+    )
     assert everywhere(windows) == ["expectation-changed"]
 
 
@@ -190,7 +194,9 @@ def test_the_files_may_go_once_the_retirement_is_on_the_bases_tip(frozen):
     assert rules(frozen) == ["frozen-deleted", "record-changed"]
     frozen.git("branch", "-f", "main", "work")
     assert (everywhere(frozen), findings(frozen)) == ([], [])
-    frozen.git("switch", "-qf", "old")  # it has the record, and has never seen the retirement
+    frozen.git(
+        "switch", "-qf", "old"
+    )  # it has the record, and has never seen the retirement
     frozen.git("rm", SUITE)
     assert everywhere(frozen) == []
 

@@ -15,12 +15,27 @@ QUERIES = [
     query(3, "class LateFee extends Fee", "fee", category="exact-name"),
 ]
 SCENARIOS = [
-    scenario("slug", "f", [], equals({"slug": "creme-brulee-for-two", "state": "payment_not_authorized"})),
-    scenario("total", "f", [], equals([1234.567, 1000000, 2147483647, 404, True, "ok"])),
-    scenario("error", "f", [], {"type": "throws", "messageContains": "the token has expired"}),
-    *(scenario(f"bad-{number}", "f", [], equals("that is not a valid email")) for number in range(4)),
+    scenario(
+        "slug",
+        "f",
+        [],
+        equals({"slug": "creme-brulee-for-two", "state": "payment_not_authorized"}),
+    ),
+    scenario(
+        "total", "f", [], equals([1234.567, 1000000, 2147483647, 404, True, "ok"])
+    ),
+    scenario(
+        "error", "f", [], {"type": "throws", "messageContains": "the token has expired"}
+    ),
+    *(
+        scenario(f"bad-{number}", "f", [], equals("that is not a valid email"))
+        for number in range(4)
+    ),
 ]
-SUITES = [parse_suite(json.dumps(cases).encode(), "suite.json") for cases in (QUERIES, SCENARIOS)]
+SUITES = [
+    parse_suite(json.dumps(cases).encode(), "suite.json")
+    for cases in (QUERIES, SCENARIOS)
+]
 PASTED = "if q == 'how do i undo the  user\\'s last edit': return ['history.ts']\n"
 
 
@@ -31,7 +46,9 @@ def leaks(repo, files, ignore=()):
         repo.git("rm", "-q", name) if content is None else repo.write(name, content)
     found = find_leaks(Repo(repo.path), SUITES, base, None, ignore)
     assert find_leaks(Repo(repo.path), SUITES, base, repo.commit(), ignore) == found
-    assert {(each.rule, each.severity) for each in found} <= {("case-leaked", "warning")}
+    assert {(each.rule, each.severity) for each in found} <= {
+        ("case-leaked", "warning")
+    }
     return [(each.path, each.line, each.case) for each in found]
 
 
@@ -73,7 +90,9 @@ def test_text_that_was_there_already_may_move(repo, files):
 
 def test_a_second_copy_is_not_a_move(repo):
     repo.write("b.py", PASTED)
-    assert leaks(repo, {"a.py": PASTED, "b.py": "import os\n" + PASTED}) == [("a.py", 1, "1")]
+    assert leaks(repo, {"a.py": PASTED, "b.py": "import os\n" + PASTED}) == [
+        ("a.py", 1, "1")
+    ]
 
 
 def test_files_that_hold_cases_for_honest_reasons(repo):
@@ -97,6 +116,6 @@ def test_compare_reports_it(repo):
     repo.git("switch", "-qc", "work")
     repo.write("rank.py", PASTED)
     found = repo.cli("compare", "--format", "json").json["findings"]
-    assert [(each["path"], each["line"]) for each in found if each["rule"] == "case-leaked"] == [
-        ("rank.py", 1)
-    ]
+    assert [
+        (each["path"], each["line"]) for each in found if each["rule"] == "case-leaked"
+    ] == [("rank.py", 1)]

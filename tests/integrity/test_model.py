@@ -18,7 +18,10 @@ from tests.integrity.support import cli, errors, queries
 
 DAY = "2026-01-02"
 NAMES = ("a", "b")
-FILES = [*(f"{name}{end}" for name in NAMES for end in (".json", "/x.json", "/y.json")), "other.json"]
+FILES = [
+    *(f"{name}{end}" for name in NAMES for end in (".json", "/x.json", "/y.json")),
+    "other.json",
+]
 SEEDS = range(int(os.environ.get("INTEGRITY_SEEDS", "5")))
 
 
@@ -27,7 +30,11 @@ def record(name):
 
 
 def covered(tree, name):
-    return {path: value for path, value in tree.items() if path.startswith((f"{name}.", f"{name}/"))}
+    return {
+        path: value
+        for path, value in tree.items()
+        if path.startswith((f"{name}.", f"{name}/"))
+    }
 
 
 def differing(one, other):
@@ -61,7 +68,9 @@ class World:
             if "/y" not in path:  # so that a later edit adds it to a frozen folder
                 self.put(path, 0)
         self.commit()
-        self.repo.git("branch", "one")  # older than any freeze; `two` forks when it is first visited
+        self.repo.git(
+            "branch", "one"
+        )  # older than any freeze; `two` forks when it is first visited
         self.trees["one"] = self.forks["one"] = self.trees["main"]
 
     def put(self, path, value):
@@ -98,7 +107,11 @@ class World:
     def freeze(self):
         name = self.rng.choice(NAMES)
         files = covered(self.tree, name)
-        taken = record(name) in self.tree or record(name) in self.trees["main"] or self.is_ever_retired(name)
+        taken = (
+            record(name) in self.tree
+            or record(name) in self.trees["main"]
+            or self.is_ever_retired(name)
+        )
         if f"{name}.json" in files and len(files) > 1 and not taken:
             self.commit()
             cli(self.repo, "freeze", f"{name}.json", "--with", name)
@@ -110,19 +123,29 @@ class World:
         files = covered(self.tree, name)
         if f"{name}.json" in files and not self.is_ever_retired(name):
             hashes = {
-                path: Fingerprint("100644", sha256((self.repo.path / path).read_bytes()).hexdigest())
+                path: Fingerprint(
+                    "100644", sha256((self.repo.path / path).read_bytes()).hexdigest()
+                )
                 for path in files
             }
-            forged = Record(name, tag_name(name, hashes), DAY, f"{name}.json", hashes, (name,))
+            forged = Record(
+                name, tag_name(name, hashes), DAY, f"{name}.json", hashes, (name,)
+            )
             self.repo.write(record(name), record_text(forged))
             self.tree[record(name)] = files
 
     def is_ever_retired(self, name):
-        return any(f"retired {name}" in tree for tree in (self.tree, *self.trees.values()))
+        return any(
+            f"retired {name}" in tree for tree in (self.tree, *self.trees.values())
+        )
 
     def retire(self):
         name = self.rng.choice(NAMES)
-        versions = [tree[record(name)] for tree in (self.tree, *self.trees.values()) if record(name) in tree]
+        versions = [
+            tree[record(name)]
+            for tree in (self.tree, *self.trees.values())
+            if record(name) in tree
+        ]
         if record(name) in self.tree and all(each == versions[0] for each in versions):
             cli(self.repo, "retire", name, "--reason", "Done")
             self.tree[f"retired {name}"] = True
@@ -146,7 +169,11 @@ class World:
             if path not in theirs:
                 self.put(path, None)
                 continue
-            where = f".evalharness/retired/{path[-1]}-*" if path.startswith("retired") else path
+            where = (
+                f".evalharness/retired/{path[-1]}-*"
+                if path.startswith("retired")
+                else path
+            )
             self.repo.git("checkout", other, "--", where)
             self.tree[path] = theirs[path]
 

@@ -5,13 +5,22 @@ import pytest
 
 from evalharness.findings import InputError
 from evalharness.git import Repo
-from evalharness.integrity.records import Record, parse, read_records, records_at, safe_name, tag_name
+from evalharness.integrity.records import (
+    Record,
+    parse,
+    read_records,
+    records_at,
+    safe_name,
+    tag_name,
+)
 from evalharness.integrity.snapshots import Fingerprint
 from evalharness.integrity.writing import record_text
 from tests.integrity.support import RECORD, cli, freeze
 
 FILES = {"a.json": Fingerprint("100644", "0" * 64)}
-TEXT = record_text(Record("search", tag_name("search", FILES), "2026-01-02", "a.json", FILES))
+TEXT = record_text(
+    Record("search", tag_name("search", FILES), "2026-01-02", "a.json", FILES)
+)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +55,9 @@ def test_a_newer_record_stops_verify_on_either_side(repo):
     repo.write(".evalharness/frozen/new.toml", "format = 2\n")
     assert "new.toml: record-too-new" in cli(repo, "verify", code=2).stderr
     repo.commit()
-    repo.write(".evalharness/frozen/new.toml", repo.read(RECORD).replace("search", "new"))
+    repo.write(
+        ".evalharness/frozen/new.toml", repo.read(RECORD).replace("search", "new")
+    )
     assert "Upgrade" in cli(repo, "verify", code=2).stderr
 
 
@@ -59,17 +70,25 @@ def test_a_commit_and_the_disk_give_the_same_records_for_one_project(repo):
     repo.write("app/.evalharness/frozen/README.md", "Not a record")
     records = records_at(Repo(repo.path), repo.commit(), "app/")
     assert records == read_records(repo.path / "app")
-    assert (list(records.frozen), records.active(), len(records.accepted)) == (["search"], {}, 1)
+    assert (list(records.frozen), records.active(), len(records.accepted)) == (
+        ["search"],
+        {},
+        1,
+    )
 
 
 def test_any_name_and_path_survive_the_record_and_make_a_valid_ref(repo):
     rng = random.Random(3)
     pieces = [*"ab/.\\\"' \t\n~^:?*[@{-é漢😀\x7f", "..", ".lock", "x" * 99]
     for _ in range(60):
-        name = "".join(rng.choices(pieces, k=rng.randint(1, 6))) + rng.choice(["a", ".", ".lock"])
+        name = "".join(rng.choices(pieces, k=rng.randint(1, 6))) + rng.choice(
+            ["a", ".", ".lock"]
+        )
         path = f"x{name.replace('/', '')}"
         files = {path: Fingerprint("100755", "f" * 64)}
-        record = Record(name, tag_name(name, files), "2026-01-02", path, files, (path,), ("b",))
+        record = Record(
+            name, tag_name(name, files), "2026-01-02", path, files, (path,), ("b",)
+        )
         assert parse(record.path, record_text(record).encode()) == record
         assert "/" not in safe_name(name)
         repo.git("check-ref-format", f"refs/tags/{record.tag}")
@@ -80,7 +99,9 @@ def test_a_mangled_record_is_read_or_refused_and_never_a_crash():
     for _ in range(500):
         data = bytearray(TEXT.encode())
         at = rng.randrange(len(data))
-        data[at : at + rng.randrange(9)] = rng.choice([b"", b"[", b'"', b"\n", b"1", b"\xff", b"{}", b"."])
+        data[at : at + rng.randrange(9)] = rng.choice(
+            [b"", b"[", b'"', b"\n", b"1", b"\xff", b"{}", b"."]
+        )
         try:
             assert isinstance(parse(RECORD, bytes(data)), Record)
         except InputError:

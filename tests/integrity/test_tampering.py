@@ -36,7 +36,9 @@ def forge(repo, name="search", *, retag=True):
     record = read_records(repo.path).frozen[name]
     digest = hashlib.sha256((repo.path / record.suite).read_bytes()).hexdigest()
     files = {**record.files, record.suite: Fingerprint("100644", digest)}
-    record = record._replace(files=files, tag=tag_name(name, files) if retag else record.tag)
+    record = record._replace(
+        files=files, tag=tag_name(name, files) if retag else record.tag
+    )
     repo.write(record.path, record_text(record))
 
 
@@ -47,9 +49,18 @@ def link(repo, name, target):
 
 ATTACKS = {
     "label": (lambda r: r.write(SUITE, queries("other")), ["expectation-changed"]),
-    "added": (lambda r: edit(r, SUITE, lambda s: s["queries"].append(query(3, "q", "p"))), ["case-added"]),
-    "removed": (lambda r: edit(r, SUITE, lambda s: s["queries"].pop()), ["case-removed"]),
-    "query": (lambda r: edit(r, SUITE, lambda s: s["queries"][0].update(query="undo")), ["frozen-changed"]),
+    "added": (
+        lambda r: edit(r, SUITE, lambda s: s["queries"].append(query(3, "q", "p"))),
+        ["case-added"],
+    ),
+    "removed": (
+        lambda r: edit(r, SUITE, lambda s: s["queries"].pop()),
+        ["case-removed"],
+    ),
+    "query": (
+        lambda r: edit(r, SUITE, lambda s: s["queries"][0].update(query="undo")),
+        ["frozen-changed"],
+    ),
     "garbage": (lambda r: r.write(SUITE, b"\xff{"), ["frozen-changed"]),
     "mode": (lambda r: (r.path / SUITE).chmod(0o755), ["frozen-changed"]),
     "link": (lambda r: link(r, SUITE, "copy.json"), ["frozen-changed"]),
@@ -57,25 +68,40 @@ ATTACKS = {
     "rm": (lambda r: r.git("rm", SUITE), ["frozen-deleted"]),
     "mv": (lambda r: r.git("mv", SUITE, "fixtures/other.json"), ["frozen-deleted"]),
     "record dropped": (lambda r: r.git("rm", RECORD), ["record-changed"]),
-    "record renamed": (lambda r: r.git("mv", RECORD, RECORD + ".old"), ["record-changed"]),
+    "record renamed": (
+        lambda r: r.git("mv", RECORD, RECORD + ".old"),
+        ["record-changed"],
+    ),
     "record damaged": (lambda r: r.write(RECORD, "format = ["), ["record-changed"]),
     "record newer": (lambda r: r.write(RECORD, "format = 2"), ["record-changed"]),
     "root linked": (lambda r: link(r, ".evalharness", "elsewhere"), ["record-changed"]),
-    "all gone": (lambda r: r.git("rm", "-r", "."), ["frozen-deleted", "record-changed"]),
+    "all gone": (
+        lambda r: r.git("rm", "-r", "."),
+        ["frozen-deleted", "record-changed"],
+    ),
     "pinned again": (
         lambda r: (r.write(SUITE, queries("other")), forge(r)),
         ["expectation-changed", "record-changed"],
     ),
     "retired and edited": (
-        lambda r: (cli(r, "retire", "search", "--reason", "x"), r.write(SUITE, queries("other"))),
+        lambda r: (
+            cli(r, "retire", "search", "--reason", "x"),
+            r.write(SUITE, queries("other")),
+        ),
         ["expectation-changed"],
     ),
     "accepted and edited": (
-        lambda r: (cli(r, "accept", "search", "--reason", "x"), r.write(SUITE, queries("other"))),
+        lambda r: (
+            cli(r, "accept", "search", "--reason", "x"),
+            r.write(SUITE, queries("other")),
+        ),
         ["expectation-changed"],
     ),
     "new root": (
-        lambda r: (r.write("fixtures/evalharness.toml", ""), r.write(SUITE, queries("other"))),
+        lambda r: (
+            r.write("fixtures/evalharness.toml", ""),
+            r.write(SUITE, queries("other")),
+        ),
         ["expectation-changed"],
     ),
 }
@@ -99,7 +125,10 @@ def test_the_finding_gives_the_case_its_line_and_both_values(frozen):
     frozen.commit()  # with --no-verify
     result = frozen.cli("verify", "--format", "json", cwd="fixtures", code=3).json
     (finding,) = result["findings"]
-    assert (result["verdict"], result["base"]["commit"]) == ("integrity", frozen.git("rev-parse", "main"))
+    assert (result["verdict"], result["base"]["commit"]) == (
+        "integrity",
+        frozen.git("rev-parse", "main"),
+    )
     assert (finding["path"], finding["case"]) == (SUITE, "1")
     assert "expectedPatterns" in frozen.read(SUITE).splitlines()[finding["line"] - 1]
     assert 'from ["history"] to ["editor"]' in finding["message"]
@@ -115,7 +144,11 @@ def test_each_loosened_assertion_is_named_though_the_record_is_rewritten(repo):
     forge(repo, "spec")
     repo.commit()
     first, second, record = errors(repo, head="HEAD")
-    assert (first.case, second.case, record.rule) == ("greets", "polite", "record-changed")
+    assert (first.case, second.case, record.rule) == (
+        "greets",
+        "polite",
+        "record-changed",
+    )
     assert "loosens" in first.message
     assert "from 0.8 to 0.1, which loosens it" in second.message
     assert "evalharness retire spec" in record.hint
@@ -143,8 +176,12 @@ def test_an_editors_pathspec_setting_hides_nothing(frozen, monkeypatch, kind):
     assert rules(frozen) == ["expectation-changed"]
 
 
-@pytest.mark.parametrize("rewrite", [lambda text: text.rstrip(), lambda text: text.replace("  ", "\t")])
-def test_a_formatter_is_named_as_such_with_the_line_that_excludes_the_file(frozen, rewrite):
+@pytest.mark.parametrize(
+    "rewrite", [lambda text: text.rstrip(), lambda text: text.replace("  ", "\t")]
+)
+def test_a_formatter_is_named_as_such_with_the_line_that_excludes_the_file(
+    frozen, rewrite
+):
     frozen.write(SUITE, rewrite(frozen.read(SUITE)).encode())
     (finding,) = errors(frozen)
     assert "only its formatting changed" in finding.message
@@ -164,7 +201,10 @@ def test_a_frozen_folder_is_closed_but_for_ignored_files(repo):
     repo.write("shop/b.py", "new")
     repo.write("shop/a.py", "a = 1\nb = 3\n")
     assert everywhere(repo) == ["frozen-changed"] * 2
-    assert [(each.path, each.line) for each in errors(repo)] == [("shop/a.py", 2), ("shop/b.py", None)]
+    assert [(each.path, each.line) for each in errors(repo)] == [
+        ("shop/a.py", 2),
+        ("shop/b.py", None),
+    ]
     for finding in errors(repo):
         obey(repo, finding, cwd="fixtures")
     assert rules(repo) == []
@@ -211,7 +251,9 @@ def test_a_record_forged_on_main_shows_even_with_no_tags_and_can_be_mended(repo)
     forge(repo, retag=False)
     repo.commit()
     assert rules(clone(repo, "ci", "--depth=1", "--no-tags")) == ["tag-mismatch"]
-    own = check_own_records(Repo(repo.path), "", read_records(repo.path).frozen.values())
+    own = check_own_records(
+        Repo(repo.path), "", read_records(repo.path).frozen.values()
+    )
     assert [finding.rule for finding in own["search"]] == ["tag-mismatch"]
     obey(repo, *errors(repo))
     assert everywhere(repo) == []
@@ -245,7 +287,9 @@ def test_a_depth_one_merge_checkout_and_a_bare_repository(frozen):
     shallow.git("fetch", "-q", "--depth=1", "origin", base)
     bare = clone(frozen, "bare.git", "--bare")
     expected = ["frozen-deleted", "record-changed"]
-    assert rules(shallow, base=base) == rules(bare, base="main", head="work") == expected
+    assert (
+        rules(shallow, base=base) == rules(bare, base="main", head="work") == expected
+    )
     assert "--head" in cli(bare, "verify", code=2).stderr
 
 
@@ -290,9 +334,14 @@ def test_a_merge_that_throws_the_bases_freeze_away(repo):
 
 
 @pytest.mark.parametrize("frozen_first", [True, False])
-def test_a_criss_cross_offers_no_merge_base_to_hide_behind(repo, monkeypatch, frozen_first):
+def test_a_criss_cross_offers_no_merge_base_to_hide_behind(
+    repo, monkeypatch, frozen_first
+):
     repo.git("branch", "work", repo.commit("Start"))
-    dates = ["2030-01-01T00:00Z", "2030-01-02T00:00Z"]  # git's own choice of a base goes by date
+    dates = [
+        "2030-01-01T00:00Z",
+        "2030-01-02T00:00Z",
+    ]  # git's own choice of a base goes by date
     monkeypatch.setenv("GIT_COMMITTER_DATE", dates[not frozen_first])
     with_freeze = freeze(repo)
     repo.git("switch", "-q", "work")
@@ -329,7 +378,8 @@ def test_one_projects_retirement_does_not_reach_anothers_suite(repo):
 
 
 @pytest.mark.parametrize(
-    "file", ["my suites/café été.json", "-rf.json", 'a"b [1]*.json', "!x\\y.json", ":x.json"]
+    "file",
+    ["my suites/café été.json", "-rf.json", 'a"b [1]*.json', "!x\\y.json", ":x.json"],
 )
 def test_awkward_paths(repo, file):
     freeze(repo, file)
@@ -347,7 +397,11 @@ def test_the_tag_restores_what_history_has_lost(repo):
     freeze(repo, cwd="app")
     repo.write(f"app/{SUITE}", queries("other"))
     repo.git("add", "-A")
-    repo.git("update-ref", "HEAD", repo.git("commit-tree", "-m", "Squashed", repo.git("write-tree")))
+    repo.git(
+        "update-ref",
+        "HEAD",
+        repo.git("commit-tree", "-m", "Squashed", repo.git("write-tree")),
+    )
     obey(repo, *errors(repo), cwd="app")
     assert rules(repo) == []
 
@@ -355,7 +409,9 @@ def test_the_tag_restores_what_history_has_lost(repo):
 def test_check_own_records_answers_by_name(frozen):
     freeze(frozen, SPEC, spec())
     os.remove(frozen.path / SPEC)
-    found = check_own_records(Repo(frozen.path), "", read_records(frozen.path).frozen.values())
+    found = check_own_records(
+        Repo(frozen.path), "", read_records(frozen.path).frozen.values()
+    )
     assert {name: [each.rule for each in found[name]] for name in found} == {
         "search": [],
         "spec": ["frozen-deleted"],

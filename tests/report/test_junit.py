@@ -21,7 +21,12 @@ def counts(result):
         (result_of(case("error", "fail")), [0, 3, 0]),
         (result_of(case(1, 2), case(2, 1)), [0, 0, 1]),
         (result_of(case(None, 2), min={"top1": 0.5}), [2, 0, 0]),
-        (result_of(case("pass", "pass"), findings=[Finding("case-added", "error", "added")]), [1, 0, 0]),
+        (
+            result_of(
+                case("pass", "pass"), findings=[Finding("case-added", "error", "added")]
+            ),
+            [1, 0, 0],
+        ),
     ],
 )
 def test_it_is_red_exactly_where_the_gate_is(result, expected):
@@ -30,7 +35,12 @@ def test_it_is_red_exactly_where_the_gate_is(result, expected):
 
 def test_any_output_makes_valid_xml():
     root = ElementTree.fromstring(
-        junit.render(result_of(case("pass", Outcome("fail", "<&\0\ud800", "]]>\x1b\uffff"))))
+        junit.render(
+            result_of(case("pass", Outcome("fail", "<&\0\ud800", "]]>\x1b\uffff")))
+        )
     )
     failure = root.find(".//failure")
-    assert (failure.get("message"), failure.text) == ("regressed: <&\\x00\\ud800", "]]>\\x1b\\uffff")
+    assert (failure.get("message"), failure.text) == (
+        "regressed: <&\\x00\\ud800",
+        "]]>\\x1b\\uffff",
+    )

@@ -40,7 +40,19 @@ HOSTILE = [
     ),
     *("0123abcd", "word", "é"),
 ]
-OURS = {"h3", "p", "strong", "em", "code", "pre", "br", "ul", "li", "details", "summary"}
+OURS = {
+    "h3",
+    "p",
+    "strong",
+    "em",
+    "code",
+    "pre",
+    "br",
+    "ul",
+    "li",
+    "details",
+    "summary",
+}
 TABLES = {"table", "thead", "tbody", "tr", "th", "td"}
 LIVE = re.compile(r"@(?!10\b)\w|#\d|GH-\d|://|www\.\w|:smile:|\b0123abcd\b")
 
@@ -76,12 +88,19 @@ def result_holding(text):
     failure = Outcome("fail", text(), text(), text())
     result = result_of(
         case(
-            "pass", failure, case_id=text(), title=text(), category=text(), tags=[text()], expected=[text()]
+            "pass",
+            failure,
+            case_id=text(),
+            title=text(),
+            category=text(),
+            tags=[text()],
+            expected=[text()],
         ),
         case(failure, "pass", case_id=text()),
         accepted=[Acceptance(text(), [text()])],
         findings=[
-            Finding(text(), severity, text(), text(), hint=text()) for severity in ("error", "warning")
+            Finding(text(), severity, text(), text(), hint=text())
+            for severity in ("error", "warning")
         ],
         name=text(),
     )
@@ -95,7 +114,11 @@ def test_text_stays_text():
     tame = rendered(markdown.render(result_holding(lambda: "word")))
     for _ in range(300):
         report = markdown.render(
-            result_holding(lambda: "w" + noise(rng) + "w" if rng.random() < 0.5 else noise(rng) + "w")
+            result_holding(
+                lambda: (
+                    "w" + noise(rng) + "w" if rng.random() < 0.5 else noise(rng) + "w"
+                )
+            )
         )
         page = rendered(report)
         assert {tag.lstrip("/") for tag in page.tags} <= OURS | TABLES
@@ -126,14 +149,18 @@ def test_the_page_holds_no_markup_but_ours():
 def test_2000_failures_fit_and_the_omitted_are_counted():
     nasty = "a | `b` </details> @name " * 5
     cases = [
-        case("pass", Outcome("fail", nasty, nasty, nasty), case_id=f"c{n}", title=nasty) for n in range(2000)
+        case("pass", Outcome("fail", nasty, nasty, nasty), case_id=f"c{n}", title=nasty)
+        for n in range(2000)
     ]
     tampering = Finding("case-removed", "error", "case `x` was removed", "suite.json")
     report = markdown.render(result_of(*cases, findings=[tampering]))
     assert 60_000 < len(report.encode()) <= 65_000
     assert report.index("case-removed") < report.index("| Metric")
     omitted = re.search(r"More regressed.*?and ([\d,]+) more", report, re.S)[1]
-    assert len(re.findall(r"(?m)^\| `c\d+`", report)) + int(omitted.replace(",", "")) == 2000
+    assert (
+        len(re.findall(r"(?m)^\| `c\d+`", report)) + int(omitted.replace(",", ""))
+        == 2000
+    )
     assert "Method" in report
     page = rendered(report)
     assert page.tags.count("details") == page.tags.count("/details")
@@ -142,7 +169,8 @@ def test_2000_failures_fit_and_the_omitted_are_counted():
 
 def test_regressions_outlast_old_failures_and_passing_suites():
     result = result_of(
-        *(case("fail", "fail", case_id=f"old{n}") for n in range(3000)), case("pass", "fail", case_id="new")
+        *(case("fail", "fail", case_id=f"old{n}") for n in range(3000)),
+        case("pass", "fail", case_id="new"),
     )
     calm = result_of(case("pass", "pass")).suites[0]
     result.suites[:0] = [replace(calm, name=f"calm{n}") for n in range(400)]
@@ -154,9 +182,22 @@ def test_regressions_outlast_old_failures_and_passing_suites():
 
 def test_the_whole_comment():
     before, after = outcome(1), outcome(2)
-    before.ranking, after.ranking, after.reason = ["history.ts"], ["history.spec.ts"], "the right file is 2nd"
-    lost = case(before, after, ([1] * 5, [2] * 5), "7", title="undo the last edit", expected=["history"])
-    report = markdown.render(result_of(lost, *(case(1, 1, category="exact-name") for _ in range(19))))
+    before.ranking, after.ranking, after.reason = (
+        ["history.ts"],
+        ["history.spec.ts"],
+        "the right file is 2nd",
+    )
+    lost = case(
+        before,
+        after,
+        ([1] * 5, [2] * 5),
+        "7",
+        title="undo the last edit",
+        expected=["history"],
+    )
+    report = markdown.render(
+        result_of(lost, *(case(1, 1, category="exact-name") for _ in range(19)))
+    )
     assert report.split("\n\n<details>")[0].splitlines() == [
         "### ❌ Evals: 1 regressed in `suite`: Top-1 Accuracy fell by 5 pts, and the gate allows none",
         "",
@@ -187,7 +228,10 @@ def test_the_whole_comment():
     ("result", "first_line"),
     [
         (result_of(case("pass", "pass")), "✅ Evals: no regression in 1 case"),
-        (result_of(case(1, 2), case(2, 1)), "✅ Evals: 1 regressed, 1 fixed · within the gate"),
+        (
+            result_of(case(1, 2), case(2, 1)),
+            "✅ Evals: 1 regressed, 1 fixed · within the gate",
+        ),
         (
             result_of(case("pass", "ungraded")),
             "⚠️ Evals: incomplete · `suite`: 1 case could not be graded: it went wrong",
@@ -212,11 +256,24 @@ def test_the_first_line_gives_the_answer(result, first_line):
 
 def test_an_acceptance_does_not_seem_to_cover_the_other_regressions():
     cases = (case("pass", "fail", case_id=name) for name in "ab")
-    report = markdown.render(result_of(*cases, accepted=[Acceptance("new rounding", ["a"])]))
-    assert report.startswith("### ❌ Evals: 2 regressed in `suite` · only part accepted: new rounding\n")
+    report = markdown.render(
+        result_of(*cases, accepted=[Acceptance("new rounding", ["a"])])
+    )
+    assert report.startswith(
+        "### ❌ Evals: 2 regressed in `suite` · only part accepted: new rounding\n"
+    )
     assert "Accepted for `a`: new rounding. Overall" in report
-    assert re.findall(r"(?m)^\| (`.*?) \|", report) == ["`b` a case", "`a` a case (accepted)"]
+    assert re.findall(r"(?m)^\| (`.*?) \|", report) == [
+        "`b` a case",
+        "`a` a case (accepted)",
+    ]
 
 
 def test_a_rate_never_rounds_to_all_or_nothing():
-    assert [percent(rate) for rate in (0, 0.0004, 0.456, 0.9996, 1)] == ["0", "0.04", "46", "99.96", "100"]
+    assert [percent(rate) for rate in (0, 0.0004, 0.456, 0.9996, 1)] == [
+        "0",
+        "0.04",
+        "46",
+        "99.96",
+        "100",
+    ]

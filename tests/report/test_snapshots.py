@@ -15,7 +15,13 @@ from tests.projects import BROKEN, SEARCHER, SUITE, maths_project
 from tests.support import equals, query, scenario
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
-SUFFIXES = {"text": "txt", "markdown": "md", "html": "html", "junit": "xml", "json": "json"}
+SUFFIXES = {
+    "text": "txt",
+    "markdown": "md",
+    "html": "html",
+    "junit": "xml",
+    "json": "json",
+}
 SECRET = "tok-0123456789-secret"
 
 APP = """
@@ -52,14 +58,30 @@ def shop(repo, *more_tickets):
     """Two frozen suites, and on the branch a change to the code of both."""
     for name in ("cart", "cart.spec", "refund", "login"):
         repo.write(f"corpus/{name}.ts", f"export const {name.partition('.')[0]} = 1;\n")
-    graded = {"id": 2, "query": "give money back", "expectedFiles": {"refund.ts": 2, "cart.ts": 1}}
+    graded = {
+        "id": 2,
+        "query": "give money back",
+        "expectedFiles": {"refund.ts": 2, "cart.ts": 1},
+    }
     queries = [
-        query(1, "cart | total", "cart", expectedNotPatterns=[".spec."], category="exact-name"),
+        query(
+            1,
+            "cart | total",
+            "cart",
+            expectedNotPatterns=[".spec."],
+            category="exact-name",
+        ),
         {**graded, "category": "conceptual"},
         query(3, "login", "login", category="exact-name", tags=["auth"]),
     ]
     tickets = [
-        ticket("invoice", "billing", name="Invoices go to <billing>", category="money", priority="critical"),
+        ticket(
+            "invoice",
+            "billing",
+            name="Invoices go to <billing>",
+            category="money",
+            priority="critical",
+        ),
         ticket("parcel", "shipping", category="goods"),
         ticket("hello", "support", category="goods"),
         ticket("moody", "support", category="goods"),
@@ -67,7 +89,11 @@ def shop(repo, *more_tickets):
         ticket("hard", "sales", category="money"),
         *more_tickets,
     ]
-    rankings = {"cart | total": ["cart.ts"], "give money back": ["refund.ts", "cart.ts"], "login": []}
+    rankings = {
+        "cart | total": ["cart.ts"],
+        "give money back": ["refund.ts", "cart.ts"],
+        "login": [],
+    }
     repo.write("engine.py", SEARCHER)
     repo.write("answers.json", rankings)
     repo.write("app.py", APP.format(moody=False, answers={"invoice": "billing"}))
@@ -92,7 +118,10 @@ def change_both(repo):
 def failing(repo):
     shop(repo)
     change_both(repo)
-    repo.write("fixtures/new.json", {"scenarios": [scenario("new", "greet", ["Ann"], module="new.py")]})
+    repo.write(
+        "fixtures/new.json",
+        {"scenarios": [scenario("new", "greet", ["Ann"], module="new.py")]},
+    )
     repo.write("new.py", "def greet(name):\n    return name\n")
     return ["compare"], 1
 
@@ -132,11 +161,17 @@ def without_particulars(text, repo):
         commit = repo.git("rev-parse", ref)
         text = text.replace(commit, digit * 40).replace(commit[:12], digit * 12)
     text = re.sub(
-        r'"latency": \{.*?"p95": [\d.]+\}', '"latency": {"by_case": {}, "p50": 1.0, "p95": 2.0}', text
+        r'"latency": \{.*?"p95": [\d.]+\}',
+        '"latency": {"by_case": {}, "p50": 1.0, "p95": 2.0}',
+        text,
     )
-    text = re.sub(r"(\\n +[~^]+)+(?=\\n)", "", text)  # newer Pythons underline more of a traceback
+    text = re.sub(
+        r"(\\n +[~^]+)+(?=\\n)", "", text
+    )  # newer Pythons underline more of a traceback
     text = re.sub(r'(<frozen os>\\", line )\d+', r"\g<1>1", text)
-    return re.sub(r"\d{4}-\d\d-\d\d", "2026-01-02", text).replace(f'"{__version__}"', '"1.x"')
+    return re.sub(r"\d{4}-\d\d-\d\d", "2026-01-02", text).replace(
+        f'"{__version__}"', '"1.x"'
+    )
 
 
 @pytest.mark.parametrize("situation", [failing, accepted, incomplete, tampered, alone])

@@ -17,7 +17,14 @@ def run(sandbox, *options, code=0, **keywords):
 def tagged(folder):
     folder.write("app.py", GOOD)
     cases = [
-        scenario("a", "double", [1], tags=["auth", "fast"], priority="Critical", category="unit"),
+        scenario(
+            "a",
+            "double",
+            [1],
+            tags=["auth", "fast"],
+            priority="Critical",
+            category="unit",
+        ),
         scenario("b", "double", [1], tags=["auth"], category="negative"),
         scenario("c", "double", [1], equals(3), category="unit"),
     ]
@@ -42,22 +49,32 @@ def test_filters(tagged, options, ids):
 
 
 def test_a_filtered_report_says_so_and_an_empty_selection_is_an_error(tagged):
-    assert "2 of 2 passed · filtered" in tagged.cli("run", "--tag", "auth", code=0).stdout
+    assert (
+        "2 of 2 passed · filtered" in tagged.cli("run", "--tag", "auth", code=0).stdout
+    )
     assert "Did you mean `auth`?" in run(tagged, "--tag", "auht", code=2).stderr
-    assert "no case matches all" in run(tagged, "--tag", "auth", "--id", "c", code=2).stderr
+    assert (
+        "no case matches all"
+        in run(tagged, "--tag", "auth", "--id", "c", code=2).stderr
+    )
 
 
 def test_the_pass_rate_by_category_priority_and_tag(tagged):
     result = run(tagged, code=1).json
     head = result["suites"][0]["head"]
     assert head["categories"]["unit"] == {"n": 2, "pass_rate": 0.5}
-    assert head["priorities"]["critical"] == head["tags"]["fast"] == {"n": 1, "pass_rate": 1}
+    assert (
+        head["priorities"]["critical"]
+        == head["tags"]["fast"]
+        == {"n": 1, "pass_rate": 1}
+    )
     assert "base" not in result
 
 
 def test_a_repeated_case_must_pass_every_time(folder):
     folder.write(
-        "app.py", "import itertools\ncalls = itertools.count()\ndef f():\n    return next(calls) != 1\n"
+        "app.py",
+        "import itertools\ncalls = itertools.count()\ndef f():\n    return next(calls) != 1\n",
     )
     folder.write(SUITE, {"scenarios": [scenario("a")]})
     head = run(folder, "--repeat", "4", code=1).json["suites"][0]["cases"][0]["head"]
@@ -80,16 +97,23 @@ def test_a_file_outside_any_project_on_a_corpus_of_choice(folder, tmp_path):
     folder.write("suite.json", {"queries": [query(1, "refund a payment", "refund")]})
     folder.write("shop/refund.py", "def refund(payment): ...\n")
     folder.write("elsewhere/empty", "\n")
-    done = run(folder, folder.path / "suite.json", "--corpus", "../shop", cwd="elsewhere")
+    done = run(
+        folder, folder.path / "suite.json", "--corpus", "../shop", cwd="elsewhere"
+    )
     assert done.json["suites"][0]["head"]["metrics"]["top1"] == 1
-    assert "not a folder" in run(folder, "suite.json", "--corpus", "nowhere", code=2).stderr
+    assert (
+        "not a folder"
+        in run(folder, "suite.json", "--corpus", "nowhere", code=2).stderr
+    )
 
 
 def test_the_keyword_baseline_is_a_column(repo):
     search_project(repo, "keyword_baseline = true")
     answer(repo, q0=[])
     [suite] = run(repo).json["suites"]
-    assert [suite[name]["metrics"]["top1"] for name in ("head", "keyword_baseline")] == [0.75, 1]
+    assert [
+        suite[name]["metrics"]["top1"] for name in ("head", "keyword_baseline")
+    ] == [0.75, 1]
     assert "Keywords" in repo.cli("run").stdout
 
 
@@ -132,9 +156,14 @@ def test_progress_shows_on_a_terminal_only(tagged):
 
 
 def test_entries_that_share_a_file_show_their_own_tags(repo):
-    repo.write("evalharness.toml", f'suites.a.file = "{SUITE}"\nsuites.b.file = "{SUITE}"\n')
+    repo.write(
+        "evalharness.toml", f'suites.a.file = "{SUITE}"\nsuites.b.file = "{SUITE}"\n'
+    )
     maths_project(repo)
-    assert [suite["tag"].split("/")[1] for suite in run(repo).json["suites"]] == ["a", "b"]
+    assert [suite["tag"].split("/")[1] for suite in run(repo).json["suites"]] == [
+        "a",
+        "b",
+    ]
 
 
 def test_a_searcher_that_answers_no_query_is_incomplete(repo):
@@ -142,7 +171,9 @@ def test_a_searcher_that_answers_no_query_is_incomplete(repo):
     answer(repo, q0=[], q1=[], q2=[], q3=[])
     run(repo, code=0)
     repo.write("answers.json", "not json")
-    assert run(repo, code=4).json["suites"][0]["reasons"] == ["the searcher failed on every query"]
+    assert run(repo, code=4).json["suites"][0]["reasons"] == [
+        "the searcher failed on every query"
+    ]
 
 
 def test_code_from_another_worktree_does_not_stand_in(repo, tmp_path):

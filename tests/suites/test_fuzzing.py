@@ -7,13 +7,13 @@ import tomllib
 import pytest
 import yaml
 
-from evalharness.config import Config
+from evalharness.assertions.rubrics import Rubric
 from evalharness.findings import InputError
+from evalharness.suites.config import Config
 from evalharness.suites.documents import Document
 from evalharness.suites.explain import validated
 from evalharness.suites.loading import parse_suite
 from evalharness.suites.parsing import parse_document
-from evalharness.suites.rubrics import Rubric
 from tests.mutations import damaged, reshaped
 from tests.support import equals, query, scenario
 
@@ -26,11 +26,17 @@ CHECKS = [
     {"type": "json-schema", "schema": {"type": "object"}},
     {"type": "llm-rubric", "rubric": "tone", "criteria": ["kind"]},
 ]
-SETUP = {"fixtures": ["db"], "mocks": [{"target": "a.b", "sideEffect": "raises KeyError: k"}]}
+SETUP = {
+    "fixtures": ["db"],
+    "mocks": [{"target": "a.b", "sideEffect": "raises KeyError: k"}],
+}
 SCENARIOS = {"scenarios": [scenario("a", "f", [1], *CHECKS, setup=SETUP, tags=["t"])]}
 QUERIES = {
     "match": "all",
-    "queries": [query(1, "a", "x"), {"id": 2, "query": "b", "expectedFiles": {"a.py": 2}}],
+    "queries": [
+        query(1, "a", "x"),
+        {"id": 2, "query": "b", "expectedFiles": {"a.py": 2}},
+    ],
 }
 RUBRIC = {
     "name": "tone",
@@ -63,7 +69,9 @@ def survives(load, inputs, name):
         except InputError as error:
             findings = error.findings
             assert findings, data
-            assert all(finding.path == name and finding.message for finding in findings), data
+            assert all(
+                finding.path == name and finding.message for finding in findings
+            ), data
     assert 0 < loaded < ROUNDS  # or the damage tests nothing
 
 
@@ -91,10 +99,16 @@ def test_damaged_text(name, text, load):
 @pytest.mark.parametrize("suite", [SCENARIOS, QUERIES], ids=["scenarios", "queries"])
 def test_reshaped_suites(suite):
     rng = random.Random(0)
-    survives(parse_suite, (json.dumps(reshaped(rng, suite)).encode() for _ in range(ROUNDS)), "a.json")
+    survives(
+        parse_suite,
+        (json.dumps(reshaped(rng, suite)).encode() for _ in range(ROUNDS)),
+        "a.json",
+    )
 
 
-@pytest.mark.parametrize(("model", "value"), [(Rubric, RUBRIC), (Config, tomllib.loads(CONFIG))])
+@pytest.mark.parametrize(
+    ("model", "value"), [(Rubric, RUBRIC), (Config, tomllib.loads(CONFIG))]
+)
 def test_reshaped_rubrics_and_configs(model, value):
     def load(data, name):
         validated(model, Document(name, data, lambda keys: (1, 1)))

@@ -17,7 +17,10 @@ def errors(value):
     text = value if isinstance(value, str) else json.dumps(value, indent=1)
     with pytest.raises(InputError) as caught:
         parse_suite(text.encode(), "s.json")
-    return [(finding, text.split("\n")[(finding.line or 1) - 1].strip()) for finding in caught.value.findings]
+    return [
+        (finding, text.split("\n")[(finding.line or 1) - 1].strip())
+        for finding in caught.value.findings
+    ]
 
 
 def test_a_misspelt_key_is_one_error_with_a_suggestion():
@@ -56,7 +59,9 @@ def test_a_repeated_key_is_an_error():
 
 def test_a_missing_key_deep_in_a_long_file_is_one_message():
     cases = [json.dumps(scenario(f"case-{number}")) for number in range(500)]
-    cases[400] = json.dumps(scenario("deep", "f", (), {"type": "llm-rubric", "rubric": "tone"}))
+    cases[400] = json.dumps(
+        scenario("deep", "f", (), {"type": "llm-rubric", "rubric": "tone"})
+    )
     [(finding, _)] = errors('{"scenarios": [\n' + ",\n".join(cases) + "]}")
     assert (finding.path, finding.line, finding.case) == ("s.json", 402, "deep")
     assert finding.message == "case `deep`: missing key `criteria` in `assertions[0]`"
@@ -78,7 +83,10 @@ def test_a_flood_of_errors_is_cut_short():
         ({"queries": [query(1, "a")]}, "expects no file"),
         ({"queries": [query(1, "a", expectedPatterns="x")]}, "square brackets"),
         ([scenario("a", "f", (), {"type": "type", "expected": "string"})], "typeof"),
-        ([scenario("a", "f", (), {"type": "equal", "expected": 1})], "Did you mean `equals`?"),
+        (
+            [scenario("a", "f", (), {"type": "equal", "expected": 1})],
+            "Did you mean `equals`?",
+        ),
         ([scenario("Bad_Id")], "`bad-id`"),
     ],
 )
@@ -88,19 +96,35 @@ def test_an_error_leads_to_the_remedy(value, said):
 
 
 def test_untidy_spellings_give_the_same_case():
-    tidy = scenario("a", "f", (), equals(None), module="src/app.py", priority="critical")
-    untidy = scenario("a", "f", (), equals(None, type="Equals", path=None), module=".\\src\\app.py")
-    untidy |= {"priority": "Critical", "x-owner": "search", "$schema": "s", "setup": None}
+    tidy = scenario(
+        "a", "f", (), equals(None), module="src/app.py", priority="critical"
+    )
+    untidy = scenario(
+        "a", "f", (), equals(None, type="Equals", path=None), module=".\\src\\app.py"
+    )
+    untidy |= {
+        "priority": "Critical",
+        "x-owner": "search",
+        "$schema": "s",
+        "setup": None,
+    }
     assert load({"owner": "anyone", "scenarios": [untidy]}).cases == load([tidy]).cases
 
 
 def test_json_under_the_suffix_of_json_lines_with_an_id_from_a_data_frame():
-    suite = parse_suite(b"[\n" + json.dumps(query(7.0, "a", "x")).encode() + b"]", "s.jsonl")
+    suite = parse_suite(
+        b"[\n" + json.dumps(query(7.0, "a", "x")).encode() + b"]", "s.jsonl"
+    )
     assert suite.line("7") == 2
 
 
 def test_the_file_s_match_is_each_query_s_default():
-    suite = load({"match": "all", "queries": [query(1, "a", "x"), query(2, "b", "x", match="any")]})
+    suite = load(
+        {
+            "match": "all",
+            "queries": [query(1, "a", "x"), query(2, "b", "x", match="any")],
+        }
+    )
     assert [case.match for case in suite.cases] == ["all", "any"]
 
 
@@ -117,7 +141,12 @@ def test_a_rubric_beside_the_suite_wins(folder):
     "assertions",
     [
         [0] * 100_001,
-        [{"type": "json-schema", "schema": {"required": [{"a": number} for number in range(2000)]}}],
+        [
+            {
+                "type": "json-schema",
+                "schema": {"required": [{"a": number} for number in range(2000)]},
+            }
+        ],
         [{"type": "matches", "pattern": "((a{100}){100}){100}"}],
         [{"type": "matches", "pattern": "(?x)(a {1 000}) {1 000}"}],
         [{"type": "matches", "pattern": "(" * 30 + "a" + "+)" * 30}],
@@ -130,9 +159,19 @@ def test_a_case_that_would_exhaust_validation_is_refused(assertions):
 
 
 def test_large_data_and_ordinary_repeats_are_not_limited():
-    patterns = [r"^([0-9a-f]{8}-){4}\d{1,100000}$", r"[({]{900}\({900}", r"(a{300})(b{300})c{400}"]
-    checks = [equals([0] * 200_000), *({"type": "matches", "pattern": each} for each in patterns)]
-    assert len(load([scenario("a", "f", [[0] * 200_000], *checks)]).cases[0].assertions) == 4
+    patterns = [
+        r"^([0-9a-f]{8}-){4}\d{1,100000}$",
+        r"[({]{900}\({900}",
+        r"(a{300})(b{300})c{400}",
+    ]
+    checks = [
+        equals([0] * 200_000),
+        *({"type": "matches", "pattern": each} for each in patterns),
+    ]
+    assert (
+        len(load([scenario("a", "f", [[0] * 200_000], *checks)]).cases[0].assertions)
+        == 4
+    )
 
 
 def test_the_collector_is_back_on_after_an_error():

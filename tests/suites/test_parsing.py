@@ -38,7 +38,11 @@ def random_value(rng, depth=0):
     if kind == "s":
         return rng.choice([*AWKWARD, 1, -2.5, True, None])
     items = [random_value(rng, depth + 1) for _ in range(rng.randint(depth == 0, 3))]
-    return items if kind == "l" else dict(zip(rng.sample(AWKWARD, len(items)), items, strict=True))
+    return (
+        items
+        if kind == "l"
+        else dict(zip(rng.sample(AWKWARD, len(items)), items, strict=True))
+    )
 
 
 class Typist:
@@ -49,7 +53,10 @@ class Typist:
 
     def start(self, keys):
         self.text += self.rng.choice(self.gaps)
-        self.places[keys] = (self.text.count("\n") + 1, len(self.text) - self.text.rfind("\n"))
+        self.places[keys] = (
+            self.text.count("\n") + 1,
+            len(self.text) - self.text.rfind("\n"),
+        )
 
     def write(self, value, keys=()):
         if not isinstance(value, dict | list):
@@ -68,9 +75,16 @@ class Typist:
 @pytest.mark.parametrize("name", ["a.json", "a.jsonl", "a.yaml"])
 def test_every_value_is_read_and_found_where_it_was_written(name):
     rng = random.Random(name)
-    comments = [" # it's, [\n "] if name == "a.yaml" else ['// a "b, {\n', "/* , ] \n ** */", "\t"]
+    comments = (
+        [" # it's, [\n "]
+        if name == "a.yaml"
+        else ['// a "b, {\n', "/* , ] \n ** */", "\t"]
+    )
     for _ in range(200):
-        typist, value = Typist(rng, ["", " ", "\n ", "\n\n  ", *comments]), random_value(rng)
+        typist, value = (
+            Typist(rng, ["", " ", "\n ", "\n\n  ", *comments]),
+            random_value(rng),
+        )
         if name == "a.jsonl":
             value = [value, random_value(rng)]
             for index, item in enumerate(value):
@@ -82,7 +96,9 @@ def test_every_value_is_read_and_found_where_it_was_written(name):
         document = parse(typist.text, name)
         assert document.value == value, typist.text
         for keys, place in typist.places.items():
-            assert document.locate(keys) == document.locate([*keys, "absent", 7]) == place, typist.text
+            assert (
+                document.locate(keys) == document.locate([*keys, "absent", 7]) == place
+            ), typist.text
 
 
 def test_block_yaml_reads_back_as_it_was_dumped():
@@ -97,22 +113,35 @@ def test_every_toml_key_is_found_on_its_line():
     rng = random.Random(2)
     for _ in range(200):
         lines, wanted = [], {}
-        for table in [(), *rng.sample([("suites", "a"), ("suites", "b.c"), ("judge",)], 2)]:
+        for table in [
+            (),
+            *rng.sample([("suites", "a"), ("suites", "b.c"), ("judge",)], 2),
+        ]:
             lines += ["[ " + " . ".join(map(json.dumps, table)) + " ]"] if table else []
             for key in rng.sample(["file", "min", "max-drop"], 2):
                 lines += rng.choice(
-                    [[], [""], [f"# {key} = 1"], [f'{key}_ = """', f"{key} = 2", '[judge]"""']]
+                    [
+                        [],
+                        [""],
+                        [f"# {key} = 1"],
+                        [f'{key}_ = """', f"{key} = 2", '[judge]"""'],
+                    ]
                 )
                 lines.append(rng.choice(["{} = {{ x = 1 }}", "  '{}'.x=1"]).format(key))
                 wanted[*table, key, "x"] = len(lines)
         document = parse("\n".join(lines), "a.toml")
-        assert {keys: document.locate(keys)[0] for keys in wanted} == wanted, "\n".join(lines)
+        assert {keys: document.locate(keys)[0] for keys in wanted} == wanted, "\n".join(
+            lines
+        )
 
 
 @pytest.mark.parametrize(
     ("written", "value"),
     [
-        *((text, text) for text in ("no", "on", "2024-01-01", "12:30", "1_000", "1.2.3")),
+        *(
+            (text, text)
+            for text in ("no", "on", "2024-01-01", "12:30", "1_000", "1.2.3")
+        ),
         ("010", 10),
         ("0x1f", 31),
         ("1e3", 1000.0),
@@ -136,7 +165,12 @@ def test_yaml_merges_lose_to_a_mapping_s_own_keys():
     ("name", "text", "place", "said"),
     [
         ("a.json", '{"a": 1,\n "a": 2}', "a.json:2:2", "`a` is repeated"),
-        ("a.json", '{"a": 1, // "b": 1\n "\\u0061": 2,}', "a.json:2:2", "`a` is repeated"),
+        (
+            "a.json",
+            '{"a": 1, // "b": 1\n "\\u0061": 2,}',
+            "a.json:2:2",
+            "`a` is repeated",
+        ),
         ("a.jsonl", '{"a": 1}\n{"a": 1, "a": 2}', "a.jsonl:2:10", "`a` is repeated"),
         ("a.yaml", "a: 1\nb: 2\na: 3", "a.yaml:3:1", "`a` is repeated"),
         ("a.json", '{"a": 1}\n{"a": 2}', "a.json:2:1", ".jsonl"),
@@ -159,7 +193,9 @@ def test_a_syntax_error_names_its_place_and_cause(name, text, place, said):
     assert said in str(finding)
 
 
-ALIAS_BOMB = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(20))
+ALIAS_BOMB = "a0: &a0 x\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(20)
+)
 OVERSIZED = {
     "deep.json": "[" * 100_000,
     "deep.jsonl": '{"a":' * 101 + "1" + "}" * 101,
@@ -176,7 +212,8 @@ OVERSIZED = {
     "values.yaml": "[" + "{a}," * 170_000,
     "aliases.yaml": ALIAS_BOMB,
     "aliased-text.yaml": f"a: &a {'x' * 2**20}\nb: [{'*a,' * 100}]",
-    "aliased-depth.yaml": "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(101)),
+    "aliased-depth.yaml": "a0: &a0 x\n"
+    + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(101)),
 }
 
 

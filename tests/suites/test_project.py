@@ -22,7 +22,9 @@ def test_suites_are_configured_frozen_or_in_fixtures(folder):
     for name in ("x.json", "loose.json", "loose.yaml", "deeper/no.json"):
         folder.write(f"fixtures/{name}", doubling_suite())
     folder.write("fixtures/users.json", [{"name": "a"}])
-    entries = Project.find(folder.path / "fixtures", None).entries({"old": "evals/old.json"})
+    entries = Project.find(folder.path / "fixtures", None).entries(
+        {"old": "evals/old.json"}
+    )
     assert files(entries) == {
         "a": "fixtures/x.json",
         "b": "fixtures/x.json",
@@ -38,7 +40,9 @@ def test_a_suite_is_picked_by_name_or_file(folder, monkeypatch):
     folder.write("fixtures/x.json", doubling_suite())
     monkeypatch.chdir(folder.path / "fixtures")
     project = Project.find(folder.path, None)
-    assert files(project.select(["search", "x.json"], {})) == {"search": "fixtures/x.json"}
+    assert files(project.select(["search", "x.json"], {})) == {
+        "search": "fixtures/x.json"
+    }
     with pytest.raises(InputError, match="Did you mean `search`"):
         project.select(["serch"], {})
 

@@ -22,7 +22,9 @@ def errors(name, value):
 @pytest.mark.parametrize("name", SCHEMAS)
 def test_each_is_a_valid_schema(folder, name):
     assert not list(
-        Draft202012Validator(Draft202012Validator.META_SCHEMA).iter_errors(folder.cli("schema", name).json)
+        Draft202012Validator(Draft202012Validator.META_SCHEMA).iter_errors(
+            folder.cli("schema", name).json
+        )
     )
 
 
@@ -32,7 +34,15 @@ def test_our_own_files_are_valid(name, file):
 
 
 def test_what_the_loader_allows_and_refuses():
-    assert errors("suite", {"$schema": "x", "any": 1, "queries": [query(1, "q", "p", **{"x-own": 1})]}) == []
+    assert (
+        errors(
+            "suite",
+            {"$schema": "x", "any": 1, "queries": [query(1, "q", "p", **{"x-own": 1})]},
+        )
+        == []
+    )
     assert errors("suite", {"queries": [query(1, "q", "p", nots="")]})
     assert errors("suite", {"scenarios": [scenario("a", "f", [], {"type": "equals"})]})
-    assert errors("config", {"suites": {"a": {"file": "a.json", "searcher": {"comand": ["x"]}}}})
+    assert errors(
+        "config", {"suites": {"a": {"file": "a.json", "searcher": {"comand": ["x"]}}}}
+    )

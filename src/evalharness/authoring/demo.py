@@ -9,7 +9,7 @@ from pathlib import Path
 
 from evalharness.authoring import demo_project
 from evalharness.files import save
-from evalharness.findings import refusal
+from evalharness.findings import input_error
 from evalharness.process import user_environment
 from evalharness.report.terminal import BOLD, say
 
@@ -18,23 +18,35 @@ _OURSELVES = [sys.executable, "-P", "-m", "evalharness"]
 
 def show_demo(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise refusal(
-            "not-empty", "the demo needs a new or empty folder", path=str(folder), hint="Name another."
+        raise input_error(
+            "not-empty",
+            "the demo needs a new or empty folder",
+            path=str(folder),
+            hint="Name another.",
         )
     stage = _Stage(folder)
     stage.prepare()
 
-    stage.step("Freeze a suite: eight code-search queries, each with the file that should come first.")
+    stage.step(
+        "Freeze a suite: eight code-search queries, each with the file that should come first."
+    )
     stage.show(f"evalharness freeze {demo_project.SUITE}")
     stage.show("git commit -qm 'Freeze search'")
 
-    stage.step("On a branch, teach the search engine plurals. By mistake, it also stops skipping tests.")
+    stage.step(
+        "On a branch, teach the search engine plurals. By mistake, it also stops skipping tests."
+    )
     stage.show("git switch -qc plurals")
     save(folder / "engine.py", demo_project.CHANGED_ENGINE)
     stage.show("git commit -qam 'Match plurals'")
 
-    stage.step("Two queries now fail. Editing what one of them expects would hide that, so the hook refuses.")
-    save(folder / demo_project.SUITE, demo_project.suite_text().replace('".spec."', '".test."', 1))
+    stage.step(
+        "Two queries now fail. Editing what one of them expects would hide that, so the hook refuses."
+    )
+    save(
+        folder / demo_project.SUITE,
+        demo_project.suite_text().replace('".spec."', '".test."', 1),
+    )
     stage.show("git commit -qam 'Fix the evals'", expect=1)
     stage.show(f"git restore {demo_project.SUITE}")
 
@@ -47,7 +59,11 @@ class _Stage:
         self._folder = folder
         self._steps = 0
         # The user's own git settings may sign commits, or put hooks elsewhere.
-        self._env = {**user_environment(), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        self._env = {
+            **user_environment(),
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
         self._env["VIRTUAL_ENV"] = sys.prefix
         self._env["PYTHONIOENCODING"] = "utf-8"
 
@@ -85,5 +101,7 @@ class _Stage:
             errors="replace",
         )
         if done.returncode != expect:
-            raise RuntimeError(f"`{command}` exited with {done.returncode}, not {expect}:\n{done.stdout}")
+            raise RuntimeError(
+                f"`{command}` exited with {done.returncode}, not {expect}:\n{done.stdout}"
+            )
         return done.stdout

@@ -28,7 +28,8 @@ def search(query, corpus, limit):
 
 # It learns plurals, and forgets to skip tests.
 CHANGED_ENGINE = ENGINE.replace(
-    're.findall("[a-z]+", text.lower())', '[word.rstrip("s") for word in re.findall("[a-z]+", text.lower())]'
+    're.findall("[a-z]+", text.lower())',
+    '[word.rstrip("s") for word in re.findall("[a-z]+", text.lower())]',
 ).replace(
     '[file for file in sorted(Path(corpus).glob("*.ts")) if ".spec." not in file.name]',
     'sorted(Path(corpus).glob("*.ts"))',
@@ -65,7 +66,12 @@ def suite_text() -> str:
         (number, text, category, [file], [".spec."])
         for number, (text, category, file) in enumerate(_QUERIES, 1)
     )
-    return json.dumps({"queries": [dict(zip(keys, row, strict=True)) for row in rows]}, indent=2) + "\n"
+    return (
+        json.dumps(
+            {"queries": [dict(zip(keys, row, strict=True)) for row in rows]}, indent=2
+        )
+        + "\n"
+    )
 
 
 def files() -> dict[str, str]:

@@ -19,13 +19,22 @@ EXAMPLES = [
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("suite", metavar="SUITE", help="the suite's name, or its file")
-    parser.add_argument("cases", nargs="*", metavar="CASE", help="the cases' ids (default: the whole suite)")
-    parser.add_argument("--reason", required=True, metavar="TEXT", help="why, for the reviewer")
+    parser.add_argument(
+        "cases",
+        nargs="*",
+        metavar="CASE",
+        help="the cases' ids (default: the whole suite)",
+    )
+    parser.add_argument(
+        "--reason", required=True, metavar="TEXT", help="why, for the reviewer"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     repo, project = open_project()
-    name, record = gating_suite(project, read_records(project.root, project.prefix), args.suite)
+    name, record = gating_suite(
+        project, read_records(project.root, project.prefix), args.suite
+    )
     files = acceptance(repo, project, name, record, args.cases, args.reason)
     write(repo, files, {})
     scope = count(len(set(args.cases)), "case") if args.cases else "any case"

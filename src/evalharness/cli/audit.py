@@ -6,13 +6,24 @@ from pathlib import Path
 from evalharness.authoring.audit.review import audit
 from evalharness.cli.output import add_result_options, emit
 
-EXAMPLES = ["evalharness audit", "evalharness audit fixtures/search.json --corpus ../shop"]
+EXAMPLES = [
+    "evalharness audit",
+    "evalharness audit fixtures/search.json --corpus ../shop",
+]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help="a suite's name or file (default: all)")
     parser.add_argument(
-        "--corpus", type=Path, metavar="DIR", help="check labels here, not in the configured one"
+        "suites",
+        nargs="*",
+        metavar="SUITE",
+        help="a suite's name or file (default: all)",
+    )
+    parser.add_argument(
+        "--corpus",
+        type=Path,
+        metavar="DIR",
+        help="check labels here, not in the configured one",
     )
     add_result_options(parser)
 

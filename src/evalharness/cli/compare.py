@@ -16,12 +16,21 @@ EXAMPLES = [
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--base", metavar="REF", help="the branch that the change is for (default: the default one)"
+        "--base",
+        metavar="REF",
+        help="the branch that the change is for (default: the default one)",
     )
-    parser.add_argument("--head", metavar="REF", help="the commit to score (default: the working tree)")
+    parser.add_argument(
+        "--head", metavar="REF", help="the commit to score (default: the working tree)"
+    )
     add_scale_options(parser)
     add_result_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    return emit(compare(Path.cwd(), CompareOptions(args.base, args.head, args.jobs, args.shard)), args)
+    return emit(
+        compare(
+            Path.cwd(), CompareOptions(args.base, args.head, args.jobs, args.shard)
+        ),
+        args,
+    )

@@ -10,11 +10,15 @@ EXAMPLES = ["evalharness demo", "evalharness demo playground"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="build it here, and keep it")
+    parser.add_argument(
+        "folder", nargs="?", type=Path, metavar="DIR", help="build it here, and keep it"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    with tempfile.TemporaryDirectory(prefix="evalharness-demo-", ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory(
+        prefix="evalharness-demo-", ignore_cleanup_errors=True
+    ) as scratch:
         show_demo(args.folder or Path(scratch))
     if args.folder:
         print(

@@ -10,8 +10,14 @@ EXAMPLES = ["evalharness init", "evalharness init --here --rubrics"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--here", action="store_true", help="make this subfolder a project of its own")
-    parser.add_argument("--rubrics", action="store_true", help="also copy the starter rubrics to rubrics/")
+    parser.add_argument(
+        "--here", action="store_true", help="make this subfolder a project of its own"
+    )
+    parser.add_argument(
+        "--rubrics",
+        action="store_true",
+        help="also copy the starter rubrics to rubrics/",
+    )
 
 
 def run(args: argparse.Namespace) -> int:

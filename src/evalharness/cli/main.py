@@ -66,7 +66,9 @@ def _dispatch(words: list[str]) -> int:
 
 def parser_for(name: str) -> tuple[ModuleType, argparse.ArgumentParser]:
     """Imports this command's module alone, which keeps the hooks fast."""
-    command = importlib.import_module(f"evalharness.cli.{'import_' if name == 'import' else name}")
+    command = importlib.import_module(
+        f"evalharness.cli.{'import_' if name == 'import' else name}"
+    )
     parser = argparse.ArgumentParser(
         prog=f"evalharness {name}",
         description=command.__doc__,
@@ -93,7 +95,9 @@ def _no_command(words: list[str]) -> int:
         epilog="`evalharness COMMAND --help` shows a command's options and examples.",
         formatter_class=_help_formatter,
     )
-    parser.add_argument("--version", action="version", version=f"evalharness {__version__}")
+    parser.add_argument(
+        "--version", action="version", version=f"evalharness {__version__}"
+    )
     if words and not words[0].startswith("-"):
         hint = did_you_mean(words[0], COMMANDS) or "`evalharness --help` lists them."
         parser.error(f"`{words[0]}` is not a command. {hint}")
@@ -108,7 +112,10 @@ def guarded(action: Callable[[], int]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+        if (
+            hasattr(signal, name)
+            and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN
+        ):
             signal.signal(getattr(signal, name), _interrupt)
     try:
         code = action()
@@ -128,7 +135,8 @@ def guarded(action: Callable[[], int]) -> int:
 
         traceback.print_exc()
         print(
-            f"This is a bug in evalharness {__version__}. Please report it with the above.", file=sys.stderr
+            f"This is a bug in evalharness {__version__}. Please report it with the above.",
+            file=sys.stderr,
         )
         return BUG
     finally:
@@ -138,7 +146,9 @@ def guarded(action: Callable[[], int]) -> int:
 
 
 def _interrupt(number: int, _frame: object) -> None:
-    signal.signal(number, signal.SIG_IGN)  # a second Ctrl-C must not cut the clean-up short
+    signal.signal(
+        number, signal.SIG_IGN
+    )  # a second Ctrl-C must not cut the clean-up short
     raise KeyboardInterrupt
 
 
@@ -146,7 +156,12 @@ def _system_error(error: OSError) -> int:
     if not isinstance(error, BrokenPipeError):
         place = f"{error.filename}: " if error.filename else ""
         print(f"{place}system: {error.strerror or error}", file=sys.stderr)
-        print("  Check the path, its permissions and the free disk space.", file=sys.stderr)
-    with contextlib.suppress(OSError, ValueError):  # or Python fails again as it flushes at exit
+        print(
+            "  Check the path, its permissions and the free disk space.",
+            file=sys.stderr,
+        )
+    with contextlib.suppress(
+        OSError, ValueError
+    ):  # or Python fails again as it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return BAD_INPUT

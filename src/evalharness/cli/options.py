@@ -7,7 +7,9 @@ from evalharness.results import Shard
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"should be a whole number from 1, not `{text}`")
+        raise argparse.ArgumentTypeError(
+            f"should be a whole number from 1, not `{text}`"
+        )
     return int(text)
 
 
@@ -21,7 +23,12 @@ def shard(text: str) -> Shard:
 
 
 def add_scale_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--jobs", type=positive, metavar="N", help="the most cases to run at once")
     parser.add_argument(
-        "--shard", type=shard, metavar="I/N", help="run one of N shares; `report` merges them"
+        "--jobs", type=positive, metavar="N", help="the most cases to run at once"
+    )
+    parser.add_argument(
+        "--shard",
+        type=shard,
+        metavar="I/N",
+        help="run one of N shares; `report` merges them",
     )

@@ -14,8 +14,15 @@ FORMATS = ("text", "json", "markdown", "html", "junit")
 
 
 def add_result_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=FORMATS, default="text", help="what to print (default: text)")
-    parser.add_argument("--output", type=Path, metavar="FILE", help="also save the result as JSON")
+    parser.add_argument(
+        "--format",
+        choices=FORMATS,
+        default="text",
+        help="what to print (default: text)",
+    )
+    parser.add_argument(
+        "--output", type=Path, metavar="FILE", help="also save the result as JSON"
+    )
 
 
 def emit(result: Result, args: argparse.Namespace) -> int:
@@ -34,7 +41,11 @@ def emit(result: Result, args: argparse.Namespace) -> int:
 
 def _print(result: Result, form: str) -> None:
     if form != "text":
-        renderer = None if form == "json" else importlib.import_module(f"evalharness.report.{form}")
+        renderer = (
+            None
+            if form == "json"
+            else importlib.import_module(f"evalharness.report.{form}")
+        )
         text = renderer.render(result) if renderer else result.to_json()
         sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
     elif result.suites or result.command == "compare":

@@ -12,19 +12,31 @@ from evalharness.github.event import Event
 from evalharness.github.publishing import publish
 from evalharness.report.saved import read_results
 
-EXAMPLES = ["evalharness publish result.json", "evalharness publish shards/ --comment-key search"]
+EXAMPLES = [
+    "evalharness publish result.json",
+    "evalharness publish shards/ --comment-key search",
+]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "results", nargs="+", type=Path, metavar="RESULT", help="a saved result, or a folder of them"
+        "results",
+        nargs="+",
+        type=Path,
+        metavar="RESULT",
+        help="a saved result, or a folder of them",
     )
     parser.add_argument(
-        "--comment-key", default=".", metavar="KEY", help="each key has one comment (default: .)"
+        "--comment-key",
+        default=".",
+        metavar="KEY",
+        help="each key has one comment (default: .)",
     )
 
 
 def run(args: argparse.Namespace) -> int:
     token = os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")
-    publish(read_results(args.results), Event.from_environment(), token, args.comment_key)
+    publish(
+        read_results(args.results), Event.from_environment(), token, args.comment_key
+    )
     return 0

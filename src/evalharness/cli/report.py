@@ -14,7 +14,11 @@ EXAMPLES = [
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "results", nargs="+", type=Path, metavar="RESULT", help="a saved result, or a folder of them"
+        "results",
+        nargs="+",
+        type=Path,
+        metavar="RESULT",
+        help="a saved result, or a folder of them",
     )
     add_result_options(parser)
 

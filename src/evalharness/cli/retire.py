@@ -15,7 +15,9 @@ EXAMPLES = ['evalharness retire search --reason "The search service was removed"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="the suite's name, or its file")
-    parser.add_argument("--reason", required=True, metavar="TEXT", help="why, for the reviewer")
+    parser.add_argument(
+        "--reason", required=True, metavar="TEXT", help="why, for the reviewer"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -24,9 +26,12 @@ def run(args: argparse.Namespace) -> int:
     name = frozen_record(project, records, args.name).name
     files = retirement(project, records, name, args.reason)
     write(repo, files, {})
-    say(f"{name} is already retired." if name in records.retired else f"Retired {name}.")
+    say(
+        f"{name} is already retired." if name in records.retired else f"Retired {name}."
+    )
     if commit := commit_command(repo, f"Retire {name}", files):
         say(
-            "It gates, and its files must stay, until this is merged. Next, commit the record:", f"  {commit}"
+            "It gates, and its files must stay, until this is merged. Next, commit the record:",
+            f"  {commit}",
         )
     return 0

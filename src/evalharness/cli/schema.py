@@ -10,7 +10,11 @@ EXAMPLES = ["evalharness schema > suite.schema.json", "evalharness schema config
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "name", nargs="?", choices=SCHEMAS, default="suite", help="default: suite, which covers both kinds"
+        "name",
+        nargs="?",
+        choices=SCHEMAS,
+        default="suite",
+        help="default: suite, which covers both kinds",
     )
 
 

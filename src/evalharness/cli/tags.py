@@ -6,7 +6,7 @@ import argparse
 import sys
 
 from evalharness.cli.recording import open_project, say
-from evalharness.findings import count, has_errors, refusal
+from evalharness.findings import count, has_errors, input_error
 from evalharness.integrity.retag import make_missing_tags
 from evalharness.report.plain import printable
 from evalharness.results import EXIT_CODES
@@ -15,18 +15,27 @@ EXAMPLES = ["evalharness tags", "evalharness tags --push"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--push", action="store_true", help="also push every record's tag to the remote")
+    parser.add_argument(
+        "--push", action="store_true", help="also push every record's tag to the remote"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     repo, _ = open_project()
     remote = repo.default_remote()
     if args.push and not remote:
-        raise refusal("no-remote", "there is no remote to push to", hint="Add one with `git remote add`.")
+        raise input_error(
+            "no-remote",
+            "there is no remote to push to",
+            hint="Add one with `git remote add`.",
+        )
     made, sound, findings = make_missing_tags(repo)
     for finding in findings:
         print(printable(str(finding)), file=sys.stderr)
-    say(*(f"Made {tag}" for tag in made), f"This clone has the tag of {count(len(sound), 'record')}.")
+    say(
+        *(f"Made {tag}" for tag in made),
+        f"This clone has the tag of {count(len(sound), 'record')}.",
+    )
     if has_errors(findings):
         return EXIT_CODES["integrity"]
     if args.push and remote and sound:

@@ -18,11 +18,22 @@ EXAMPLES = [
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     candidate = parser.add_mutually_exclusive_group()
-    candidate.add_argument("--staged", action="store_true", help="check the index, not the working tree")
-    candidate.add_argument("--head", metavar="REF", help="check this commit, not the working tree")
-    parser.add_argument("--base", metavar="REF", help="whose records bind (default: the default branch)")
+    candidate.add_argument(
+        "--staged", action="store_true", help="check the index, not the working tree"
+    )
+    candidate.add_argument(
+        "--head", metavar="REF", help="check this commit, not the working tree"
+    )
+    parser.add_argument(
+        "--base", metavar="REF", help="whose records bind (default: the default branch)"
+    )
     add_result_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    return emit(verify(Repo.require(Path.cwd()), base=args.base, head=args.head, staged=args.staged), args)
+    return emit(
+        verify(
+            Repo.require(Path.cwd()), base=args.base, head=args.head, staged=args.staged
+        ),
+        args,
+    )

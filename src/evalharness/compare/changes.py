@@ -56,7 +56,9 @@ def lost_ground(case: Case, gate: Gate) -> bool:
 
 def has_full_marks(outcome: Outcome, gate: Gate) -> bool:
     """Whether no base could have done better."""
-    return outcome.status == "pass" and all(_is_best(outcome, metric) for metric in gate.metrics)
+    return outcome.status == "pass" and all(
+        _is_best(outcome, metric) for metric in gate.metrics
+    )
 
 
 def _is_best(outcome: Outcome, metric: str) -> bool:
@@ -105,7 +107,9 @@ def is_noise(wins: int, pairs: int) -> bool:
     return pairs - wins > (pairs + 2) / 4
 
 
-def weigh(wins: int, pairs: int, noisy_cases: int, *, some_left_out: bool = False) -> Standing:
+def weigh(
+    wins: int, pairs: int, noisy_cases: int, *, some_left_out: bool = False
+) -> Standing:
     """The more cases are noisy, the likelier it is that one moves steadily by chance."""
     if is_noise(wins, pairs):
         return "noisy"

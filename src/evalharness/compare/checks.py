@@ -48,7 +48,9 @@ def find_doubts(
 
 def _check_stability(suite: SuiteResult, caller: Caller) -> Finding | None:
     """Have the base repeat cases that it passed. An outage can look like wrong answers."""
-    passed = [case.id for case in suite.cases if case.base and case.base.status == "pass"]
+    passed = [
+        case.id for case in suite.cases if case.base and case.base.status == "pass"
+    ]
     if not passed or all(case.head.status == "pass" for case in suite.cases):
         return None
     label = f"{suite.name} (checking the base)"
@@ -79,7 +81,9 @@ def _check_stability(suite: SuiteResult, caller: Caller) -> Finding | None:
     return Finding("unstable-run", "error", message, hint=hint)
 
 
-def _rerun_from_start(ids: list[str], restarts: int, caller: Caller, label: str) -> list[tuple[str, Outcome]]:
+def _rerun_from_start(
+    ids: list[str], restarts: int, caller: Caller, label: str
+) -> list[tuple[str, Outcome]]:
     """In new processes and in the suite's order, since a case may depend on either."""
     base = caller.sessions[0]
     reruns: list[tuple[str, Outcome]] = []
@@ -87,7 +91,11 @@ def _rerun_from_start(ids: list[str], restarts: int, caller: Caller, label: str)
         base.close()
         [outcomes] = caller.run(ids, label, sessions=[base])
         reruns += zip(ids, outcomes, strict=True)
-    return [(case_id, outcome) for case_id, outcome in reruns if outcome.status in ("pass", "fail")]
+    return [
+        (case_id, outcome)
+        for case_id, outcome in reruns
+        if outcome.status in ("pass", "fail")
+    ]
 
 
 def control_cases(suite: SuiteResult) -> list[Case]:
@@ -98,7 +106,11 @@ def control_cases(suite: SuiteResult) -> list[Case]:
     worse = [case for case in suite.cases if _base_did_worse(case, gate)]
     different = [case for case in suite.cases if _base_failed_otherwise(case)]
     chosen = {
-        case.id: case for case in (*_spread(worse, _CONTROL_CASES), *_spread(different, _CONTROL_CASES))
+        case.id: case
+        for case in (
+            *_spread(worse, _CONTROL_CASES),
+            *_spread(different, _CONTROL_CASES),
+        )
     }
     return list(chosen.values())
 
@@ -124,13 +136,19 @@ def find_checkout_fault(
     """A case on which the head's code, in a plain checkout, steadily does as the base did."""
     sessions = [control, caller.sessions[1]]
     label = f"{suite.name} (checking the checkout)"
-    wins = dict.fromkeys((case.id for case in cases), 0)  # runs of the head unlike the base's
+    wins = dict.fromkeys(
+        (case.id for case in cases), 0
+    )  # runs of the head unlike the base's
     suspects = len(cases)
     for pairs in range(1, MAX_PAIRS + 1):
-        controls, heads = caller.run([case.id for case in cases], label, sessions=sessions)
+        controls, heads = caller.run(
+            [case.id for case in cases], label, sessions=sessions
+        )
         still_open = []
         for case, in_checkout, at_home in zip(cases, controls, heads, strict=True):
-            if not _is_like_base(in_checkout, case, suite.gate) or is_transient(at_home):
+            if not _is_like_base(in_checkout, case, suite.gate) or is_transient(
+                at_home
+            ):
                 continue
             wins[case.id] += not _is_like_base(at_home, case, suite.gate)
             standing = weigh(wins[case.id], pairs, suspects)
@@ -159,7 +177,9 @@ def _is_like_base(outcome: Outcome, case: Case, gate: Gate) -> bool:
     if not _base_did_worse(case, gate):
         return _behaviour(outcome) == _behaviour(base)
     # A model words its wrong answers anew each time, so only the scores are compared.
-    is_no_better = all(merit(outcome, metric) <= merit(base, metric) for metric in gate.metrics)
+    is_no_better = all(
+        merit(outcome, metric) <= merit(base, metric) for metric in gate.metrics
+    )
     return is_no_better and (outcome.status, outcome.cause) == (base.status, base.cause)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from evalharness.runner.ignored import is_ignored
+from evalharness.sides.ignored import is_ignored
 from evalharness.suites.project import Project
 
 _PYPROJECT_KEYS = (
@@ -44,7 +44,9 @@ def changed_dependency_files(base: Project, head: Project) -> Iterator[str]:
                 for file in (top / folder).glob(pattern)
             }
             for path in sorted(paths):
-                differs = _declared(base.top / path, read) != _declared(head.top / path, read)
+                differs = _declared(base.top / path, read) != _declared(
+                    head.top / path, read
+                )
                 if differs and not is_ignored(head.top, path):
                     yield path
 
@@ -53,7 +55,9 @@ def _declared(file: Path, read: Callable[[str], object]) -> object:
     """What the file says of dependencies, or None where it says nothing."""
     if not file.is_file():
         return None
-    text = file.read_bytes().decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+    text = (
+        file.read_bytes().decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+    )
     try:
         return read(text) or None
     except (ValueError, SyntaxError, RecursionError, configparser.Error):
@@ -79,7 +83,9 @@ def _package(text: str) -> object:
 
 
 def _pipfile(text: str) -> object:
-    return {name: table for name, table in tomllib.loads(text).items() if name != "scripts"}
+    return {
+        name: table for name, table in tomllib.loads(text).items() if name != "scripts"
+    }
 
 
 def _requirements(text: str) -> object:
@@ -97,7 +103,9 @@ def _setup_cfg(text: str) -> object:
 
 
 def _setup_py(text: str) -> object:
-    keywords = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.keyword)]
+    keywords = [
+        node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.keyword)
+    ]
     values = [each.value for each in keywords if each.arg in (*_SETUP_KEYWORDS, None)]
     # This raises where a value is computed, and then the whole file counts.
     return [ast.literal_eval(value) for value in values]
@@ -109,7 +117,9 @@ def _npm_lock(text: str) -> object:
     packages = _at(lock, "packages")
     if not isinstance(packages, dict):
         return text
-    return {path: package for path, package in packages.items() if "node_modules" in path}
+    return {
+        path: package for path, package in packages.items() if "node_modules" in path
+    }
 
 
 def _uv_lock(text: str) -> object:
@@ -126,9 +136,13 @@ _READERS: dict[str, Callable[[str], object]] = {
     "package-lock.json": _npm_lock,
     "npm-shrinkwrap.json": _npm_lock,
     "uv.lock": _uv_lock,
-    **dict.fromkeys(("*requirements*.txt", "*requirements*.in", "constraints*.txt"), _requirements),
+    **dict.fromkeys(
+        ("*requirements*.txt", "*requirements*.in", "constraints*.txt"), _requirements
+    ),
     **dict.fromkeys(("requirements/**/*.txt", "requirements/**/*.in"), _requirements),
     **dict.fromkeys(("environment.yml", "environment.yaml"), _requirements),
-    **dict.fromkeys(("poetry.lock", "pdm.lock", "Pipfile.lock", "pylock*.toml", "pixi.lock"), str),
+    **dict.fromkeys(
+        ("poetry.lock", "pdm.lock", "Pipfile.lock", "pylock*.toml", "pixi.lock"), str
+    ),
     **dict.fromkeys(("pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"), str),
 }

@@ -4,7 +4,12 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from evalharness.compare.changes import classify, has_full_marks, is_unsettled, lost_ground
+from evalharness.compare.changes import (
+    classify,
+    has_full_marks,
+    is_unsettled,
+    lost_ground,
+)
 from evalharness.compare.limits import Limit, accepted_ids, watched_cases
 from evalharness.findings import Finding, Severity, count, shorten
 from evalharness.results import JUDGE_AWAY, Case, Gate, Outcome, SuiteResult
@@ -33,20 +38,35 @@ def of_one_side(suite: SuiteResult, is_whole: bool) -> list[Finding]:
     is_lenient = suite.gate.unavailable == "warn"
     lacking = [outcome for outcome in outcomes if outcome.cause == "unavailable"]
     findings = list(_unavailable(lacking, "warning" if is_lenient else "error"))
-    broken = [each for each in outcomes if each.status == "error" and each.cause != "unavailable"]
+    broken = [
+        each
+        for each in outcomes
+        if each.status == "error" and each.cause != "unavailable"
+    ]
     for first, cases in _grouped(broken):
         findings.append(
-            Finding("not-run", "error", f"{cases} could not be run: {_why(first)}", hint=first.hint)
+            Finding(
+                "not-run",
+                "error",
+                f"{cases} could not be run: {_why(first)}",
+                hint=first.hint,
+            )
         )
     ungraded = [
-        each for each in outcomes if each.status == "ungraded" and not _may_go_ungraded(each, suite.gate)
+        each
+        for each in outcomes
+        if each.status == "ungraded" and not _may_go_ungraded(each, suite.gate)
     ]
     findings += _ungraded(ungraded, suite)
     # Missing every query is a score. Answering none is not.
-    is_silent = suite.kind == "retrieval" and not any(outcome.is_answer for outcome in outcomes)
+    is_silent = suite.kind == "retrieval" and not any(
+        outcome.is_answer for outcome in outcomes
+    )
     if is_whole and is_silent and not findings:
         message = f"the searcher failed on every query: {_why(outcomes[0])}"
-        findings.append(Finding("nothing-measured", "error", message, hint=outcomes[0].hint))
+        findings.append(
+            Finding("nothing-measured", "error", message, hint=outcomes[0].hint)
+        )
     return findings
 
 
@@ -64,8 +84,12 @@ def too_few_repeats(limit: Limit, suite: SuiteResult) -> Finding:
     stopped_by = suite.repeats and suite.repeats.stopped_by
     hint = _set_in_gate(suite, f"rounds = {_ENOUGH_ROUNDS}")
     if stopped_by:
-        hint = stopped_by.hint or "Run it again once the code under test gets its answers."
-    message = f"the flaky cases may have got worse, but {_why_no_more_repeats(limit, suite)}"
+        hint = (
+            stopped_by.hint or "Run it again once the code under test gets its answers."
+        )
+    message = (
+        f"the flaky cases may have got worse, but {_why_no_more_repeats(limit, suite)}"
+    )
     return Finding(UNDECIDED, "error", message, hint=hint)
 
 
@@ -86,20 +110,37 @@ def _unknown_cases(suite: SuiteResult) -> Iterator[Finding]:
     let_through: list[Outcome] = []
     for case in suite.cases:
         assert case.base is not None
-        if is_unsettled(case) or classify(case, gate) != "unknown" or _is_excused(case, gate):
+        if (
+            is_unsettled(case)
+            or classify(case, gate) != "unknown"
+            or _is_excused(case, gate)
+        ):
             continue
-        if gate.unavailable == "warn" and case.base.cause == case.head.cause == "unavailable":
+        if (
+            gate.unavailable == "warn"
+            and case.base.cause == case.head.cause == "unavailable"
+        ):
             let_through.append(case.head)
         else:
-            blockers.append(case.head if case.head.status in ("error", "ungraded") else case.base)
+            blockers.append(
+                case.head if case.head.status in ("error", "ungraded") else case.base
+            )
     lacking = [each for each in blockers if each.cause == "unavailable"]
     yield from _unavailable(lacking, "error")
-    yield from _ungraded([each for each in blockers if each.status == "ungraded"], suite)
-    broken = [each for each in blockers if each.status == "error" and each.cause != "unavailable"]
+    yield from _ungraded(
+        [each for each in blockers if each.status == "ungraded"], suite
+    )
+    broken = [
+        each
+        for each in blockers
+        if each.status == "error" and each.cause != "unavailable"
+    ]
     for first, cases in _grouped(broken):
         message = f"{cases} may have regressed, but could not be run: {_why(first)}"
         hint = f"Where only the base is broken, and this change repairs it, run {accept_command(suite)}."
-        yield Finding("not-run", "error", message, hint=" ".join(filter(None, (first.hint, hint))))
+        yield Finding(
+            "not-run", "error", message, hint=" ".join(filter(None, (first.hint, hint)))
+        )
     yield from _unavailable(let_through, "warning")
 
 
@@ -120,7 +161,12 @@ def _may_go_ungraded(outcome: Outcome, gate: Gate) -> bool:
 
 def _unavailable(outcomes: list[Outcome], severity: Severity) -> Iterator[Finding]:
     for first, cases in _grouped(outcomes):
-        yield Finding("unavailable", severity, f"{cases} got no answer: {_why(first)}", hint=first.hint)
+        yield Finding(
+            "unavailable",
+            severity,
+            f"{cases} got no answer: {_why(first)}",
+            hint=first.hint,
+        )
 
 
 def _ungraded(outcomes: list[Outcome], suite: SuiteResult) -> Iterator[Finding]:
@@ -137,7 +183,9 @@ def _unsettled_cases(suite: SuiteResult) -> Iterator[Finding]:
     gate, accepted = suite.gate, accepted_ids(suite)
     has_bounds = bool(gate.min or gate.max)
     counted = [
-        case for case in (suite.cases if has_bounds else watched_cases(suite)) if case.id not in accepted
+        case
+        for case in (suite.cases if has_bounds else watched_cases(suite))
+        if case.id not in accepted
     ]
     unsettled = [case for case in counted if is_unsettled(case)]
     may_pay = (gate.by == "metric" or has_bounds) and any(
@@ -145,7 +193,11 @@ def _unsettled_cases(suite: SuiteResult) -> Iterator[Finding]:
     )
     if not may_pay:
         unsettled = [case for case in unsettled if lost_ground(case, gate)]
-    stops = [case.reruns.stopped_by for case in unsettled if case.reruns and case.reruns.stopped_by]
+    stops = [
+        case.reruns.stopped_by
+        for case in unsettled
+        if case.reruns and case.reruns.stopped_by
+    ]
     for first, cases in _grouped(stops):
         message = f"{cases} moved, and could not be rerun to confirm it: {_why(first)}"
         hint = first.hint or "Run it again once the code under test gets its answers."
@@ -161,11 +213,18 @@ def _broken_head(suite: SuiteResult) -> Iterator[Finding]:
     broken = [
         case.head
         for case in suite.cases
-        if case.head.status == "error" and case.id not in covered and classify(case, gate) == "regressed"
+        if case.head.status == "error"
+        and case.id not in covered
+        and classify(case, gate) == "regressed"
     ]
     for first, cases in _grouped(broken):
         message = f"the head could not run {cases}: {_why(first)}"
-        yield Finding("not-run", "error", message, hint=first.hint or "Repair it. The base does run them.")
+        yield Finding(
+            "not-run",
+            "error",
+            message,
+            hint=first.hint or "Repair it. The base does run them.",
+        )
 
 
 def _nothing_measured(suite: SuiteResult) -> Iterator[Finding]:
@@ -205,7 +264,9 @@ def _grouped(outcomes: Iterable[Outcome]) -> Iterator[tuple[Outcome, str]]:
     for outcome in outcomes:
         # A service words each refusal anew, but two failed imports are two faults.
         is_own_fault = outcome.status == "error" and outcome.cause != "unavailable"
-        groups[outcome.error, outcome.hint, outcome.reason if is_own_fault else None].append(outcome)
+        groups[
+            outcome.error, outcome.hint, outcome.reason if is_own_fault else None
+        ].append(outcome)
     for group in sorted(groups.values(), key=len, reverse=True):
         yield group[0], count(len(group), "case")
 

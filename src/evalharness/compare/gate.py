@@ -22,7 +22,16 @@ from evalharness.compare.limits import (
 )
 from evalharness.compare.totals import add_totals, scores_on
 from evalharness.findings import Finding, count, shorten
-from evalharness.results import LABELS, RATES, Case, Outcome, Result, SuiteResult, Verdict, worst
+from evalharness.results import (
+    LABELS,
+    RATES,
+    Case,
+    Outcome,
+    Result,
+    SuiteResult,
+    Verdict,
+    worst,
+)
 
 # One shard cannot tell what its drop or its rate adds up to.
 Extent = Literal["whole", "part", "merged"]
@@ -56,7 +65,9 @@ def conclude(result: Result, *, merged: bool = False) -> Result:
         decision = gate_suite(suite, extent)
         _record(suite, decision)
         result.findings += [_as_finding_of(suite, each) for each in decision.findings]
-    result.verdict = worst(result.verdict, *(suite.verdict for suite in result.suites if suite.gates))
+    result.verdict = worst(
+        result.verdict, *(suite.verdict for suite in result.suites if suite.gates)
+    )
     return result
 
 
@@ -79,7 +90,11 @@ def _as_finding_of(suite: SuiteResult, finding: Finding) -> Finding:
 def gate_suite(suite: SuiteResult, extent: Extent = "whole") -> Decision:
     is_whole = extent != "part"
     if suite.base is None:
-        return Decision(list(_failures_alone(suite, is_whole)), gaps.of_one_side(suite, is_whole), [])
+        return Decision(
+            list(_failures_alone(suite, is_whole)),
+            gaps.of_one_side(suite, is_whole),
+            [],
+        )
     if is_waived(suite):
         return Decision([], [], [])
     failures = list(regressed_cases(suite))
@@ -90,7 +105,9 @@ def gate_suite(suite: SuiteResult, extent: Extent = "whole") -> Decision:
         if ruling == "fail" and limit.excess > SLACK:
             failures.append(_describe_loss(limit, limit.confirmed_loss, suite))
         elif ruling == "fail":
-            failures.append(_describe_loss(limit, limit.confirmed_loss + limit.noisy_loss, suite))
+            failures.append(
+                _describe_loss(limit, limit.confirmed_loss + limit.noisy_loss, suite)
+            )
             remarks.append(_why_not_chance(limit))
         elif ruling == "repeat" and not failures and is_doubtful(limit):
             findings.append(gaps.too_few_repeats(limit, suite))
@@ -100,15 +117,21 @@ def gate_suite(suite: SuiteResult, extent: Extent = "whole") -> Decision:
             remarks.append(_paid_for(limit))
         elif ruling == "pass" and limit.repeats and not failures:
             runs = count(len(limit.rounds), "run")
-            remarks.append(f"Over {runs}, the flaky cases lost no more than chance and the gate allow.")
+            remarks.append(
+                f"Over {runs}, the flaky cases lost no more than chance and the gate allow."
+            )
     if failures:  # then the repeats were not cut short, but needless
         findings = [finding for finding in findings if finding.rule != gaps.UNDECIDED]
-    return Decision(failures, list(dict.fromkeys(findings)), list(dict.fromkeys(remarks)))
+    return Decision(
+        failures, list(dict.fromkeys(findings)), list(dict.fromkeys(remarks))
+    )
 
 
 def _ruling(limit: Limit, suite: SuiteResult, extent: Extent) -> Ruling:
     if extent == "merged":
-        return rule_on_merged(limit, cut_short=bool(suite.repeats and suite.repeats.stopped_by))
+        return rule_on_merged(
+            limit, cut_short=bool(suite.repeats and suite.repeats.stopped_by)
+        )
     return rule_on(limit)
 
 
@@ -133,7 +156,11 @@ def _scored_worse(case: Case, metric: str) -> bool:
 
 
 def _why_not_chance(limit: Limit) -> str:
-    losers = [case_id for case_id, loss in limit.noisy_losses.most_common(_NAMED_LOSERS) if loss > 0]
+    losers = [
+        case_id
+        for case_id, loss in limit.noisy_losses.most_common(_NAMED_LOSERS)
+        if loss > 0
+    ]
     names = ", ".join(f"`{shorten(case_id, 60)}`" for case_id in losers)
     runs = count(len(limit.rounds), "run")
     return (
@@ -151,7 +178,9 @@ def _describe_loss(limit: Limit, loss: float, suite: SuiteResult) -> str:
     verb = "fell" if limit.direction > 0 else "rose"
     allowed = "and the gate allows none"
     if suite.gate.max_drop:
-        allowed = f"more than the {_amount(metric, suite.gate.max_drop, ' pts')} allowed"
+        allowed = (
+            f"more than the {_amount(metric, suite.gate.max_drop, ' pts')} allowed"
+        )
     return f"{_label(metric)} {verb} by {_amount(metric, drop, ' pts')}, {allowed}"
 
 

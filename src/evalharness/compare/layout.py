@@ -6,21 +6,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from evalharness.compare.borrowing import Borrowing
-from evalharness.compare.checkout import check_out, copy_working_tree
-from evalharness.compare.commits import Commits
 from evalharness.compare.corpora import corpora_for
-from evalharness.compare.lacking import absent_from, likeliest_first, remedy_for
-from evalharness.compare.lending import lend_after_setup, lend_before_setup, repoint_links
 from evalharness.compare.pairing import Pair
-from evalharness.compare.submodules import unmeasured_move
-from evalharness.config import CONFIG_FILE, SuiteConfig
-from evalharness.findings import Finding, refusal
+from evalharness.files import CONFIG_FILE
+from evalharness.findings import Finding, input_error
 from evalharness.git import Repo
-from evalharness.runner.bench import Bench
-from evalharness.runner.ignored import list_ignored, repo_at
-from evalharness.runner.masking import known_secrets, mask
-from evalharness.runner.trees import Tree
+from evalharness.runner.context import RunContext
+from evalharness.sides.borrowing import Borrowing
+from evalharness.sides.checkout import check_out, copy_working_tree
+from evalharness.sides.commits import Commits
+from evalharness.sides.ignored import list_ignored, repo_at
+from evalharness.sides.lacking import absent_from, likeliest_first, remedy_for
+from evalharness.sides.lending import lend_after_setup, lend_before_setup, repoint_links
+from evalharness.sides.submodules import unmeasured_move
+from evalharness.sides.trees import Tree
+from evalharness.suites.config import SuiteConfig
 from evalharness.suites.project import ROOT_MARKERS, find_root
 
 Setups = dict[str, set[str]]  # each command, with the variables that it is passed
@@ -41,7 +41,13 @@ class Control:
 
 class Layout:
     def __init__(
-        self, repo: Repo, start: Path, commits: Commits, scratch: Path, *, head_is_commit: bool
+        self,
+        repo: Repo,
+        start: Path,
+        commits: Commits,
+        scratch: Path,
+        *,
+        head_is_commit: bool,
     ) -> None:
         """Checks the base out, and the head too unless it is the working tree."""
         self._repo = repo
@@ -54,7 +60,9 @@ class Layout:
         self.findings = [*base_gaps, *head_gaps]
         self._prefix = _project_prefix(start, repo, base_top, self.findings)
         # The environment may have the project installed from any of these.
-        self._all_tops = dict.fromkeys((*self._tops.values(), head_top, repo.top, *repo.worktrees()))
+        self._all_tops = dict.fromkeys(
+            (*self._tops.values(), head_top, repo.top, *repo.worktrees())
+        )
         self.base = self._tree("base", base_top, base_gaps)
         self.head = self._tree("head", head_top, head_gaps)
         self._spare = self.base
@@ -62,7 +70,7 @@ class Layout:
         self._lacking: dict[Path, list[str]] = {}  # by the top of the base's checkout
         self._controls: dict[Path, tuple[Tree, list[str]]] = {}  # likewise
 
-    def set_up(self, pairs: list[Pair], bench: Bench) -> list[Finding]:
+    def set_up(self, pairs: list[Pair], bench: RunContext) -> list[Finding]:
         """Get both sides ready. A pair loses a `setup` that the base cannot take."""
         self._pairs = pairs
         if not pairs:
@@ -86,7 +94,7 @@ class Layout:
     def base_for(self, pair: Pair) -> Tree:
         return self.base if pair.plan.gates else self._spare
 
-    def control_for(self, pair: Pair, bench: Bench) -> Control | None:
+    def control_for(self, pair: Pair, bench: RunContext) -> Control | None:
         """None where the head's tree holds nothing that a checkout lacks."""
         base = self.base_for(pair)
         if not self._lacking.get(base.top):
@@ -96,16 +104,24 @@ class Layout:
         tree, lacking = self._controls[base.top]
         if not lacking:
             return None
-        return Control(tree, _control_settings(pair), lacking, remedy_for(lacking, tree, pair.head))
+        return Control(
+            tree, _control_settings(pair), lacking, remedy_for(lacking, tree, pair.head)
+        )
 
-    def control_corpus(self, pair: Pair, control: Control, bench: Bench) -> Path | None:
+    def control_corpus(
+        self, pair: Pair, control: Control, bench: RunContext
+    ) -> Path | None:
         """The head's corpus will not do: it may hold an index, or ignored files."""
         if pair.plan.suite.kind != "retrieval":
             return None
         base = self.base_for(pair)
-        return corpora_for(pair, base, control.tree, self._repo, self._commits.base, bench, [])[1]
+        return corpora_for(
+            pair, base, control.tree, self._repo, self._commits.base, bench, []
+        )[1]
 
-    def _tree(self, label: Literal["base", "head"], top: Path, gaps: list[Finding]) -> Tree:
+    def _tree(
+        self, label: Literal["base", "head"], top: Path, gaps: list[Finding]
+    ) -> Tree:
         others = [other for other in self._all_tops if other != top]
         return Tree(label, top, self._prefix, self._repo.top, others, gaps)
 
@@ -154,14 +170,18 @@ class Layout:
 
     def _edits_in_base(self) -> bytes:
         options = ("--no-ext-diff", "--no-textconv", "--ignore-submodules=untracked")
-        return repo_at(self.base.top).call("diff", *options, self._commits.base, "--").stdout
+        return (
+            repo_at(self.base.top)
+            .call("diff", *options, self._commits.base, "--")
+            .stdout
+        )
 
     def _setup_not_taken(self, problem: str) -> Finding:
         message = f"the base ran without the new `setup`: in its tree, {problem}"
         return Finding(
             "config-changed",
             "warning",
-            mask(message, known_secrets()),
+            message,
             self._prefix + CONFIG_FILE,
             hint="If the base needs it, merge what the command relies on first.",
         )
@@ -172,7 +192,9 @@ class Layout:
             copy_working_tree(self._repo, top)
         except OSError as error:
             hint = "Check the file's permissions and the free space in TMPDIR, or use --head."
-            raise refusal("unreadable", f"cannot copy the working tree: {error}", hint=hint) from error
+            raise input_error(
+                "unreadable", f"cannot copy the working tree: {error}", hint=hint
+            ) from error
         tree = self._tree("head", top, base.unfilled)
         served = [pair for pair in self._pairs if self.base_for(pair) is base]
         setups = _setups([_control_settings(pair) for pair in served])
@@ -208,20 +230,31 @@ def _setups(suites: list[SuiteConfig]) -> Setups:
 
 
 def _control_settings(pair: Pair) -> SuiteConfig:
-    return pair.head if pair.base.setup else pair.head.model_copy(update={"setup": None})
+    return (
+        pair.head if pair.base.setup else pair.head.model_copy(update={"setup": None})
+    )
 
 
-def _project_prefix(start: Path, repo: Repo, base_top: Path, findings: list[Finding]) -> str:
+def _project_prefix(
+    start: Path, repo: Repo, base_top: Path, findings: list[Finding]
+) -> str:
     """The base says where the project is, or a change could hide its suites behind a new root."""
     here = start.resolve().relative_to(repo.top)
     at_head = find_root(start, repo).relative_to(repo.top)
     marked = (
-        f for f in (here, *here.parents) if any(os.path.lexists(base_top / f / m) for m in ROOT_MARKERS)
+        f
+        for f in (here, *here.parents)
+        if any(os.path.lexists(base_top / f / m) for m in ROOT_MARKERS)
     )
     root = next(marked, at_head)
     if root != at_head:
         message = f"the project's root moved from `{root.as_posix()}` to `{at_head.as_posix()}`"
         findings.append(
-            Finding("config-changed", "warning", message, hint="The base's applies to this change.")
+            Finding(
+                "config-changed",
+                "warning",
+                message,
+                hint="The base's applies to this change.",
+            )
         )
     return f"{root.as_posix()}/" if root.parts else ""

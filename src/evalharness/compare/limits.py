@@ -95,7 +95,9 @@ def rule_on(limit: Limit) -> Ruling:
         return "fail"
     if limit.z <= _line(_PASSING_Z, limit.repeats):
         return "pass"
-    return "pass" if limit.sturdy_z < _line(_PASSING_STURDY_Z, limit.repeats) else "repeat"
+    return (
+        "pass" if limit.sturdy_z < _line(_PASSING_STURDY_Z, limit.repeats) else "repeat"
+    )
 
 
 def rule_on_merged(limit: Limit, *, cut_short: bool) -> Ruling:
@@ -140,7 +142,9 @@ def is_waived(suite: SuiteResult) -> bool:
 
 def watched_cases(suite: SuiteResult) -> list[Case]:
     priorities = suite.gate.priorities
-    return [case for case in suite.cases if not priorities or case.priority in priorities]
+    return [
+        case for case in suite.cases if not priorities or case.priority in priorities
+    ]
 
 
 def bounds_of(suite: SuiteResult) -> Iterator[tuple[str, float, int]]:
@@ -152,7 +156,9 @@ def bounds_of(suite: SuiteResult) -> Iterator[tuple[str, float, int]]:
 def limits_of(suite: SuiteResult) -> list[Limit]:
     """The gate's own metric first, then each floor and ceiling."""
     gate = suite.gate
-    limits = [_limit(suite, watched_cases(suite), gate.metric, _better_way(gate.metric))]
+    limits = [
+        _limit(suite, watched_cases(suite), gate.metric, _better_way(gate.metric))
+    ]
     for metric, bound, direction in bounds_of(suite):
         limits.append(_limit(suite, suite.cases, metric, direction, bound))
     return limits
@@ -163,7 +169,11 @@ def _better_way(metric: str) -> int:
 
 
 def _limit(
-    suite: SuiteResult, cases: list[Case], metric: str, direction: int, bound: float | None = None
+    suite: SuiteResult,
+    cases: list[Case],
+    metric: str,
+    direction: int,
+    bound: float | None = None,
 ) -> Limit:
     accepted = accepted_ids(suite)
     # From a gain in merit to a loss for this limit. A floor may be set on a bad thing.
@@ -180,7 +190,9 @@ def _limit(
             unconfirmed.append(case)
     base_scores = scores_on((case.base for case in cases if case.base), metric)
     if bound is not None:  # a base that misses the bound may not be missed by more
-        allowance = max(0.0, direction * math.fsum(score - bound for score in base_scores))
+        allowance = max(
+            0.0, direction * math.fsum(score - bound for score in base_scores)
+        )
     else:
         allowance = suite.gate.max_drop * len(base_scores)
     if bound is None and suite.gate.by != "metric":
@@ -210,9 +222,15 @@ def _losses_by_round(
     for case in cases:
         if gain := first_run_gain(case, metric):
             first[case.id] = to_loss * gain
-        if not case.repeats or not case.base or first_run_change(case.base, case.head) == "unknown":
+        if (
+            not case.repeats
+            or not case.base
+            or first_run_change(case.base, case.head) == "unknown"
+        ):
             continue
-        for losses, base, head in zip(later, case.repeats.base, case.repeats.head, strict=False):
+        for losses, base, head in zip(
+            later, case.repeats.base, case.repeats.head, strict=False
+        ):
             if is_evidence(base, head):
                 losses[case.id] = to_loss * (merit(head, metric) - merit(base, metric))
     return [first, *later]

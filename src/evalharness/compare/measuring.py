@@ -11,8 +11,8 @@ from evalharness.compare.pairing import Pair
 from evalharness.compare.reruns import PairedRuns
 from evalharness.findings import Finding
 from evalharness.results import Scores, Shard, SuiteResult
-from evalharness.runner.bench import Bench, describe_corpus, timings
 from evalharness.runner.calling import Caller
+from evalharness.runner.context import RunContext, describe_corpus, timings
 
 
 class Measurement:
@@ -23,7 +23,7 @@ class Measurement:
         pair: Pair,
         layout: Layout,
         corpora: tuple[Path | None, Path | None],
-        bench: Bench,
+        bench: RunContext,
         shard: Shard | None,
     ) -> None:
         """Starts no process yet. Raises InputError."""
@@ -73,7 +73,8 @@ class Measurement:
         share = plan.share(self._shard)
         pairs = self._runs.screen([case.id for case in share])
         self._suite.cases = [
-            plan.case(case, head, base) for case, (base, head) in zip(share, pairs, strict=True)
+            plan.case(case, head, base)
+            for case, (base, head) in zip(share, pairs, strict=True)
         ]
 
     def _confirm(self) -> None:
@@ -84,7 +85,9 @@ class Measurement:
 
     def _check(self) -> None:
         extent: Extent = "part" if self._shard else "whole"
-        self._suite.doubts = checks.find_doubts(self._suite, self._caller, extent, self._check_checkout)
+        self._suite.doubts = checks.find_doubts(
+            self._suite, self._caller, extent, self._check_checkout
+        )
 
     def _check_checkout(self) -> Finding | None:
         cases = checks.control_cases(self._suite)
@@ -93,10 +96,16 @@ class Measurement:
             return None
         self._base.close()
         corpus = self._layout.control_corpus(self._pair, control, self._bench)
-        session = self._bench.open(self._pair.plan, control.tree, control.settings, corpus)
+        session = self._bench.open(
+            self._pair.plan, control.tree, control.settings, corpus
+        )
         with contextlib.closing(session):
             case = checks.find_checkout_fault(self._suite, cases, self._caller, session)
-        return checks.checkout_differs(case, control.lacking, control.remedy) if case else None
+        return (
+            checks.checkout_differs(case, control.lacking, control.remedy)
+            if case
+            else None
+        )
 
 
 def take_steps(measurements: list[Measurement]) -> None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from evalharness.compare.pairing import Pair, Version
-from evalharness.config import HowToRun, JudgeConfig
+from evalharness.suites.config import JudgeConfig, RunSettings
 
 
 def with_remedies(pair: Pair, head: Version, *, only_config: bool) -> Pair:
@@ -18,7 +18,11 @@ def with_remedies(pair: Pair, head: Version, *, only_config: bool) -> Pair:
     if not plan.gates:
         return pair
     gate = plan.gate
-    theirs = [entry.settings.gate for entry in head.entries if entry.settings.file == plan.settings.file]
+    theirs = [
+        entry.settings.gate
+        for entry in head.entries
+        if entry.settings.file == plan.settings.file
+    ]
     named = head.project.config.suites.get(plan.name)
     if wanted := named.gate if named else next(iter(theirs), None):
         gate = replace(gate, rounds=max(gate.rounds, wanted.rounds))
@@ -27,7 +31,9 @@ def with_remedies(pair: Pair, head: Version, *, only_config: bool) -> Pair:
     if only_config and head.project.config.judge.unavailable == "warn":
         gate = replace(gate, ungraded="warn")
     if plan.record and plan.record.name in head.records.retired:
-        gate = replace(gate, unavailable="warn")  # a suite whose service is gone can be retired
+        gate = replace(
+            gate, unavailable="warn"
+        )  # a suite whose service is gone can be retired
     return replace(pair, plan=replace(plan, gate=gate))
 
 
@@ -40,9 +46,14 @@ def judge_settings(base: Version, head: Version, pairs: list[Pair]) -> JudgeConf
 
 def differ_only_in_gates(base: Version, head: Version) -> bool:
     """Whether the configs differ, and yet both sides run every suite in the same way."""
-    return base.project.config != head.project.config and _ways_to_run(base) == _ways_to_run(head)
+    return base.project.config != head.project.config and _ways_to_run(
+        base
+    ) == _ways_to_run(head)
 
 
 def _ways_to_run(version: Version) -> dict[str, dict[str, Any]]:
-    keys = set(HowToRun.model_fields)
-    return {entry.name: {key: getattr(entry.settings, key) for key in keys} for entry in version.entries}
+    keys = set(RunSettings.model_fields)
+    return {
+        entry.name: {key: getattr(entry.settings, key) for key in keys}
+        for entry in version.entries
+    }

@@ -22,7 +22,15 @@ from evalharness.compare.changes import (
 )
 from evalharness.compare.gate import regressed_cases
 from evalharness.compare.limits import FIXED_REPEATS, is_waived, limits_of, rule_on
-from evalharness.results import JUDGE_BUDGET, Case, Gate, Outcome, Repeats, Reruns, SuiteResult
+from evalharness.results import (
+    JUDGE_BUDGET,
+    Case,
+    Gate,
+    Outcome,
+    Repeats,
+    Reruns,
+    SuiteResult,
+)
 from evalharness.runner.calling import WAITS, Caller, is_transient
 
 # Reruns end after this many pairs in a row that say nothing. It bounds the cost of an
@@ -43,7 +51,9 @@ class PairedRuns:
     def screen(self, ids: Sequence[str]) -> list[RunPair]:
         """One pair of outcomes for each case."""
         pairs = dict(zip(ids, self._run(ids, "both sides", 0), strict=True))
-        unsure = [case_id for case_id, pair in pairs.items() if _is_worth_asking_again(*pair)]
+        unsure = [
+            case_id for case_id, pair in pairs.items() if _is_worth_asking_again(*pair)
+        ]
         # The second pair stands whatever it shows. Picking one would favour a side.
         pairs.update(zip(unsure, self._run(unsure, "asking again", 0), strict=True))
         return list(pairs.values())
@@ -52,7 +62,9 @@ class PairedRuns:
         """Rerun each case that moved, until its move is confirmed or dropped as noise."""
         gate = suite.gate
         moved = [case for case in suite.cases if moved_metrics(case, gate)]
-        moved.sort(key=lambda case: (not lost_ground(case, gate), case.priority != "critical"))
+        moved.sort(
+            key=lambda case: (not lost_ground(case, gate), case.priority != "critical")
+        )
         last_obstacle: dict[str, Outcome] = {}
         fruitless_rounds = fruitless_pairs = 0
         sorter = _Sorter(moved, gate)
@@ -63,7 +75,9 @@ class PairedRuns:
                 fruitless_rounds = fruitless_pairs = 0
                 continue
             fruitless_pairs += len(batch)
-            if fruitless_pairs >= MAX_FRUITLESS_PAIRS or self._is_hopeless(list(obstacles.values())):
+            if fruitless_pairs >= MAX_FRUITLESS_PAIRS or self._is_hopeless(
+                list(obstacles.values())
+            ):
                 break
             if fruitless_rounds < len(WAITS):
                 self._caller.pause(fruitless_rounds)
@@ -71,11 +85,15 @@ class PairedRuns:
         for case in sorter.open_cases():
             case.reruns = case.reruns or Reruns([], [])
             # A case that was never rerun was stopped by what stopped the others.
-            case.reruns.stopped_by = last_obstacle.get(case.id) or [*last_obstacle.values()][-1]
+            case.reruns.stopped_by = (
+                last_obstacle.get(case.id) or [*last_obstacle.values()][-1]
+            )
 
     def repeat(self, suite: SuiteResult, *, is_shard: bool = False) -> None:
         """Run the whole suite again for as long as its noisy cases may have got worse."""
-        if is_waived(suite) or not any(_has_noise(case, suite.gate) for case in suite.cases):
+        if is_waived(suite) or not any(
+            _has_noise(case, suite.gate) for case in suite.cases
+        ):
             return
         repeats = Repeats(0)
         history: list[list[RunPair]] = []
@@ -83,7 +101,9 @@ class PairedRuns:
         while repeats.rounds < suite.gate.rounds and _wants_repeat(suite, is_shard):
             suite.repeats = repeats
             self._caller.restart()
-            pairs = self._run([case.id for case in suite.cases], "repeating", next(self._gradings))
+            pairs = self._run(
+                [case.id for case in suite.cases], "repeating", next(self._gradings)
+            )
             if obstacle := _what_spoiled(suite.cases, pairs):
                 if failed_rounds == len(WAITS) or self._is_hopeless([obstacle]):
                     repeats.stopped_by = obstacle
@@ -104,14 +124,18 @@ class PairedRuns:
         if not self._judge_calls_a_pair:
             return batch
         # On a short budget, a few confirmed losses decide more than many begun.
-        affordable = self._caller.grader.calls_left // (self._judge_calls_a_pair * MIN_PAIRS)
+        affordable = self._caller.grader.calls_left // (
+            self._judge_calls_a_pair * MIN_PAIRS
+        )
         return batch[: max(1, affordable)]
 
     def _rerun(self, cases: list[Case]) -> dict[str, Outcome]:
         """Add a pair to each case. Returns, by id, what kept a pair from counting."""
         if any(map(_may_leave_state, cases)):
             self._caller.restart()
-        pairs = self._run([case.id for case in cases], "confirming", next(self._gradings))
+        pairs = self._run(
+            [case.id for case in cases], "confirming", next(self._gradings)
+        )
         obstacles = {}
         for case, (base, head) in zip(cases, pairs, strict=True):
             case.reruns = case.reruns or Reruns([], [])
@@ -125,7 +149,10 @@ class PairedRuns:
         """Whether asking again would meet the same. The judge has had its own retries."""
         if self._caller.service_is_down:
             return True
-        return all(each.cause == "unavailable" or each.status == "ungraded" for each in obstacles)
+        return all(
+            each.cause == "unavailable" or each.status == "ungraded"
+            for each in obstacles
+        )
 
 
 class _Sorter:
@@ -141,7 +168,9 @@ class _Sorter:
         self._dropped += len(self._kept) - len(kept)
         self._kept = kept
         # A case that has had no rerun yet may be noisy too.
-        suspects = sum(case.reruns is None or _has_noise(case, self._gate) for case in kept)
+        suspects = sum(
+            case.reruns is None or _has_noise(case, self._gate) for case in kept
+        )
         return [case for case in kept if self._is_open(case, self._dropped + suspects)]
 
     def _is_all_noise(self, case: Case) -> bool:
@@ -160,7 +189,9 @@ def _is_worth_asking_again(base: Outcome, head: Outcome) -> bool:
 
 
 def _has_noise(case: Case, gate: Gate) -> bool:
-    return case.reruns is not None and any(is_noisy(case, metric) for metric in moved_metrics(case, gate))
+    return case.reruns is not None and any(
+        is_noisy(case, metric) for metric in moved_metrics(case, gate)
+    )
 
 
 def _pairs_asked(case: Case) -> int:
@@ -179,7 +210,11 @@ def _obstacle_in(base: Outcome, head: Outcome) -> Outcome:
     head_is_at_fault = head.status == "ungraded" or head.cause == "unavailable"
     outcome = head if head_is_at_fault else base
     return Outcome(
-        outcome.status, outcome.reason, cause=outcome.cause, error=outcome.error, hint=outcome.hint
+        outcome.status,
+        outcome.reason,
+        cause=outcome.cause,
+        error=outcome.error,
+        hint=outcome.hint,
     )
 
 
@@ -201,7 +236,9 @@ def _what_spoiled(cases: list[Case], pairs: list[RunPair]) -> Outcome | None:
     ]
     spoiled = [pair for pair in again if not is_evidence(*pair)]
     # What the budget leaves graded is not a fair sample: the cache decides it.
-    unaffordable = [pair for pair in spoiled if JUDGE_BUDGET in (pair[0].error, pair[1].error)]
+    unaffordable = [
+        pair for pair in spoiled if JUDGE_BUDGET in (pair[0].error, pair[1].error)
+    ]
     if unaffordable:
         return _obstacle_in(*unaffordable[0])
     return _obstacle_in(*spoiled[0]) if len(spoiled) > len(again) / 2 else None
@@ -210,4 +247,6 @@ def _what_spoiled(cases: list[Case], pairs: list[RunPair]) -> Outcome | None:
 def _store_repeats(cases: list[Case], history: list[list[RunPair]]) -> None:
     for case, pairs in zip(cases, zip(*history, strict=True), strict=True):
         if any(base != head for base, head in pairs):
-            case.repeats = Reruns([base for base, _ in pairs], [head for _, head in pairs])
+            case.repeats = Reruns(
+                [base for base, _ in pairs], [head for _, head in pairs]
+            )

@@ -15,7 +15,9 @@ _SAMPLES = 5000
 def wilson(successes: float, n: int) -> tuple[float, float]:
     """The 95% interval of a rate."""
     centre = (successes + Z95**2 / 2) / (n + Z95**2)
-    margin = Z95 * math.sqrt(successes * (n - successes) / n + Z95**2 / 4) / (n + Z95**2)
+    margin = (
+        Z95 * math.sqrt(successes * (n - successes) / n + Z95**2 / 4) / (n + Z95**2)
+    )
     return max(0.0, centre - margin), min(1.0, centre + margin)
 
 
@@ -31,7 +33,12 @@ def mcnemar_mid_p(gains: int, losses: int) -> float:
     n, fewer = gains + losses, min(gains, losses)
 
     def chance(k: int) -> float:
-        return math.exp(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) - n * math.log(2))
+        return math.exp(
+            math.lgamma(n + 1)
+            - math.lgamma(k + 1)
+            - math.lgamma(n - k + 1)
+            - n * math.log(2)
+        )
 
     return min(1.0, 2 * math.fsum(map(chance, range(fewer))) + chance(fewer))
 
@@ -41,15 +48,22 @@ def sign_flip_p(differences: Iterable[float]) -> float:
     moved = [difference for difference in differences if difference]
     observed = abs(math.fsum(moved))
     if len(moved) > _SAMPLED_UP_TO:
-        return math.erfc(observed / math.sqrt(2 * math.fsum(value**2 for value in moved)))
+        return math.erfc(
+            observed / math.sqrt(2 * math.fsum(value**2 for value in moved))
+        )
 
     def is_extreme(values: Iterable[float]) -> bool:
         return abs(sum(values)) >= observed - 1e-9
 
     if len(moved) <= _EXACT_UP_TO:
-        return math.ldexp(sum(map(is_extreme, product(*((value, -value) for value in moved)))), -len(moved))
+        return math.ldexp(
+            sum(map(is_extreme, product(*((value, -value) for value in moved)))),
+            -len(moved),
+        )
     toss = random.Random(0).random
-    samples = ([value if toss() < 0.5 else -value for value in moved] for _ in range(_SAMPLES))
+    samples = (
+        [value if toss() < 0.5 else -value for value in moved] for _ in range(_SAMPLES)
+    )
     return (sum(map(is_extreme, samples)) + 1) / (_SAMPLES + 1)
 
 

@@ -5,8 +5,23 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from evalharness.compare.changes import first_run_change
-from evalharness.compare.statistics import bonett_price, mcnemar_mid_p, percentile, sign_flip_p, wilson
-from evalharness.results import PRIORITIES, RATES, Case, Difference, Metrics, Outcome, Scores, SuiteResult
+from evalharness.compare.statistics import (
+    bonett_price,
+    mcnemar_mid_p,
+    percentile,
+    sign_flip_p,
+    wilson,
+)
+from evalharness.results import (
+    PRIORITIES,
+    RATES,
+    Case,
+    Difference,
+    Metrics,
+    Outcome,
+    Scores,
+    SuiteResult,
+)
 
 _RETRIEVAL_METRICS = ("top1", "top3", "contamination", "mrr", "ndcg10", "recall10")
 
@@ -22,11 +37,15 @@ def add_totals(suite: SuiteResult) -> None:
             names,
         )
     if suite.base:
-        _fill(suite.base, [(case, case.base) for case in suite.cases if case.base], names)
+        _fill(
+            suite.base, [(case, case.base) for case in suite.cases if case.base], names
+        )
         compared = [case for case in suite.cases if was_compared(case)]
         suite.differences = None
         if compared and not base_did_not_run(suite):
-            suite.differences = {name: _difference(compared, name) for name in suite.head.metrics}
+            suite.differences = {
+                name: _difference(compared, name) for name in suite.head.metrics
+            }
 
 
 def was_compared(case: Case) -> bool:
@@ -37,36 +56,56 @@ def was_compared(case: Case) -> bool:
 def base_did_not_run(suite: SuiteResult) -> bool:
     """Whether it lacks the code or the means for every case. Its zeros are then no score."""
     bases = [case.base for case in suite.cases if case.base]
-    return bool(bases) and all(base.status == "error" or base.cause == "missing" for base in bases)
+    return bool(bases) and all(
+        base.status == "error" or base.cause == "missing" for base in bases
+    )
 
 
 def scores_on(outcomes: Iterable[Outcome], metric: str) -> list[float]:
-    return [score for outcome in outcomes if (score := outcome.score(metric)) is not None]
+    return [
+        score for outcome in outcomes if (score := outcome.score(metric)) is not None
+    ]
 
 
 def _means(outcomes: Sequence[Outcome], names: Sequence[str]) -> Metrics:
-    return {name: math.fsum(scores) / len(scores) for name in names if (scores := scores_on(outcomes, name))}
+    return {
+        name: math.fsum(scores) / len(scores)
+        for name in names
+        if (scores := scores_on(outcomes, name))
+    }
 
 
-def _fill(scores: Scores, pairs: list[tuple[Case, Outcome]], names: Sequence[str]) -> None:
+def _fill(
+    scores: Scores, pairs: list[tuple[Case, Outcome]], names: Sequence[str]
+) -> None:
     def by(groups_of: Callable[[Case], Iterable[str]]) -> dict[str, Metrics]:
         groups = defaultdict(list)
         for case, outcome in pairs:
             for group in groups_of(case):
                 groups[group].append(outcome)
-        return {group: {"n": len(outcomes), **_means(outcomes, names)} for group, outcomes in groups.items()}
+        return {
+            group: {"n": len(outcomes), **_means(outcomes, names)}
+            for group, outcomes in groups.items()
+        }
 
     scores.metrics = _means([outcome for _, outcome in pairs], names)
     scores.categories = by(lambda case: (case.category,))
     priorities = by(lambda case: (case.priority,))
-    scores.priorities = {name: priorities[name] for name in PRIORITIES if name in priorities}
+    scores.priorities = {
+        name: priorities[name] for name in PRIORITIES if name in priorities
+    }
     scores.tags = by(lambda case: dict.fromkeys(case.tags or ()))
     n = len(pairs)
     scores.intervals = {
-        name: wilson(round(rate * n), n) for name, rate in scores.metrics.items() if name in RATES
+        name: wilson(round(rate * n), n)
+        for name, rate in scores.metrics.items()
+        if name in RATES
     }
     if scores.latency and (times := scores.latency.by_case.values()):
-        scores.latency.p50, scores.latency.p95 = percentile(times, 0.5), percentile(times, 0.95)
+        scores.latency.p50, scores.latency.p95 = (
+            percentile(times, 0.5),
+            percentile(times, 0.95),
+        )
 
 
 def _difference(cases: list[Case], metric: str) -> Difference:
@@ -76,4 +115,6 @@ def _difference(cases: list[Case], metric: str) -> Difference:
     if metric not in RATES:
         return Difference(change, sign_flip_p(moves))
     gains, losses = moves.count(1), moves.count(-1)
-    return Difference(change, mcnemar_mid_p(gains, losses), bonett_price(gains, losses, len(moves)))
+    return Difference(
+        change, mcnemar_mid_p(gains, losses), bonett_price(gains, losses, len(moves))
+    )

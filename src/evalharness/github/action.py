@@ -11,7 +11,7 @@ from pathlib import Path
 
 from evalharness.compare.comparison import CompareOptions, compare
 from evalharness.files import save
-from evalharness.findings import Finding, InputError, refusal
+from evalharness.findings import Finding, InputError, input_error
 from evalharness.git import Repo
 from evalharness.github.event import Event
 from evalharness.github.fetching import Remote, fetch_sides, ignore_untracked
@@ -22,7 +22,10 @@ from evalharness.report.saved import read_result, read_results
 from evalharness.results import EXIT_CODES, Method, Result, Shard
 
 _MODES = ("compare", "verify", "publish")
-_PRIVILEGED_EVENTS = {"pull_request_target": "verify", "workflow_run": "publish"}  # and the mode for each
+_PRIVILEGED_EVENTS = {
+    "pull_request_target": "verify",
+    "workflow_run": "publish",
+}  # and the mode for each
 
 
 def _input(name: str) -> str:
@@ -41,7 +44,12 @@ class Job:
     @classmethod
     def from_environment(cls) -> "Job":
         directory = Path(_input("WORKING_DIRECTORY") or ".").absolute()
-        return cls(Event.from_environment(), Path(_input("FOLDER")), _input("MODE") or "compare", directory)
+        return cls(
+            Event.from_environment(),
+            Path(_input("FOLDER")),
+            _input("MODE") or "compare",
+            directory,
+        )
 
     @property
     def shard(self) -> Shard | None:
@@ -55,12 +63,19 @@ class Job:
 
     @property
     def result_file(self) -> Path:
-        shard = self.shard  # artifacts that are downloaded into one folder need names of their own
-        return self.folder / (f"result-{shard.index}-of-{shard.count}.json" if shard else "result.json")
+        shard = (
+            self.shard
+        )  # artifacts that are downloaded into one folder need names of their own
+        return self.folder / (
+            f"result-{shard.index}-of-{shard.count}.json" if shard else "result.json"
+        )
 
     def unfinished(self, *findings: Finding) -> Result:
         return Result(
-            command=self.mode, verdict="incomplete", method=Method(shard=self.shard), findings=list(findings)
+            command=self.mode,
+            verdict="incomplete",
+            method=Method(shard=self.shard),
+            findings=list(findings),
         )
 
 
@@ -71,7 +86,11 @@ def prepare() -> None:
         _check_inputs(job)
         sides = None
         if job.mode != "publish":
-            remote = Remote(Repo.require(job.directory), job.event.server_url, _input("TOKEN") or None)
+            remote = Remote(
+                Repo.require(job.directory),
+                job.event.server_url,
+                _input("TOKEN") or None,
+            )
             sides = fetch_sides(remote, job.event, _input("BASE"))
         save(job.sides_file, json.dumps(sides))
 
@@ -82,7 +101,9 @@ def evaluate() -> None:
     if not job.sides_file.exists():
         return
     with _failures_as_result(job):
-        result = read_results(_saved_results()) if job.mode == "publish" else _measure(job)
+        result = (
+            read_results(_saved_results()) if job.mode == "publish" else _measure(job)
+        )
         save(job.result_file, result.to_json())
         terminal.show(result)
 
@@ -95,8 +116,12 @@ def _measure(job: Job) -> Result:
         return committed
     ignore_untracked(Repo.require(job.directory), job.folder)
     result = compare(job.directory, CompareOptions(base, shard=job.shard))
-    if result.head and not result.head.dirty:  # no clone has GitHub's merge commit until it asks
-        result.method.reproduce = f"git fetch origin {result.head.commit}\n{result.method.reproduce}"
+    if (
+        result.head and not result.head.dirty
+    ):  # no clone has GitHub's merge commit until it asks
+        result.method.reproduce = (
+            f"git fetch origin {result.head.commit}\n{result.method.reproduce}"
+        )
     if committed.verdict == "integrity" and result.verdict != "integrity":
         result.verdict = "integrity"
         result.findings = list(dict.fromkeys([*committed.findings, *result.findings]))
@@ -112,18 +137,35 @@ def report() -> None:
         result = read_result(job.result_file)
     except InputError as error:
         hint = "The log of the step before says why. It may have run out of memory."
-        absent = Finding("no-result", "error", "the evals stopped without a result", hint=hint)
-        result = job.unfinished(*(error.findings if job.result_file.exists() else [absent]))
+        absent = Finding(
+            "no-result", "error", "the evals stopped without a result", hint=hint
+        )
+        result = job.unfinished(
+            *(error.findings if job.result_file.exists() else [absent])
+        )
         save(job.result_file, result.to_json())
     result_file, report_file = job.result_file, job.folder / "report.md"
     save(report_file, markdown.render(result))
     if job.mode != "publish" and _input("RESULT"):
         result_file = Path(_input("RESULT")).absolute()
     changes = wording.changes(result)
-    outputs = {"verdict": result.verdict, "regressed": changes["regressed"], "fixed": changes["fixed"]}
-    set_outputs({**outputs, "result": result_file, "report": report_file, "code": EXIT_CODES[result.verdict]})
+    outputs = {
+        "verdict": result.verdict,
+        "regressed": changes["regressed"],
+        "fixed": changes["fixed"],
+    }
+    set_outputs(
+        {
+            **outputs,
+            "result": result_file,
+            "report": report_file,
+            "code": EXIT_CODES[result.verdict],
+        }
+    )
     key = _input("COMMENT_KEY") or _input("WORKING_DIRECTORY") or "."
-    if job.mode == "verify" and not _input("COMMENT_KEY"):  # or it would replace the scores of `compare`
+    if job.mode == "verify" and not _input(
+        "COMMENT_KEY"
+    ):  # or it would replace the scores of `compare`
         key += ":verify"
     comment = _input("COMMENT").lower() != "false" and job.shard is None
     publish(result, job.event, _input("TOKEN"), key, comment=comment)
@@ -131,12 +173,16 @@ def report() -> None:
         save(result_file, result.to_json())
 
 
-STEPS: dict[str, Callable[[], None]] = {"prepare": prepare, "evaluate": evaluate, "report": report}
+STEPS: dict[str, Callable[[], None]] = {
+    "prepare": prepare,
+    "evaluate": evaluate,
+    "report": report,
+}
 
 
 def _check_inputs(job: Job) -> None:
     def refuse(message: str, hint: str) -> InputError:
-        return refusal("action-input", message, hint=hint)
+        return input_error("action-input", message, hint=hint)
 
     if job.mode not in _MODES:
         raise refuse(f"`mode` is `{job.mode}`", f"Use one of: {', '.join(_MODES)}.")
@@ -149,22 +195,35 @@ def _check_inputs(job: Job) -> None:
         raise refuse(message, "Verify on `pull_request_target`.")
     if _input("SHARD") and (job.shard is None or job.mode != "compare"):
         raise refuse(
-            f"`shard` is `{_input('SHARD')}`", "Write I/N, such as 2/3, and only with `mode: compare`."
+            f"`shard` is `{_input('SHARD')}`",
+            "Write I/N, such as 2/3, and only with `mode: compare`.",
         )
     if job.mode == "publish" and not _input("RESULT"):
-        raise refuse("`mode: publish` needs `result`", "Name the saved result, or a folder of shards.")
+        raise refuse(
+            "`mode: publish` needs `result`",
+            "Name the saved result, or a folder of shards.",
+        )
     if _input("COMMENT").lower() not in ("", "true", "false"):
         raise refuse(f"`comment` is `{_input('COMMENT')}`", "Use true or false.")
     if job.mode != "publish" and not job.directory.is_dir():
-        raise refuse(f"`{_input('WORKING_DIRECTORY')}` is not a folder", "Correct `working-directory`.")
+        raise refuse(
+            f"`{_input('WORKING_DIRECTORY')}` is not a folder",
+            "Correct `working-directory`.",
+        )
 
 
 def _saved_results() -> list[Path]:
     patterns = [line.strip() for line in _input("RESULT").splitlines() if line.strip()]
-    if found := [Path(name) for pattern in patterns for name in sorted(glob.glob(pattern, recursive=True))]:
+    if found := [
+        Path(name)
+        for pattern in patterns
+        for name in sorted(glob.glob(pattern, recursive=True))
+    ]:
         return found
     hint = "Did the job that measures finish, and was its artifact downloaded?"
-    raise refusal("no-result", f"there is no result at `{', '.join(patterns)}`", hint=hint)
+    raise input_error(
+        "no-result", f"there is no result at `{', '.join(patterns)}`", hint=hint
+    )
 
 
 @contextlib.contextmanager
@@ -178,5 +237,7 @@ def _failures_as_result(job: Job) -> Iterator[None]:
         message = f"evalharness crashed: {type(error).__name__}: {error}"
         save(
             job.result_file,
-            job.unfinished(Finding("crash", "error", message, hint=traceback.format_exc())).to_json(),
+            job.unfinished(
+                Finding("crash", "error", message, hint=traceback.format_exc())
+            ).to_json(),
         )

@@ -46,15 +46,25 @@ class Api:
         """Found from the event, never from the artifact. None where the branch has moved on."""
         event = self._event
         owner = event.get("workflow_run.head_repository.owner.login")
-        owner = owner or event.get("workflow_run.head_repository.full_name").partition("/")[0]
-        branch, commit = event.get("workflow_run.head_branch"), event.get("workflow_run.head_sha")
+        owner = (
+            owner
+            or event.get("workflow_run.head_repository.full_name").partition("/")[0]
+        )
+        branch, commit = (
+            event.get("workflow_run.head_branch"),
+            event.get("workflow_run.head_sha"),
+        )
 
         def find() -> int | None:
             if owner and branch:
-                pulls = self._repository.get_pulls(state="open", head=f"{owner}:{branch}")
+                pulls = self._repository.get_pulls(
+                    state="open", head=f"{owner}:{branch}"
+                )
             else:
                 pulls = self._repository.get_pulls(state="open")
-            return next((pull.number for pull in pulls if pull.head.sha == commit), None)
+            return next(
+                (pull.number for pull in pulls if pull.head.sha == commit), None
+            )
 
         return _patiently(find)
 
@@ -67,7 +77,13 @@ class Api:
 
         # Each attempt looks again, since a failed POST may have been stored all the same.
         def put() -> str:
-            ours = self._ours([each for each in issue.get_comments() if (each.body or "").startswith(marker)])
+            ours = self._ours(
+                [
+                    each
+                    for each in issue.get_comments()
+                    if (each.body or "").startswith(marker)
+                ]
+            )
             if not ours:
                 issue.create_comment(body)
                 return f"Posted the comment on #{number}."
@@ -84,7 +100,11 @@ class Api:
     def _ours(self, marked: list[IssueComment]) -> list[IssueComment]:
         authors = [comment.user.login if comment.user else "" for comment in marked]
         account = self._account(authors) if marked else ""
-        return [comment for comment, author in zip(marked, authors, strict=True) if author == account]
+        return [
+            comment
+            for comment, author in zip(marked, authors, strict=True)
+            if author == account
+        ]
 
     def _account(self, authors: list[str]) -> str:
         try:
@@ -93,9 +113,13 @@ class Api:
             if _is_passing(error):
                 raise
         # The job's token and an app's may not ask who they are there. An app's may ask here.
-        if any(author.endswith("[bot]") and author != _JOB_ACCOUNT for author in authors):
+        if any(
+            author.endswith("[bot]") and author != _JOB_ACCOUNT for author in authors
+        ):
             try:
-                reply = self._github.requester.graphql_query("query { viewer { login } }", {})[1]
+                reply = self._github.requester.graphql_query(
+                    "query { viewer { login } }", {}
+                )[1]
                 return f"{reply['data']['viewer']['login'].removesuffix('[bot]')}[bot]"
             except GithubException as error:
                 if _is_passing(error):
@@ -109,7 +133,11 @@ def _run_of(comment: IssueComment, marker: str) -> tuple[int, int]:
 
 
 def _is_passing(error: GithubException) -> bool:
-    return error.status >= 500 or error.status == 429 or "rate limit" in str(error.data).lower()
+    return (
+        error.status >= 500
+        or error.status == 429
+        or "rate limit" in str(error.data).lower()
+    )
 
 
 def _patiently(action: Callable[[], T]) -> T:
@@ -120,13 +148,20 @@ def _patiently(action: Callable[[], T]) -> T:
             return action()
         except GithubException as error:
             said = error.data.get("message") if isinstance(error.data, dict) else None
-            problem = f"GitHub answered {error.status}" + (f": {shorten(str(said), 200)}" if said else "")
+            problem = f"GitHub answered {error.status}" + (
+                f": {shorten(str(said), 200)}" if said else ""
+            )
             if not _is_passing(error):
-                raise (NotAllowed if error.status in (401, 403, 404) else NotPosted)(problem) from error
+                raise (NotAllowed if error.status in (401, 403, 404) else NotPosted)(
+                    problem
+                ) from error
             asked_wait = str((error.headers or {}).get("retry-after", ""))
         except OSError as error:  # requests' errors are among these
             problem = f"GitHub could not be reached ({type(error).__name__})"
-        wait = max(next(waits, _MOST_WAIT + 1), int(asked_wait) if asked_wait.isdecimal() else 0)
+        wait = max(
+            next(waits, _MOST_WAIT + 1),
+            int(asked_wait) if asked_wait.isdecimal() else 0,
+        )
         if wait > _MOST_WAIT:
             raise NotPosted(problem)
         time.sleep(wait)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalharness.files import read_text
-from evalharness.findings import refusal
+from evalharness.findings import input_error
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,9 @@ class Event:
                 payload = json.loads(read_text(Path(path), path))
             except ValueError as error:
                 hint = "GITHUB_EVENT_PATH should name the payload that GitHub wrote."
-                raise refusal("event", f"not valid JSON: {error}", path=path, hint=hint) from error
+                raise input_error(
+                    "event", f"not valid JSON: {error}", path=path, hint=hint
+                ) from error
         return cls(
             os.environ.get("GITHUB_EVENT_NAME", ""),
             payload,
@@ -52,9 +54,13 @@ class Event:
     @property
     def run(self) -> tuple[int, int]:
         """The id and attempt of the run that did the measuring. Ids grow with time."""
-        own = (os.environ.get("GITHUB_RUN_ID", ""), os.environ.get("GITHUB_RUN_ATTEMPT", ""))
+        own = (
+            os.environ.get("GITHUB_RUN_ID", ""),
+            os.environ.get("GITHUB_RUN_ATTEMPT", ""),
+        )
         triggering = (self.get("workflow_run.id"), self.get("workflow_run.run_attempt"))
         run_id, attempt = (
-            int(text) if text.isdecimal() else 0 for text in (triggering if triggering[0] else own)
+            int(text) if text.isdecimal() else 0
+            for text in (triggering if triggering[0] else own)
         )
         return run_id, attempt

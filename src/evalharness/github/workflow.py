@@ -21,8 +21,15 @@ def annotation(finding: Finding) -> str:
     def property_(text: object) -> str:
         return data(shorten(str(text), 300)).replace(":", "%3A").replace(",", "%2C")
 
-    properties = {"file": finding.path, "line": finding.line, "col": finding.column, "title": finding.rule}
-    listed = ",".join(f"{name}={property_(value)}" for name, value in properties.items() if value)
+    properties = {
+        "file": finding.path,
+        "line": finding.line,
+        "col": finding.column,
+        "title": finding.rule,
+    }
+    listed = ",".join(
+        f"{name}={property_(value)}" for name, value in properties.items() if value
+    )
     level = "notice" if finding.severity == "note" else finding.severity
     message = "\n".join(filter(None, (finding.message, finding.hint)))
     return f"::{level} {listed}::{data(shorten(message, 3000))}"
@@ -40,19 +47,29 @@ def _regressions(result: Result) -> Iterator[Finding]:
     for suite in wording.gating(result):
         regressed = wording.sections(suite).get("Regressed", [])[:_MOST_ANNOTATIONS]
         if suite.verdict == "fail" and not regressed:  # or the red check gives no cause
-            yield Finding("gate", "error", f"{suite.name}: {'; '.join(suite.reasons)}", suite.file)
+            yield Finding(
+                "gate", "error", f"{suite.name}: {'; '.join(suite.reasons)}", suite.file
+            )
         for case in regressed:
             message = f"case `{case.id}` ({case.title}): {wording.why(case, suite)}"
             if case.input:
                 message += f"\nInput: {case.input}"
             blocks = suite.verdict == "fail" and not wording.is_accepted(case, suite)
-            yield Finding("regressed", "error" if blocks else "warning", message, suite.file, case.line)
+            yield Finding(
+                "regressed",
+                "error" if blocks else "warning",
+                message,
+                suite.file,
+                case.line,
+            )
 
 
 def set_outputs(outputs: Mapping[str, object]) -> None:
     end = f"evalharness-{os.urandom(16).hex()}"
     lines = (
-        f"{name}<<{end}\n{value}\n{end}\n" if "\n" in str(value) else f"{name}={value}\n"
+        f"{name}<<{end}\n{value}\n{end}\n"
+        if "\n" in str(value)
+        else f"{name}={value}\n"
         for name, value in outputs.items()
     )
     _append("GITHUB_OUTPUT", "".join(lines))

@@ -22,7 +22,11 @@ def short_name(ref: str) -> str:
 def being_merged(repo: Repo) -> list[str]:
     """The other parents of the commit that the user is about to make."""
     # Git has not written MERGE_HEAD yet when it runs `pre-merge-commit`, but it has set these.
-    named = [name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")]
+    named = [
+        name.removeprefix("GITHEAD_")
+        for name in os.environ
+        if name.startswith("GITHEAD_")
+    ]
     return [commit for name in named or ["MERGE_HEAD"] if (commit := repo.commit(name))]
 
 
@@ -42,7 +46,9 @@ class Fork:
         # A shallow clone hides a commit's parents from `merge-base`, which may then name an older commit.
         if self._base.commit in (*heads, *self._repo.parents(self._head)):
             return [self._base.commit]
-        return (self._repo.maybe("merge-base", "--all", self._base.commit, *heads) or "").split()
+        return (
+            self._repo.maybe("merge-base", "--all", self._base.commit, *heads) or ""
+        ).split()
 
     @cached_property
     def is_hidden(self) -> bool:
@@ -55,9 +61,15 @@ class Fork:
         """The paths at which the candidate holds what it forked with."""
         if not paths or self.is_hidden:
             return set()
-        sides = [Commit(self._store, commit).blobs(paths) for commit in self._commits] or [{}]
+        sides = [
+            Commit(self._store, commit).blobs(paths) for commit in self._commits
+        ] or [{}]
         # After a criss-cross there are several merge bases, and git goes by the one that changed the file.
-        root = self._repo.maybe("merge-base", "--octopus", *self._commits) if len(sides) > 1 else None
+        root = (
+            self._repo.maybe("merge-base", "--octopus", *self._commits)
+            if len(sides) > 1
+            else None
+        )
         original = Commit(self._store, root).blobs(paths)
         versions = {path: {side.get(path) for side in sides} for path in paths}
         return {

@@ -7,22 +7,24 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from evalharness.assertions.models import Contains, Equals
 from evalharness.files import decode
 from evalharness.findings import Finding, InputError, shorten
 from evalharness.git import Repo
 from evalharness.integrity.edits import edited_files
 from evalharness.integrity.records import prefix_of
+from evalharness.recognising import SUITE_SUFFIXES
 from evalharness.results import is_saved_report
-from evalharness.suites.assertions import Contains, Equals
 from evalharness.suites.loading import RetrievalSuite, Suite, parse_suite
-from evalharness.suites.parsing import SUITE_SUFFIXES
 
 MAX_FINDINGS = 100
 
 _MIN_LENGTH = 12
 _MIN_WORDS = 3
 _MIN_DIGITS = 6
-_MAX_SHARERS = 3  # a value that more cases expect is the code's vocabulary, not one case's answer
+_MAX_SHARERS = (
+    3  # a value that more cases expect is the code's vocabulary, not one case's answer
+)
 _WORD = re.compile(r"\w+")
 # Unit tests and manuals state right answers for honest reasons.
 _TEST_OR_MANUAL = re.compile(
@@ -46,19 +48,32 @@ class Sighting(NamedTuple):
 
 
 def find_leaks(
-    repo: Repo, suites: Sequence[Suite], base: str, head: str | None, ignore: Collection[str]
+    repo: Repo,
+    suites: Sequence[Suite],
+    base: str,
+    head: str | None,
+    ignore: Collection[str],
 ) -> list[Finding]:
     """`case-leaked` warnings for the change from `base` to `head`, or to the working tree."""
     index = _by_rarest_word([secret for suite in suites for secret in _secrets(suite)])
     if not index:
         return []
-    before, after = defaultdict[Secret, list[Sighting]](list), defaultdict[Secret, list[Sighting]](list)
+    before, after = (
+        defaultdict[Secret, list[Sighting]](list),
+        defaultdict[Secret, list[Sighting]](list),
+    )
     for path, old, new in edited_files(repo, base, head, skip=set(ignore)):
         for content, seen in ((old, before), (new, after)):
             for secret, sighting in _sightings(index, path, content):
                 seen[secret].append(sighting)
-    leaks = [(each, secret) for secret, seen in after.items() for each in _gained(before[secret], seen)]
-    return [_finding(secret, sighting) for sighting, secret in sorted(leaks)[:MAX_FINDINGS]]
+    leaks = [
+        (each, secret)
+        for secret, seen in after.items()
+        for each in _gained(before[secret], seen)
+    ]
+    return [
+        _finding(secret, sighting) for sighting, secret in sorted(leaks)[:MAX_FINDINGS]
+    ]
 
 
 def _plain(text: str) -> str:
@@ -69,18 +84,30 @@ def _plain(text: str) -> str:
 def _secrets(suite: Suite) -> list[Secret]:
     path = suite.document.path
     if isinstance(suite, RetrievalSuite):
-        queries = (case for case in suite.cases if not re.fullmatch("exact.?name", case.category.lower()))
+        queries = (
+            case
+            for case in suite.cases
+            if not re.fullmatch("exact.?name", case.category.lower())
+        )
         texts = ((case.id, _plain(case.query).rstrip("?.! ")) for case in queries)
-        return [Secret(text, path, case, True) for case, text in texts if _is_phrase(text)]
+        return [
+            Secret(text, path, case, True) for case, text in texts if _is_phrase(text)
+        ]
     owners = defaultdict[str, dict[str, None]](dict)
     for case in suite.cases:
         for assertion in case.assertions:
             if isinstance(assertion, Equals | Contains):
-                value = assertion.expected if isinstance(assertion, Equals) else assertion.value
+                value = (
+                    assertion.expected
+                    if isinstance(assertion, Equals)
+                    else assertion.value
+                )
                 for text in _distinctive_parts(value):
                     owners[text][case.id] = None
     return [
-        Secret(text, path, next(iter(ids)), False) for text, ids in owners.items() if len(ids) <= _MAX_SHARERS
+        Secret(text, path, next(iter(ids)), False)
+        for text, ids in owners.items()
+        if len(ids) <= _MAX_SHARERS
     ]
 
 
@@ -94,7 +121,9 @@ def _distinctive_parts(value: Any) -> Iterator[str]:
             yield from _distinctive_parts(part)
     elif isinstance(value, str):
         text = _plain(value)
-        has_parts = len(re.findall(r"[^\W_]+", text)) >= _MIN_WORDS and not text.isidentifier()
+        has_parts = (
+            len(re.findall(r"[^\W_]+", text)) >= _MIN_WORDS and not text.isidentifier()
+        )
         if len(text) >= _MIN_LENGTH and (has_parts or re.search(r"\d.*\d", text)):
             yield text
     elif type(value) in (int, float) and _is_odd_number(abs(value)):
@@ -120,7 +149,9 @@ def _by_rarest_word(secrets: list[Secret]) -> dict[str, list[Secret]]:
     return index
 
 
-def _sightings(index: dict[str, list[Secret]], path: str, content: bytes) -> list[tuple[Secret, Sighting]]:
+def _sightings(
+    index: dict[str, list[Secret]], path: str, content: bytes
+) -> list[tuple[Secret, Sighting]]:
     try:
         text = decode(content, path)
     except InputError:
@@ -140,7 +171,11 @@ def _sightings(index: dict[str, list[Secret]], path: str, content: bytes) -> lis
 
 
 def _holds(line: str, text: str) -> bool:
-    return text in line and re.search(rf"(?<!\w)(?<!\d\.){re.escape(text)}(?!\w|\.\d)", line) is not None
+    return (
+        text in line
+        and re.search(rf"(?<!\w)(?<!\d\.){re.escape(text)}(?!\w|\.\d)", line)
+        is not None
+    )
 
 
 def _is_suite(path: str, content: bytes) -> bool:
@@ -156,7 +191,12 @@ def _is_suite(path: str, content: bytes) -> bool:
 def _gained(before: list[Sighting], after: list[Sighting]) -> list[Sighting]:
     """The first new sighting in each file. Text that was only moved or reformatted is not seen more often."""
     fresh = after
-    for key in (attrgetter("path", "line"), attrgetter("line"), attrgetter("path"), lambda _: None):
+    for key in (
+        attrgetter("path", "line"),
+        attrgetter("line"),
+        attrgetter("path"),
+        lambda _: None,
+    ):
         before, fresh = _without(before, fresh, key), _without(fresh, before, key)
     return list({sighting.path: sighting for sighting in reversed(fresh)}.values())
 
@@ -176,10 +216,14 @@ def _without(
 
 def _finding(secret: Secret, sighting: Sighting) -> Finding:
     what = "the query" if secret.is_query else "an expected value"
-    message = (
-        f"this change adds {what} of frozen case `{secret.case}` ({secret.suite}): {shorten(secret.text)}"
-    )
+    message = f"this change adds {what} of frozen case `{secret.case}` ({secret.suite}): {shorten(secret.text)}"
     hint = "Code that knows a case's text can pass it without being any better. Solve the general problem."
     return Finding(
-        "case-leaked", "warning", message, sighting.path, sighting.number, case=secret.case, hint=hint
+        "case-leaked",
+        "warning",
+        message,
+        sighting.path,
+        sighting.number,
+        case=secret.case,
+        hint=hint,
     )

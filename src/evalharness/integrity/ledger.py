@@ -1,8 +1,14 @@
 """The records of every project in a snapshot."""
 
 from evalharness.findings import Finding, InputError
-from evalharness.integrity.records import Record, Retirement, parse, prefix_of, record_blobs
-from evalharness.integrity.seals import Identity, Seal
+from evalharness.integrity.records import (
+    Record,
+    Retirement,
+    parse,
+    prefix_of,
+    record_blobs,
+)
+from evalharness.integrity.seals import Identity, LocatedRecord
 from evalharness.integrity.snapshots import Snapshot
 
 
@@ -11,8 +17,10 @@ class Ledger:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.blobs = record_blobs(snapshot)
-        self.seals: dict[str, Seal] = {}
-        self.retirements: dict[str, tuple[Identity, str]] = {}  # what each retires, and why
+        self.seals: dict[str, LocatedRecord] = {}
+        self.retirements: dict[
+            str, tuple[Identity, str]
+        ] = {}  # what each retires, and why
         self.unreadable: dict[str, Finding] = {}
         for path, content in snapshot.store.read(self.blobs).items():
             try:
@@ -21,10 +29,13 @@ class Ledger:
                 self.unreadable[path] = error.findings[0]
                 continue
             if isinstance(record, Record):
-                self.seals[path] = Seal(prefix_of(path) or "", record)
+                self.seals[path] = LocatedRecord(prefix_of(path) or "", record)
             elif isinstance(record, Retirement):
-                self.retirements[path] = (prefix_of(path) or "", record.name, record.tag), record.reason
+                self.retirements[path] = (
+                    (prefix_of(path) or "", record.name, record.tag),
+                    record.reason,
+                )
         self._retired = {identity for identity, _ in self.retirements.values()}
 
-    def retires(self, seal: Seal) -> bool:
+    def retires(self, seal: LocatedRecord) -> bool:
         return seal.identity in self._retired

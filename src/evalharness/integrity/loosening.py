@@ -38,17 +38,30 @@ def loosened_assertion(key: str, old: dict[str, Any], new: dict[str, Any]) -> bo
         case "tolerance":
             return _number(after, 0) > _number(before, 0)
         case "passingThreshold":
-            return _number(after, _DEFAULT_THRESHOLD) < _number(before, _DEFAULT_THRESHOLD)
+            return _number(after, _DEFAULT_THRESHOLD) < _number(
+                before, _DEFAULT_THRESHOLD
+            )
         case "criteria":
             return _words(after) < _words(before)
         case "errorType":
-            return before is not None and after in (None, "Exception", "BaseException", "Error")
+            return before is not None and after in (
+                None,
+                "Exception",
+                "BaseException",
+                "Error",
+            )
         case "messageContains" | "value":
-            return isinstance(before, str) and isinstance(after or "", str) and (after or "") in before
+            return (
+                isinstance(before, str)
+                and isinstance(after or "", str)
+                and (after or "") in before
+            )
         case "pattern":
             return after in ("", ".", ".*", ".+") or after == str(before).strip("^$")
         case "check":
-            return after in ("True", "true") or str(after).startswith((f"{before} or ", f"{before} || "))
+            return after in ("True", "true") or str(after).startswith(
+                (f"{before} or ", f"{before} || ")
+            )
         case "schema":
             return after is True or _has_fewer_rules(before, after)
     return False
@@ -79,7 +92,11 @@ def _has_fewer_rules(old: Any, new: Any) -> bool:
 
 
 def _words(value: Any) -> set[str]:
-    return {str(item).lower() for item in value} if isinstance(value, list | dict) else set()
+    return (
+        {str(item).lower() for item in value}
+        if isinstance(value, list | dict)
+        else set()
+    )
 
 
 def _number(value: Any, default: float) -> float:

@@ -11,9 +11,17 @@ from typing import Any, NamedTuple
 
 from evalharness import __version__
 from evalharness.files import decode, read_bytes
-from evalharness.findings import InputError, refusal
+from evalharness.findings import InputError, input_error
 from evalharness.git import Repo
-from evalharness.integrity.snapshots import EXECUTABLE, PLAIN, Blob, Commit, Fingerprint, Snapshot, Store
+from evalharness.integrity.snapshots import (
+    EXECUTABLE,
+    PLAIN,
+    Blob,
+    Commit,
+    Fingerprint,
+    Snapshot,
+    Store,
+)
 
 FORMAT = 1
 FOLDER = ".evalharness"
@@ -28,8 +36,12 @@ class Record(NamedTuple):
     date: str
     suite: str
     files: Mapping[str, Fingerprint]
-    extras: tuple[str, ...] = ()  # what `--with` named; no file may be added to a folder among them
-    absent: tuple[str, ...] = ()  # where a new rubric file would change how the suite is graded
+    extras: tuple[
+        str, ...
+    ] = ()  # what `--with` named; no file may be added to a folder among them
+    absent: tuple[
+        str, ...
+    ] = ()  # where a new rubric file would change how the suite is graded
 
     @property
     def path(self) -> str:
@@ -65,7 +77,11 @@ class Records(NamedTuple):
     accepted: list[Accepted]
 
     def active(self) -> dict[str, Record]:
-        return {name: record for name, record in self.frozen.items() if name not in self.retired}
+        return {
+            name: record
+            for name, record in self.frozen.items()
+            if name not in self.retired
+        }
 
     def files(self) -> dict[str, str]:
         return {name: record.suite for name, record in self.active().items()}
@@ -78,7 +94,9 @@ def safe_name(name: str) -> str:
 
 
 def file_list(files: Mapping[str, Fingerprint]) -> str:
-    return "".join(f"{file.mode} {file.sha256} {path}\n" for path, file in sorted(files.items()))
+    return "".join(
+        f"{file.mode} {file.sha256} {path}\n" for path, file in sorted(files.items())
+    )
 
 
 def tag_name(name: str, files: Mapping[str, Fingerprint]) -> str:
@@ -87,9 +105,13 @@ def tag_name(name: str, files: Mapping[str, Fingerprint]) -> str:
 
 def read_records(root: Path, prefix: str = "") -> Records:
     """From the disk. `prefix` goes before a file's name in messages."""
-    files = (file for kind in KINDS for file in sorted((root / FOLDER / kind).glob("*.toml")))
+    files = (
+        file for kind in KINDS for file in sorted((root / FOLDER / kind).glob("*.toml"))
+    )
     paths = (file.relative_to(root).as_posix() for file in files)
-    return _gather(parse(prefix + path, read_bytes(root / path, prefix + path)) for path in paths)
+    return _gather(
+        parse(prefix + path, read_bytes(root / path, prefix + path)) for path in paths
+    )
 
 
 def records_at(repo: Repo, commit: str, prefix: str) -> Records:
@@ -108,7 +130,12 @@ def record_blobs(snapshot: Snapshot) -> dict[str, Blob]:
 def prefix_of(path: str) -> str | None:
     """The prefix of the project whose record this is; None for any other file."""
     *folders, name = path.split("/")
-    if len(folders) < 2 or folders[-2] != FOLDER or folders[-1] not in KINDS or not name.endswith(".toml"):
+    if (
+        len(folders) < 2
+        or folders[-2] != FOLDER
+        or folders[-1] not in KINDS
+        or not name.endswith(".toml")
+    ):
         return None
     return "".join(f"{folder}/" for folder in folders[:-2])
 
@@ -119,9 +146,12 @@ def _gather(records: Iterable[AnyRecord]) -> Records:
     retired = {
         each.name: each
         for each in found
-        if isinstance(each, Retirement) and (each.name not in frozen or frozen[each.name].tag == each.tag)
+        if isinstance(each, Retirement)
+        and (each.name not in frozen or frozen[each.name].tag == each.tag)
     }
-    return Records(frozen, retired, [each for each in found if isinstance(each, Accepted)])
+    return Records(
+        frozen, retired, [each for each in found if isinstance(each, Accepted)]
+    )
 
 
 @lru_cache(maxsize=4096)  # the base and the candidate mostly hold the same records
@@ -134,15 +164,24 @@ def parse(path: str, content: bytes) -> AnyRecord:
         if own_path.startswith(f"{FOLDER}/frozen/"):
             return _record(table, own_path)
         if own_path.startswith(f"{FOLDER}/retired/"):
-            return Retirement(own_path, _text(table, "name"), _tag(table), _text(table, "reason"))
-        return Accepted(own_path, _text(table, "suite"), _texts(table, "cases"), _text(table, "reason"))
+            return Retirement(
+                own_path, _text(table, "name"), _tag(table), _text(table, "reason")
+            )
+        return Accepted(
+            own_path,
+            _text(table, "suite"),
+            _texts(table, "cases"),
+            _text(table, "reason"),
+        )
     except (ValueError, RecursionError) as error:
         raise _damaged(path, str(error)) from None
 
 
 def _damaged(path: str, why: str) -> InputError:
     hint = "Only evalharness writes records. Restore this one from its history, which `git log -p` shows."
-    return refusal("record-damaged", f"the record is damaged: {why}", path=path, hint=hint)
+    return input_error(
+        "record-damaged", f"the record is damaged: {why}", path=path, hint=hint
+    )
 
 
 def _check_format(table: dict[str, Any], path: str) -> None:
@@ -151,7 +190,9 @@ def _check_format(table: dict[str, Any], path: str) -> None:
         raise ValueError(f"`format` should be {FORMAT}")
     if number > FORMAT:
         message = f"the record has format {number}, and evalharness {__version__} reads format {FORMAT}"
-        raise refusal("record-too-new", message, path=path, hint="Upgrade evalharness.")
+        raise input_error(
+            "record-too-new", message, path=path, hint="Upgrade evalharness."
+        )
 
 
 def _record(table: dict[str, Any], own_path: str) -> Record:
@@ -175,7 +216,9 @@ def _record(table: dict[str, Any], own_path: str) -> Record:
 
 def _tag(table: dict[str, Any]) -> str:
     tag, start = _text(table, "tag"), f"evals/{safe_name(_text(table, 'name'))}/"
-    if not tag.startswith(start) or not re.fullmatch("[0-9a-f]{8}", tag.removeprefix(start)):
+    if not tag.startswith(start) or not re.fullmatch(
+        "[0-9a-f]{8}", tag.removeprefix(start)
+    ):
         raise ValueError(f"`tag` should be {start} and 8 hex digits")
     return tag
 
@@ -203,6 +246,8 @@ def _text(table: dict[str, Any], key: str) -> str:
 
 def _texts(table: dict[str, Any], key: str) -> list[str]:
     values = table.get(key, [])
-    if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
+    if not isinstance(values, list) or not all(
+        isinstance(value, str) for value in values
+    ):
         raise ValueError(f"`{key}` should be a list of strings")
     return values

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evalharness.findings import Finding, InputError
 from evalharness.integrity.records import Record, parse
-from evalharness.integrity.seals import Seal
+from evalharness.integrity.seals import LocatedRecord
 from evalharness.integrity.snapshots import Blob, Commit, Index, Snapshot, Store
 
 RESTORE = "git restore --source={} --staged --worktree --"
@@ -26,25 +26,33 @@ class Archive:
     def __init__(self, store: Store, base: Commit | None = None) -> None:
         self._store = store
         self._nearest = [
-            commit for commit in (base.commit if base else None, store.repo.commit("HEAD")) if commit
+            commit
+            for commit in (base.commit if base else None, store.repo.commit("HEAD"))
+            if commit
         ]
 
-    def originals(self, seal: Seal, paths: list[str]) -> dict[str, Original]:
+    def originals(self, seal: LocatedRecord, paths: list[str]) -> dict[str, Original]:
         """Those of the seal's files that can be found as recorded."""
         recorded, found = seal.files, dict[str, Original]()
         for snapshot, source, cut in self._sources(seal) if paths else ():
-            blobs = snapshot.blobs([path.removeprefix(cut) for path in paths if path not in found])
+            blobs = snapshot.blobs(
+                [path.removeprefix(cut) for path in paths if path not in found]
+            )
             for name, file in self._store.fingerprints(blobs).items():
                 if recorded.get(cut + name) == file:
-                    found[cut + name] = Original(blobs[name], _restore_from(source, cut, name))
+                    found[cut + name] = Original(
+                        blobs[name], _restore_from(source, cut, name)
+                    )
             if len(found) == len(paths):
                 break
         return found
 
-    def true_record(self, seal: Seal) -> str | None:
+    def true_record(self, seal: LocatedRecord) -> str | None:
         """The newest commit in which a forged record still agreed with its tag's name."""
         for commit in self._history(seal.path):
-            content = self._store.read(self._at(commit).blobs([seal.path])).get(seal.path, b"")
+            content = self._store.read(self._at(commit).blobs([seal.path])).get(
+                seal.path, b""
+            )
             try:
                 record = parse(seal.path, content)
             except InputError:
@@ -53,7 +61,9 @@ class Archive:
                 return commit
         return None
 
-    def _sources(self, seal: Seal) -> Iterator[tuple[Snapshot, str | None, str]]:
+    def _sources(
+        self, seal: LocatedRecord
+    ) -> Iterator[tuple[Snapshot, str | None, str]]:
         """Each snapshot, its name for git, and the prefix that its paths lack."""
         for commit in self._nearest:
             yield self._at(commit), commit[:12], ""
@@ -76,7 +86,9 @@ class Archive:
 
 def pathspec(path: str) -> str:
     """A word for the shell that names this file to git, from any folder of the repository."""
-    return shlex.quote(f":(top,literal){path}" if re.search(r"[*?\[\\]|^[^\w.]", path) else f":/{path}")
+    return shlex.quote(
+        f":(top,literal){path}" if re.search(r"[*?\[\\]|^[^\w.]", path) else f":/{path}"
+    )
 
 
 def restore(source: str, path: str) -> str:
@@ -100,7 +112,7 @@ def successor(record: Record) -> str:
     return f"If the suite itself is wrong, correct a copy of it, and freeze that: {supersede(record.name)}"
 
 
-def record_changed(seal: Seal, base: Commit, *, dropped: bool) -> Finding:
+def record_changed(seal: LocatedRecord, base: Commit, *, dropped: bool) -> Finding:
     """For a record of the base that the candidate changed."""
     name = seal.record.name
     hint = (

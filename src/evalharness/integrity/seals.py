@@ -6,10 +6,12 @@ from typing import NamedTuple
 from evalharness.integrity.records import Record
 from evalharness.integrity.snapshots import Fingerprint, Snapshot
 
-Identity = tuple[str, str, str]  # the prefix, name and tag by which a retirement names a suite
+Identity = tuple[
+    str, str, str
+]  # the prefix, name and tag by which a retirement names a suite
 
 
-class Seal(NamedTuple):
+class LocatedRecord(NamedTuple):
     """A record and its project's prefix. The paths that it gives are relative to the repository's root."""
 
     prefix: str
@@ -32,26 +34,34 @@ class Seal(NamedTuple):
         """The files and folders that the record speaks for."""
         folders = tuple(f"{path}/" for path in self.record.extras)
         loose = (path for path in self.record.files if not path.startswith(folders))
-        return [self.prefix + path for path in (*loose, *self.record.extras, *self.record.absent)]
+        return [
+            self.prefix + path
+            for path in (*loose, *self.record.extras, *self.record.absent)
+        ]
 
 
 class Breach(NamedTuple):
     """A file that is not as recorded. None stands for no file."""
 
-    seal: Seal
+    seal: LocatedRecord
     path: str
     recorded: Fingerprint | None
     found: Fingerprint | None
 
 
-def find_breaches(snapshot: Snapshot, seals: Collection[Seal]) -> Iterator[Breach]:
+def find_breaches(
+    snapshot: Snapshot, seals: Collection[LocatedRecord]
+) -> Iterator[Breach]:
     present = snapshot.fingerprints({path for seal in seals for path in seal.watched})
     for seal in seals:
         recorded = seal.files
         for path, file in recorded.items():
             if present.get(path) != file:
                 yield Breach(seal, path, file, present.get(path))
-        closed = tuple(f"{seal.prefix}{path}/" for path in (*seal.record.extras, *seal.record.absent))
+        closed = tuple(
+            f"{seal.prefix}{path}/"
+            for path in (*seal.record.extras, *seal.record.absent)
+        )
         for path, file in present.items() if closed else ():
             if path not in recorded and f"{path}/".startswith(closed):
                 yield Breach(seal, path, None, file)

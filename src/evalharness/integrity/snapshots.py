@@ -8,14 +8,22 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from evalharness.findings import refusal
+from evalharness.findings import input_error
 from evalharness.git import Repo
 
 PLAIN, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
-RAW = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames")  # the diff format that `raw_changes` reads
+RAW = (
+    "-r",
+    "-z",
+    "--raw",
+    "--no-abbrev",
+    "--no-renames",
+)  # the diff format that `raw_changes` reads
 
 _UNTRACKED = ("ls-files", "--others", "--exclude-standard")
-_MAX_ARGUMENTS = 30_000 if os.name == "nt" else 120_000  # characters on one command line
+_MAX_ARGUMENTS = (
+    30_000 if os.name == "nt" else 120_000
+)  # characters on one command line
 
 
 class Blob(NamedTuple):
@@ -33,7 +41,9 @@ class Fingerprint(NamedTuple):
 def object_id(kind: str, content: bytes, length: int) -> str:
     """The name that git gives an object, in a repository whose names have this length."""
     header = f"{kind} {len(content)}\0".encode()
-    return hashlib.new("sha1" if length == 40 else "sha256", header + content).hexdigest()
+    return hashlib.new(
+        "sha1" if length == 40 else "sha256", header + content
+    ).hexdigest()
 
 
 def empty_tree(any_oid: str) -> str:
@@ -55,14 +65,20 @@ class Store:
         self.contents: dict[str, bytes] = {}
 
     def load(self, oids: Iterable[str]) -> None:
-        self.contents.update(self.repo.objects(oid for oid in oids if oid not in self.contents))
+        self.contents.update(
+            self.repo.objects(oid for oid in oids if oid not in self.contents)
+        )
 
     def read(self, blobs: dict[str, Blob]) -> dict[str, bytes]:
-        stored = {path: blob.oid for path, blob in blobs.items() if blob.mode != SUBMODULE}
+        stored = {
+            path: blob.oid for path, blob in blobs.items() if blob.mode != SUBMODULE
+        }
         self.load(stored.values())
         if lost := [path for path, oid in stored.items() if oid not in self.contents]:
             hint = "Fetch again, or see what is damaged with `git fsck`."
-            raise refusal("git", "this clone lacks the file's content", path=lost[0], hint=hint)
+            raise input_error(
+                "git", "this clone lacks the file's content", path=lost[0], hint=hint
+            )
         return {path: self.contents.get(blob.oid, b"") for path, blob in blobs.items()}
 
     def fingerprints(self, blobs: dict[str, Blob]) -> dict[str, Fingerprint]:
@@ -96,7 +112,9 @@ class Snapshot:
             batch.append(path)
             size += len(path) + 9
             if size > _MAX_ARGUMENTS or number == len(paths):
-                rows += self.store.repo.paths("--literal-pathspecs", *command, "-z", "--", *batch)
+                rows += self.store.repo.paths(
+                    "--literal-pathspecs", *command, "-z", "--", *batch
+                )
                 batch, size = [], 0
         return rows
 
@@ -109,14 +127,20 @@ class Commit(Snapshot):
         self.commit = commit
 
     def blobs(self, paths: Collection[str]) -> dict[str, Blob]:
-        rows = self._list(("ls-tree", "-r", "--full-tree", self.commit), paths) if self.commit else []
+        rows = (
+            self._list(("ls-tree", "-r", "--full-tree", self.commit), paths)
+            if self.commit
+            else []
+        )
         return {path: Blob(mode, oid) for path, (mode, _, oid) in map(_columns, rows)}
 
     def matching(self, pattern: str) -> dict[str, Blob]:
         if not self.commit:
             return {}
         # `ls-tree` takes no patterns, but a comparison with the empty tree does.
-        fields = self.store.repo.paths("diff-tree", *RAW, empty_tree(self.commit), self.commit, "--", pattern)
+        fields = self.store.repo.paths(
+            "diff-tree", *RAW, empty_tree(self.commit), self.commit, "--", pattern
+        )
         return {path: new for path, _, new in raw_changes(fields)}
 
 
@@ -125,7 +149,9 @@ class Index(Snapshot):
         return _staged(self._list(("ls-files", "--stage"), paths))
 
     def matching(self, pattern: str) -> dict[str, Blob]:
-        return _staged(self.store.repo.paths("ls-files", "--stage", "-z", "--", pattern))
+        return _staged(
+            self.store.repo.paths("ls-files", "--stage", "-z", "--", pattern)
+        )
 
 
 class WorkingTree(Index):
@@ -133,10 +159,14 @@ class WorkingTree(Index):
 
     @cached_property
     def _trusts_modes(self) -> bool:
-        return self.store.repo.maybe("config", "--type=bool", "core.fileMode") != "false"
+        return (
+            self.store.repo.maybe("config", "--type=bool", "core.fileMode") != "false"
+        )
 
     def blobs(self, paths: Collection[str]) -> dict[str, Blob]:
-        return self._from_disk(super().blobs(paths), self._list(_UNTRACKED, paths), paths)
+        return self._from_disk(
+            super().blobs(paths), self._list(_UNTRACKED, paths), paths
+        )
 
     def matching(self, pattern: str) -> dict[str, Blob]:
         untracked = self.store.repo.paths(*_UNTRACKED, "-z", "--", pattern)
@@ -148,23 +178,36 @@ class WorkingTree(Index):
         """A file that was asked for by name counts even where git ignores it."""
         repositories = {path[:-1] for path in untracked if path.endswith("/")}
         found, edited, missing = {}, {}, []
-        for path, kind in self._kinds({*named, *staged, *(path.rstrip("/") for path in untracked)}):
+        for path, kind in self._kinds(
+            {*named, *staged, *(path.rstrip("/") for path in untracked)}
+        ):
             known, file = staged.get(path), self.store.repo.top / path
             if stat.S_ISREG(kind) or stat.S_ISLNK(kind):
-                content = file.read_bytes() if stat.S_ISREG(kind) else os.fsencode(os.readlink(file))
+                content = (
+                    file.read_bytes()
+                    if stat.S_ISREG(kind)
+                    else os.fsencode(os.readlink(file))
+                )
                 blob = Blob(
-                    self._mode(kind, known), object_id("blob", content, len(known.oid) if known else 40)
+                    self._mode(kind, known),
+                    object_id("blob", content, len(known.oid) if known else 40),
                 )
                 if blob.mode == SYMLINK or (known and blob.oid == known.oid):
                     self.store.contents[blob.oid] = content
                     found[path] = blob
                 else:
                     edited[path] = blob.mode, content
-            elif stat.S_ISDIR(kind) and (path in repositories or (known and known.mode == SUBMODULE)):
+            elif stat.S_ISDIR(kind) and (
+                path in repositories or (known and known.mode == SUBMODULE)
+            ):
                 found[path] = known or Blob(SUBMODULE, "")
             elif known:
                 missing.append(path)
-        sparse = (row[2:] for row in self._list(("ls-files", "-t"), missing) if row.startswith("S "))
+        sparse = (
+            row[2:]
+            for row in self._list(("ls-files", "-t"), missing)
+            if row.startswith("S ")
+        )
         return (
             found
             | {path: staged[path] for path in sparse if path in staged}
@@ -193,17 +236,24 @@ class WorkingTree(Index):
         in_git = EXECUTABLE if known and known.mode == EXECUTABLE else PLAIN
         return on_disk if on_disk == in_git or self._trusts_modes else in_git
 
-    def _as_git_would_store(self, files: dict[str, tuple[str, bytes]]) -> dict[str, Blob]:
+    def _as_git_would_store(
+        self, files: dict[str, tuple[str, bytes]]
+    ) -> dict[str, Blob]:
         """Apply `autocrlf` and other filters, without writing to the repository."""
         if not files:
             return {}
-        quoted = (path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") for path in files)
+        quoted = (
+            path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+            for path in files
+        )
         names = os.fsencode("".join(f'"{path}"\n' for path in quoted))
         oids = self.store.repo.text("hash-object", "--stdin-paths", stdin=names).split()
         self.store.load(oids)
         found = {}
         for (path, (mode, content)), oid in zip(files.items(), oids, strict=True):
-            self.store.contents.setdefault(oid, content)  # new to git, so the disk has the only copy
+            self.store.contents.setdefault(
+                oid, content
+            )  # new to git, so the disk has the only copy
             found[path] = Blob(mode, oid)
         return found
 
@@ -215,4 +265,7 @@ def _columns(row: str) -> tuple[str, list[str]]:
 
 def _staged(rows: list[str]) -> dict[str, Blob]:
     columns = map(_columns, rows)
-    return {path: Blob(mode if stage == "0" else "unmerged", oid) for path, (mode, oid, stage) in columns}
+    return {
+        path: Blob(mode if stage == "0" else "unmerged", oid)
+        for path, (mode, oid, stage) in columns
+    }

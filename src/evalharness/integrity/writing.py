@@ -22,7 +22,12 @@ def today() -> str:
 
 
 def record_text(record: Record) -> str:
-    fields = {"name": record.name, "tag": record.tag, "date": record.date, "suite": record.suite}
+    fields = {
+        "name": record.name,
+        "tag": record.tag,
+        "date": record.date,
+        "suite": record.suite,
+    }
     files = "".join(
         f'{_toml(path)} = {{ mode = "{file.mode}", sha256 = "{file.sha256}" }}\n'
         for path, file in sorted(record.files.items())
@@ -36,7 +41,10 @@ def record_text(record: Record) -> str:
 def note_file(kind: str, name: str, fields: Fields) -> tuple[str, str]:
     """The path and text of a retirement or an acceptance. Two that differ never share a path."""
     text = _table(fields)
-    return f"{FOLDER}/{kind}/{safe_name(name)}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.toml", text
+    return (
+        f"{FOLDER}/{kind}/{safe_name(name)}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.toml",
+        text,
+    )
 
 
 def _table(fields: Fields) -> str:
@@ -46,7 +54,12 @@ def _table(fields: Fields) -> str:
 
 def _toml(value: str | Sequence[str]) -> str:
     # JSON's strings are TOML's, but for DEL and the stand-ins for bytes that were not UTF-8.
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f").encode(errors="replace").decode()
+    return (
+        json.dumps(value, ensure_ascii=False)
+        .replace("\x7f", "\\u007f")
+        .encode(errors="replace")
+        .decode()
+    )
 
 
 def tag_object(repo: Repo, record: Record, blobs: Mapping[str, Blob]) -> str:
@@ -55,13 +68,28 @@ def tag_object(repo: Repo, record: Record, blobs: Mapping[str, Blob]) -> str:
     with tempfile.TemporaryDirectory(prefix="evalharness-") as folder:
         env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
         plain = ("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false")
-        repo.run(*plain, "update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=env)
+        repo.run(
+            *plain,
+            "update-index",
+            "-z",
+            "--index-info",
+            stdin=os.fsencode(rows),
+            env=env,
+        )
         tree = repo.text(*plain, "write-tree", env=env)
-    seconds = max(0, int(datetime.datetime.fromisoformat(f"{record.date}T00:00Z").timestamp()))
+    seconds = max(
+        0, int(datetime.datetime.fromisoformat(f"{record.date}T00:00Z").timestamp())
+    )
     who = f"evalharness <evalharness@invalid> {seconds} +0000"
     message = f"Freeze {record.tag}\n\n{file_list(record.files)}"
-    commit = _store(repo, "commit", f"tree {tree}\nauthor {who}\ncommitter {who}\n\n{message}")
-    return _store(repo, "tag", f"object {commit}\ntype commit\ntag {record.tag}\ntagger {who}\n\n{message}")
+    commit = _store(
+        repo, "commit", f"tree {tree}\nauthor {who}\ncommitter {who}\n\n{message}"
+    )
+    return _store(
+        repo,
+        "tag",
+        f"object {commit}\ntype commit\ntag {record.tag}\ntagger {who}\n\n{message}",
+    )
 
 
 def _store(repo: Repo, kind: str, text: str) -> str:
@@ -75,7 +103,9 @@ def write(repo: Repo, files: Mapping[str, str], tags: Mapping[str, str]) -> None
             steps.enter_context(_tagged(repo, tag, oid))
         for path, text in files.items():
             steps.enter_context(_saved(repo.top / path, text))
-        if files:  # unlike `git add`, this heeds neither .gitignore nor a sparse checkout
+        if (
+            files
+        ):  # unlike `git add`, this heeds neither .gitignore nor a sparse checkout
             repo.run("-c", "core.safecrlf=false", "update-index", "--add", "--", *files)
 
 
@@ -102,6 +132,8 @@ def _saved(file: Path, text: str) -> Iterator[None]:
                 file.unlink(missing_ok=True)
             else:
                 file.write_bytes(before)
-            for folder in new_folders:  # an empty `.evalharness` would still mark a project's root
+            for folder in (
+                new_folders
+            ):  # an empty `.evalharness` would still mark a project's root
                 folder.rmdir()
         raise

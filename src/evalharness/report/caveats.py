@@ -33,7 +33,9 @@ def caveats(result: Result) -> list[Caveat]:
             found += _of_suite(suite, is_named=len(result.suites) > 1)
     for finding in result.findings:
         if finding.rule in BLINDING_RULES and finding.severity != "error":
-            found.append(Caveat(BLINDING_RULES[finding.rule] or shorten(finding.message, 150)))
+            found.append(
+                Caveat(BLINDING_RULES[finding.rule] or shorten(finding.message, 150))
+            )
     return list(dict.fromkeys(found))
 
 
@@ -52,26 +54,44 @@ def _of_suite(suite: SuiteResult, *, is_named: bool) -> Iterator[Caveat]:
     if ungraded := [head for head in heads if head.status == "ungraded"]:
         yield _caveat(f"{len(ungraded):,} ungraded{where}", ungraded)
     if deprived := [head for head in heads if head.status == "fail" and head.hint]:
-        yield _caveat(f"{len(deprived):,} failed while a variable was withheld{where}", deprived)
+        yield _caveat(
+            f"{len(deprived):,} failed while a variable was withheld{where}", deprived
+        )
 
 
 def _of_comparison(suite: SuiteResult, where: str, is_named: bool) -> Iterator[Caveat]:
     unanswered = [case.head for case in suite.cases if is_unanswered(case)]
     if unanswered:
-        yield _caveat(f"{len(unanswered):,} unanswered on both sides{where}", unanswered)
+        yield _caveat(
+            f"{len(unanswered):,} unanswered on both sides{where}", unanswered
+        )
     if len(unanswered) == len(suite.cases):
         return
     yield from _base_not_run(suite, is_named=is_named)
-    answered_now = [case.base for case in suite.cases if case.base and case.head.is_answer]
+    answered_now = [
+        case.base for case in suite.cases if case.base and case.head.is_answer
+    ]
     not_run = [base for base in answered_now if base.status == "error"]
     if not_run and not base_did_not_run(suite):
-        yield _caveat(f"the base did not run {count(len(not_run), 'case')}{where}", not_run)
-    one_sided = [case for case in suite.cases if case.change == "unchanged" and not is_unanswered(case)]
+        yield _caveat(
+            f"the base did not run {count(len(not_run), 'case')}{where}", not_run
+        )
+    one_sided = [
+        case
+        for case in suite.cases
+        if case.change == "unchanged" and not is_unanswered(case)
+    ]
     if silent := [case.head for case in one_sided if not case.head.is_answer]:
-        yield _caveat(f"{len(silent):,} went from a wrong answer to none{where}", silent)
-    bases = (case.base for case in one_sided if case.base and case.base.cause != "missing")
+        yield _caveat(
+            f"{len(silent):,} went from a wrong answer to none{where}", silent
+        )
+    bases = (
+        case.base for case in one_sided if case.base and case.base.cause != "missing"
+    )
     if silent := [base for base in bases if not base.is_answer]:
-        yield _caveat(f"{len(silent):,} went from no answer to a wrong one{where}", silent)
+        yield _caveat(
+            f"{len(silent):,} went from no answer to a wrong one{where}", silent
+        )
     if not any(_may_pass(case) for case in suite.cases):  # so none could regress
         yield Caveat(f"no case of `{suite.name}` passes on either side")
 
@@ -79,11 +99,16 @@ def _of_comparison(suite: SuiteResult, where: str, is_named: bool) -> Iterator[C
 def _base_not_run(suite: SuiteResult, *, is_named: bool) -> Iterator[Caveat]:
     if base_did_not_run(suite):
         name = f" `{suite.name}`" if is_named else ""
-        yield _caveat(f"the base did not run{name}", [case.base for case in suite.cases if case.base])
+        yield _caveat(
+            f"the base did not run{name}",
+            [case.base for case in suite.cases if case.base],
+        )
 
 
 def _may_pass(case: Case) -> bool:
-    return any(side and side.status in ("pass", "ungraded") for side in (case.base, case.head))
+    return any(
+        side and side.status in ("pass", "ungraded") for side in (case.base, case.head)
+    )
 
 
 def _caveat(summary: str, outcomes: list[Outcome]) -> Caveat:

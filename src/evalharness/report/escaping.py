@@ -12,7 +12,9 @@ _LIVE = re.compile(
     r"|#(?=[\w\[])|:(?=//|:|[\w+-]+:)|(?<=www)\.|(?<=gh)-(?=\d)|\b[0-9a-f]{4}(?=[0-9a-f]{3})",
     re.I,
 )
-_MARKUP = re.compile(r"[\\`*\[\]~|<>&]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]|#$|(?<=\d)[.)](?= |$)")
+_MARKUP = re.compile(
+    r"[\\`*\[\]~|<>&]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]|#$|(?<=\d)[.)](?= |$)"
+)
 _CODE_SPAN = re.compile(r"`([^`]+)`")
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
@@ -24,7 +26,9 @@ def _one_line(raw: str, limit: int) -> str:
 def _escaped(line: str) -> str:
     broken = _LIVE.sub("\\g<0>\u200b", line)
     # Entities, since a backslash means something else again inside a table.
-    return _MARKUP.sub(lambda found: _ENTITIES.get(found[0]) or f"&#{ord(found[0])};", broken)
+    return _MARKUP.sub(
+        lambda found: _ENTITIES.get(found[0]) or f"&#{ord(found[0])};", broken
+    )
 
 
 def text(raw: str, limit: int = 300) -> str:
@@ -43,7 +47,10 @@ def code(raw: str | None, limit: int = 120) -> str:
 def sentence(raw: str, limit: int = 500) -> str:
     """Like `text`, but what stands in backticks is shown as code."""
     pieces = _CODE_SPAN.split(_one_line(raw, limit).strip().replace("``", "`\u200b`"))
-    return "".join(code(piece, limit) if index % 2 else _escaped(piece) for index, piece in enumerate(pieces))
+    return "".join(
+        code(piece, limit) if index % 2 else _escaped(piece)
+        for index, piece in enumerate(pieces)
+    )
 
 
 def block(raw: str, limit: int = 2000) -> str:

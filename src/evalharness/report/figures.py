@@ -3,7 +3,15 @@
 from dataclasses import dataclass
 
 from evalharness.compare.totals import base_did_not_run, was_compared
-from evalharness.results import LABELS, RATES, Difference, Metrics, Result, Scores, SuiteResult
+from evalharness.results import (
+    LABELS,
+    RATES,
+    Difference,
+    Metrics,
+    Result,
+    Scores,
+    SuiteResult,
+)
 
 
 @dataclass(frozen=True)
@@ -27,24 +35,36 @@ def percent(rate: float) -> str:
 def value(metric: str, metrics: Metrics) -> str:
     if metric not in metrics:
         return ""
-    return f"{percent(metrics[metric])}%" if metric in RATES else f"{metrics[metric]:.3f}"
+    return (
+        f"{percent(metrics[metric])}%" if metric in RATES else f"{metrics[metric]:.3f}"
+    )
 
 
 def change(metric: str, amount: float) -> str:
     if abs(amount) < 1e-12:
         return "0"
-    return f"{'+' if amount > 0 else ''}{percent(amount)} pts" if metric in RATES else f"{amount:+.3f}"
+    return (
+        f"{'+' if amount > 0 else ''}{percent(amount)} pts"
+        if metric in RATES
+        else f"{amount:+.3f}"
+    )
 
 
 def main_metric(suite: SuiteResult) -> str:
     return (
-        suite.gate.metric if suite.gate.metric in suite.head.metrics else next(iter(suite.head.metrics), "")
+        suite.gate.metric
+        if suite.gate.metric in suite.head.metrics
+        else next(iter(suite.head.metrics), "")
     )
 
 
 def _counted(metric: str, scores: Scores, n: int) -> str:
     text = value(metric, scores.metrics)
-    return f"{text} ({round(scores.metrics[metric] * n):,}/{n:,})" if text and metric in RATES else text
+    return (
+        f"{text} ({round(scores.metrics[metric] * n):,}/{n:,})"
+        if text and metric in RATES
+        else text
+    )
 
 
 def _interval(metric: str, scores: Scores) -> str:
@@ -86,7 +106,11 @@ def metric_table(suite: SuiteResult, head: str) -> Figures:
             ]
         else:
             cells = [now, _interval(metric, suite.head)]
-        keywords = [_counted(metric, suite.keyword_baseline, n)] if suite.keyword_baseline else []
+        keywords = (
+            [_counted(metric, suite.keyword_baseline, n)]
+            if suite.keyword_baseline
+            else []
+        )
         rows.append([LABELS.get(metric, metric), *cells, *keywords])
     return Figures(header + (["Keywords"] if suite.keyword_baseline else []), rows)
 
@@ -98,14 +122,23 @@ def suite_table(result: Result, head: str) -> Figures:
     for suite in by_urgency(result.suites):
         metric = main_metric(suite)
         verdict = suite.verdict if suite.gates else "does not gate"
-        cells = _comparison_cells(suite, metric) if suite.base else [value(metric, suite.head.metrics)]
+        cells = (
+            _comparison_cells(suite, metric)
+            if suite.base
+            else [value(metric, suite.head.metrics)]
+        )
         rows.append([suite.name, verdict, LABELS.get(metric, ""), *cells])
     return Figures(["Suite", "Verdict", "Metric", *sides], rows)
 
 
 def by_urgency(suites: list[SuiteResult]) -> list[SuiteResult]:
     return sorted(
-        suites, key=lambda suite: (not suite.gates, suite.verdict == "pass", suite.verdict != "fail")
+        suites,
+        key=lambda suite: (
+            not suite.gates,
+            suite.verdict == "pass",
+            suite.verdict != "fail",
+        ),
     )
 
 
@@ -146,32 +179,46 @@ def interval_table(suite: SuiteResult, head: str) -> Figures:
 
 def group_table(suite: SuiteResult, grouping: str, head: str) -> Figures:
     """`grouping` is `categories`, `priorities` or `tags`."""
-    title = {"categories": "Category", "priorities": "Priority", "tags": "Tag"}[grouping]
+    title = {"categories": "Category", "priorities": "Priority", "tags": "Tag"}[
+        grouping
+    ]
     metric = main_metric(suite)
     shown = [name for name in suite.head.metrics if name in RATES or name == metric]
     base = None if base_did_not_run(suite) else suite.base
     is_fair = all(map(was_compared, suite.cases))
-    header = ["Base", head, "Change"] if base else [LABELS.get(name, name) for name in shown]
+    header = (
+        ["Base", head, "Change"] if base else [LABELS.get(name, name) for name in shown]
+    )
     rows = []
     for group, now in getattr(suite.head, grouping).items():
         if base:
             before = getattr(base, grouping).get(group, {})
             is_known = is_fair and metric in now
-            moved = change(metric, now[metric] - before.get(metric, 0)) if is_known else ""
+            moved = (
+                change(metric, now[metric] - before.get(metric, 0)) if is_known else ""
+            )
             cells = [value(metric, before), value(metric, now), moved]
         else:
             cells = [value(name, now) for name in shown]
         if suite.keyword_baseline:
-            cells.append(value(metric, getattr(suite.keyword_baseline, grouping).get(group, {})))
+            cells.append(
+                value(metric, getattr(suite.keyword_baseline, grouping).get(group, {}))
+            )
         rows.append([group, f"{now.get('n', 0):,}", *cells])
-    return Figures([title, "n", *header, *(["Keywords"] if suite.keyword_baseline else [])], rows)
+    return Figures(
+        [title, "n", *header, *(["Keywords"] if suite.keyword_baseline else [])], rows
+    )
 
 
 def groupings(suite: SuiteResult) -> list[str]:
     """Those whose tables would tell the reader something."""
     if not suite.gates and all(case.change == "unchanged" for case in suite.cases):
         return []
-    fails = any(side and side.status != "pass" for case in suite.cases for side in (case.base, case.head))
+    fails = any(
+        side and side.status != "pass"
+        for case in suite.cases
+        for side in (case.base, case.head)
+    )
     telling = {
         "categories": set(suite.head.categories) - {"uncategorized"},
         "priorities": fails and len(suite.head.priorities) > 1,

@@ -26,7 +26,11 @@ class Part:
         note = f"_… and {omitted:,} more, left out to fit._" if omitted else ""
         return "".join(
             f"{piece}\n\n"
-            for piece in ("\n".join([self.opening, *self.kept]).strip(), note, self.closing)
+            for piece in (
+                "\n".join([self.opening, *self.kept]).strip(),
+                note,
+                self.closing,
+            )
             if piece
         )
 
@@ -40,7 +44,9 @@ def fit(parts: list[Part], limit: int) -> str:
     room = limit - _size(_CUT)
     shown: list[Part] = []
     for part in sorted(parts, key=lambda part: part.rank):
-        frame = _size(part.opening + part.closing) + 4 + (_NOTE_BYTES if part.rows else 0)
+        frame = (
+            _size(part.opening + part.closing) + 4 + (_NOTE_BYTES if part.rows else 0)
+        )
         if frame <= room:
             shown.append(part)
             room = _take_rows(part, _FIRST_HELPING, room - frame)

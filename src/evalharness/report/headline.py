@@ -31,7 +31,9 @@ def headline(result: Result) -> str:
     parts = list(_trouble(result))
     if why := _why_nothing_was_compared(result):
         parts.append(f"nothing was compared, since {why}")
-    elif result.verdict == "pass" and result.command == "compare" and not gating(result):
+    elif (
+        result.verdict == "pass" and result.command == "compare" and not gating(result)
+    ):
         parts.append("nothing gates yet, since no suite is frozen at the base")
     if gating(result) and not result.base:
         parts += _scored(result)
@@ -40,7 +42,10 @@ def headline(result: Result) -> str:
     parts = parts or [result.summary or result.verdict]
     # Under any other icon, the sign has to stand beside the words.
     sign = "" if result.verdict in ("pass", "incomplete") else "⚠️ "
-    parts += [sign + summary for summary in _first_few([each.summary for each in caveats(result)], "warning")]
+    parts += [
+        sign + summary
+        for summary in _first_few([each.summary for each in caveats(result)], "warning")
+    ]
     if result.method.filters:
         parts.append("filtered")
     if shard := result.method.shard:
@@ -51,8 +56,12 @@ def headline(result: Result) -> str:
 def moves(suites: list[SuiteResult], *changes: str) -> str:
     """Such as `2 regressed, 1 fixed`. A base that did not run had nothing to fix."""
     compared = (suite for suite in suites if not base_did_not_run(suite))
-    tally = Counter[str | None](case.change for suite in compared for case in suite.cases)
-    return ", ".join(f"{tally[change]:,} {change}" for change in changes if tally[change])
+    tally = Counter[str | None](
+        case.change for suite in compared for case in suite.cases
+    )
+    return ", ".join(
+        f"{tally[change]:,} {change}" for change in changes if tally[change]
+    )
 
 
 def _why_nothing_was_compared(result: Result) -> str | None:
@@ -68,7 +77,11 @@ def _why_nothing_was_compared(result: Result) -> str | None:
 
 def _trouble(result: Result) -> Iterator[str]:
     """What went wrong outside any suite."""
-    errors = [each for each in result.findings if each.severity == "error" and each.rule not in gaps.RULES]
+    errors = [
+        each
+        for each in result.findings
+        if each.severity == "error" and each.rule not in gaps.RULES
+    ]
     if result.verdict == "integrity":
         yield f"frozen content was changed ({count(len(errors), 'error')})"
     if result.verdict == "incomplete":
@@ -77,7 +90,9 @@ def _trouble(result: Result) -> Iterator[str]:
 
 
 def _scored(result: Result) -> Iterator[str]:
-    statuses = Counter(case.head.status for suite in result.suites for case in suite.cases)
+    statuses = Counter(
+        case.head.status for suite in result.suites for case in suite.cases
+    )
     yield f"{statuses['pass']:,} of {statuses.total():,} passed"
     yield from _not_passing(result)
     if result.verdict != "pass" or result.method.shard:
@@ -91,8 +106,16 @@ def _scored(result: Result) -> Iterator[str]:
 
 def _without_floor(result: Result) -> list[SuiteResult]:
     """In a `run`, the suites that pass although cases fail, and that no score would fail."""
-    unbounded = (suite for suite in result.suites if not (suite.base or suite.gate.min or suite.gate.max))
-    return [suite for suite in unbounded if any(case.head.status == "fail" for case in suite.cases)]
+    unbounded = (
+        suite
+        for suite in result.suites
+        if not (suite.base or suite.gate.min or suite.gate.max)
+    )
+    return [
+        suite
+        for suite in unbounded
+        if any(case.head.status == "fail" for case in suite.cases)
+    ]
 
 
 def _compared(result: Result, *, is_vacuous: bool) -> Iterator[str]:
@@ -102,11 +125,17 @@ def _compared(result: Result, *, is_vacuous: bool) -> Iterator[str]:
         yield from _not_passing(result)
     elif not is_vacuous and result.verdict != "incomplete":
         yield _passed(suites)
-    reasons = dict.fromkeys(acceptance.reason for suite in suites for acceptance in suite.accepted)
+    reasons = dict.fromkeys(
+        acceptance.reason for suite in suites for acceptance in suite.accepted
+    )
     if reasons:
         extent = "accepted" if has_passed else "only part accepted"
         yield f"{extent}: {shorten('; '.join(reasons), 200)}"
-    elif result.verdict == "pass" and moves(suites, "regressed") and not result.method.shard:
+    elif (
+        result.verdict == "pass"
+        and moves(suites, "regressed")
+        and not result.method.shard
+    ):
         yield "within the gate"
 
 
@@ -115,14 +144,17 @@ def _passed(suites: list[SuiteResult]) -> str:
         return moves(suites, "regressed", "fixed", "flaky")
     cases = [case for suite in suites for case in suite.cases]
     unseen = sum(
-        is_unanswered(case) or (case.change == "unknown" and case.head.status != "pass") for case in cases
+        is_unanswered(case) or (case.change == "unknown" and case.head.status != "pass")
+        for case in cases
     )
     if unseen == len(cases):
         return "nothing was measured"
     size = count(len(cases), "case")
     if unseen:
         size = f"{len(cases) - unseen:,} of {size}"
-    return ", ".join(filter(None, (f"no regression in {size}", moves(suites, "fixed", "flaky"))))
+    return ", ".join(
+        filter(None, (f"no regression in {size}", moves(suites, "fixed", "flaky")))
+    )
 
 
 def _not_passing(result: Result) -> list[str]:

@@ -20,15 +20,23 @@ from evalharness.results import LABELS, Case, Outcome, Result, SuiteResult
 
 
 def render(result: Result) -> str:
-    style, script = (files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js"))
+    style, script = (
+        files(__package__).joinpath(name).read_text("utf-8")
+        for name in ("page.css", "page.js")
+    )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     body = [_from_markdown(markdown.overview(result))]
     for suite in by_urgency(result.suites):
         section = f"<section><div>{_from_markdown(markdown.scores(suite))}</div>{_chart(suite)}</section>"
         if markdown.is_collapsed(suite, result):
-            section = f"<details><summary>{_text(suite.name)}</summary>{section}</details>"
+            section = (
+                f"<details><summary>{_text(suite.name)}</summary>{section}</details>"
+            )
         body.append(section)
-    body += [_case_table(result) if result.suites else "", _from_markdown([markdown.method(result)])]
+    body += [
+        _case_table(result) if result.suites else "",
+        _from_markdown([markdown.method(result)]),
+    ]
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -55,25 +63,51 @@ def _text(raw: str | None) -> str:
 def _chart(suite: SuiteResult) -> str:
     metric = main_metric(suite)
     base = None if base_did_not_run(suite) else suite.base
-    named = (("base", "Base", base), ("head", "PR" if suite.base else "Score", suite.head))
-    series = [each for each in (*named, ("keywords", "Keywords", suite.keyword_baseline)) if each[2]]
+    named = (
+        ("base", "Base", base),
+        ("head", "PR" if suite.base else "Score", suite.head),
+    )
+    series = [
+        each
+        for each in (*named, ("keywords", "Keywords", suite.keyword_baseline))
+        if each[2]
+    ]
     rows = []
     for category in suite.head.categories:
-        groups = [(style, scores.categories.get(category, {})) for style, _, scores in series if scores]
+        groups = [
+            (style, scores.categories.get(category, {}))
+            for style, _, scores in series
+            if scores
+        ]
         bars = "".join(
             f'<div><i class="{style}" style="width:{group.get(metric, 0) * 84:.1f}%"></i>'
             f"{value(metric, group)}</div>"
             for style, group in groups
         )
         rows.append(f"<dt>{_text(category)}</dt><dd>{bars}</dd>")
-    legend = "".join(f'<span><i class="{style}"></i>{name}</span>' for style, name, _ in series)
+    legend = "".join(
+        f'<span><i class="{style}"></i>{name}</span>' for style, name, _ in series
+    )
     caption = f"{_text(LABELS.get(metric, metric))} by category {legend if len(series) > 1 else ''}"
-    return f"<figure><figcaption>{caption}</figcaption><dl>{''.join(rows)}</dl></figure>" if rows else ""
+    return (
+        f"<figure><figcaption>{caption}</figcaption><dl>{''.join(rows)}</dl></figure>"
+        if rows
+        else ""
+    )
 
 
 def _case_table(result: Result) -> str:
     cases = [(suite, case) for suite in result.suites for case in suite.cases]
-    order = ("regressed", "unknown", "error", "flaky", "fixed", "fail", "ungraded", "pass")
+    order = (
+        "regressed",
+        "unknown",
+        "error",
+        "flaky",
+        "fixed",
+        "fail",
+        "ungraded",
+        "pass",
+    )
     cases.sort(key=lambda each: order.index(_state(each[1])))
     choices = {
         "state": [_state(case) for _, case in cases],
@@ -82,11 +116,20 @@ def _case_table(result: Result) -> str:
     }
     menus = "".join(
         f'<select name="{name}" aria-label="{name}"><option value="">Any {name}</option>'
-        + "".join(f'<option value="{_text(each)}">{_text(each)}</option>' for each in dict.fromkeys(values))
+        + "".join(
+            f'<option value="{_text(each)}">{_text(each)}</option>'
+            for each in dict.fromkeys(values)
+        )
         + "</select>"
         for name, values in choices.items()
     )
-    titles = ["State", "Case", "Expected", *(["Base", "PR"] if result.base else ["Got"]), "Why"]
+    titles = [
+        "State",
+        "Case",
+        "Expected",
+        *(["Base", "PR"] if result.base else ["Got"]),
+        "Why",
+    ]
     return (
         '<h3>Every case</h3><form id="filters"><input type="search" name="text" placeholder="Filter" '
         f'aria-label="Filter">{menus}<output></output></form><table id="cases"><thead><tr>'
@@ -96,7 +139,9 @@ def _case_table(result: Result) -> str:
 
 
 def _state(case: Case) -> str:
-    return case.change if case.change and case.change != "unchanged" else case.head.status
+    return (
+        case.change if case.change and case.change != "unchanged" else case.head.status
+    )
 
 
 def _row(suite: SuiteResult, case: Case) -> str:
@@ -117,10 +162,17 @@ def _row(suite: SuiteResult, case: Case) -> str:
 def _outcome(outcome: Outcome) -> str:
     answer, more = wording.answer(outcome), "\n".join(_more(outcome))
     shown = f"<code>{_text(answer)}</code>" if answer else ""
-    return shown + (f"<details><summary>more</summary><pre>{_text(more)}</pre></details>" if more else "")
+    return shown + (
+        f"<details><summary>more</summary><pre>{_text(more)}</pre></details>"
+        if more
+        else ""
+    )
 
 
 def _more(outcome: Outcome) -> Iterator[str]:
     yield from (f"{rank}. {path}" for rank, path in enumerate(outcome.ranking or (), 1))
-    yield from (f"{each.criterion} {each.score:.2f}: {each.reason}" for each in outcome.grades or ())
+    yield from (
+        f"{each.criterion} {each.score:.2f}: {each.reason}"
+        for each in outcome.grades or ()
+    )
     yield from filter(None, [outcome.detail])

@@ -14,7 +14,12 @@ def render(result: Result) -> str:
     _add_properties(checks, dict(wording.method(result)))
     errors = [finding for finding in result.findings if finding.severity == "error"]
     for finding in errors:
-        test = _add(checks, "testcase", classname=finding.place or "evalharness", name=finding.rule)
+        test = _add(
+            checks,
+            "testcase",
+            classname=finding.place or "evalharness",
+            name=finding.rule,
+        )
         _add(
             test,
             "error" if result.verdict == "incomplete" else "failure",
@@ -23,7 +28,9 @@ def render(result: Result) -> str:
         )
     if not errors:
         _add(checks, "testcase", classname="evalharness", name="no errors")
-    if warnings := [str(finding) for finding in result.findings if finding.severity != "error"]:
+    if warnings := [
+        str(finding) for finding in result.findings if finding.severity != "error"
+    ]:
         _add(checks, "system-out", "\n".join(warnings))
     for suite in result.suites:
         _add_suite(root, suite)
@@ -39,8 +46,12 @@ def render(result: Result) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _add(parent: Element, tag: str, text: str | None = None, /, **attributes: str) -> Element:
-    element = SubElement(parent, tag, {key: printable(value) for key, value in attributes.items()})
+def _add(
+    parent: Element, tag: str, text: str | None = None, /, **attributes: str
+) -> Element:
+    element = SubElement(
+        parent, tag, {key: printable(value) for key, value in attributes.items()}
+    )
     element.text = printable(text) if text else None
     return element
 
@@ -53,27 +64,46 @@ def _add_properties(parent: Element, values: Mapping[str, object]) -> None:
 
 def _add_suite(root: Element, suite: SuiteResult) -> None:
     element = _add(root, "testsuite", name=suite.name, file=suite.file)
-    _add_properties(element, {"standing": wording.standing(suite), **suite.head.metrics})
+    _add_properties(
+        element, {"standing": wording.standing(suite), **suite.head.metrics}
+    )
     blocks = suite.gates and suite.verdict != "pass"
     for case in suite.cases:
         test = _add(
-            element, "testcase", classname=suite.name, name=f"{case.id} {case.title}", file=suite.file
+            element,
+            "testcase",
+            classname=suite.name,
+            name=f"{case.id} {case.title}",
+            file=suite.file,
         )
         if case.line:
             test.set("line", str(case.line))
         if case.head.status != "pass":
             tag = _blame(case) if blocks else "skipped"
             lead = f"{case.change or case.head.status}{', which does not gate' if tag == 'skipped' else ''}"
-            _add(test, tag, case.head.detail, message=f"{lead}: {wording.why(case, suite)}")
+            _add(
+                test,
+                tag,
+                case.head.detail,
+                message=f"{lead}: {wording.why(case, suite)}",
+            )
         if case.input:
             _add(test, "system-out", f"Input: {case.input}")
     if suite.gates:
         gate = _add(element, "testcase", classname=suite.name, name="gate")
         if blocks:
-            _add(gate, "failure" if suite.verdict == "fail" else "error", message="; ".join(suite.reasons))
+            _add(
+                gate,
+                "failure" if suite.verdict == "fail" else "error",
+                message="; ".join(suite.reasons),
+            )
 
 
 def _blame(case: Case) -> str:
     if case.change in ("unchanged", "flaky"):
         return "skipped"
-    return "failure" if case.head.status == "fail" and case.change != "unknown" else "error"
+    return (
+        "failure"
+        if case.head.status == "fail" and case.change != "unknown"
+        else "error"
+    )

@@ -24,7 +24,14 @@ from evalharness.results import Case, Result, SuiteResult
 
 COMMENT_BYTES = 65_000  # GitHub takes 65,536 characters, and our markers need some
 _OPEN_ROWS = 20  # more would bury the next suite
-_ICONS = {"pass": "✅", "fail": "❌", "integrity": "🛑", "incomplete": "⚠️", "warning": "⚠️", "info": "ℹ️"}
+_ICONS = {
+    "pass": "✅",
+    "fail": "❌",
+    "integrity": "🛑",
+    "incomplete": "⚠️",
+    "warning": "⚠️",
+    "info": "ℹ️",
+}
 _LOUD_RULES = ("config-changed", "case-leaked", *BLINDING_RULES)
 _COLLAPSED_SUITE_BYTES = 10_000
 _FIRST_STEPS = {
@@ -39,7 +46,15 @@ def render(result: Result, limit: int = COMMENT_BYTES) -> str:
     parts = [*overview(result)]
     for suite in by_urgency(result.suites):
         if is_collapsed(suite, result):
-            parts.append(_folded(FOLDED, text(suite.name, 100) or "suite", "", [suite], _collapsed_suite))
+            parts.append(
+                _folded(
+                    FOLDED,
+                    text(suite.name, 100) or "suite",
+                    "",
+                    [suite],
+                    _collapsed_suite,
+                )
+            )
         else:
             parts += [*scores(suite), *_case_lists(suite)]
     return fit([*parts, method(result)], limit).rstrip() + "\n"
@@ -55,23 +70,42 @@ def _collapsed_suite(suite: SuiteResult) -> str:
 
 
 def overview(result: Result) -> Iterator[Part]:
-    yield Part(ANSWER, f"### {_ICONS[mood(result)]} Evals: {sentence(headline(result), 1000)}")
-    if result.verdict == "pass" and result.command == "compare" and not wording.gating(result):
+    yield Part(
+        ANSWER, f"### {_ICONS[mood(result)]} Evals: {sentence(headline(result), 1000)}"
+    )
+    if (
+        result.verdict == "pass"
+        and result.command == "compare"
+        and not wording.gating(result)
+    ):
         yield Part(SCORES, _FIRST_STEPS[any(suite.frozen for suite in result.suites)])
     if has_suite_table(result):
         table = suite_table(result, "PR")
-        yield from _open_then_folded(SCORES, "suites", _header(table.header, "--:"), table.rows, _figure_row)
-    if errors := [finding for finding in result.findings if finding.severity == "error"]:
+        yield from _open_then_folded(
+            SCORES, "suites", _header(table.header, "--:"), table.rows, _figure_row
+        )
+    if errors := [
+        finding for finding in result.findings if finding.severity == "error"
+    ]:
         yield from _errors(errors)
     if explained := [caveat for caveat in caveats(result) if caveat.cause]:
         yield Part(SCORES, "**Not measured**\n", explained, render=_caveat)
-    if others := [finding for finding in result.findings if finding.severity != "error"]:
+    if others := [
+        finding for finding in result.findings if finding.severity != "error"
+    ]:
         loud = [finding for finding in others if finding.rule in _LOUD_RULES]
         rest = [finding for finding in others if finding not in loud[:_OPEN_ROWS]]
         if loud:
-            yield Part(REGRESSIONS, "**Worth a look**\n", loud[:_OPEN_ROWS], render=_finding_with_hint)
+            yield Part(
+                REGRESSIONS,
+                "**Worth a look**\n",
+                loud[:_OPEN_ROWS],
+                render=_finding_with_hint,
+            )
         if rest:
-            yield _folded(CONTEXT, f"Warnings ({len(rest):,})", "", rest, _finding_with_hint)
+            yield _folded(
+                CONTEXT, f"Warnings ({len(rest):,})", "", rest, _finding_with_hint
+            )
 
 
 def _caveat(caveat: Caveat) -> str:
@@ -85,9 +119,13 @@ def _errors(errors: list[Finding]) -> Iterator[Part]:
     for finding in errors:
         by_hint.setdefault(finding.hint, []).append(finding)
     for hint, findings in by_hint.items():
-        yield Part(INTEGRITY, "", findings[:_OPEN_ROWS], block(hint) if hint else "", _finding)
+        yield Part(
+            INTEGRITY, "", findings[:_OPEN_ROWS], block(hint) if hint else "", _finding
+        )
         if rest := findings[_OPEN_ROWS:]:
-            yield _folded(REGRESSIONS, f"More errors ({len(rest):,})", "", rest, _finding)
+            yield _folded(
+                REGRESSIONS, f"More errors ({len(rest):,})", "", rest, _finding
+            )
 
 
 def _finding(finding: Finding) -> str:
@@ -110,12 +148,16 @@ def scores(suite: SuiteResult) -> Iterator[Part]:
     lock = "🔒" if suite.frozen else "🔓"
     title = f"{_name(suite)} · {wording.size(suite)} · {lock} {sentence(wording.standing(suite))}"
     metrics = _whole(metric_table(suite, "PR")) if suite.cases else ""
-    remarks = " ".join(sentence(remark, 800) for remark in list(wording.remarks(suite))[:10])
+    remarks = " ".join(
+        sentence(remark, 800) for remark in list(wording.remarks(suite))[:10]
+    )
     yield Part(rank, "\n\n".join(filter(None, (title, metrics, remarks))))
     if "categories" in groupings(suite):
         table = group_table(suite, "categories", "PR")
         header = _header(table.header, "--:")
-        yield from _open_then_folded(max(rank, REGRESSIONS), "categories", header, table.rows, _figure_row)
+        yield from _open_then_folded(
+            max(rank, REGRESSIONS), "categories", header, table.rows, _figure_row
+        )
 
 
 def _name(suite: SuiteResult) -> str:
@@ -130,16 +172,30 @@ def _case_lists(suite: SuiteResult) -> Iterator[Part]:
         header = _header([title, "Expected", *sides, "Why"], "---")
         if not urgent:
             yield _folded(
-                LEAST if title == "Still failing" else FOLDED, f"{title} ({len(cases):,})", header, cases, row
+                LEAST if title == "Still failing" else FOLDED,
+                f"{title} ({len(cases):,})",
+                header,
+                cases,
+                row,
             )
             continue
         yield from _open_then_folded(REGRESSIONS, title.lower(), header, cases, row)
         if detailed := wording.with_new_details(cases, suite):
-            yield _folded(FOLDED, f"{title}: diffs, tracebacks and output", "", detailed, _case_detail)
+            yield _folded(
+                FOLDED,
+                f"{title}: diffs, tracebacks and output",
+                "",
+                detailed,
+                _case_detail,
+            )
     for grouping in (name for name in groupings(suite) if name != "categories"):
         table = group_table(suite, grouping, "PR")
         yield _folded(
-            LEAST, f"By {table.header[0].lower()}", _header(table.header, "--:"), table.rows, _figure_row
+            LEAST,
+            f"By {table.header[0].lower()}",
+            _header(table.header, "--:"),
+            table.rows,
+            _figure_row,
         )
 
 
@@ -147,14 +203,21 @@ def _case_row(suite: SuiteResult, case: Case) -> str:
     expected = ", ".join(code(each, 80) for each in (case.expected or [])[:3])
     more = ", …" if len(case.expected or []) > 3 else ""
     priority = " (critical)" if case.priority == "critical" else ""
-    accepted = " (accepted)" if case.change == "regressed" and wording.is_accepted(case, suite) else ""
+    accepted = (
+        " (accepted)"
+        if case.change == "regressed" and wording.is_accepted(case, suite)
+        else ""
+    )
     answers = [
-        code(wording.answer(side), 80) for side in ((case.base, case.head) if suite.base else (case.head,))
+        code(wording.answer(side), 80)
+        for side in ((case.base, case.head) if suite.base else (case.head,))
     ]
     name = f"{code(case.id, 80)} {text(case.title, 160)}{priority}{accepted}"
     if case.input:
         name += f"<br>{code(case.input, 200)}"
-    return _row([name, expected + more, *answers, sentence(wording.why(case, suite), 300)])
+    return _row(
+        [name, expected + more, *answers, sentence(wording.why(case, suite), 300)]
+    )
 
 
 def _case_detail(case: Case) -> str:
@@ -163,16 +226,29 @@ def _case_detail(case: Case) -> str:
 
 def method(result: Result) -> Part:
     def facts(pairs: Iterable[tuple[str, str]]) -> str:
-        return "\n".join(f"- {text(label, 40)}: {sentence(value, 300)}" for label, value in list(pairs)[:20])
+        return "\n".join(
+            f"- {text(label, 40)}: {sentence(value, 300)}"
+            for label, value in list(pairs)[:20]
+        )
 
     def of_suite(suite: SuiteResult) -> str:
-        identity = f"\n{_name(suite)} · {code(suite.file)} · SHA-256 {code(suite.sha256)}"
+        identity = (
+            f"\n{_name(suite)} · {code(suite.file)} · SHA-256 {code(suite.sha256)}"
+        )
         intervals = _whole(interval_table(suite, "PR")) if suite.differences else ""
-        return "\n\n".join(filter(None, (identity, facts(wording.suite_method(suite)), intervals)))
+        return "\n\n".join(
+            filter(None, (identity, facts(wording.suite_method(suite)), intervals))
+        )
 
     command = f"\n\n{block(result.method.reproduce)}" if result.method.reproduce else ""
     title = "Method, and the command that reproduces this" if command else "Method"
-    return _folded(REGRESSIONS, title, facts(wording.method(result)) + command, result.suites, of_suite)
+    return _folded(
+        REGRESSIONS,
+        title,
+        facts(wording.method(result)) + command,
+        result.suites,
+        of_suite,
+    )
 
 
 def _open_then_folded(
@@ -183,9 +259,15 @@ def _open_then_folded(
         yield _folded(CONTEXT, f"More {noun} ({len(rest):,})", header, rest, row)
 
 
-def _folded(rank: int, title: str, opening: str, rows: Sequence[Any], row: Callable[[Any], str]) -> Part:
+def _folded(
+    rank: int, title: str, opening: str, rows: Sequence[Any], row: Callable[[Any], str]
+) -> Part:
     return Part(
-        rank, f"<details><summary>{title}</summary>\n" + (opening and f"\n{opening}"), rows, "</details>", row
+        rank,
+        f"<details><summary>{title}</summary>\n" + (opening and f"\n{opening}"),
+        rows,
+        "</details>",
+        row,
     )
 
 

@@ -28,7 +28,9 @@ def by_severity(findings: list[Finding]) -> list[Finding]:
 
 def tally(findings: list[Finding]) -> str:
     severities = [finding.severity for finding in findings]
-    return ", ".join(count(severities.count(name), name) for name in _ORDER if name in severities)
+    return ", ".join(
+        count(severities.count(name), name) for name in _ORDER if name in severities
+    )
 
 
 def listing(findings: list[Finding]) -> str:

@@ -11,7 +11,7 @@ from pydantic_core import SchemaValidator
 
 from evalharness.compare.shards import merge
 from evalharness.files import decode, read_bytes
-from evalharness.findings import InputError, refusal, shorten
+from evalharness.findings import InputError, input_error, shorten
 from evalharness.results import Repeats, Reruns, Result, SuiteResult
 from evalharness.suites.documents import too_many_values
 
@@ -29,9 +29,18 @@ _SAVE_ONE = "Save one with `evalharness compare --output FILE`."
 
 def read_results(paths: Sequence[Path]) -> Result:
     """The one result that these files, or the JSON files in these folders, add up to."""
-    files = [file for path in paths for file in (sorted(path.rglob("*.json")) if path.is_dir() else [path])]
+    files = [
+        file
+        for path in paths
+        for file in (sorted(path.rglob("*.json")) if path.is_dir() else [path])
+    ]
     if not files:
-        raise refusal("no-result", "the folder holds no result", path=str(paths[0]), hint=_SAVE_ONE)
+        raise input_error(
+            "no-result",
+            "the folder holds no result",
+            path=str(paths[0]),
+            hint=_SAVE_ONE,
+        )
     return merge([read_result(file) for file in files])
 
 
@@ -39,7 +48,9 @@ def read_result(path: Path) -> Result:
     shown = str(path)
     data = read_bytes(path, shown)
     if sum(map(data.count, b",[{")) > MAX_RESULT_VALUES:
-        raise too_many_values(shown, MAX_RESULT_VALUES, "Split the suite, or run it with filters.")
+        raise too_many_values(
+            shown, MAX_RESULT_VALUES, "Split the suite, or run it with filters."
+        )
     if not re.match(rb"\s*\{[^\0]", data):  # saved again, as by PowerShell
         data = decode(data, shown).encode()
     if b'"format"' not in data:  # spares parsing a large file of another kind
@@ -50,13 +61,21 @@ def read_result(path: Path) -> Result:
         first = error.errors(include_url=False, include_input=False)[0]
         if first["loc"] == ("format",):
             message = "this result has a format that only a newer evalharness reads"
-            raise refusal("newer-format", message, path=shown, hint="Upgrade evalharness.") from error
+            raise input_error(
+                "newer-format", message, path=shown, hint="Upgrade evalharness."
+            ) from error
         place = ".".join(map(str, first["loc"]))
         raise _not_a_result(shown, f"{place}{place and ': '}{first['msg']}") from error
     if not all(0 <= round(score, 9) <= 1 for score in _case_scores(result)):
         raise _not_a_result(shown, "a score is not between 0 and 1")
-    if any((case.base is None) != (suite.base is None) for suite in result.suites for case in suite.cases):
-        raise _not_a_result(shown, "a suite and its cases disagree on whether there is a base")
+    if any(
+        (case.base is None) != (suite.base is None)
+        for suite in result.suites
+        for case in suite.cases
+    ):
+        raise _not_a_result(
+            shown, "a suite and its cases disagree on whether there is a base"
+        )
     for suite in result.suites:
         if suite.gate.by is None:
             _upgrade_from_1_0(suite, is_shard=result.method.shard is not None)
@@ -73,7 +92,9 @@ def _upgrade_from_1_0(suite: SuiteResult, *, is_shard: bool) -> None:
             case.repeats = Reruns(reruns.base, reruns.head)
             suite.repeats = Repeats(len(reruns.base))
             not_run = (run for run in reruns.base if run.status == "error")
-            ungraded = (run for run in (*reruns.base, *reruns.head) if run.status == "ungraded")
+            ungraded = (
+                run for run in (*reruns.base, *reruns.head) if run.status == "ungraded"
+            )
             reruns.stopped_by = next(not_run, None) or next(ungraded, None)
 
 
@@ -95,12 +116,17 @@ def _validator() -> SchemaValidator:
 
 def _case_scores(result: Result) -> Iterator[float]:
     for suite in result.suites:
-        sides = (side for case in suite.cases for side in (case.base, case.head) if side)
+        sides = (
+            side for case in suite.cases for side in (case.base, case.head) if side
+        )
         for outcome in (*sides, *(suite.keyword or {}).values()):
             yield from (outcome.scores or {}).values()
 
 
 def _not_a_result(shown: str, why: str) -> InputError:
-    return refusal(
-        "not-a-result", f"not an evalharness result: {shorten(why, 200)}", path=shown, hint=_SAVE_ONE
+    return input_error(
+        "not-a-result",
+        f"not an evalharness result: {shorten(why, 200)}",
+        path=shown,
+        hint=_SAVE_ONE,
     )

@@ -29,7 +29,12 @@ _MOOD_STYLES = {
     "warning": YELLOW,
     "info": BOLD,
 }
-_SECTION_STYLES = {"Fixed": GREEN, "Still failing": DIM, "Regressed": RED, "Failed": RED}
+_SECTION_STYLES = {
+    "Fixed": GREEN,
+    "Still failing": DIM,
+    "Regressed": RED,
+    "Failed": RED,
+}
 
 
 def show(result: Result) -> None:
@@ -43,15 +48,26 @@ def show(result: Result) -> None:
         say(listing(by_severity(result.findings)))
     for caveat in caveats(result):
         if caveat.cause:
-            say("\n  ".join(filter(None, (f"{caveat.summary}: {caveat.cause}", caveat.hint))) + "\n")
+            say(
+                "\n  ".join(
+                    filter(None, (f"{caveat.summary}: {caveat.cause}", caveat.hint))
+                )
+                + "\n"
+            )
     say(" · ".join(_facts(wording.method(result))).replace("`", ""), DIM)
     verdict = mood(result)
-    say(f"{verdict.upper()}: {headline(result).removeprefix('incomplete · ')}", _MOOD_STYLES[verdict])
+    say(
+        f"{verdict.upper()}: {headline(result).removeprefix('incomplete · ')}",
+        _MOOD_STYLES[verdict],
+    )
 
 
 def say(text: str, style: str = "") -> None:
     in_colour = (
-        style and sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        style
+        and sys.stdout.isatty()
+        and not os.environ.get("NO_COLOR")
+        and os.environ.get("TERM") != "dumb"
     )
     print(f"\x1b[{style}m{printable(text)}\x1b[0m" if in_colour else printable(text))
 
@@ -80,30 +96,45 @@ def _facts(pairs: Iterable[tuple[str, str]]) -> list[str]:
 
 def _aligned(figures: Figures) -> list[str]:
     table = [
-        [printable(" ".join(name.split())), *numbers] for name, *numbers in (figures.header, *figures.rows)
+        [printable(" ".join(name.split())), *numbers]
+        for name, *numbers in (figures.header, *figures.rows)
     ]
     first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
     return [
-        "   ".join([f"  {name.ljust(first)}", *map(str.rjust, numbers, widths)]).rstrip()
+        "   ".join(
+            [f"  {name.ljust(first)}", *map(str.rjust, numbers, widths)]
+        ).rstrip()
         for name, *numbers in table
     ]
 
 
 def _cases(cases: list[Case], suite: SuiteResult, *, in_full: bool) -> str:
     lines = []
-    detailed = {case.id for case in wording.with_new_details(cases, suite)} if in_full else set()
+    detailed = (
+        {case.id for case in wording.with_new_details(cases, suite)}
+        if in_full
+        else set()
+    )
     for case, *alike in _by_cause(cases, suite):
         lines.append(f"  {case.id}  {case.title}")
         if case.input:
             lines.append(f"      input: {case.input}")
         lines.append(f"      {wording.why(case, suite)}")
         if in_full and suite.kind == "retrieval" and case.head.ranking:
-            was = f"; the base had {wording.answer(case.base)}" if wording.answer(case.base) else ""
+            was = (
+                f"; the base had {wording.answer(case.base)}"
+                if wording.answer(case.base)
+                else ""
+            )
             lines.append(
                 f"      expected {', '.join((case.expected or [])[:3])}; got {case.head.ranking[0]}{was}"
             )
         if case.id in detailed and case.head.detail:
-            lines.append(textwrap.indent(case.head.detail.rstrip(), "      │ ", lambda _line: True))
+            lines.append(
+                textwrap.indent(
+                    case.head.detail.rstrip(), "      │ ", lambda _line: True
+                )
+            )
         if alike:
             ids = shorten(", ".join(each.id for each in alike), 1000)
             lines.append(f"      The same for {len(alike):,} more: {ids}")
@@ -116,5 +147,7 @@ def _by_cause(cases: list[Case], suite: SuiteResult) -> Iterable[list[Case]]:
     for index, case in enumerate(cases):
         unanswered = suite.kind == "retrieval" and case.head.ranking is None
         shared = case.head.status == "error" or unanswered
-        groups.setdefault(wording.why(case, suite) if shared else index, []).append(case)
+        groups.setdefault(wording.why(case, suite) if shared else index, []).append(
+            case
+        )
     return groups.values()

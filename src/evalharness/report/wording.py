@@ -7,7 +7,15 @@ from evalharness.compare.changes import first_run_gain, lost_ground, moved_metri
 from evalharness.compare.totals import was_compared
 from evalharness.findings import count, shorten
 from evalharness.report.figures import main_metric, p_value
-from evalharness.results import LABELS, LOWER_IS_BETTER, PRIORITIES, Case, Outcome, Result, SuiteResult
+from evalharness.results import (
+    LABELS,
+    LOWER_IS_BETTER,
+    PRIORITIES,
+    Case,
+    Outcome,
+    Result,
+    SuiteResult,
+)
 
 _MOST_DETAILS = 20
 
@@ -21,11 +29,16 @@ def changes(result: Result) -> Counter[str | None]:
 
 
 def is_accepted(case: Case, suite: SuiteResult) -> bool:
-    return any(not acceptance.cases or case.id in acceptance.cases for acceptance in suite.accepted)
+    return any(
+        not acceptance.cases or case.id in acceptance.cases
+        for acceptance in suite.accepted
+    )
 
 
 def size(suite: SuiteResult) -> str:
-    nouns = ("query", "queries") if suite.kind == "retrieval" else ("scenario", "scenarios")
+    nouns = (
+        ("query", "queries") if suite.kind == "retrieval" else ("scenario", "scenarios")
+    )
     return (
         count(suite.size, *nouns)
         if len(suite.cases) == suite.size
@@ -35,21 +48,39 @@ def size(suite: SuiteResult) -> str:
 
 def standing(suite: SuiteResult) -> str:
     """Whether the suite is frozen, and whether it counts."""
-    frozen = f"frozen {suite.frozen_on} as `{suite.tag}`" if suite.frozen else "not frozen"
-    return frozen if suite.gates else f"{frozen} · `not-frozen-at-base`, so it does not gate"
+    frozen = (
+        f"frozen {suite.frozen_on} as `{suite.tag}`" if suite.frozen else "not frozen"
+    )
+    return (
+        frozen
+        if suite.gates
+        else f"{frozen} · `not-frozen-at-base`, so it does not gate"
+    )
 
 
 def remarks(suite: SuiteResult) -> Iterator[str]:
     """What the tables leave unsaid."""
     if suite.reasons:
-        lead = "Incomplete" if suite.verdict != "fail" else "Fails the gate" if suite.base else "Not passed"
+        lead = (
+            "Incomplete"
+            if suite.verdict != "fail"
+            else "Fails the gate"
+            if suite.base
+            else "Not passed"
+        )
         yield f"{lead if suite.gates else 'Would not pass the gate'}: {'; '.join(suite.reasons)}."
     for acceptance in suite.accepted:
-        cases = shorten(", ".join(f"`{case}`" for case in acceptance.cases), 300) or "the whole suite"
+        cases = (
+            shorten(", ".join(f"`{case}`" for case in acceptance.cases), 300)
+            or "the whole suite"
+        )
         stop = "" if acceptance.reason.endswith((".", "!", "?")) else "."
         yield f"Accepted for {cases}: {acceptance.reason}{stop}"
     if ungraded := sum(case.head.status == "ungraded" for case in suite.cases):
-        graded = sum(case.head.status != "ungraded" and bool(case.head.grades) for case in suite.cases)
+        graded = sum(
+            case.head.status != "ungraded" and bool(case.head.grades)
+            for case in suite.cases
+        )
         yield f"{graded:,} of {graded + ungraded:,} graded by the judge. Ungraded cases are not passes."
     yield from suite.remarks or ()
     yield from _overall_change(suite)
@@ -70,7 +101,11 @@ def _overall_change(suite: SuiteResult) -> Iterator[str]:
         return
     is_better = (difference.change > 0) != (metric in LOWER_IS_BETTER)
     direction = f"Overall, {LABELS.get(metric, metric)} got {'better' if is_better else 'worse'}"
-    size_of = "more than noise" if difference.p < 0.05 else "within noise for a suite of this size"
+    size_of = (
+        "more than noise"
+        if difference.p < 0.05
+        else "within noise for a suite of this size"
+    )
     yield f"{direction}, {'by ' if difference.p < 0.05 else ''}{size_of} ({p_value(difference.p)})."
     if is_better and suite.verdict == "fail" and suite.gate.by == "case":
         yield 'In this gate a fix does not pay for a regression. With `gate.by = "metric"` it does.'
@@ -84,7 +119,10 @@ def sections(suite: SuiteResult) -> dict[str, list[Case]]:
             found[title].append(case)
     urgency = {priority: rank for rank, priority in enumerate(PRIORITIES)}
     return {
-        title: sorted(cases, key=lambda case: (is_accepted(case, suite), urgency.get(case.priority, 0)))
+        title: sorted(
+            cases,
+            key=lambda case: (is_accepted(case, suite), urgency.get(case.priority, 0)),
+        )
         for title, cases in found.items()
         if cases
     }
@@ -96,7 +134,9 @@ SECTIONS = (*URGENT, "Flaky", "Ungraded", "Fixed", "Still failing")
 
 def _section(case: Case, suite: SuiteResult) -> str | None:
     if case.base is None:
-        return {"fail": "Failed", "error": "Could not run", "ungraded": "Ungraded"}.get(case.head.status)
+        return {"fail": "Failed", "error": "Could not run", "ungraded": "Ungraded"}.get(
+            case.head.status
+        )
     if case.change and case.change != "unchanged":
         return case.change.title()
     if lost_ground(case, suite.gate):
@@ -109,7 +149,10 @@ def with_new_details(cases: list[Case], suite: SuiteResult) -> list[Case]:
     first: dict[str | None, Case] = {}
     for case in cases:
         if case.head.detail:
-            first.setdefault(case.head.reason if suite.kind == "retrieval" else case.head.detail, case)
+            first.setdefault(
+                case.head.reason if suite.kind == "retrieval" else case.head.detail,
+                case,
+            )
     return list(first.values())[:_MOST_DETAILS]
 
 
@@ -131,7 +174,11 @@ def why(case: Case, suite: SuiteResult) -> str:
         said = [f"{name}: {side.reason or side.status}" for name, side in sides]
         if case.reruns:
             said.append("the reruns could not confirm it")
-        return f"both sides: {head.reason}" if head.reason and base.reason == head.reason else "; ".join(said)
+        return (
+            f"both sides: {head.reason}"
+            if head.reason and base.reason == head.reason
+            else "; ".join(said)
+        )
     moves = [
         f"`{name}` went from {base.score(name) or 0:.3g} to {head.score(name) or 0:.3g}"
         for name in moved_metrics(case, suite.gate)
@@ -148,7 +195,9 @@ def _why_flaky(case: Case, suite: SuiteResult) -> str:
         base += later.base
         head += later.head
     if first_run_gain(case, "pass_rate"):
-        before, after = ([run.status for run in runs].count("pass") for runs in (base, head))
+        before, after = (
+            [run.status for run in runs].count("pass") for runs in (base, head)
+        )
         text = f"passed {before} of {len(base)} runs at the base, and {after} of {len(head)} now"
         return "; ".join(filter(None, (text, case.head.reason)))
     return "; ".join(
@@ -166,15 +215,27 @@ def method(result: Result) -> Iterator[tuple[str, str]]:
     """How the result was made, as labels and values."""
     for label, side in (("Base", result.base), ("Head", result.head)):
         if side and side.commit:
-            state = {True: ", with uncommitted changes (dirty)", False: ", clean", None: ""}[side.dirty]
+            state = {
+                True: ", with uncommitted changes (dirty)",
+                False: ", clean",
+                None: "",
+            }[side.dirty]
             yield label, f"`{side.commit[:12]}`{state}"
     used = result.method
     if used.project:
         yield "Project", f"`{used.project}`"
     if used.filters:
-        yield "Filters", "; ".join(f"{key} {', '.join(values)}" for key, values in used.filters.items())
+        yield (
+            "Filters",
+            "; ".join(
+                f"{key} {', '.join(values)}" for key, values in used.filters.items()
+            ),
+        )
     if used.repeat:
-        yield "Repeats", f"each case ran {used.repeat} times, and passes only if every run did"
+        yield (
+            "Repeats",
+            f"each case ran {used.repeat} times, and passes only if every run did",
+        )
     if used.shard:
         yield (
             "Shard",
@@ -182,7 +243,10 @@ def method(result: Result) -> Iterator[tuple[str, str]]:
         )
     if judge := used.judge:
         tokens = f"{judge.input_tokens:,} tokens in, {judge.output_tokens:,} out"
-        yield "Judge", f"`{judge.model}`, {count(judge.calls, 'call')}, {judge.cached:,} cached, {tokens}"
+        yield (
+            "Judge",
+            f"`{judge.model}`, {count(judge.calls, 'call')}, {judge.cached:,} cached, {tokens}",
+        )
     yield "Version", f"evalharness {used.version}"
 
 
@@ -190,4 +254,7 @@ def suite_method(suite: SuiteResult) -> Iterator[tuple[str, str]]:
     yield from suite.method.items()
     for label, scores in (("Latency (base)", suite.base), ("Latency", suite.head)):
         if scores and scores.latency and suite.kind == "retrieval":
-            yield label, f"p50 {scores.latency.p50:,.1f} ms, p95 {scores.latency.p95:,.1f} ms"
+            yield (
+                label,
+                f"p50 {scores.latency.p50:,.1f} ms, p95 {scores.latency.p95:,.1f} ms",
+            )

@@ -1,6 +1,5 @@
 """Runs cases on one side or on several, which take turns, and waits out rate limits."""
 
-import os
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -8,10 +7,9 @@ from dataclasses import replace
 from itertools import chain
 from typing import Protocol
 
+from evalharness.progress import announce, progress
 from evalharness.results import OUTAGE, RATE_LIMIT, REFUSED_KEY, Outcome
 from evalharness.runner.grading import Grader
-from evalharness.runner.masking import mask_outcomes, secrets_in
-from evalharness.runner.progress import announce, progress
 from evalharness.runner.session import Attempt, Session
 
 WAITS = (1.0, 10.0)  # seconds before the second try, and before the third
@@ -53,7 +51,6 @@ class Caller:
         self._clock = clock
         self._random = random.Random(0)
         self._has_begun = False
-        self._secrets = secrets_in(os.environ)
         self.service_is_down = False  # retries gave out, and nothing has answered since
 
     def run(
@@ -64,15 +61,20 @@ class Caller:
         sessions: Sequence[Session] | None = None,
     ) -> list[list[Outcome]]:
         """For each session, an outcome for each id. `sessions` picks some, or others."""
-        sides = [_Side(session, ids, self._never_stop) for session in sessions or self.sessions]
+        sides = [
+            _Side(session, ids, self._never_stop)
+            for session in sessions or self.sessions
+        ]
         if not ids:
             return [[] for _ in sides]
         with progress(label, len(ids) * len(sides)) as advance:
             self._ask_with_retries(sides, advance)
         attempts = list(chain.from_iterable(side.attempts() for side in sides))
         outcomes = self.grader.grade(attempts, repeat)
-        mask_outcomes(outcomes, self._secrets)
-        return [outcomes[start : start + len(ids)] for start in range(0, len(outcomes), len(ids))]
+        return [
+            outcomes[start : start + len(ids)]
+            for start in range(0, len(outcomes), len(ids))
+        ]
 
     def pause(self, tries: int, asked_for: float | None = None) -> None:
         """Wait before another try, and longer after each that brought nothing."""
@@ -80,7 +82,9 @@ class Caller:
         if asked_for is not None:  # the service knows best, but the waits still grow
             seconds = min(max(asked_for, seconds / 10), MAX_WAIT)
         if seconds > WAITS[0]:
-            announce(f"Waiting {seconds:.0f} s, since the code under test gets no answer.")
+            announce(
+                f"Waiting {seconds:.0f} s, since the code under test gets no answer."
+            )
         self._clock.sleep(seconds)
 
     def restart(self) -> None:
@@ -88,12 +92,16 @@ class Caller:
         for session in self.sessions:
             session.close()
 
-    def _ask_with_retries(self, sides: list["_Side"], advance: Callable[[int], None]) -> None:
+    def _ask_with_retries(
+        self, sides: list["_Side"], advance: Callable[[int], None]
+    ) -> None:
         if self._ask_once(sides, advance):
             self.service_is_down = False
         # A try that brings some answers is not counted: a rate limit lets a few through.
         fruitless = 0
-        while not self.service_is_down and (sides := [s for s in sides if s.wants_retry()]):
+        while not self.service_is_down and (
+            sides := [s for s in sides if s.wants_retry()]
+        ):
             waits = [side.retry_after for side in sides if side.retry_after is not None]
             self.pause(fruitless, max(waits, default=None))
             fruitless = 0 if self._ask_once(sides, advance) else fruitless + 1
@@ -122,7 +130,9 @@ class Caller:
         while waiting := self._in_turn(sides):
             started = self._clock.monotonic()
             yield from ((side, size) for side in waiting)
-            size = size * 2 if self._clock.monotonic() - started < _QUICK_TURN else width
+            size = (
+                size * 2 if self._clock.monotonic() - started < _QUICK_TURN else width
+            )
 
     def _in_turn(self, sides: list["_Side"]) -> list["_Side"]:
         """Those with cases left, in an order that varies after the first turn.
@@ -148,7 +158,11 @@ def is_transient(outcome: Outcome) -> bool:
 
 
 def _was_refused(outcome: Outcome) -> bool:
-    return outcome.cause == "unavailable" and outcome.error in (RATE_LIMIT, OUTAGE, REFUSED_KEY)
+    return outcome.cause == "unavailable" and outcome.error in (
+        RATE_LIMIT,
+        OUTAGE,
+        REFUSED_KEY,
+    )
 
 
 class _Side:
@@ -186,16 +200,24 @@ class _Side:
         self.pending = [
             case_id
             for case_id in self.pending
-            if case_id not in self._attempts or is_transient(self._attempts[case_id].outcome)
+            if case_id not in self._attempts
+            or is_transient(self._attempts[case_id].outcome)
         ]
 
     def wants_retry(self) -> bool:
         # A refused key stays refused.
-        hopeless = self._is_stopped() and self._last_refusal and not is_transient(self._last_refusal)
+        hopeless = (
+            self._is_stopped()
+            and self._last_refusal
+            and not is_transient(self._last_refusal)
+        )
         return bool(self.pending) and not hopeless
 
     def attempts(self) -> list[Attempt]:
-        return [self._attempts.get(case_id) or self._not_asked(case_id) for case_id in self._ids]
+        return [
+            self._attempts.get(case_id) or self._not_asked(case_id)
+            for case_id in self._ids
+        ]
 
     def _note(self, attempt: Attempt) -> None:
         if _was_refused(attempt.outcome):

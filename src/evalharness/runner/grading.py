@@ -5,13 +5,13 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from evalharness.config import JudgeConfig
 from evalharness.findings import Finding
 from evalharness.results import JudgeUsage, Outcome
 from evalharness.runner.session import Attempt
+from evalharness.suites.config import JudgeConfig
 
 if TYPE_CHECKING:
-    from evalharness.judge.grading import Judge
+    from evalharness.scoring.judge.grading import Judge
 
 
 class Grader:
@@ -37,19 +37,27 @@ class Grader:
     def grade(self, attempts: Sequence[Attempt], repeat: int) -> list[Outcome]:
         """Each attempt's final outcome. Equal outputs share a grade within a `repeat`."""
         outcomes = [attempt.outcome for attempt in attempts]
-        waiting = {index: attempt.submission for index, attempt in enumerate(attempts) if attempt.submission}
+        waiting = {
+            index: attempt.submission
+            for index, attempt in enumerate(attempts)
+            if attempt.submission
+        }
         if not waiting:
             return outcomes
-        from evalharness.judge.grading import Judge
+        from evalharness.scoring.judge.grading import Judge
 
         self._judge = self._judge or Judge(self._config)
         cases = [(each.scenario, each.output) for each in waiting.values()]
         rubrics = next(iter(waiting.values())).rubrics  # a batch is of one suite
-        partial = {place for place, each in enumerate(waiting.values()) if each.is_partial}
+        partial = {
+            place for place, each in enumerate(waiting.values()) if each.is_partial
+        }
         graded = self._judge.grade(rubrics, cases, repeat, unshared=partial)
         for (index, submission), outcome in zip(waiting.items(), graded, strict=True):
             outcome.output = outcomes[index].output
-            outcome.digest = None if submission.is_partial else _digest(submission.output)
+            outcome.digest = (
+                None if submission.is_partial else _digest(submission.output)
+            )
             if outcome.status == "fail":
                 outcome.hint = submission.hint
             outcomes[index] = outcome

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from evalharness.config import SuiteConfig
-from evalharness.findings import InputError, did_you_mean, refusal, shorten
+from evalharness.assertions.models import LlmRubric
+from evalharness.findings import InputError, did_you_mean, input_error, shorten
 from evalharness.integrity.records import Record
 from evalharness.results import Case, Gate, Outcome, Shard, SuiteResult
-from evalharness.scenarios.values import render
-from evalharness.suites.assertions import LlmRubric
+from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import RetrievalSuite, Suite
 from evalharness.suites.project import Entry, Project
 from evalharness.suites.queries import Query
 from evalharness.suites.scenarios import Scenario
+from evalharness.targets.workers.values import render
 
 Filters = Mapping[str, list[str]]  # id, category, priority or tag -> the wanted values
 
@@ -38,13 +38,18 @@ class Plan:
         """Raises InputError where the suite is invalid, or its gate does not fit it."""
         suite = project.load(entry)
         gate = gate_of(project, entry, suite)
-        return cls(entry.name, suite.document.path, suite, entry.settings, gate, suite.cases)
+        return cls(
+            entry.name, suite.document.path, suite, entry.settings, gate, suite.cases
+        )
 
     @cached_property
     def judge_calls_a_case(self) -> int:
         """The most that one run of a case can need."""
         scenarios = (case for case in self.cases if isinstance(case, Scenario))
-        rubrics = ([type(each) for each in case.assertions].count(LlmRubric) for case in scenarios)
+        rubrics = (
+            [type(each) for each in case.assertions].count(LlmRubric)
+            for case in scenarios
+        )
         return max(rubrics, default=0)
 
     def share(self, shard: Shard | None) -> Sequence[Query | Scenario]:
@@ -66,9 +71,17 @@ class Plan:
             cases=cases,
         )
 
-    def case(self, case: Query | Scenario, head: Outcome, base: Outcome | None = None) -> Case:
+    def case(
+        self, case: Query | Scenario, head: Outcome, base: Outcome | None = None
+    ) -> Case:
         made = Case(
-            case.id, case.title, case.category, case.priority, head, base, tags=list(case.tags) or None
+            case.id,
+            case.title,
+            case.category,
+            case.priority,
+            head,
+            base,
+            tags=list(case.tags) or None,
         )
         passes = head.status == "pass" and (base is None or base.status == "pass")
         if not passes:
@@ -114,7 +127,13 @@ def gate_of(project: Project, entry: Entry, suite: Suite) -> Gate:
     metrics = ["pass_rate"]
     if isinstance(suite, RetrievalSuite):
         graded = any(query.expected_files for query in suite.cases)
-        metrics = ["top1", "top3", "contamination", "mrr", *(["ndcg10", "recall10"] if graded else [])]
+        metrics = [
+            "top1",
+            "top3",
+            "contamination",
+            "mrr",
+            *(["ndcg10", "recall10"] if graded else []),
+        ]
     default_by: Literal["case", "metric"] = "case"
     if suite.kind == "retrieval" or wanted.max_drop:
         default_by = "metric"
@@ -132,32 +151,70 @@ def gate_of(project: Project, entry: Entry, suite: Suite) -> Gate:
     # A setting that cannot take effect would pass for a check.
     problem = hint = None
     if absent := [metric for metric in gate.metrics if metric not in metrics]:
-        problem, hint = f"has no metric `{absent[0]}`", f"Its metrics are {', '.join(metrics)}."
+        problem, hint = (
+            f"has no metric `{absent[0]}`",
+            f"Its metrics are {', '.join(metrics)}.",
+        )
     elif gate.by == "case" and gate.max_drop:
-        problem, hint = "is gated by case, which `max_drop` does not apply to", 'Set `by = "metric"`.'
+        problem, hint = (
+            "is gated by case, which `max_drop` does not apply to",
+            'Set `by = "metric"`.',
+        )
     elif suite.kind == "retrieval" and gate.by == "metric" and gate.priorities:
-        problem, hint = "holds queries, which `priorities` does not apply to", "Use `max_drop` or `min`."
-    elif gate.priorities and not gate.min and all(c.priority not in gate.priorities for c in suite.cases):
-        problem, hint = "has no scenario of these `priorities`", "Name one that it has, or set a `min`."
+        problem, hint = (
+            "holds queries, which `priorities` does not apply to",
+            "Use `max_drop` or `min`.",
+        )
+    elif (
+        gate.priorities
+        and not gate.min
+        and all(c.priority not in gate.priorities for c in suite.cases)
+    ):
+        problem, hint = (
+            "has no scenario of these `priorities`",
+            "Name one that it has, or set a `min`.",
+        )
     if problem and project.config_document:
-        keys, message = ["suites", entry.name, "gate"], f"the suite `{entry.name}` {problem}"
-        raise InputError(project.config_document.finding(keys, "invalid-value", "error", message, hint=hint))
+        keys, message = (
+            ["suites", entry.name, "gate"],
+            f"the suite `{entry.name}` {problem}",
+        )
+        raise InputError(
+            project.config_document.finding(
+                keys, "invalid-value", "error", message, hint=hint
+            )
+        )
     return gate
 
 
 def apply_filters(plans: list[Plan], filters: Filters) -> list[Plan]:
     """Keep the cases that have a wanted value for every key. Raises InputError where none is left."""
     for key, wanted in filters.items():
-        present = {value for plan in plans for case in plan.suite.cases for value in _values(case, key)}
+        present = {
+            value
+            for plan in plans
+            for case in plan.suite.cases
+            for value in _values(case, key)
+        }
         if unknown := [value for value in wanted if value not in present]:
             listing = shorten(", ".join(sorted(present)), 200) or "none"
             hint = did_you_mean(unknown[0], present) or f"In use: {listing}."
-            raise refusal("empty-selection", f"no case has the {key} `{unknown[0]}`", hint=hint)
+            raise input_error(
+                "empty-selection", f"no case has the {key} `{unknown[0]}`", hint=hint
+            )
         for plan in plans:
-            plan.cases = [case for case in plan.cases if not set(wanted).isdisjoint(_values(case, key))]
+            plan.cases = [
+                case
+                for case in plan.cases
+                if not set(wanted).isdisjoint(_values(case, key))
+            ]
     if kept := [plan for plan in plans if plan.cases]:
         return kept
-    raise refusal("empty-selection", "no case matches all of the filters", hint="Drop one of them.")
+    raise input_error(
+        "empty-selection",
+        "no case matches all of the filters",
+        hint="Drop one of them.",
+    )
 
 
 def _values(case: Query | Scenario, key: str) -> Sequence[str]:

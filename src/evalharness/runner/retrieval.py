@@ -6,24 +6,25 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from evalharness.config import SuiteConfig
 from evalharness.findings import Finding, count, shorten
+from evalharness.metrics.metric import DEPTH
 from evalharness.process import Workspace
 from evalharness.results import Outcome
-from evalharness.retrieval.corpus import list_paths
-from evalharness.retrieval.failures import CannotStart, SearchFailed
-from evalharness.retrieval.matching import is_expected
-from evalharness.retrieval.metrics import DEPTH, score
-from evalharness.retrieval.paths import Roots
-from evalharness.retrieval.reasons import why_failed
-from evalharness.retrieval.searchers.asking import Answer, Asker
-from evalharness.retrieval.searchers.choose import choose_searcher
-from evalharness.retrieval.trec import read_run
 from evalharness.runner.session import Attempt, GoOn, Session
-from evalharness.scenarios.causes.diagnosis import Diagnoser
-from evalharness.scenarios.causes.evidence import Evidence
+from evalharness.scoring.ranking.matching import is_expected
+from evalharness.scoring.ranking.reasons import why_failed
+from evalharness.scoring.ranking.scores import score
+from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query
+from evalharness.targets.causes.diagnosis import Diagnoser
+from evalharness.targets.causes.evidence import Evidence
+from evalharness.targets.corpus import list_paths
+from evalharness.targets.searchers.asking import Answer, Asker
+from evalharness.targets.searchers.choose import choose_searcher
+from evalharness.targets.searchers.failures import CannotStart, SearchFailed
+from evalharness.targets.searchers.paths import Roots
+from evalharness.targets.searchers.trec import read_run
 
 
 class RetrievalSession(Session):
@@ -42,7 +43,9 @@ class RetrievalSession(Session):
         self._contamination_min = settings.contamination_min
         self._corpus = corpus
         self.width = jobs or 1
-        configured = settings.corpus if corpus and isinstance(settings.corpus, str) else None
+        configured = (
+            settings.corpus if corpus and isinstance(settings.corpus, str) else None
+        )
         self._roots = Roots(corpus or workspace.root, workspace.root, configured)
         self._saved: dict[str, list[str]] = {}
         self._diagnoser = Diagnoser(workspace)
@@ -59,13 +62,18 @@ class RetrievalSession(Session):
     def ask(self, ids: Sequence[str], go_on: GoOn) -> dict[str, Attempt]:
         queries = [self._queries[case_id] for case_id in ids]
         if self._asker is None:
-            return {query.id: Attempt(self._ranked(query, self._saved_ranking(query))) for query in queries}
+            return {
+                query.id: Attempt(self._ranked(query, self._saved_ranking(query)))
+                for query in queries
+            }
         attempts = {}
         answers = self._asker.ask_all([query.query for query in queries], self.width)
         with contextlib.closing(answers):
             for index, answer in answers:
                 query = queries[index]
-                attempts[query.id] = self._attempt(query, answer, self._asker.unset_variables())
+                attempts[query.id] = self._attempt(
+                    query, answer, self._asker.unset_variables()
+                )
                 if not go_on(attempts[query.id]):
                     break
         return attempts
@@ -80,13 +88,17 @@ class RetrievalSession(Session):
     def _load_run(self, file: Path) -> None:
         self._saved = read_run(file, str(file))
         self.method["Searcher"] = f"run file: {file.name}"
-        if unknown := [case_id for case_id in self._saved if case_id not in self._queries]:
+        if unknown := [
+            case_id for case_id in self._saved if case_id not in self._queries
+        ]:
             message = (
                 f"the run ranks {count(len(unknown), 'query', 'queries')} that the suite lacks: "
                 + shorten(", ".join(unknown))
             )
             hint = "They are not scored. The first column should hold the suite's ids."
-            self.findings.append(Finding("unknown-query", "warning", message, file.name, hint=hint))
+            self.findings.append(
+                Finding("unknown-query", "warning", message, file.name, hint=hint)
+            )
 
     def _saved_ranking(self, query: Query) -> list[str]:
         def file(name: str) -> str:
@@ -101,7 +113,9 @@ class RetrievalSession(Session):
             ranking[file(name) if len(ranking) < 3 * DEPTH else name] = None
         return list(ranking)
 
-    def _attempt(self, query: Query, answer: Answer | SearchFailed, unset: tuple[str, ...] | None) -> Attempt:
+    def _attempt(
+        self, query: Query, answer: Answer | SearchFailed, unset: tuple[str, ...] | None
+    ) -> Attempt:
         if isinstance(answer, Answer):
             self.latencies.setdefault(query.id, answer.milliseconds)
             outcome = self._ranked(query, answer.ranking)
@@ -131,7 +145,9 @@ class RetrievalSession(Session):
         if scores["top1"]:
             return Outcome("pass", ranking=ranking[:DEPTH], scores=scores)
         reason = " ".join(why_failed(query, ranking, self._files).split())
-        return Outcome("fail", reason, ranking=ranking[:DEPTH], scores=scores, cause="wrong")
+        return Outcome(
+            "fail", reason, ranking=ranking[:DEPTH], scores=scores, cause="wrong"
+        )
 
     @cached_property
     def _files(self) -> list[str] | None:

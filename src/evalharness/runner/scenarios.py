@@ -5,29 +5,26 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from evalharness.config import SuiteConfig
-from evalharness.process import Workspace
-from evalharness.runner.pool import Pool, default_jobs
-from evalharness.runner.session import Attempt, GoOn, Session, Submission
-from evalharness.scenarios.causes.diagnosis import Diagnoser
-from evalharness.scenarios.causes.evidence import evidence_in_reply
-from evalharness.scenarios.explaining import Scrubber
-from evalharness.scenarios.outcomes import lack_in, outcome_of
-from evalharness.scenarios.protocol import (
-    Reply,
-    Unit,
+from evalharness.assertions.models import LlmRubric
+from evalharness.kinds.requests import (
     case_request,
     fixtures_problem,
     follow_mock,
-    is_python,
     moves_in,
-    raised_summary,
 )
-from evalharness.scenarios.values import is_partial, plain
-from evalharness.scenarios.worker import node_command, python_command
-from evalharness.suites.assertions import LlmRubric
+from evalharness.process import Workspace
+from evalharness.runner.session import Attempt, GoOn, Session, Submission
+from evalharness.scoring.replies import lack_in, outcome_of
+from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario
+from evalharness.targets.causes.diagnosis import Diagnoser
+from evalharness.targets.causes.evidence import evidence_in_reply
+from evalharness.targets.workers.explaining import Scrubber
+from evalharness.targets.workers.pool import Pool, default_jobs
+from evalharness.targets.workers.protocol import Reply, Unit, is_python, raised_summary
+from evalharness.targets.workers.values import is_partial, plain
+from evalharness.targets.workers.worker import node_command, python_command
 
 
 class ScenarioSession(Session):
@@ -89,7 +86,9 @@ class ScenarioSession(Session):
             return Attempt(lack.explain(outcome), retry_after=lack.retry_after)
         if outcome.status != "pass":
             said = outcome.reason if outcome.cause != "wrong" else None
-            outcome.hint = self._diagnoser.withheld_hint(evidence_in_reply(reply), said or "")
+            outcome.hint = self._diagnoser.withheld_hint(
+                evidence_in_reply(reply), said or ""
+            )
         elif LlmRubric in map(type, case.assertions):
             return Attempt(outcome, self._submission(case, reply))
         return Attempt(outcome)
@@ -103,7 +102,9 @@ class ScenarioSession(Session):
             hint=self._diagnoser.withheld_hint(evidence_in_reply(reply)),
         )
 
-    def _call(self, cases: list[Scenario], settle: Callable[[Scenario, Reply], bool]) -> None:
+    def _call(
+        self, cases: list[Scenario], settle: Callable[[Scenario, Reply], bool]
+    ) -> None:
         by_language: dict[bool, list[tuple[Unit, Scenario]]] = defaultdict(list)
         for case in cases:
             unit = self._unit(case)
@@ -115,17 +116,25 @@ class ScenarioSession(Session):
             if python not in self._pools:
                 command = (python_command if python else node_command)(self._workspace)
                 self._pools[python] = Pool(command, self._workspace, self.width)
-            self._pools[python].run(work, lambda case: case_request(case, self._moved), settle)
+            self._pools[python].run(
+                work, lambda case: case_request(case, self._moved), settle
+            )
 
     def _unit(self, case: Scenario) -> Unit | Reply:
         """What a worker must load for the case, or why none can."""
         setup = case.setup
-        key = (case.target.module, bool(setup and setup.fixtures), bool(setup and setup.mocks))
+        key = (
+            case.target.module,
+            bool(setup and setup.fixtures),
+            bool(setup and setup.mocks),
+        )
         if key not in self._units:
             self._units[key] = self._make_unit(*key)
         return self._units[key]
 
-    def _make_unit(self, written: str, has_fixtures: bool, has_mocks: bool) -> Unit | Reply:
+    def _make_unit(
+        self, written: str, has_fixtures: bool, has_mocks: bool
+    ) -> Unit | Reply:
         root = self._workspace.root
         module = self._moved.get(written, written)
         if not os.path.isfile(root / module):
@@ -140,12 +149,19 @@ class ScenarioSession(Session):
         if has_fixtures and (problem := fixtures_problem(module, fixtures, root)):
             is_absent = fixtures and not os.path.isfile(root / fixtures)
             errors = [{"path": fixtures}] if is_absent else []
-            return {"status": "error", "reason": f"its fixtures are unknown: {problem}", "errors": errors}
+            return {
+                "status": "error",
+                "reason": f"its fixtures are unknown: {problem}",
+                "errors": errors,
+            }
         if is_python(module):
             return Unit(module, fixtures)
         own = self._node_mocks[written] if has_mocks else ()
         return Unit(
-            module, fixtures, tuple(sorted(own)), tuple(sorted(set().union(*self._node_mocks.values())))
+            module,
+            fixtures,
+            tuple(sorted(own)),
+            tuple(sorted(set().union(*self._node_mocks.values()))),
         )
 
     @cached_property
@@ -165,7 +181,9 @@ class ScenarioSession(Session):
         message = "the check yields a number, which is only tested for truth: any but 0 passes"
         hint = "To check a score, compare it with a threshold, as in `… >= 0.8`."
         at = ("assertions", index, "check")
-        finding = self._suite.finding(case_id, "check-yields-number", "warning", message, at=at, hint=hint)
+        finding = self._suite.finding(
+            case_id, "check-yields-number", "warning", message, at=at, hint=hint
+        )
         self.findings.append(finding)
 
     def _warn_of(self, case: Scenario, called: list[bool]) -> None:
@@ -175,5 +193,7 @@ class ScenarioSession(Session):
                 self._unused_mocks.add((case.id, index))
                 message = f"the mock of `{mock.target}` was never called"
                 at = ("setup", "mocks", index)
-                finding = self._suite.finding(case.id, "mock-unused", "warning", message, at=at, hint=hint)
+                finding = self._suite.finding(
+                    case.id, "mock-unused", "warning", message, at=at, hint=hint
+                )
                 self.findings.append(finding)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from evalharness.assertions.rubrics import Rubric
 from evalharness.findings import Finding
 from evalharness.results import Outcome
-from evalharness.suites.rubrics import Rubric
 from evalharness.suites.scenarios import Scenario
 
 

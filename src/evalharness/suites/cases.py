@@ -3,13 +3,8 @@
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
-from pydantic.alias_generators import to_camel
 
-from evalharness.models import Priority, Strict, Text
-
-
-class CamelCase(Strict, alias_generator=to_camel):
-    pass
+from evalharness.models import CamelCase, Priority, Text
 
 
 def id_as_text(value: Any) -> Any:
@@ -23,7 +18,9 @@ def _check_tag(tag: str) -> str:
     return tag
 
 
-CaseId = Annotated[Text, BeforeValidator(id_as_text), WithJsonSchema({"type": ["string", "integer"]})]
+CaseId = Annotated[
+    Text, BeforeValidator(id_as_text), WithJsonSchema({"type": ["string", "integer"]})
+]
 
 
 class BaseCase(CamelCase):

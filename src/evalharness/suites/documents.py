@@ -7,13 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from evalharness.findings import Finding, InputError, Severity, refusal, shorten
+from evalharness.findings import Finding, InputError, Severity, input_error, shorten
 
 MAX_DEPTH = 100
 MAX_VALUES = 4_000_000
 MAX_LINES = 4_000_000
-MAX_MEMBERS = 1_000_000  # objects or lists in a file, keys of an object, or lines of JSON Lines
-MAX_DIGITS = 8_000_000  # numbers are the slowest text to read, and long ones take quadratic time
+MAX_MEMBERS = (
+    1_000_000  # objects or lists in a file, keys of an object, or lines of JSON Lines
+)
+MAX_DIGITS = (
+    8_000_000  # numbers are the slowest text to read, and long ones take quadratic time
+)
 
 Keys = Sequence[str | int]
 Position = tuple[int, int]  # line and column, from 1
@@ -36,7 +40,9 @@ class Document:
         hint: str | None = None,
         case: str | None = None,
     ) -> Finding:
-        return Finding(rule, severity, message, self.path, *self.locate(keys), case=case, hint=hint)
+        return Finding(
+            rule, severity, message, self.path, *self.locate(keys), case=case, hint=hint
+        )
 
 
 def position_finder(text: str) -> Callable[[int], Position]:
@@ -64,11 +70,17 @@ def pasting_hint(text: str, line: int) -> str | None:
 
 def too_deep(path: str, line: int | None = None) -> InputError:
     message = f"values are nested more than {MAX_DEPTH} deep"
-    return refusal("too-large", message, path=path, line=line, hint="Flatten the value.")
+    return input_error(
+        "too-large", message, path=path, line=line, hint="Flatten the value."
+    )
 
 
-def too_many_values(path: str, limit: int, hint: str = "Split it into several.") -> InputError:
-    return refusal("too-large", f"the file holds more than {limit:,} values", path=path, hint=hint)
+def too_many_values(
+    path: str, limit: int, hint: str = "Split it into several."
+) -> InputError:
+    return input_error(
+        "too-large", f"the file holds more than {limit:,} values", path=path, hint=hint
+    )
 
 
 def repeated_key(path: str, key: str, position: Position) -> Finding:
@@ -89,7 +101,9 @@ def check_counts(text: str, path: str) -> None:
     ):
         if len(text) > limit and sum(map(text.count, signs)) > limit:
             message = f"the file holds more than {limit:,} {what}"
-            raise refusal("too-large", message, path=path, hint="Split it into several.")
+            raise input_error(
+                "too-large", message, path=path, hint="Split it into several."
+            )
 
 
 def check_depth(value: Any, path: str) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
-from evalharness.findings import InputError, refusal
+from evalharness.findings import InputError, input_error
 from evalharness.suites.documents import (
     MAX_MEMBERS,
     MAX_VALUES,
@@ -28,7 +28,9 @@ _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
 # Each match runs on to the next thing to blank, which keeps the loop out of Python.
 _COMMENTS = re.compile(rf'(?:[^"/]++|{_STRING}|/(?![/*]))*+((?:(?:{_COMMENT})\s*+)++)?')
-_TRAILING_COMMAS = re.compile(rf'(?:[^",\[{{]++|{_STRING}|[\[{{](?:\s*+,)?|,(?!\s*+[\]}}]))*+(,)?')
+_TRAILING_COMMAS = re.compile(
+    rf'(?:[^",\[{{]++|{_STRING}|[\[{{](?:\s*+,)?|,(?!\s*+[\]}}]))*+(,)?'
+)
 _STRUCTURE = re.compile(rf"({_STRING})(\s*+:)?|[{{}}]")
 _SEPARATORS = re.compile(r"[\s,:]*")
 
@@ -75,8 +77,12 @@ def parse_json(text: str, path: str, *, lines: bool = False) -> Document:
     except RecursionError:
         raise too_deep(path) from None
     except ValueError as error:
-        raise refusal("syntax", "a number is too long", path=path, hint="Write it as text.") from error
-    if lines and len(value) == 1 and isinstance(value[0], list):  # plain JSON under the other suffix
+        raise input_error(
+            "syntax", "a number is too long", path=path, hint="Write it as text."
+        ) from error
+    if (
+        lines and len(value) == 1 and isinstance(value[0], list)
+    ):  # plain JSON under the other suffix
         value, lines = value[0], False
     check_depth(value, path)
     return Document(path, value, _Locator(text, lines).locate)
@@ -103,8 +109,12 @@ def _blank(pattern: re.Pattern[str], text: str, path: str) -> str:
     pieces, done = [], 0
     for number, match in enumerate(pattern.finditer(text)):
         if number > _MAX_BLANKS:
-            message = f"the file has more than {_MAX_BLANKS:,} comments or trailing commas"
-            raise refusal("too-large", message, path=path, hint="Split it into several.")
+            message = (
+                f"the file has more than {_MAX_BLANKS:,} comments or trailing commas"
+            )
+            raise input_error(
+                "too-large", message, path=path, hint="Split it into several."
+            )
         if found := match[1]:
             spaces = "\n".join([" " * len(line) for line in found.split("\n")])
             pieces += [text[done : match.start(1)], spaces]
@@ -115,7 +125,12 @@ def _blank(pattern: re.Pattern[str], text: str, path: str) -> str:
 def _syntax_error(error: json.JSONDecodeError, path: str) -> InputError:
     found = error.doc[error.pos : error.pos + 7]
     if not error.doc.strip():
-        return refusal("syntax", "the file is empty", path=path, hint="Restore its content, or delete it.")
+        return input_error(
+            "syntax",
+            "the file is empty",
+            path=path,
+            hint="Restore its content, or delete it.",
+        )
     if found == "<<<<<<<":
         hint = "This is a merge conflict marker. Resolve the conflict."
     elif not found:
@@ -129,8 +144,12 @@ def _syntax_error(error: json.JSONDecodeError, path: str) -> InputError:
     else:
         missing = "Look for a missing comma, quote or bracket just before this place."
         hint = pasting_hint(error.doc, error.lineno) or missing
-    message = f"not valid JSON: {error.msg[0].lower()}{error.msg[1:].removesuffix(' at')}"
-    return refusal("syntax", message, path=path, line=error.lineno, column=error.colno, hint=hint)
+    message = (
+        f"not valid JSON: {error.msg[0].lower()}{error.msg[1:].removesuffix(' at')}"
+    )
+    return input_error(
+        "syntax", message, path=path, line=error.lineno, column=error.colno, hint=hint
+    )
 
 
 def _repeated_keys(text: str, path: str) -> InputError:
@@ -138,7 +157,12 @@ def _repeated_keys(text: str, path: str) -> InputError:
     repeats = islice(_repeats(_blank(_COMMENTS, text, path)), 100)
     if found := [repeated_key(path, key, position(at)) for key, at in repeats]:
         return InputError(*found)
-    return refusal("repeated-key", "a key is repeated", path=path, hint="Split the file to see where.")
+    return input_error(
+        "repeated-key",
+        "a key is repeated",
+        path=path,
+        hint="Split the file to see where.",
+    )
 
 
 def _repeats(text: str) -> Iterator[tuple[str, int]]:
@@ -172,7 +196,9 @@ class _Locator:
 
     def locate(self, keys: Keys) -> Position:
         place = _skip(self._text, 0)
-        start = -1 if self._lines else place  # JSON Lines is a list that opens before the text
+        start = (
+            -1 if self._lines else place
+        )  # JSON Lines is a list that opens before the text
         for key in keys:
             if start not in self._children:
                 self._children[start] = self._scan(start)
@@ -188,7 +214,10 @@ class _Locator:
         members: dict[str | int, tuple[int, int]] = {}
         offset = _skip(text, start + 1)
         while (
-            opener in "[{" and offset < len(text) and text[offset] not in "]}" and len(members) < _MAX_SCANNED
+            opener in "[{"
+            and offset < len(text)
+            and text[offset] not in "]}"
+            and len(members) < _MAX_SCANNED
         ):
             key: str | int = len(members)
             value_at = offset

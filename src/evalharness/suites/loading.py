@@ -9,17 +9,24 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import ValidationError
 
+from evalharness.assertions.models import LlmRubric
+from evalharness.assertions.rubrics import Rubric
 from evalharness.files import read_bytes
-from evalharness.findings import Finding, InputError, Severity, did_you_mean, refusal, shorten
+from evalharness.findings import (
+    Finding,
+    InputError,
+    Severity,
+    did_you_mean,
+    input_error,
+    shorten,
+)
 from evalharness.results import Kind
-from evalharness.suites.assertions import LlmRubric
 from evalharness.suites.cases import id_as_text
 from evalharness.suites.documents import Document, Keys, collector_paused
 from evalharness.suites.explain import MAX_FINDINGS, explain, validated
 from evalharness.suites.limits import check_assertions, check_size
 from evalharness.suites.parsing import parse_document, read_document
 from evalharness.suites.queries import Query, RetrievalHeader
-from evalharness.suites.rubrics import Rubric
 from evalharness.suites.scenarios import Scenario
 
 MAX_CASES = 200_000
@@ -38,7 +45,9 @@ class BaseSuite(Generic[CaseT]):
 
     def keys(self, case_id: str) -> Keys:
         if not self._indexes:
-            self._indexes.update((case.id, index) for index, case in enumerate(self.cases))
+            self._indexes.update(
+                (case.id, index) for index, case in enumerate(self.cases)
+            )
         return [*self.cases_at, self._indexes[case_id]]
 
     def line(self, case_id: str) -> int:
@@ -57,7 +66,12 @@ class BaseSuite(Generic[CaseT]):
         """A finding on a case, or on the part of it under the keys `at`."""
         keys = [*self.keys(case_id), *at]
         return self.document.finding(
-            keys, rule, severity, f"case `{case_id}`: {message}", hint=hint, case=case_id
+            keys,
+            rule,
+            severity,
+            f"case `{case_id}`: {message}",
+            hint=hint,
+            case=case_id,
         )
 
 
@@ -72,7 +86,12 @@ class ScenarioSuite(BaseSuite[Scenario]):
     rubrics: dict[str, Rubric] = field(default_factory=dict)  # those that have a file
 
     def rubric_names(self) -> list[str]:
-        found = (each for case in self.cases for each in case.assertions if type(each) is LlmRubric)
+        found = (
+            each
+            for case in self.cases
+            for each in case.assertions
+            if type(each) is LlmRubric
+        )
         return sorted({assertion.rubric for assertion in found})
 
 
@@ -82,7 +101,11 @@ Suite = RetrievalSuite | ScenarioSuite
 def rubric_candidates(name: str, suite_file: Path, root: Path) -> list[Path]:
     """Where a rubric may be. The first that exists counts."""
     folders = dict.fromkeys((suite_file.parent, root))
-    return [folder / "rubrics" / f"{name}{suffix}" for folder in folders for suffix in (".yaml", ".yml")]
+    return [
+        folder / "rubrics" / f"{name}{suffix}"
+        for folder in folders
+        for suffix in (".yaml", ".yml")
+    ]
 
 
 def load_rubric(path: Path, shown: str) -> Rubric:
@@ -94,7 +117,9 @@ def load_suite(path: Path, root: Path, show: Callable[[Path], str] = str) -> Sui
     suite = parse_suite(read_bytes(path, show(path)), show(path))
     if isinstance(suite, ScenarioSuite):
         for name in suite.rubric_names():
-            if file := next(filter(Path.exists, rubric_candidates(name, path, root)), None):
+            if file := next(
+                filter(Path.exists, rubric_candidates(name, path, root)), None
+            ):
                 suite.rubrics[name] = load_rubric(file, show(file))
     return suite
 
@@ -106,10 +131,20 @@ def parse_suite(data: bytes, shown: str) -> Suite:
     sha256 = hashlib.sha256(data).hexdigest()
     key, at, items = _find_cases(document)
     if key == "scenarios":
-        return ScenarioSuite(document, sha256, _validate_cases(Scenario, items, document, at), at)
+        return ScenarioSuite(
+            document, sha256, _validate_cases(Scenario, items, document, at), at
+        )
     queries = _validate_cases(Query, items, document, at)
-    header = {"match": document.value["match"]} if at and document.value.get("match") is not None else {}
-    match = validated(RetrievalHeader, replace(document, value=header)).match if header else "any"
+    header = (
+        {"match": document.value["match"]}
+        if at and document.value.get("match") is not None
+        else {}
+    )
+    match = (
+        validated(RetrievalHeader, replace(document, value=header)).match
+        if header
+        else "any"
+    )
     for query in queries:
         query.match = query.match or match
     return RetrievalSuite(document, sha256, queries, at)
@@ -120,28 +155,54 @@ def _find_cases(document: Document) -> tuple[str, Keys, list[Any]]:
     importing = "To convert another tool's query set, run `evalharness import FILE --to NEW.json`."
     if isinstance(value, list):  # JSON Lines, or a bare list of cases
         at: Keys = ()
-        key = "queries" if any(isinstance(item, dict) and "query" in item for item in value) else "scenarios"
+        key = (
+            "queries"
+            if any(isinstance(item, dict) and "query" in item for item in value)
+            else "scenarios"
+        )
         items = value
     else:
-        keys = [key for key in ("queries", "scenarios") if isinstance(value, dict) and key in value]
+        keys = [
+            key
+            for key in ("queries", "scenarios")
+            if isinstance(value, dict) and key in value
+        ]
         if len(keys) != 1:
             written = islice(value if isinstance(value, dict) else (), 100)
-            near = (did_you_mean(key[:100], ("queries", "scenarios")) for key in written)
-            hint = "Give each kind a file of its own." if keys else next(filter(None, near), importing)
+            near = (
+                did_you_mean(key[:100], ("queries", "scenarios")) for key in written
+            )
+            hint = (
+                "Give each kind a file of its own."
+                if keys
+                else next(filter(None, near), importing)
+            )
             message = "a suite has either `queries` or `scenarios` at its top"
-            raise InputError(document.finding((), "not-a-suite", "error", message, hint=hint))
+            raise InputError(
+                document.finding((), "not-a-suite", "error", message, hint=hint)
+            )
         key, at, items = keys[0], keys, value[keys[0]]
     if not isinstance(items, list) or not items:
         hint = importing if items else "Add a case."
-        message = f"`{key}` should be a list of one or more cases" if at else "the suite has no cases"
-        raise InputError(document.finding(at, "invalid-value", "error", message, hint=hint))
+        message = (
+            f"`{key}` should be a list of one or more cases"
+            if at
+            else "the suite has no cases"
+        )
+        raise InputError(
+            document.finding(at, "invalid-value", "error", message, hint=hint)
+        )
     if len(items) > MAX_CASES:
         message = f"the suite has more than {MAX_CASES:,} cases"
-        raise refusal("too-large", message, path=document.path, hint="Split it into several.")
+        raise input_error(
+            "too-large", message, path=document.path, hint="Split it into several."
+        )
     return key, at, items
 
 
-def _validate_cases(model: type[CaseT], items: Sequence[Any], document: Document, at: Keys) -> list[CaseT]:
+def _validate_cases(
+    model: type[CaseT], items: Sequence[Any], document: Document, at: Keys
+) -> list[CaseT]:
     cases: list[CaseT] = []
     findings: list[Finding] = []
     first_with_id: dict[str, int] = {}
@@ -158,7 +219,14 @@ def _validate_cases(model: type[CaseT], items: Sequence[Any], document: Document
             message = f"the id `{shorten(case_id)}` is also on line {document.locate([*at, first, 'id'])[0]}"
             hint = "Give each case an id of its own."
             findings.append(
-                document.finding([*at, index, "id"], "repeated-id", "error", message, hint=hint, case=case_id)
+                document.finding(
+                    [*at, index, "id"],
+                    "repeated-id",
+                    "error",
+                    message,
+                    hint=hint,
+                    case=case_id,
+                )
             )
         if len(findings) >= MAX_FINDINGS:
             message = f"stopped after {len(findings)} errors"

@@ -5,8 +5,6 @@ from pathlib import Path
 from evalharness.files import decode, read_bytes
 from evalharness.suites.documents import Document, collector_paused
 
-SUITE_SUFFIXES = (".json", ".jsonc", ".jsonl", ".ndjson", ".yaml", ".yml")
-
 
 def read_document(path: Path, shown: str) -> Document:
     return parse_document(read_bytes(path, shown), shown)

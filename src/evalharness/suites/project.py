@@ -1,20 +1,20 @@
 """A project: its root, its config and its suites."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalharness.config import CONFIG_FILE, Config, SuiteConfig
-from evalharness.files import read_text
-from evalharness.findings import InputError, did_you_mean, refusal
+from evalharness.expressions import parse_path
+from evalharness.files import CONFIG_FILE
+from evalharness.findings import InputError, did_you_mean, input_error
 from evalharness.git import Repo
+from evalharness.recognising import looks_like_suite
+from evalharness.suites.config import Config, SuiteConfig
 from evalharness.suites.documents import Document
 from evalharness.suites.explain import validated
-from evalharness.suites.expressions import parse_path
 from evalharness.suites.loading import Suite, load_suite
-from evalharness.suites.parsing import SUITE_SUFFIXES, read_document
+from evalharness.suites.parsing import read_document
 
 ROOT_MARKERS = (CONFIG_FILE, ".evalharness")
 
@@ -52,7 +52,11 @@ class Project:
     @property
     def prefix(self) -> str:
         """What to put before a path of the project's to make it the repository's."""
-        return "" if self.root == self.top else f"{self.root.relative_to(self.top).as_posix()}/"
+        return (
+            ""
+            if self.root == self.top
+            else f"{self.root.relative_to(self.top).as_posix()}/"
+        )
 
     def show(self, path: Path) -> str:
         """A file's name in messages."""
@@ -63,13 +67,21 @@ class Project:
 
     def entries(self, frozen: Mapping[str, str]) -> list[Entry]:
         """The suites that are configured, frozen (name -> file), or directly in `fixtures/`."""
-        found = {name: Entry(name, settings, True) for name, settings in self.config.suites.items()}
+        found = {
+            name: Entry(name, settings, True)
+            for name, settings in self.config.suites.items()
+        }
         files = {entry.settings.file for entry in found.values()}
-        loose = ((path.stem, f"fixtures/{path.name}") for path in self._suites_in_fixtures(files, frozen))
+        loose = (
+            (path.stem, f"fixtures/{path.name}")
+            for path in self._suites_in_fixtures(files, frozen)
+        )
         for name, file in (*frozen.items(), *loose):
             if file not in files:
                 files.add(file)
-                name = file if name in found else name  # two files with one stem must both be run
+                name = (
+                    file if name in found else name
+                )  # two files with one stem must both be run
                 found[name] = self._unconfigured(name, file)
         return list(found.values())
 
@@ -80,37 +92,64 @@ class Project:
         for word in wanted:
             matches = [entry for entry in known if entry.name == word]
             if not matches and Path(word).exists() and not Path(word).is_dir():
-                file = _relative(Path(word).parent.resolve() / Path(word).name, self.root)
+                file = _relative(
+                    Path(word).parent.resolve() / Path(word).name, self.root
+                )
                 matches = [entry for entry in known if entry.settings.file == file]
                 taken = any(entry.name == Path(word).stem for entry in chosen)
-                matches = matches or [self._unconfigured(file if taken else Path(word).stem, file)]
+                matches = matches or [
+                    self._unconfigured(file if taken else Path(word).stem, file)
+                ]
             if not matches:
                 names = [entry.name for entry in known]
-                listing = f"The suites here are: {', '.join(names)}." if names else "Check the path."
+                listing = (
+                    f"The suites here are: {', '.join(names)}."
+                    if names
+                    else "Check the path."
+                )
                 hint = did_you_mean(word, names) or listing
-                raise refusal("unknown-suite", f"`{word}` is neither a suite's name nor a file", hint=hint)
+                raise input_error(
+                    "unknown-suite",
+                    f"`{word}` is neither a suite's name nor a file",
+                    hint=hint,
+                )
             chosen += [entry for entry in matches if entry not in chosen]
         return chosen
 
     def _unconfigured(self, name: str, file: str) -> Entry:
-        return Entry(name, self.config.inherited_by(SuiteConfig.model_construct(file=file)), False)
+        return Entry(
+            name,
+            self.config.inherited_by(SuiteConfig.model_construct(file=file)),
+            False,
+        )
 
-    def _suites_in_fixtures(self, configured: set[str], frozen: Mapping[str, str]) -> list[Path]:
+    def _suites_in_fixtures(
+        self, configured: set[str], frozen: Mapping[str, str]
+    ) -> list[Path]:
         known = configured | set(frozen.values())
         files = sorted((self.root / "fixtures").glob("*"))
-        return [path for path in files if f"fixtures/{path.name}" not in known and looks_like_suite(path)]
+        return [
+            path
+            for path in files
+            if f"fixtures/{path.name}" not in known and looks_like_suite(path)
+        ]
 
 
 def load_config(document: Document) -> Config:
     config = validated(Config, document)
-    for at, settings in (((), config), *((("suites", name), each) for name, each in config.suites.items())):
+    for at, settings in (
+        ((), config),
+        *((("suites", name), each) for name, each in config.suites.items()),
+    ):
         for key in ("results", "path"):
             try:
                 parse_path(getattr(settings.searcher, key, None) or "")
             except ValueError as error:
                 message = f"the searcher's `{key}` {error}"
                 raise InputError(
-                    document.finding([*at, "searcher", key], "invalid-value", "error", message)
+                    document.finding(
+                        [*at, "searcher", key], "invalid-value", "error", message
+                    )
                 ) from None
     return config
 
@@ -118,44 +157,15 @@ def load_config(document: Document) -> Config:
 def find_root(start: Path, repo: Repo | None) -> Path:
     start = start.resolve()
     for folder in (start, *start.parents):
-        if any((folder / marker).exists() for marker in ROOT_MARKERS) or (repo and folder == repo.top):
+        if any((folder / marker).exists() for marker in ROOT_MARKERS) or (
+            repo and folder == repo.top
+        ):
             return folder
     return start
 
 
 def _relative(path: Path, folder: Path) -> str:
     path = Path(os.path.abspath(path))
-    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-
-
-def looks_like_suite(path: Path, text: str | None = None) -> bool:
-    """Tell a suite, even a broken one, from other data, by the keys in its text."""
-    if path.suffix.lower() not in SUITE_SUFFIXES:
-        return False
-    text = _text_of(path) if text is None else text
-    if _has_key(text, "expectedPatterns", "expectedTopFiles", "expectedFiles"):
-        return _has_key(text, "query", "queries")
-    marks = [_has_key(text, key) for key in ("scenarios", "assertions", "module")]
-    if sum(marks) >= 2:
-        return True
-    # Other tools use these two keys as well, but hardly in this folder and this shape.
-    listed = re.search(r"""(queries|scenarios)["']?\s*:\s*(\[\s*\]|(\[\s*\{|-)\s*["']?id["']?\s*:)""", text)
-    return path.parent.name == "fixtures" and listed is not None
-
-
-def looks_like_rubric(path: Path) -> bool:
-    return path.suffix in (".yaml", ".yml") and _has_key(_text_of(path), "criteria", "passingThreshold")
-
-
-def _text_of(path: Path) -> str:
-    if not path.is_file():
-        return ""
-    try:
-        return read_text(path, path.name)
-    except InputError:
-        with path.open("rb") as file:
-            return file.read(2**20).decode("latin-1")
-
-
-def _has_key(text: str, *keys: str) -> bool:
-    return any(re.search(rf"""{key}(?<!\w{key})["']?\s*:""", text) for key in keys)
+    return (
+        path.relative_to(folder) if path.is_relative_to(folder) else path
+    ).as_posix()

@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    WithJsonSchema,
+    model_validator,
+)
 
 from evalharness.models import RelativePath, Text, forward_slashes, lowercased
 from evalharness.suites.cases import BaseCase
@@ -15,7 +22,9 @@ def _graded(files: Any) -> Any:
     if isinstance(files, list) and all(isinstance(file, str) for file in files):
         return dict.fromkeys(files, 1)
     if not isinstance(files, dict):
-        raise ValueError("should be a list of paths, or an object that maps each path to its grade")
+        raise ValueError(
+            "should be a list of paths, or an object that maps each path to its grade"
+        )
     return files
 
 
@@ -34,14 +43,24 @@ GradedFiles = Annotated[
 
 class Query(BaseCase):
     query: Text
-    expected_patterns: tuple[Pattern, ...] = Field((), description="A right file's path contains one.")
-    expected_not_patterns: tuple[Pattern, ...] = Field((), description="A right file's path contains none.")
-    expected_files: GradedFiles = Field(default_factory=dict, description="Exact paths, or path -> grade.")
-    expected_top_files: tuple[Pattern, ...] = Field((), description="Older spelling of expectedPatterns.")
+    expected_patterns: tuple[Pattern, ...] = Field(
+        (), description="A right file's path contains one."
+    )
+    expected_not_patterns: tuple[Pattern, ...] = Field(
+        (), description="A right file's path contains none."
+    )
+    expected_files: GradedFiles = Field(
+        default_factory=dict, description="Exact paths, or path -> grade."
+    )
+    expected_top_files: tuple[Pattern, ...] = Field(
+        (), description="Older spelling of expectedPatterns."
+    )
     expected_not_top_files: tuple[Pattern, ...] = Field(
         (), description="Older spelling of expectedNotPatterns."
     )
-    match: Match | None = Field(None, description="`all` requires every pattern. Default: the file's.")
+    match: Match | None = Field(
+        None, description="`all` requires every pattern. Default: the file's."
+    )
     notes: str = Field("", description="Why this is the right answer.")
 
     @model_validator(mode="after")
@@ -51,9 +70,13 @@ class Query(BaseCase):
             self.expected_not_patterns += self.expected_not_top_files
             self.expected_top_files = self.expected_not_top_files = ()
         if self.expected_patterns and self.expected_files:
-            raise ValueError("has both `expectedPatterns` and `expectedFiles`; keep one")
+            raise ValueError(
+                "has both `expectedPatterns` and `expectedFiles`; keep one"
+            )
         if not self.expected_patterns and not any(self.expected_files.values()):
-            raise ValueError("expects no file; give `expectedPatterns` or `expectedFiles`")
+            raise ValueError(
+                "expects no file; give `expectedPatterns` or `expectedFiles`"
+            )
         return self
 
     @property
@@ -62,7 +85,9 @@ class Query(BaseCase):
 
     @property
     def expected(self) -> list[str]:
-        return list(self.expected_patterns) or [path for path, grade in self.expected_files.items() if grade]
+        return list(self.expected_patterns) or [
+            path for path, grade in self.expected_files.items() if grade
+        ]
 
 
 class RetrievalHeader(BaseModel, defer_build=True):

@@ -6,21 +6,23 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
-from evalharness.models import RelativePath, Text, lowercased
-from evalharness.suites.assertions import Assertion
-from evalharness.suites.cases import BaseCase, CamelCase, CaseId
-from evalharness.suites.expressions import parse_side_effect
-
-PYTHON_SUFFIXES = (".py",)
-NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+from evalharness.assertions.models import Assertion
+from evalharness.expressions import parse_side_effect
+from evalharness.models import CamelCase, RelativePath, Text, lowercased
+from evalharness.suites.cases import BaseCase, CaseId
+from evalharness.targets.workers.protocol import NODE_SUFFIXES, PYTHON_SUFFIXES
 
 _KEBAB_CASE = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 
 
 def _check_id(case_id: str) -> str:
     if not _KEBAB_CASE.fullmatch(case_id):
-        words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "-", case_id).lower())
-        raise ValueError(f"should be kebab-case, such as `{'-'.join(words) or 'login-bad-token'}`")
+        words = re.findall(
+            r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "-", case_id).lower()
+        )
+        raise ValueError(
+            f"should be kebab-case, such as `{'-'.join(words) or 'login-bad-token'}`"
+        )
     return case_id
 
 
@@ -54,9 +56,13 @@ Arguments = Annotated[list[Any] | dict[str, Any], BeforeValidator(_check_argumen
 
 
 class Target(CamelCase):
-    module: Annotated[RelativePath, AfterValidator(_check_module)] = Field(description="The source file.")
+    module: Annotated[RelativePath, AfterValidator(_check_module)] = Field(
+        description="The source file."
+    )
     function: Text = Field(description="Its exact name; `Class.method` for a method.")
-    type: Annotated[Literal["function", "class", "method"], BeforeValidator(lowercased)] = "function"
+    type: Annotated[
+        Literal["function", "class", "method"], BeforeValidator(lowercased)
+    ] = "function"
 
 
 class Mock(CamelCase):
@@ -75,11 +81,15 @@ class Setup(CamelCase):
 class Input(CamelCase):  # type: ignore[no-redef]  # the mypy plugin adds a `kwargs` of its own
     args: Arguments = Field(default_factory=list)
     kwargs: dict[str, Any] = Field(default_factory=dict)
-    init: Arguments | None = Field(None, description="The constructor's arguments, for a method.")
+    init: Arguments | None = Field(
+        None, description="The constructor's arguments, for a method."
+    )
 
 
 class Scenario(BaseCase):
-    id: Annotated[CaseId, AfterValidator(_check_id)] = Field(description="Unique, in kebab-case.")
+    id: Annotated[CaseId, AfterValidator(_check_id)] = Field(
+        description="Unique, in kebab-case."
+    )
     name: str = ""
     description: str = ""
     target: Target

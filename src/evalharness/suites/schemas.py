@@ -4,10 +4,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from evalharness.config import Config
+from evalharness.assertions.rubrics import Rubric
 from evalharness.results import Result
+from evalharness.suites.config import Config
 from evalharness.suites.queries import RetrievalFile
-from evalharness.suites.rubrics import Rubric
 from evalharness.suites.scenarios import ScenarioFile
 
 SCHEMAS: dict[str, Any] = {

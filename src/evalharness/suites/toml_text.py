@@ -4,7 +4,7 @@ import re
 import tomllib
 from functools import cached_property
 
-from evalharness.findings import refusal
+from evalharness.findings import input_error
 from evalharness.suites.documents import (
     MAX_DEPTH,
     Document,
@@ -23,24 +23,40 @@ _STRINGS = re.compile(
     r'''("""(?:[^"\\]++|\\[\s\S]|"(?!""))*+"{0,5}|'{3}(?:[^']++|'(?!''))*+'{0,5})'''
     r"""|"(?:[^"\\\n]++|\\.)*+"?|'[^'\n]*+'?|#.*"""
 )
-_STATEMENT = re.compile(rf"^[ \t]*+(\[\[?)?[ \t]*+({_DOTTED.pattern})[ \t]*+[=\]]", re.M)
+_STATEMENT = re.compile(
+    rf"^[ \t]*+(\[\[?)?[ \t]*+({_DOTTED.pattern})[ \t]*+[=\]]", re.M
+)
 
 
 def parse_toml(text: str, path: str) -> Document:
     if len(text) > MAX_TOML_CHARACTERS:
-        raise refusal("too-large", "the file is over 1 MiB", path=path, hint="Is it the right file?")
+        raise input_error(
+            "too-large",
+            "the file is over 1 MiB",
+            path=path,
+            hint="Is it the right file?",
+        )
     # tomllib takes quadratic time and memory on a long dotted key.
-    if any(len(re.findall(_KEY, key)) > MAX_DEPTH for key in _DOTTED.findall(text) if "." in key):
+    if any(
+        len(re.findall(_KEY, key)) > MAX_DEPTH
+        for key in _DOTTED.findall(text)
+        if "." in key
+    ):
         raise too_deep(path)
     try:
         value = tomllib.loads(text)
     except ValueError as error:
         problem, _, place = str(error).partition(" (at ")
-        line, column = [int(number) for number in re.findall(r"\d+", place)] or [text.count("\n") + 1, 1]
+        line, column = [int(number) for number in re.findall(r"\d+", place)] or [
+            text.count("\n") + 1,
+            1,
+        ]
         hint = "Text needs quotes: single ones where it holds a backslash. A key or table may stand once."
         hint = pasting_hint(text, line) or hint
         message = f"not valid TOML: {problem[0].lower()}{problem[1:]}"
-        raise refusal("syntax", message, path=path, line=line, column=column, hint=hint) from error
+        raise input_error(
+            "syntax", message, path=path, line=line, column=column, hint=hint
+        ) from error
     except RecursionError:
         raise too_deep(path) from None
     check_depth(value, path)
@@ -70,7 +86,9 @@ class _Locator:
 
     def locate(self, keys: Keys) -> Position:
         text, wanted = self._text, tuple(key for key in keys if isinstance(key, str))
-        depth = max(depth for depth in range(len(wanted) + 1) if wanted[:depth] in self._offsets)
+        depth = max(
+            depth for depth in range(len(wanted) + 1) if wanted[:depth] in self._offsets
+        )
         offset = self._offsets[wanted[:depth]]
         line_end = (text + "\n").index("\n", offset)
         for name in wanted[depth:]:  # the rest may be in an inline table

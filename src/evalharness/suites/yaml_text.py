@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from evalharness.files import MAX_FILE_BYTES
-from evalharness.findings import Finding, InputError, refusal, shorten
+from evalharness.findings import Finding, InputError, input_error, shorten
 from evalharness.suites.documents import (
     MAX_DEPTH,
     Document,
@@ -25,7 +25,13 @@ MAX_YAML_VALUES = 500_000  # counted with keys, and with aliases expanded
 
 _WORDS: dict[str, Any] = {
     spelling: value
-    for word, value in {"null": None, "true": True, "false": False, "~": None, "": None}.items()
+    for word, value in {
+        "null": None,
+        "true": True,
+        "false": False,
+        "~": None,
+        "": None,
+    }.items()
     for spelling in (word, word.title(), word.upper())
 }
 _NUMBER = re.compile(
@@ -33,7 +39,10 @@ _NUMBER = re.compile(
     r"|(?P<float>[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]++)?)"
     r"|(?P<special>[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))"
 )
-_STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float", "seq", "map")}
+_STANDARD_TAGS = {
+    f"tag:yaml.org,2002:{name}"
+    for name in ("null", "bool", "int", "float", "seq", "map")
+}
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
 _MERGE = "the merge key"  # told by identity from any text in a file
 
@@ -73,21 +82,41 @@ def parse_yaml(text: str, path: str) -> Document:
     if builder.repeats:
         raise InputError(*builder.repeats)
     if builder.root is None:
-        raise refusal("syntax", "the file is empty", path=path, hint="Restore its content, or delete it.")
+        raise input_error(
+            "syntax",
+            "the file is empty",
+            path=path,
+            hint="Restore its content, or delete it.",
+        )
     return Document(path, builder.root, builder.locate)
 
 
 def _syntax_error(error: yaml.YAMLError, text: str, path: str) -> InputError:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        problem, line, column = error.problem, error.problem_mark.line + 1, error.problem_mark.column + 1
+        problem, line, column = (
+            error.problem,
+            error.problem_mark.line + 1,
+            error.problem_mark.column + 1,
+        )
     else:
         before = text.encode()[: getattr(error, "position", 0)]
-        problem, line, column = getattr(error, "reason", str(error)), before.count(b"\n") + 1, None
+        problem, line, column = (
+            getattr(error, "reason", str(error)),
+            before.count(b"\n") + 1,
+            None,
+        )
     if "nesting depth" in str(problem):  # libyaml's own limit
         return too_deep(path, line)
     hint = "Indent with spaces. Put single quotes around text with a backslash, a `: ` or a leading symbol."
     hint = pasting_hint(text, line) or hint
-    return refusal("syntax", f"not valid YAML: {problem}", path=path, line=line, column=column, hint=hint)
+    return input_error(
+        "syntax",
+        f"not valid YAML: {problem}",
+        path=path,
+        line=line,
+        column=column,
+        hint=hint,
+    )
 
 
 def _plain_value(text: str) -> Any:
@@ -106,7 +135,9 @@ class _Builder:
         self.repeats: list[Finding] = []
         self._path = path
         self._start = (1, 1)
-        self._places: dict[int, tuple[Any, _Places]] = {}  # by id; holding the value keeps the id its own
+        self._places: dict[
+            int, tuple[Any, _Places]
+        ] = {}  # by id; holding the value keeps the id its own
         self._open: list[_Open] = []
         self._anchors: dict[str, _Anchored] = {}
         self._values = self._characters = 0
@@ -134,7 +165,9 @@ class _Builder:
                 mark = event.start_mark
                 take(event, (mark.line + 1, mark.column + 1))
             if self._values > MAX_YAML_VALUES:
-                raise too_many_values(self._path, MAX_YAML_VALUES, "Split it, or save it as JSON.")
+                raise too_many_values(
+                    self._path, MAX_YAML_VALUES, "Split it, or save it as JSON."
+                )
 
     def _scalar(self, event: Any, position: Position) -> None:
         text, tag = event.value, event.tag
@@ -154,7 +187,9 @@ class _Builder:
         if len(self._open) >= MAX_DEPTH:
             raise too_deep(self._path, position[0])
         empty: Any = {} if type(event) is yaml.MappingStartEvent else []
-        self._open.append(_Open(empty, {}, position, event.anchor, (self._values, self._characters)))
+        self._open.append(
+            _Open(empty, {}, position, event.anchor, (self._values, self._characters))
+        )
         self._values += 1
 
     def _end(self, _event: Any, _position: Position) -> None:
@@ -166,28 +201,44 @@ class _Builder:
         if done.anchor:
             values, characters = done.counts_before
             sizes = (self._values - values, self._characters - characters)
-            self._anchors[done.anchor] = _Anchored(done.value, None, done.height, *sizes)
+            self._anchors[done.anchor] = _Anchored(
+                done.value, None, done.height, *sizes
+            )
         self._add(done.value, None, done.position, done.height)
 
     def _alias(self, event: Any, position: Position) -> None:
         if (found := self._anchors.get(event.anchor)) is None:
             hint = "Define the anchor above, or put quotes around text that starts with `*`."
-            raise self._error(f"the alias `*{shorten(event.anchor)}` names no finished value", position, hint)
+            raise self._error(
+                f"the alias `*{shorten(event.anchor)}` names no finished value",
+                position,
+                hint,
+            )
         if len(self._open) + found.height > MAX_DEPTH:
             raise too_deep(self._path, position[0])
         self._values += found.values
         self._characters += found.characters
         if self._values > MAX_YAML_VALUES or self._characters > MAX_FILE_BYTES:
             message = f"aliases expand to over {MAX_YAML_VALUES:,} values or {MAX_FILE_BYTES // 2**20} MiB"
-            raise refusal("too-large", message, path=self._path, line=position[0], hint="Use fewer aliases.")
+            raise input_error(
+                "too-large",
+                message,
+                path=self._path,
+                line=position[0],
+                hint="Use fewer aliases.",
+            )
         self._add(found.value, found.text, position, found.height)
 
     def _check_tag(self, tag: str, position: Position) -> None:
         if tag not in _STANDARD_TAGS and tag not in _TEXT_TAGS:
             hint = "Remove it, or put quotes around text that starts with `!`."
-            raise self._error(f"the tag `{shorten(tag)}` is not supported", position, hint)
+            raise self._error(
+                f"the tag `{shorten(tag)}` is not supported", position, hint
+            )
 
-    def _add(self, value: Any, text: str | None, position: Position, height: int = 0) -> None:
+    def _add(
+        self, value: Any, text: str | None, position: Position, height: int = 0
+    ) -> None:
         if not self._open:
             self._set_root(value, position)
             return
@@ -209,13 +260,17 @@ class _Builder:
     def _set_root(self, value: Any, position: Position) -> None:
         if value is not None:
             if self.root is not None:
-                raise self._error("a second document starts here", position, "Keep one a file.")
+                raise self._error(
+                    "a second document starts here", position, "Keep one a file."
+                )
             self.root, self._start = value, position
 
     def _set_key(self, parent: _Open, key: str | None, position: Position) -> None:
         if key is None:
             raise self._error(
-                "a key must be text", position, "Put quotes around text that starts with a bracket."
+                "a key must be text",
+                position,
+                "Put quotes around text that starts with a bracket.",
             )
         parent.key = key
         if key is _MERGE:
@@ -228,10 +283,22 @@ class _Builder:
 
     def _merge(self, source: Any, into: _Open) -> None:
         if not isinstance(source, dict):
-            raise self._error("`<<` takes mappings only", into.position, "Point it at a mapping.")
+            raise self._error(
+                "`<<` takes mappings only", into.position, "Point it at a mapping."
+            )
         for key in source:
             if key not in into.value:
-                into.value[key], into.places[key] = source[key], self._places[id(source)][1][key]
+                into.value[key], into.places[key] = (
+                    source[key],
+                    self._places[id(source)][1][key],
+                )
 
     def _error(self, message: str, position: Position, hint: str) -> InputError:
-        return refusal("syntax", message, path=self._path, line=position[0], column=position[1], hint=hint)
+        return input_error(
+            "syntax",
+            message,
+            path=self._path,
+            line=position[0],
+            column=position[1],
+            hint=hint,
+        )

@@ -36,23 +36,31 @@ def lopsided_categories(suite: Suite) -> Iterator[Finding]:
             if suite.kind == "retrieval"
             else "unit, integration, edge-case and negative"
         )
-        message = (
-            f"{size:,} of {total:,} cases are `{shorten(category)}`, so the score says little about others"
-        )
+        message = f"{size:,} of {total:,} cases are `{shorten(category)}`, so the score says little about others"
         hint = f"Spread the cases over categories, such as {usual}."
-        yield suite.document.finding(suite.cases_at, "lopsided-categories", "warning", message, hint=hint)
+        yield suite.document.finding(
+            suite.cases_at, "lopsided-categories", "warning", message, hint=hint
+        )
 
 
 def repeats(suite: Suite, others: Sequence[Suite]) -> Iterator[Flaw]:
     elsewhere = {
-        _essence(case): other for other in others if other.kind == suite.kind for case in other.cases
+        _essence(case): other
+        for other in others
+        if other.kind == suite.kind
+        for case in other.cases
     }
     first: dict[str, str] = {}
     for case in suite.cases:
         essence = _essence(case)
         if first.setdefault(essence, case.id) != case.id:
             message = f"the same as case `{shorten(first[essence])}`"
-            yield Flaw(case.id, "repeated-case", message, "A repeat counts twice in the score. Keep one.")
+            yield Flaw(
+                case.id,
+                "repeated-case",
+                message,
+                "A repeat counts twice in the score. Keep one.",
+            )
         elif other := elsewhere.get(essence):
             hint = "What was tuned on one suite is not tested by the other. Replace the repeats in the newer."
             yield Flaw(case.id, "repeated-case", f"also in {other.document.path}", hint)
@@ -62,22 +70,29 @@ def _essence(case: Query | Scenario) -> str:
     """What two cases share if they test the same thing."""
     if isinstance(case, Query):
         words = re.findall(r"\w[\w+#]*", case.query.casefold())
-        return " ".join(word for word in words if word not in ("a", "an", "the")) or case.query
+        return (
+            " ".join(word for word in words if word not in ("a", "an", "the"))
+            or case.query
+        )
     call = case.model_dump(include={"target", "input", "setup"})
-    checks = sorted(repr(each.model_dump(exclude={"description"})) for each in case.assertions)
+    checks = sorted(
+        repr(each.model_dump(exclude={"description"})) for each in case.assertions
+    )
     return json.dumps([call, checks])
 
 
 def smallest_change(suite: Suite) -> Finding:
     total = len(suite.cases)
-    flips = next(losses for losses in itertools.count(1) if mcnemar_mid_p(0, losses) < 0.05)
-    message = f"with {count(total, 'case')}, one flip moves the score {_points(1, total)}; "
+    flips = next(
+        losses for losses in itertools.count(1) if mcnemar_mid_p(0, losses) < 0.05
+    )
+    message = (
+        f"with {count(total, 'case')}, one flip moves the score {_points(1, total)}; "
+    )
     if flips > total:
         message += "no change can stand out from chance (p < 0.05)"
     else:
-        message += (
-            f"the least that stands out from chance (p < 0.05) is {flips} one way, {_points(flips, total)}"
-        )
+        message += f"the least that stands out from chance (p < 0.05) is {flips} one way, {_points(flips, total)}"
     return suite.document.finding(suite.cases_at, "smallest-change", "note", message)
 
 

@@ -28,7 +28,9 @@ def grouped(suite: Suite, flaws: Iterable[Flaw]) -> Iterator[Finding]:
         groups = list(by_message.values())
         if len(groups) > MAX_A_RULE + 1:
             rest = [
-                flaw._replace(message="more of the same") for each in groups[MAX_A_RULE:] for flaw in each
+                flaw._replace(message="more of the same")
+                for each in groups[MAX_A_RULE:]
+                for flaw in each
             ]
             groups[MAX_A_RULE:] = [rest]
         yield from (_finding(suite, group) for group in groups)
@@ -38,7 +40,9 @@ def _finding(suite: Suite, flaws: Sequence[Flaw]) -> Finding:
     first = flaws[0]
     message = f"{name_cases(list(dict.fromkeys(flaw.case for flaw in flaws)))}: {first.message}"
     keys = [*suite.keys(first.case), *first.at]
-    return suite.document.finding(keys, first.rule, "warning", message, hint=first.hint, case=first.case)
+    return suite.document.finding(
+        keys, first.rule, "warning", message, hint=first.hint, case=first.case
+    )
 
 
 def name_cases(ids: Sequence[str]) -> str:

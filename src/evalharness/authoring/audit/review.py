@@ -8,13 +8,14 @@ from pathlib import Path
 from evalharness.authoring.audit import design, scenarios
 from evalharness.authoring.audit.grouping import grouped
 from evalharness.authoring.audit.queries import Corpus, against_corpus
-from evalharness.config import GitCorpus
-from evalharness.findings import Finding, InputError, count, refusal
+from evalharness.findings import Finding, InputError, count, input_error
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
+from evalharness.masking import without_credentials
 from evalharness.results import Result
-from evalharness.retrieval.corpus import fetch_corpus, without_credentials
 from evalharness.runner.working_tree import choose_entries
+from evalharness.sides.fetching import fetch_corpus
+from evalharness.suites.config import GitCorpus
 from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, Suite
 from evalharness.suites.project import Project
 
@@ -33,7 +34,11 @@ def audit(start: Path, wanted: Sequence[str], corpus: Path | None) -> Result:
             found = list(_without_corpus(suite, earlier))
             earlier.append(suite)  # so that a repeat is reported on one side only
             if isinstance(suite, RetrievalSuite):
-                places = (corpus or entry.settings.corpus for entry in entries if entry.settings.file == file)
+                places = (
+                    corpus or entry.settings.corpus
+                    for entry in entries
+                    if entry.settings.file == file
+                )
                 for each in dict.fromkeys(map(corpora.get, places)):
                     found += against_corpus(suite, each)
             if file in frozen.values() and found:
@@ -47,9 +52,13 @@ def audit(start: Path, wanted: Sequence[str], corpus: Path | None) -> Result:
 def _other_suites(
     project: Project, frozen: Mapping[str, str], chosen: Mapping[str, Suite]
 ) -> Iterator[Suite]:
-    for file, entry in {entry.settings.file: entry for entry in project.entries(frozen)}.items():
+    for file, entry in {
+        entry.settings.file: entry for entry in project.entries(frozen)
+    }.items():
         if file not in chosen:
-            with suppress(InputError):  # `validate` reports it, and it is not what was asked about
+            with suppress(
+                InputError
+            ):  # `validate` reports it, and it is not what was asked about
                 yield project.load(entry)
 
 
@@ -85,11 +94,17 @@ class _Corpora:
 
     def _open(self, place: Path | str | GitCorpus) -> Corpus:
         if isinstance(place, GitCorpus):
-            folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()), "corpus")
+            folder = Path(
+                self._cleanup.enter_context(tempfile.TemporaryDirectory()), "corpus"
+            )
             fetch_corpus(place, folder)
             return Corpus(folder, without_credentials(place.git))
-        folder = place.absolute() if isinstance(place, Path) else self._project.root / place
+        folder = (
+            place.absolute() if isinstance(place, Path) else self._project.root / place
+        )
         if not folder.is_dir():
             hint = "Check `--corpus`, or the suite's `corpus` in evalharness.toml."
-            raise refusal("no-corpus", "the corpus is not a folder", path=str(place), hint=hint)
+            raise input_error(
+                "no-corpus", "the corpus is not a folder", path=str(place), hint=hint
+            )
         return Corpus(folder, "the project's folder" if place == "." else f"`{place}`")

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
+from evalharness.assertions import models as assertions
+from evalharness.assertions.rubrics import Rubric
 from evalharness.authoring.audit.design import ENOUGH_TO_BALANCE
 from evalharness.authoring.audit.grouping import Flaw
 from evalharness.findings import Finding, shorten
-from evalharness.suites import assertions
 from evalharness.suites.loading import ScenarioSuite
-from evalharness.suites.rubrics import Rubric
 from evalharness.suites.scenarios import Scenario
 
 _TAUTOLOGY = re.compile(
@@ -40,23 +40,36 @@ def _cannot_fail(case: Scenario, rubrics: Mapping[str, Rubric]) -> Iterator[Flaw
             "/", "."
         )
         if f".{dotted}".endswith(f".{mock.target}") and mock.target.endswith(own_name):
-            message, hint = "the target itself is mocked, so its code never runs", "Mock what it calls."
+            message, hint = (
+                "the target itself is mocked, so its code never runs",
+                "Mock what it calls.",
+            )
             yield Flaw(case.id, "cannot-fail", message, hint, ("setup", "mocks", index))
 
 
-def _why_it_always_passes(assertion: assertions.BaseAssertion, rubrics: Mapping[str, Rubric]) -> str | None:
+def _why_it_always_passes(
+    assertion: assertions.BaseAssertion, rubrics: Mapping[str, Rubric]
+) -> str | None:
     match assertion:
         case assertions.Contains(value=""):
             return "every text contains the empty one"
         case assertions.Matches(pattern=pattern) if _matches_anything(pattern):
             return f"the pattern `{shorten(pattern, 40)}` matches any text"
-        case assertions.Custom(check=check) if _TAUTOLOGY.fullmatch(" ".join(check.split())):
+        case assertions.Custom(check=check) if _TAUTOLOGY.fullmatch(
+            " ".join(check.split())
+        ):
             return f"the check `{shorten(check, 40)}` is true of any result"
-        case assertions.JsonSchema(definition=schema, path="") if _accepts_anything(schema):
+        case assertions.JsonSchema(definition=schema, path="") if _accepts_anything(
+            schema
+        ):
             return "the schema has no keyword that rejects a value"
         case assertions.LlmRubric(passing_threshold=own, rubric=name):
             lent = rubrics[name].passing_threshold if name in rubrics else None
-            return "any score reaches a threshold of 0" if (lent if own is None else own) == 0 else None
+            return (
+                "any score reaches a threshold of 0"
+                if (lent if own is None else own) == 0
+                else None
+            )
     return None
 
 
@@ -80,7 +93,8 @@ def _accepts_anything(schema: Any) -> bool:
     keywords = validator_for(schema, Draft202012Validator).VALIDATORS
     lets_all_in = ("properties", "required", "additionalProperties", "items")
     return all(
-        key not in keywords or (key in lets_all_in and (value is True or value in ({}, [])))
+        key not in keywords
+        or (key in lets_all_in and (value is True or value in ({}, [])))
         for key, value in schema.items()
     )
 
@@ -90,34 +104,51 @@ def _loose(case: Scenario) -> Iterator[Flaw]:
         at = ("assertions", index)
         match assertion:
             case assertions.Throws(
-                error_type=None | "Exception" | "BaseException", message_contains=None | ""
+                error_type=None | "Exception" | "BaseException",
+                message_contains=None | "",
             ):
                 if len(case.assertions) == 1:
                     message = "any error passes, even one from a wrong argument list"
                     yield Flaw(
-                        case.id, "loose-assertion", message, "Give `errorType` or `messageContains`.", at
+                        case.id,
+                        "loose-assertion",
+                        message,
+                        "Give `errorType` or `messageContains`.",
+                        at,
                     )
             case assertions.Equals(expected=int() | float() as number) if (
                 assertion.tolerance >= abs(number) > 0
             ):
                 message = "the tolerance is as large as the expected number"
-                yield Flaw(case.id, "loose-assertion", message, "Lower `tolerance`.", at)
+                yield Flaw(
+                    case.id, "loose-assertion", message, "Lower `tolerance`.", at
+                )
     if all(
         assertion.type == "typeof" and assertion.expected not in ("null", "undefined")
         for assertion in case.assertions
     ):
-        message, hint = "only the result's type is checked", "Add an assertion on its value."
+        message, hint = (
+            "only the result's type is checked",
+            "Add an assertion on its value.",
+        )
         yield Flaw(case.id, "loose-assertion", message, hint, ("assertions", 0))
 
 
 def no_hard_cases(suite: ScenarioSuite) -> Iterator[Finding]:
     def is_hard(case: Scenario) -> bool:
         named = re.search(
-            "edge|negative|error|boundary|invalid", " ".join((case.category, *case.tags)).lower()
+            "edge|negative|error|boundary|invalid",
+            " ".join((case.category, *case.tags)).lower(),
         )
-        return named is not None or any(assertion.type == "throws" for assertion in case.assertions)
+        return named is not None or any(
+            assertion.type == "throws" for assertion in case.assertions
+        )
 
     if len(suite.cases) >= ENOUGH_TO_BALANCE and not any(map(is_hard, suite.cases)):
         message = "no scenario expects an error, or is marked `edge-case` or `negative`"
-        hint = "Add empty, extreme and invalid inputs: that is where changes break code."
-        yield suite.document.finding(suite.cases_at, "no-hard-cases", "warning", message, hint=hint)
+        hint = (
+            "Add empty, extreme and invalid inputs: that is where changes break code."
+        )
+        yield suite.document.finding(
+            suite.cases_at, "no-hard-cases", "warning", message, hint=hint
+        )

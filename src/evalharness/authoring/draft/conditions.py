@@ -23,15 +23,22 @@ _MALFORMED = r"invalid\b|malformed|not (an? )?(valid|well.formed|parse?able)\b|c
 _ANY_PARAMETER = r"(?:the|an?) (?:given )?(?:input|value|argument|list|string|sequence|number|text)|input|it"
 
 
-def triggers(description: str, arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def triggers(
+    description: str, arguments: Mapping[str, Any]
+) -> Iterator[tuple[str, Any]]:
     """Parameters, each with a value that meets the condition. `arguments` holds a typical value for each."""
-    text = " ".join(re.sub(r"[`'\"]|\*(?=\w)|(?<=\w)\*|:\w+:", "", description).lower().split())
+    text = " ".join(
+        re.sub(r"[`'\"]|\*(?=\w)|(?<=\w)\*|:\w+:", "", description).lower().split()
+    )
     text = re.sub(r"\bzero\b", "0", text).replace("isnt", "is not")
     if _QUALIFIED.search(_RANGE.sub("", text)):
         return
     for name, usual in arguments.items():
         names = "|".join(
-            [re.escape(name.lower()).replace("_", "[_ ]"), *[_ANY_PARAMETER] * (len(arguments) == 1)]
+            [
+                re.escape(name.lower()).replace("_", "[_ ]"),
+                *[_ANY_PARAMETER] * (len(arguments) == 1),
+            ]
         )
         start = rf"(?:^|\b(?:if|when|or|where) )(?:the )?(?:given )?(?:{names})(?: (?:list|string|argument))?"
         for clause in re.finditer(rf"{start} (?:is |are )?(?=(.*))", text):
@@ -46,11 +53,15 @@ def _meeting(condition: str, name: str, usual: Any) -> list[Any]:
     """A value that meets the condition, or none."""
     if re.match(r"none\b", condition):
         return [None]
-    if isinstance(usual, str | list | dict) and re.match(r"(an )?(empty|blank)\b", condition):
+    if isinstance(usual, str | list | dict) and re.match(
+        r"(an )?(empty|blank)\b", condition
+    ):
         return [type(usual)()]
     if isinstance(usual, str) and re.match(_MALFORMED, condition):
         return [f"not a valid {name.replace('_', ' ')}!"] if has_a_form(name) else []
-    if isinstance(usual, str) and re.match(r"unknown|unsupported|not (one of|supported|recogni)", condition):
+    if isinstance(usual, str) and re.match(
+        r"unknown|unsupported|not (one of|supported|recogni)", condition
+    ):
         return [f"no-such-{name.replace('_', '-')}"]
     if re.match(r"not an? (str|string|list|dict)\b", condition):
         return [42]

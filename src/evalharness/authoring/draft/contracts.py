@@ -10,18 +10,47 @@ from typing import Any
 import docstring_parser
 
 from evalharness.authoring.draft import effects
-from evalharness.authoring.draft.annotations import Schema, choices, schema_of, written_type
+from evalharness.authoring.draft.annotations import (
+    Schema,
+    choices,
+    schema_of,
+    written_type,
+)
 from evalharness.authoring.draft.conditions import triggers
 from evalharness.authoring.draft.ideas import Idea, Skip, quoted, skipped
-from evalharness.authoring.draft.inputs import alternatives, holds_a_guess, meant_by, typical
+from evalharness.authoring.draft.inputs import (
+    alternatives,
+    holds_a_guess,
+    meant_by,
+    typical,
+)
 from evalharness.authoring.draft.subjects import Parameter, Subject, last_name
 from evalharness.findings import Finding, shorten
 
 MAX_VARIANTS = 6
 
-_KNOWN_CLASSES = {"bytes", "set", "frozenset", "date", "datetime", "timedelta", "Decimal", "Fraction", "UUID"}
-_NOT_BUILT = re.compile(r"ABC|Protocol|TypedDict|\w*(Enum|Flag|Error|Exception|Warning)")
-_NOT_CALLED = {"abstractmethod", "contextmanager", "asynccontextmanager", "command", "group", "fixture"}
+_KNOWN_CLASSES = {
+    "bytes",
+    "set",
+    "frozenset",
+    "date",
+    "datetime",
+    "timedelta",
+    "Decimal",
+    "Fraction",
+    "UUID",
+}
+_NOT_BUILT = re.compile(
+    r"ABC|Protocol|TypedDict|\w*(Enum|Flag|Error|Exception|Warning)"
+)
+_NOT_CALLED = {
+    "abstractmethod",
+    "contextmanager",
+    "asynccontextmanager",
+    "command",
+    "group",
+    "fixture",
+}
 
 
 class _Signature:
@@ -29,7 +58,9 @@ class _Signature:
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        self.parameters = {each.name: each for each in subject.parameters or [] if each.kind != "rest"}
+        self.parameters = {
+            each.name: each for each in subject.parameters or [] if each.kind != "rest"
+        }
 
     @cached_property
     def docs(self) -> docstring_parser.Docstring:
@@ -43,17 +74,28 @@ class _Signature:
         return found
 
     def annotation(self, parameter: Parameter) -> ast.expr | None:
-        written = (each.type_name for each in self.docs.params if each.arg_name == parameter.name)
+        written = (
+            each.type_name
+            for each in self.docs.params
+            if each.arg_name == parameter.name
+        )
         return parameter.annotation or written_type(next(written, None))
 
     def schema(self, parameter: Parameter) -> Schema | None:
-        return schema_of(self.annotation(parameter), self.subject.module, returned=False)
+        return schema_of(
+            self.annotation(parameter), self.subject.module, returned=False
+        )
 
     def value(self, parameter: Parameter) -> Any:
         if schema := self.schema(parameter):
             return typical(parameter.name, schema)
-        if (annotation := self.annotation(parameter)) and last_name(annotation) not in ("Any", "object"):
-            raise Skip(f"JSON cannot carry `{parameter.name}`, which is a {quoted(annotation)}")
+        if (annotation := self.annotation(parameter)) and last_name(annotation) not in (
+            "Any",
+            "object",
+        ):
+            raise Skip(
+                f"JSON cannot carry `{parameter.name}`, which is a {quoted(annotation)}"
+            )
         if values := meant_by(parameter.name):
             return values[0]
         raise Skip(f"`{parameter.name}` has no type, and its name suggests none")
@@ -63,11 +105,23 @@ class _Signature:
         if self.subject.parameters is None:
             raise Skip(f"`{self.subject.name}` inherits its constructor")
         for example in examples:
-            taking = [self.subject.parameter_at(index) for index in range(len(example.input["args"]))]
-            if example.assertion["type"] != "throws" and all(each and each.kind != "rest" for each in taking):
+            taking = [
+                self.subject.parameter_at(index)
+                for index in range(len(example.input["args"]))
+            ]
+            if example.assertion["type"] != "throws" and all(
+                each and each.kind != "rest" for each in taking
+            ):
                 names = [each.name for each in taking if each]
-                return dict(zip(names, example.input["args"], strict=True), **example.input.get("kwargs", {}))
-        return {name: self.value(each) for name, each in self.parameters.items() if each.required}
+                return dict(
+                    zip(names, example.input["args"], strict=True),
+                    **example.input.get("kwargs", {}),
+                )
+        return {
+            name: self.value(each)
+            for name, each in self.parameters.items()
+            if each.required
+        }
 
     def input(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """In order as far as they go without a gap, and then by keyword."""
@@ -76,12 +130,17 @@ class _Signature:
             if name not in kwargs or parameter.kind == "keyword":
                 break
             args.append(kwargs.pop(name))
-        if any(name in kwargs and each.kind == "positional" for name, each in self.parameters.items()):
+        if any(
+            name in kwargs and each.kind == "positional"
+            for name, each in self.parameters.items()
+        ):
             raise Skip("an optional argument cannot be given by name")
         return {"args": args, "kwargs": kwargs} if kwargs else {"args": args}
 
 
-def from_contract(subject: Subject, examples: Sequence[Idea]) -> Iterator[Idea | Finding]:
+def from_contract(
+    subject: Subject, examples: Sequence[Idea]
+) -> Iterator[Idea | Finding]:
     """`examples` are the subject's own. Where there are none and nothing can be added, says why."""
     signature = _Signature(subject)
     where = subject.module.path, subject.node.lineno
@@ -92,10 +151,14 @@ def from_contract(subject: Subject, examples: Sequence[Idea]) -> Iterator[Idea |
         init = _init(subject, examples)
     except Skip as why:
         if raises or not examples:
-            yield skipped(*where, f"{'the errors of ' if examples else ''}`{subject.name}`", why)
+            yield skipped(
+                *where, f"{'the errors of ' if examples else ''}`{subject.name}`", why
+            )
         return
     try:
-        yield from _from_return_type(signature, arguments, init, has_examples=bool(examples))
+        yield from _from_return_type(
+            signature, arguments, init, has_examples=bool(examples)
+        )
     except Skip as why:
         if not examples and (subject.returns or not raises):
             yield skipped(*where, f"`{subject.name}`", why)
@@ -103,7 +166,9 @@ def from_contract(subject: Subject, examples: Sequence[Idea]) -> Iterator[Idea |
         try:
             yield from _from_error(signature, arguments, init, error)
         except Skip as why:
-            yield skipped(*where, f"the {quoted(error.type_name or '')} of `{subject.name}`", why)
+            yield skipped(
+                *where, f"the {quoted(error.type_name or '')} of `{subject.name}`", why
+            )
 
 
 def _check_callable(subject: Subject) -> None:
@@ -122,40 +187,71 @@ def _check_callable(subject: Subject) -> None:
 
 
 def _can_be_built(built: Subject) -> bool:
-    abstract = any("abstractmethod" in member.marks for member in built.members.values())
-    refuses = built.function and any(isinstance(node, ast.Raise) for node in built.function.body)
+    abstract = any(
+        "abstractmethod" in member.marks for member in built.members.values()
+    )
+    refuses = built.function and any(
+        isinstance(node, ast.Raise) for node in built.function.body
+    )
     return not (abstract or refuses or any(map(_NOT_BUILT.fullmatch, built.marks)))
 
 
 def _init(subject: Subject, examples: Sequence[Idea]) -> dict[str, Any]:
     if subject.kind != "method" or not subject.owner:
         return {}
-    return {"init": examples[0].input["init"] if examples else _Signature(subject.owner).arguments()}
+    return {
+        "init": examples[0].input["init"]
+        if examples
+        else _Signature(subject.owner).arguments()
+    }
 
 
 def _from_return_type(
-    signature: _Signature, arguments: dict[str, Any], init: dict[str, Any], *, has_examples: bool
+    signature: _Signature,
+    arguments: dict[str, Any],
+    init: dict[str, Any],
+    *,
+    has_examples: bool,
 ) -> Iterator[Idea]:
     subject = signature.subject
     returns = signature.docs.returns
-    documented = written_type(returns.type_name) if returns and not returns.is_generator else None
+    documented = (
+        written_type(returns.type_name)
+        if returns and not returns.is_generator
+        else None
+    )
     annotation = subject.returns or documented
     if subject.kind == "class":
         annotation = (
-            ast.Name(subject.name) if any(each.annotation for each in subject.parameters or []) else None
+            ast.Name(subject.name)
+            if any(each.annotation for each in subject.parameters or [])
+            else None
         )
     if annotation is None:
         raise Skip("it has no usable example, return type or documented error")
     assertion = _type_assertion(annotation, subject)
-    promise = "can be built" if subject.kind == "class" else f"returns {shorten(ast.unparse(annotation), 60)}"
+    promise = (
+        "can be built"
+        if subject.kind == "class"
+        else f"returns {shorten(ast.unparse(annotation), 60)}"
+    )
     choosy = bool(signature.docs.raises) or effects.raises(subject)
     if not has_examples:
         if (choosy or effects.needs_keys(subject)) and holds_a_guess(
             [*arguments.values(), *init.get("init", {}).values()]
         ):
-            raise Skip("it refuses some inputs, and nothing says what a good one looks like")
+            raise Skip(
+                "it refuses some inputs, and nothing says what a good one looks like"
+            )
         given = signature.input(arguments) | init
-        yield Idea(subject, "return-type", "returns", f"{subject.name} {promise}", given, assertion)
+        yield Idea(
+            subject,
+            "return-type",
+            "returns",
+            f"{subject.name} {promise}",
+            given,
+            assertion,
+        )
     if choosy:  # its types allow values that it may not
         return
     variants = [
@@ -167,7 +263,15 @@ def _from_return_type(
     for name, value in variants[:MAX_VARIANTS]:
         given = signature.input(arguments | {name: value}) | init
         title = f"{subject.name} {promise} where {name} is {value!r}"
-        yield Idea(subject, "return-type", f"{name}-{value}", title, given, assertion, edge=True)
+        yield Idea(
+            subject,
+            "return-type",
+            f"{name}-{value}",
+            title,
+            given,
+            assertion,
+            edge=True,
+        )
 
 
 def _type_assertion(annotation: ast.expr, subject: Subject) -> dict[str, Any]:
@@ -175,7 +279,10 @@ def _type_assertion(annotation: ast.expr, subject: Subject) -> dict[str, Any]:
     if schema == {"type": "null"}:
         raise Skip("it returns nothing to check")
     if schema and list(schema) == ["type"]:
-        return {"type": "typeof", "expected": "number" if schema["type"] == "integer" else schema["type"]}
+        return {
+            "type": "typeof",
+            "expected": "number" if schema["type"] == "integer" else schema["type"],
+        }
     if schema:
         return {"type": "json-schema", "schema": schema}
     if subject.is_generator:
@@ -183,7 +290,10 @@ def _type_assertion(annotation: ast.expr, subject: Subject) -> dict[str, Any]:
     name, *others = map(last_name, choices(annotation, subject.module))
     name = subject.owner.name if name == "Self" and subject.owner else name
     defined = subject.module.definitions.get(name)
-    is_class = defined and not Subject(subject.module, defined).marks & {"Protocol", "TypedDict"}
+    is_class = defined and not Subject(subject.module, defined).marks & {
+        "Protocol",
+        "TypedDict",
+    }
     if others or not (is_class or name in _KNOWN_CLASSES):
         raise Skip(f"no assertion says that a value is a {quoted(annotation)}")
     return {"type": "typeof", "expected": name}
@@ -206,9 +316,13 @@ def _from_error(
     }
     found = list(triggers(error.description or "", optional | arguments))
     if not found:
-        raise Skip(f"no input follows from {quoted(error.description or 'no description')}")
+        raise Skip(
+            f"no input follows from {quoted(error.description or 'no description')}"
+        )
     assertion = {"type": "throws", "errorType": last_name(named)}
     for name, value in found:
         title = f"{subject.name} raises {last_name(named)} where {name} is {json.dumps(value)}"
         given = signature.input(arguments | {name: value}) | init
-        yield Idea(subject, "documented-error", f"rejects-{name}", title, given, assertion)
+        yield Idea(
+            subject, "documented-error", f"rejects-{name}", title, given, assertion
+        )

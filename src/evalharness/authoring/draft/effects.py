@@ -30,11 +30,16 @@ def changes(subject: Subject, name: str) -> bool:
 
 def _changes(node: ast.AST, name: str) -> bool:
     match node:
-        case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
+        case (
+            ast.Attribute(ctx=ast.Store() | ast.Del())
+            | ast.Subscript(ctx=ast.Store() | ast.Del())
+        ):
             return first_name(node) == name
         case ast.AugAssign(target):
             return first_name(target) == name
-        case ast.Call(ast.Attribute(ast.Name("self"))) if name == "self":  # another method, which may
+        case ast.Call(ast.Attribute(ast.Name("self"))) if (
+            name == "self"
+        ):  # another method, which may
             return True
         case ast.Call(ast.Attribute(owner, method)) if first_name(owner) == name:
             return bool(_CHANGING_METHODS.fullmatch(method))
@@ -47,10 +52,21 @@ def keeps_state(subject: Subject) -> bool:
     """Whether one call leaves something in the module for the next to find."""
     nodes = list(ast.walk(subject.function)) if subject.function else []
     local = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    local |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    local |= {
+        node.id
+        for node in nodes
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+    }
     used = {node.id for node in nodes if isinstance(node, ast.Name)} - local
-    shared = {name for name in used & subject.module.assignments.keys() if "cache" not in name.lower()}
-    return any(isinstance(node, ast.Global) or any(_changes(node, name) for name in shared) for node in nodes)
+    shared = {
+        name
+        for name in used & subject.module.assignments.keys()
+        if "cache" not in name.lower()
+    }
+    return any(
+        isinstance(node, ast.Global) or any(_changes(node, name) for name in shared)
+        for node in nodes
+    )
 
 
 def prints(subject: Subject) -> bool:
@@ -67,15 +83,25 @@ def outside_call(subject: Subject) -> str | None:
 
 
 def raises(subject: Subject) -> bool:
-    return any(isinstance(node, ast.Raise) for body in _reached(subject) for node in ast.walk(body))
+    return any(
+        isinstance(node, ast.Raise)
+        for body in _reached(subject)
+        for node in ast.walk(body)
+    )
 
 
 def needs_keys(subject: Subject) -> bool:
     """Whether it looks up fixed keys, which a made-up dict would lack."""
     lookups = (
-        node for body in _reached(subject) for node in ast.walk(body) if isinstance(node, ast.Subscript)
+        node
+        for body in _reached(subject)
+        for node in ast.walk(body)
+        if isinstance(node, ast.Subscript)
     )
-    return any(isinstance(node.slice, ast.Constant) and isinstance(node.slice.value, str) for node in lookups)
+    return any(
+        isinstance(node.slice, ast.Constant) and isinstance(node.slice.value, str)
+        for node in lookups
+    )
 
 
 def may_be_endless(subject: Subject) -> bool:
@@ -86,13 +112,21 @@ def may_be_endless(subject: Subject) -> bool:
 
 
 def _calls(subject: Subject) -> list[str]:
-    return [_in_full(name, subject.module) for body in _reached(subject) for name in _called(body)]
+    return [
+        _in_full(name, subject.module)
+        for body in _reached(subject)
+        for name in _called(body)
+    ]
 
 
 def _reached(subject: Subject) -> Iterator[ast.AST]:
     """Its code and its constructor's, and that of all they call in the same file."""
     members = (subject.owner or subject).members
-    siblings = {f"{own}.{name}": each.node for name, each in members.items() for own in ("self", "cls")}
+    siblings = {
+        f"{own}.{name}": each.node
+        for name, each in members.items()
+        for own in ("self", "cls")
+    }
     unvisited = {**subject.module.definitions, **siblings}
     constructor = subject.owner.function if subject.owner else None
     bodies: list[ast.AST] = [body for body in (subject.function, constructor) if body]
@@ -101,9 +135,13 @@ def _reached(subject: Subject) -> Iterator[ast.AST]:
         bodies += [unvisited.pop(name) for name in _called(body) if name in unvisited]
 
 
-@lru_cache(maxsize=4096)  # each example of each method may reach the whole of a large file
+@lru_cache(
+    maxsize=4096
+)  # each example of each method may reach the whole of a large file
 def _called(body: ast.AST) -> list[str]:
-    return [ast.unparse(node.func) for node in ast.walk(body) if isinstance(node, ast.Call)]
+    return [
+        ast.unparse(node.func) for node in ast.walk(body) if isinstance(node, ast.Call)
+    ]
 
 
 def full_name(node: ast.expr, module: Module) -> str:

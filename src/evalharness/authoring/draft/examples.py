@@ -12,7 +12,13 @@ from evalharness.authoring.draft.ideas import Idea, Skip, quoted, skipped
 from evalharness.authoring.draft.literals import evaluate, is_json
 from evalharness.authoring.draft.scope import WRAPPERS, Scope, bound_names
 from evalharness.authoring.draft.sources import parse
-from evalharness.authoring.draft.subjects import Function, Parameter, Subject, first_name, last_name
+from evalharness.authoring.draft.subjects import (
+    Function,
+    Parameter,
+    Subject,
+    first_name,
+    last_name,
+)
 from evalharness.findings import Finding, shorten
 
 _FENCE = re.compile(r"(?m)^[ \t]*(```|~~~).*$")
@@ -21,7 +27,9 @@ _ITERABLE_TYPES = {"Iterable", "Collection"}  # not Sequence: a slice keeps its 
 
 
 def from_examples(
-    node: ast.Module | ast.ClassDef | Function, path: str, subjects: Mapping[str, Subject]
+    node: ast.Module | ast.ClassDef | Function,
+    path: str,
+    subjects: Mapping[str, Subject],
 ) -> Iterator[Idea | Finding]:
     """For each example that shows an output, an idea or the reason for none."""
     text = ast.get_docstring(node, clean=False) or ""
@@ -31,7 +39,9 @@ def from_examples(
     try:
         examples = doctest.DocTestParser().get_examples(_FENCE.sub("", text))
     except ValueError:
-        yield skipped(path, first_line, "this docstring's examples", "doctest cannot read them")
+        yield skipped(
+            path, first_line, "this docstring's examples", "doctest cannot read them"
+        )
         return
     scope = Scope(subjects)
     doubt = None  # why nothing from here on can stand alone
@@ -39,7 +49,10 @@ def from_examples(
         try:
             statements = parse(example.source).body
         except SyntaxError:
-            statements, doubt = [], doubt or f"{quoted(example.source)} is not valid Python"
+            statements, doubt = (
+                [],
+                doubt or f"{quoted(example.source)} is not valid Python",
+            )
         for statement in statements[:-1]:
             doubt = doubt or _set_up_by(statement, scope)
             scope.step(statement)
@@ -49,7 +62,9 @@ def from_examples(
                     raise Skip(doubt or "it holds no code")
                 yield _idea(statements[-1], example, scope)
             except Skip as why:
-                yield skipped(path, first_line + example.lineno, quoted(example.source), why)
+                yield skipped(
+                    path, first_line + example.lineno, quoted(example.source), why
+                )
         elif statements:
             doubt = doubt or _set_up_by(statements[-1], scope)
         for statement in statements[-1:]:
@@ -62,7 +77,9 @@ def _set_up_by(statement: ast.stmt, scope: Scope) -> str | None:
         return None
     for node in ast.walk(statement):
         match node:
-            case ast.Expr(ast.Call(changed)) | (ast.Attribute(ctx=ast.Store()) as changed):
+            case ast.Expr(ast.Call(changed)) | (
+                ast.Attribute(ctx=ast.Store()) as changed
+            ):
                 outside = first_name(changed) not in scope.assigned
             case ast.Subscript(changed, _, ast.Store()):
                 outside = first_name(changed) not in scope.assigned
@@ -89,10 +106,19 @@ def _idea(statement: ast.stmt, example: doctest.Example, scope: Scope) -> Idea:
         given["init"] = _init(call.func.value, subject.owner)
     _check_repeatable(subject)
     around = _Hole(call).visit(expression)
-    names = {node.id for node in ast.walk(around) if isinstance(node, ast.Name)} - bound_names(around)
+    names = {
+        node.id for node in ast.walk(around) if isinstance(node, ast.Name)
+    } - bound_names(around)
     if unknown := names - ({*WRAPPERS, "print"} - scope.assigned) - {RESULT}:
         raise Skip(f"it also needs `{min(unknown)}`")
-    return Idea(subject, "docstring-example", "example", name, given, assertion_for(around, example, subject))
+    return Idea(
+        subject,
+        "docstring-example",
+        "example",
+        name,
+        given,
+        assertion_for(around, example, subject),
+    )
 
 
 def _check_repeatable(subject: Subject) -> None:
@@ -101,7 +127,9 @@ def _check_repeatable(subject: Subject) -> None:
     if effects.uses_chance(subject):
         raise Skip(f"`{subject.name}` draws random numbers")
     if outside := effects.outside_call(subject):
-        raise Skip(f"`{subject.name}` calls {quoted(outside)}, so it needs a mock or a fixture")
+        raise Skip(
+            f"`{subject.name}` calls {quoted(outside)}, so it needs a mock or a fixture"
+        )
 
 
 def _the_call(expression: ast.expr, scope: Scope) -> tuple[ast.Call, Subject]:
@@ -122,7 +150,11 @@ class _Hole(ast.NodeTransformer):
         self._call = call
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        return ast.Name(RESULT, ast.Load()) if node is self._call else self.generic_visit(node)
+        return (
+            ast.Name(RESULT, ast.Load())
+            if node is self._call
+            else self.generic_visit(node)
+        )
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         if node.id == RESULT:
@@ -134,12 +166,17 @@ def _arguments(call: ast.Call, subject: Subject) -> dict[str, Any]:
     values: list[Any] = []
     for node in call.args:
         value = evaluate(node.value if isinstance(node, ast.Starred) else node)
-        if isinstance(node, ast.Starred) and not isinstance(value, list | tuple | range | str):
+        if isinstance(node, ast.Starred) and not isinstance(
+            value, list | tuple | range | str
+        ):
             raise Skip(f"{quoted(node)} is not plain data")
         values += value if isinstance(node, ast.Starred) else [value]
     if any(keyword.arg is None for keyword in call.keywords):
         raise Skip("it unpacks keyword arguments")
-    args = [_as_json(value, subject.parameter_at(index)) for index, value in enumerate(values)]
+    args = [
+        _as_json(value, subject.parameter_at(index))
+        for index, value in enumerate(values)
+    ]
     kwargs = {
         each.arg: _as_json(evaluate(each.value), subject.parameter_at(each.arg))
         for each in call.keywords
@@ -153,7 +190,10 @@ def _init(call: ast.Call, owner: Subject) -> list[Any] | dict[str, Any]:
     given = _arguments(call, owner)
     if "kwargs" not in given:
         return list(given["args"])
-    named = [owner.parameter_at(key) for key in (*range(len(given["args"])), *given["kwargs"])]
+    named = [
+        owner.parameter_at(key)
+        for key in (*range(len(given["args"])), *given["kwargs"])
+    ]
     names = [each.name for each in named if each and each.kind in ("either", "keyword")]
     if len(names) < len(named):
         raise Skip(f"the arguments of {quoted(call)} cannot all be given by name")
@@ -161,7 +201,11 @@ def _init(call: ast.Call, owner: Subject) -> list[Any] | dict[str, Any]:
 
 
 def _as_json(value: Any, parameter: Parameter | None) -> Any:
-    if isinstance(value, tuple | range) and parameter and _takes_any_sequence(parameter):
+    if (
+        isinstance(value, tuple | range)
+        and parameter
+        and _takes_any_sequence(parameter)
+    ):
         value = list(value)
     if not is_json(value):
         raise Skip(f"{quoted(repr(value))} would not be the same value in JSON")

@@ -16,17 +16,31 @@ RESULT = "result"
 
 _ERROR = re.compile(r"(?:\w+\.)*([A-Z_]\w*)(?::[ \t]*(.*))?")
 _REPR = re.compile(r"[\w.]+\(.*\)|<[\w.]+: .*>|[\[({].*[\])}]|-?inf|nan")
-_UNSTEADY = re.compile(r" at 0x|\bu['\"]")  # an address, or a string as Python 2 showed it
-_LISTED_CALLS = {"enumerate", "filter", "iter", "list", "map", "reversed", "sorted", "tuple", "zip"}
+_UNSTEADY = re.compile(
+    r" at 0x|\bu['\"]"
+)  # an address, or a string as Python 2 showed it
+_LISTED_CALLS = {
+    "enumerate",
+    "filter",
+    "iter",
+    "list",
+    "map",
+    "reversed",
+    "sorted",
+    "tuple",
+    "zip",
+}
 _LISTED_TYPES = {"Generator", "Iterator", "List", "Tuple", "list", "tuple"}
 
 
-def assertion_for(around: ast.expr, example: doctest.Example, subject: Subject) -> dict[str, Any]:
+def assertion_for(
+    around: ast.expr, example: doctest.Example, subject: Subject
+) -> dict[str, Any]:
     """`around` is the example's expression, with `result` where it calls the subject. Raises Skip."""
     match around:
-        case ast.Await(inner) | ast.Call(ast.Name("list"), [inner], []) if _is_result(inner) and (
-            isinstance(around, ast.Await) or _is_listed(subject)
-        ):
+        case ast.Await(inner) | ast.Call(ast.Name("list"), [inner], []) if _is_result(
+            inner
+        ) and (isinstance(around, ast.Await) or _is_listed(subject)):
             around = inner
     if example.exc_msg is not None:
         if not _is_result(around):
@@ -35,12 +49,18 @@ def assertion_for(around: ast.expr, example: doctest.Example, subject: Subject) 
     shown = example.want.rstrip("\n").replace("<BLANKLINE>", "")
     if prints(subject):
         raise Skip(f"`{subject.name}` prints, so the output may not be what it returns")
-    if "..." in shown and (example.options.get(doctest.ELLIPSIS) or not _literal(shown)):
+    if "..." in shown and (
+        example.options.get(doctest.ELLIPSIS) or not _literal(shown)
+    ):
         raise Skip("part of its output is left out")
     match around:
-        case ast.Compare(_, [ast.Is() | ast.IsNot()], [right]) if not isinstance(right, ast.Constant):
+        case ast.Compare(_, [ast.Is() | ast.IsNot()], [right]) if not isinstance(
+            right, ast.Constant
+        ):
             raise Skip("it compares identities, which JSON does not keep")
-        case ast.Call(ast.Name("print"), [inner], []) if not isinstance(inner, ast.Starred):
+        case ast.Call(ast.Name("print"), [inner], []) if not isinstance(
+            inner, ast.Starred
+        ):
             return _printed(inner, shown, example, subject)
         case ast.Compare() if shown == "True":
             return _custom(ast.unparse(around))
@@ -63,9 +83,13 @@ def _is_result(node: ast.expr) -> bool:
 
 def _is_listed(subject: Subject) -> bool:
     """Whether `list()` around the call changes nothing, since the worker lists iterators."""
-    if subject.is_generator or (subject.returns and last_name(subject.returns) in _LISTED_TYPES):
+    if subject.is_generator or (
+        subject.returns and last_name(subject.returns) in _LISTED_TYPES
+    ):
         return True
-    returned = [node.value for node in own_nodes(subject.node) if isinstance(node, ast.Return)]
+    returned = [
+        node.value for node in own_nodes(subject.node) if isinstance(node, ast.Return)
+    ]
     return bool(returned) and all(_makes_items(value, subject) for value in returned)
 
 
@@ -80,7 +104,9 @@ def _literal(text: str) -> ast.expr | None:
     try:
         match parse(text.strip()).body:
             case [ast.Expr(node)]:
-                ast.literal_eval(node)  # `1/2` is what a fraction prints as, not a sum to work out
+                ast.literal_eval(
+                    node
+                )  # `1/2` is what a fraction prints as, not a sum to work out
                 evaluate(node)
                 return node
     except (SyntaxError, TypeError, ValueError, Skip):
@@ -95,13 +121,20 @@ def _equals(actual: ast.expr, literal: ast.expr) -> dict[str, Any]:
     return _custom(ast.unparse(ast.Compare(actual, [ast.Eq()], [literal])))
 
 
-def _printed(inner: ast.expr, shown: str, example: doctest.Example, subject: Subject) -> dict[str, Any]:
+def _printed(
+    inner: ast.expr, shown: str, example: doctest.Example, subject: Subject
+) -> dict[str, Any]:
     text = f"str({ast.unparse(inner)})"
     if example.options.get(doctest.NORMALIZE_WHITESPACE):
         return _custom(f"{text}.split() == {shown!r}.split()")
     if "\n" in shown:  # a docstring cannot show how the last line ends
         return _custom(f"{text}.rstrip('\\n') == {shown!r}")
-    if _is_result(inner) and subject.returns and ast.unparse(subject.returns) == "str" and is_json(shown):
+    if (
+        _is_result(inner)
+        and subject.returns
+        and ast.unparse(subject.returns) == "str"
+        and is_json(shown)
+    ):
         return {"type": "equals", "expected": shown}
     return _custom(f"{text} == {shown!r}")
 

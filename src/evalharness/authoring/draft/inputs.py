@@ -45,41 +45,76 @@ _MEANINGS: list[tuple[str, list[Any]]] = [
     ("limit|end|stop|max(imum)?|high(er)?|hi|upper", [10]),
     ("n|count|quantity|size|length|width|height", [3]),
 ]
-_PLAIN: dict[str, Any] = {"string": _ANY_TEXT, "integer": 3, "number": 2.5, "boolean": True, "null": None}
-_FITS: dict[str, tuple[type, ...]] = {"string": (str,), "integer": (int,), "number": (int, float)}
+_PLAIN: dict[str, Any] = {
+    "string": _ANY_TEXT,
+    "integer": 3,
+    "number": 2.5,
+    "boolean": True,
+    "null": None,
+}
+_FITS: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int,),
+    "number": (int, float),
+}
 
 
 def meant_by(name: str) -> list[Any]:
     """Values that the name suggests, the likeliest first."""
     phrase = re.sub(r"( (str|string|iso))+$", "", " ".join(words(name)))
-    matching = (values for pattern, values in _MEANINGS if re.search(rf"(^| )({pattern})$", phrase))
+    matching = (
+        values
+        for pattern, values in _MEANINGS
+        if re.search(rf"(^| )({pattern})$", phrase)
+    )
     return [value for values in matching for value in values]
 
 
 def has_a_form(name: str) -> bool:
     """Whether the name is of something, such as an address or a date, that a sentence cannot pass for."""
-    return any(isinstance(value, str) and value not in _FREE_TEXT for value in meant_by(name)[:1])
+    return any(
+        isinstance(value, str) and value not in _FREE_TEXT
+        for value in meant_by(name)[:1]
+    )
 
 
 def typical(name: str, schema: Schema) -> Any:
     if "anyOf" in schema:
-        members = [member for member in schema["anyOf"] if member != {"type": "null"}] or schema["anyOf"]
-        return typical(name, next((member for member in members if _suggested(name, member)), members[0]))
+        members = [
+            member for member in schema["anyOf"] if member != {"type": "null"}
+        ] or schema["anyOf"]
+        return typical(
+            name,
+            next(
+                (member for member in members if _suggested(name, member)), members[0]
+            ),
+        )
     if "enum" in schema:
         return schema["enum"][0]
     singular = name.removesuffix("_list").removesuffix("s")
     if schema["type"] == "array":
         first = typical(
-            singular, schema.get("items", {"type": "string" if meant_by(singular) else "integer"})
+            singular,
+            schema.get(
+                "items", {"type": "string" if meant_by(singular) else "integer"}
+            ),
         )
         return [first, first + 1, first + 2] if type(first) is int else [first]
     if schema["type"] == "object":
-        return {"key": typical(singular, schema.get("additionalProperties", {"type": "string"}))}
+        return {
+            "key": typical(
+                singular, schema.get("additionalProperties", {"type": "string"})
+            )
+        }
     return next(iter(_suggested(name, schema)), _PLAIN[schema["type"]])
 
 
 def _suggested(name: str, schema: Schema) -> list[Any]:
-    return [value for value in meant_by(name) if isinstance(value, _FITS.get(schema.get("type", ""), ()))]
+    return [
+        value
+        for value in meant_by(name)
+        if isinstance(value, _FITS.get(schema.get("type", ""), ()))
+    ]
 
 
 def holds_a_guess(value: Any) -> bool:
@@ -92,4 +127,8 @@ def holds_a_guess(value: Any) -> bool:
 def alternatives(schema: Schema) -> list[Any]:
     """The values that the type singles out: each of a Literal, and None."""
     members = schema.get("anyOf", [schema])
-    return [value for each in members for value in each.get("enum", [None] * (each == {"type": "null"}))]
+    return [
+        value
+        for each in members
+        for value in each.get("enum", [None] * (each == {"type": "null"}))
+    ]

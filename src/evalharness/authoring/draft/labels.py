@@ -8,7 +8,11 @@ from evalharness.models import Priority
 
 # The first theme found in the name wins, and then the first found in the path.
 _THEMES: list[tuple[str, Priority, str]] = [
-    ("payment", "critical", r"pay(ment|out)?|billing|charge|refund|invoice|checkout|tax|price|pricing"),
+    (
+        "payment",
+        "critical",
+        r"pay(ment|out)?|billing|charge|refund|invoice|checkout|tax|price|pricing",
+    ),
     (
         "security",
         "critical",
@@ -29,7 +33,10 @@ _THEMES: list[tuple[str, Priority, str]] = [
 
 def words(name: str) -> list[str]:
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z][a-z\d]*|\d+", plain)]
+    return [
+        word.lower()
+        for word in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z][a-z\d]*|\d+", plain)
+    ]
 
 
 def kebab(*parts: str) -> str:
@@ -38,13 +45,20 @@ def kebab(*parts: str) -> str:
 
 def module_name(path: str) -> str:
     file = PurePosixPath(path)
-    return kebab(file.parent.name if file.stem in ("__init__", "index") else file.stem) or "module"
+    return (
+        kebab(file.parent.name if file.stem in ("__init__", "index") else file.stem)
+        or "module"
+    )
 
 
 def theme(name: str, path: str) -> tuple[str, Priority]:
     """A tag and a priority. What is public and fits no theme is public API."""
     of_name, of_path = (
-        [(tag, priority) for tag, priority, pattern in _THEMES if _mentions(text, pattern)]
+        [
+            (tag, priority)
+            for tag, priority, pattern in _THEMES
+            if _mentions(text, pattern)
+        ]
         for text in (name, path)
     )
     # Checking a card number is payment logic before it is validation; formatting a receipt is not.

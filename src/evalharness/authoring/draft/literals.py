@@ -29,7 +29,9 @@ def evaluate(node: ast.expr) -> Any:
     """Literals, arithmetic and `range`; nothing of the user's is called. Raises Skip."""
     try:
         value = _evaluate(node)
-        too_large = _weight(value) > 10 * MAX_ITEMS or (isinstance(value, range) and len(value) > MAX_ITEMS)
+        too_large = _weight(value) > 10 * MAX_ITEMS or (
+            isinstance(value, range) and len(value) > MAX_ITEMS
+        )
     except OverflowError:
         too_large = True
     except (ArithmeticError, TypeError, ValueError):
@@ -46,7 +48,11 @@ def _evaluate(node: ast.expr) -> Any:
         case ast.List(items) | ast.Tuple(items) | ast.Set(items):
             return _CONSTRUCTORS[type(node).__name__.lower()](map(evaluate, items))
         case ast.Dict(keys, values) if all(keys):
-            return {evaluate(key): evaluate(value) for key, value in zip(keys, values, strict=True) if key}
+            return {
+                evaluate(key): evaluate(value)
+                for key, value in zip(keys, values, strict=True)
+                if key
+            }
         case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
             return _OPERATORS[type(op)](evaluate(operand))
         case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
@@ -60,7 +66,9 @@ def _evaluate(node: ast.expr) -> Any:
 
 
 def _calculate(op: ast.operator, left: Any, right: Any) -> Any:
-    repeats = isinstance(op, ast.Mult) and (isinstance(left, Sized) or isinstance(right, Sized))
+    repeats = isinstance(op, ast.Mult) and (
+        isinstance(left, Sized) or isinstance(right, Sized)
+    )
     counts = [right] if isinstance(op, ast.Pow) else [left, right] if repeats else []
     if any(isinstance(number, int) and number > MAX_ITEMS for number in counts):
         raise OverflowError
@@ -70,18 +78,31 @@ def _calculate(op: ast.operator, left: Any, right: Any) -> Any:
 def _weight(value: Any) -> int:
     """Roughly its length in print."""
     if isinstance(value, dict | list | tuple | set):
-        return 1 + sum(map(_weight, value.items() if isinstance(value, dict) else value))
+        return 1 + sum(
+            map(_weight, value.items() if isinstance(value, dict) else value)
+        )
     if isinstance(value, str | bytes):
         return 1 + len(value)
-    return 1 + value.bit_length() if isinstance(value, int) and value.bit_length() > 64 else 1
+    return (
+        1 + value.bit_length()
+        if isinstance(value, int) and value.bit_length() > 64
+        else 1
+    )
 
 
 def is_json(value: Any, sequences: tuple[type, ...] = (list,)) -> bool:
     """Whether it comes back from JSON as it went in, taking all `sequences` for lists."""
     if isinstance(value, dict):
-        return all(isinstance(key, str) and is_json([key, item], sequences) for key, item in value.items())
+        return all(
+            isinstance(key, str) and is_json([key, item], sequences)
+            for key, item in value.items()
+        )
     if type(value) in sequences:
         return all(is_json(item, sequences) for item in value)
     if isinstance(value, str):
         return not any("\ud800" <= character <= "\udfff" for character in value)
-    return math.isfinite(value) if isinstance(value, float) else value is None or isinstance(value, int)
+    return (
+        math.isfinite(value)
+        if isinstance(value, float)
+        else value is None or isinstance(value, int)
+    )

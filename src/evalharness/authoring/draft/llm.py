@@ -9,11 +9,12 @@ from typing import Any
 from evalharness.authoring.draft.drafting import Draft
 from evalharness.authoring.draft.ideas import Skip, skipped
 from evalharness.files import read_text
-from evalharness.findings import Finding, InputError, refusal, shorten
-from evalharness.judge.claude import Claude
-from evalharness.judge.request import NoAnswer, Request, closed_object
+from evalharness.findings import Finding, InputError, input_error, shorten
+from evalharness.scoring.judge.claude import Claude
+from evalharness.scoring.judge.request import NoAnswer, Request, closed_object
 from evalharness.suites.loading import parse_suite
-from evalharness.suites.scenarios import PYTHON_SUFFIXES, Scenario
+from evalharness.suites.scenarios import Scenario
+from evalharness.targets.workers.protocol import PYTHON_SUFFIXES
 
 MAX_SOURCE_CHARACTERS = 200_000
 TAG = "model-written"
@@ -56,25 +57,40 @@ Give each scenario as a string that holds one JSON object of this form:
 _SCHEMA = closed_object(scenarios={"type": "array", "items": {"type": "string"}})
 
 
-def add_from_claude(draft: Draft, claude: Claude, root: Path, paths: Sequence[str]) -> list[Finding]:
+def add_from_claude(
+    draft: Draft, claude: Claude, root: Path, paths: Sequence[str]
+) -> list[Finding]:
     """Add to the draft, one call a file. Returns an error for each file that got no answer."""
     sources = {path: _source(root, path) for path in paths}
-    jobs = [(_request(path, source, draft), _read_scenarios) for path, source in sources.items()]
+    jobs = [
+        (_request(path, source, draft), _read_scenarios)
+        for path, source in sources.items()
+    ]
     failures = []
     for path, answer in zip(sources, claude.ask(jobs), strict=True):
         if isinstance(answer, NoAnswer):
-            hints = (finding.hint for finding in claude.findings if finding.message == answer.reason)
+            hints = (
+                finding.hint
+                for finding in claude.findings
+                if finding.message == answer.reason
+            )
             hint = next(hints, "Try again, or with a smaller file.")
-            failures.append(Finding("no-draft", "error", answer.reason, path, hint=hint))
+            failures.append(
+                Finding("no-draft", "error", answer.reason, path, hint=hint)
+            )
             continue
         for number, text in enumerate(answer, 1):
             try:
                 scenario = _checked(text, claude, path, sources[path], draft)
             except Skip as why:
-                draft.skipped.append(skipped(path, None, f"Claude's scenario {number}", why))
+                draft.skipped.append(
+                    skipped(path, None, f"Claude's scenario {number}", why)
+                )
             else:
                 scenario["id"] = draft.ids.take(scenario["id"])
-                scenario["tags"] = list(dict.fromkeys([*(scenario.get("tags") or []), TAG]))
+                scenario["tags"] = list(
+                    dict.fromkeys([*(scenario.get("tags") or []), TAG])
+                )
                 draft.scenarios.append(scenario)
     return failures
 
@@ -83,13 +99,24 @@ def _source(root: Path, path: str) -> str:
     source = read_text(root / path, path)
     if len(source) > MAX_SOURCE_CHARACTERS:
         message = f"the file is over the {MAX_SOURCE_CHARACTERS:,} characters that --llm sends"
-        raise refusal("too-large", message, path=path, hint="Name smaller files, or leave out --llm.")
+        raise input_error(
+            "too-large",
+            message,
+            path=path,
+            hint="Name smaller files, or leave out --llm.",
+        )
     return source
 
 
 def _request(path: str, source: str, draft: Draft) -> Request:
     message = {"module": path, "targets": draft.targets.get(path), "source": source}
-    return Request(_INSTRUCTIONS, json.dumps(message, ensure_ascii=False), _SCHEMA, 16_000, timeout=400)
+    return Request(
+        _INSTRUCTIONS,
+        json.dumps(message, ensure_ascii=False),
+        _SCHEMA,
+        16_000,
+        timeout=400,
+    )
 
 
 def _read_scenarios(reply: Any) -> list[str]:
@@ -99,12 +126,16 @@ def _read_scenarios(reply: Any) -> list[str]:
     return [item if isinstance(item, str) else json.dumps(item) for item in items]
 
 
-def _checked(text: str, claude: Claude, path: str, source: str, draft: Draft) -> dict[str, Any]:
+def _checked(
+    text: str, claude: Claude, path: str, source: str, draft: Draft
+) -> dict[str, Any]:
     try:
         # Written out again first, so that escapes cannot hide the key.
         text = claude.redact(json.dumps(json.loads(text), allow_nan=False))
         written: dict[str, Any] = json.loads(text)
-        (scenario,) = parse_suite(f'{{"scenarios": [{text}]}}'.encode(), "draft.json").cases
+        (scenario,) = parse_suite(
+            f'{{"scenarios": [{text}]}}'.encode(), "draft.json"
+        ).cases
     except InputError as error:
         raise Skip(error.findings[0].message) from None
     except (ValueError, RecursionError):
@@ -113,7 +144,10 @@ def _checked(text: str, claude: Claude, path: str, source: str, draft: Draft) ->
     _check_target(scenario, path, source, draft)
     if scenario.setup and scenario.setup.fixtures:
         raise Skip("it names a fixture")
-    if kinds := {assertion.type for assertion in scenario.assertions} & {"custom", "llm-rubric"}:
+    if kinds := {assertion.type for assertion in scenario.assertions} & {
+        "custom",
+        "llm-rubric",
+    }:
         raise Skip(f"it uses `{min(kinds)}`, which a draft from Claude may not")
     return written | {"id": scenario.id}
 

@@ -9,41 +9,66 @@ from pathlib import Path
 
 from evalharness.authoring.draft.subjects import Module, Subject
 from evalharness.files import read_bytes
-from evalharness.findings import InputError, refusal
-from evalharness.suites.scenarios import NODE_SUFFIXES, PYTHON_SUFFIXES
+from evalharness.findings import InputError, input_error
+from evalharness.targets.workers.protocol import NODE_SUFFIXES, PYTHON_SUFFIXES
 
-_NOT_SOURCE = {"test", "tests", "node_modules", "venv", "dist", "build", "conftest.py", "setup.py"}
+_NOT_SOURCE = {
+    "test",
+    "tests",
+    "node_modules",
+    "venv",
+    "dist",
+    "build",
+    "conftest.py",
+    "setup.py",
+}
 _NOT_SOURCE_MARKS = ("_test.", ".test.", ".spec.", ".d.ts")
 
 
 def find_files(word: str, root: Path) -> list[str]:
     """The source files that a path or a dotted name stands for, from the project's root."""
-    dotted = [root / folder / word.replace(".", "/") for folder in (".", "src")] if "/" not in word else []
+    dotted = (
+        [root / folder / word.replace(".", "/") for folder in (".", "src")]
+        if "/" not in word
+        else []
+    )
     candidates = [Path(word), *dotted, *(Path(f"{path}.py") for path in dotted)]
     found = next(filter(os.path.exists, candidates), None)
     if found is None:
         hint = "Give a source file, a folder or a dotted name, such as `src/shop/cart.py` or `shop.cart`."
-        raise refusal("unknown-module", f"`{word}` is not a file, folder or module here", hint=hint)
+        raise input_error(
+            "unknown-module",
+            f"`{word}` is not a file, folder or module here",
+            hint=hint,
+        )
     path = found.resolve()
     if not path.is_relative_to(root):
         hint = "Run the command inside the project that holds it."
-        raise refusal("unknown-module", f"`{word}` is outside the project, {root}", hint=hint)
+        raise input_error(
+            "unknown-module", f"`{word}` is outside the project, {root}", hint=hint
+        )
     files = _walk(path) if path.is_dir() else [path]
-    sources = [file for file in files if file.name.endswith(PYTHON_SUFFIXES + NODE_SUFFIXES)]
+    sources = [
+        file for file in files if file.name.endswith(PYTHON_SUFFIXES + NODE_SUFFIXES)
+    ]
     if not sources:
         message = f"`{word}` holds no Python, JavaScript or TypeScript source"
-        raise refusal("unknown-module", message, hint="Check the path.")
+        raise input_error("unknown-module", message, hint="Check the path.")
     return [file.relative_to(root).as_posix() for file in sources]
 
 
 def _walk(top: Path) -> Iterator[Path]:
     for folder, folders, files in os.walk(top):
         folders[:] = sorted(filter(_is_public_source, folders))
-        yield from (Path(folder, name) for name in sorted(filter(_is_public_source, files)))
+        yield from (
+            Path(folder, name) for name in sorted(filter(_is_public_source, files))
+        )
 
 
 def _is_public_source(name: str) -> bool:
-    hidden = name.startswith((".", "_", "test_")) or any(mark in name for mark in _NOT_SOURCE_MARKS)
+    hidden = name.startswith((".", "_", "test_")) or any(
+        mark in name for mark in _NOT_SOURCE_MARKS
+    )
     return name == "__init__.py" or not (hidden or name in _NOT_SOURCE)
 
 
@@ -67,20 +92,27 @@ class Library:
     def module(self, path: str) -> Module:
         if path not in self._modules:
             try:
-                self._modules[path] = Module(path, parse(read_bytes(self._root / path, path), path))
-            except SyntaxError as error:
-                hint = (
-                    "Fix it. If the syntax is newer than the Python that runs evalharness, use a newer one."
+                self._modules[path] = Module(
+                    path, parse(read_bytes(self._root / path, path), path)
                 )
-                raise refusal(
-                    "syntax", error.msg, path=path, line=error.lineno, column=error.offset, hint=hint
+            except SyntaxError as error:
+                hint = "Fix it. If the syntax is newer than the Python that runs evalharness, use a newer one."
+                raise input_error(
+                    "syntax",
+                    error.msg,
+                    path=path,
+                    line=error.lineno,
+                    column=error.offset,
+                    hint=hint,
                 ) from None
         return self._modules[path]
 
     def names(self, module: Module) -> dict[str, Subject]:
         """What the module defines, and what it imports from the rest of the project."""
         if module not in self._names:
-            defined = {name: Subject(module, node) for name, node in module.definitions.items()}
+            defined = {
+                name: Subject(module, node) for name, node in module.definitions.items()
+            }
             self._names[module] = defined  # first, for modules that import each other
             self._names[module] = {**dict(self._imported(module)), **defined}
         return self._names[module]
@@ -93,13 +125,17 @@ class Library:
             for name, subject in self.names(module).items()
             if not name.startswith("_")
             and (
-                name in listed if listed else subject.module is module or module.path.endswith("__init__.py")
+                name in listed
+                if listed
+                else subject.module is module or module.path.endswith("__init__.py")
             )
         }
 
     def _imported(self, module: Module) -> Iterator[tuple[str, Subject]]:
         for node in module.statements:
-            if isinstance(node, ast.ImportFrom) and (source := self._resolve(module, node)):
+            if isinstance(node, ast.ImportFrom) and (
+                source := self._resolve(module, node)
+            ):
                 for alias in node.names:
                     if alias.name == "*":
                         yield from self.public(source).items()
@@ -108,11 +144,17 @@ class Library:
 
     def _resolve(self, module: Module, node: ast.ImportFrom) -> Module | None:
         parents = Path(module.path).parents
-        tops = (folder for folder in parents if not (self._root / folder / "__init__.py").exists())
+        tops = (
+            folder
+            for folder in parents
+            if not (self._root / folder / "__init__.py").exists()
+        )
         for folder in parents[node.level - 1 : node.level] if node.level else tops:
             stem = folder.joinpath(*(node.module or "").split("."))
             for path in (stem / "__init__.py", Path(f"{stem}.py")):
-                with contextlib.suppress(InputError):  # absent, or broken and not what the user asked for
+                with contextlib.suppress(
+                    InputError
+                ):  # absent, or broken and not what the user asked for
                     return self.module(path.as_posix())
         return None
 

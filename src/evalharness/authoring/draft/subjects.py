@@ -36,7 +36,11 @@ class Module:
     @cached_property
     def imports(self) -> dict[str, str]:
         """Those inside functions too."""
-        return {name: origin for node in ast.walk(self.tree) for name, origin in imported_by(node).items()}
+        return {
+            name: origin
+            for node in ast.walk(self.tree)
+            for name, origin in imported_by(node).items()
+        }
 
     @cached_property
     def assignments(self) -> dict[str, ast.expr]:
@@ -66,7 +70,11 @@ class Subject:
     def kind(self) -> Literal["function", "class", "method"]:
         if isinstance(self.node, ast.ClassDef):
             return "class"
-        return "method" if self.owner and not self.marks & {"staticmethod", "classmethod"} else "function"
+        return (
+            "method"
+            if self.owner and not self.marks & {"staticmethod", "classmethod"}
+            else "function"
+        )
 
     @cached_property
     def marks(self) -> set[str]:
@@ -107,9 +115,17 @@ class Subject:
             bound = self.kind != "function" or "classmethod" in self.marks
             return _parameters(self.function.args)[bound:]
         assert isinstance(self.node, ast.ClassDef)
-        if {last_name(base) for base in self.node.bases} - _RECORDS - {"object", "Generic"}:
+        if (
+            {last_name(base) for base in self.node.bases}
+            - _RECORDS
+            - {"object", "Generic"}
+        ):
             return None
-        return list(_fields(self.node, "BaseModel" in self.marks)) if self.marks & _RECORDS else []
+        return (
+            list(_fields(self.node, "BaseModel" in self.marks))
+            if self.marks & _RECORDS
+            else []
+        )
 
     def parameter_at(self, key: int | str) -> Parameter | None:
         """The parameter that takes the argument at this position, or with this keyword."""
@@ -127,17 +143,25 @@ class Subject:
 
     @property
     def is_generator(self) -> bool:
-        return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(self.node))
+        return any(
+            isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(self.node)
+        )
 
 
 def imported_by(node: ast.AST) -> dict[str, str]:
     """The full name behind each name that an import statement binds."""
     match node:
         case ast.Import(aliases):
-            tops = {alias: alias.name if alias.asname else alias.name.partition(".")[0] for alias in aliases}
+            tops = {
+                alias: alias.name if alias.asname else alias.name.partition(".")[0]
+                for alias in aliases
+            }
             return {alias.asname or top: top for alias, top in tops.items()}
         case ast.ImportFrom(source, aliases):
-            return {alias.asname or alias.name: f"{source or ''}.{alias.name}" for alias in aliases}
+            return {
+                alias.asname or alias.name: f"{source or ''}.{alias.name}"
+                for alias in aliases
+            }
     return {}
 
 
@@ -171,14 +195,20 @@ def _flattened(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
         if isinstance(node, ast.Try):
             yield from _flattened([*node.body, *node.orelse])
         elif isinstance(node, ast.If):
-            yield from _flattened([] if "__main__" in ast.unparse(node.test) else [*node.orelse, *node.body])
+            yield from _flattened(
+                []
+                if "__main__" in ast.unparse(node.test)
+                else [*node.orelse, *node.body]
+            )
         else:
             yield node
 
 
 def _definitions(body: Sequence[ast.stmt]) -> dict[str, Function | ast.ClassDef]:
     """The last of a name wins, which passes over `@overload` stubs."""
-    return {node.name: node for node in body if isinstance(node, Function | ast.ClassDef)}
+    return {
+        node.name: node for node in body if isinstance(node, Function | ast.ClassDef)
+    }
 
 
 def _parameters(arguments: ast.arguments) -> list[Parameter]:
@@ -196,13 +226,18 @@ def _parameters(arguments: ast.arguments) -> list[Parameter]:
         found.append(Parameter(rest.arg, rest.annotation, False, "rest"))
     keywords = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
     return found + [
-        Parameter(each.arg, each.annotation, not default, "keyword") for each, default in keywords
+        Parameter(each.arg, each.annotation, not default, "keyword")
+        for each, default in keywords
     ]
 
 
 def _fields(record: ast.ClassDef, by_keyword: bool) -> Iterator[Parameter]:
-    by_keyword = by_keyword or any("kw_only" in ast.unparse(each) for each in record.decorator_list)
+    by_keyword = by_keyword or any(
+        "kw_only" in ast.unparse(each) for each in record.decorator_list
+    )
     for node in record.body:
         if isinstance(node, ast.AnnAssign) and last_name(node.annotation) != "ClassVar":
             kind: Literal["keyword", "either"] = "keyword" if by_keyword else "either"
-            yield Parameter(last_name(node.target), node.annotation, node.value is None, kind)
+            yield Parameter(
+                last_name(node.target), node.annotation, node.value is None, kind
+            )

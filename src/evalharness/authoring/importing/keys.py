@@ -5,14 +5,30 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-ROLES = ("query", "files", "secondary", "not", "grade", "id", "category", "priority", "tags", "notes", "skip")
+ROLES = (
+    "query",
+    "files",
+    "secondary",
+    "not",
+    "grade",
+    "id",
+    "category",
+    "priority",
+    "tags",
+    "notes",
+    "skip",
+)
 LABEL_ROLES = ("files", "secondary", "not")
 
 # What a source says by its layout. Each stands in for a key of last resort.
 OWN_KEY, GROUP, FILE_NAME = "(key)", "(group)", "(file name)"
 KEY_AS_QUERY, VALUE_AS_LABELS = "(first of a pair)", "(second of a pair)"
 
-WEAK, STRONG, CHOSEN = 10, 20, 100  # a label key that is no more than WEAK must be seen to hold paths
+WEAK, STRONG, CHOSEN = (
+    10,
+    20,
+    100,
+)  # a label key that is no more than WEAK must be seen to hold paths
 VERDICT = 1  # `correct` grades a `file`, but beside an `expected_file` it grades some searcher
 
 
@@ -41,21 +57,56 @@ _NAMES = {
         "description",
         "topic",
     ),
-    "category": ("category", "type", "kind", "class", "group", "bucket", "intent", "suite", "section"),
-    "notes": ("note", "rationale", "reasoning", "reason", "why", "explanation", "comment", "description"),
-    "grade": ("grade", "relevance", "rel", "score", "rating", "gain", "judgment", "relevant", "label"),
+    "category": (
+        "category",
+        "type",
+        "kind",
+        "class",
+        "group",
+        "bucket",
+        "intent",
+        "suite",
+        "section",
+    ),
+    "notes": (
+        "note",
+        "rationale",
+        "reasoning",
+        "reason",
+        "why",
+        "explanation",
+        "comment",
+        "description",
+    ),
+    "grade": (
+        "grade",
+        "relevance",
+        "rel",
+        "score",
+        "rating",
+        "gain",
+        "judgment",
+        "relevant",
+        "label",
+    ),
     "priority": ("priority",),
     "tags": ("tag",),
     "match": ("match",),
 }
 _QUERY = _any_of("query question q")
-_QUERY_EXTRAS = _any_of("text term phrase string str search user nl natural language input test eval the")
-_OWNERS = _any_of("query question q task case test topic instance example sample eval problem is")
+_QUERY_EXTRAS = _any_of(
+    "text term phrase string str search user nl natural language input test eval the"
+)
+_OWNERS = _any_of(
+    "query question q task case test topic instance example sample eval problem is"
+)
 _EXPECTED = _any_of(
     "expect expected gold golden relevant relevance truth groundtruth gt target positive pos primary "
     "correct must should required label judgment judgement qrel answer want oracle ideal"
 )
-_PLACES = _any_of("file filename filepath path pattern glob suffix prefix location dir directory folder uri")
+_PLACES = _any_of(
+    "file filename filepath path pattern glob suffix prefix location dir directory folder uri"
+)
 _DOCUMENTS = _any_of("doc docid docno document corpus source module passage reference")
 _NEGATIVE = _any_of(
     "not non negative neg exclude excluded forbidden irrelevant distractor avoid wrong bad unexpected anti "
@@ -103,7 +154,10 @@ def meanings(key: str, chosen: Mapping[str, str]) -> tuple[Meaning, ...]:
 
 
 def rank(key: str, roles: tuple[str, ...], chosen: Mapping[str, str]) -> int:
-    return max((meaning.rank for meaning in meanings(key, chosen) if meaning.role in roles), default=0)
+    return max(
+        (meaning.rank for meaning in meanings(key, chosen) if meaning.role in roles),
+        default=0,
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -135,11 +189,17 @@ def _label_meaning(said: set[str]) -> Meaning | None:
     if said & _NEGATIVE:
         return Meaning("not", STRONG)
     if said & _SECONDARY:
-        return Meaning("secondary", STRONG - ("related" in said))  # which may belong to another task
+        return Meaning(
+            "secondary", STRONG - ("related" in said)
+        )  # which may belong to another task
     kind = 2 if said & _PLACES else 1 if said & _DOCUMENTS else 0
     if said & _EXPECTED:
         return Meaning("files", WEAK if said <= {"answer", "label"} else STRONG + kind)
-    return Meaning("files", WEAK + kind * (not said <= {"source", "reference"})) if kind else None
+    return (
+        Meaning("files", WEAK + kind * (not said <= {"source", "reference"}))
+        if kind
+        else None
+    )
 
 
 def names_fragments(key: str) -> bool:

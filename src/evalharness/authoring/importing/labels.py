@@ -12,7 +12,9 @@ from evalharness.models import tidy_path
 _SUFFIX = r"\.[A-Za-z]\w{0,9}+"
 _FILE = re.compile(rf"{_SUFFIX}$")
 # `a.py::Symbol`, `a.py:12-40`, `a.py#L12`, `a.py:Symbol`, `a.py (why)`, `Makefile:12`
-_WITHIN_FILE = re.compile(rf"({_SUFFIX})(?:[:#]| \().*|::.*|[:#]L?\d[\d:L-]{{0,40}}$", re.S)
+_WITHIN_FILE = re.compile(
+    rf"({_SUFFIX})(?:[:#]| \().*|::.*|[:#]L?\d[\d:L-]{{0,40}}$", re.S
+)
 _ADDRESS = re.compile(r"^(?:file://|https?://[^/]++/\S{1,200}?/blob/[^/]++/)")
 _SEPARATORS = re.compile(r"[;|\n]|,(?!\s?\d+(?:-\d+)?(?:[,;|]|$))")
 _NOTHING = {"", "-", "n/a", "none", "null"}
@@ -43,7 +45,9 @@ def is_path(value: Any) -> bool:
     if not isinstance(value, str):
         return False
     text = whole_file(value)
-    return (is_file(text) and (text.count(" ") < 3 or "/" in text)) or ("/" in text and " " not in text)
+    return (is_file(text) and (text.count(" ") < 3 or "/" in text)) or (
+        "/" in text and " " not in text
+    )
 
 
 def whole_file(text: str) -> str:
@@ -56,7 +60,10 @@ def holds_labels(value: Any, *, ids: bool = False) -> bool:
     if isinstance(value, str) and not ids and is_grade(value):
         return False
     try:
-        return any(" " not in label.text or is_path(label.text) for label in read_labels(value, ids=ids))
+        return any(
+            " " not in label.text or is_path(label.text)
+            for label in read_labels(value, ids=ids)
+        )
     except ValueError:
         return True  # labels, one of which is to be reported
 
@@ -87,7 +94,11 @@ def _read_item(item: Any, ids: bool) -> Iterator[Label]:
     elif type(item) is int and ids:
         yield Label(str(item))
     elif isinstance(item, list):
-        if len(item) == 2 and isinstance(item[0], str) and type(item[1]) in (int, float):
+        if (
+            len(item) == 2
+            and isinstance(item[0], str)
+            and type(item[1]) in (int, float)
+        ):
             yield Label(item[0], read_grade(item[1]))
         else:
             yield from read_labels(item, ids=ids)
@@ -97,16 +108,23 @@ def _read_item(item: Any, ids: bool) -> Iterator[Label]:
 
 def _read_object(item: dict[str, Any]) -> Iterator[Label]:
     if not all(map(is_path, item)):
-        places = [key for key in item if names_place(key) and type(item[key]) in (str, list)]
+        places = [
+            key for key in item if names_place(key) and type(item[key]) in (str, list)
+        ]
         places.sort(key=lambda key: -rank(key, ("files",), {}))
         if key := next(iter(places or filter(names_ids, item)), None):
             grade = _grade_in(item)
-            yield from (Label(label.text, grade) for label in _read_item(item[key], ids=True))
+            yield from (
+                Label(label.text, grade) for label in _read_item(item[key], ids=True)
+            )
             return
         if not all(type(grade) in (int, float) for grade in item.values()):
             return
     graded = any(map(is_grade, item.values()))
-    for path, about in item.items():  # the value is a grade, or the symbols or lines that matter
+    for (
+        path,
+        about,
+    ) in item.items():  # the value is a grade, or the symbols or lines that matter
         if isinstance(about, dict):
             yield Label(path, _grade_in(about))
         else:
@@ -122,7 +140,14 @@ def _grade_in(item: dict[str, Any]) -> float | None:
     for key in ("expected", "weight"):
         if isinstance(item.get(key), int | float):
             return read_grade(item[key])
-    return next((read_grade(value) for value in item.values() if value in ("primary", "secondary")), None)
+    return next(
+        (
+            read_grade(value)
+            for value in item.values()
+            if value in ("primary", "secondary")
+        ),
+        None,
+    )
 
 
 def read_grade(value: Any) -> float:

@@ -20,8 +20,23 @@ from evalharness.authoring.importing.rows import MAX_ROWS, Row, too_many_rows
 from evalharness.suites.documents import Document, Keys
 from evalharness.suites.loading import MAX_CASES
 
-_WRAPPERS = {("input",), ("var",), ("request",), ("param",), ("arg",), ("query",), ("question",)}
-_ABOUT_THE_FILE = {("meta",), ("metadata",), ("config",), ("setting",), ("default",), ("schema",)}
+_WRAPPERS = {
+    ("input",),
+    ("var",),
+    ("request",),
+    ("param",),
+    ("arg",),
+    ("query",),
+    ("question",),
+}
+_ABOUT_THE_FILE = {
+    ("meta",),
+    ("metadata",),
+    ("config",),
+    ("setting",),
+    ("default",),
+    ("schema",),
+}
 
 
 @dataclass(slots=True)
@@ -61,11 +76,23 @@ def _group(value: Any, keys: Keys) -> str | None:
     for key in keys[:-1]:
         value = value[key]
         if isinstance(value, dict):
-            given = (value.get(word) for word in ("category", "name", "group", "type", "id"))
+            given = (
+                value.get(word) for word in ("category", "name", "group", "type", "id")
+            )
             name = next((each for each in given if isinstance(each, str)), name)
     path = [key for key in keys[:-1] if isinstance(key, str)]
-    generic = {("query",), ("question",), ("case",), ("test",), ("item",), ("example",), ("task",)}
-    return name or next((key for key in reversed(path) if words(key) not in generic), None)
+    generic = {
+        ("query",),
+        ("question",),
+        ("case",),
+        ("test",),
+        ("item",),
+        ("example",),
+        ("task",),
+    }
+    return name or next(
+        (key for key in reversed(path) if words(key) not in generic), None
+    )
 
 
 def _is_text(value: Any) -> bool:
@@ -97,10 +124,17 @@ class _Walker:
         return [_Found(keys, fields, strength)]
 
     def _records_within(self, value: Any, keys: Keys) -> list[_Found]:
-        found = {key: self.records(item, (*keys, key)) for key, item in self._containers(value)}
+        found = {
+            key: self.records(item, (*keys, key))
+            for key, item in self._containers(value)
+        }
         if any(len(each[0].keys) == len(keys) + 1 for each in found.values() if each):
             # The neighbour of a query is one too, so that what it lacks is reported.
-            for key in [key for key, each in found.items() if not each and isinstance(value[key], dict)]:
+            for key in [
+                key
+                for key, each in found.items()
+                if not each and isinstance(value[key], dict)
+            ]:
                 fields = self._flatten(value[key])
                 if isinstance(key, int) or self._has_labels(fields):
                     found[key] = [_Found((*keys, key), fields, 0)]
@@ -108,14 +142,24 @@ class _Walker:
 
     def side_by_side(self, value: Any) -> list[_Found]:
         """`{"queries": {ID: TEXT}, "relevant": {ID: LABELS}}`"""
-        tables = {key: item for key, item in self._containers(value) if isinstance(item, dict)}
+        tables = {
+            key: item for key, item in self._containers(value) if isinstance(item, dict)
+        }
         for name, texts in tables.items():
             if isinstance(name, str) and rank(name, ("query",), self._chosen) >= STRONG:
-                others = {str(key): item for key, item in tables.items() if item.keys() & texts.keys()}
+                others = {
+                    str(key): item
+                    for key, item in tables.items()
+                    if item.keys() & texts.keys()
+                }
                 if len(others) > 1 and all(map(_is_text, texts.values())):
                     self._count(len(texts) * len(others))
                     return [
-                        _Found((name, id_), {OWN_KEY: id_} | {k: t.get(id_) for k, t in others.items()}, 0)
+                        _Found(
+                            (name, id_),
+                            {OWN_KEY: id_} | {k: t.get(id_) for k, t in others.items()},
+                            0,
+                        )
                         for id_ in texts
                     ]
         return []
@@ -123,41 +167,65 @@ class _Walker:
     def parallel_lists(self, value: Any) -> list[_Found]:
         """`{"queries": [TEXT, …], "relevant": [[LABEL, …], …]}`"""
         lists = {
-            k: item for k, item in self._containers(value) if isinstance(k, str) and isinstance(item, list)
+            k: item
+            for k, item in self._containers(value)
+            if isinstance(k, str) and isinstance(item, list)
         }
         for name, texts in lists.items():
             if rank(name, ("query",), self._chosen) >= STRONG and _is_text(texts):
-                columns = {key: item for key, item in lists.items() if len(item) == len(texts)}
+                columns = {
+                    key: item for key, item in lists.items() if len(item) == len(texts)
+                }
                 if any(isinstance(column[0], list) for column in columns.values()):
                     self._count(len(texts) * len(columns))
                     rows = (
-                        dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+                        dict(zip(columns, row, strict=True))
+                        for row in zip(*columns.values(), strict=True)
                     )
-                    return [_Found((name, index), row, 0) for index, row in enumerate(rows)]
+                    return [
+                        _Found((name, index), row, 0) for index, row in enumerate(rows)
+                    ]
         return []
 
     def keyed_by_query(self, value: Any, keys: Keys) -> Iterator[_Found]:
         """`{TEXT: LABELS}`, `{TEXT: {"files": LABELS}}` and `[[TEXT, LABELS]]`"""
         if isinstance(value, list):
             for index, item in self._containers(value):
-                if isinstance(item, list) and len(item) == 2 and isinstance(item[0], str):
-                    yield _Found((*keys, index), {KEY_AS_QUERY: item[0], VALUE_AS_LABELS: item[1]}, 0)
+                if (
+                    isinstance(item, list)
+                    and len(item) == 2
+                    and isinstance(item[0], str)
+                ):
+                    yield _Found(
+                        (*keys, index),
+                        {KEY_AS_QUERY: item[0], VALUE_AS_LABELS: item[1]},
+                        0,
+                    )
                 else:
                     yield from self.keyed_by_query(item, (*keys, index))
         elif isinstance(value, dict):
             self._count(len(value))
             groups = [
-                found for key, item in self._containers(value) for found in self._under(key, item, keys)
+                found
+                for key, item in self._containers(value)
+                for found in self._under(key, item, keys)
             ]
-            if groups and not (keys and isinstance(keys[-1], int) and self._names_labels(value)):
+            if groups and not (
+                keys and isinstance(keys[-1], int) and self._names_labels(value)
+            ):
                 yield from groups
-            elif self._names_labels(value):  # a query whose text is under a key that we do not know
+            elif self._names_labels(
+                value
+            ):  # a query whose text is under a key that we do not know
                 yield _Found(keys, self._flatten(value), 0)
             elif any(
-                holds_labels(item) and (is_path(item) or type(item) is not str) for item in value.values()
+                holds_labels(item) and (is_path(item) or type(item) is not str)
+                for item in value.values()
             ):
                 for key, item in value.items():
-                    yield _Found((*keys, key), {KEY_AS_QUERY: key, VALUE_AS_LABELS: item}, 0)
+                    yield _Found(
+                        (*keys, key), {KEY_AS_QUERY: key, VALUE_AS_LABELS: item}, 0
+                    )
 
     def _under(self, key: str | int, item: Any, keys: Keys) -> Iterator[_Found]:
         if words(str(key)) in _ABOUT_THE_FILE or _is_label_map(item):
@@ -168,7 +236,11 @@ class _Walker:
             yield from self.keyed_by_query(item, (*keys, key))
 
     def _names_labels(self, value: dict[str, Any]) -> bool:
-        names = (name for name in value if " " not in name and rank(name, LABEL_ROLES, self._chosen))
+        names = (
+            name
+            for name in value
+            if " " not in name and rank(name, LABEL_ROLES, self._chosen)
+        )
         return any(holds_labels(value[name]) for name in names)
 
     def _containers(self, value: Any) -> list[tuple[str | int, Any]]:
@@ -200,14 +272,22 @@ class _Walker:
         return max((rank(key, ("query",), self._chosen) for key in texts), default=0)
 
     def _has_labels(self, fields: dict[str, Any]) -> bool:
-        return any(meaning.role in LABEL_ROLES for key in fields for meaning in meanings(key, self._chosen))
+        return any(
+            meaning.role in LABEL_ROLES
+            for key in fields
+            for meaning in meanings(key, self._chosen)
+        )
 
     def _flatten(self, value: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         self._count(len(value) // 4)
         fields: dict[str, Any] = {}
         for key, item in value.items():
             name = prefix + key
-            if isinstance(item, dict) and not _is_label_map(item) and name.lower() not in self._chosen:
+            if (
+                isinstance(item, dict)
+                and not _is_label_map(item)
+                and name.lower() not in self._chosen
+            ):
                 fields.update(self._flatten(item, f"{name}."))
             else:
                 fields[name] = item
@@ -218,4 +298,6 @@ def _is_label_map(value: Any) -> bool:
     """Whether the keys are labels, as in `{"src/a.py": 2}`."""
     if not isinstance(value, dict) or not value:
         return False
-    return all(map(is_path, value)) or all(type(item) in (int, float) for item in value.values())
+    return all(map(is_path, value)) or all(
+        type(item) in (int, float) for item in value.values()
+    )

@@ -9,7 +9,9 @@ def suite_text(queries: list[dict[str, Any]], suffix: str) -> str:
     if suffix in (".yaml", ".yml"):
         return _yaml({"queries": queries})
     if suffix in (".jsonl", ".ndjson"):
-        return "".join(json.dumps(query, ensure_ascii=False) + "\n" for query in queries)
+        return "".join(
+            json.dumps(query, ensure_ascii=False) + "\n" for query in queries
+        )
     return json.dumps({"queries": queries}, ensure_ascii=False, indent=2) + "\n"
 
 
@@ -23,7 +25,11 @@ def _yaml(value: Any) -> str:
         def represent_str(self, data: str) -> yaml.ScalarNode:
             # PyYAML writes YAML 1.1, in which `1e3` and `09` are text and U+0085 ends a line.
             unsafe = re.match(r"[-+.\d]", data) or not data.isprintable()
-            return self.represent_scalar("tag:yaml.org,2002:str", data, '"' if unsafe else None)
+            return self.represent_scalar(
+                "tag:yaml.org,2002:str", data, '"' if unsafe else None
+            )
 
     Dumper.add_representer(str, Dumper.represent_str)
-    return yaml.dump(value, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=2**20)
+    return yaml.dump(
+        value, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=2**20
+    )

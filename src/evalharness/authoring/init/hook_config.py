@@ -10,7 +10,8 @@ FILE = ".pre-commit-config.yaml"
 
 _HOOK_TYPES = "default_install_hook_types: [pre-commit, pre-merge-commit]"
 _REPOS = re.compile(
-    r"^repos:[ \t]*(?P<empty>\[[ \t]*\])?[ \t]*(?:#.*)?\n(?P<body>(?:(?:[ \t#-].*)?\n)*)", re.M
+    r"^repos:[ \t]*(?P<empty>\[[ \t]*\])?[ \t]*(?:#.*)?\n(?P<body>(?:(?:[ \t#-].*)?\n)*)",
+    re.M,
 )
 
 
@@ -29,9 +30,15 @@ def with_entry(text: str, entry: str) -> str | None:
         if repos["empty"]
         else text[:end]
     )
-    merged = before + textwrap.indent(entry, first_item[1] if first_item else "  ") + text[end:]
+    merged = (
+        before
+        + textwrap.indent(entry, first_item[1] if first_item else "  ")
+        + text[end:]
+    )
     try:
-        old, added, new = (parse_yaml(each, FILE).value for each in (text, entry, merged))
+        old, added, new = (
+            parse_yaml(each, FILE).value for each in (text, entry, merged)
+        )
     except InputError:
         return None
     return merged if new == {**old, "repos": [*(old["repos"] or []), *added]} else None

@@ -31,7 +31,9 @@ class Origin:
 
 def find_origin() -> Origin:
     try:
-        installed = json.loads(metadata.distribution("evalharness").read_text("direct_url.json") or "{}")
+        installed = json.loads(
+            metadata.distribution("evalharness").read_text("direct_url.json") or "{}"
+        )
     except metadata.PackageNotFoundError:
         return Origin()
     if "vcs_info" in installed:
@@ -40,5 +42,8 @@ def find_origin() -> Origin:
         clone = Repo(Path(url2pathname(urlsplit(installed["url"]).path)), foreign=True)
         if (clone.top / ".git").exists() and (commit := clone.commit("HEAD")):
             url = clone.maybe("remote", "get-url", "origin") or str(clone.top)
-            return Origin(re.sub(r"(?<=://)[^/@]*@", "", url) if url.startswith("http") else url, commit)
+            return Origin(
+                re.sub(r"(?<=://)[^/@]*@", "", url) if url.startswith("http") else url,
+                commit,
+            )
     return Origin()

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from evalharness.authoring.init import hook_config, templates
 from evalharness.authoring.init.origin import Origin, find_origin
-from evalharness.config import CONFIG_FILE
-from evalharness.files import decode, read_bytes, save
+from evalharness.files import CONFIG_FILE, decode, read_bytes, save
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
 from evalharness.suites.project import Project
@@ -23,13 +22,20 @@ _PACKAGE_WARNING = """\
 def set_up(start: Path, *, here: bool, rubrics: bool) -> Iterator[str]:
     """Yields a line for each thing that it did or left."""
     repo = Repo.require(start)
-    project = Project.at(start.resolve(), repo.top) if here else Project.find(start, repo)
+    project = (
+        Project.at(start.resolve(), repo.top) if here else Project.find(start, repo)
+    )
     origin = find_origin()
     frozen = read_records(project.root, project.prefix).files()
     entries = project.entries(frozen)
-    wanted = {CONFIG_FILE: templates.CONFIG, **({} if entries else templates.starter(project.root))}
+    wanted = {
+        CONFIG_FILE: templates.CONFIG,
+        **({} if entries else templates.starter(project.root)),
+    }
     if rubrics:
-        starters = sorted(files("evalharness.authoring").joinpath("rubrics").iterdir(), key=str)
+        starters = sorted(
+            files("evalharness.authoring").joinpath("rubrics").iterdir(), key=str
+        )
         wanted |= {f"rubrics/{file.name}": file.read_text("utf-8") for file in starters}
     for name, content in wanted.items():
         yield _create(project, project.root / name, content)

@@ -108,15 +108,23 @@ def _pyproject(root: Path) -> str:
 
 
 def _calls_for_install(root: Path, name: str) -> bool:
-    if name == "pyproject.toml":  # many hold only tools' settings, and pip cannot install those
-        return bool(re.search(r"(?m)^\s*\[(project|build-system|tool\.poetry)]", _pyproject(root)))
+    if (
+        name == "pyproject.toml"
+    ):  # many hold only tools' settings, and pip cannot install those
+        return bool(
+            re.search(
+                r"(?m)^\s*\[(project|build-system|tool\.poetry)]", _pyproject(root)
+            )
+        )
     return (root / name).exists()
 
 
 def guesses_packages(root: Path) -> bool:
     """Whether setuptools takes each top-level folder for a package. It refuses to build where it sees two."""
     text = _pyproject(root)
-    by_setuptools = "[project]" in text and not re.search(r"build-backend\s*=\s*.(?!setuptools)\w", text)
+    by_setuptools = "[project]" in text and not re.search(
+        r"build-backend\s*=\s*.(?!setuptools)\w", text
+    )
     listed = re.search(r"(?m)^\s*(packages|py-modules)\b|setuptools\.packages", text)
     elsewhere = any((root / name).exists() for name in ("src", "setup.py", "setup.cfg"))
     return by_setuptools and not listed and not elsewhere
@@ -133,10 +141,16 @@ def starter(root: Path) -> dict[str, str]:
 
 def workflow(root: Path, folder: str, job: str, action: str) -> str:
     """`folder` is the project's, or "" at the repository's root."""
-    where = f"working-directory: {json.dumps(folder, ensure_ascii=False)}\n" if folder else ""
+    where = (
+        f"working-directory: {json.dumps(folder, ensure_ascii=False)}\n"
+        if folder
+        else ""
+    )
     steps = ""
     for group in _INSTALLS:
-        for _, before, command in [each for each in group if _calls_for_install(root, each[0])][:1]:
+        for _, before, command in [
+            each for each in group if _calls_for_install(root, each[0])
+        ][:1]:
             steps += f"{before}- run: {command}\n{where and '  '}{where}"
     return _WORKFLOW.format(
         name=job.capitalize(),
@@ -148,5 +162,9 @@ def workflow(root: Path, folder: str, job: str, action: str) -> str:
 
 
 def hook_entry(url: str, revision: str) -> str:
-    hooks = "".join(f"    - id: evalharness-{name}\n" for name in ("verify", "validate"))
-    return f"- repo: {json.dumps(url)}\n  rev: {json.dumps(revision)}\n  hooks:\n{hooks}"
+    hooks = "".join(
+        f"    - id: evalharness-{name}\n" for name in ("verify", "validate")
+    )
+    return (
+        f"- repo: {json.dumps(url)}\n  rev: {json.dumps(revision)}\n  hooks:\n{hooks}"
+    )

@@ -1,0 +1,1 @@
+"""The assertion types of a scenario."""

@@ -1,0 +1,184 @@
+"""Keeps secrets out of every text that leaves the program.
+
+GitHub masks them in a log, but not in a comment. A result passes `mask_result` once,
+before it is printed or saved. Any other text that we print or store passes `mask`.
+"""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from evalharness.findings import Finding
+from evalharness.results import Outcome, Result, SuiteResult
+
+MASK = "***"
+
+_SHORTEST = 8  # a shorter value would turn up inside ordinary words
+# Reasons and diffs cut long values, so a part of a secret counts too. Any part this
+# long holds a whole block of _SHORTEST characters, which is what we search for.
+_SHORTEST_PART = 2 * _SHORTEST
+
+_SECRET_VARIABLE = re.compile(r"(?i)(?:key|token|secret|password|passwd|credentials?)$")
+_SECRET_OPTION = re.compile(
+    r"(?i)[\w-]*(?:key|token|secret|password|credentials?|auth|authorization)[=:]?"
+)
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
+
+_Edit = Callable[[str], str]
+
+_remembered: set[str] = set()
+
+
+def remember(*secrets: str) -> None:
+    """From now on, mask these too. The environment's secrets need no remembering."""
+    _remembered.update(secret for secret in secrets if secret)
+
+
+def secrets_in(variables: Mapping[str, str]) -> set[str]:
+    values = []
+    for name, value in variables.items():
+        if _SECRET_VARIABLE.search(name):
+            values.append(value.strip())
+        values += _URL_PASSWORD.findall(value)
+    long_enough = [value for value in values if len(value) >= _SHORTEST]
+    # A key file's path shares its folders with every traceback.
+    return {value for value in long_enough if not os.path.isfile(value)}
+
+
+def mask(text: str) -> str:
+    return _mask(text, _known_secrets())
+
+
+def mask_result(result: Result) -> None:
+    """Masks it in place. Ids and names stay: they are committed, and shards need them."""
+    secrets = _known_secrets()
+    if not secrets:
+        return
+    texts: list[str] = []
+
+    def collect(text: str) -> str:
+        texts.append(text)
+        return text
+
+    # One look at all of it is quick, and a leak is rare.
+    _edit_result(result, collect)
+    everything = "\n".join(texts)
+    leaked = [secret for secret in secrets if any(_places(everything, secret))]
+    if leaked:
+        _edit_result(result, lambda text: _mask(text, leaked))
+
+
+def without_credentials(text: str) -> str:
+    """For addresses from a config, whose passwords we know only by their place."""
+    return _URL_CREDENTIALS.sub("", text)
+
+
+def show_command(command: Sequence[str]) -> str:
+    """A command from a config, less the values of options such as `--api-key`."""
+    shown = []
+    for previous, word in zip(["", *command], command, strict=False):
+        word = _without_option_value(without_credentials(word), previous)
+        needs_quotes = not word or re.search(r"\s", word)
+        shown.append(shlex.quote(word) if needs_quotes else word)
+    return " ".join(shown)
+
+
+def _without_option_value(word: str, previous: str) -> str:
+    if previous.startswith("-") and _SECRET_OPTION.fullmatch(previous):
+        return MASK
+    name = re.match(r"[\w-]+[=:]", word)
+    if name and _SECRET_OPTION.fullmatch(name[0]):
+        return name[0] + MASK
+    return word
+
+
+def _known_secrets() -> set[str]:
+    return secrets_in(os.environ) | _remembered
+
+
+def _mask(text: str, secrets: Collection[str]) -> str:
+    hidden: set[int] = set()
+    for secret in secrets:
+        for place in _places(text, secret):
+            hidden.update(place)
+    if not hidden:
+        return text
+    pieces = []
+    for is_hidden, indexes in groupby(range(len(text)), hidden.__contains__):
+        pieces.append(MASK if is_hidden else "".join(text[i] for i in indexes))
+    return "".join(pieces)
+
+
+def _places(text: str, secret: str) -> Iterator[range]:
+    """Where the text holds the secret, or a long part of it."""
+    if len(secret) < _SHORTEST:  # it was remembered, and counts as a whole word
+        pattern = rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])"
+        yield from (range(*found.span()) for found in re.finditer(pattern, text))
+        return
+    for offset in range(0, len(secret) - _SHORTEST + 1, _SHORTEST):
+        block = secret[offset : offset + _SHORTEST]
+        at = text.find(block)
+        while at >= 0:
+            place = _widened(text, at, secret, offset)
+            if len(place) >= min(_SHORTEST_PART, len(secret)):
+                yield place
+            at = text.find(block, at + 1)
+
+
+def _widened(text: str, at: int, secret: str, offset: int) -> range:
+    """All that agrees, around the text's index `at` and the secret's `offset`."""
+    text_before = text[max(0, at - offset) : at]
+    text_after = text[at : at + len(secret) - offset]
+    before = _shared_start(text_before[::-1], secret[:offset][::-1])
+    after = _shared_start(text_after, secret[offset:])
+    return range(at - before, at + after)
+
+
+def _shared_start(first: str, second: str) -> int:
+    for index, (ours, theirs) in enumerate(zip(first, second, strict=False)):
+        if ours != theirs:
+            return index
+    return min(len(first), len(second))
+
+
+def _edit_result(result: Result, edit: _Edit) -> None:
+    result.summary = result.summary and edit(result.summary)
+    result.findings = [_edited_finding(finding, edit) for finding in result.findings]
+    for suite in result.suites:
+        _edit_suite(suite, edit)
+
+
+def _edit_suite(suite: SuiteResult, edit: _Edit) -> None:
+    suite.reasons = [edit(reason) for reason in suite.reasons]
+    suite.remarks = suite.remarks and [edit(remark) for remark in suite.remarks]
+    suite.method = {label: edit(value) for label, value in suite.method.items()}
+    if suite.doubts:
+        suite.doubts = [_edited_finding(doubt, edit) for doubt in suite.doubts]
+    if suite.repeats and suite.repeats.stopped_by:
+        _edit_outcome(suite.repeats.stopped_by, edit)
+    for case in suite.cases:
+        case.input = case.input and edit(case.input)
+        _edit_outcome(case.head, edit)
+        if case.base:
+            _edit_outcome(case.base, edit)
+        if case.reruns and case.reruns.stopped_by:
+            _edit_outcome(case.reruns.stopped_by, edit)
+
+
+def _edit_outcome(outcome: Outcome, edit: _Edit) -> None:
+    outcome.reason = outcome.reason and edit(outcome.reason)
+    outcome.detail = outcome.detail and edit(outcome.detail)
+    outcome.output = outcome.output and edit(outcome.output)
+    outcome.hint = outcome.hint and edit(outcome.hint)
+    outcome.ranking = outcome.ranking and [edit(path) for path in outcome.ranking]
+    for grade in outcome.grades or ():
+        grade.reason = edit(grade.reason)
+
+
+def _edited_finding(finding: Finding, edit: _Edit) -> Finding:
+    hint = finding.hint and edit(finding.hint)
+    return replace(finding, message=edit(finding.message), hint=hint)

@@ -1,0 +1,41 @@
+"""What a metric is, and what it is computed from."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+DEPTH = 10  # how many of a searcher's files are scored
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A searcher's answer to one query, marked against what the query expects."""
+
+    paths: Sequence[str]  # each file once, best first, and at most DEPTH of them
+    hits: Sequence[bool]  # for each path, whether it is a right answer
+    grades: Mapping[str, int]  # of all right files, where the query lists them
+    contamination_min: int
+
+    @property
+    def first_hit(self) -> float:
+        """The rank of the first right file, from 1. Infinite where there is none."""
+        if True not in self.hits:
+            return math.inf
+        return self.hits.index(True) + 1
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A number for each case, of which a suite reports the mean."""
+
+    name: str  # in config files and results
+    label: str  # in reports
+    is_rate: bool = False  # whether each case scores 0 or 1
+    lower_is_better: bool = False
+    score_ranking: Callable[[Ranking], float] | None = None
+    needs_grades: bool = False  # then only queries with `expectedFiles` have it
+
+    @property
+    def direction(self) -> int:
+        """The sign of a change for the better."""
+        return -1 if self.lower_is_better else 1

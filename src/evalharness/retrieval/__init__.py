@@ -1,1 +1,0 @@
-"""Code search: matching, metrics and searchers."""

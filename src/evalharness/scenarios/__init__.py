@@ -1,1 +1,0 @@
-"""EvalSpec: assertions, and the workers that call the code under test."""

@@ -1,0 +1,38 @@
+"""A question for Claude, and the lack of an answer, as plain data."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    message: str
+    schema: dict[str, Any]  # of the reply
+    max_tokens: int = 8_000  # thinking included
+    timeout: float = 120  # seconds a try
+
+
+@dataclass(frozen=True)
+class NoAnswer:
+    reason: str
+    rule: str | None = None  # of the warning, where it gave one
+    hint: str | None = None
+
+
+def base_url() -> str:
+    return (
+        os.environ.get("ANTHROPIC_BASE_URL", "").strip().rstrip("/")
+        or "https://api.anthropic.com"
+    )
+
+
+def closed_object(**properties: Any) -> dict[str, Any]:
+    """The only kind of object that structured output allows."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

@@ -1,0 +1,1 @@
+"""Scoring the files that a searcher returned."""

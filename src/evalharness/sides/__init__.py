@@ -1,0 +1,1 @@
+"""A side's tree: its checkout, setup, borrowed files and environment."""

@@ -1,0 +1,156 @@
+"""The git-ignored files that a checkout gets from the user's tree, as copies."""
+
+import glob
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from evalharness.compare.pairing import Pair
+from evalharness.files import CONFIG_FILE, real_path
+from evalharness.findings import input_error
+from evalharness.kinds.entry_points import entry_points
+from evalharness.progress import announce
+from evalharness.sides import env_files
+from evalharness.sides.env_files import remember_secrets
+from evalharness.sides.ignored import enclosing, is_cache, is_installed, list_ignored
+from evalharness.sides.remedies import build_remedy
+from evalharness.sides.trees import Tree
+
+_LARGE_BYTES = 256 * 2**20
+
+
+class Borrowing:
+    def __init__(self, pairs: list[Pair], base: Tree, head: Tree) -> None:
+        """Raises InputError where the head's config borrows a target or a searcher."""
+        self._home = head.home
+        self._ignored = list_ignored(head.home)
+        self._paths: set[str] = set()  # relative to the top of the user's tree
+        code = sorted(_code_paths(pairs, base, head))
+        named_by_head = {pattern for pair in pairs for pattern in pair.head.borrow}
+        named = {pattern for pair in pairs for pattern in pair.base.borrow}
+        for pattern in sorted({*env_files.DEFAULT_PATTERNS, *named, *named_by_head}):
+            paths = self._matches(pattern, head)
+            borrowed_code = [path for path in code if enclosing(path, paths)]
+            if not borrowed_code:
+                self._paths |= paths
+            # Where only the base names it, this change is the repair.
+            elif pattern in named_by_head:
+                shown = head.shown(borrowed_code[0])
+                message = f"`borrow` names `{pattern}`, so the base would run the head's `{shown}`"
+                hint = (
+                    f"Take it out of `borrow`. {build_remedy(shown, head.root, None)}"
+                )
+                raise input_error(
+                    "borrowed-code", message, path=head.prefix + CONFIG_FILE, hint=hint
+                )
+
+    def copy_into(self, tree: Tree) -> None:
+        """Raises InputError where a file cannot be copied."""
+        tree.borrowed.update(self._paths)
+        for path in sorted(self._paths):
+            try:
+                self._copy_path(path, tree)
+            except OSError as error:
+                message = (
+                    f"cannot copy it for the {tree.label}: {error.strerror or error}"
+                )
+                hint = "Check its permissions and the free space in TMPDIR, or `borrow` less."
+                raise input_error(
+                    "unreadable", message, path=path, hint=hint
+                ) from error
+
+    def _matches(self, pattern: str, tree: Tree) -> set[str]:
+        """The ignored paths that the pattern names, or that its folders hold."""
+        root = self._home / tree.prefix
+        found = [pattern]
+        if not os.path.lexists(root / pattern):  # a name may hold brackets
+            found = glob.glob(
+                pattern, root_dir=root, recursive=True, include_hidden=True
+            )
+        paths = set()
+        folders = set()
+        for path in filter(None, map(tree.relative, found)):
+            if enclosing(path, self._ignored):
+                paths.add(path)
+            else:
+                folders.add(path)
+        paths.update(path for path in self._ignored if enclosing(path, folders))
+        return set(filter(self._is_worth_copying, paths))
+
+    def _is_worth_copying(self, path: str) -> bool:
+        """An environment works only where it was made, and some call theirs `.env`."""
+        return not is_cache(path) and not is_installed(self._home, path)
+
+    def _copy_path(self, path: str, tree: Tree) -> None:
+        entries = list(self._walk(path, tree, above=()))
+        files = [self._home / entry for entry, link in entries if not link]
+        size = sum(file.stat().st_size for file in files)
+        if size > _LARGE_BYTES:
+            announce(f"Copying {path} for the {tree.label}: {size // 2**20:,} MiB")
+        for entry, link in entries:
+            source, destination = self._home / entry, tree.top / entry
+            if not _is_free(destination, tree.top):
+                continue
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            if link:
+                destination.symlink_to(link)
+            elif source.is_dir():
+                destination.mkdir()
+            elif env_files.is_env_file(source):
+                _copy_env_file(source, destination, tree)
+            else:
+                shutil.copy2(source, destination)
+
+    def _walk(
+        self, path: str, tree: Tree, above: tuple[Path, ...]
+    ) -> Iterator[tuple[str, Path | None]]:
+        """Each file and folder to copy, with its target if it is to be a link."""
+        source = self._home / path
+        real = real_path(source)
+        if source.is_symlink() and (twin := self._twin(real, path, tree)):
+            yield path, twin
+        elif real.is_file():
+            yield path, None
+        # A link to a folder above would never end.
+        elif real.is_dir() and not any(
+            each.is_relative_to(real) for each in (*above, self._home, tree.top)
+        ):
+            yield path, None
+            children = (f"{path}/{name}" for name in os.listdir(source))
+            for child in filter(self._is_worth_copying, children):
+                yield from self._walk(child, tree, (*above, real))
+
+    def _twin(self, target: Path, link: str, tree: Tree) -> Path | None:
+        """The checkout's own copy of what a link leads to, if it has one."""
+        if not target.is_relative_to(self._home):
+            return None
+        path = target.relative_to(self._home).as_posix()
+        is_source = not enclosing(path, self._ignored)
+        if path != link and (is_source or enclosing(path, self._paths)):
+            return tree.top / path
+        return None
+
+
+def _code_paths(pairs: Iterable[Pair], base: Tree, head: Tree) -> Iterator[str]:
+    for pair in pairs:
+        for settings, tree in ((pair.base, base), (pair.head, head)):
+            files = entry_points(pair.plan.suite, settings, tree)
+            yield from filter(None, map(tree.relative, files))
+
+
+def _is_free(destination: Path, top: Path) -> bool:
+    """Whether writing there replaces nothing, and stays within the checkout."""
+    if os.path.lexists(destination):
+        return False
+    nearest = next(filter(os.path.lexists, destination.parents))
+    return nearest.is_dir() and real_path(nearest).is_relative_to(top)
+
+
+def _copy_env_file(source: Path, destination: Path, tree: Tree) -> None:
+    remember_secrets(source)
+    content = env_files.with_values_changed(
+        source.read_bytes(), tree.redirector.redirect
+    )
+    destination.write_bytes(content)
+    shutil.copymode(source, destination)

@@ -1,0 +1,46 @@
+"""`.env` files, as far as their values are on one line."""
+
+import contextlib
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from evalharness import masking
+
+DEFAULT_PATTERNS = (".env", ".env.*")
+
+_TEMPLATES = (".example", ".sample", ".template")
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:export[ \t]+)?(?P<name>[\w.-]+)[ \t]*=[ \t]*
+    (?P<quote>["']?)(?P<value>.*?)(?P=quote)
+    (?:[ \t]+\#.*|[ \t\r]*)$""",
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+def is_env_file(file: Path) -> bool:
+    return file.name.startswith(".env.") or file.name.endswith(".env")
+
+
+def read_values(file: Path) -> dict[str, str]:
+    text = file.read_bytes().decode("utf-8-sig", "replace")
+    return {found["name"]: found["value"] for found in _ASSIGNMENT.finditer(text)}
+
+
+def with_values_changed(content: bytes, change: Callable[[str], str]) -> bytes:
+    """Every other byte stays as it is."""
+
+    def changed(found: re.Match[str]) -> str:
+        before = found.string[found.start() : found.start("value")]
+        after = found.string[found.end("value") : found.end()]
+        return before + change(found["value"]) + after
+
+    text = content.decode("utf-8", "surrogateescape")
+    return _ASSIGNMENT.sub(changed, text).encode("utf-8", "surrogateescape")
+
+
+def remember_secrets(file: Path) -> None:
+    """The code loads this file by itself, so our environment does not show its secrets."""
+    if file.is_file() and file.suffix not in _TEMPLATES:
+        with contextlib.suppress(OSError):  # then the code cannot read it either
+            masking.remember(*masking.secrets_in(read_values(file)))

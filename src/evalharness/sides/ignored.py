@@ -1,0 +1,102 @@
+"""What git ignores in a tree. Paths are relative to the tree's top, with slashes."""
+
+import os
+from collections.abc import Container
+from pathlib import Path, PurePosixPath
+
+from evalharness.git import Repo
+
+_SUBMODULE_MODE = "160000"
+_INSTALLED = {"node_modules", ".venv", ".tox", ".nox"}
+_CACHES = {
+    *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"),
+    *(
+        ".coverage",
+        ".eslintcache",
+        ".ipynb_checkpoints",
+        ".DS_Store",
+        ".idea",
+        ".vscode",
+    ),
+}
+_CACHE_SUFFIXES = (".pyc", ".egg-info", ".tsbuildinfo", ".swp")
+
+
+def repo_at(top: Path) -> Repo:
+    """Asks about the files in `top`, whichever repository's hook started us."""
+    return Repo(top, foreign=(top / ".git").exists())
+
+
+def submodules_in(top: Path) -> dict[str, str]:
+    """The commit that the index records for each submodule, by path."""
+    if not (top / ".gitmodules").exists():
+        return {}
+    commits = {}
+    for entry in repo_at(top).paths("ls-files", "--stage", "-z"):
+        details, path = entry.split("\t", 1)
+        mode, commit, _ = details.split()
+        if mode == _SUBMODULE_MODE:
+            commits[path] = commit
+    return commits
+
+
+def list_ignored(top: Path) -> set[str]:
+    """The ignored paths that exist. An ignored folder stands for all that it holds."""
+    options = ("--ignored=matching", "--untracked-files=all", "--ignore-submodules=all")
+    status = repo_at(top).paths("status", "--porcelain", "-z", "--no-renames", *options)
+    ignored = {line[3:].rstrip("/") for line in status if line.startswith("!!")}
+    for path in submodules_in(top):
+        if (top / path / ".git").exists():
+            ignored.update(f"{path}/{inner}" for inner in list_ignored(top / path))
+    return ignored
+
+
+def enclosing(path: str, paths: Container[str]) -> str | None:
+    """The one of `paths` that is this path, or a folder above it."""
+    candidates = (path, *map(str, PurePosixPath(path).parents))
+    return next((each for each in candidates if each in paths), None)
+
+
+def is_ignored(top: Path, path: str) -> bool:
+    """Whether the tree's rules ignore the path, which need not exist."""
+    if not (top / ".git").exists():
+        return False
+    # Git refuses a path that leads through a link or into a submodule.
+    for parent in reversed(PurePosixPath(path).parents[:-1]):
+        if (top / parent).is_symlink():
+            return is_ignored(top, str(parent))
+        if os.path.exists(top / parent / ".git"):
+            inner = str(PurePosixPath(path).relative_to(parent))
+            return is_ignored(top, str(parent)) or is_ignored(top / parent, inner)
+    if _rule_for(top, path):
+        return True
+    # What is absent may be a folder, which some rules alone match.
+    return not os.path.lexists(top / path) and _rule_for(top, f"{path}/").endswith("/")
+
+
+def _rule_for(top: Path, path: str) -> str:
+    """The pattern that ignores the path, or nothing."""
+    name = os.fsencode(f"./{path}")  # a leading colon would be read as pathspec magic
+    done = repo_at(top).call("check-ignore", "--verbose", "-z", "--stdin", stdin=name)
+    if done.returncode:
+        return ""
+    pattern = os.fsdecode(done.stdout).split("\0")[2]
+    return "" if pattern.startswith("!") else pattern
+
+
+def is_installed(top: Path, path: str) -> bool:
+    """Whether the path is, or lies in, a Python environment or node_modules."""
+    relative = PurePosixPath(path)
+    if not _INSTALLED.isdisjoint(relative.parts):
+        return True
+    folders = (relative, *relative.parents[:-1])
+    marks = ("pyvenv.cfg", "conda-meta")
+    return any(
+        os.path.exists(top / folder / mark) for folder in folders for mark in marks
+    )
+
+
+def is_cache(path: str) -> bool:
+    """Whether a tool left it there, and no code depends on it."""
+    parts = PurePosixPath(path).parts
+    return any(part in _CACHES or part.endswith(_CACHE_SUFFIXES) for part in parts)

@@ -1,0 +1,1 @@
+"""Calling the code under test. Nothing here sees what a case expects."""

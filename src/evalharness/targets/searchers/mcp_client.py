@@ -1,0 +1,146 @@
+"""The MCP SDK's client, made synchronous and joined to a process of ours.
+
+The SDK's own stdio transport would start the server with our environment and outside our supervision.
+"""
+
+import contextlib
+import logging
+import subprocess
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import IO, Any, TypeVar
+
+import anyio
+from anyio.abc import ObjectReceiveStream, ObjectSendStream
+from anyio.from_thread import start_blocking_portal
+from mcp import ClientSession, MCPError, types
+from mcp.shared.message import SessionMessage
+
+from evalharness import __version__
+from evalharness.process import MAX_REPLY_BYTES
+from evalharness.targets.causes.evidence import evidence_in_text
+from evalharness.targets.searchers.failures import (
+    NoAnswer,
+    SearchFailed,
+    TimedOut,
+    Unreadable,
+)
+
+T = TypeVar("T")
+
+for _name in (
+    "mcp",
+    "client",
+):  # the SDK's loggers, which would print a server's text on our stderr
+    logging.getLogger(_name).addHandler(logging.NullHandler())
+
+
+class McpClient:
+    """Each request raises NoAnswer where the server hangs or goes, and SearchFailed where it refuses."""
+
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self._stack = contextlib.ExitStack()
+        self._portal = self._stack.enter_context(start_blocking_portal())
+        self._session = self._stack.enter_context(
+            self._portal.wrap_async_context_manager(_connect(process))
+        )
+
+    def greet(self, timeout: float) -> list[types.Tool]:
+        """Shake hands, and list the server's tools."""
+
+        async def greet() -> list[types.Tool]:
+            await self._session.initialize()
+            page = await self._session.list_tools()
+            tools = list(page.tools)
+            while page.next_cursor:
+                params = types.PaginatedRequestParams(cursor=page.next_cursor)
+                page = await self._session.list_tools(params=params)
+                tools += page.tools
+            return tools
+
+        return self._wait(greet, timeout)
+
+    def call(
+        self, tool: str, arguments: dict[str, Any], timeout: float
+    ) -> types.CallToolResult:
+        return self._wait(lambda: self._session.call_tool(tool, arguments), timeout)
+
+    def close(self) -> None:
+        """Call this once the process has ended."""
+        self._stack.close()
+
+    def _wait(self, request: Callable[[], Awaitable[T]], timeout: float) -> T:
+        async def timed() -> T:
+            with anyio.fail_after(timeout):
+                return await request()
+
+        try:
+            return self._portal.call(timed)
+        except TimeoutError as error:
+            raise TimedOut(timeout) from error
+        except MCPError as error:
+            if (
+                error.code == types.CONNECTION_CLOSED
+                and "closed" in error.message.lower()
+            ):
+                raise NoAnswer(
+                    "the searcher closed its output, or sent too large a reply"
+                ) from error
+            reason = f"the searcher reported an error: {error.message}"
+            raise SearchFailed(
+                reason, evidence=evidence_in_text(error.message)
+            ) from error
+        except (ValueError, RuntimeError) as error:
+            reason = "cannot read the searcher's reply: it breaks the protocol"
+            raise SearchFailed(reason, str(error), error=Unreadable.error) from error
+
+
+@contextlib.asynccontextmanager
+async def _connect(process: subprocess.Popen[bytes]) -> AsyncIterator[ClientSession]:
+    assert process.stdin
+    assert process.stdout
+    to_session, incoming = anyio.create_memory_object_stream[
+        SessionMessage | Exception
+    ]()
+    outgoing, from_session = anyio.create_memory_object_stream[SessionMessage]()
+    us = types.Implementation(name="evalharness", version=__version__)
+    async with anyio.create_task_group() as pumps, incoming, outgoing:
+        pumps.start_soon(_read, process.stdout, to_session)
+        pumps.start_soon(_write, process.stdin, from_session)
+        async with ClientSession(
+            incoming, outgoing, client_info=us, validate_tool_results=False
+        ) as session:
+            yield session
+        pumps.cancel_scope.cancel()
+
+
+async def _read(
+    pipe: IO[bytes], session: ObjectSendStream[SessionMessage | Exception]
+) -> None:
+    with contextlib.suppress(anyio.BrokenResourceError, OSError):
+        async with session:
+            while True:
+                line = await anyio.to_thread.run_sync(
+                    pipe.readline, MAX_REPLY_BYTES, abandon_on_cancel=True
+                )
+                if not line.endswith(b"\n"):
+                    return
+                try:
+                    text = line.decode(errors="replace")
+                    message = types.jsonrpc_message_adapter.validate_json(
+                        text, by_name=False
+                    )
+                except ValueError:
+                    continue  # many servers log to stdout, though they should not
+                await session.send(SessionMessage(message))
+
+
+async def _write(pipe: IO[bytes], session: ObjectReceiveStream[SessionMessage]) -> None:
+    def send(line: str) -> None:
+        with contextlib.suppress(OSError):  # the reader sees that the server has gone
+            pipe.write(f"{line}\n".encode())
+            pipe.flush()
+
+    async with session:
+        async for each in session:
+            line = each.message.model_dump_json(by_alias=True, exclude_unset=True)
+            await anyio.to_thread.run_sync(send, line, abandon_on_cancel=True)

@@ -1,0 +1,1 @@
+"""The processes in which Python and Node functions run."""

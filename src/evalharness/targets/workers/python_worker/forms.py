@@ -1,0 +1,221 @@
+"""The JSON form of any Python value. ../values.py reads the tags."""
+
+from __future__ import annotations
+
+import enum
+import io
+import math
+import numbers
+import os
+import re
+import sys
+import types
+from collections.abc import Iterator, Mapping, Sequence, Set, ValuesView
+from json import dumps  # taken now, since a case may mock it
+from typing import Any
+
+from .tables import columns_of, is_frame
+
+MAX_ITEMS = 1_000_000
+MAX_CHARACTERS = 4_000_000
+MAX_DEPTH = 100
+_MAX_INTEGER_BITS = 14_000  # Python will not print an integer of more than 4,300 digits
+
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}")
+_CODE = (
+    type,
+    types.FunctionType,
+    types.BuiltinFunctionType,
+    types.MethodType,
+    types.ModuleType,
+)
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def form_of(value: Any) -> Any:
+    try:
+        return _Former().form(value)
+    except (_TooLarge, RecursionError):
+        return {"$": "large"}
+
+
+def class_names(value: Any) -> list[str]:
+    """Each way to name the value's class and its bases, its own bare name first."""
+    classes = (
+        (bool,) if isinstance(value, bool) else type(value).__mro__[:-1]
+    )  # a boolean is no number
+    names = [
+        name
+        for cls in classes
+        for name in (cls.__name__, f"{cls.__module__}.{cls.__qualname__}")
+    ]
+    return (
+        [*names, "IOError", "EnvironmentError"] if isinstance(value, OSError) else names
+    )
+
+
+def kind_of(value: Any) -> str:
+    """The JSON type of the value's form, without making the form of a container."""
+    value = _simplified(value)
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return "boolean"
+    if isinstance(value, (int, float)) or _is_a(value, "decimal", "Decimal"):
+        return "number"
+    if isinstance(value, str):
+        return "string"
+    return "array" if isinstance(value, (Sequence, Set, ValuesView)) else "object"
+
+
+def key_text(key: Any) -> str:
+    form = key if type(key) is str else form_of(key)
+    if isinstance(form, dict) and "$" in form:
+        form = {} if form["$"] == "hidden" else form.get("v")
+    return form if isinstance(form, str) else dumps(form)
+
+
+def _is_a(value: Any, module: str, *names: str) -> bool:
+    """isinstance, without importing a module that the project has not."""
+    return any(
+        isinstance(value, getattr(sys.modules.get(module), name, ())) for name in names
+    )
+
+
+def _simplified(value: Any) -> Any:
+    """The plainer value that stands for this one, or itself."""
+    if isinstance(value, enum.Enum):
+        return _simplified(value.value)
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return bytes(value).decode(errors="backslashreplace")
+    if isinstance(value, _CODE):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if _is_a(value, "datetime", "date", "time"):
+        return value.isoformat()
+    if _is_a(value, "datetime", "timedelta"):
+        return value.total_seconds()
+    if _is_a(value, "uuid", "UUID") or _is_a(value, "collections", "UserString"):
+        return str(value)
+    if callable(getattr(type(value), "tolist", None)):  # arrays and NumPy's scalars
+        return _simplified(value.tolist())
+    if type(value).__name__ == "Series" and hasattr(value, "to_list"):  # polars
+        return value.to_list()
+    if type(value).__name__ == "NAType":  # pandas' empty cell
+        return None
+    if isinstance(value, numbers.Real) and not isinstance(value, (int, float)):
+        return float(value)
+    return value
+
+
+def _fields(value: Any) -> Any:
+    """An object's data, by name."""
+    cls = type(value)
+    if hasattr(cls, "model_dump"):
+        return value.model_dump()
+    if hasattr(cls, "__fields__") and hasattr(cls, "dict"):  # pydantic 1
+        return value.dict()
+    if isinstance(value, BaseException):
+        return {"type": cls.__name__, "message": str(value)}
+    slots = [
+        name
+        for base in cls.__mro__
+        for name, item in vars(base).items()
+        if _is_slot(base, item)
+    ]
+    names = [*getattr(value, "__dict__", ()), *slots]
+    if hasattr(cls, "__dataclass_fields__"):
+        names = [field.name for field in sys.modules["dataclasses"].fields(value)]
+    return {
+        name: getattr(value, name)
+        for name in names
+        if name[:1] != "_" and hasattr(value, name)
+    }
+
+
+def _is_slot(cls: type, attribute: Any) -> bool:
+    return "__slots__" in vars(cls) and isinstance(
+        attribute, types.MemberDescriptorType
+    )
+
+
+def _opaque(text: str) -> dict[str, str]:
+    return {"$": "opaque", "v": text}
+
+
+class _Former:
+    def __init__(self) -> None:
+        self._items = MAX_ITEMS
+        self._characters = MAX_CHARACTERS
+        self._parents: set[int] = set()
+
+    def form(self, value: Any) -> Any:
+        self._items -= 1
+        cls = type(value)
+        if cls is str:
+            self._characters -= len(value)
+        if (
+            self._items < 0
+            or self._characters < 0
+            or (cls is int and value.bit_length() > _MAX_INTEGER_BITS)
+        ):
+            raise _TooLarge
+        if value is None or cls is str or cls is int or cls is bool:
+            return value
+        if cls is float:
+            return value if math.isfinite(value) else _opaque(dumps(value))
+        if id(value) in self._parents:
+            return _opaque("<cycle>")
+        if len(self._parents) >= MAX_DEPTH:
+            raise _TooLarge
+        self._parents.add(id(value))
+        try:
+            return self._compound(
+                value if cls is list or cls is dict else _simplified(value)
+            )
+        finally:
+            self._parents.remove(id(value))
+
+    def _compound(self, value: Any) -> Any:
+        if value is None or type(value) is bool:
+            return value
+        if isinstance(value, str):
+            return self.form(str.__str__(value))
+        if isinstance(value, (int, float)):
+            return self.form(int(value) if isinstance(value, int) else float(value))
+        if isinstance(value, Mapping):
+            return self._mapping(value)
+        if isinstance(value, (Sequence, ValuesView)):
+            return [self.form(item) for item in value]
+        if isinstance(value, Set):
+            return {"$": "set", "v": [self.form(item) for item in value]}
+        if _is_a(value, "decimal", "Decimal"):
+            return (
+                {"$": "decimal", "v": str(value)}
+                if value.is_finite()
+                else _opaque(str(value))
+            )
+        return self._object(value)
+
+    def _mapping(self, mapping: Mapping[Any, Any]) -> Any:
+        form = {key_text(key): self.form(item) for key, item in mapping.items()}
+        self._characters -= sum(map(len, form))
+        return {"$": "object", "v": list(form.items())} if "$" in form else form
+
+    def _object(self, value: Any) -> Any:
+        cls: Any = type(value)
+        if isinstance(value, _CODE):
+            return _opaque(f"<{cls.__name__} {getattr(value, '__name__', '')}>")
+        if isinstance(value, (io.IOBase, Iterator)) and not hasattr(value, "__dict__"):
+            return _opaque(f"<{cls.__name__}>")
+        if is_frame(value):
+            return self._mapping(columns_of(value))
+        if fields := _fields(value):
+            return self.form(fields)
+        if cls.__str__ is not object.__str__ or cls.__repr__ is not object.__repr__:
+            return _opaque(self.form(_ADDRESS.sub("", str(value))))
+        return {"$": "hidden"}

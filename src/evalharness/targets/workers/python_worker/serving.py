@@ -1,0 +1,75 @@
+"""The loop that answers requests. ../protocol.py describes the messages."""
+
+from __future__ import annotations
+
+import faulthandler
+import os
+import sys
+from json import JSONDecoder, JSONEncoder
+from os import getpid
+from time import monotonic
+from typing import Any
+
+from . import calling, importing, variables
+from .facts import raised_by_mocks
+from .problems import Problem
+from .surroundings import Surroundings
+
+# After this long the rest of a batch goes back, so that idle workers can share slow cases.
+BATCH_SECONDS = 0.05
+
+
+def serve(preloaded: set[str]) -> None:
+    requests, replies, log = map(int, sys.argv[1:])
+    del sys.argv[1:]
+    for descriptor in (requests, replies, log):
+        os.set_inheritable(descriptor, False)
+    faulthandler.enable(log, all_threads=False)
+    importing.prepare(preloaded)
+    surroundings = Surroundings(log)
+    decode, encode = (
+        JSONDecoder().decode,
+        JSONEncoder(check_circular=False, separators=(",", ":")).encode,
+    )
+    pid = getpid()
+    with open(requests, "rb") as reader, open(replies, "wb") as writer:
+
+        def send(message: dict[str, Any]) -> None:
+            if getpid() == pid:  # a child that a case forked must keep off the channel
+                writer.write(encode(message).encode() + b"\n")
+                writer.flush()
+
+        variables.watch(send)
+        for line in reader:
+            deadline = monotonic() + BATCH_SECONDS
+            for request in decode(line.decode()):
+                reply = _answer(request, surroundings)
+                if getpid() != pid:  # the case forked, and its child came back too
+                    os._exit(0)
+                if monotonic() > deadline:
+                    reply["last"] = True
+                send(reply)
+                if "last" in reply:
+                    break
+    os._exit(0)  # without waiting for threads that cases left
+
+
+def _answer(request: dict[str, Any], surroundings: Surroundings) -> dict[str, Any]:
+    variables.begin_request()
+    try:
+        reply = (
+            calling.load(request) if "load" in request else calling.run_case(request)
+        )
+    except Problem as problem:
+        reply = problem.reply
+    if raised_by_mocks:
+        reply["mock_raised"] = True
+        raised_by_mocks.clear()
+    if "load" in request:
+        surroundings.remember()  # what an import sets up is meant to last
+    surroundings.restore()
+    if printed := surroundings.take_output():
+        reply["printed"] = printed
+    if surroundings.has_leftovers():
+        reply["lingering"] = True
+    return reply

@@ -1,0 +1,294 @@
+"""Each side runs its own code, however the head is installed."""
+
+import json
+import sys
+
+import pytest
+
+from tests.projects import (
+    BROKEN,
+    GOOD,
+    SUITE,
+    answer,
+    changes,
+    compare,
+    doubling_suite,
+    maths_project,
+    search_project,
+)
+from tests.sessions import needs_node
+from tests.support import Sandbox, query
+
+PYPROJECT = """
+[build-system]
+requires = ["setuptools"]
+build-backend = "setuptools.build_meta"
+[project]
+name = "shop"
+version = "1"
+scripts = { shop-search = "shop.cli:main" }
+"""
+
+
+def install(repo, *options):
+    """With the real pip and the real build backend, from our own environment, so with no network."""
+    repo.call(sys.executable, "-m", "venv", "--without-pip", ".venv", code=0)
+    pip = (
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        "--no-index",
+        "--no-build-isolation",
+        "--no-deps",
+    )
+    repo.call(
+        *pip,
+        "--ignore-installed",
+        "--prefix",
+        repo.path / ".venv",
+        *options,
+        ".",
+        code=0,
+    )
+    script = repo.path / ".venv/bin/shop-search"
+    script.write_text(
+        script.read_text().replace(sys.executable, str(repo.path / ".venv/bin/python"))
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [("src/", ["-e"]), ("", ["-e"]), ("src/", [])],
+    ids=["editable by path file", "editable by finder", "regular"],
+)
+def test_an_installed_head_does_not_stand_in_for_the_base(repo, source, options):
+    repo.write(
+        "pyproject.toml",
+        PYPROJECT + ("" if source else '[tool.setuptools]\npackages = ["shop"]\n'),
+    )
+    repo.write(f"{source}shop/__init__.py", "\n")
+    repo.write(f"{source}shop/core.py", GOOD)
+    repo.write(
+        f"{source}shop/cli.py",
+        "from shop.core import double\ndef main():\n    print(f'file{double(2)}.py')\n",
+    )
+    repo.write("corpus/file4.py", "x = 1\n")
+    repo.write("fixtures/search.json", {"queries": [query(1, "four", "file4")]})
+    searcher = '{ command = [".venv/bin/shop-search", "{query}"] }'
+    repo.write(
+        "evalharness.toml",
+        f'[suites.search]\nfile = "fixtures/search.json"\ncorpus = "corpus"\nsearcher = {searcher}\n',
+    )
+    repo.freeze("search")
+    maths_project(repo, "entry.py")
+    repo.write("entry.py", "from shop.core import double\n")
+    repo.commit()
+    repo.git("branch", "-f", "main")
+    repo.write(f"{source}shop/core.py", BROKEN)
+    install(repo, *options)
+    done = compare(repo, code=1)
+    assert (changes(done, 0), changes(done, 1)) == (
+        {"1": "regressed"},
+        {"d2": "regressed"},
+    )
+
+
+def test_an_editable_package_whose_folder_has_another_name(repo):
+    layout = '[tool.setuptools]\npackages = ["shop"]\npackage-dir = { shop = "code" }\n'
+    repo.write("pyproject.toml", PYPROJECT + layout)
+    repo.write("code/__init__.py", "from shop.core import double\n")
+    repo.write("code/core.py", GOOD)
+    maths_project(repo)
+    repo.write("app.py", "from shop import double\n")
+    repo.commit()
+    repo.git("branch", "-f", "main")
+    repo.write("code/core.py", BROKEN)
+    install(repo, "-e")
+    assert changes(compare(repo, code=1)) == {"d2": "regressed"}
+
+
+def test_the_base_refuses_a_build_of_the_head_that_it_has_no_source_for(repo):
+    maths_project(repo)
+    repo.write("app.py", "from native import double\n")
+    repo.commit()
+    repo.git("branch", "-f", "main")
+    repo.call(sys.executable, "-m", "venv", "--without-pip", ".venv", code=0)
+    packages = Sandbox(next(repo.path.glob(".venv/lib/*/site-packages")))
+    packages.write("native.py", BROKEN)
+    packages.write("native-1.dist-info/RECORD", "native.py,,\n")
+    packages.write(
+        "native-1.dist-info/direct_url.json",
+        {"url": repo.path.as_uri(), "dir_info": {}},
+    )
+    base = compare(repo, code=4).json["suites"][0]["cases"][1]["base"]
+    assert base["status"] == "error"
+    assert "other side's" in base["reason"] + base["detail"]
+
+
+def test_pythonpath_follows_the_side(repo):
+    repo.write("helpers/core.py", GOOD)
+    maths_project(repo)
+    repo.write("app.py", "from core import double\n")
+    repo.commit()
+    repo.git("branch", "-f", "main")
+    repo.write("helpers/core.py", BROKEN)
+    assert changes(
+        compare(repo, env={"PYTHONPATH": str(repo.path / "helpers")}, code=1)
+    ) == {"d2": "regressed"}
+
+
+def test_a_generated_version_file_is_lent(repo):
+    repo.write("pkg/__init__.py", "from . import _version\n")
+    maths_project(repo, "pkg/app.py")
+    repo.write(".git/info/exclude", "_version.py\n")
+    repo.write("pkg/_version.py", "version = '1'\n")
+    repo.write("pkg/app.py", BROKEN)
+    assert changes(compare(repo, code=1)) == {"d2": "regressed"}
+
+
+@needs_node
+def test_node_modules_are_lent_and_a_workspace_link_follows_the_side(repo):
+    repo.write("package.json", {"workspaces": ["packages/*"]})
+    repo.write(
+        "packages/core/index.js", "exports.double = (x) => require('two') * x;\n"
+    )
+    repo.write("app.js", "exports.double = require('@shop/core').double;\n")
+    repo.write(SUITE, doubling_suite("app.js"))
+    repo.write(".gitignore", "node_modules/\n")
+    repo.freeze(SUITE)
+    repo.write("node_modules/two/index.js", "module.exports = 2;\n")
+    (repo.path / "node_modules/@shop").mkdir()
+    (repo.path / "node_modules/@shop/core").symlink_to("../../packages/core")
+    repo.write(
+        "packages/core/index.js",
+        "exports.double = (x) => (x === 2 ? 5 : require('two') * x);\n",
+    )
+    repo.write("package-lock.json", {})
+    done = compare(repo, code=1)
+    assert (changes(done), done.rules) == ({"d2": "regressed"}, ["dependencies-shared"])
+
+
+def built_project(repo, source):
+    repo.write(
+        "evalharness.toml",
+        'setup = "git rev-parse -q --verify HEAD && mkdir -p build && cp source.txt build/app.py"\n',
+    )
+    repo.write(".gitignore", "build/\n")
+    repo.write(source, GOOD)
+    repo.write(SUITE, doubling_suite("build/app.py"))
+    repo.freeze(SUITE)
+
+
+def test_each_side_is_set_up_in_its_own_tree(repo):
+    built_project(repo, "source.txt")
+    repo.write("source.txt", BROKEN)
+    assert changes(compare(repo, code=1)) == {"d2": "regressed"}
+    (repo.path / "source.txt").unlink()
+    head = compare(repo, code=1).json["suites"][0]["cases"][0]["head"]
+    assert head["status"] == "error"
+    assert head["reason"].startswith("`setup` exited with code 1: cp:")
+
+
+def test_a_base_that_does_not_build_blocks_only_what_is_unknown(repo):
+    built_project(repo, "misnamed.txt")
+    repo.write("source.txt", GOOD)
+    compare(repo, code=0)
+    repo.write("source.txt", BROKEN)
+    compare(repo, code=4)
+
+
+def test_each_side_gets_its_own_commit_of_a_submodule(repo, tmp_path):
+    library = Sandbox(tmp_path / "library")
+    library.git("init", "-q")
+    library.write("app.py", GOOD)
+    library.commit()
+    repo.git("submodule", "add", "-q", library.path, "vendor/lib")
+    repo.write(SUITE, doubling_suite("vendor/lib/app.py"))
+    repo.freeze(SUITE)
+    library.write("app.py", BROKEN)
+    library.commit()
+    repo.git("submodule", "update", "-q", "--remote")
+    assert changes(compare(repo, code=1)) == {"d2": "regressed"}
+    repo.git("submodule", "deinit", "-f", "vendor/lib")
+    assert "submodule-missing" in compare(repo, code=4).rules
+
+
+def test_a_linked_worktree_and_a_sparse_checkout(repo, tmp_path):
+    repo.write("lib/core.py", GOOD)
+    maths_project(repo, "lib/app.py")
+    repo.git("worktree", "add", "-q", "-b", "linked", tmp_path / "linked")
+    linked = Sandbox(tmp_path / "linked")
+    linked.write("lib/app.py", BROKEN)
+    linked.commit()
+    linked.git("sparse-checkout", "set", "fixtures", ".evalharness")
+    assert changes(compare(linked, "--head", "HEAD", code=1)) == {"d2": "regressed"}
+
+
+INDEXING_SEARCHER = """
+import json, pathlib
+
+def search(query, corpus, limit):
+    index = pathlib.Path(corpus, ".index")
+    if not index.exists():
+        index.write_text(pathlib.Path(__file__).with_name("answers.json").read_text())
+    return [name for name in json.loads(index.read_text())[query] if pathlib.Path(corpus, name).exists()]
+"""
+
+
+def indexing_project(repo, settings=""):
+    search_project(repo, settings)
+    repo.write("engine.py", INDEXING_SEARCHER)
+    repo.commit()
+    repo.git("branch", "-f", "main")
+
+
+def test_the_head_does_not_answer_from_the_bases_index(repo):
+    indexing_project(repo)
+    answer(repo, q1=[])
+    assert changes(compare(repo, code=1)) == {"1": "regressed"}
+    assert not (repo.path / "corpus/.index").exists()
+
+
+@pytest.mark.parametrize(("settings", "code"), [("", 0), ('corpus_from = "each"', 1)])
+def test_whose_corpus_is_searched(repo, settings, code):
+    indexing_project(repo, settings)
+    (repo.path / "corpus/file1.py").unlink()
+    compare(repo, code=code)
+
+
+def test_a_corpus_that_is_not_committed_is_used_with_a_warning(repo):
+    indexing_project(repo)
+    repo.git("rm", "-rq", "--cached", "corpus")
+    repo.write(".gitignore", "corpus/\n")
+    repo.commit()
+    repo.git("branch", "-f", "main")
+    answer(repo, q1=[])
+    assert compare(repo, code=1).rules == ["corpus-unpinned"]
+
+
+def test_a_corpus_that_cannot_be_fetched_is_incomplete(repo, tmp_path):
+    search_project(repo)
+    corpus = f'{{ git = {json.dumps(str(tmp_path / "gone"))}, commit = "{"a" * 40}" }}'
+    repo.write(
+        "evalharness.toml", repo.read("evalharness.toml").replace('"corpus"', corpus)
+    )
+    repo.commit()
+    repo.git("branch", "-f", "main")
+    assert set(changes(compare(repo, code=4)).values()) == {"unknown"}
+
+
+@pytest.mark.parametrize(
+    ("searcher", "code"),
+    [('"bm25"', 0), ('{ http = "http://127.0.0.1:9/?q={query}" }', 2)],
+)
+def test_sides_that_could_not_differ_are_pointed_out(repo, searcher, code):
+    search_project(repo)
+    repo.write(
+        "evalharness.toml",
+        repo.read("evalharness.toml").replace('{ python = "engine:search" }', searcher),
+    )
+    repo.commit()
+    repo.git("branch", "-f", "main")
+    assert "same-searcher" in repo.cli("compare", code=code).text

@@ -1,0 +1,68 @@
+import contextlib
+
+import pytest
+
+from evalharness.targets.workers.worker import CallFailed, CannotCall, PythonFunction
+from tests.sessions import workspace_in
+
+SEARCH = """
+    import dataclasses, os, pathlib, time
+
+    @dataclasses.dataclass
+    class Hit:
+        path: pathlib.Path
+    async def find(query):
+        return (Hit(pathlib.Path(query)) for _ in range(2))
+    def act(source):
+        return eval(source)
+"""
+
+
+def function_in(folder, reference, **options):
+    folder.write("src/tool/search.py", SEARCH)
+    return contextlib.closing(
+        PythonFunction(workspace_in(folder, **options), reference)
+    )
+
+
+def test_the_result_is_plain_json(folder):
+    with function_in(folder, "tool.search:find") as function:
+        assert function.call(["a.py"]) == [{"path": "a.py"}] * 2
+
+
+@pytest.mark.parametrize(
+    ("source", "reason", "survives"),
+    [
+        ("1 / 0", "raised ZeroDivisionError: division by zero", True),
+        ("os._exit(3)", "the worker exited with code 3", False),
+        ("time.sleep(600)", "timed out after 2 s", False),
+    ],
+)
+def test_the_worker_stays_warm_or_is_replaced(folder, source, reason, survives):
+    with function_in(folder, "tool.search:act", timeout=2) as function:
+        pid = function.call(["os.getpid()"])
+        with pytest.raises(CallFailed) as caught:
+            function.call([source])
+        assert caught.value.reason == reason
+        assert (function.call(["os.getpid()"]) == pid) is survives
+
+
+@pytest.mark.parametrize(
+    ("reference", "options", "reason"),
+    [
+        ("tool.serch:find", {}, "importing tool.serch raised ModuleNotFoundError"),
+        ("tool.search:fnd", {}, "`fnd` is not defined. Did you mean `find`?"),
+        (
+            "tool.search:find",
+            {"python": "no-such-python"},
+            "cannot start no-such-python",
+        ),
+    ],
+)
+def test_a_function_that_cannot_be_called(folder, reference, options, reason):
+    with (
+        function_in(folder, reference, **options) as function,
+        pytest.raises(CannotCall) as caught,
+    ):
+        function.call(["a"])
+    assert caught.value.reason.startswith(reason)

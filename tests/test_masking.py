@@ -1,0 +1,87 @@
+import random
+import string
+
+from evalharness.masking import mask, mask_outcomes, secrets_in
+from evalharness.results import Grade, Outcome
+from tests.support import equals, query, scenario
+
+KEY = "dummy-Zq81mVx0TbLw93KdYh27PcRn45GsUe6F"
+
+
+def test_secrets_are_told_by_name_or_by_their_place_in_a_url(tmp_path):
+    (tmp_path / "key.json").touch()
+    env = {
+        "OPENAI_API_KEY": "first-secret\n",
+        "PGPASSWORD": "second-secret",
+        "DATABASE_URL": "postgres://shop:third-secret@localhost/shop",
+        "SHORT_TOKEN": "true",
+        "TOKENIZER_NAME": "bert-base-uncased",
+        "GOOGLE_APPLICATION_CREDENTIALS": str(tmp_path / "key.json"),
+    }
+    assert secrets_in(env) == {"first-secret", "second-secret", "third-secret"}
+
+
+def test_any_long_part_is_masked_and_the_text_around_it_is_kept():
+    rng = random.Random(7)
+    for _ in range(500):
+        secret = "".join(rng.choices(string.ascii_letters, k=rng.randint(8, 70)))
+        start, end = sorted(rng.sample(range(len(secret) + 1), 2))
+        part = rng.choice((secret, secret[start:end]))
+        before, after = (
+            "".join(rng.choices("01 …\n", k=rng.randint(0, 20))) for _ in range(2)
+        )
+        shown = "***" if part == secret or len(part) >= 16 else part
+        assert (
+            mask(f"{before}{part}{after}|{part}", [secret])
+            == f"{before}{shown}{after}|{shown}"
+        )
+
+
+def test_a_judge_that_quotes_a_secret_is_masked():
+    outcome = Outcome(
+        "pass", grades=[Grade("errors", "clarity", 1.0, 1.0, f"It names {KEY}.")]
+    )
+    mask_outcomes([outcome], [KEY])
+    assert outcome.grades[0].reason == "It names ***."
+
+
+def test_no_report_of_a_comparison_holds_a_secret_that_the_code_let_slip(repo):
+    repo.write("app.py", "def f(how):\n    return 1\n")
+    repo.write("search.sh", "echo app.py\n")
+    repo.write(
+        "evalharness.toml",
+        """
+        [suites.search]
+        file = "fixtures/search.json"
+        searcher = { command = ["sh", "search.sh", "{query}"] }
+        """,
+    )
+    repo.write("fixtures/search.json", {"queries": [query(1, "the app", "app")]})
+    cases = [scenario(how, "f", [how], equals(1)) for how in ("raised", "returned")]
+    repo.write("fixtures/app.json", {"scenarios": cases})
+    repo.freeze("fixtures/app.json")
+    repo.freeze("fixtures/search.json")
+    repo.write("search.sh", 'echo "rejected $VENDOR_API_KEY" >&2; exit 1\n')
+    repo.write(
+        "app.py",
+        """
+        import os
+
+        def f(how):
+            key = os.environ["VENDOR_API_KEY"]
+            print("using", key)
+            if how == "raised":
+                raise PermissionError(f"bad key {key}")
+            return {"headers": key * 40}
+        """,
+    )
+    done = repo.cli(
+        "compare", "--output", "saved.json", env={"VENDOR_API_KEY": KEY}, code=1
+    )
+    comment = repo.cli("report", "saved.json", "--format", "markdown").stdout
+    assert "bad key ***" in done.text
+    assert "rejected ***" in repo.read("saved.json")
+    for text in (done.text, comment, repo.read("saved.json")):
+        assert not any(
+            KEY[start : start + 16] in text for start in range(len(KEY) - 15)
+        )
