@@ -1,6 +1,6 @@
 """Reading text as people save it, and writing so that a crash loses nothing."""
 
-import codecs
+import json
 import os
 from pathlib import Path
 
@@ -9,13 +9,7 @@ from evalharness.findings import input_error
 CONFIG_FILE = "evalharness.toml"
 MAX_FILE_BYTES = 64 * 2**20
 
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_TABLE_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def real_path(path: Path) -> Path:
@@ -47,28 +41,40 @@ def read_bytes(path: Path, shown: str, limit: int = MAX_FILE_BYTES) -> bytes:
 
 def decode(data: bytes, shown: str) -> str:
     """Text with `\\n` line ends, from UTF-8, UTF-16 or UTF-32."""
-    encoding = _encoding(data)
+    encoding = json.detect_encoding(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         raise input_error(
             "encoding",
-            f"byte 0x{data[error.start]:02x} is not valid {encoding.upper()}",
+            f"byte 0x{error.object[error.start]:02x} is not valid {error.encoding.upper()}",
             path=shown,
-            line=data.count(b"\n", 0, error.start) + 1,
+            line=error.object.count(b"\n", 0, error.start) + 1,
             hint="Save the file as UTF-8.",
         ) from error
+    return _tidy(text)
+
+
+def decode_table(data: bytes, shown: str) -> str:
+    """Like `decode`, but also from Windows-1252, in which Excel saves a plain "CSV"."""
+    from charset_normalizer import from_bytes
+
+    # At its default threshold it turns down some short tables.
+    best = from_bytes(data, cp_isolation=_TABLE_ENCODINGS, threshold=10).best()
+    if best is None:
+        message = "the file is not text in UTF-8, UTF-16 or Windows-1252"
+        raise input_error("encoding", message, path=shown, hint="Save it as UTF-8.")
+    return _tidy(str(best))
+
+
+def decode_lossy(data: bytes) -> str:
+    """For what a process or a service says, and for source that is only searched."""
+    return data.decode(json.detect_encoding(data), "replace")
+
+
+def _tidy(text: str) -> str:
     text = text.lstrip("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if data[1:4:2] == b"\0\0":
-        return "utf-16-le"
-    return "utf-16-be" if data[0:3:2] == b"\0\0" else "utf-8"
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, shown: str) -> str:
