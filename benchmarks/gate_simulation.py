@@ -13,8 +13,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 
-from evalharness.compare.checks import find_doubts
-from evalharness.compare.gate import conclude
+from evalharness.compare.doubts import find_doubts
+from evalharness.compare.concluding import conclude
 from evalharness.compare.reruns import PairedRuns
 from evalharness.compare.shards import merge
 from evalharness.results import (

@@ -1,6 +1,6 @@
 """Small projects and results that the tests of comparing, reporting and publishing share."""
 
-from evalharness.compare.gate import conclude
+from evalharness.compare.concluding import conclude
 from evalharness.results import (
     Case,
     Gate,

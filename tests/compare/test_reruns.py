@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from evalharness.compare.checks import find_doubts
-from evalharness.compare.gate import conclude
+from evalharness.compare.doubts import find_doubts
+from evalharness.compare.concluding import conclude
 from evalharness.compare.reruns import PairedRuns
 from evalharness.results import (
     Acceptance,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evalharness.cli.options import add_scale_options, positive
 from evalharness.cli.output import add_result_options, emit
-from evalharness.compare.gate import conclude
+from evalharness.compare.concluding import conclude
 from evalharness.masking import mask_result
 from evalharness.runner.working_tree import RunOptions, score_working_tree
 
@@ -70,7 +70,8 @@ def run(args: argparse.Namespace) -> int:
     )
     result = score_working_tree(Path.cwd(), options)
     result.method.reproduce = _command(options)
-    mask_result(conclude(result))
+    result = conclude(result)
+    mask_result(result)
     return emit(result, args)
 
 

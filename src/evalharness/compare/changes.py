@@ -1,16 +1,17 @@
-"""What became of one case between the base and the head, and whether reruns bear it out."""
+"""What became of one case between the base and the head, and whether reruns agree."""
 
 from statistics import median
 from typing import Literal
 
 from evalharness.compare.statistics import separation_p
-from evalharness.results import LOWER_IS_BETTER, Case, Change, Gate, Outcome
+from evalharness.metrics import PASS_RATE, metric_named
+from evalharness.results import Case, Change, Gate, Outcome
 
 MIN_PAIRS = 6  # the first run counts as one
 MAX_PAIRS = 20
 FALSE_MOVE_CHANCE = 0.001  # shared by all of a suite's noisy cases
 
-Standing = Literal["confirmed", "noisy", "open"]
+MoveState = Literal["confirmed", "noisy", "open"]
 RunPair = tuple[Outcome, Outcome]  # the base's and the head's
 
 
@@ -29,113 +30,136 @@ def first_run_change(base: Outcome, head: Outcome) -> Change:
     return "unknown"
 
 
+def was_compared(case: Case) -> bool:
+    """Whether both sides have a score for it that says something about their code."""
+    if case.base is None:
+        return False
+    return first_run_change(case.base, case.head) != "unknown"
+
+
 def merit(outcome: Outcome, metric: str) -> float:
     """The score, signed so that more is better."""
     score = outcome.score(metric) or 0.0
-    if metric not in LOWER_IS_BETTER:
+    if not metric_named(metric).lower_is_better:
         return score
     # A searcher that crashes returns no test file, and that must not be a saving.
-    return -score if outcome.is_answer else -1.0
+    if not outcome.is_answer:
+        return -1.0
+    return -score
 
 
 def first_run_gain(case: Case, metric: str) -> float:
     """How much better the head did. 0 where the two cannot be compared."""
-    if case.base is None or first_run_change(case.base, case.head) == "unknown":
+    if case.base is None or not was_compared(case):
         return 0.0
     return merit(case.head, metric) - merit(case.base, metric)
 
 
+def watched_metrics(gate: Gate) -> list[str]:
+    """A flip is reported whatever the gate goes by."""
+    return list(dict.fromkeys([PASS_RATE.name, *gate.metrics]))
+
+
 def moved_metrics(case: Case, gate: Gate) -> list[str]:
-    watched = dict.fromkeys(("pass_rate", *gate.metrics))
-    return [metric for metric in watched if first_run_gain(case, metric)]
+    return [name for name in watched_metrics(gate) if first_run_gain(case, name)]
 
 
 def lost_ground(case: Case, gate: Gate) -> bool:
-    return any(first_run_gain(case, metric) < 0 for metric in moved_metrics(case, gate))
+    return any(first_run_gain(case, name) < 0 for name in watched_metrics(gate))
 
 
 def has_full_marks(outcome: Outcome, gate: Gate) -> bool:
     """Whether no base could have done better."""
-    return outcome.status == "pass" and all(
-        _is_best(outcome, metric) for metric in gate.metrics
-    )
+    if outcome.status != "pass":
+        return False
+    return all(_is_best(outcome, metric) for metric in gate.metrics)
 
 
 def _is_best(outcome: Outcome, metric: str) -> bool:
-    best = 0.0 if metric in LOWER_IS_BETTER else 1.0
+    best = 0.0 if metric_named(metric).lower_is_better else 1.0
     return outcome.score(metric) in (None, best)
-
-
-def needs_second_ask(base: Outcome, head: Outcome) -> bool:
-    """Whether a passing fault may be all that hides a difference."""
-    return not base.is_answer and base.cause != "missing" and head.status != "pass"
 
 
 def is_evidence(base: Outcome, head: Outcome) -> bool:
     """Whether a later pair of runs says anything about the code."""
-    if base.status in ("error", "ungraded") or head.status == "ungraded":
+    if base.status in ("error", "ungraded"):
         return False
-    return head.cause != "unavailable" and (base.is_answer or head.is_answer)
+    if head.status == "ungraded" or head.cause == "unavailable":
+        return False
+    return base.is_answer or head.is_answer
 
 
 def counts_as_rerun(case: Case, base: Outcome, head: Outcome) -> bool:
-    if not is_evidence(base, head):
-        return False
+    assert case.base is not None
     # A base that has stopped answering cannot excuse a head that fails again.
-    has_stopped = case.base is not None and case.base.is_answer and not base.is_answer
-    return head.status == "pass" or not has_stopped
+    base_has_stopped = case.base.is_answer and not base.is_answer
+    if base_has_stopped and head.status != "pass":
+        return False
+    return is_evidence(base, head)
 
 
-def evidence(case: Case) -> list[RunPair]:
+def pairs_asked(case: Case) -> int:
+    if case.reruns is None:
+        return 1
+    return 1 + len(case.reruns.base)
+
+
+def counted_pairs(case: Case) -> list[RunPair]:
     """The first pair of runs, and the reruns that count."""
     assert case.base is not None
     pairs = [(case.base, case.head)]
     if case.reruns:
-        reruns = zip(case.reruns.base, case.reruns.head, strict=False)
-        pairs += [pair for pair in reruns if counts_as_rerun(case, *pair)]
+        for base, head in zip(case.reruns.base, case.reruns.head, strict=False):
+            if counts_as_rerun(case, base, head):
+                pairs.append((base, head))
     return pairs
 
 
-def count_wins(better: list[float], worse: list[float]) -> int:
-    """How many runs of one side beat every run of the other."""
-    to_beat = max(worse)
-    return sum(score > to_beat for score in better)
-
-
-def is_noise(wins: int, pairs: int) -> bool:
-    """The better side may miss about one run in four: a case can be noisy and broken."""
-    return pairs - wins > (pairs + 2) / 4
-
-
-def weigh(
+def state_from_wins(
     wins: int, pairs: int, noisy_cases: int, *, some_left_out: bool = False
-) -> Standing:
-    """The more cases are noisy, the likelier it is that one moves steadily by chance."""
-    if is_noise(wins, pairs):
+) -> MoveState:
+    """`wins` counts the runs of the better side that beat all of the other's."""
+    # The better side may miss about one run in four: a case can be noisy and broken.
+    misses = pairs - wins
+    if misses > (pairs + 3) / 4:
         return "noisy"
-    # Leaving out the pairs with no answer favours a difference. A sign test allows for it.
-    chance = 0.5**wins if some_left_out else separation_p(wins, pairs)
-    is_unsteady = wins < pairs or some_left_out
-    if pairs >= MIN_PAIRS and chance * (noisy_cases + is_unsteady) <= FALSE_MOVE_CHANCE:
+    if pairs < MIN_PAIRS:
+        return "open"
+    chance = separation_p(wins, pairs)
+    if some_left_out:
+        # Leaving out the pairs with no answer favours a difference. A sign test is
+        # not fooled by that.
+        chance = 0.5**wins
+    # The more cases are noisy, the likelier it is that one moves steadily by chance.
+    if misses or some_left_out:
+        noisy_cases += 1
+    if chance * noisy_cases <= FALSE_MOVE_CHANCE:
         return "confirmed"
     return "open"
 
 
-def standing(case: Case, metric: str, noisy_cases: int) -> Standing:
-    """Of a case that moved on this metric."""
-    pairs = evidence(case)
-    base = [merit(base, metric) for base, _ in pairs]
-    head = [merit(head, metric) for _, head in pairs]
-    wins = count_wins(base, head) if base[0] > head[0] else count_wins(head, base)
-    asked = 1 + (len(case.reruns.base) if case.reruns else 0)
-    return weigh(wins, len(pairs), noisy_cases, some_left_out=len(pairs) < asked)
+def state_of_move(case: Case, metric: str, noisy_cases: int) -> MoveState:
+    """For a case that moved on this metric."""
+    pairs = counted_pairs(case)
+    better = [merit(base, metric) for base, _ in pairs]
+    worse = [merit(head, metric) for _, head in pairs]
+    if better[0] < worse[0]:
+        better, worse = worse, better
+    to_beat = max(worse)
+    wins = sum(score > to_beat for score in better)
+    some_left_out = len(pairs) < pairs_asked(case)
+    return state_from_wins(wins, len(pairs), noisy_cases, some_left_out=some_left_out)
 
 
 def is_noisy(case: Case, metric: str) -> bool:
     """Whether the case moved on this metric, and its reruns did not."""
     if case.reruns is None or not first_run_gain(case, metric):
         return False
-    return standing(case, metric, 0) == "noisy"
+    return state_of_move(case, metric, 0) == "noisy"
+
+
+def has_noise(case: Case, gate: Gate) -> bool:
+    return any(is_noisy(case, metric) for metric in watched_metrics(gate))
 
 
 def is_unsettled(case: Case) -> bool:
@@ -147,7 +171,7 @@ def steady_gain(case: Case, metric: str) -> float:
     """The size of a move that was not dropped as noise. Else 0."""
     if not first_run_gain(case, metric) or is_noisy(case, metric):
         return 0.0
-    pairs = evidence(case)
+    pairs = counted_pairs(case)
     return median(merit(head, metric) - merit(base, metric) for base, head in pairs)
 
 
@@ -158,5 +182,8 @@ def classify(case: Case, gate: Gate) -> Change:
         return change
     if is_unsettled(case):
         return "unknown"
-    telling = moved_metrics(case, gate) if change == "unchanged" else ["pass_rate"]
-    return "flaky" if any(is_noisy(case, metric) for metric in telling) else change
+    if change == "unchanged":  # it was rerun for a score that moved
+        is_flaky = has_noise(case, gate)
+    else:
+        is_flaky = is_noisy(case, PASS_RATE.name)
+    return "flaky" if is_flaky else change

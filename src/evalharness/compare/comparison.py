@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from evalharness.compare.concluding import conclude
 from evalharness.compare.config_changes import config_changes, shared_dependencies
 from evalharness.compare.corpora import corpora_for
-from evalharness.compare.gate import conclude
 from evalharness.compare.layout import Layout
 from evalharness.compare.measuring import Measurement, take_steps
 from evalharness.compare.pairing import Pair, Version, pair_suites
@@ -66,7 +66,8 @@ def compare(start: Path, options: CompareOptions) -> Result:
                 error.findings
             )  # tampering must not hide behind a broken file
     result.findings = list(dict.fromkeys(result.findings))
-    mask_result(conclude(result))
+    result = conclude(result)
+    mask_result(result)
     return result
 
 

@@ -3,18 +3,20 @@
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 from evalharness.compare.changes import (
     classify,
     has_full_marks,
-    is_unsettled,
     lost_ground,
+    was_compared,
 )
-from evalharness.compare.limits import Limit, accepted_ids, watched_cases
+from evalharness.compare.limits import accepted_ids, watched_cases
+from evalharness.compare.trends import Trend
 from evalharness.findings import Finding, Severity, count, shorten
-from evalharness.results import JUDGE_AWAY, Case, Gate, Outcome, SuiteResult
+from evalharness.results import JUDGE_AWAY, OUTAGE, Case, Gate, Outcome, SuiteResult
 
-UNDECIDED = "undecided"
 # The rules of the findings that the gate makes. A merge of shards makes them anew.
 RULES = {
     "checkout-differs",
@@ -22,7 +24,7 @@ RULES = {
     "nothing-measured",
     "unavailable",
     "unconfirmed",
-    UNDECIDED,
+    "undecided",
     "ungraded",
     "unstable-run",
 }
@@ -30,49 +32,38 @@ RULES = {
 _SMALLEST_SUITE = 3  # fewer cases that all raise may well be hard ones
 _MANY_CASES = 10
 _ENOUGH_ROUNDS = 10
+_RUN_AGAIN = "Run it again once the code under test gets its answers."
+
+
+class _Fault(NamedTuple):
+    """Outcomes that ended alike."""
+
+    cases: str  # their number, in words
+    why: str
+    hint: str | None
 
 
 def of_one_side(suite: SuiteResult, is_whole: bool) -> list[Finding]:
     """For `run`."""
+    gate = suite.gate
     outcomes = [case.head for case in suite.cases]
-    is_lenient = suite.gate.unavailable == "warn"
-    lacking = [outcome for outcome in outcomes if outcome.cause == "unavailable"]
-    findings = list(_unavailable(lacking, "warning" if is_lenient else "error"))
-    broken = [
-        each
-        for each in outcomes
-        if each.status == "error" and each.cause != "unavailable"
-    ]
-    for first, cases in _grouped(broken):
-        findings.append(
-            Finding(
-                "not-run",
-                "error",
-                f"{cases} could not be run: {_why(first)}",
-                hint=first.hint,
-            )
-        )
-    ungraded = [
-        each
-        for each in outcomes
-        if each.status == "ungraded" and not _may_go_ungraded(each, suite.gate)
-    ]
-    findings += _ungraded(ungraded, suite)
-    # Missing every query is a score. Answering none is not.
-    is_silent = suite.kind == "retrieval" and not any(
-        outcome.is_answer for outcome in outcomes
-    )
-    if is_whole and is_silent and not findings:
-        message = f"the searcher failed on every query: {_why(outcomes[0])}"
-        findings.append(
-            Finding("nothing-measured", "error", message, hint=outcomes[0].hint)
-        )
+    severity: Severity = "warning" if gate.unavailable == "warn" else "error"
+    findings = list(_unavailable(outcomes, severity))
+    for fault in _faults(filter(_failed_to_start, outcomes)):
+        message = f"{fault.cases} could not be run: {fault.why}"
+        findings.append(Finding("not-run", "error", message, hint=fault.hint))
+    unexcused = [each for each in outcomes if not _may_go_ungraded(each, gate)]
+    findings += _ungraded(unexcused, "Run it again.")
+
+    # In a benchmark, missing every case is a score. Answering none is not.
+    if is_whole and not findings and not suite.traits.cases_must_pass:
+        findings += _no_answer_at_all(outcomes)
     return findings
 
 
 def of_comparison(suite: SuiteResult, is_whole: bool) -> list[Finding]:
     findings = list(suite.doubts or ())
-    findings += _unknown_cases(suite)
+    findings += _uncompared_cases(suite)
     findings += _unsettled_cases(suite)
     findings += _broken_head(suite)
     if is_whole and suite.gate.unavailable != "warn":
@@ -80,68 +71,81 @@ def of_comparison(suite: SuiteResult, is_whole: bool) -> list[Finding]:
     return findings
 
 
-def too_few_repeats(limit: Limit, suite: SuiteResult) -> Finding:
-    stopped_by = suite.repeats and suite.repeats.stopped_by
-    hint = _set_in_gate(suite, f"rounds = {_ENOUGH_ROUNDS}")
-    if stopped_by:
-        hint = (
-            stopped_by.hint or "Run it again once the code under test gets its answers."
-        )
-    message = (
-        f"the flaky cases may have got worse, but {_why_no_more_repeats(limit, suite)}"
-    )
-    return Finding(UNDECIDED, "error", message, hint=hint)
+def too_few_repeats(trend: Trend, suite: SuiteResult) -> Finding:
+    if suite.repeats and suite.repeats.stopped_by:
+        hint = suite.repeats.stopped_by.hint or _RUN_AGAIN
+    else:
+        hint = f"Set {_in_gate(suite, f'rounds = {_ENOUGH_ROUNDS}')}."
+    message = f"the flaky cases may have got worse, but {_why_no_more(trend, suite)}"
+    return Finding("undecided", "error", message, hint=hint)
 
 
-def repeats_cut_short(limit: Limit, suite: SuiteResult) -> str:
-    return f"The flaky cases show a small loss (z = {limit.z:.1f}), and {_why_no_more_repeats(limit, suite)}."
+def repeats_cut_short(trend: Trend, suite: SuiteResult) -> str:
+    loss = f"The flaky cases show a small loss (z = {trend.z:.1f})"
+    return f"{loss}, and {_why_no_more(trend, suite)}."
 
 
-def _why_no_more_repeats(limit: Limit, suite: SuiteResult) -> str:
-    stopped_by = suite.repeats and suite.repeats.stopped_by
-    cause = _why(stopped_by) if stopped_by else f"`gate.rounds` is {suite.gate.rounds}"
-    return f"the repeats were cut short after {limit.repeats}: {cause}"
+def accept_command(suite: SuiteResult) -> str:
+    return f'`evalharness accept {shlex.quote(suite.name)} --reason "…"`'
 
 
-def _unknown_cases(suite: SuiteResult) -> Iterator[Finding]:
-    """Those whose first run could not be compared."""
-    gate = suite.gate
+def _why_no_more(trend: Trend, suite: SuiteResult) -> str:
+    cause = f"`gate.rounds` is {suite.gate.rounds}"
+    if suite.repeats and suite.repeats.stopped_by:
+        cause = _why(suite.repeats.stopped_by)
+    runs = count(len(trend.rounds), "run")
+    return f"the test was cut short after {runs}: {cause}"
+
+
+def _no_answer_at_all(outcomes: list[Outcome]) -> Iterator[Finding]:
+    if not any(outcome.is_answer for outcome in outcomes):
+        first = outcomes[0]
+        message = f"the searcher failed on every query: {_why(first)}"
+        yield Finding("nothing-measured", "error", message, hint=first.hint)
+
+
+def _uncompared_cases(suite: SuiteResult) -> Iterator[Finding]:
+    """Those whose first run may hide a regression."""
     blockers: list[Outcome] = []
     let_through: list[Outcome] = []
     for case in suite.cases:
         assert case.base is not None
-        if (
-            is_unsettled(case)
-            or classify(case, gate) != "unknown"
-            or _is_excused(case, gate)
-        ):
+        if was_compared(case) or _is_excused(case, suite.gate):
             continue
-        if (
-            gate.unavailable == "warn"
-            and case.base.cause == case.head.cause == "unavailable"
-        ):
+        lacks_on_both = case.base.cause == case.head.cause == "unavailable"
+        if lacks_on_both and suite.gate.unavailable == "warn":
             let_through.append(case.head)
         else:
-            blockers.append(
-                case.head if case.head.status in ("error", "ungraded") else case.base
-            )
-    lacking = [each for each in blockers if each.cause == "unavailable"]
-    yield from _unavailable(lacking, "error")
+            blockers.append(_blocker(case, suite))
+
+    accept = accept_command(suite)
+    yield from _unavailable(blockers, "error")
     yield from _ungraded(
-        [each for each in blockers if each.status == "ungraded"], suite
+        blockers, f"Run it again. If the judge cannot grade them, run {accept}."
     )
-    broken = [
-        each
-        for each in blockers
-        if each.status == "error" and each.cause != "unavailable"
-    ]
-    for first, cases in _grouped(broken):
-        message = f"{cases} may have regressed, but could not be run: {_why(first)}"
-        hint = f"Where only the base is broken, and this change repairs it, run {accept_command(suite)}."
-        yield Finding(
-            "not-run", "error", message, hint=" ".join(filter(None, (first.hint, hint)))
-        )
+    for fault in _faults(filter(_failed_to_start, blockers)):
+        message = f"{fault.cases} may have regressed, but could not be run: {fault.why}"
+        repair = f"Where only the base is broken, and this repairs it, run {accept}."
+        yield Finding("not-run", "error", message, hint=_joined(fault.hint, repair))
     yield from _unavailable(let_through, "warning")
+
+
+def _blocker(case: Case, suite: SuiteResult) -> Outcome:
+    """The outcome that keeps the case from being compared."""
+    base, head = case.base, case.head
+    assert base is not None
+    if head.error == base.error == OUTAGE:  # a service may choke on one input for good
+        lenient = f"If they never get an answer, set {_lenient_setting(suite)}."
+        return replace(head, hint=_joined(head.hint, lenient))
+    if head.status in ("error", "ungraded"):
+        return head
+    if base.cause == "unavailable" and head.status == "fail":
+        # What the base lacks may be beyond the author's reach, and this is not.
+        reason = (
+            f"at the base, {_why(base, 110)}; the head fails too: {_why(head, 110)}"
+        )
+        return replace(base, reason=reason)
+    return base
 
 
 def _is_excused(case: Case, gate: Gate) -> bool:
@@ -149,82 +153,69 @@ def _is_excused(case: Case, gate: Gate) -> bool:
     assert case.base is not None
     if case.base.cause == "unavailable":
         return has_full_marks(case.head, gate)
-    if case.head.status == "ungraded":
-        return _may_go_ungraded(case.head, gate)
-    return case.head.status == "pass"
+    return case.head.status == "pass" or _may_go_ungraded(case.head, gate)
 
 
 def _may_go_ungraded(outcome: Outcome, gate: Gate) -> bool:
+    if outcome.status != "ungraded" or gate.ungraded != "warn":
+        return False
     # Version 1.0 did not save why a case was ungraded.
-    return gate.ungraded == "warn" and outcome.error in (*JUDGE_AWAY, None)
+    return outcome.error in JUDGE_AWAY or outcome.error is None
+
+
+def _failed_to_start(outcome: Outcome) -> bool:
+    return outcome.status == "error" and outcome.cause != "unavailable"
 
 
 def _unavailable(outcomes: list[Outcome], severity: Severity) -> Iterator[Finding]:
-    for first, cases in _grouped(outcomes):
-        yield Finding(
-            "unavailable",
-            severity,
-            f"{cases} got no answer: {_why(first)}",
-            hint=first.hint,
-        )
+    for fault in _faults(each for each in outcomes if each.cause == "unavailable"):
+        message = f"{fault.cases} got no answer: {fault.why}"
+        yield Finding("unavailable", severity, message, hint=fault.hint)
 
 
-def _ungraded(outcomes: list[Outcome], suite: SuiteResult) -> Iterator[Finding]:
-    for first, cases in _grouped(outcomes):
-        fallback = "Run it again."
-        if suite.base:
-            fallback = f"Run it again. If the judge cannot grade them, run {accept_command(suite)}."
-        message = f"{cases} could not be graded: {_why(first)}"
-        yield Finding("ungraded", "error", message, hint=first.hint or fallback)
+def _ungraded(outcomes: list[Outcome], usual_hint: str) -> Iterator[Finding]:
+    for fault in _faults(each for each in outcomes if each.status == "ungraded"):
+        message = f"{fault.cases} could not be graded: {fault.why}"
+        yield Finding("ungraded", "error", message, hint=fault.hint or usual_hint)
 
 
 def _unsettled_cases(suite: SuiteResult) -> Iterator[Finding]:
     """Those that moved, and whose reruns could not tell whether by chance."""
-    gate, accepted = suite.gate, accepted_ids(suite)
+    gate = suite.gate
     has_bounds = bool(gate.min or gate.max)
-    counted = [
-        case
-        for case in (suite.cases if has_bounds else watched_cases(suite))
-        if case.id not in accepted
-    ]
-    unsettled = [case for case in counted if is_unsettled(case)]
-    may_pay = (gate.by == "metric" or has_bounds) and any(
-        lost_ground(case, gate) and classify(case, gate) != "flaky" for case in counted
-    )
-    if not may_pay:
-        unsettled = [case for case in unsettled if lost_ground(case, gate)]
-    stops = [
-        case.reruns.stopped_by
-        for case in unsettled
-        if case.reruns and case.reruns.stopped_by
-    ]
-    for first, cases in _grouped(stops):
-        message = f"{cases} moved, and could not be rerun to confirm it: {_why(first)}"
-        hint = first.hint or "Run it again once the code under test gets its answers."
-        yield Finding("unconfirmed", "error", message, hint=hint)
+    accepted = accepted_ids(suite)
+    cases = suite.cases if has_bounds else watched_cases(suite)
+    rerun = [case for case in cases if case.reruns and case.id not in accepted]
+    losers = [case for case in rerun if lost_ground(case, gate)]
+
+    # A gain matters only where there is a loss that it may pay for.
+    gains_may_pay = gate.by == "metric" or has_bounds
+    has_debt = any(classify(case, gate) != "flaky" for case in losers)
+    counted = rerun if gains_may_pay and has_debt else losers
+
+    stops = [case.reruns.stopped_by for case in counted if case.reruns]
+    for fault in _faults(stop for stop in stops if stop):
+        message = (
+            f"{fault.cases} moved, and could not be rerun to confirm it: {fault.why}"
+        )
+        yield Finding("unconfirmed", "error", message, hint=fault.hint or _RUN_AGAIN)
 
 
 def _broken_head(suite: SuiteResult) -> Iterator[Finding]:
     """No allowance in a gate covers code that does not start."""
-    gate = suite.gate
     covered = accepted_ids(suite)
-    if gate.by != "metric":  # these fail the gate
+    if suite.gate.by == "case":  # these fail the gate
         covered |= {case.id for case in watched_cases(suite)}
-    broken = [
-        case.head
-        for case in suite.cases
-        if case.head.status == "error"
-        and case.id not in covered
-        and classify(case, gate) == "regressed"
-    ]
-    for first, cases in _grouped(broken):
-        message = f"the head could not run {cases}: {_why(first)}"
-        yield Finding(
-            "not-run",
-            "error",
-            message,
-            hint=first.hint or "Repair it. The base does run them.",
-        )
+    broken = []
+    for case in suite.cases:
+        if case.head.status != "error" or case.id in covered:
+            continue
+        if classify(case, suite.gate) == "regressed":
+            broken.append(case.head)
+    for fault in _faults(broken):
+        message = f"the head could not run {fault.cases}: {fault.why}"
+        hint = fault.hint or "Repair it. The base does run them."
+        yield Finding("not-run", "error", message, hint=hint)
 
 
 def _nothing_measured(suite: SuiteResult) -> Iterator[Finding]:
@@ -234,50 +225,53 @@ def _nothing_measured(suite: SuiteResult) -> Iterator[Finding]:
         return
     [(error, number)] = Counter(outcome.error for outcome in stopped).most_common(1)
     size = len(suite.cases)
-    is_whole_suite = number == size >= _SMALLEST_SUITE
-    is_most_of_it = number > size / 2 and number >= _MANY_CASES
-    if not (is_whole_suite or is_most_of_it):
+    is_all = number == size and size >= _SMALLEST_SUITE
+    is_most = number > size / 2 and number >= _MANY_CASES
+    if not is_all and not is_most:
         return
     first = next(outcome for outcome in stopped if outcome.error == error)
-    message = f"{number:,} of {count(size, 'case')} gave no answer on either side: {_why(first)}"
+    share = f"{number:,} of {count(size, 'case')}"
+    message = f"{share} gave no answer on either side: {_why(first)}"
     remedy = "Give the code what it lacks, or repair it."
     if first.cause == "timeout":
         remedy = "Raise `timeout` in evalharness.toml."
-    lenient = _set_in_gate(suite, 'unavailable = "warn"')
-    hint = (
-        f"{first.hint or remedy} A target that is not written yet may raise NotImplementedError. "
-        f"To let this pass, in a change that touches nothing else: {lenient}"
-    )
+    lenient = f"To let such runs pass, set {_lenient_setting(suite)}."
+    hint = _joined(first.hint or remedy, lenient)
     yield Finding("nothing-measured", "error", message, hint=hint)
 
 
 def _ends_alike(case: Case) -> bool:
-    assert case.base is not None
-    if case.head.cause not in ("raised", "crashed", "timeout"):
+    base, head = case.base, case.head
+    assert base is not None
+    if head.cause not in ("raised", "crashed", "timeout"):
         return False
-    return (case.base.cause, case.base.error) == (case.head.cause, case.head.error)
+    return base.cause == head.cause and base.error == head.error
 
 
-def _grouped(outcomes: Iterable[Outcome]) -> Iterator[tuple[Outcome, str]]:
-    """The first of each kind, and their number in words. The commonest come first."""
+def _faults(outcomes: Iterable[Outcome]) -> Iterator[_Fault]:
+    """The commonest come first."""
     groups: dict[tuple[str | None, ...], list[Outcome]] = defaultdict(list)
     for outcome in outcomes:
         # A service words each refusal anew, but two failed imports are two faults.
-        is_own_fault = outcome.status == "error" and outcome.cause != "unavailable"
-        groups[
-            outcome.error, outcome.hint, outcome.reason if is_own_fault else None
-        ].append(outcome)
+        reason = outcome.reason if _failed_to_start(outcome) else None
+        groups[outcome.error, outcome.hint, reason].append(outcome)
     for group in sorted(groups.values(), key=len, reverse=True):
-        yield group[0], count(len(group), "case")
+        first = group[0]
+        yield _Fault(count(len(group), "case"), _why(first), first.hint)
 
 
-def _why(outcome: Outcome) -> str:
-    return shorten(outcome.reason or outcome.status, 250)
+def _why(outcome: Outcome, length: int = 250) -> str:
+    return shorten(outcome.reason or outcome.status, length)
 
 
-def accept_command(suite: SuiteResult) -> str:
-    return f'`evalharness accept {shlex.quote(suite.name)} --reason "…"`'
+def _joined(*sentences: str | None) -> str:
+    return " ".join(sentence for sentence in sentences if sentence)
 
 
-def _set_in_gate(suite: SuiteResult, setting: str) -> str:
-    return f"Set `gate.{setting}` under `[suites.{suite.name}]` in evalharness.toml."
+def _lenient_setting(suite: SuiteResult) -> str:
+    setting = _in_gate(suite, 'unavailable = "warn"')
+    return f"{setting}, in a change that touches nothing else"
+
+
+def _in_gate(suite: SuiteResult, setting: str) -> str:
+    return f"`gate.{setting}` under `[suites.{suite.name}]` in evalharness.toml"

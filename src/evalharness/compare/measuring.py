@@ -4,7 +4,12 @@ import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
-from evalharness.compare import checks
+from evalharness.compare.control import (
+    checkout_differs,
+    control_cases,
+    find_checkout_fault,
+)
+from evalharness.compare.doubts import find_doubts
 from evalharness.compare.gate import Extent
 from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import Pair
@@ -85,12 +90,12 @@ class Measurement:
 
     def _check(self) -> None:
         extent: Extent = "part" if self._shard else "whole"
-        self._suite.doubts = checks.find_doubts(
+        self._suite.doubts = find_doubts(
             self._suite, self._caller, extent, self._check_checkout
         )
 
     def _check_checkout(self) -> Finding | None:
-        cases = checks.control_cases(self._suite)
+        cases = control_cases(self._suite)
         control = self._layout.control_for(self._pair, self._bench) if cases else None
         if control is None:
             return None
@@ -100,12 +105,8 @@ class Measurement:
             self._pair.plan, control.tree, control.settings, corpus
         )
         with contextlib.closing(session):
-            case = checks.find_checkout_fault(self._suite, cases, self._caller, session)
-        return (
-            checks.checkout_differs(case, control.lacking, control.remedy)
-            if case
-            else None
-        )
+            case = find_checkout_fault(self._suite, cases, self._caller, session)
+        return checkout_differs(case, control.lacking, control.remedy) if case else None
 
 
 def take_steps(measurements: list[Measurement]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from evalharness.compare import gaps
-from evalharness.compare.gate import conclude
+from evalharness.compare.concluding import conclude
 from evalharness.findings import Finding, shorten
 from evalharness.results import (
     MAX_SHARDS,

@@ -1,10 +1,11 @@
-"""A suite's figures, from its cases. No case ever leaves a denominator."""
+"""A suite's figures, from its cases. No case ever leaves a side's denominator."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
-from evalharness.compare.changes import first_run_change
+from evalharness.compare.changes import was_compared
 from evalharness.compare.statistics import (
     bonett_price,
     mcnemar_mid_p,
@@ -12,109 +13,125 @@ from evalharness.compare.statistics import (
     sign_flip_p,
     wilson,
 )
+from evalharness.metrics import METRICS, PASS_RATE, metric_named
 from evalharness.results import (
     PRIORITIES,
-    RATES,
     Case,
     Difference,
+    Latency,
     Metrics,
     Outcome,
     Scores,
     SuiteResult,
 )
 
-_RETRIEVAL_METRICS = ("top1", "top3", "contamination", "mrr", "ndcg10", "recall10")
+_Scored = list[tuple[Case, Outcome]]  # each case, with one side's outcome
 
 
-def add_totals(suite: SuiteResult) -> None:
-    names = _RETRIEVAL_METRICS if suite.kind == "retrieval" else ("pass_rate",)
-    _fill(suite.head, [(case, case.head) for case in suite.cases], names)
-    if suite.keyword:
-        suite.keyword_baseline = Scores()
-        _fill(
-            suite.keyword_baseline,
-            [(c, suite.keyword[c.id]) for c in suite.cases if c.id in suite.keyword],
-            names,
-        )
+def with_totals(suite: SuiteResult) -> SuiteResult:
+    names = _reported_metrics(suite)
+    heads = [(case, case.head) for case in suite.cases]
+    totals = replace(suite, head=_scores(heads, names, suite.head.latency))
+    if keyword := suite.keyword:
+        found = [(case, keyword[case.id]) for case in suite.cases if case.id in keyword]
+        totals.keyword_baseline = _scores(found, names, None)
     if suite.base:
-        _fill(
-            suite.base, [(case, case.base) for case in suite.cases if case.base], names
-        )
-        compared = [case for case in suite.cases if was_compared(case)]
-        suite.differences = None
-        if compared and not base_did_not_run(suite):
-            suite.differences = {
-                name: _difference(compared, name) for name in suite.head.metrics
-            }
-
-
-def was_compared(case: Case) -> bool:
-    """Whether both sides have a score for it that says something about their code."""
-    return case.base is not None and first_run_change(case.base, case.head) != "unknown"
-
-
-def base_did_not_run(suite: SuiteResult) -> bool:
-    """Whether it lacks the code or the means for every case. Its zeros are then no score."""
-    bases = [case.base for case in suite.cases if case.base]
-    return bool(bases) and all(
-        base.status == "error" or base.cause == "missing" for base in bases
-    )
+        bases = [(case, case.base) for case in suite.cases if case.base]
+        totals.base = _scores(bases, names, suite.base.latency)
+        totals.differences = _differences(suite, list(totals.head.metrics))
+    return totals
 
 
 def scores_on(outcomes: Iterable[Outcome], metric: str) -> list[float]:
-    return [
-        score for outcome in outcomes if (score := outcome.score(metric)) is not None
-    ]
+    scores = [outcome.score(metric) for outcome in outcomes]
+    return [score for score in scores if score is not None]
+
+
+def base_did_not_run(suite: SuiteResult) -> bool:
+    """Whether the base's zeros are no score, since it answered no case."""
+    bases = [case.base for case in suite.cases if case.base]
+    if not bases or any(base.is_answer for base in bases):
+        return False
+    if all(base.status == "error" or base.cause == "missing" for base in bases):
+        return True
+    # It raised or crashed, and where the head passes every case that is a plain fix.
+    return any(case.head.status != "pass" for case in suite.cases)
+
+
+def _reported_metrics(suite: SuiteResult) -> list[str]:
+    """Those that its cases have scores for, or else the pass rate."""
+    scored: set[str] = set()
+    for case in suite.cases:
+        scored.update(case.head.scores or ())
+    return [name for name in METRICS if name in scored] or [PASS_RATE.name]
+
+
+def _scores(scored: _Scored, names: Sequence[str], latency: Latency | None) -> Scores:
+    means = _means([outcome for _, outcome in scored], names)
+    size = len(scored)
+    intervals = {
+        name: wilson(round(rate * size), size)
+        for name, rate in means.items()
+        if metric_named(name).is_rate
+    }
+    priorities = _by_group(scored, names, lambda case: [case.priority])
+    return Scores(
+        metrics=means,
+        categories=_by_group(scored, names, lambda case: [case.category]),
+        priorities={
+            name: priorities[name] for name in PRIORITIES if name in priorities
+        },
+        tags=_by_group(scored, names, lambda case: dict.fromkeys(case.tags or ())),
+        intervals=intervals,
+        latency=_with_percentiles(latency),
+    )
 
 
 def _means(outcomes: Sequence[Outcome], names: Sequence[str]) -> Metrics:
+    means: Metrics = {}
+    for name in names:
+        if scores := scores_on(outcomes, name):
+            means[name] = math.fsum(scores) / len(scores)
+    return means
+
+
+def _by_group(
+    scored: _Scored, names: Sequence[str], groups_of: Callable[[Case], Iterable[str]]
+) -> dict[str, Metrics]:
+    groups = defaultdict(list)
+    for case, outcome in scored:
+        for group in groups_of(case):
+            groups[group].append(outcome)
     return {
-        name: math.fsum(scores) / len(scores)
-        for name in names
-        if (scores := scores_on(outcomes, name))
+        group: {"n": len(outcomes), **_means(outcomes, names)}
+        for group, outcomes in groups.items()
     }
 
 
-def _fill(
-    scores: Scores, pairs: list[tuple[Case, Outcome]], names: Sequence[str]
-) -> None:
-    def by(groups_of: Callable[[Case], Iterable[str]]) -> dict[str, Metrics]:
-        groups = defaultdict(list)
-        for case, outcome in pairs:
-            for group in groups_of(case):
-                groups[group].append(outcome)
-        return {
-            group: {"n": len(outcomes), **_means(outcomes, names)}
-            for group, outcomes in groups.items()
-        }
+def _with_percentiles(latency: Latency | None) -> Latency | None:
+    if latency is None or not latency.by_case:
+        return latency
+    times = latency.by_case.values()
+    return replace(latency, p50=percentile(times, 0.5), p95=percentile(times, 0.95))
 
-    scores.metrics = _means([outcome for _, outcome in pairs], names)
-    scores.categories = by(lambda case: (case.category,))
-    priorities = by(lambda case: (case.priority,))
-    scores.priorities = {
-        name: priorities[name] for name in PRIORITIES if name in priorities
-    }
-    scores.tags = by(lambda case: dict.fromkeys(case.tags or ()))
-    n = len(pairs)
-    scores.intervals = {
-        name: wilson(round(rate * n), n)
-        for name, rate in scores.metrics.items()
-        if name in RATES
-    }
-    if scores.latency and (times := scores.latency.by_case.values()):
-        scores.latency.p50, scores.latency.p95 = (
-            percentile(times, 0.5),
-            percentile(times, 0.95),
-        )
+
+def _differences(suite: SuiteResult, names: list[str]) -> dict[str, Difference] | None:
+    compared = [case for case in suite.cases if was_compared(case)]
+    if not compared or base_did_not_run(suite):
+        return None
+    return {name: _difference(compared, name) for name in names}
 
 
 def _difference(cases: list[Case], metric: str) -> Difference:
-    pairs = (scores_on((case.base, case.head), metric) for case in cases if case.base)
-    moves = [pair[1] - pair[0] for pair in pairs if len(pair) == 2]
+    moves = []
+    for case in cases:
+        assert case.base is not None
+        before, after = case.base.score(metric), case.head.score(metric)
+        if before is not None and after is not None:
+            moves.append(after - before)
     change = math.fsum(moves) / max(1, len(moves))
-    if metric not in RATES:
+    if not metric_named(metric).is_rate:
         return Difference(change, sign_flip_p(moves))
-    gains, losses = moves.count(1), moves.count(-1)
-    return Difference(
-        change, mcnemar_mid_p(gains, losses), bonett_price(gains, losses, len(moves))
-    )
+    rises, falls = moves.count(1), moves.count(-1)
+    interval = bonett_price(rises, falls, len(moves))
+    return Difference(change, mcnemar_mid_p(rises, falls), interval)

@@ -1,4 +1,4 @@
-"""What a result did not see. Each goes into the first line, with its cause in the open."""
+"""What a result did not see. Each is in the first line, with its cause in the open."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,12 +8,17 @@ from evalharness.compare.totals import base_did_not_run
 from evalharness.findings import count, shorten
 from evalharness.results import Case, Outcome, Result, SuiteResult
 
-# Warnings that limit what was measured, in the words of the first line.
+# Warnings that limit what was measured, in the words of the first line. None stands
+# for the warning's own message, where that is short and names a path or a variable.
 BLINDING_RULES = {
-    "borrow-added": None,  # its message is short, and names the path
-    "dependencies-shared": "dependencies changed, and both sides used the same (`dependencies-shared`)",
+    "borrow-added": None,
+    "dependencies-shared": (
+        "dependencies changed, and both sides used the same (`dependencies-shared`)"
+    ),
+    "leftover-files": None,
     "same-searcher": "both sides ran the same searcher",
     "submodule-missing": "a submodule is missing",
+    "variable-unset": None,
 }
 
 
@@ -26,72 +31,73 @@ class Caveat:
 
 def caveats(result: Result) -> list[Caveat]:
     found: list[Caveat] = []
+    has_several = len(result.suites) > 1
     for suite in result.suites:
         if not suite.gates:
             found += _base_not_run(suite, is_named=True)
         elif suite.verdict != "incomplete":  # there, an error says all of this
-            found += _of_suite(suite, is_named=len(result.suites) > 1)
+            found += _of_suite(suite, is_named=has_several)
     for finding in result.findings:
         if finding.rule in BLINDING_RULES and finding.severity != "error":
-            found.append(
-                Caveat(BLINDING_RULES[finding.rule] or shorten(finding.message, 150))
-            )
+            summary = BLINDING_RULES[finding.rule] or shorten(finding.message, 150)
+            found.append(Caveat(summary))
     return list(dict.fromkeys(found))
 
 
-def is_unanswered(case: Case) -> bool:
-    """On every side that it ran on."""
-    return not case.head.is_answer and not (case.base and case.base.is_answer)
+def is_unseen(case: Case) -> bool:
+    """Whether a compared case could have regressed without showing it."""
+    assert case.base is not None
+    if case.head.status == "pass":
+        return False
+    return case.change == "unknown" or not case.base.is_answer
 
 
 def _of_suite(suite: SuiteResult, *, is_named: bool) -> Iterator[Caveat]:
     where = f" in `{suite.name}`" if is_named else ""
     heads = [case.head for case in suite.cases]
     if suite.base:
-        yield from _of_comparison(suite, where, is_named)
-    elif lacking := [head for head in heads if head.cause == "unavailable"]:
-        yield _caveat(f"{len(lacking):,} unanswered{where}", lacking)
-    if ungraded := [head for head in heads if head.status == "ungraded"]:
-        yield _caveat(f"{len(ungraded):,} ungraded{where}", ungraded)
-    if deprived := [head for head in heads if head.status == "fail" and head.hint]:
-        yield _caveat(
-            f"{len(deprived):,} failed while a variable was withheld{where}", deprived
-        )
+        yield from _of_comparison(suite, where)
+    else:
+        lacking = [head for head in heads if head.cause == "unavailable"]
+        yield from _counted(lacking, f"unanswered{where}")
+    ungraded = [head for head in heads if head.status == "ungraded"]
+    yield from _counted(ungraded, f"ungraded{where}")
+
+    # On a case that ran, a hint can only be about a variable that we withheld.
+    deprived = [head for head in heads if head.hint and head.status in ("pass", "fail")]
+    if deprived:
+        summary = f"{len(deprived):,} ran while a variable was withheld{where}"
+        cause = "the code looked it up, and may have done without"
+        yield Caveat(summary, cause, deprived[0].hint)
 
 
-def _of_comparison(suite: SuiteResult, where: str, is_named: bool) -> Iterator[Caveat]:
-    unanswered = [case.head for case in suite.cases if is_unanswered(case)]
-    if unanswered:
-        yield _caveat(
-            f"{len(unanswered):,} unanswered on both sides{where}", unanswered
-        )
-    if len(unanswered) == len(suite.cases):
+def _of_comparison(suite: SuiteResult, where: str) -> Iterator[Caveat]:
+    on_both, at_head, at_base, not_run = [], [], [], []
+    for case in suite.cases:
+        base, head = case.base, case.head
+        assert base is not None
+        if not base.is_answer and not head.is_answer:
+            on_both.append(head)
+        elif base.status == "error":
+            not_run.append(base)
+        elif case.change != "unchanged":
+            continue
+        elif not head.is_answer:
+            at_head.append(head)
+        elif not base.is_answer and base.cause != "missing":
+            at_base.append(base)
+
+    yield from _counted(on_both, f"unanswered on both sides{where}")
+    if len(on_both) == len(suite.cases):
         return
-    yield from _base_not_run(suite, is_named=is_named)
-    answered_now = [
-        case.base for case in suite.cases if case.base and case.head.is_answer
-    ]
-    not_run = [base for base in answered_now if base.status == "error"]
-    if not_run and not base_did_not_run(suite):
-        yield _caveat(
-            f"the base did not run {count(len(not_run), 'case')}{where}", not_run
-        )
-    one_sided = [
-        case
-        for case in suite.cases
-        if case.change == "unchanged" and not is_unanswered(case)
-    ]
-    if silent := [case.head for case in one_sided if not case.head.is_answer]:
-        yield _caveat(
-            f"{len(silent):,} went from a wrong answer to none{where}", silent
-        )
-    bases = (
-        case.base for case in one_sided if case.base and case.base.cause != "missing"
-    )
-    if silent := [base for base in bases if not base.is_answer]:
-        yield _caveat(
-            f"{len(silent):,} went from no answer to a wrong one{where}", silent
-        )
+    if base_did_not_run(suite):
+        yield from _base_not_run(suite, is_named=bool(where))
+        return
+    if not_run:
+        summary = f"the base did not run {count(len(not_run), 'case')}{where}"
+        yield _caveat(summary, not_run)
+    yield from _counted(at_head, f"went from a wrong answer to none{where}")
+    yield from _counted(at_base, f"went from no answer to a wrong one{where}")
     if not any(_may_pass(case) for case in suite.cases):  # so none could regress
         yield Caveat(f"no case of `{suite.name}` passes on either side")
 
@@ -99,16 +105,18 @@ def _of_comparison(suite: SuiteResult, where: str, is_named: bool) -> Iterator[C
 def _base_not_run(suite: SuiteResult, *, is_named: bool) -> Iterator[Caveat]:
     if base_did_not_run(suite):
         name = f" `{suite.name}`" if is_named else ""
-        yield _caveat(
-            f"the base did not run{name}",
-            [case.base for case in suite.cases if case.base],
-        )
+        bases = [case.base for case in suite.cases if case.base]
+        yield _caveat(f"the base did not run{name}", bases)
 
 
 def _may_pass(case: Case) -> bool:
-    return any(
-        side and side.status in ("pass", "ungraded") for side in (case.base, case.head)
-    )
+    assert case.base is not None
+    return not {case.base.status, case.head.status}.isdisjoint({"pass", "ungraded"})
+
+
+def _counted(outcomes: list[Outcome], words: str) -> Iterator[Caveat]:
+    if outcomes:
+        yield _caveat(f"{len(outcomes):,} {words}", outcomes)
 
 
 def _caveat(summary: str, outcomes: list[Outcome]) -> Caveat:

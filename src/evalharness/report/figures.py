@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from evalharness.compare.totals import base_did_not_run, was_compared
+from evalharness.compare.changes import was_compared
+from evalharness.compare.totals import base_did_not_run
 from evalharness.results import (
     LABELS,
     RATES,

@@ -1,51 +1,41 @@
-"""The first line of every report. Someone who reads nothing else must not be misled."""
+"""A report's first line. Someone who reads nothing else must not be misled."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
 
 from evalharness.compare import gaps
 from evalharness.compare.totals import base_did_not_run
 from evalharness.findings import count, shorten
-from evalharness.report.caveats import caveats, is_unanswered
+from evalharness.report.caveats import caveats, is_unseen
 from evalharness.report.wording import gating
-from evalharness.results import Result, SuiteResult, Verdict
+from evalharness.results import Change, Result, SuiteResult, Verdict
 
-# A pass is shown as one only where the gate saw all that it should, and had a say.
-Mood = Verdict | Literal["warning", "info"]
+# A pass is shown as one only where the gate saw all that it should, and could fail.
+Signal = Verdict | Literal["warning", "info"]
 
 _MOST_NAMED = 3
+_ONLY_A_COUNT = re.compile(r"[\d,]+ cases? regressed")
 
 
-def mood(result: Result) -> Mood:
+def mood(result: Result) -> Signal:
     if result.verdict != "pass":
         return result.verdict
     if _why_nothing_was_compared(result) or caveats(result):
         return "warning"
-    nothing_gates = result.command == "compare" and not gating(result)
-    return "info" if nothing_gates or _without_floor(result) else "pass"
+    if _nothing_gates(result) or _without_floor(result):
+        return "info"
+    return "pass"
 
 
 def headline(result: Result) -> str:
-    parts = list(_trouble(result))
-    if why := _why_nothing_was_compared(result):
-        parts.append(f"nothing was compared, since {why}")
-    elif (
-        result.verdict == "pass" and result.command == "compare" and not gating(result)
-    ):
-        parts.append("nothing gates yet, since no suite is frozen at the base")
-    if gating(result) and not result.base:
-        parts += _scored(result)
-    elif gating(result):
-        parts += _compared(result, is_vacuous=bool(why))
-    parts = parts or [result.summary or result.verdict]
+    parts = [*_errors_outside_suites(result), *_outcome_of_suites(result)]
+    if not parts:
+        parts.append(result.summary or result.verdict)
     # Under any other icon, the sign has to stand beside the words.
     sign = "" if result.verdict in ("pass", "incomplete") else "⚠️ "
-    parts += [
-        sign + summary
-        for summary in _first_few([each.summary for each in caveats(result)], "warning")
-    ]
+    summaries = [caveat.summary for caveat in caveats(result)]
+    parts += [sign + summary for summary in _first_few(summaries, "warning")]
     if result.method.filters:
         parts.append("filtered")
     if shard := result.method.shard:
@@ -53,15 +43,29 @@ def headline(result: Result) -> str:
     return " · ".join(parts)
 
 
-def moves(suites: list[SuiteResult], *changes: str) -> str:
-    """Such as `2 regressed, 1 fixed`. A base that did not run had nothing to fix."""
-    compared = (suite for suite in suites if not base_did_not_run(suite))
-    tally = Counter[str | None](
-        case.change for suite in compared for case in suite.cases
-    )
-    return ", ".join(
-        f"{tally[change]:,} {change}" for change in changes if tally[change]
-    )
+def _errors_outside_suites(result: Result) -> Iterator[str]:
+    errors = [
+        finding
+        for finding in result.findings
+        if finding.severity == "error" and finding.rule not in gaps.RULES
+    ]
+    if result.verdict == "integrity":
+        yield f"frozen content was changed ({count(len(errors), 'error')})"
+    if result.verdict == "incomplete":
+        yield "incomplete"
+        if errors:
+            yield shorten(errors[0].message, 120)
+
+
+def _outcome_of_suites(result: Result) -> Iterator[str]:
+    if why := _why_nothing_was_compared(result):
+        yield f"nothing was compared, since {why}"
+    elif _nothing_gates(result):
+        yield "nothing gates yet, since no suite is frozen at the base"
+    elif gating(result) and result.base:
+        yield from _compared(result)
+    elif gating(result):
+        yield from _scored(result)
 
 
 def _why_nothing_was_compared(result: Result) -> str | None:
@@ -75,106 +79,98 @@ def _why_nothing_was_compared(result: Result) -> str | None:
     return None
 
 
-def _trouble(result: Result) -> Iterator[str]:
-    """What went wrong outside any suite."""
-    errors = [
-        each
-        for each in result.findings
-        if each.severity == "error" and each.rule not in gaps.RULES
-    ]
-    if result.verdict == "integrity":
-        yield f"frozen content was changed ({count(len(errors), 'error')})"
-    if result.verdict == "incomplete":
-        yield "incomplete"
-        yield from (shorten(error.message, 120) for error in errors[:1])
+def _nothing_gates(result: Result) -> bool:
+    has_passed = result.command == "compare" and result.verdict == "pass"
+    return has_passed and not gating(result)
 
 
 def _scored(result: Result) -> Iterator[str]:
-    statuses = Counter(
-        case.head.status for suite in result.suites for case in suite.cases
-    )
-    yield f"{statuses['pass']:,} of {statuses.total():,} passed"
+    statuses = [case.head.status for suite in result.suites for case in suite.cases]
+    yield f"{statuses.count('pass'):,} of {len(statuses):,} passed"
     yield from _not_passing(result)
     if result.verdict != "pass" or result.method.shard:
         return
     if unbounded := _without_floor(result):
         names = shorten(", ".join(f"`{suite.name}`" for suite in unbounded), 200)
         yield f"only scored, since no floor is set for {names}"
-    elif statuses["fail"]:
+    elif "fail" in statuses:
         yield "within the gate"
 
 
 def _without_floor(result: Result) -> list[SuiteResult]:
-    """In a `run`, the suites that pass although cases fail, and that no score would fail."""
-    unbounded = (
-        suite
-        for suite in result.suites
-        if not (suite.base or suite.gate.min or suite.gate.max)
-    )
-    return [
-        suite
-        for suite in unbounded
-        if any(case.head.status == "fail" for case in suite.cases)
-    ]
+    """In a `run`, the suites with failing cases that no score would have failed."""
+    suites = []
+    for suite in result.suites:
+        can_fail = suite.base or suite.gate.min or suite.gate.max
+        if not can_fail and any(case.head.status == "fail" for case in suite.cases):
+            suites.append(suite)
+    return suites
 
 
-def _compared(result: Result, *, is_vacuous: bool) -> Iterator[str]:
+def _compared(result: Result) -> Iterator[str]:
     suites = gating(result)
-    has_passed = all(suite.verdict == "pass" for suite in suites)
-    if not has_passed:
+    all_pass = all(suite.verdict == "pass" for suite in suites)
+    if not all_pass:
         yield from _not_passing(result)
-    elif not is_vacuous and result.verdict != "incomplete":
+    elif result.verdict != "incomplete":
         yield _passed(suites)
-    reasons = dict.fromkeys(
-        acceptance.reason for suite in suites for acceptance in suite.accepted
-    )
-    if reasons:
-        extent = "accepted" if has_passed else "only part accepted"
-        yield f"{extent}: {shorten('; '.join(reasons), 200)}"
-    elif (
-        result.verdict == "pass"
-        and moves(suites, "regressed")
-        and not result.method.shard
-    ):
+
+    accepted = [each.reason for suite in suites for each in suite.accepted]
+    is_final_pass = result.verdict == "pass" and not result.method.shard
+    if accepted:
+        extent = "accepted" if all_pass else "only part accepted"
+        yield f"{extent}: {shorten('; '.join(dict.fromkeys(accepted)), 200)}"
+    elif is_final_pass and _tally(suites, "regressed"):
         yield "within the gate"
 
 
 def _passed(suites: list[SuiteResult]) -> str:
-    if moves(suites, "regressed"):
-        return moves(suites, "regressed", "fixed", "flaky")
     cases = [case for suite in suites for case in suite.cases]
-    unseen = sum(
-        is_unanswered(case) or (case.change == "unknown" and case.head.status != "pass")
-        for case in cases
-    )
+    unseen = sum(is_unseen(case) for case in cases)
     if unseen == len(cases):
         return "nothing was measured"
-    size = count(len(cases), "case")
-    if unseen:
-        size = f"{len(cases) - unseen:,} of {size}"
-    return ", ".join(
-        filter(None, (f"no regression in {size}", moves(suites, "fixed", "flaky")))
-    )
+    parts = _tally(suites, "regressed", "fixed", "flaky")
+    if not _tally(suites, "regressed"):
+        size = count(len(cases), "case")
+        if unseen:
+            size = f"{len(cases) - unseen:,} of {size}"
+        parts.insert(0, f"no regression in {size}")
+    # Or "no regression" would read as "all pass", and a sudden crowd of old failures,
+    # as from an outage that the code hides, would go unnoticed.
+    failing = [case for case in cases if case.head.status == "fail"]
+    old = [case for case in failing if case.change == "unchanged"]
+    if still_failing := sum(not is_unseen(case) for case in old):
+        parts.append(f"{still_failing:,} still failing")
+    return ", ".join(parts)
+
+
+def _tally(suites: list[SuiteResult], *wanted: Change) -> list[str]:
+    """Such as `2 regressed`. A base that did not run had nothing to fix."""
+    compared = [suite for suite in suites if not base_did_not_run(suite)]
+    changes = [case.change for suite in compared for case in suite.cases]
+    return [f"{changes.count(each):,} {each}" for each in wanted if each in changes]
 
 
 def _not_passing(result: Result) -> list[str]:
-    suites = [suite for suite in gating(result) if suite.verdict != "pass"]
-    suites.sort(key=lambda suite: suite.verdict != "fail")
-    return _first_few([_why_not_passing(suite) for suite in suites], "suite")
+    failed = [suite for suite in gating(result) if suite.verdict == "fail"]
+    incomplete = [suite for suite in gating(result) if suite.verdict == "incomplete"]
+    reasons = [_why_not_passing(suite) for suite in (*failed, *incomplete)]
+    return _first_few(reasons, "suite")
 
 
 def _why_not_passing(suite: SuiteResult) -> str:
     name = f"`{shorten(suite.name, 60)}`"
-    reason = shorten(suite.reasons[0] if suite.reasons else suite.verdict, 200)
-    regressed = sum(case.change == "regressed" for case in suite.cases)
-    if suite.verdict != "fail" or not regressed:
+    reason = shorten(suite.reasons[0], 200) if suite.reasons else suite.verdict
+    if suite.verdict != "fail" or not _tally([suite], "regressed"):
         return f"{name}: {reason}"
-    tally = f"{moves([suite], 'regressed', 'fixed')} in {name}"
-    says_the_same = re.fullmatch(r"[\d,]+ cases? regressed", reason)
-    return tally if says_the_same else f"{tally}: {reason}"
+    moves = f"{', '.join(_tally([suite], 'regressed', 'fixed'))} in {name}"
+    if _ONLY_A_COUNT.fullmatch(reason):
+        return moves
+    return f"{moves}: {reason}"
 
 
 def _first_few(items: list[str], noun: str) -> list[str]:
     if len(items) <= _MOST_NAMED:
         return items
-    return [*items[:_MOST_NAMED], count(len(items) - _MOST_NAMED, f"more {noun}")]
+    rest = count(len(items) - _MOST_NAMED, f"more {noun}")
+    return [*items[:_MOST_NAMED], rest]

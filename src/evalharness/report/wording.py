@@ -3,8 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from evalharness.compare.changes import first_run_gain, lost_ground, moved_metrics
-from evalharness.compare.totals import was_compared
+from evalharness.compare.changes import (
+    first_run_gain,
+    lost_ground,
+    moved_metrics,
+    was_compared,
+)
 from evalharness.findings import count, shorten
 from evalharness.report.figures import main_metric, p_value
 from evalharness.results import (

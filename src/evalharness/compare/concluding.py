@@ -1,0 +1,47 @@
+"""Gives a measured result its figures and its verdict. It changes nothing in place."""
+
+from dataclasses import replace
+
+from evalharness.compare.changes import classify
+from evalharness.compare.gate import Extent, gate_suite
+from evalharness.compare.totals import with_totals
+from evalharness.findings import Finding
+from evalharness.results import Result, SuiteResult, worst
+
+
+def conclude(result: Result, *, merged: bool = False) -> Result:
+    """`merged` says that the result was put together from shards."""
+    suites = []
+    findings = list(result.findings)
+    for suite in result.suites:
+        extent: Extent = "merged" if merged else "whole"
+        if result.method.shard or len(suite.cases) != suite.size:
+            extent = "part"
+        decision = gate_suite(suite, extent)
+        concluded = replace(
+            with_totals(_with_changes(suite)),
+            verdict=decision.verdict,
+            reasons=[*decision.failures, *(gap.message for gap in decision.gaps)],
+            remarks=decision.remarks or None,
+        )
+        suites.append(concluded)
+        findings += [_naming(suite, finding) for finding in decision.findings]
+    verdicts = [suite.verdict for suite in suites if suite.gates]
+    verdict = worst(result.verdict, *verdicts)
+    return replace(result, verdict=verdict, findings=findings, suites=suites)
+
+
+def _with_changes(suite: SuiteResult) -> SuiteResult:
+    if suite.base is None:
+        return suite
+    cases = [replace(case, change=classify(case, suite.gate)) for case in suite.cases]
+    return replace(suite, cases=cases)
+
+
+def _naming(suite: SuiteResult, finding: Finding) -> Finding:
+    return replace(
+        finding,
+        severity=finding.severity if suite.gates else "warning",
+        message=f"`{suite.name}`: {finding.message}",
+        path=suite.file,
+    )

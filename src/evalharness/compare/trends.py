@@ -1,0 +1,132 @@
+"""Whether the noisy cases of a suite, taken together, lose more than chance explains.
+
+The repeats ask this whether to go on, and the gate asks it for the verdict.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+FIXED_REPEATS = 3  # for a shard, and where noisy gains may pay for a confirmed loss
+SLACK = 1e-9  # so that a drop of exactly `max_drop` is never failed by rounding
+
+_FAILING_Z = 2.85
+_MERGED_FAILING_Z = 2.5  # lower, since merged shards are looked at only once
+_CLEAR_Z = 2.0
+
+# These lines have a height for each repeat. The last one holds from then on.
+_PASSING_Z = (0.6, 1.1, 1.5, 1.9, 2.2, 2.5, 2.7, 2.9)
+# A loss that lies in one round alone was an outage. So z without the worst round must
+# reach the first of these lines to fail, and the second to be worth another repeat.
+_FAILING_TRIMMED_Z = (2.2, 2.0, 1.65)
+_PASSING_TRIMMED_Z = (-math.inf, 0.1, 0.6, 1.1, 1.4, 1.65)
+
+Ruling = Literal["pass", "fail", "repeat"]
+
+
+@dataclass(frozen=True)
+class Round:
+    """One run of the suite on both sides, less the cases whose move was confirmed."""
+
+    loss: float
+    squares: float  # the sum of each case's loss, squared
+
+    @classmethod
+    def of(cls, losses: Sequence[float]) -> "Round":
+        return cls(math.fsum(losses), math.fsum(loss**2 for loss in losses))
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Losses are sums over cases. A gain is a negative loss."""
+
+    # The confirmed net loss, less what the gate allows. Every round shares it.
+    excess: float
+    rounds: Sequence[Round]  # the first run, then each repeat
+
+    @property
+    def repeats(self) -> int:
+        return len(self.rounds) - 1
+
+    @property
+    def has_excess(self) -> bool:
+        return self.excess > SLACK
+
+    @property
+    def noisy_loss(self) -> float:
+        return _mean_loss(self.rounds)
+
+    @property
+    def z(self) -> float:
+        return _z(self.rounds, self.excess)
+
+    @property
+    def trimmed_z(self) -> float:
+        """Without the worst round."""
+        best_first = sorted(self.rounds, key=lambda each: each.loss)
+        return _z(best_first[:-1], self.excess)
+
+
+def rule_on(trend: Trend) -> Ruling:
+    """For a suite that is looked at after each repeat."""
+    if trend.has_excess:
+        return _rule_on_excess(trend)
+    if trend.repeats == 0:
+        return "repeat" if trend.z > SLACK else "pass"
+    if trend.z > _FAILING_Z and _is_spread_over_rounds(trend):
+        return "fail"
+    if trend.z <= _height(_PASSING_Z, trend.repeats):
+        return "pass"
+    if trend.trimmed_z < _height(_PASSING_TRIMMED_Z, trend.repeats):
+        return "pass"
+    return "repeat"
+
+
+def rule_on_merged(trend: Trend, *, cut_short: bool) -> Ruling:
+    """For shards, which made their repeats before anyone could see the whole."""
+    if trend.has_excess:
+        return _rule_on_excess(trend)
+    if trend.z > _MERGED_FAILING_Z and _is_spread_over_rounds(trend):
+        return "fail"
+    lacks_repeats = cut_short or trend.repeats < FIXED_REPEATS
+    if lacks_repeats and trend.z > SLACK:
+        return "repeat"
+    return "pass"
+
+
+def is_doubtful(trend: Trend) -> bool:
+    """Whether a trend that wanted more repeats is too near to failing to pass."""
+    return trend.has_excess or trend.z > _CLEAR_Z
+
+
+def _rule_on_excess(trend: Trend) -> Ruling:
+    """A confirmed loss fails, unless the noisy cases clearly gain at least as much."""
+    first, *repeats = trend.rounds
+    if first.loss >= 0:
+        return "fail"
+    if len(repeats) < FIXED_REPEATS:
+        return "repeat"
+    is_clear = _z(repeats) < -_CLEAR_Z
+    is_enough = -_mean_loss(repeats) >= trend.excess - SLACK
+    return "pass" if is_clear and is_enough else "fail"
+
+
+def _is_spread_over_rounds(trend: Trend) -> bool:
+    return trend.trimmed_z >= _height(_FAILING_TRIMMED_Z, trend.repeats)
+
+
+def _height(line: Sequence[float], repeats: int) -> float:
+    return line[min(repeats, len(line)) - 1]
+
+
+def _mean_loss(rounds: Sequence[Round]) -> float:
+    return math.fsum(each.loss for each in rounds) / len(rounds)
+
+
+def _z(rounds: Sequence[Round], balance: float = 0.0) -> float:
+    squares = math.fsum(each.squares for each in rounds)
+    if not squares:
+        return 0.0
+    loss = math.fsum(each.loss + balance for each in rounds)
+    return loss / math.sqrt(squares)
