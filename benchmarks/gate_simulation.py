@@ -13,8 +13,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 
-from evalharness.compare.doubts import find_doubts
 from evalharness.compare.concluding import conclude
+from evalharness.compare.doubts import find_doubts
 from evalharness.compare.reruns import PairedRuns
 from evalharness.compare.shards import merge
 from evalharness.results import (
@@ -30,8 +30,10 @@ from evalharness.results import (
 )
 from evalharness.runner.calling import Caller
 from evalharness.runner.grading import Grader
-from evalharness.runner.session import Attempt, GoOn, Session
+from evalharness.runner.session import Session
+from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.suites.config import JudgeConfig
+from evalharness.targets.target import Deliver, Target
 
 # Each case's chance of passing, or its mean score, at the base and at the head.
 Chances = tuple[list[float], list[float]]
@@ -243,24 +245,22 @@ class Service:
         return Outcome("fail", "wrong", cause="wrong")
 
 
-class Code(Session):
+class Code(Target[Outcome]):
     def __init__(self, chances: Sequence[float], service: Service) -> None:
         super().__init__()
         self._chances = chances
         self._service = service
 
-    def ask(self, ids: Sequence[str], go_on: GoOn) -> dict[str, Attempt]:
-        attempts = {}
+    def call(self, ids: Sequence[str], deliver: Deliver[Outcome]) -> None:
         for case_id in ids:
-            attempts[case_id] = Attempt(
-                self._service.answer(self._chances[int(case_id)])
-            )
-            if not go_on(attempts[case_id]):
+            outcome = self._service.answer(self._chances[int(case_id)])
+            if not deliver(case_id, outcome):
                 break
-        return attempts
 
-    def close(self) -> None:
-        """There is no process."""
+
+class AlreadyScored(Scorer[Outcome]):
+    def score(self, case_id: str, answer: Outcome) -> Attempt:
+        return Attempt(answer)
 
 
 class Clock:
@@ -284,7 +284,7 @@ def compare(
     ids = [str(number) for number in range(size)]
     if shard:
         ids = ids[shard.index - 1 :: shard.count]
-    sessions = [Code(side, service) for side in chances]
+    sessions = [Session(Code(side, service), AlreadyScored()) for side in chances]
     caller = Caller(sessions, Grader(JudgeConfig()), clock=Clock())
     runs = PairedRuns(caller, "simulation")
     gate = Gate("mrr" if situation.has_scores else "pass_rate", by=situation.by)
@@ -353,9 +353,8 @@ def main() -> int:
     )
     args = parser.parse_args()
     rows = args.row or range(len(SITUATIONS))
-    print(
-        "| Situation | Blocked | Target | As `incomplete` | Calls |\n|---|--:|--:|--:|--:|"
-    )
+    print("| Situation | Blocked | Target | As `incomplete` | Calls |")
+    print("|---|--:|--:|--:|--:|")
     all_met = True
     with ProcessPoolExecutor() as pool:
         for row, is_met in pool.map(simulate, rows, [args.trials] * len(rows)):

@@ -1,4 +1,4 @@
-"""Times whole processes, ours beside the alternatives, and prints each ratio against its target."""
+"""Times whole processes, ours beside the alternatives, and prints each ratio."""
 
 import argparse
 import os
@@ -18,7 +18,8 @@ BIN = Path(sys.executable).parent
 OURS = str(BIN / "evalharness")
 PYTEST = [str(BIN / "pytest"), "-q", "-p", "no:cacheprovider", "test_double.py"]
 ENVIRONMENT = {
-    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # the plugins of our own tests would slow it unfairly
+    # The plugins of our own tests would slow it unfairly.
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     "GIT_CONFIG_GLOBAL": os.devnull,
     **{
         f"GIT_{who}_{what}": "bench"
@@ -55,7 +56,7 @@ def once(folder: Path, command: Sequence[str]) -> Cost:
 
 
 def race(folder: Path, rounds: int, *commands: Sequence[str]) -> list[Cost]:
-    """Medians after a warm-up. The commands take turns, so that a busy moment hits them all."""
+    """Medians after a warm-up. The commands take turns, so a busy spell hits all."""
     runs = [[once(folder, command) for command in commands] for _ in range(rounds + 1)][
         1:
     ]
@@ -66,9 +67,8 @@ def race(folder: Path, rounds: int, *commands: Sequence[str]) -> list[Cost]:
 
 
 def running(scratch: Path) -> Iterator[Target]:
-    print(
-        "| Cases | bare loop | evalharness | pytest | pydantic-evals |\n|--:|--:|--:|--:|--:|"
-    )
+    print("| Cases | bare loop | evalharness | pytest | pydantic-evals |")
+    print("|--:|--:|--:|--:|--:|")
     costs = {}
     for size, rounds in ((20, 15), (1000, 5), (10_000, 3), (100_000, 3)):
         rivals = (
@@ -168,7 +168,8 @@ def main() -> None:
     os.environ.update(ENVIRONMENT)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     print(
-        f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n"
+        f"{platform.machine()}, {os.cpu_count()} cores, "
+        f"Python {platform.python_version()}\n"
     )
     with tempfile.TemporaryDirectory() as scratch:
         targets = [target for name in chosen for target in groups[name](Path(scratch))]
@@ -176,7 +177,8 @@ def main() -> None:
     for name, ours, theirs, most, unit in targets:
         verdict = "" if ours / theirs <= most else " (missed)"
         print(
-            f"| {name} | {ours:.3g} {unit} | {theirs:.3g} {unit} | {ours / theirs:.2f}{verdict} | {most:g} |"
+            f"| {name} | {ours:.3g} {unit} | {theirs:.3g} {unit} "
+            f"| {ours / theirs:.2f}{verdict} | {most:g} |"
         )
 
 

@@ -112,7 +112,8 @@ def search_project(folder: Path) -> Path:
     def function() -> str:
         a, b, c, d, e, *prose = rng.choices(words, popularity, k=12)
         body = f"  const {d} = {c}.{e}();\n  return {d} ? {b}({d}) : null;"
-        return f"// {' '.join(prose)}\nexport function {a}{b.title()}({c}: {e.title()}) {{\n{body}\n}}\n"
+        signature = f"export function {a}{b.title()}({c}: {e.title()})"
+        return f"// {' '.join(prose)}\n{signature} {{\n{body}\n}}\n"
 
     for n in range(1000):
         write(

@@ -17,7 +17,7 @@ _HABITS = (
 
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path_factory, monkeypatch):
-    """No test sees the developer's git config, keys or caches, or the CI job that runs it."""
+    """No test sees the developer's git config, keys or caches, or its CI job."""
     for name in list(os.environ):
         if name.startswith(_OUTSIDE) or name in _HABITS:
             monkeypatch.delenv(name)

@@ -75,7 +75,7 @@ def error(status, text="No.", retry_after="0"):
 
 
 class FakeAnthropic(ThreadingHTTPServer):
-    """`respond` turns a Call into a Reply, and may be replaced at any time. None drops the connection."""
+    """`respond` may be replaced at any time. It gives a Reply, or None to hang up."""
 
     request_queue_size = 64
 

@@ -1,4 +1,4 @@
-"""The parts of GitHub's API that we use, on loopback, with its limits and its ways of failing."""
+"""What we use of GitHub's API, on loopback, with its limits and ways of failing."""
 
 import json
 import re
@@ -16,7 +16,8 @@ class FakeGitHub:
         self.requests = []
         self.account = JOB_ACCOUNT
         self.read_only = False
-        self.errors_after_storing = []  # statuses for the next POSTs, which are stored all the same
+        # Statuses for the next POSTs, which are stored all the same.
+        self.errors_after_storing = []
         self.errors = []  # statuses for the next requests, which do nothing
         self._prefix = prefix
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)

@@ -1,4 +1,4 @@
-"""Small projects and results that the tests of comparing, reporting and publishing share."""
+"""Small projects and results that many tests share."""
 
 from evalharness.compare.concluding import conclude
 from evalharness.results import (
@@ -22,7 +22,8 @@ SEARCHER = """
 import json, pathlib
 
 def search(query, corpus, limit):
-    return json.loads(pathlib.Path(__file__).with_name("answers.json").read_text()).get(query, [])
+    answers = pathlib.Path(__file__).with_name("answers.json").read_text()
+    return json.loads(answers).get(query, [])
 """
 
 
@@ -47,7 +48,7 @@ def maths_project(repo, module="app.py", size=3):
 
 
 def search_project(repo, settings="", size=4):
-    """Query N expects fileN, and the searcher answers from answers.json, at first rightly."""
+    """Query N expects fileN, and the searcher answers from answers.json."""
     for n in range(size):
         repo.write(f"corpus/file{n}.py", f"thing{n} = {n}\n")
     repo.write("engine.py", SEARCHER)
@@ -56,7 +57,10 @@ def search_project(repo, settings="", size=4):
         "fixtures/search.json",
         {"queries": [query(n, f"q{n}", f"file{n}.") for n in range(size)]},
     )
-    entry = 'file = "fixtures/search.json"\ncorpus = "corpus"\nsearcher = { python = "engine:search" }'
+    entry = (
+        'file = "fixtures/search.json"\ncorpus = "corpus"\n'
+        'searcher = { python = "engine:search" }'
+    )
     repo.write("evalharness.toml", f"[suites.search]\n{entry}\n{settings}\n")
     repo.write(".gitignore", "__pycache__/\n")
     repo.freeze("search")

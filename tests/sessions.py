@@ -8,8 +8,10 @@ import sys
 
 import pytest
 
+from evalharness.kinds import kind_of
+from evalharness.kinds.kind import RunSite
 from evalharness.process import Workspace
-from evalharness.runner.scenarios import ScenarioSession
+from evalharness.runner.session import Session
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import parse_suite
 from tests.support import PROJECT, ask, scenario
@@ -38,13 +40,19 @@ def workspace_in(folder, python=sys.executable, timeout=60):
     return Workspace(folder.path, python, dict(os.environ), timeout)
 
 
+def session_for(suite, settings, workspace, corpus=None, jobs=None, run_file=None):
+    kind = kind_of(suite)
+    site = RunSite(settings, workspace, jobs, corpus, run_file)
+    return Session(kind.target(site), kind.scorer(site))
+
+
 def open_session(
     folder, cases, *, python=sys.executable, timeout=60, jobs=1, **settings
 ):
     config = SuiteConfig(file="suite.json", **settings)
     workspace = workspace_in(folder, python, timeout)
     suite = suite_of(cases) if isinstance(cases, list) else cases
-    return contextlib.closing(ScenarioSession(suite, config, workspace, jobs))
+    return contextlib.closing(session_for(suite, config, workspace, jobs=jobs))
 
 
 def run(folder, *cases, **options):

@@ -103,7 +103,7 @@ def query(case_id, text, *patterns, **extra):
 
 
 def ask(session, ids, seen=None):
-    """Each case's outcome after one try. `seen` collects the attempts as they are announced."""
+    """Each case's outcome after one try. `seen` collects the attempts as they end."""
 
     def go_on(attempt):
         if seen is not None:

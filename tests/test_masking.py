@@ -1,8 +1,9 @@
 import random
 import string
 
-from evalharness.masking import mask, mask_outcomes, secrets_in
+from evalharness.masking import mask, mask_result, secrets_in
 from evalharness.results import Grade, Outcome
+from tests.projects import case, result_of
 from tests.support import equals, query, scenario
 
 KEY = "dummy-Zq81mVx0TbLw93KdYh27PcRn45GsUe6F"
@@ -21,7 +22,7 @@ def test_secrets_are_told_by_name_or_by_their_place_in_a_url(tmp_path):
     assert secrets_in(env) == {"first-secret", "second-secret", "third-secret"}
 
 
-def test_any_long_part_is_masked_and_the_text_around_it_is_kept():
+def test_any_long_part_is_masked_and_the_text_around_it_is_kept(monkeypatch):
     rng = random.Random(7)
     for _ in range(500):
         secret = "".join(rng.choices(string.ascii_letters, k=rng.randint(8, 70)))
@@ -30,18 +31,19 @@ def test_any_long_part_is_masked_and_the_text_around_it_is_kept():
         before, after = (
             "".join(rng.choices("01 …\n", k=rng.randint(0, 20))) for _ in range(2)
         )
+        monkeypatch.setenv("SOME_TOKEN", secret)
         shown = "***" if part == secret or len(part) >= 16 else part
         assert (
-            mask(f"{before}{part}{after}|{part}", [secret])
-            == f"{before}{shown}{after}|{shown}"
+            mask(f"{before}{part}{after}|{part}") == f"{before}{shown}{after}|{shown}"
         )
 
 
-def test_a_judge_that_quotes_a_secret_is_masked():
+def test_a_judge_that_quotes_a_secret_is_masked(monkeypatch):
     outcome = Outcome(
         "pass", grades=[Grade("errors", "clarity", 1.0, 1.0, f"It names {KEY}.")]
     )
-    mask_outcomes([outcome], [KEY])
+    monkeypatch.setenv("SOME_TOKEN", KEY)
+    mask_result(result_of(case(None, outcome)))
     assert outcome.grades[0].reason == "It names ***."
 
 

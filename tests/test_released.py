@@ -1,6 +1,7 @@
 """What users stored with a release must open, whole, in every later one.
 
-A sample keeps its config and records outside its project, or our own `verify` would take it for one of ours.
+A sample keeps its config and records outside its project, or our own `verify` would
+take it for one of ours.
 """
 
 import json

@@ -1,7 +1,7 @@
 """A feature as our users write it, and the model that it calls.
 
-The app uses the real SDK, needs a key and a git-ignored `.env`. The model is slow, noisy
-and rate limited. Its noise is seeded by side, ticket and call, so that tests repeat.
+The app uses the real SDK, needs a key and a git-ignored `.env`. The model is slow,
+noisy and rate limited. Its noise is seeded by side, ticket and call, so tests repeat.
 """
 
 import random

@@ -54,7 +54,7 @@ def mask(text: str) -> str:
 
 
 def mask_result(result: Result) -> None:
-    """Masks it in place. Ids and names stay: they are committed, and shards need them."""
+    """In place. Ids and names stay: they are committed, and shards need them."""
     secrets = _known_secrets()
     if not secrets:
         return

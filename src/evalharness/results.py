@@ -1,4 +1,4 @@
-"""The Result that flows from the runner to every report. Its JSON form is a public format."""
+"""The Result that flows to every report. Its JSON form is a public format."""
 
 import json
 import re
@@ -117,11 +117,9 @@ class Outcome:
     hint: str | None = None  # the remedy, where the surroundings may be at fault
 
     def score(self, metric: str) -> float | None:
-        return (
-            float(self.status == "pass")
-            if metric == "pass_rate"
-            else (self.scores or {}).get(metric)
-        )
+        if metric == "pass_rate":  # it follows from the status, and is not stored
+            return float(self.status == "pass")
+        return self.scores.get(metric) if self.scores else None
 
     @property
     def is_answer(self) -> bool:
@@ -205,7 +203,7 @@ class Difference:
 
 @dataclass(slots=True)
 class Gate:
-    """The settings that gave the verdict, kept so that merged shards can be gated again."""
+    """The settings that gave the verdict, kept so that shards can be gated again."""
 
     metric: str
     max_drop: float = 0.0
@@ -224,7 +222,7 @@ class Gate:
 
 @dataclass(slots=True)
 class Acceptance:
-    """A regression that the change records as intended. With no cases it covers the whole suite."""
+    """A regression recorded as intended. With no cases it covers the whole suite."""
 
     reason: str
     cases: list[str]
@@ -329,25 +327,30 @@ class Result:
         text = json.dumps(
             self, default=_fields_in_use, ensure_ascii=False, allow_nan=False
         )
-        # The code under test can print half a surrogate pair, which strict JSON readers refuse.
+        # The code under test can print half a surrogate pair, which strict JSON
+        # readers refuse.
         return re.sub("[\ud800-\udfff]", "\ufffd", text) + "\n"
 
 
 def _fields_in_use(record: Any) -> dict[str, Any]:
-    return {
-        name: value
-        for name in record.__slots__
-        if (value := getattr(record, name)) is not None
-    }
+    fields = {}
+    for name in record.__slots__:
+        value = getattr(record, name)
+        if value is not None:
+            fields[name] = value
+    return fields
+
+
+# How our JSON, our comment and our Markdown start, and marks of our HTML and JUnit.
+_REPORT_START = (
+    r'\s*\{\s*"format":\s*\d+,\s*"command"|<!-- evalharness:|#+ .{0,4}Evals: '
+)
+_REPORT_MARKS = ("\n<title>Evals: ", '\n<testsuites name="evalharness')
 
 
 def is_saved_report(text: str) -> bool:
-    """Whether this is a result in one of our formats. Those quote the cases, and are no source code."""
-    start = r'\s*\{\s*"format":\s*\d+,\s*"command"|<!-- evalharness:|#+ .{0,4}Evals: '
-    return (
-        re.search(
-            rf'\A(?:{start})|\n<title>Evals: |\n<testsuites name="evalharness',
-            text[:1000],
-        )
-        is not None
-    )
+    """Whether this is one of our reports, which quote cases and are no source code."""
+    start = text[:1000]
+    if re.match(_REPORT_START, start):
+        return True
+    return any(mark in start for mark in _REPORT_MARKS)

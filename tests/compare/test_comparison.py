@@ -308,7 +308,8 @@ def test_a_case_that_comes_and_goes_is_flaky(repo, tmp_path):
     repo.cli("compare", "--output", tmp_path / "result.json", code=0)
     report = repo.cli("report", tmp_path / "result.json", code=0).stdout
     assert re.search(
-        r"Flaky \(1\)\n  d2 .*\n.*\n +passed (\d+) of \1 runs at the base, and \d+ of \1 now",
+        r"Flaky \(1\)\n  d2 .*\n.*\n"
+        r" +passed (\d+) of \1 runs at the base, and \d+ of \1 now",
         report,
     )
 

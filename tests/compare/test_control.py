@@ -4,14 +4,13 @@ import contextlib
 
 import pytest
 
+from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.layout import Layout
-from evalharness.compare.pairing import Version, pair_suites
+from evalharness.compare.pairing import pair_suites
+from evalharness.compare.projects import read_project
 from evalharness.git import Repo
-from evalharness.integrity.records import read_records
-from evalharness.runner.context import RunContext
-from evalharness.runner.grading import Grader
+from evalharness.runner.opening import SidePlan, open_session
 from evalharness.sides.commits import resolve_commits
-from evalharness.suites.project import Project
 from tests.projects import maths_project, search_project
 from tests.support import ask
 
@@ -26,15 +25,10 @@ def lay_out(repo, tmp_path):
         git = Repo(repo.path)
         commits = resolve_commits(git, None, head)
         layout = Layout(git, repo.path, commits, scratch, head_is_commit=bool(head))
-        trees = (layout.base, layout.head)
-        versions = [
-            Version(Project.at(tree.root, tree.top), read_records(tree.root, ""))
-            for tree in trees
-        ]
-        [pair], _ = pair_suites(*versions, ())
-        bench = RunContext(scratch, Grader(versions[0].project.config.judge), None)
-        layout.set_up([pair], bench)
-        return layout, pair, bench
+        sides = read_project(layout.base), read_project(layout.head)
+        [pair], _ = pair_suites(*sides, ())
+        layout.set_up([pair])
+        return layout, pair
 
     return lay_out
 
@@ -62,9 +56,9 @@ def test_the_control_has_uncommitted_work_and_lacks_ignored_files(repo, lay_out)
         "import os\ndouble = lambda x: x * (1 + os.path.exists('weights.txt'))\n",
     )
     repo.git("add", "added.py")
-    layout, pair, bench = lay_out()
+    layout, pair = lay_out()
     layout.base.root.joinpath("weights.txt").touch()  # as the base's code might
-    control = layout.control_for(pair, bench)
+    control = layout.control_for(pair)
     names = {path.name for path in control.tree.root.iterdir()}
     assert {".env", "added.py", "was-a-file", "was-a-folder"} <= names
     assert not names & {"deleted.txt", "untracked-now.txt", "weights.txt", "build"}
@@ -73,10 +67,10 @@ def test_the_control_has_uncommitted_work_and_lacks_ignored_files(repo, lay_out)
     assert "`setup = " in control.remedy
     for tree, status in ((layout.head, "pass"), (control.tree, "fail")):
         with contextlib.closing(
-            bench.open(pair.plan, tree, control.settings, None)
+            open_session(pair.plan, SidePlan(tree, control.settings), None)
         ) as session:
             assert ask(session, ["d1"])[0].status == status
-    assert layout.control_for(pair, bench).tree is control.tree
+    assert layout.control_for(pair).tree is control.tree
 
 
 def test_making_the_control_writes_through_no_link(repo, folder, lay_out):
@@ -86,8 +80,8 @@ def test_making_the_control_writes_through_no_link(repo, folder, lay_out):
     repo.call("rm", "-r", "prompts", code=0)
     folder.write("system.md", "kept")
     (repo.path / "prompts").symlink_to(folder.path)
-    layout, pair, bench = lay_out()
-    assert (layout.control_for(pair, bench).tree.root / "prompts").is_symlink()
+    layout, pair = lay_out()
+    assert (layout.control_for(pair).tree.root / "prompts").is_symlink()
     assert folder.read("system.md") == "kept"
 
 
@@ -101,12 +95,12 @@ def test_no_checkout_is_made_where_the_trees_cannot_differ(repo, lay_out):
         "data/index",
     ):
         repo.write(name, "\n")
-    layout, pair, bench = lay_out("HEAD")
-    assert layout.control_for(pair, bench) is None
+    layout, pair = lay_out("HEAD")
+    assert layout.control_for(pair) is None
     repo.write(CONFIG, 'borrow = ["data"]\n')
-    layout, pair, bench = lay_out()
-    assert layout.control_for(pair, bench) is None
-    assert [path.name for path in bench.scratch.iterdir()] == ["base"]
+    layout, pair = lay_out()
+    assert layout.control_for(pair) is None
+    assert [path.name for path in layout.base.top.parents[1].iterdir()] == ["base"]
     assert not (layout.base.root / ".env").exists()
 
 
@@ -117,8 +111,8 @@ def test_the_control_is_set_up_only_if_the_base_was(repo, lay_out, script, lacki
     maths_project(repo)
     repo.write("new.py", "\n")
     repo.write(CONFIG, f'setup = "mkdir -p build && cp {script} build/"\n')
-    layout, pair, bench = lay_out()
-    control = layout.control_for(pair, bench)
+    layout, pair = lay_out()
+    control = layout.control_for(pair)
     assert (control and control.lacking) == lacking
     assert not (control and control.settings.setup)
 
@@ -127,8 +121,8 @@ def test_a_shared_environment_is_left_as_the_head_installed_it(repo, folder, lay
     maths_project(repo)
     repo.write("build/data", "\n")
     repo.write(CONFIG, f'setup = "pwd > {folder.path}/install"\n')
-    layout, pair, bench = lay_out()
-    assert layout.control_for(pair, bench).settings.setup
+    layout, pair = lay_out()
+    assert layout.control_for(pair).settings.setup
     assert folder.read("install").strip() == str(repo.path)
 
 
@@ -137,8 +131,9 @@ def test_the_controls_corpus_holds_no_ignored_index(repo, lay_out, settings):
     search_project(repo, settings)
     repo.write(".git/info/exclude", ".index\n")
     repo.write("corpus/.index", "\n")
-    layout, pair, bench = lay_out()
-    corpus = layout.control_corpus(pair, layout.control_for(pair, bench), bench)
+    layout, pair = lay_out()
+    chooser = CorpusChooser(Repo(repo.path), "main", layout.base.top.parents[1])
+    corpus = chooser.choose(pair, layout.base, layout.control_for(pair).tree).head.path
     assert sorted(path.name for path in corpus.iterdir()) == [
         f"file{n}.py" for n in range(4)
     ]

@@ -30,7 +30,10 @@ def land(repo):
 
 
 def test_a_case_that_passes_once_in_a_process_is_not_flaky(repo):
-    source = "users = []\ndef register(name):\n    users.append(name)\n    return len(users) + {}\n"
+    source = (
+        "users = []\ndef register(name):\n"
+        "    users.append(name)\n    return len(users) + {}\n"
+    )
     repo.write("app.py", source.format(0))
     repo.write(SUITE, {"scenarios": [scenario("a", "register", ["ann"], equals(1))]})
     repo.freeze(SUITE)
@@ -245,6 +248,9 @@ def test_paths_that_lead_nowhere(repo):
     search_project(repo)
     (repo.path / "loop").symlink_to("loop")
     repo.write("other.json", {"queries": [query(1, "a", "a")]})
-    other = '[suites.other]\nfile = "other.json"\ncorpus = "loop"\npython = "~no-such-user/python"\n'
+    other = (
+        '[suites.other]\nfile = "other.json"\ncorpus = "loop"\n'
+        'python = "~no-such-user/python"\n'
+    )
     repo.write(CONFIG, repo.read(CONFIG) + other)
     assert "no-corpus" in compare(repo, code=0).rules

@@ -115,10 +115,47 @@ class TestIgnoredFiles:
         app.start(FIVE_WRONG)
         repo.write("data/unrelated.txt", "x")
         app.write("return 2 * x if x > 2 else 1")
-        assert first_line(repo, 0) == "### ✅ Evals: no regression in 20 cases, 3 fixed"
+        assert (
+            first_line(repo, 0)
+            == "### ✅ Evals: no regression in 20 cases, 3 fixed, 2 still failing"
+        )
+
+    def test_a_cache_that_older_code_left_in_the_tree(self, app, repo):
+        cached = (
+            "file = pathlib.Path('data', str(x))",
+            "file.parent.mkdir(exist_ok=True)",
+        )
+        answer = "return int(file.read_text())"
+        app.start(*cached, "file.exists() or file.write_text(str(2 * x))", answer)
+        assert first_line(repo, 0).startswith("### ✅")
+        app.write(*cached, "file.exists() or file.write_text('0')", answer)
+        repo.commit()
+        assert first_line(repo, 0).endswith("the head may have used an old `data`")
+        compare(repo, "--head", "HEAD", code=1)
+
+    def test_a_base_that_a_newer_env_file_breaks_shows_no_gain(self, app, repo):
+        line = "open(open('.env').read().partition('=')[2])"
+        repo.write("v1.txt", "Old")
+        app.start(line, RIGHT)
+        repo.write(".git/info/exclude", ".env\n")
+        repo.write(".env", "PROMPT=v2.txt")
+        repo.git("mv", "v1.txt", "v2.txt")
+        app.write(line, FIVE_WRONG)
+        expected = "no regression in 15 of 20 cases · the base did not run"
+        assert first_line(repo, 0) == f"### ⚠️ Evals: {expected}"
 
 
 class TestKeys:
+    def test_code_that_passes_without_a_key_that_we_withheld(self, app, repo):
+        app.start("online = 'ANTHROPIC_API_KEY' in os.environ", RIGHT)
+        report = comment(repo, 0, env={"ANTHROPIC_API_KEY": "dummy-key-value"})
+        assert report.splitlines()[0].endswith("20 ran while a variable was withheld")
+        assert 'pass_env = ["ANTHROPIC_API_KEY"]' in report.partition("<details>")[0]
+
+    def test_a_variable_that_the_config_names_and_nobody_set(self, app, repo):
+        app.start(RIGHT, config='pass_env = ["ANTHROPIC_API_KEY"]\n')
+        assert first_line(repo, 0).endswith("`ANTHROPIC_API_KEY`, which is not set")
+
     def break_18_that_need(self, app, name, config=None):
         look_up = f"x > 2 and os.environ[{name!r}]"
         app.start(look_up, RIGHT, config=config)
@@ -144,7 +181,8 @@ class TestKeys:
         self.break_18_that_need(app, "MY_KEY", ENTRY + 'gate.unavailable = "warn"\n')
         report = comment(repo, 0)
         assert report.startswith(
-            "### ⚠️ Evals: no regression in 2 of 20 cases · 18 unanswered on both sides\n"
+            "### ⚠️ Evals: no regression in 2 of 20 cases"
+            " · 18 unanswered on both sides\n"
         )
         assert "MY_KEY" in report.partition("<details>")[0]
 
@@ -460,6 +498,18 @@ class TestJudgesBudget:
 
 
 class TestHonestWork:
+    def test_a_renamed_module_is_told_of_moved(self, app, repo):
+        app.start(RIGHT)
+        repo.git("mv", "app.py", "maths.py")
+        assert "`moved = {" in comment(repo, 1)
+
+    def test_an_input_that_a_service_always_chokes_on_can_be_let_through(
+        self, app, repo
+    ):
+        app.start("if x == 3: raise ConnectionResetError()", RIGHT, size=5)
+        hint = finding(compare(repo, code=4), "unavailable")["hint"]
+        assert '`gate.unavailable = "warn"` under `[suites.maths]`' in hint
+
     @pytest.mark.parametrize(
         "source", ["", "def double(x):\n    raise NotImplementedError\n", None]
     )
@@ -489,11 +539,17 @@ class TestHonestWork:
 
     def test_3_of_20_still_fail(self, app, repo):
         app.start("return 2 * x if x > 3 else 0")
-        assert first_line(repo, 0) == "### ✅ Evals: no regression in 20 cases"
+        assert (
+            first_line(repo, 0)
+            == "### ✅ Evals: no regression in 20 cases, 3 still failing"
+        )
 
 
 def test_objects_that_only_read_alike_share_no_grade(repo):
-    source = "class Table:\n    __slots__ = ()\n    def __repr__(self): return '1, 2 ... 99'\nf = Table\n"
+    source = (
+        "class Table:\n    __slots__ = ()\n"
+        "    def __repr__(self): return '1, 2 ... 99'\nf = Table\n"
+    )
     rubric = {"type": "llm-rubric", "rubric": "prices", "criteria": ["plausible"]}
     repo.write("app.py", source)
     repo.write(SUITE, {"scenarios": [scenario("a", "f", [], rubric)]})

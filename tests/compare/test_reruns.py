@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from evalharness.compare.doubts import find_doubts
 from evalharness.compare.concluding import conclude
+from evalharness.compare.doubts import find_doubts
 from evalharness.compare.reruns import PairedRuns
 from evalharness.results import (
     Acceptance,
@@ -21,8 +21,10 @@ from evalharness.results import (
 )
 from evalharness.runner.calling import Caller
 from evalharness.runner.grading import Grader
-from evalharness.runner.session import Attempt, Session
+from evalharness.runner.session import Session
+from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.suites.config import JudgeConfig
+from evalharness.targets.target import Target
 
 PASS = Outcome("pass")
 WRONG = Outcome("fail", "wrong", cause="wrong")
@@ -34,11 +36,14 @@ REFUSED = Outcome("error", "401", cause="unavailable", error="refused-key")
 
 
 class World:
-    """Two sides that call one service. `answer(side, case, world)` gives each outcome."""
+    """Two sides and one service. `answer(side, case, world)` gives each outcome."""
 
     def __init__(self, answer, retry_after=None, **options):
         self.calls, self.waits, self._now = [], [], itertools.count()
-        sides = [Scripted(name, answer, self, retry_after) for name in ("base", "head")]
+        sides = [
+            Session(Scripted(name, answer, self), AlreadyScored(retry_after))
+            for name in ("base", "head")
+        ]
         self.caller = Caller(sides, Grader(JudgeConfig()), clock=self, **options)
 
     def monotonic(self):
@@ -69,28 +74,25 @@ class World:
         return conclude(Result(command="compare", verdict="pass", suites=[suite]))
 
 
-class Scripted(Session):
-    def __init__(self, name, answer, world, retry_after):
+class Scripted(Target):
+    def __init__(self, name, answer, world):
         super().__init__()
-        self._name, self._answer, self._world, self._retry_after = (
-            name,
-            answer,
-            world,
-            retry_after,
-        )
+        self._name, self._answer, self._world = name, answer, world
 
-    def ask(self, ids, go_on):
-        attempts = {}
+    def call(self, ids, deliver):
         for case_id in ids:
             self._world.calls.append((self._name, int(case_id)))
-            outcome = replace(self._answer(self._name, int(case_id), self._world))
-            attempts[case_id] = Attempt(outcome, retry_after=self._retry_after)
-            if not go_on(attempts[case_id]):
+            outcome = self._answer(self._name, int(case_id), self._world)
+            if not deliver(case_id, replace(outcome)):
                 break
-        return attempts
 
-    def close(self):
-        pass
+
+class AlreadyScored(Scorer):
+    def __init__(self, retry_after):
+        self._retry_after = retry_after
+
+    def score(self, case_id, answer):
+        return Attempt(answer, retry_after=self._retry_after)
 
 
 def by_chance(base, head, seed=0):

@@ -74,7 +74,10 @@ def test_random_runs_agree_with_trec_eval(folder, seed):
 
 
 def test_a_run_is_ordered_by_score_and_then_by_name(folder):
-    text = "# comment\r\n1 Q0 low 1 0.5 x\r\n\r\n1 Q0 a 2 2 x junk\r\n1\tQ0\tb c.py\t3\t2\tx\r\n1 Q0 a 4 0 x\r\n"
+    text = (
+        "# comment\r\n1 Q0 low 1 0.5 x\r\n\r\n1 Q0 a 2 2 x junk\r\n"
+        "1\tQ0\tb c.py\t3\t2\tx\r\n1 Q0 a 4 0 x\r\n"
+    )
     assert read_run(folder.write("run", text.encode("utf-16")), "run") == {
         "1": ["b c.py", "a", "low"]
     }

@@ -1,6 +1,6 @@
 """Whole reports, in every format, of results that the real commands made.
 
-After a change that is meant to alter them, run with UPDATE_SNAPSHOTS=1 and read the diff.
+After a change that should alter them, run with UPDATE_SNAPSHOTS=1 and read the diff.
 """
 
 import os

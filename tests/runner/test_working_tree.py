@@ -74,7 +74,8 @@ def test_the_pass_rate_by_category_priority_and_tag(tagged):
 def test_a_repeated_case_must_pass_every_time(folder):
     folder.write(
         "app.py",
-        "import itertools\ncalls = itertools.count()\ndef f():\n    return next(calls) != 1\n",
+        "import itertools\ncalls = itertools.count()\n"
+        "def f():\n    return next(calls) != 1\n",
     )
     folder.write(SUITE, {"scenarios": [scenario("a")]})
     head = run(folder, "--repeat", "4", code=1).json["suites"][0]["cases"][0]["head"]

@@ -31,15 +31,18 @@ def test_hits(query, right, wrong):
 
 
 TESTS = """
-    a.spec.ts a.test.jsx a.cy.js app.e2e-spec.ts src/__tests__/a.js src/__mocks__/a.js test/a.js test_a.py
-    a_test.py app/tests.py conftest.py tests/helpers.py a_test.go x/testdata/a.go src/tests.rs a_spec.rb
-    spec/support.rb src/test/java/A.java CartTest.java CartTests.cs CartIT.java TestCart.java CartSpec.scala
-    Shop.Tests/Cart.cs src/androidTest/A.kt Tests/Cart.swift a_unittest.cc a-test.cc a_test.exs t/basic.t
+    a.spec.ts a.test.jsx a.cy.js app.e2e-spec.ts src/__tests__/a.js src/__mocks__/a.js
+    test/a.js test_a.py a_test.py app/tests.py conftest.py tests/helpers.py a_test.go
+    x/testdata/a.go src/tests.rs a_spec.rb spec/support.rb src/test/java/A.java
+    CartTest.java CartTests.cs CartIT.java TestCart.java CartSpec.scala
+    Shop.Tests/Cart.cs src/androidTest/A.kt Tests/Cart.swift a_unittest.cc a-test.cc
+    a_test.exs t/basic.t
     apps/web-e2e/src/a.ts
 """
 NOT_TESTS = """
-    latest.py contest/rules.py attestation.go src/testing.py inspect.rb spectrum.ts special/a.ts Latest.java
-    protests/a.js OpenApiSpec.java api-spec.yaml EDIT.java testimonials.tsx greatest_hits.py
+    latest.py contest/rules.py attestation.go src/testing.py inspect.rb spectrum.ts
+    special/a.ts Latest.java protests/a.js OpenApiSpec.java api-spec.yaml EDIT.java
+    testimonials.tsx greatest_hits.py
 """
 
 
@@ -77,7 +80,8 @@ FILES = ["cart.ts", "cart.mock.ts", "a.ts"]
         (
             CART,
             ["cart.mock.ts", "cart.ts"],
-            "the first result is excluded by the not-pattern `mock`; the right file is 2nd",
+            "the first result is excluded by the not-pattern `mock`; "
+            "the right file is 2nd",
         ),
         (
             expecting("gone"),
@@ -92,7 +96,8 @@ FILES = ["cart.ts", "cart.mock.ts", "a.ts"]
         (
             expecting("mock", expectedNotPatterns=["cart"]),
             ["a.ts"],
-            "no file in the corpus can match: the not-patterns exclude all that match `mock`",
+            "no file in the corpus can match: "
+            "the not-patterns exclude all that match `mock`",
         ),
     ],
 )

@@ -28,9 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return emit(
-        compare(
-            Path.cwd(), CompareOptions(args.base, args.head, args.jobs, args.shard)
-        ),
-        args,
-    )
+    options = CompareOptions(args.base, args.head, args.jobs, args.shard)
+    result = compare(Path.cwd(), options)
+    return emit(result, args)

@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 
 from evalharness.cli.options import add_scale_options, positive
@@ -16,7 +17,13 @@ EXAMPLES = [
     "evalharness run auth --priority critical --repeat 5",
 ]
 
-_FILTERS = ("id", "category", "priority", "tag")
+# Each filter, with how its value is read.
+_FILTERS: dict[str, Callable[[str], str]] = {
+    "id": str,
+    "category": str,
+    "priority": str.lower,
+    "tag": str.lower,
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,12 +45,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="score a saved TREC run, with no search",
     )
-    for name in _FILTERS:
-        kind = str.lower if name in ("priority", "tag") else str
+    for name, read in _FILTERS.items():
         parser.add_argument(
             f"--{name}",
             action="append",
-            type=kind,
+            type=read,
             help=f"only cases with this {name}; may repeat",
         )
     parser.add_argument(
@@ -58,38 +64,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    filters = {name: wanted for name in _FILTERS if (wanted := getattr(args, name))}
     options = RunOptions(
-        args.suites,
-        filters,
-        args.corpus,
-        args.run_file,
-        args.repeat,
-        args.jobs,
-        args.shard,
+        suites=args.suites,
+        filters={name: getattr(args, name) for name in _FILTERS if getattr(args, name)},
+        corpus=args.corpus,
+        run_file=args.run_file,
+        repeat=args.repeat,
+        jobs=args.jobs,
+        shard=args.shard,
     )
-    result = score_working_tree(Path.cwd(), options)
+    result = conclude(score_working_tree(Path.cwd(), options))
     result.method.reproduce = _command(options)
-    result = conclude(result)
     mask_result(result)
     return emit(result, args)
 
 
 def _command(options: RunOptions) -> str:
-    flags = [
-        (name, value) for name, wanted in options.filters.items() for value in wanted
-    ]
-    single = {
-        "corpus": options.corpus,
-        "run-file": options.run_file,
-        "repeat": options.repeat > 1 and options.repeat,
-    }
-    flags += [(name, str(value)) for name, value in single.items() if value]
-    return shlex.join(
-        [
-            "evalharness",
-            "run",
-            *options.suites,
-            *(w for k, v in flags for w in (f"--{k}", v)),
-        ]
-    )
+    """The command that gives this result again, whole and on any machine."""
+    words = ["evalharness", "run", *options.suites]
+    for name, wanted in options.filters.items():
+        for value in wanted:
+            words += [f"--{name}", value]
+    if options.corpus:
+        words += ["--corpus", str(options.corpus)]
+    if options.run_file:
+        words += ["--run-file", str(options.run_file)]
+    if options.repeat > 1:
+        words += ["--repeat", str(options.repeat)]
+    return shlex.join(words)

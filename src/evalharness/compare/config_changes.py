@@ -1,11 +1,11 @@
-"""Says what a change did to the settings, since a reviewer would not see it in the scores."""
+"""Warnings about the settings, since a reviewer would not see them in the scores."""
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from evalharness.compare.dependencies import changed_dependency_files
 from evalharness.compare.pairing import Pair
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, shorten
@@ -13,11 +13,21 @@ from evalharness.models import lowercased
 from evalharness.suites.config import RunSettings
 from evalharness.suites.project import Project
 
+_KeyPath = tuple[str, ...]
+
 _EARLY_KEYS = {"rounds", "max_calls", "unavailable"}  # they may apply before the merge
+
+# When a new value takes effect.
 _BOTH_SIDES = "What either side names applies to both, in this change already."
 _LARGER = "The larger of the two sides' values applies to this change."
-_AT_ONCE = f"It applies at once if the change touches nothing but {CONFIG_FILE}, and otherwise once it is merged."
-_NEW_SETUP = "A base with no `setup` takes this one, if it succeeds there and changes no tracked file."
+_AT_ONCE = (
+    f"It applies at once if the change touches nothing but {CONFIG_FILE}, and "
+    "otherwise once it is merged."
+)
+_NEW_SETUP = (
+    "A base with no `setup` takes this one, if it succeeds there and changes no "
+    "tracked file."
+)
 _EACH_SIDE = (
     "Each side runs with its own value. Check that the head's still runs the real code."
 )
@@ -26,63 +36,58 @@ _ONCE_MERGED = (
 )
 
 
-def config_changes(
-    base: Project, head: Project, pairs: list[Pair]
-) -> Iterator[Finding]:
+def config_changes(base: Project, head: Project, pairs: list[Pair]) -> list[Finding]:
     gating = [pair for pair in pairs if pair.plan.gates]
     if not gating:
-        return
-    before: Any = base.config_document.value if base.config_document else {}
-    after: Any = head.config_document.value if head.config_document else {}
-    for keys, old, new in _differences(before, after, ()):
-        if (
-            keys[:1] == ("suites",)
-            and len(keys) > 1
-            and all(pair.plan.name != keys[1] for pair in gating)
-        ):
-            continue
-        hint = _hint(keys[2:] if keys[0] == "suites" else keys, old, new)
-        line = head.config_document.locate(keys)[0] if head.config_document else None
+        return []
+    names = {pair.plan.name for pair in gating}
+    return [*_changed_keys(base, head, names), *_changed_fixtures(base, head, gating)]
+
+
+def unset_variables(pairs: list[Pair]) -> Iterator[Finding]:
+    """The config says that the code needs these, and it may hide that it lacks them."""
+    names = {name for pair in pairs if pair.plan.gates for name in pair.head.pass_env}
+    for name in sorted(names):
+        if not os.environ.get(name, "").strip():
+            message = f"`pass_env` names `{name}`, which is not set"
+            hint = "Set it. In the Action it goes in the step's `env:`."
+            yield Finding("variable-unset", "warning", message, hint=hint)
+
+
+def _changed_keys(base: Project, head: Project, gating: set[str]) -> Iterator[Finding]:
+    file = head.prefix + CONFIG_FILE
+    for keys, old, new in _differences(_as_written(base), _as_written(head), ()):
+        setting = keys
+        if keys[0] == "suites":
+            if len(keys) > 1 and keys[1] not in gating:
+                continue
+            setting = keys[2:]
+        line = None
+        if head.config_document:
+            line, _ = head.config_document.locate(keys)
         message = f"`{'.'.join(keys)}` {_describe(old, new)}"
-        yield Finding(
-            "config-changed",
-            "warning",
-            message,
-            head.prefix + CONFIG_FILE,
-            line,
-            hint=hint,
-        )
-    for old, new in {
-        (pair.base.fixtures, pair.head.fixtures)
-        for pair in gating
-        if pair.plan.suite.kind == "scenarios"
-    }:
-        if old and new and _content(base.root / old) != _content(head.root / new):
-            hint = "Each side runs its own copy. Check that it still sets the scenarios up honestly."
-            yield Finding(
-                "config-changed",
-                "warning",
-                "the fixtures module changed",
-                head.prefix + new,
-                hint=hint,
-            )
+        hint = _when_it_applies(setting, old, new)
+        yield Finding("config-changed", "warning", message, file, line, hint=hint)
 
 
-def shared_dependencies(
-    base: Project, head: Project, pairs: list[Pair]
+def _changed_fixtures(
+    base: Project, head: Project, gating: list[Pair]
 ) -> Iterator[Finding]:
-    """Call it after set-up, which settles whether the base takes the head's `setup`."""
-    if any(pair.plan.gates and not pair.base.setup for pair in pairs):
-        message = (
-            "dependencies changed, but both sides ran with those that are installed now"
-        )
-        hint = "To measure the change, give evalharness.toml a `setup` that installs each side's own."
-        for path in changed_dependency_files(base, head):
-            yield Finding("dependencies-shared", "warning", message, path, hint=hint)
+    message = "the fixtures module changed"
+    hint = (
+        "Each side runs its own copy. Check that it still sets the scenarios up "
+        "honestly."
+    )
+    for pair in gating:
+        old = pair.plan.kind.fixtures_module(pair.base)
+        new = pair.plan.kind.fixtures_module(pair.head)
+        if old and new and _content(base.root / old) != _content(head.root / new):
+            path = head.prefix + new
+            yield Finding("config-changed", "warning", message, path, hint=hint)
 
 
-def _hint(setting: tuple[str, ...], old: Any, new: Any) -> str:
-    """When the new value takes effect. `setting` holds the keys below the suite's."""
+def _when_it_applies(setting: _KeyPath, old: Any, new: Any) -> str:
+    """`setting` holds the keys below the suite's."""
     match setting:
         case ("borrow" | "pass_env",):
             return _BOTH_SIDES
@@ -97,17 +102,20 @@ def _hint(setting: tuple[str, ...], old: Any, new: Any) -> str:
     return _ONCE_MERGED
 
 
+def _as_written(project: Project) -> Any:
+    return project.config_document.value if project.config_document else {}
+
+
 def _content(file: Path) -> bytes | None:
-    return file.read_bytes().replace(b"\r\n", b"\n") if file.is_file() else None
+    if not file.is_file():
+        return None
+    return file.read_bytes().replace(b"\r\n", b"\n")
 
 
 def _differences(
-    old: Any, new: Any, keys: tuple[str, ...]
-) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
-    # A table that one side leaves out is split where its keys need different hints.
-    table = old or new
-    has_early_key = isinstance(table, dict) and not _EARLY_KEYS.isdisjoint(table)
-    if keys == ("suites",) or (has_early_key and keys[-1:] in (("gate",), ("judge",))):
+    old: Any, new: Any, keys: _KeyPath
+) -> Iterator[tuple[_KeyPath, Any, Any]]:
+    if _is_shown_by_key(keys, old or new):
         old, new = old or {}, new or {}
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
@@ -116,15 +124,22 @@ def _differences(
         yield keys, old, new
 
 
+def _is_shown_by_key(keys: _KeyPath, table: Any) -> bool:
+    """A table that one side leaves out is split where its keys need different hints."""
+    if keys == ("suites",):
+        return True
+    if not keys or keys[-1] not in ("gate", "judge"):
+        return False
+    return isinstance(table, dict) and not _EARLY_KEYS.isdisjoint(table)
+
+
 def _describe(old: Any, new: Any) -> str:
-    before, after = (
-        shorten(json.dumps(value, ensure_ascii=False, default=str), 120)
-        for value in (old, new)
-    )
     if old is None:
-        return f"was set to `{after}`"
-    return (
-        f"was removed; it was `{before}`"
-        if new is None
-        else f"changed from `{before}` to `{after}`"
-    )
+        return f"was set to `{_show(new)}`"
+    if new is None:
+        return f"was removed; it was `{_show(old)}`"
+    return f"changed from `{_show(old)}` to `{_show(new)}`"
+
+
+def _show(value: Any) -> str:
+    return shorten(json.dumps(value, ensure_ascii=False, default=str), 120)

@@ -18,7 +18,8 @@ from evalharness.compare.changes import (
 from evalharness.compare.stability import spread_over
 from evalharness.findings import Finding, shorten
 from evalharness.results import Case, Gate, Outcome, SuiteResult
-from evalharness.runner.calling import Caller, is_transient
+from evalharness.runner.backlog import is_transient
+from evalharness.runner.calling import Caller
 from evalharness.runner.session import Session
 
 _CASES_OF_EACH_SORT = 5

@@ -1,96 +1,103 @@
-"""The folder that each side searches."""
+"""The folder that each side of a comparison searches.
 
-import shutil
+A user's searcher may keep an index in the corpus. So each side gets a copy of its own,
+or the head would answer from the index that the base built.
+"""
+
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evalharness.compare.pairing import Pair
 from evalharness.files import real_path
 from evalharness.findings import Finding
 from evalharness.git import Repo
-from evalharness.runner.context import RunContext
-from evalharness.sides.checkout import check_out
+from evalharness.runner.plans import Plan
+from evalharness.sides.corpora import Corpora, CorpusFolder
 from evalharness.sides.trees import Tree
-from evalharness.suites.config import GitCorpus
 
 
-def corpora_for(
-    pair: Pair,
-    base: Tree,
-    head: Tree,
-    repo: Repo,
-    commit: str,
-    bench: RunContext,
-    findings: list[Finding],
-) -> tuple[Path, Path]:
-    """The base's corpus and the head's. `commit` is the base's.
+@dataclass(frozen=True)
+class SideCorpora:
+    base: CorpusFolder | None = None
+    head: CorpusFolder | None = None
+    warning: Finding | None = None
 
-    A user's searcher may keep an index in the corpus. Each side gets a copy of its own, or the head would
-    answer from the index that the base built.
-    """
-    plan, corpus = pair.plan, pair.plan.settings.corpus
-    if isinstance(corpus, GitCorpus):
-        return bench.fetch(corpus, base), bench.fetch(corpus, head)
-    in_base, in_head = (real_path(tree.root / corpus) for tree in (base, head))
-    if plan.settings.corpus_from == "each" and (plan.gates or in_base.is_dir()):
-        return in_base, in_head
-    built_in = (
-        pair.base.searcher == pair.head.searcher == "bm25" and not pair.base.setup
-    )
-    path = (
-        in_base.relative_to(base.top).as_posix()
-        if in_base.is_relative_to(base.top)
-        else None
-    )
-    if plan.gates and path and in_base.is_dir() and _is_committed(repo, commit, path):
-        if built_in:
-            return in_base, in_base
-        copies = bench.folder() / repo.top.name, bench.folder() / repo.top.name
-        for copy in copies:
-            check_out(repo, commit, copy, only="" if path == "." else path)
-        return copies[0] / path, copies[1] / path
-    at_home = real_path(head.home / head.prefix / corpus)
-    source = next(
-        filter(Path.is_dir, (in_base if plan.gates else in_head, at_home)), at_home
-    )
-    if plan.gates and source.is_dir():
-        message = f"the corpus `{corpus}` of `{plan.name}` is not in the base's commit, so nothing pins it"
-        hint = (
-            "Commit it, or name a repository: `corpus = { git = URL, commit = SHA }`."
+
+class CorpusChooser:
+    def __init__(self, repo: Repo, base_commit: str, scratch: Path) -> None:
+        self._repo = repo
+        self._commit = base_commit
+        self._corpora = Corpora(scratch)
+
+    def choose(self, pair: Pair, base: Tree, head: Tree) -> SideCorpora:
+        plan, corpus = pair.plan, pair.plan.settings.corpus
+        if not plan.kind.needs_corpus:
+            return SideCorpora()
+        in_base = self._corpora.of_tree(corpus, base)
+        in_head = self._corpora.of_tree(corpus, head)
+        if not isinstance(corpus, str):  # each has fetched a copy
+            return SideCorpora(in_base, in_head)
+        base_has_it = in_base.path.is_dir()
+        if plan.settings.corpus_from == "each" and (plan.gates or base_has_it):
+            return SideCorpora(in_base, in_head)
+
+        if plan.gates and base_has_it:
+            committed = self._committed_folder(in_base.path, base)
+            if committed:
+                return self._from_commit(pair, in_base, committed)
+
+        source = in_base if plan.gates else in_head
+        if not source.path.is_dir():  # git may ignore it
+            source = replace(source, path=real_path(head.home / head.prefix / corpus))
+        return self._from_folder(pair, source)
+
+    def _from_commit(self, pair: Pair, in_base: CorpusFolder, path: str) -> SideCorpora:
+        if _leaves_corpus_alone(pair):
+            return SideCorpora(in_base, in_base)
+        for_base = self._corpora.from_commit(self._repo, self._commit, path)
+        for_head = self._corpora.from_commit(self._repo, self._commit, path)
+        return SideCorpora(
+            replace(in_base, path=for_base), replace(in_base, path=for_head)
         )
-        findings.append(
-            Finding("corpus-unpinned", "warning", message, plan.file, hint=hint)
-        )
-    return (
-        (source, source)
-        if built_in or not source.is_dir()
-        else (_copy(source, bench), _copy(source, bench))
+
+    def _from_folder(self, pair: Pair, source: CorpusFolder) -> SideCorpora:
+        if not source.path.is_dir():  # opening the suite says so
+            return SideCorpora(source, source)
+        warning = _unpinned(pair.plan) if pair.plan.gates else None
+        if _leaves_corpus_alone(pair):
+            return SideCorpora(source, source, warning)
+        for_base = replace(source, path=self._corpora.copy_of(source.path))
+        for_head = replace(source, path=self._corpora.copy_of(source.path))
+        return SideCorpora(for_base, for_head, warning)
+
+    def _committed_folder(self, folder: Path, base: Tree) -> str | None:
+        """Its path from the top, if it is in the base's commit or a submodule."""
+        if not folder.is_relative_to(base.top):
+            return None
+        relative = folder.relative_to(base.top)
+        path = relative.as_posix()
+        if path == ".":
+            return path
+        steps = [path, *(parent.as_posix() for parent in relative.parents[:-1])]
+        ls_tree = ("--literal-pathspecs", "ls-tree", "-t", "-z", self._commit, "--")
+        for entry in self._repo.paths(*ls_tree, *steps):
+            details, _, name = entry.partition("\t")
+            is_submodule_above = name in steps and " commit " in details
+            if name == path or is_submodule_above:
+                return path
+        return None
+
+
+def _leaves_corpus_alone(pair: Pair) -> bool:
+    """Then the sides can share it."""
+    is_built_in = pair.base.searcher == pair.head.searcher == "bm25"
+    return is_built_in and not pair.base.setup
+
+
+def _unpinned(plan: Plan) -> Finding:
+    message = (
+        f"the corpus `{plan.settings.corpus}` of `{plan.name}` is not in the base's "
+        "commit, so nothing pins it"
     )
-
-
-def _is_committed(repo: Repo, commit: str, path: str) -> bool:
-    """Whether the folder is in the commit, or in one of its submodules."""
-    parts = Path(path).parts
-    ancestors = ["/".join(parts[:length]) for length in range(1, len(parts) + 1)]
-    listing = repo.paths(
-        "--literal-pathspecs", "ls-tree", "-t", "-z", commit, "--", *ancestors
-    )
-    entries = {
-        name: details
-        for details, _, name in (entry.partition("\t") for entry in listing)
-    }
-    return (
-        path == "."
-        or path in entries
-        or any(" commit " in entries.get(name, "") for name in ancestors)
-    )
-
-
-def _copy(source: Path, bench: RunContext) -> Path:
-    from evalharness.targets.corpus import list_files
-
-    copy = bench.folder() / source.name
-    copy.mkdir()
-    for file in list_files(source):
-        (copy / file).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(source / file, copy / file)
-    return copy
+    hint = "Commit it, or name a repository: `corpus = { git = URL, commit = SHA }`."
+    return Finding("corpus-unpinned", "warning", message, plan.file, hint=hint)

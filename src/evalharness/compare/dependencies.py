@@ -1,4 +1,4 @@
-"""Finds the files in which a change alters the project's dependencies."""
+"""Warns where a change alters dependencies, and both sides run with the same ones."""
 
 import ast
 import configparser
@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from evalharness.compare.pairing import Pair
+from evalharness.files import decode
+from evalharness.findings import Finding, InputError
 from evalharness.sides.ignored import is_ignored
 from evalharness.suites.project import Project
 
@@ -34,34 +37,48 @@ _PACKAGE_KEYS = (
 _SETUP_KEYWORDS = ("install_requires", "extras_require")
 
 
-def changed_dependency_files(base: Project, head: Project) -> Iterator[str]:
-    """Paths from the repository's root. It and the project's root are searched."""
-    for folder in dict.fromkeys((head.prefix, "")):
-        for pattern, read in _READERS.items():
-            paths = {
-                file.relative_to(top).as_posix()
-                for top in (base.top, head.top)
-                for file in (top / folder).glob(pattern)
-            }
-            for path in sorted(paths):
-                differs = _declared(base.top / path, read) != _declared(
-                    head.top / path, read
-                )
-                if differs and not is_ignored(head.top, path):
-                    yield path
+def shared_dependencies(
+    base: Project, head: Project, pairs: list[Pair]
+) -> Iterator[Finding]:
+    """Call it after set-up, which settles whether the base takes the head's `setup`."""
+    if all(pair.base.setup for pair in pairs if pair.plan.gates):
+        return
+    message = (
+        "dependencies changed, but both sides ran with those that are installed now"
+    )
+    hint = (
+        "To measure the change, give evalharness.toml a `setup` that installs each "
+        "side's own."
+    )
+    for folder in dict.fromkeys(
+        [head.prefix, ""]
+    ):  # the project's and the repository's
+        for path in _changed_files(base.top, head.top, folder):
+            yield Finding("dependencies-shared", "warning", message, path, hint=hint)
+
+
+def _changed_files(base_top: Path, head_top: Path, folder: str) -> Iterator[str]:
+    for pattern, read in _READERS.items():
+        paths = set()
+        for top in (base_top, head_top):
+            for file in (top / folder).glob(pattern):
+                paths.add(file.relative_to(top).as_posix())
+        for path in sorted(paths):
+            before = _declared(base_top / path, read)
+            after = _declared(head_top / path, read)
+            if before != after and not is_ignored(head_top, path):
+                yield path
 
 
 def _declared(file: Path, read: Callable[[str], object]) -> object:
     """What the file says of dependencies, or None where it says nothing."""
     if not file.is_file():
         return None
-    text = (
-        file.read_bytes().decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
-    )
+    content = file.read_bytes().replace(b"\r\n", b"\n")
     try:
-        return read(text) or None
-    except (ValueError, SyntaxError, RecursionError, configparser.Error):
-        return text  # any change to a file that cannot be parsed may matter
+        return read(decode(content, file.name)) or None
+    except (InputError, ValueError, SyntaxError, RecursionError, configparser.Error):
+        return content  # any change to a file that cannot be parsed may matter
 
 
 def _at(table: Any, dotted: str) -> Any:

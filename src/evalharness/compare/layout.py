@@ -1,4 +1,4 @@
-"""The trees in which the base and the head run."""
+"""The trees in which the base and the head run: checked out, lent files, and set up."""
 
 import os
 import re
@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from evalharness.compare.corpora import corpora_for
 from evalharness.compare.pairing import Pair
+from evalharness.compare.projects import find_prefix
 from evalharness.files import CONFIG_FILE
-from evalharness.findings import Finding, input_error
+from evalharness.findings import Finding, input_error, shorten
 from evalharness.git import Repo
-from evalharness.runner.context import RunContext
 from evalharness.sides.borrowing import Borrowing
 from evalharness.sides.checkout import check_out, copy_working_tree
 from evalharness.sides.commits import Commits
@@ -21,12 +20,14 @@ from evalharness.sides.lending import lend_after_setup, lend_before_setup, repoi
 from evalharness.sides.submodules import unmeasured_move
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
-from evalharness.suites.project import ROOT_MARKERS, find_root
 
 Setups = dict[str, set[str]]  # each command, with the variables that it is passed
 
+# The spare is a second checkout of the base, for suites that do not gate and have a
+# `setup` of their own. Each of the two may get a control.
 _CHECKOUTS = ("base", "spare", "control-base", "control-spare")
 _MAY_INSTALL_ELSEWHERE = re.compile(r"\b(install|develop|link)\b")
+_LOG = re.compile(r"(^|/)logs?$|\.log$")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Control:
 
 
 class Layout:
+    """Construct it, pair the suites, and then call `set_up`."""
+
     def __init__(
         self,
         repo: Repo,
@@ -54,31 +57,36 @@ class Layout:
         self._commits = commits
         self._tops = {name: scratch / name / repo.top.name for name in _CHECKOUTS}
         base_top = self._tops["base"]
-        head_top = scratch / "head" / repo.top.name if head_is_commit else repo.top
-        base_gaps = check_out(repo, commits.base, base_top)
-        head_gaps = check_out(repo, commits.head, head_top) if head_is_commit else []
-        self.findings = [*base_gaps, *head_gaps]
-        self._prefix = _project_prefix(start, repo, base_top, self.findings)
+        base_unfilled = check_out(repo, commits.base, base_top)
+        head_top = repo.top
+        head_unfilled = []
+        if head_is_commit:
+            head_top = scratch / "head" / repo.top.name
+            head_unfilled = check_out(repo, commits.head, head_top)
+        self.prefix, root_moved = find_prefix(start, repo, base_top)
+        self.findings = [*base_unfilled, *head_unfilled, *root_moved]
+
         # The environment may have the project installed from any of these.
-        self._all_tops = dict.fromkeys(
-            (*self._tops.values(), head_top, repo.top, *repo.worktrees())
-        )
-        self.base = self._tree("base", base_top, base_gaps)
-        self.head = self._tree("head", head_top, head_gaps)
+        all_tops = [*self._tops.values(), head_top, repo.top, *repo.worktrees()]
+        self._all_tops = list(dict.fromkeys(all_tops))
+        self.base = self._tree("base", base_top, base_unfilled)
+        self.head = self._tree("head", head_top, head_unfilled)
         self._spare = self.base
         self._pairs: list[Pair] = []
-        self._lacking: dict[Path, list[str]] = {}  # by the top of the base's checkout
-        self._controls: dict[Path, tuple[Tree, list[str]]] = {}  # likewise
+        # By the top of a base's checkout: the ignored paths that it lacks, and its
+        # control with what that lacks.
+        self._lacking: dict[Path, list[str]] = {}
+        self._controls: dict[Path, tuple[Tree, list[str]]] = {}
 
-    def set_up(self, pairs: list[Pair], bench: RunContext) -> list[Finding]:
+    def set_up(self, pairs: list[Pair]) -> list[Finding]:
         """Get both sides ready. A pair loses a `setup` that the base cannot take."""
         self._pairs = pairs
         if not pairs:
             return []
         self.head.remember_secrets()
-        self._borrowing = Borrowing(pairs, self.base, self.head)
+        self._borrowing = self._plan_borrowing()
         blocked = unmeasured_move(self.base.top, self.head.top)
-        findings = self._set_up_base(pairs)
+        findings = self._set_up_base()
         self.base.blocked = self.head.blocked = blocked
         # The head comes last, so that an environment which both install into is left
         # as the user had it.
@@ -86,15 +94,14 @@ class Layout:
         if not self.head.is_checkout:
             # Noted now, since the code may create an empty file where it finds none.
             ignored = list_ignored(self.head.top)
-            self._lacking[self.base.top] = list(absent_from(self.base, ignored))
-            if self._spare is not self.base:
-                self._lacking[self._spare.top] = list(absent_from(self._spare, ignored))
+            for tree in (self.base, self._spare):
+                self._lacking[tree.top] = list(absent_from(tree, ignored))
         return findings
 
     def base_for(self, pair: Pair) -> Tree:
         return self.base if pair.plan.gates else self._spare
 
-    def control_for(self, pair: Pair, bench: RunContext) -> Control | None:
+    def control_for(self, pair: Pair) -> Control | None:
         """None where the head's tree holds nothing that a checkout lacks."""
         base = self.base_for(pair)
         if not self._lacking.get(base.top):
@@ -104,39 +111,61 @@ class Layout:
         tree, lacking = self._controls[base.top]
         if not lacking:
             return None
-        return Control(
-            tree, _control_settings(pair), lacking, remedy_for(lacking, tree, pair.head)
-        )
+        remedy = remedy_for(lacking, tree, pair.head)
+        return Control(tree, _control_settings(pair), lacking, remedy)
 
-    def control_corpus(
-        self, pair: Pair, control: Control, bench: RunContext
-    ) -> Path | None:
-        """The head's corpus will not do: it may hold an index, or ignored files."""
-        if pair.plan.suite.kind != "retrieval":
-            return None
-        base = self.base_for(pair)
-        return corpora_for(
-            pair, base, control.tree, self._repo, self._commits.base, bench, []
-        )[1]
+    def leftover_files(self) -> list[Finding]:
+        """Call it after the suites have run.
+
+        What the base's code wrote for itself, such as an index or a cache, the head's
+        found already there. It may have answered from a copy that older code made.
+        """
+        lacked = self._lacking.get(self.base.top, [])
+        written = [path for path in lacked if os.path.lexists(self.base.top / path)]
+        shown = [self.base.shown(path) for path in written if not _LOG.search(path)]
+        if not shown:
+            return []
+        paths = shorten(", ".join(f"`{path}`" for path in sorted(shown)), 100)
+        message = f"the head may have used an old {paths}"
+        hint = (
+            "The base made its own, but your tree had one from an earlier run. If it "
+            "is an index or a cache, delete it, or compare with `--head HEAD`."
+        )
+        return [Finding("leftover-files", "warning", message, hint=hint)]
 
     def _tree(
-        self, label: Literal["base", "head"], top: Path, gaps: list[Finding]
+        self, label: Literal["base", "head"], top: Path, unfilled: list[Finding]
     ) -> Tree:
         others = [other for other in self._all_tops if other != top]
-        return Tree(label, top, self._prefix, self._repo.top, others, gaps)
+        return Tree(label, top, self.prefix, self._repo.top, others, unfilled)
 
     def _check_out_base(self, top: Path) -> Tree:
         return self._tree("base", top, check_out(self._repo, self._commits.base, top))
 
-    def _set_up_base(self, pairs: list[Pair]) -> list[Finding]:
-        gating = [pair for pair in pairs if pair.plan.gates]
-        other_setups = _setups([pair.base for pair in pairs if not pair.plan.gates])
+    def _plan_borrowing(self) -> Borrowing:
+        code: set[str] = set()
+        for pair in self._pairs:
+            for settings, tree in ((pair.base, self.base), (pair.head, self.head)):
+                files = pair.plan.kind.entry_points(settings, tree)
+                code.update(filter(None, map(tree.relative, files)))
+        return Borrowing(
+            self.head,
+            by_base={pattern for pair in self._pairs for pattern in pair.base.borrow},
+            by_head={pattern for pair in self._pairs for pattern in pair.head.borrow},
+            code=sorted(code),
+        )
+
+    def _set_up_base(self) -> list[Finding]:
+        gating = [pair for pair in self._pairs if pair.plan.gates]
+        others = [pair for pair in self._pairs if not pair.plan.gates]
+        other_setups = _setups([pair.base for pair in others])
         if not gating:
             self._prepare(self.base, other_setups)
             return []
+
         findings = []
-        while refused := self._try_setups(gating):
-            command, problem = refused
+        while spoiled := self._try_setups(gating):
+            command, problem = spoiled
             findings.append(self._setup_not_taken(problem))
             for pair in gating:
                 if pair.setup_is_heads and pair.base.setup == command:
@@ -145,6 +174,7 @@ class Layout:
             top = self.base.top
             top.parent.rename(top.parent.with_name(f"discarded-{len(findings)}"))
             self.base = self._spare = self._check_out_base(top)
+
         # The setups of other suites must not touch the tree of the suites that gate.
         if other_setups.keys() - {pair.base.setup for pair in gating}:
             self._spare = self._check_out_base(self._tops["spare"])
@@ -170,19 +200,15 @@ class Layout:
 
     def _edits_in_base(self) -> bytes:
         options = ("--no-ext-diff", "--no-textconv", "--ignore-submodules=untracked")
-        return (
-            repo_at(self.base.top)
-            .call("diff", *options, self._commits.base, "--")
-            .stdout
-        )
+        checkout = repo_at(self.base.top)
+        return checkout.call("diff", *options, self._commits.base, "--").stdout
 
     def _setup_not_taken(self, problem: str) -> Finding:
-        message = f"the base ran without the new `setup`: in its tree, {problem}"
         return Finding(
             "config-changed",
             "warning",
-            message,
-            self._prefix + CONFIG_FILE,
+            f"the base ran without the new `setup`: in its tree, {problem}",
+            self.prefix + CONFIG_FILE,
             hint="If the base needs it, merge what the command relies on first.",
         )
 
@@ -191,10 +217,12 @@ class Layout:
         try:
             copy_working_tree(self._repo, top)
         except OSError as error:
-            hint = "Check the file's permissions and the free space in TMPDIR, or use --head."
-            raise input_error(
-                "unreadable", f"cannot copy the working tree: {error}", hint=hint
-            ) from error
+            message = f"cannot copy the working tree: {error}"
+            hint = (
+                "Check the file's permissions and the free space in TMPDIR, or use "
+                "--head."
+            )
+            raise input_error("unreadable", message, hint=hint) from error
         tree = self._tree("head", top, base.unfilled)
         served = [pair for pair in self._pairs if self.base_for(pair) is base]
         setups = _setups([_control_settings(pair) for pair in served])
@@ -230,31 +258,6 @@ def _setups(suites: list[SuiteConfig]) -> Setups:
 
 
 def _control_settings(pair: Pair) -> SuiteConfig:
-    return (
-        pair.head if pair.base.setup else pair.head.model_copy(update={"setup": None})
-    )
-
-
-def _project_prefix(
-    start: Path, repo: Repo, base_top: Path, findings: list[Finding]
-) -> str:
-    """The base says where the project is, or a change could hide its suites behind a new root."""
-    here = start.resolve().relative_to(repo.top)
-    at_head = find_root(start, repo).relative_to(repo.top)
-    marked = (
-        f
-        for f in (here, *here.parents)
-        if any(os.path.lexists(base_top / f / m) for m in ROOT_MARKERS)
-    )
-    root = next(marked, at_head)
-    if root != at_head:
-        message = f"the project's root moved from `{root.as_posix()}` to `{at_head.as_posix()}`"
-        findings.append(
-            Finding(
-                "config-changed",
-                "warning",
-                message,
-                hint="The base's applies to this change.",
-            )
-        )
-    return f"{root.as_posix()}/" if root.parts else ""
+    if pair.base.setup:
+        return pair.head
+    return pair.head.model_copy(update={"setup": None})

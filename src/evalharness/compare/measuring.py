@@ -1,56 +1,47 @@
-"""Takes the paired suites through the steps of a comparison."""
+"""Takes paired suites through the steps of a comparison."""
 
 import contextlib
 from collections.abc import Callable
-from pathlib import Path
 
 from evalharness.compare.control import (
     checkout_differs,
     control_cases,
     find_checkout_fault,
 )
+from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.doubts import find_doubts
 from evalharness.compare.gate import Extent
 from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import Pair
 from evalharness.compare.reruns import PairedRuns
 from evalharness.findings import Finding
-from evalharness.results import Scores, Shard, SuiteResult
-from evalharness.runner.calling import Caller
-from evalharness.runner.context import RunContext, describe_corpus, timings
+from evalharness.results import SuiteResult
+from evalharness.runner.context import RunContext
+from evalharness.runner.opening import SidePlan, open_session
+from evalharness.runner.suite_runner import SuiteRunner
 
 
 class Measurement:
-    """One suite on both sides. Call `steps` in their order, and then `finish`."""
+    """One suite on both sides. `take_steps` runs it, and `finish` gives its result."""
+
+    _suite: SuiteResult  # made by the first step, and added to by the others
 
     def __init__(
-        self,
-        pair: Pair,
-        layout: Layout,
-        corpora: tuple[Path | None, Path | None],
-        bench: RunContext,
-        shard: Shard | None,
+        self, pair: Pair, layout: Layout, corpora: CorpusChooser, context: RunContext
     ) -> None:
         """Starts no process yet. Raises InputError."""
         self._pair = pair
         self._layout = layout
-        self._corpus = corpora[1]
-        self._bench = bench
-        self._shard = shard
-        plan = pair.plan
-        self._base = bench.open(plan, layout.base_for(pair), pair.base, corpora[0])
-        self._head = bench.open(plan, layout.head, pair.head, corpora[1])
-        self._caller = Caller(
-            [self._base, self._head],
-            bench.grader,
-            # Cases that must run one at a time may share a file or a database.
-            whole_runs=1 in (pair.base.jobs, pair.head.jobs, bench.jobs),
-            never_stop=plan.gate.unavailable == "warn",
-        )
-        self._runs = PairedRuns(self._caller, plan.name, plan.judge_calls_a_case)
-        self._suite = plan.result([])
-        self._suite.base = Scores()
-        self._suite.accepted = pair.accepted
+        self._corpora = corpora
+        self._context = context
+        plan, base_tree = pair.plan, layout.base_for(pair)
+        chosen = corpora.choose(pair, base_tree, layout.head)
+        self._findings = [chosen.warning] if chosen.warning else []
+        base = SidePlan(base_tree, pair.base, chosen.base)
+        head = SidePlan(layout.head, pair.head, chosen.head)
+        self._runner = SuiteRunner(plan, [base, head], context)
+        self._caller = self._runner.caller
+        self._paired = PairedRuns(self._caller, plan.name, plan.kind.judge_calls_a_case)
 
     @property
     def steps(self) -> list[Callable[[], None]]:
@@ -58,64 +49,58 @@ class Measurement:
 
     def close(self) -> None:
         """Stop its processes. The next step starts them again if it needs them."""
-        self._caller.restart()
+        self._runner.close()
 
     def finish(self) -> tuple[SuiteResult, list[Finding]]:
-        suite, plan = self._suite, self._pair.plan
-        base, head = self._base, self._head
-        suite.base, suite.head = timings(base), timings(head)
-        suite.method |= head.method
-        for label, value in base.method.items():
-            if head.method.get(label, value) != value:
-                suite.method[f"{label} (base)"] = value
-        if self._corpus:
-            suite.method["Corpus"] = describe_corpus(plan.settings.corpus)
-        self._bench.add_keyword_baseline(suite, plan, self._layout.head, self._corpus)
-        return suite, head.findings
+        return self._runner.with_keyword_baseline(self._suite), self._findings
 
     def _screen(self) -> None:
-        plan = self._pair.plan
-        share = plan.share(self._shard)
-        pairs = self._runs.screen([case.id for case in share])
-        self._suite.cases = [
-            plan.case(case, head, base)
-            for case, (base, head) in zip(share, pairs, strict=True)
-        ]
+        pairs = self._paired.screen(self._runner.ids)
+        at_base = [base for base, _ in pairs]
+        at_head = [head for _, head in pairs]
+        base, head = self._runner.runs([at_base, at_head])
+        self._suite = self._runner.result(base=base, head=head)
+        self._suite.accepted = self._pair.accepted
+        self._findings += head.findings  # the base's are of code that is gone
 
     def _confirm(self) -> None:
-        self._runs.confirm(self._suite)
+        self._paired.confirm(self._suite)
 
     def _repeat(self) -> None:
-        self._runs.repeat(self._suite, is_shard=self._shard is not None)
+        self._paired.repeat(self._suite, is_shard=self._context.shard is not None)
 
     def _check(self) -> None:
-        extent: Extent = "part" if self._shard else "whole"
-        self._suite.doubts = find_doubts(
-            self._suite, self._caller, extent, self._check_checkout
-        )
+        suite = self._suite
+        extent: Extent = "part" if self._context.shard else "whole"
+        suite.doubts = find_doubts(suite, self._caller, extent, self._check_checkout)
 
     def _check_checkout(self) -> Finding | None:
+        pair, layout = self._pair, self._layout
         cases = control_cases(self._suite)
-        control = self._layout.control_for(self._pair, self._bench) if cases else None
+        if not cases:
+            return None
+        control = layout.control_for(pair)
         if control is None:
             return None
-        self._base.close()
-        corpus = self._layout.control_corpus(self._pair, control, self._bench)
-        session = self._bench.open(
-            self._pair.plan, control.tree, control.settings, corpus
-        )
+        # The head's corpus will not do: it may hold an index, or ignored files.
+        corpus = self._corpora.choose(pair, layout.base_for(pair), control.tree).head
+        side = SidePlan(control.tree, control.settings, corpus)
+        self._caller.sessions[0].close()  # the control takes the base's place
+        session = open_session(pair.plan, side, self._context.jobs)
         with contextlib.closing(session):
             case = find_checkout_fault(self._suite, cases, self._caller, session)
-        return checkout_differs(case, control.lacking, control.remedy) if case else None
+        if case is None:
+            return None
+        return checkout_differs(case, control.lacking, control.remedy)
 
 
 def take_steps(measurements: list[Measurement]) -> None:
-    """Each step for all of them before the next, so that they share the judge fairly."""
+    """Each step for all of them before the next, so that they share the judge."""
     with contextlib.ExitStack() as stack:
         for measurement in measurements:
             stack.callback(measurement.close)
-        for steps in zip(*(each.steps for each in measurements), strict=True):
-            for measurement, step in zip(measurements, steps, strict=True):
+        for same_step in zip(*(each.steps for each in measurements), strict=True):
+            for measurement, step in zip(measurements, same_step, strict=True):
                 step()
-                if len(measurements) > 1:  # suites may not be able to run side by side
+                if len(measurements) > 1:  # they may be unable to run side by side
                     measurement.close()

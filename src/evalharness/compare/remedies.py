@@ -5,55 +5,74 @@ The base decides what is measured. But the change that applies the remedy for an
 measuring. It may ask for less only where it changes nothing that could regress.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from evalharness.compare.pairing import Pair, Version
-from evalharness.suites.config import JudgeConfig, RunSettings
+from evalharness.compare.pairing import Pair
+from evalharness.compare.projects import ProjectAtCommit
+from evalharness.files import CONFIG_FILE
+from evalharness.results import Gate
+from evalharness.runner.plans import Plan
+from evalharness.suites.config import GateConfig, JudgeConfig, RunSettings
 
 
-def with_remedies(pair: Pair, head: Version, *, only_config: bool) -> Pair:
-    """`only_config` says that the change touches nothing but gates in the config."""
-    plan = pair.plan
-    if not plan.gates:
-        return pair
-    gate = plan.gate
-    theirs = [
-        entry.settings.gate
-        for entry in head.entries
-        if entry.settings.file == plan.settings.file
-    ]
-    named = head.project.config.suites.get(plan.name)
-    if wanted := named.gate if named else next(iter(theirs), None):
-        gate = replace(gate, rounds=max(gate.rounds, wanted.rounds))
-        if only_config and wanted.unavailable == "warn":
-            gate = replace(gate, unavailable="warn")
-    if only_config and head.project.config.judge.unavailable == "warn":
-        gate = replace(gate, ungraded="warn")
-    if plan.record and plan.record.name in head.records.retired:
-        gate = replace(
-            gate, unavailable="warn"
-        )  # a suite whose service is gone can be retired
-    return replace(pair, plan=replace(plan, gate=gate))
+def with_remedies(
+    pairs: list[Pair],
+    base: ProjectAtCommit,
+    head: ProjectAtCommit,
+    changed_files: Callable[[], set[str]],
+) -> list[Pair]:
+    config_file = base.project.prefix + CONFIG_FILE
+    changes_only_gates = (
+        base.project.config != head.project.config
+        and _ways_to_run(base) == _ways_to_run(head)
+        and changed_files() == {config_file}
+    )
+    remedied = []
+    for pair in pairs:
+        if pair.plan.gates:
+            gate = _remedied_gate(pair.plan, head, changes_only_gates)
+            pair = replace(pair, plan=replace(pair.plan, gate=gate))
+        remedied.append(pair)
+    return remedied
 
 
-def judge_settings(base: Version, head: Version, pairs: list[Pair]) -> JudgeConfig:
-    ours, theirs = base.project.config.judge, head.project.config.judge
+def judge_settings(
+    base: ProjectAtCommit, head: ProjectAtCommit, pairs: list[Pair]
+) -> JudgeConfig:
+    at_base, at_head = base.project.config.judge, head.project.config.judge
     if not any(pair.plan.gates for pair in pairs):
-        return theirs
-    return ours.model_copy(update={"max_calls": max(ours.max_calls, theirs.max_calls)})
+        return at_head
+    max_calls = max(at_base.max_calls, at_head.max_calls)
+    return at_base.model_copy(update={"max_calls": max_calls})
 
 
-def differ_only_in_gates(base: Version, head: Version) -> bool:
-    """Whether the configs differ, and yet both sides run every suite in the same way."""
-    return base.project.config != head.project.config and _ways_to_run(
-        base
-    ) == _ways_to_run(head)
+def _remedied_gate(plan: Plan, head: ProjectAtCommit, changes_only_gates: bool) -> Gate:
+    gate = replace(plan.gate)
+    if wanted := _gate_at_head(plan, head):
+        gate.rounds = max(gate.rounds, wanted.rounds)
+        if changes_only_gates and wanted.unavailable == "warn":
+            gate.unavailable = "warn"
+    if changes_only_gates and head.project.config.judge.unavailable == "warn":
+        gate.ungraded = "warn"
+    if plan.record and plan.record.name in head.records.retired:
+        gate.unavailable = "warn"  # so that a suite whose service is gone can go too
+    return gate
 
 
-def _ways_to_run(version: Version) -> dict[str, dict[str, Any]]:
-    keys = set(RunSettings.model_fields)
+def _gate_at_head(plan: Plan, head: ProjectAtCommit) -> GateConfig | None:
+    if named := head.project.config.suites.get(plan.name):
+        return named.gate
+    for entry in head.entries:
+        if entry.settings.file == plan.settings.file:
+            return entry.settings.gate
+    return None
+
+
+def _ways_to_run(side: ProjectAtCommit) -> dict[str, list[Any]]:
+    keys = RunSettings.model_fields
     return {
-        entry.name: {key: getattr(entry.settings, key) for key in keys}
-        for entry in version.entries
+        entry.name: [getattr(entry.settings, key) for key in keys]
+        for entry in side.entries
     }

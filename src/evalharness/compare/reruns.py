@@ -34,7 +34,8 @@ from evalharness.results import (
     Reruns,
     SuiteResult,
 )
-from evalharness.runner.calling import WAITS, Caller, is_transient
+from evalharness.runner.backlog import is_transient
+from evalharness.runner.calling import WAITS, Caller
 
 # Reruns end after this many pairs in a row that do not count. It bounds the cost of an
 # outage that we do not recognise as one.

@@ -1,6 +1,6 @@
-"""Merges shards into the result that one machine would have given."""
+"""Merges shards into one result, and gates on the whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
@@ -11,11 +11,13 @@ from evalharness.results import (
     MAX_SHARDS,
     JudgeUsage,
     Latency,
+    Outcome,
     Repeats,
     Result,
     Scores,
     Shard,
     SuiteResult,
+    Verdict,
     worst,
 )
 
@@ -26,71 +28,61 @@ def merge(results: Sequence[Result]) -> Result:
     """A lone result that is no shard is returned as it is."""
     if len(results) == 1 and results[0].method.shard is None:
         return results[0]
-    ordered = sorted(
-        results, key=lambda result: (not result.suites, _shard(result).index)
-    )
+    # The first is the one that the others must match, so it should have run.
+    ordered = sorted(results, key=lambda each: (not each.suites, _shard(each).index))
     first = ordered[0]
-    kept: dict[int, Result] = {}
+    shards, problems = _usable_shards(ordered)
+    shards = shards or [first]
+
+    findings = list(problems)
+    for result in ordered:
+        # What the gate said of a part, it says anew of the whole.
+        findings += [each for each in result.findings if each.rule not in gaps.RULES]
+    by_suite = zip(*(shard.suites for shard in shards), strict=True)
+    merged = replace(
+        first,
+        verdict=_verdict_before_gate(results, problems),
+        method=replace(first.method, shard=None, judge=_total_usage(shards)),
+        findings=list(dict.fromkeys(findings)),
+        suites=[_merge_suite(parts) for parts in by_suite],
+    )
+    return conclude(merged, merged=True)
+
+
+def _usable_shards(ordered: list[Result]) -> tuple[list[Result], list[Finding]]:
+    first = ordered[0]
+    by_index: dict[int, Result] = {}
     problems = []
     for result in ordered:
         shard = _shard(result)
-        name = (
-            f"shard {shard.index}/{shard.count}"
-            if result.method.shard
-            else "a result that is no shard"
-        )
-        if differs := next(_differences(result, first), None):
-            problems.append(
-                _problem(
-                    "shard-mismatch", f"{name} differs from the first in {differs}"
-                )
-            )
-        elif kept.setdefault(shard.index, result) is not result:
-            problems.append(
-                _problem("shard-repeated", f"{name} was given more than once")
-            )
+        name = "a result that is no shard"
+        if result.method.shard:
+            name = f"shard {shard.index}/{shard.count}"
+        if difference := _difference(result, first):
+            message = f"{name} differs from the first in {difference}"
+            problems.append(_problem("shard-mismatch", message))
+        elif shard.index in by_index:
+            message = f"{name} was given more than once"
+            problems.append(_problem("shard-repeated", message))
+        else:
+            by_index[shard.index] = result
+
     total = _shard(first).count
-    if len(kept) < total:
-        missing = [
-            str(index)
-            for index in range(1, min(total, MAX_SHARDS) + 1)
-            if index not in kept
-        ]
-        problems.append(
-            _problem(
-                "shard-missing",
-                f"no usable result for shard {shorten(', '.join(missing))} of {total}",
-            )
-        )
-    shards = list(kept.values()) or [first]
-    verdict = worst(
-        "incomplete" if problems else "pass",
-        *(
-            result.verdict
-            for result in results
-            if result.verdict == "integrity" or not result.suites
-        ),
-    )
-    # What the gate said of a part, it says anew of the whole.
-    findings = (
-        item
-        for each in ordered
-        for item in each.findings
-        if item.rule not in gaps.RULES
-    )
-    return conclude(
-        replace(
-            first,
-            verdict=verdict,
-            method=replace(first.method, shard=None, judge=_total_usage(shards)),
-            findings=list(dict.fromkeys([*problems, *findings])),
-            suites=[
-                _merge_suite(parts)
-                for parts in zip(*(shard.suites for shard in shards), strict=True)
-            ],
-        ),
-        merged=True,
-    )
+    if len(by_index) < total:
+        indexes = range(1, min(total, MAX_SHARDS) + 1)
+        missing = ", ".join(str(index) for index in indexes if index not in by_index)
+        message = f"no usable result for shard {shorten(missing)} of {total}"
+        problems.append(_problem("shard-missing", message))
+    return list(by_index.values()), problems
+
+
+def _verdict_before_gate(results: Sequence[Result], problems: list[Finding]) -> Verdict:
+    verdicts: list[Verdict] = ["incomplete" if problems else "pass"]
+    for result in results:
+        # Any other verdict follows from the cases, and is made anew.
+        if result.verdict == "integrity" or not result.suites:
+            verdicts.append(result.verdict)
+    return worst(*verdicts)
 
 
 def _problem(rule: str, message: str) -> Finding:
@@ -101,74 +93,74 @@ def _shard(result: Result) -> Shard:
     return result.method.shard or Shard(1, 1)
 
 
-def _differences(result: Result, first: Result) -> Iterator[str]:
-    def facts(each: Result) -> dict[str, object]:
-        return {
-            "the number of shards": _shard(each).count,
-            "its command": (
-                each.command,
-                each.method.filters,
-                each.method.repeat,
-                each.method.project,
-            ),
-            "its version of evalharness": each.method.version,
-            "its commits": [side and side.commit for side in (each.base, each.head)],
-            "its suites": [
-                (s.name, s.sha256, s.size, s.gates, s.gate, s.accepted)
-                for s in each.suites
-            ],
-        }
+def _difference(result: Result, first: Result) -> str | None:
+    expected = _shared_facts(first)
+    for name, value in _shared_facts(result).items():
+        if value != expected[name]:
+            return name
+    if not _has_its_share(result):
+        return "its share of the cases"
+    return None
 
-    theirs = facts(first)
-    yield from (name for name, value in facts(result).items() if value != theirs[name])
+
+def _shared_facts(result: Result) -> dict[str, object]:
+    """What all shards of one run agree on, under the words for a message."""
+    method = result.method
+    return {
+        "the number of shards": _shard(result).count,
+        "its command": (result.command, method.filters, method.repeat, method.project),
+        "its version of evalharness": method.version,
+        "its commits": [side and side.commit for side in (result.base, result.head)],
+        "its suites": [
+            (each.name, each.sha256, each.size, each.gates, each.gate, each.accepted)
+            for each in result.suites
+        ],
+    }
+
+
+def _has_its_share(result: Result) -> bool:
     shard = _shard(result)
-    in_range = 1 <= shard.index <= shard.count
-    if not in_range or any(
-        len(s.cases) != len(range(shard.index - 1, s.size, shard.count))
-        for s in result.suites
-    ):
-        yield "its share of the cases"
+    if not 1 <= shard.index <= shard.count:
+        return False
+    return all(
+        len(suite.cases) == len(range(shard.index - 1, suite.size, shard.count))
+        for suite in result.suites
+    )
 
 
 def _merge_suite(parts: Sequence[SuiteResult]) -> SuiteResult:
-    # Cases were dealt out in turn, so taking them back in turn restores the suite's order.
-    cases = [
-        case
-        for turn in zip_longest(*(part.cases for part in parts))
-        for case in turn
-        if case
-    ]
-    order = [case.id for case in cases]
+    # Cases were dealt out in turn, so taking them back in turn restores their order.
+    turns = zip_longest(*(part.cases for part in parts))
+    cases = [case for turn in turns for case in turn if case]
 
-    def timings(sides: Sequence[Scores | None]) -> Scores:
-        found = {
-            k: v
-            for side in sides
-            if side and side.latency
-            for k, v in side.latency.by_case.items()
-        }
-        return Scores(latency=Latency(found) if found else None)
+    keyword: dict[str, Outcome] = {}
+    method: dict[str, str] = {}
+    for part in reversed(parts):  # so that the first shard's method wins
+        keyword.update(part.keyword or {})
+        method.update(part.method)
+    in_order = {case.id: keyword[case.id] for case in cases if case.id in keyword}
 
-    keyword = {
-        case_id: outcome
-        for part in parts
-        for case_id, outcome in (part.keyword or {}).items()
-    }
+    base = None
+    if parts[0].base:
+        base = _merge_timings([part.base for part in parts if part.base])
     return replace(
         parts[0],
         cases=cases,
-        base=timings([part.base for part in parts]) if parts[0].base else None,
-        head=timings([part.head for part in parts]),
-        keyword={case_id: keyword[case_id] for case_id in order if case_id in keyword}
-        or None,
-        method={
-            label: value
-            for part in reversed(parts)
-            for label, value in part.method.items()
-        },
+        base=base,
+        head=_merge_timings([part.head for part in parts]),
+        keyword=in_order or None,
+        method=method,
         repeats=_merge_repeats([part.repeats for part in parts if part.repeats]),
         doubts=[doubt for part in parts for doubt in part.doubts or ()] or None,
     )
+
+
+def _merge_timings(sides: list[Scores]) -> Scores:
+    by_case: dict[str, float] = {}
+    for side in sides:
+        if side.latency:
+            by_case.update(side.latency.by_case)
+    return Scores(latency=Latency(by_case) if by_case else None)
 
 
 def _merge_repeats(parts: list[Repeats]) -> Repeats | None:
@@ -181,6 +173,12 @@ def _merge_repeats(parts: list[Repeats]) -> Repeats | None:
 
 def _total_usage(shards: Sequence[Result]) -> JudgeUsage | None:
     usages = [shard.method.judge for shard in shards if shard.method.judge]
-    counters = ("calls", "cached", "input_tokens", "output_tokens")
-    totals = (sum(getattr(usage, name) for usage in usages) for name in counters)
-    return JudgeUsage(usages[0].model, *totals) if usages else None
+    if not usages:
+        return None
+    return JudgeUsage(
+        model=usages[0].model,
+        calls=sum(usage.calls for usage in usages),
+        cached=sum(usage.cached for usage in usages),
+        input_tokens=sum(usage.input_tokens for usage in usages),
+        output_tokens=sum(usage.output_tokens for usage in usages),
+    )

@@ -1,4 +1,4 @@
-"""Intervals and paired tests. Written out, since importing scipy would take longer than most runs."""
+"""Intervals and paired tests. Importing scipy would take longer than most runs."""
 
 import math
 import random
@@ -44,27 +44,25 @@ def mcnemar_mid_p(gains: int, losses: int) -> float:
 
 
 def sign_flip_p(differences: Iterable[float]) -> float:
-    """The two-sided chance of a sum this far from zero, were each difference's sign a coin toss."""
+    """The two-sided chance of a sum this far from 0, were each sign a coin toss."""
     moved = [difference for difference in differences if difference]
     observed = abs(math.fsum(moved))
-    if len(moved) > _SAMPLED_UP_TO:
-        return math.erfc(
-            observed / math.sqrt(2 * math.fsum(value**2 for value in moved))
-        )
+    if len(moved) > _SAMPLED_UP_TO:  # the sum is then close to normal
+        variance = math.fsum(value**2 for value in moved)
+        return math.erfc(observed / math.sqrt(2 * variance))
 
     def is_extreme(values: Iterable[float]) -> bool:
         return abs(sum(values)) >= observed - 1e-9
 
     if len(moved) <= _EXACT_UP_TO:
-        return math.ldexp(
-            sum(map(is_extreme, product(*((value, -value) for value in moved)))),
-            -len(moved),
-        )
+        every_way = product(*((value, -value) for value in moved))
+        return sum(map(is_extreme, every_way)) / (1 << len(moved))
+
     toss = random.Random(0).random
-    samples = (
-        [value if toss() < 0.5 else -value for value in moved] for _ in range(_SAMPLES)
-    )
-    return (sum(map(is_extreme, samples)) + 1) / (_SAMPLES + 1)
+    extreme = 1  # the observed signs count as a sample, so the chance is never 0
+    for _ in range(_SAMPLES):
+        extreme += is_extreme([value if toss() < 0.5 else -value for value in moved])
+    return extreme / (_SAMPLES + 1)
 
 
 def separation_p(wins: int, runs: int) -> float:
@@ -76,7 +74,7 @@ def separation_p(wins: int, runs: int) -> float:
 
 
 def fisher_p(first: int, first_size: int, second: int, second_size: int) -> float:
-    """The one-sided chance of so many events in the second sample, were the rates equal."""
+    """The chance of so many events or more in the second sample, at equal rates."""
     events, total = first + second, first_size + second_size
     ways = sum(
         math.comb(events, count) * math.comb(total - events, second_size - count)

@@ -1,1 +1,20 @@
-"""The kinds of suite. Each picks a target and a scorer for its cases."""
+"""The kinds of suite. Each picks a target and a scorer for its cases.
+
+This is where a loaded suite's kind is asked for. The code above works on a `SuiteKind`.
+"""
+
+from typing import Any
+
+from evalharness.kinds.kind import SuiteKind
+from evalharness.suites.loading import ScenarioSuite, Suite
+
+
+def kind_of(suite: Suite) -> SuiteKind[Any, Any]:
+    # Imported here, so that a run loads only the targets that it uses.
+    if isinstance(suite, ScenarioSuite):
+        from evalharness.kinds.scenarios import Scenarios
+
+        return Scenarios(suite)
+    from evalharness.kinds.queries import Queries
+
+    return Queries(suite)

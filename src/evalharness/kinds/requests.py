@@ -1,40 +1,89 @@
 """From a scenario to what a worker is asked. No request holds an expected value."""
 
 import os
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from evalharness.assertions.checking import probe_for
 from evalharness.expressions import parse_side_effect
 from evalharness.files import CONFIG_FILE
+from evalharness.suites.config import SuiteConfig
 from evalharness.suites.scenarios import Mock, Scenario
-from evalharness.targets.workers.protocol import Request, is_python
+from evalharness.targets.workers.protocol import Reply, Request, Unit, is_python
+
+
+class ScenarioCalls:
+    """What to call for each scenario, in the tree whose project is at `root`."""
+
+    def __init__(
+        self, cases: Sequence[Scenario], settings: SuiteConfig, root: Path
+    ) -> None:
+        self._cases = {case.id: case for case in cases}
+        self._fixtures = settings.fixtures
+        self._moved = moves_in(root, settings.moved)
+        self._root = root
+        self._units: dict[tuple[str, bool, bool], Unit | Reply] = {}
+
+    def unit_for(self, case_id: str) -> Unit | Reply:
+        case = self._cases[case_id]
+        has_fixtures = bool(case.setup and case.setup.fixtures)
+        has_mocks = bool(case.setup and case.setup.mocks)
+        key = (case.target.module, has_fixtures, has_mocks)
+        if key not in self._units:
+            self._units[key] = self._make_unit(*key)
+        return self._units[key]
+
+    def request_for(self, case_id: str) -> Request:
+        return case_request(self._cases[case_id], self._moved)
+
+    def _make_unit(
+        self, written: str, has_fixtures: bool, has_mocks: bool
+    ) -> Unit | Reply:
+        """`written` is the module's path in the suite, from which it may have moved."""
+        module = self._moved.get(written, written)
+        if not os.path.isfile(self._root / module):
+            return _module_absent(module)
+        fixtures = None
+        if has_fixtures:
+            fixtures = self._fixtures
+            if problem := fixtures_problem(module, fixtures, self._root):
+                return self._fixtures_unknown(problem)
+        if is_python(module):
+            return Unit(module, fixtures)
+        own_mocks = self._node_mocks[written] if has_mocks else set()
+        all_mocks = set().union(*self._node_mocks.values())
+        return Unit(
+            module, fixtures, tuple(sorted(own_mocks)), tuple(sorted(all_mocks))
+        )
+
+    def _fixtures_unknown(self, problem: str) -> Reply:
+        errors = []
+        if self._fixtures and not os.path.isfile(self._root / self._fixtures):
+            errors.append({"path": self._fixtures})  # git may ignore it
+        reason = f"its fixtures are unknown: {problem}"
+        return {"status": "error", "reason": reason, "errors": errors}
+
+    @cached_property
+    def _node_mocks(self) -> dict[str, set[str]]:
+        """The mocks' targets by module. One bundle serves all its cases with mocks."""
+        targets: dict[str, set[str]] = defaultdict(set)
+        for case in self._cases.values():
+            if case.setup and not is_python(case.target.module):
+                for mock in case.setup.mocks:
+                    target = _follow_mock(mock.target, self._moved)
+                    targets[case.target.module].add(target)
+        return targets
 
 
 def moves_in(root: Path, moved: Mapping[str, str]) -> dict[str, str]:
-    """The moves that this tree has made. One side may have borrowed the other's settings."""
-    exists = os.path.isfile
+    """The moves that this tree has made. A side may run with the other's settings."""
     return {
         old: new
         for old, new in moved.items()
-        if exists(root / new) or not exists(root / old)
+        if os.path.isfile(root / new) or not os.path.isfile(root / old)
     }
-
-
-def follow_mock(target: str, moved: Mapping[str, str]) -> str:
-    """A mock's target, with its module's new path where that has moved."""
-    for old, new in moved.items():
-        stem = old.rpartition(".")[0].removesuffix("/__init__")
-        spellings = (
-            old,
-            stem,
-            stem.replace("/", "."),
-            stem.removeprefix("src/").replace("/", "."),
-        )
-        for spelling in spellings:
-            if target.startswith((f"{spelling}:", f"{spelling}.")):
-                return f"{new}:{target[len(spelling) + 1 :]}"
-    return target
 
 
 def fixtures_problem(module: str, fixtures: str | None, root: Path) -> str | None:
@@ -60,13 +109,41 @@ def case_request(case: Scenario, moved: Mapping[str, str]) -> Request:
         request["fixtures"] = case.setup.fixtures
     if case.setup and case.setup.mocks:
         request["mocks"] = [_mock_request(mock, moved) for mock in case.setup.mocks]
-    if any(probes := [probe_for(assertion) for assertion in case.assertions]):
+    probes = [probe_for(assertion) for assertion in case.assertions]
+    if any(probes):
         request["probes"] = probes
     return request
 
 
+def _module_absent(module: str) -> Reply:
+    return {
+        "status": "fail",
+        "reason": f"{module} does not exist",
+        "cause": "missing",
+        "error": "missing target",
+        "errors": [{"path": module}],  # git may ignore it
+    }
+
+
 def _mock_request(mock: Mock, moved: Mapping[str, str]) -> Request:
-    target = follow_mock(mock.target, moved)
+    target = _follow_mock(mock.target, moved)
     if mock.side_effect:
         return {"target": target, "raises": parse_side_effect(mock.side_effect)}
     return {"target": target, "value": mock.return_value}
+
+
+def _follow_mock(target: str, moved: Mapping[str, str]) -> str:
+    """A mock's target, with its module's new path where that has moved."""
+    for old, new in moved.items():
+        for spelling in _spellings_of(old):
+            if target.startswith((f"{spelling}:", f"{spelling}.")):
+                member = target[len(spelling) + 1 :]
+                return f"{new}:{member}"
+    return target
+
+
+def _spellings_of(module: str) -> list[str]:
+    """For `src/a/b.py`, also `src/a/b`, `src.a.b` and `a.b`."""
+    stem = module.rpartition(".")[0].removesuffix("/__init__")
+    dotted = stem.replace("/", ".")
+    return [module, stem, dotted, stem.removeprefix("src/").replace("/", ".")]

@@ -3,11 +3,11 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from evalharness.findings import Finding
 from evalharness.results import JudgeUsage, Outcome
-from evalharness.runner.session import Attempt
+from evalharness.scoring.scorer import Attempt, Submission
 from evalharness.suites.config import JudgeConfig
 
 if TYPE_CHECKING:
@@ -35,34 +35,36 @@ class Grader:
         return self._config.max_calls - spent
 
     def grade(self, attempts: Sequence[Attempt], repeat: int) -> list[Outcome]:
-        """Each attempt's final outcome. Equal outputs share a grade within a `repeat`."""
-        outcomes = [attempt.outcome for attempt in attempts]
-        waiting = {
-            index: attempt.submission
-            for index, attempt in enumerate(attempts)
-            if attempt.submission
-        }
-        if not waiting:
-            return outcomes
+        """Each attempt's outcome. In one `repeat`, equal outputs share a grade."""
+        submissions = [attempt.submission for attempt in attempts if attempt.submission]
+        graded = iter(self._ask_judge(submissions, repeat))
+        outcomes = []
+        for attempt in attempts:
+            outcome = attempt.outcome
+            if attempt.submission:
+                outcome = next(graded)
+                outcome.output = attempt.outcome.output
+                outcome.digest = _digest(attempt.submission)
+                if outcome.status != "ungraded":  # which has the judge's own hint
+                    outcome.hint = attempt.outcome.hint
+            outcomes.append(outcome)
+        return outcomes
+
+    def _ask_judge(self, submissions: list[Submission], repeat: int) -> list[Outcome]:
+        if not submissions:
+            return []
         from evalharness.scoring.judge.grading import Judge
 
         self._judge = self._judge or Judge(self._config)
-        cases = [(each.scenario, each.output) for each in waiting.values()]
-        rubrics = next(iter(waiting.values())).rubrics  # a batch is of one suite
-        partial = {
-            place for place, each in enumerate(waiting.values()) if each.is_partial
-        }
-        graded = self._judge.grade(rubrics, cases, repeat, unshared=partial)
-        for (index, submission), outcome in zip(waiting.items(), graded, strict=True):
-            outcome.output = outcomes[index].output
-            outcome.digest = (
-                None if submission.is_partial else _digest(submission.output)
-            )
-            if outcome.status == "fail":
-                outcome.hint = submission.hint
-            outcomes[index] = outcome
-        return outcomes
+        rubrics = submissions[0].rubrics  # a batch is of one suite
+        cases = [(each.scenario, each.output) for each in submissions]
+        partial = {index for index, each in enumerate(submissions) if each.is_partial}
+        return self._judge.grade(rubrics, cases, repeat, unshared=partial)
 
 
-def _digest(output: Any) -> str:
-    return hashlib.sha256(json.dumps(output, sort_keys=True).encode()).hexdigest()
+def _digest(submission: Submission) -> str | None:
+    """It shows that two ungraded outputs are the same, which a partial one cannot."""
+    if submission.is_partial:
+        return None
+    text = json.dumps(submission.output, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()

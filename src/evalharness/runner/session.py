@@ -1,62 +1,74 @@
-"""What the runner asks of each kind of suite."""
+"""One suite on one side: a target that answers, and a scorer for its answers."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from evalharness.assertions.rubrics import Rubric
 from evalharness.findings import Finding
 from evalharness.results import Outcome
-from evalharness.suites.scenarios import Scenario
+from evalharness.scoring.scorer import Attempt, Scorer
+from evalharness.targets.target import Target, Unanswered
 
-
-@dataclass(frozen=True, slots=True)
-class Submission:
-    """An output that passed its other assertions, and that the judge has yet to grade."""
-
-    scenario: Scenario
-    output: Any
-    rubrics: Mapping[str, Rubric]
-    # True where the form leaves part of the value out, as an object's `str()` may. An
-    # equal `output` then does not show that two values are equal.
-    is_partial: bool = False
-    hint: str | None = None  # for the outcome, if the judge does not pass it
-
-
-@dataclass(slots=True)
-class Attempt:
-    """One call of one case."""
-
-    outcome: Outcome
-    submission: Submission | None = None
-    retry_after: float | None = None  # the seconds that a service asked us to wait
-
-
-# Told of each attempt as it ends, from any thread. Once it returns False, no further
+# Told of each attempt as it ends, in any thread. Once it returns False, no further
 # case is started.
 GoOn = Callable[[Attempt], bool]
 
 
-class Session(ABC):
-    """One suite on one side. Its processes start when needed, and stay until closed."""
+@dataclass(frozen=True)
+class Run:
+    """What one side made of a suite. `run` makes one, and `compare` two."""
 
-    def __init__(self) -> None:
-        self.findings: list[Finding] = []
-        self.method: dict[str, str] = {}  # label -> value, for the report's Method
-        self.latencies: dict[str, float] = {}  # milliseconds by id, at the first answer
-        self.width = 1  # how many cases it may run at once
-        # True where two sides cannot be open at once, as with a fixed port.
-        self.exclusive = False
+    outcomes: dict[str, Outcome]  # by id, in the suite's order
+    latencies: dict[str, float]  # in milliseconds, of each case's first answer
+    method: dict[str, str]  # label -> value, for the report's Method
+    findings: list[Finding]
 
-    @abstractmethod
+
+class Session:
+    def __init__(
+        self,
+        target: Target[Any],
+        scorer: Scorer[Any],
+        blocked: Mapping[str, Outcome] | None = None,
+    ) -> None:
+        """`blocked` has the outcome of each case that cannot be called here, by id."""
+        self.target = target
+        self.scorer = scorer
+        self._blocked = blocked or {}
+        self._latencies: dict[str, float] = {}
+
     def ask(self, ids: Sequence[str], go_on: GoOn) -> dict[str, Attempt]:
         """An attempt for each id, less those that `go_on` kept from starting."""
+        attempts: dict[str, Attempt] = {}
 
-    @abstractmethod
+        def deliver(case_id: str, answer: Any) -> bool:
+            attempts[case_id] = self._score(case_id, answer)
+            return go_on(attempts[case_id])
+
+        to_call = []
+        for case_id in ids:
+            if outcome := self._blocked.get(case_id):
+                deliver(case_id, Unanswered(replace(outcome)))
+            else:
+                to_call.append(case_id)
+        if to_call:
+            self.target.call(to_call, deliver)
+        return attempts
+
     def close(self) -> None:
         """Stop all processes. A later `ask` starts them again."""
+        self.target.close()
 
-    def unanswered(self, case_id: str, outcome: Outcome) -> Outcome:
-        """The outcome, with the scores that this case gets when there is no answer."""
-        return outcome
+    def to_run(self, outcomes: dict[str, Outcome]) -> Run:
+        """The outcomes that count, with what else the session has learnt so far."""
+        findings = [*self.target.findings, *self.scorer.findings()]
+        return Run(outcomes, dict(self._latencies), dict(self.target.method), findings)
+
+    def _score(self, case_id: str, answer: Any) -> Attempt:
+        if isinstance(answer, Unanswered):
+            outcome = self.scorer.score_unanswered(case_id, answer.outcome)
+            return Attempt(outcome, retry_after=answer.retry_after)
+        attempt = self.scorer.score(case_id, answer)
+        if attempt.milliseconds is not None:
+            self._latencies.setdefault(case_id, attempt.milliseconds)
+        return attempt

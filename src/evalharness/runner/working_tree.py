@@ -5,24 +5,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from evalharness.files import real_path
 from evalharness.findings import Finding, InputError, has_errors, input_error
 from evalharness.git import Repo
-from evalharness.integrity.records import Record, read_records
+from evalharness.integrity.records import Record, Records, read_records
 from evalharness.integrity.verify import check_own_records
 from evalharness.results import Method, Outcome, Result, Shard, Side, SuiteResult
-from evalharness.runner.calling import Caller
-from evalharness.runner.context import (
-    RunContext,
-    describe_corpus,
-    scratch_folder,
-    timings,
-)
+from evalharness.runner.context import RunContext
 from evalharness.runner.grading import Grader
+from evalharness.runner.opening import SidePlan
 from evalharness.runner.plans import Filters, Plan, apply_filters
+from evalharness.runner.suite_runner import SuiteRunner
+from evalharness.sides.corpora import Corpora, CorpusFolder
+from evalharness.sides.scratch import scratch_folder
 from evalharness.sides.trees import Tree
-from evalharness.suites.config import GitCorpus
 from evalharness.suites.project import Entry, Project
+
+_WORST_FIRST = ("fail", "error", "ungraded", "pass")
 
 
 @dataclass(frozen=True)
@@ -41,150 +39,132 @@ def score_working_tree(start: Path, options: RunOptions) -> Result:
     project = Project.find(start, repo)
     records = read_records(project.root, project.prefix)
     entries = choose_entries(project, options.suites, records.files())
-    files = {entry.settings.file for entry in entries}
-    frozen = [record for record in records.active().values() if record.suite in files]
-    violations = (
-        check_own_records(repo, project.prefix, frozen) if repo and frozen else {}
-    )
-    findings = [finding for found in violations.values() for finding in found]
-    intact = [
-        record
-        for record in frozen
-        if repo and not has_errors(violations.get(record.name, ()))
-    ]
+    intact, violations = _verify(repo, project, records, entries)
     result = Result(
         command="run",
-        verdict="integrity" if has_errors(findings) else "pass",
+        verdict="integrity" if has_errors(violations) else "pass",
         head=Side(repo.commit("HEAD"), repo.is_dirty()) if repo else Side(),
-        method=Method(
-            project=project.prefix.rstrip("/") or None,
-            filters=dict(options.filters) or None,
-            repeat=options.repeat if options.repeat > 1 else None,
-            shard=options.shard,
-        ),
-        findings=findings,
+        method=_method(project, options),
+        findings=violations,
     )
     try:
-        plans = apply_filters(
-            [_plan(project, entry, intact) for entry in entries], options.filters
-        )
+        plans = [_plan(project, entry, intact) for entry in entries]
+        plans = apply_filters(plans, options.filters)
     except InputError as error:
         if result.verdict != "integrity":
             raise
-        findings += error.findings
+        result.findings += error.findings  # a broken file must not hide tampering
         return result
     _check_options(plans, options)
-    # The environment may have the project installed from another worktree.
-    others = [top for top in repo.worktrees() if top != repo.top] if repo else []
-    tree = Tree("working tree", project.top, project.prefix, project.top, others)
+
+    tree = _working_tree(repo, project)
+    context = RunContext(Grader(project.config.judge), options.jobs, options.shard)
     with scratch_folder() as scratch:
-        bench = RunContext(scratch, Grader(project.config.judge), options.jobs)
-        result.suites = [_score(bench, plan, tree, options, findings) for plan in plans]
-    result.method.judge = bench.grader.usage
-    findings += bench.grader.findings
+        corpora = Corpora(scratch)
+        for plan in plans:
+            corpus = _corpus(plan, tree, corpora, options)
+            side = SidePlan(tree, plan.settings, corpus, options.run_file)
+            suite, findings = _score(plan, side, context, options.repeat)
+            result.suites.append(suite)
+            result.findings += findings
+    result.method.judge = context.grader.usage
+    result.findings += context.grader.findings
     return result
 
 
 def choose_entries(
     project: Project, wanted: Sequence[str], frozen: dict[str, str]
 ) -> list[Entry]:
-    if entries := project.select(wanted, frozen) if wanted else project.entries(frozen):
+    if wanted:
+        return project.select(wanted, frozen)
+    if entries := project.entries(frozen):
         return entries
     hint = "Name a suite's file, put one in fixtures/, or run `evalharness init`."
     raise input_error("no-suites", f"there is no suite in {project.root}", hint=hint)
 
 
-def _plan(project: Project, entry: Entry, intact: list[Record]) -> Plan:
-    """Entries that share a file may each have a record of their own."""
-    on_file = (record for record in intact if record.suite == entry.settings.file)
-    return replace(
-        Plan.of(project, entry),
-        record=min(on_file, key=lambda r: r.name != entry.name, default=None),
+def _score(
+    plan: Plan, side: SidePlan, context: RunContext, repeats: int
+) -> tuple[SuiteResult, list[Finding]]:
+    runner = SuiteRunner(plan, [side], context)
+    rounds = []
+    with contextlib.closing(runner):
+        for repeat in range(repeats):
+            [outcomes] = runner.caller.run(runner.ids, plan.name, repeat)
+            rounds.append(outcomes)
+    if repeats > 1:
+        outcomes = [_worst_of(of_case) for of_case in zip(*rounds, strict=True)]
+    [run] = runner.runs([outcomes])
+    suite = runner.result(head=run)
+    return runner.with_keyword_baseline(suite), run.findings
+
+
+def _worst_of(outcomes: Sequence[Outcome]) -> Outcome:
+    """A repeated case passes only if every run does."""
+    worst = min(outcomes, key=lambda outcome: _WORST_FIRST.index(outcome.status))
+    passes = sum(outcome.status == "pass" for outcome in outcomes)
+    return replace(worst, runs=len(outcomes), passes=passes)
+
+
+def _verify(
+    repo: Repo | None, project: Project, records: Records, entries: list[Entry]
+) -> tuple[list[Record], list[Finding]]:
+    """The records of these entries that hold, and what is wrong with the others."""
+    files = {entry.settings.file for entry in entries}
+    frozen = [record for record in records.active().values() if record.suite in files]
+    if repo is None or not frozen:
+        return [], []
+    by_name = check_own_records(repo, project.prefix, frozen)
+    intact = [each for each in frozen if not has_errors(by_name.get(each.name, ()))]
+    return intact, [finding for found in by_name.values() for finding in found]
+
+
+def _method(project: Project, options: RunOptions) -> Method:
+    return Method(
+        project=project.prefix.rstrip("/") or None,
+        filters=dict(options.filters) or None,
+        repeat=options.repeat if options.repeat > 1 else None,
+        shard=options.shard,
     )
+
+
+def _plan(project: Project, entry: Entry, intact: list[Record]) -> Plan:
+    on_file = [record for record in intact if record.suite == entry.settings.file]
+    # Entries that share a file may each have a record of their own.
+    own = [record for record in on_file if record.name == entry.name]
+    record = next(iter(own or on_file), None)
+    return replace(Plan.of(project, entry), record=record)
 
 
 def _check_options(plans: list[Plan], options: RunOptions) -> None:
-    searches = sum(plan.suite.kind == "retrieval" for plan in plans)
-    if options.run_file and (searches, len(plans)) != (1, 1):
+    searches = any(plan.kind.needs_corpus for plan in plans)
+    if options.run_file and (len(plans) != 1 or not searches):
+        message = "--run-file scores exactly one retrieval suite"
         hint = "Name it: `evalharness run SUITE --run-file FILE`."
-        raise input_error(
-            "usage", "--run-file scores exactly one retrieval suite", hint=hint
-        )
+        raise input_error("usage", message, hint=hint)
     if options.corpus and not searches:
-        raise input_error(
-            "usage",
-            "--corpus needs a retrieval suite",
-            hint="Leave it out for scenarios.",
-        )
+        message = "--corpus needs a retrieval suite"
+        raise input_error("usage", message, hint="Leave it out for scenarios.")
     if options.corpus and not options.corpus.is_dir():
-        raise input_error(
-            "no-corpus",
-            f"--corpus `{options.corpus}` is not a folder",
-            hint="Check the path.",
-        )
+        message = f"--corpus `{options.corpus}` is not a folder"
+        raise input_error("no-corpus", message, hint="Check the path.")
 
 
-def _score(
-    bench: RunContext,
-    plan: Plan,
-    tree: Tree,
-    options: RunOptions,
-    findings: list[Finding],
-) -> SuiteResult:
-    cases = plan.share(options.shard)
-    ids = [case.id for case in cases]
-    corpus = _corpus(bench, plan, tree, options)
-    with contextlib.closing(
-        bench.open(plan, tree, plan.settings, corpus, options.run_file)
-    ) as session:
-        caller = Caller(
-            [session], bench.grader, never_stop=plan.settings.gate.unavailable == "warn"
-        )
-        rounds = [
-            caller.run(ids, plan.name, repeat)[0] for repeat in range(options.repeat)
-        ]
-    outcomes = (
-        rounds[0]
-        if options.repeat == 1
-        else [_worst(runs) for runs in zip(*rounds, strict=True)]
-    )
-    result = plan.result(
-        [
-            plan.case(case, outcome)
-            for case, outcome in zip(cases, outcomes, strict=True)
-        ]
-    )
-    result.head = timings(session)
-    result.method |= session.method
-    if corpus:
-        result.method["Corpus"] = describe_corpus(
-            str(options.corpus) if options.corpus else plan.settings.corpus
-        )
-    bench.add_keyword_baseline(result, plan, tree, corpus)
-    findings += session.findings
-    return result
+def _working_tree(repo: Repo | None, project: Project) -> Tree:
+    # The environment may have the project installed from another worktree.
+    others = []
+    if repo:
+        others = [top for top in repo.worktrees() if top != repo.top]
+    return Tree("working tree", project.top, project.prefix, project.top, others)
 
 
 def _corpus(
-    bench: RunContext, plan: Plan, tree: Tree, options: RunOptions
-) -> Path | None:
-    if options.corpus:
-        return options.corpus.resolve() if plan.suite.kind == "retrieval" else None
-    if plan.suite.kind != "retrieval" or options.run_file:
+    plan: Plan, tree: Tree, corpora: Corpora, options: RunOptions
+) -> CorpusFolder | None:
+    if not plan.kind.needs_corpus:
         return None
-    corpus = plan.settings.corpus
-    return (
-        bench.fetch(corpus, tree)
-        if isinstance(corpus, GitCorpus)
-        else real_path(tree.root / corpus)
-    )
-
-
-def _worst(runs: Sequence[Outcome]) -> Outcome:
-    """A repeated case passes only if every run does."""
-    outcome = min(
-        runs, key=lambda run: ("fail", "error", "ungraded", "pass").index(run.status)
-    )
-    return replace(
-        outcome, runs=len(runs), passes=sum(run.status == "pass" for run in runs)
-    )
+    if options.corpus:
+        return CorpusFolder(options.corpus.resolve(), str(options.corpus))
+    if options.run_file:
+        return None
+    return corpora.of_tree(plan.settings.corpus, tree)

@@ -3,13 +3,11 @@
 import glob
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from evalharness.compare.pairing import Pair
 from evalharness.files import CONFIG_FILE, real_path
-from evalharness.findings import input_error
-from evalharness.kinds.entry_points import entry_points
+from evalharness.findings import InputError, input_error
 from evalharness.progress import announce
 from evalharness.sides import env_files
 from evalharness.sides.env_files import remember_secrets
@@ -21,29 +19,24 @@ _LARGE_BYTES = 256 * 2**20
 
 
 class Borrowing:
-    def __init__(self, pairs: list[Pair], base: Tree, head: Tree) -> None:
-        """Raises InputError where the head's config borrows a target or a searcher."""
+    def __init__(
+        self, head: Tree, *, by_base: set[str], by_head: set[str], code: list[str]
+    ) -> None:
+        """Takes each side's patterns, and the paths of targets and searchers.
+
+        Raises InputError where the head's config borrows any of that code.
+        """
         self._home = head.home
         self._ignored = list_ignored(head.home)
         self._paths: set[str] = set()  # relative to the top of the user's tree
-        code = sorted(_code_paths(pairs, base, head))
-        named_by_head = {pattern for pair in pairs for pattern in pair.head.borrow}
-        named = {pattern for pair in pairs for pattern in pair.base.borrow}
-        for pattern in sorted({*env_files.DEFAULT_PATTERNS, *named, *named_by_head}):
+        for pattern in sorted({*env_files.DEFAULT_PATTERNS, *by_base, *by_head}):
             paths = self._matches(pattern, head)
             borrowed_code = [path for path in code if enclosing(path, paths)]
             if not borrowed_code:
                 self._paths |= paths
             # Where only the base names it, this change is the repair.
-            elif pattern in named_by_head:
-                shown = head.shown(borrowed_code[0])
-                message = f"`borrow` names `{pattern}`, so the base would run the head's `{shown}`"
-                hint = (
-                    f"Take it out of `borrow`. {build_remedy(shown, head.root, None)}"
-                )
-                raise input_error(
-                    "borrowed-code", message, path=head.prefix + CONFIG_FILE, hint=hint
-                )
+            elif pattern in by_head:
+                raise _borrowed_code(pattern, borrowed_code[0], head)
 
     def copy_into(self, tree: Tree) -> None:
         """Raises InputError where a file cannot be copied."""
@@ -52,13 +45,7 @@ class Borrowing:
             try:
                 self._copy_path(path, tree)
             except OSError as error:
-                message = (
-                    f"cannot copy it for the {tree.label}: {error.strerror or error}"
-                )
-                hint = "Check its permissions and the free space in TMPDIR, or `borrow` less."
-                raise input_error(
-                    "unreadable", message, path=path, hint=hint
-                ) from error
+                raise _not_copied(path, tree, error) from error
 
     def _matches(self, pattern: str, tree: Tree) -> set[str]:
         """The ignored paths that the pattern names, or that its folders hold."""
@@ -132,11 +119,18 @@ class Borrowing:
         return None
 
 
-def _code_paths(pairs: Iterable[Pair], base: Tree, head: Tree) -> Iterator[str]:
-    for pair in pairs:
-        for settings, tree in ((pair.base, base), (pair.head, head)):
-            files = entry_points(pair.plan.suite, settings, tree)
-            yield from filter(None, map(tree.relative, files))
+def _borrowed_code(pattern: str, path: str, head: Tree) -> InputError:
+    shown = head.shown(path)
+    message = f"`borrow` names `{pattern}`, so the base would run the head's `{shown}`"
+    hint = f"Take it out of `borrow`. {build_remedy(shown, head.root, None)}"
+    config_file = head.prefix + CONFIG_FILE
+    return input_error("borrowed-code", message, path=config_file, hint=hint)
+
+
+def _not_copied(path: str, tree: Tree, error: OSError) -> InputError:
+    message = f"cannot copy it for the {tree.label}: {error.strerror or error}"
+    hint = "Check its permissions and the free space in TMPDIR, or `borrow` less."
+    return input_error("unreadable", message, path=path, hint=hint)
 
 
 def _is_free(destination: Path, top: Path) -> bool:

@@ -51,12 +51,14 @@ def code_remedy(path: str, root: Path, settings: SuiteConfig) -> str:
     remedy = build_remedy(path, root, settings.setup)
     if is_in_build_folder(path):
         return remedy
-    return f"{remedy} If it holds only local settings, use {_borrow_line([path], settings)}."
+    line = _borrow_line([path], settings)
+    return f"{remedy} If it holds only local settings, use {line}."
 
 
 def borrow_remedy(paths: Sequence[str], settings: SuiteConfig) -> str:
     names = ", ".join(f"`{path}`" for path in paths)
-    return f"A checkout lacks the git-ignored {names}. Put {_borrow_line(paths, settings)} in evalharness.toml."
+    line = _borrow_line(paths, settings)
+    return f"A checkout lacks the git-ignored {names}. Put {line} in evalharness.toml."
 
 
 def _borrow_line(paths: Sequence[str], settings: SuiteConfig) -> str:

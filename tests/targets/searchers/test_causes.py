@@ -8,12 +8,11 @@ import sys
 import pytest
 
 from evalharness.process import Workspace
-from evalharness.runner.retrieval import RetrievalSession
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import parse_suite
 from tests import fake_anthropic
 from tests.fake_anthropic import FakeAnthropic
-from tests.sessions import needs_node
+from tests.sessions import needs_node, session_for
 from tests.support import PROJECT, query
 
 KEY = "ANTHROPIC_API_KEY"
@@ -51,7 +50,7 @@ def open_session(folder):
         )
         settings = SuiteConfig(file="suite.json", corpus="api", searcher=searcher)
         return contextlib.closing(
-            RetrievalSession(suite, settings, workspace, folder.path / "api", None)
+            session_for(suite, settings, workspace, folder.path / "api", None)
         )
 
     return open_session

@@ -10,11 +10,11 @@ import pytest
 
 from evalharness.findings import InputError
 from evalharness.process import Workspace
-from evalharness.runner.retrieval import RetrievalSession
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import parse_suite
 from evalharness.suites.parsing import parse_document
 from evalharness.suites.project import load_config
+from tests.sessions import session_for
 from tests.support import PROJECT, ask, query
 
 TOY = [sys.executable, "toy.py"]
@@ -56,7 +56,7 @@ def open_session(folder):
         )
         settings = SuiteConfig(file="suite.json", corpus="api", searcher=searcher)
         corpus = None if run_file else folder.path / "api"
-        return RetrievalSession(suite, settings, workspace, corpus, jobs, run_file)
+        return session_for(suite, settings, workspace, corpus, jobs, run_file)
 
     return open_session
 
@@ -227,7 +227,7 @@ def test_a_closed_session_starts_again_and_keeps_first_latencies(
     for _ in range(2):
         with contextlib.closing(session):
             assert statuses(ask(session, ["0"])) == "pass"
-        seen.append(session.latencies["0"])
+        seen.append(session.to_run({}).latencies["0"])
     assert seen[0] == seen[1] > 0
 
 
@@ -321,7 +321,7 @@ def test_secrets_are_sent_and_never_shown(open_session):
         "the searcher answered HTTP 401",
         '{"refused": "Bearer …"}',
     )
-    assert "hunter2" not in session.method["Searcher"]
+    assert "hunter2" not in session.to_run({}).method["Searcher"]
 
 
 def test_a_fixed_port_is_exclusive_and_must_be_free(open_session, run):
@@ -422,6 +422,6 @@ def test_a_run_file_needs_no_corpus(open_session, folder):
     )
     reasons = [outcome.reason for outcome in ask(session, ["0", "1", "2"])]
     assert reasons == ["the right file is 2nd", "no results", "the right file is 3rd"]
-    assert [finding.message for finding in session.findings] == [
+    assert [finding.message for finding in session.to_run({}).findings] == [
         "the run ranks 1 query that the suite lacks: 9"
     ]

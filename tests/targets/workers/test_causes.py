@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from evalharness.process import Workspace
-from evalharness.runner.scenarios import ScenarioSession
 from evalharness.suites.config import SuiteConfig
 from tests import fake_anthropic
 from tests.fake_anthropic import FakeAnthropic
@@ -19,6 +18,7 @@ from tests.sessions import (
     needs_esbuild,
     needs_node,
     raises,
+    session_for,
     suite_of,
 )
 from tests.support import equals
@@ -88,7 +88,7 @@ def open_session(folder):
         )
         suite = suite_of([{**each, "id": f"case-{n}"} for n, each in enumerate(cases)])
         config = SuiteConfig(file="suite.json", **settings)
-        return contextlib.closing(ScenarioSession(suite, config, workspace, 1))
+        return contextlib.closing(session_for(suite, config, workspace, jobs=1))
 
     return open_session
 

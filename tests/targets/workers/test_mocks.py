@@ -221,7 +221,7 @@ def test_a_mock_that_was_never_called_is_one_warning(shop):
     with open_session(shop, [only]) as session:
         for _ in range(2):
             assert_all_pass(ask(session, ["only"]))
-    (finding,) = session.findings
+    (finding,) = session.to_run({}).findings
     assert (finding.rule, finding.severity, finding.case) == (
         "mock-unused",
         "warning",

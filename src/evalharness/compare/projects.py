@@ -1,0 +1,112 @@
+"""The project as one side has it: where it is, its config and its records."""
+
+import os
+from collections.abc import Container
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from evalharness.findings import Finding, InputError, input_error, shorten
+from evalharness.git import Repo
+from evalharness.integrity.ledger import Ledger
+from evalharness.integrity.records import Record, Records, read_records
+from evalharness.integrity.snapshots import Commit, Store
+from evalharness.sides.trees import Tree
+from evalharness.suites.project import ROOT_MARKERS, Entry, Project, find_root
+
+
+@dataclass(frozen=True)
+class ProjectAtCommit:
+    project: Project
+    records: Records
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Its suites, less the retired ones that its config does not name."""
+        active = self.records.files()
+        ever_frozen = {record.suite for record in self.records.frozen.values()}
+        retired = ever_frozen - set(active.values())
+        return [
+            entry
+            for entry in self.project.entries(active)
+            if entry.configured or entry.settings.file not in retired
+        ]
+
+    def frozen_files(self) -> set[str]:
+        """Relative to the repository's root."""
+        records = self.records.frozen.values()
+        return {self.project.prefix + path for each in records for path in each.files}
+
+    def record_of(self, entry: Entry, retired: Container[str]) -> Record | None:
+        """The record that binds the entry. Two on one file may have one each."""
+        file = entry.settings.file
+        candidates = [
+            record
+            for record in self.records.active().values()
+            if record.suite == file and record.name not in retired
+        ]
+        for record in candidates:
+            if record.name == entry.name:
+                return record
+        if entry.name in self.records.frozen:
+            # Its own is retired, and another entry's does not bind it.
+            suites = self.project.config.suites
+            taken = {name for name, settings in suites.items() if settings.file == file}
+            candidates = [record for record in candidates if record.name not in taken]
+        return candidates[0] if candidates else None
+
+
+def read_project(tree: Tree) -> ProjectAtCommit:
+    try:
+        project = Project.at(tree.root, tree.top)
+        return ProjectAtCommit(project, read_records(tree.root, tree.prefix))
+    except InputError as error:
+        if tree.label != "base":
+            raise
+        message = "these errors are in the base's copy"
+        hint = (
+            "The base says what gates, so nothing can be compared until a repair is "
+            "merged there."
+        )
+        broken = Finding("base-broken", "error", message, hint=hint)
+        raise InputError(*error.findings, broken) from error
+
+
+def find_prefix(start: Path, repo: Repo, base_top: Path) -> tuple[str, list[Finding]]:
+    """The project's folder, such as `shop/`.
+
+    The base says where it is, or a change could hide its suites behind a new root.
+    """
+    at_head = find_root(start, repo).relative_to(repo.top)
+    here = start.resolve().relative_to(repo.top)
+    root = _root_at_base(here, base_top) or at_head
+    findings = []
+    if root != at_head:
+        old, new = root.as_posix(), at_head.as_posix()
+        message = f"the project's root moved from `{old}` to `{new}`"
+        hint = "The base's applies to this change."
+        findings.append(Finding("config-changed", "warning", message, hint=hint))
+    prefix = f"{root.as_posix()}/" if root.parts else ""
+    return prefix, findings
+
+
+def _root_at_base(here: Path, base_top: Path) -> Path | None:
+    for folder in (here, *here.parents):
+        if any(os.path.lexists(base_top / folder / name) for name in ROOT_MARKERS):
+            return folder
+    return None
+
+
+def refuse_to_pass_over_projects(repo: Repo, commit: str, prefix: str) -> None:
+    """At the top of a monorepo, "no suite" must not pass for its projects."""
+    records = Ledger(Commit(Store(repo), commit)).seals.values()
+    projects = {record.prefix for record in records} - {prefix}
+    below = sorted(project for project in projects if project.startswith(prefix))
+    if below:
+        folders = shorten(", ".join(below), 200)
+        message = f"there is no suite here, but there are frozen ones in {folders}"
+        hint = (
+            "Run `compare` in each project's folder. For the Action, set "
+            "`working-directory`."
+        )
+        raise input_error("no-suites", message, hint=hint)

@@ -1,0 +1,126 @@
+"""How each side runs a suite, where their configs differ or one of them is silent."""
+
+import posixpath
+from collections.abc import Iterable
+
+from evalharness.compare.projects import ProjectAtCommit
+from evalharness.findings import Finding, InputError
+from evalharness.sides.env_files import DEFAULT_PATTERNS
+from evalharness.suites.config import RunSettings, SuiteConfig
+from evalharness.suites.project import Entry, Project
+
+_RUN_KEYS = frozenset(RunSettings.model_fields)
+
+
+def settings_of_sides(
+    entry: Entry,
+    owner: ProjectAtCommit,
+    counterpart: Entry | None,
+    other: ProjectAtCommit,
+) -> tuple[SuiteConfig, SuiteConfig]:
+    """For the side that owns the entry, and for the other.
+
+    Both measure what the entry says. Each runs it in its own way, since a change may
+    rename its entry point.
+    """
+    theirs = _for_other_side(entry, counterpart, other.project)
+    other_has_entry = counterpart is not None and counterpart.configured
+    has_no_config = owner.project.config_document is None
+    if entry.configured or not (has_no_config or other_has_entry):
+        return entry.settings, theirs
+
+    # The owner says nothing on this suite, so it runs as the other side does. But a
+    # case that such a setting made fail at the base could no longer regress.
+    kept = {*_top_level_keys(owner.project), "moved"}
+    if theirs.timeout < entry.settings.timeout:
+        kept.add("timeout")
+    return _taking(theirs, entry.settings, kept), theirs
+
+
+def with_shared_keys(
+    base: SuiteConfig, head: SuiteConfig
+) -> tuple[SuiteConfig, SuiteConfig]:
+    """Gives each side what the other's config names for both."""
+    pass_env = sorted({*base.pass_env, *head.pass_env})
+    for_base = {
+        "pass_env": pass_env,
+        "borrow": list(dict.fromkeys([*base.borrow, *head.borrow])),
+        "setup": base.setup or head.setup,
+    }
+    # The head's `borrow` stays its own, to show which paths the change takes out.
+    for_head = {"pass_env": pass_env}
+    return base.model_copy(update=for_base), head.model_copy(update=for_head)
+
+
+def check_borrowed_paths(project: Project) -> None:
+    """Raises InputError where `borrow` leaves the repository."""
+    if project.config_document is None:
+        return
+    for pattern, keys in _borrowed_in(project).items():
+        from_top = posixpath.normpath(project.prefix + pattern)
+        if from_top.split("/")[0] != "..":
+            continue
+        message = f"`borrow` names `{pattern}`, which is outside the repository"
+        hint = (
+            "Take it out, and give the code its absolute path in an environment "
+            "variable."
+        )
+        document = project.config_document
+        raise InputError(
+            document.finding(keys, "invalid-value", "error", message, hint=hint)
+        )
+
+
+def added_borrowing(in_use: set[str], base: Project, head: Project) -> list[Finding]:
+    """A warning for each pattern in use that only the head's `borrow` names."""
+    document = head.config_document
+    if document is None:
+        return []
+    added = in_use - {*DEFAULT_PATTERNS, *_borrowed_in(base)}
+    hint = (
+        "Both sides get the working tree's copy. Check that it holds nothing that "
+        "this change made."
+    )
+    findings = []
+    for pattern, keys in _borrowed_in(head).items():
+        if pattern in added:
+            message = f"the change adds `{pattern}` to `borrow`"
+            finding = document.finding(
+                keys, "borrow-added", "warning", message, hint=hint
+            )
+            findings.append(finding)
+    return findings
+
+
+def _for_other_side(
+    entry: Entry, counterpart: Entry | None, other: Project
+) -> SuiteConfig:
+    if counterpart and counterpart.configured:
+        return _taking(entry.settings, counterpart.settings, _RUN_KEYS)
+    if not entry.configured and other.config_document is not None:
+        return _taking(entry.settings, other.config, _RUN_KEYS)
+    if counterpart:  # it has the suite but no entry, so only its top level speaks
+        return _taking(entry.settings, other.config, _top_level_keys(other))
+    return entry.settings
+
+
+def _top_level_keys(project: Project) -> set[str]:
+    """The ways of running that its config sets for every suite."""
+    return project.config.model_fields_set & _RUN_KEYS
+
+
+def _taking(
+    settings: SuiteConfig, source: RunSettings, keys: Iterable[str]
+) -> SuiteConfig:
+    return settings.model_copy(update={key: getattr(source, key) for key in keys})
+
+
+def _borrowed_in(project: Project) -> dict[str, tuple[str, ...]]:
+    """Each pattern in the config, with the keys under which it first stands."""
+    places: dict[str, tuple[str, ...]] = {}
+    for pattern in project.config.borrow:
+        places[pattern] = ("borrow",)
+    for name, suite in project.config.suites.items():
+        for pattern in suite.borrow:
+            places.setdefault(pattern, ("suites", name, "borrow"))
+    return places

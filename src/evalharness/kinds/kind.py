@@ -1,0 +1,88 @@
+"""What the runner asks of a kind of suite."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Generic
+
+from evalharness.findings import Finding
+from evalharness.process import Workspace
+from evalharness.results import TRAITS, Kind, Traits
+from evalharness.scoring.scorer import Scorer
+from evalharness.sides.trees import Tree
+from evalharness.suites.config import SuiteConfig
+from evalharness.suites.loading import BaseSuite, CaseT
+from evalharness.targets.target import AnswerT, Target
+
+
+@dataclass(frozen=True)
+class RunSite:
+    """Where and how one side runs a suite."""
+
+    settings: SuiteConfig
+    workspace: Workspace
+    jobs: int | None = None
+    corpus: Path | None = None  # an absolute folder
+    run_file: Path | None = None  # saved answers, in place of the code's
+
+
+@dataclass(frozen=True, slots=True)
+class CaseBrief:
+    """How a report shows what a case asks."""
+
+    input: str | None = None
+    expected: list[str] | None = None
+
+
+class SuiteKind(ABC, Generic[CaseT, AnswerT]):
+    """A loaded suite, with all that depends on its kind."""
+
+    needs_corpus = False
+
+    def __init__(self, suite: BaseSuite[CaseT]) -> None:
+        self.name: Kind = suite.kind
+        self.traits: Traits = TRAITS[suite.kind]
+
+    @cached_property
+    def judge_calls_a_case(self) -> int:
+        """The most that one run of a case can need."""
+        return 0
+
+    @abstractmethod
+    def metrics(self) -> list[str]:
+        """The names that a gate may use. The first is its default."""
+
+    @abstractmethod
+    def target(self, site: RunSite) -> Target[AnswerT]:
+        """Starts no process yet. Raises InputError."""
+
+    @abstractmethod
+    def scorer(self, site: RunSite) -> Scorer[AnswerT]: ...
+
+    @abstractmethod
+    def brief(self, case: CaseT, *, passes: bool) -> CaseBrief:
+        """`passes` says that it did so on every side, and needs less explaining."""
+
+    @abstractmethod
+    def entry_points(self, settings: SuiteConfig, tree: Tree) -> dict[str, list[str]]:
+        """The files at which it enters the code, each with the ids of its cases."""
+
+    @abstractmethod
+    def required_paths(self, settings: SuiteConfig) -> Sequence[str]:
+        """The paths without which it would fail on both sides alike."""
+
+    def fixtures_module(self, settings: SuiteConfig) -> str | None:
+        """The file that sets its cases up, if it has one."""
+        return None
+
+    def check_sides_differ(
+        self, name: str, base: SuiteConfig, head: SuiteConfig
+    ) -> Finding | None:
+        """A gate that measures the same thing twice could never fail."""
+        return None
+
+    def baseline_settings(self, settings: SuiteConfig) -> SuiteConfig | None:
+        """How to run the keyword baseline that is shown beside it, if there is one."""
+        return None

@@ -1,0 +1,98 @@
+"""EvalSpec scenarios: calls of functions, scored by assertions and the judge."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from evalharness.assertions.models import Assertion, LlmRubric
+from evalharness.findings import shorten
+from evalharness.kinds.kind import CaseBrief, RunSite, SuiteKind
+from evalharness.kinds.requests import ScenarioCalls, moves_in
+from evalharness.metrics import PASS_RATE
+from evalharness.scoring.scenarios import ScenarioScorer
+from evalharness.sides.trees import Tree
+from evalharness.suites.config import SuiteConfig
+from evalharness.suites.loading import ScenarioSuite
+from evalharness.suites.scenarios import Input, Scenario
+from evalharness.targets.functions import Functions
+from evalharness.targets.workers.protocol import Reply
+from evalharness.targets.workers.values import render
+
+_INPUT_LENGTH = 200
+_LISTED_ASSERTIONS = 20
+
+
+class Scenarios(SuiteKind[Scenario, Reply]):
+    def __init__(self, suite: ScenarioSuite) -> None:
+        super().__init__(suite)
+        self._suite = suite
+
+    @cached_property
+    def judge_calls_a_case(self) -> int:
+        return max(_count_rubrics(case) for case in self._suite.cases)
+
+    def metrics(self) -> list[str]:
+        return [PASS_RATE.name]
+
+    def target(self, site: RunSite) -> Functions:
+        calls = ScenarioCalls(self._suite.cases, site.settings, site.workspace.root)
+        return Functions(calls, site.workspace, site.jobs)
+
+    def scorer(self, site: RunSite) -> ScenarioScorer:
+        return ScenarioScorer(self._suite, site.workspace)
+
+    def brief(self, case: Scenario, *, passes: bool) -> CaseBrief:
+        given = shorten(_spell_input(case.input), _INPUT_LENGTH) or None
+        if passes:
+            return CaseBrief(given)
+        assertions = case.assertions[:_LISTED_ASSERTIONS]
+        return CaseBrief(given, [_spell_assertion(each) for each in assertions])
+
+    def entry_points(self, settings: SuiteConfig, tree: Tree) -> dict[str, list[str]]:
+        moved = moves_in(tree.root, settings.moved)
+        ids: dict[str, list[str]] = defaultdict(list)
+        for case in self._suite.cases:
+            module = case.target.module
+            ids[moved.get(module, module)].append(case.id)
+            if settings.fixtures and case.setup and case.setup.fixtures:
+                ids[settings.fixtures].append(case.id)
+        return ids
+
+    def required_paths(self, settings: SuiteConfig) -> Sequence[str]:
+        modules = dict.fromkeys(case.target.module for case in self._suite.cases)
+        return [settings.moved.get(module, module) for module in modules]
+
+    def fixtures_module(self, settings: SuiteConfig) -> str | None:
+        return settings.fixtures
+
+
+def _count_rubrics(case: Scenario) -> int:
+    return sum(type(assertion) is LlmRubric for assertion in case.assertions)
+
+
+def _spell_input(given: Input) -> str:
+    """The arguments, much as a call would spell them."""
+    call = _spell_arguments(given.args)
+    if given.kwargs:
+        call = ", ".join(filter(None, [call, _spell_arguments(given.kwargs)]))
+    if given.init:
+        return f"({_spell_arguments(given.init)}) then ({call})"
+    return call
+
+
+def _spell_arguments(arguments: list[Any] | dict[str, Any]) -> str:
+    if isinstance(arguments, dict):
+        return ", ".join(f"{name}={render(value)}" for name, value in arguments.items())
+    return ", ".join(map(render, arguments))
+
+
+def _spell_assertion(assertion: Assertion) -> str:
+    """Such as `user.name: equals "Ann"`."""
+    keys = assertion.model_dump(exclude_unset=True, exclude={"type", "description"})
+    words: list[str] = [assertion.type]
+    if keys.get("path"):
+        words.insert(0, f"{keys.pop('path')}:")
+    words += [json.dumps(value, ensure_ascii=False) for value in keys.values()]
+    return shorten(" ".join(words))

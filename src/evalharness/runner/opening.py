@@ -1,0 +1,112 @@
+"""Opens a suite on one side, or finds out why its cases cannot run there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalharness.findings import input_error
+from evalharness.kinds.kind import RunSite
+from evalharness.process import Workspace
+from evalharness.results import Outcome
+from evalharness.runner.plans import Plan
+from evalharness.runner.session import Session
+from evalharness.sides.corpora import CorpusFolder
+from evalharness.sides.trees import SetupFailure, Tree
+from evalharness.suites.config import SuiteConfig
+from evalharness.targets.target import Deliver, Target
+
+
+@dataclass(frozen=True)
+class SidePlan:
+    """Where one side runs a suite, and with which settings."""
+
+    tree: Tree
+    settings: SuiteConfig
+    corpus: CorpusFolder | None = None
+    run_file: Path | None = None  # saved answers, in place of the code's
+
+
+def open_session(plan: Plan, side: SidePlan, most_jobs: int | None) -> Session:
+    """Runs the side's `setup`, but starts no other process. Raises InputError."""
+    side.tree.remember_secrets()
+    failure = _set_up(plan, side)
+    # Only now, since `setup` may have made the interpreter.
+    workspace = side.tree.workspace(side.settings)
+    failure = failure or _check_corpus(plan, side, workspace)
+    site = RunSite(
+        settings=side.tree.localized(side.settings),
+        workspace=workspace,
+        jobs=_fewest(most_jobs, side.settings.jobs),
+        corpus=side.corpus.path if side.corpus else None,
+        run_file=side.run_file,
+    )
+    scorer = plan.kind.scorer(site)
+    if failure:
+        ids = [case.id for case in plan.cases]
+        return Session(_NoTarget(), scorer, dict.fromkeys(ids, _as_outcome(failure)))
+    return Session(plan.kind.target(site), scorer, _unbuilt_cases(plan, side))
+
+
+def _set_up(plan: Plan, side: SidePlan) -> SetupFailure | None:
+    tree, settings = side.tree, side.settings
+    if plan.gates and tree.blocked:
+        return tree.blocked
+    if not side.run_file:
+        failure = tree.set_up(settings.setup, settings.pass_env)
+        if failure:
+            return failure
+    if not tree.unfilled:  # spares a pass over all cases
+        return None
+    return tree.lacks(plan.kind.required_paths(settings))
+
+
+def _check_corpus(
+    plan: Plan, side: SidePlan, workspace: Workspace
+) -> SetupFailure | None:
+    corpus = side.corpus
+    if corpus is None:
+        return None
+    if corpus.failure or corpus.path.is_dir():
+        return corpus.failure
+    message = f"the corpus `{side.settings.corpus}` of `{plan.name}` is not a folder"
+    hint = workspace.remedy_for_absent(str(corpus.path)) or (
+        "Correct `corpus` in evalharness.toml, which is relative to the project's root."
+    )
+    # In a comparison the setting is the base's, so the change that corrects it must
+    # get a verdict that it can accept.
+    if plan.gates and side.tree.label != "working tree":
+        return SetupFailure(message, hint=hint)
+    raise input_error("no-corpus", message, hint=hint)
+
+
+def _unbuilt_cases(plan: Plan, side: SidePlan) -> dict[str, Outcome]:
+    """The cases whose code lies in a git-ignored path that this side lacks."""
+    if side.run_file:
+        return {}
+    outcomes: dict[str, Outcome] = {}
+    for path, ids in plan.kind.entry_points(side.settings, side.tree).items():
+        if failure := side.tree.unbuilt(path, side.settings):
+            outcomes |= dict.fromkeys(ids, _as_outcome(failure))
+    return outcomes
+
+
+def _fewest(*limits: int | None) -> int | None:
+    return min((limit for limit in limits if limit), default=None)
+
+
+def _as_outcome(failure: SetupFailure) -> Outcome:
+    return Outcome(
+        "error",
+        failure.reason,
+        failure.detail,
+        cause=failure.cause,
+        error=failure.error,
+        hint=failure.hint,
+    )
+
+
+class _NoTarget(Target[None]):
+    """For a side that could not be set up."""
+
+    def call(self, ids: Sequence[str], deliver: Deliver[None]) -> None:
+        raise AssertionError("every case is blocked")

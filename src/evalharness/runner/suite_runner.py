@@ -1,0 +1,69 @@
+"""Takes one suite from its plan to its result, on one side or on two."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evalharness.results import Outcome, SuiteResult
+from evalharness.runner.assembling import suite_result
+from evalharness.runner.calling import Caller
+from evalharness.runner.context import RunContext
+from evalharness.runner.opening import SidePlan, open_session
+from evalharness.runner.plans import Plan
+from evalharness.runner.session import Run
+
+
+class SuiteRunner:
+    def __init__(
+        self, plan: Plan, sides: Sequence[SidePlan], context: RunContext
+    ) -> None:
+        """`sides` is the head alone, or the base and the head. Raises InputError."""
+        self._plan = plan
+        self._head = sides[-1]
+        self._context = context
+        self.ids = [case.id for case in plan.share(context.shard)]
+        sessions = [open_session(plan, side, context.jobs) for side in sides]
+        jobs = [context.jobs, *(side.settings.jobs for side in sides)]
+        self.caller = Caller(
+            sessions,
+            context.grader,
+            # Cases that must run one at a time may share a file or a database.
+            whole_runs=1 in jobs,
+            # Cases that are let through must not hide the ones after them.
+            never_stop=plan.gate.unavailable == "warn",
+        )
+
+    def runs(self, outcomes: Sequence[Sequence[Outcome]]) -> list[Run]:
+        """Each side's run, from its outcome for each of `ids`."""
+        runs = []
+        for session, of_side in zip(self.caller.sessions, outcomes, strict=True):
+            runs.append(session.to_run(dict(zip(self.ids, of_side, strict=True))))
+        return runs
+
+    def result(self, *, head: Run, base: Run | None = None) -> SuiteResult:
+        suite = suite_result(self._plan, head, base)
+        if self._head.corpus:
+            suite.method["Corpus"] = self._head.corpus.label
+        return suite
+
+    def close(self) -> None:
+        """Stop all processes. They start again if more cases are run."""
+        self.caller.restart()
+
+    def with_keyword_baseline(self, suite: SuiteResult) -> SuiteResult:
+        """Runs the built-in searcher too, where the suite asks for that."""
+        plan, corpus = self._plan, self._head.corpus
+        settings = plan.kind.baseline_settings(plan.settings)
+        if settings is None or corpus is None or not corpus.path.is_dir():
+            return suite
+        side = SidePlan(self._head.tree, settings, corpus)
+        runner = SuiteRunner(plan, [side], self._context)
+        try:
+            [run] = runner.runs(runner.caller.run(self.ids, f"{plan.name} (keywords)"))
+        finally:
+            runner.close()
+        searcher = run.method.get("Searcher", "not run")
+        return replace(
+            suite,
+            keyword={key: outcome.in_brief() for key, outcome in run.outcomes.items()},
+            method={**suite.method, "Keyword baseline": searcher},
+        )

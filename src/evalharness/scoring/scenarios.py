@@ -1,0 +1,108 @@
+"""Scores scenarios by their assertions, and sets aside what the judge must grade."""
+
+from evalharness.assertions.models import LlmRubric
+from evalharness.findings import Finding
+from evalharness.process import Workspace
+from evalharness.results import Outcome
+from evalharness.scoring.replies import lack_in, outcome_of
+from evalharness.scoring.scorer import Attempt, Scorer, Submission
+from evalharness.suites.loading import ScenarioSuite
+from evalharness.suites.scenarios import Scenario
+from evalharness.targets.causes.diagnosis import Diagnoser
+from evalharness.targets.causes.evidence import evidence_in_reply
+from evalharness.targets.workers.explaining import Scrubber
+from evalharness.targets.workers.protocol import Reply, raised_summary
+from evalharness.targets.workers.values import is_partial, plain
+
+
+class ScenarioScorer(Scorer[Reply]):
+    def __init__(self, suite: ScenarioSuite, workspace: Workspace) -> None:
+        self._suite = suite
+        self._cases = {case.id: case for case in suite.cases}
+        self._scrubber = Scrubber(workspace.root)
+        self._diagnoser = Diagnoser(workspace)
+        self._withholds = bool(workspace.withheld)
+        # By id, the indexes of mocks that were not called, and of a check that yielded
+        # a number.
+        self._unused_mocks: dict[str, set[int]] = {}
+        self._numeric_checks: dict[str, int] = {}
+
+    def score(self, case_id: str, answer: Reply) -> Attempt:
+        case = self._cases[case_id]
+        self._note_oddities(case_id, answer)
+        outcome = outcome_of(case, answer, self._scrubber)
+        if "errors" in answer or "status" in answer:
+            unavailable = self._as_unavailable(case, answer, outcome)
+            if unavailable:
+                return unavailable
+        if self._withholds or outcome.status != "pass":
+            outcome.hint = self._withheld_hint(answer, outcome)
+        if outcome.status == "pass" and LlmRubric in map(type, case.assertions):
+            return Attempt(outcome, self._submission(case, answer))
+        return Attempt(outcome)
+
+    def findings(self) -> list[Finding]:
+        findings = []
+        for case_id in filter(self._unused_mocks.__contains__, self._cases):
+            for index in sorted(self._unused_mocks[case_id]):
+                findings.append(self._mock_unused(case_id, index))
+        # Once a suite, since one such check is often copied to every case.
+        first = next(filter(self._numeric_checks.__contains__, self._cases), None)
+        if first is not None:
+            findings.append(self._check_yields_number(first))
+        return findings
+
+    def _as_unavailable(
+        self, case: Scenario, reply: Reply, outcome: Outcome
+    ) -> Attempt | None:
+        lack = lack_in(case, reply, self._diagnoser)
+        if lack is None:
+            return None
+        if "raised" in reply:  # a `throws` may have passed, or worded the reason
+            raised = self._scrubber.value(reply["raised"])
+            outcome.reason = f"raised {raised_summary(raised)}"
+        return Attempt(lack.explain(outcome), retry_after=lack.retry_after)
+
+    def _withheld_hint(self, reply: Reply, outcome: Outcome) -> str | None:
+        # The reason for a wrong answer is our text, and not the code's.
+        said = "" if outcome.is_answer else outcome.reason
+        return self._diagnoser.withheld_hint(evidence_in_reply(reply), said or "")
+
+    def _submission(self, case: Scenario, reply: Reply) -> Submission:
+        value = reply["value"]
+        output = plain(self._scrubber.value(value))
+        return Submission(case, output, self._suite.rubrics, is_partial(value))
+
+    def _note_oddities(self, case_id: str, reply: Reply) -> None:
+        for index, was_called in enumerate(reply.get("called", ())):
+            if not was_called:
+                self._unused_mocks.setdefault(case_id, set()).add(index)
+        for index, probed in enumerate(reply.get("answers", ())):
+            if probed and "number" in probed:
+                self._numeric_checks.setdefault(case_id, index)
+
+    def _mock_unused(self, case_id: str, index: int) -> Finding:
+        setup = self._cases[case_id].setup
+        assert setup is not None
+        return self._suite.finding(
+            case_id,
+            "mock-unused",
+            "warning",
+            f"the mock of `{setup.mocks[index].target}` was never called",
+            at=("setup", "mocks", index),
+            hint=(
+                "Check its target. If the code no longer calls it, the case may be "
+                "reaching the real thing."
+            ),
+        )
+
+    def _check_yields_number(self, case_id: str) -> Finding:
+        return self._suite.finding(
+            case_id,
+            "check-yields-number",
+            "warning",
+            "the check yields a number, which is only tested for truth: "
+            "any but 0 passes",
+            at=("assertions", self._numeric_checks[case_id], "check"),
+            hint="To check a score, compare it with a threshold, as in `… >= 0.8`.",
+        )

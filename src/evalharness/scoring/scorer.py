@@ -1,0 +1,49 @@
+"""What the runner asks of every way to score an answer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Generic
+
+from evalharness.assertions.rubrics import Rubric
+from evalharness.findings import Finding
+from evalharness.results import Outcome
+from evalharness.suites.scenarios import Scenario
+from evalharness.targets.target import AnswerT
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    """An output that passed its other assertions, and waits for the judge."""
+
+    scenario: Scenario
+    output: Any
+    rubrics: Mapping[str, Rubric]
+    # Whether an output that differs from this one could read the same.
+    is_partial: bool = False
+
+
+@dataclass(slots=True)
+class Attempt:
+    """One call of one case, scored by all but the judge."""
+
+    outcome: Outcome
+    submission: Submission | None = None
+    retry_after: float | None = None  # the seconds that a service asked us to wait
+    milliseconds: float | None = None
+
+
+class Scorer(ABC, Generic[AnswerT]):
+    """Scores one suite's answers on one side. It knows what each case expects."""
+
+    @abstractmethod
+    def score(self, case_id: str, answer: AnswerT) -> Attempt:
+        """May be called from several threads."""
+
+    def score_unanswered(self, case_id: str, outcome: Outcome) -> Outcome:
+        """The outcome, with the scores that the case gets for no answer."""
+        return outcome
+
+    def findings(self) -> list[Finding]:
+        """What the answers so far have shown about the suite itself."""
+        return []

@@ -1,0 +1,74 @@
+"""Folders for a searcher to search: a tree's own, a fetched one, or a copy."""
+
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalharness.files import real_path
+from evalharness.findings import InputError
+from evalharness.git import Repo
+from evalharness.masking import without_credentials
+from evalharness.sides.checkout import check_out
+from evalharness.sides.fetching import fetch_corpus
+from evalharness.sides.trees import SetupFailure, Tree
+from evalharness.suites.config import GitCorpus
+from evalharness.targets.corpus import list_files
+
+
+@dataclass(frozen=True)
+class CorpusFolder:
+    path: Path  # absolute. It may not exist.
+    label: str  # for the report's Method
+    failure: SetupFailure | None = None  # where it could not be fetched
+
+
+class Corpora:
+    """Makes them in the command's scratch folder."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._failures: dict[str, SetupFailure] = {}  # by commit
+
+    def of_tree(self, corpus: str | GitCorpus, tree: Tree) -> CorpusFolder:
+        """The tree's own folder, or a new copy of the repository."""
+        if isinstance(corpus, str):
+            return CorpusFolder(real_path(tree.root / corpus), corpus)
+        destination = self._new_folder() / "corpus"
+        failure = self._fetch(corpus, tree, destination)
+        label = f"{without_credentials(corpus.git)} at {corpus.commit}"
+        return CorpusFolder(destination, label, failure)
+
+    def from_commit(self, repo: Repo, commit: str, folder: str) -> Path:
+        """A new copy of a folder, given from the repository's root."""
+        top = self._new_folder() / repo.top.name
+        check_out(repo, commit, top, only="" if folder == "." else folder)
+        return top / folder
+
+    def copy_of(self, source: Path) -> Path:
+        copy = self._new_folder() / source.name
+        copy.mkdir()
+        for file in list_files(source):
+            (copy / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source / file, copy / file)
+        return copy
+
+    def _fetch(
+        self, corpus: GitCorpus, tree: Tree, destination: Path
+    ) -> SetupFailure | None:
+        """Where the network fails, only the suites that need it get errors."""
+        local = tree.home / tree.prefix / corpus.git
+        if os.path.isdir(local):
+            corpus = corpus.model_copy(update={"git": str(local)})
+        if corpus.commit not in self._failures:
+            try:
+                fetch_corpus(corpus, destination)
+            except InputError as error:
+                first = error.findings[0]
+                failure = SetupFailure(first.message, hint=first.hint)
+                self._failures[corpus.commit] = failure
+        return self._failures.get(corpus.commit)
+
+    def _new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._scratch))

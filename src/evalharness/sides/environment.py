@@ -1,0 +1,151 @@
+"""The variables, the interpreter and the commands that keep a side to its own code."""
+
+import os
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+
+from evalharness.process import user_environment
+from evalharness.sides.tree_paths import TreePaths
+
+_STARTUP = Path(__file__).parent / "startup"
+_PYTHON = Path("Scripts/python.exe" if os.name == "nt" else "bin/python")
+_SEARCH_PATHS = {"PATH", "PYTHONPATH", "NODE_PATH"}
+# These say where the user's tools keep their files, even if that is the tree itself.
+_NEVER_REDIRECTED = {"HOME", "TMPDIR", "VIRTUAL_ENV", "CONDA_PREFIX"}
+
+_PACKAGING_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_SOURCE_FOLDERS = ("src", "lib", "python", ".")
+_NOT_THE_PROJECT = {
+    "node_modules",
+    "test",
+    "tests",
+    "fixtures",
+    "examples",
+    "vendor",
+    "venv",
+    "build",
+}
+
+
+def setup_environment(tree: TreePaths, pass_env: Collection[str]) -> dict[str, str]:
+    env = _common_environment(tree, pass_env)
+    venv = env.get("VIRTUAL_ENV")
+    if tree.is_checkout and venv and Path(venv).is_relative_to(tree.home):
+        # Or an installer would point the user's own at this checkout.
+        del env["VIRTUAL_ENV"]
+    return env
+
+
+def code_environment(
+    tree: TreePaths, configured_python: str | None, pass_env: Collection[str]
+) -> tuple[str, dict[str, str]]:
+    """The interpreter and the variables for the code under test."""
+    env = _common_environment(tree, pass_env)
+    python = _find_python(tree, configured_python, env)
+    scripts = Path(python).parent
+    if (scripts.parent / "pyvenv.cfg").exists():
+        env["PATH"] = _joined(scripts, env["PATH"])
+    if tree.is_checkout and (tree.root / ".venv").is_symlink():
+        # Or `uv run` would point the user's environment at this checkout.
+        env["UV_NO_SYNC"] = "1"
+    # For startup/sitecustomize.py, which every Python of this side then runs.
+    env["PYTHONPATH"] = _joined(_STARTUP, env.get("PYTHONPATH"))
+    env["EVALHARNESS_SIDE_TREES"] = _joined(tree.top, *tree.others)
+    env["EVALHARNESS_SIDE_SOURCES"] = _joined(*_source_folders(tree))
+    env["EVALHARNESS_SIDE_CHECKOUT"] = "1" if tree.is_checkout else ""
+    return python, env
+
+
+def own_command(tree: TreePaths, words: list[str]) -> list[str]:
+    """The command, pointing at this tree where it pointed at the user's."""
+    program, *arguments = words
+    if os.sep not in program and (found := shutil.which(program)):
+        target = os.path.realpath(found)  # it may be a link, as by `npm link`
+        if _own_path(tree, target) != target:
+            program = target
+    return [_own_path(tree, word) for word in (program, *arguments)]
+
+
+def _common_environment(tree: TreePaths, pass_env: Collection[str]) -> dict[str, str]:
+    env = {"PATH": os.defpath, **user_environment(pass_env), "PWD": str(tree.root)}
+    if tree.is_checkout:
+        for name in env.keys() - _SEARCH_PATHS - _NEVER_REDIRECTED:
+            env[name] = tree.redirector.redirect(env[name])
+    for name in env.keys() & _SEARCH_PATHS:
+        entries = env[name].split(os.pathsep)
+        own_entries = [_own_path(tree, entry) for entry in entries]
+        if name == "PATH":  # tools that the user keeps uncommitted must still be found
+            own_entries += entries
+        env[name] = os.pathsep.join(dict.fromkeys(own_entries))
+    return env
+
+
+def _own_path(tree: TreePaths, path: str) -> str:
+    """A path into the user's source becomes the same path in this tree."""
+    if not tree.is_checkout or Path(path).is_relative_to(tree.top):
+        return path
+    if not Path(path).is_relative_to(tree.home):
+        return tree.redirector.redirect(path)  # it may lead there through a link
+    own = tree.top / Path(path).relative_to(tree.home)
+    if _is_in_environment(Path(path), tree.home) and not own.exists():
+        return path
+    return str(own)
+
+
+def _is_in_environment(path: Path, home: Path) -> bool:
+    for folder in (path, *path.parents):
+        if not folder.is_relative_to(home):
+            break
+        if (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists():
+            return True
+    return False
+
+
+def _find_python(tree: TreePaths, configured: str | None, env: dict[str, str]) -> str:
+    home_root = tree.home / tree.prefix
+    if configured and Path(configured).name == configured:
+        return shutil.which(configured, path=env["PATH"]) or configured
+    if configured:
+        own = tree.root / configured
+        users = home_root / os.path.expanduser(configured)
+        return str(users if users.exists() and not own.exists() else own)
+
+    venvs = [each / ".venv" for each in (tree.root, home_root, tree.top, tree.home)]
+    if active := env.get("VIRTUAL_ENV"):
+        venvs.insert(0, Path(_own_path(tree, active)))
+    for venv in venvs:
+        if (venv / _PYTHON).exists():
+            return str(venv / _PYTHON)
+    return shutil.which("python3", path=env["PATH"]) or "python"
+
+
+def _source_folders(tree: TreePaths) -> list[Path]:
+    """Where this tree keeps packages that may also be installed."""
+    folders = [tree.root, tree.top]
+    # Sibling packages matter only where another side's copy could be taken for ours.
+    if tree.others:
+        children = _subfolders(tree.top)
+        folders += children
+        for child in children:
+            folders += _subfolders(child)
+    sources = []
+    for folder in dict.fromkeys(folders):
+        if any((folder / name).is_file() for name in _PACKAGING_FILES):
+            sources += [folder / name for name in _SOURCE_FOLDERS]
+    return [source for source in sources if source.is_dir()]
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    if not os.access(folder, os.R_OK | os.X_OK):
+        return []
+    found = []
+    for entry in os.scandir(folder):
+        is_skipped = entry.name.startswith(".") or entry.name in _NOT_THE_PROJECT
+        if entry.is_dir(follow_symlinks=False) and not is_skipped:
+            found.append(Path(entry.path))
+    return sorted(found)
+
+
+def _joined(*paths: Path | str | None) -> str:
+    return os.pathsep.join(str(path) for path in paths if path)

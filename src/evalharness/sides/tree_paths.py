@@ -1,0 +1,49 @@
+"""Where one side's files are, and how a path is spelt from each starting point."""
+
+import os
+import posixpath
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from evalharness.sides.redirecting import Redirector
+
+
+@dataclass
+class TreePaths:
+    label: Literal["base", "head", "working tree"]  # the last if nothing is compared
+    top: Path
+    prefix: str  # from the top to the project's root, such as `shop/`
+    home: Path  # the top of the user's working tree, which a checkout borrows from
+    # The trees whose code must not run here.
+    others: list[Path] = field(default_factory=list)
+    # The ignored paths that it got from the user's tree, from the top.
+    borrowed: set[str] = field(default_factory=set, kw_only=True)
+
+    @property
+    def root(self) -> Path:
+        return self.top / self.prefix
+
+    @property
+    def is_checkout(self) -> bool:
+        return self.top != self.home
+
+    @cached_property
+    def redirector(self) -> Redirector:
+        return Redirector(self.home, self.top, self.borrowed)
+
+    def relative(self, path: str) -> str | None:
+        """From the top, for a path that is absolute or starts at the project's root."""
+        if "\0" in path:
+            return None
+        for resolve in (os.path.normpath, os.path.realpath):
+            full = Path(resolve(self.root / path))
+            for top in (self.top, self.home):
+                if full.is_relative_to(top):
+                    return full.relative_to(top).as_posix()
+        return None
+
+    def shown(self, path: str) -> str:
+        """As the config would spell a path that starts at the top."""
+        return posixpath.relpath(f"/{path}", f"/{self.prefix}")

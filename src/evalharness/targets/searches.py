@@ -1,0 +1,78 @@
+"""A searcher as a target: each case is one query, and its answer a list of files."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from evalharness.findings import shorten
+from evalharness.process import Workspace
+from evalharness.results import Outcome
+from evalharness.targets.causes.diagnosis import Diagnoser
+from evalharness.targets.causes.evidence import Evidence
+from evalharness.targets.searchers.asking import Asker
+from evalharness.targets.searchers.base import Searcher
+from evalharness.targets.searchers.failures import CannotStart, SearchFailed
+from evalharness.targets.searchers.paths import Roots
+from evalharness.targets.target import Deliver, Target, Unanswered
+
+
+@dataclass(frozen=True)
+class FoundFiles:
+    paths: list[str]  # relative to the corpus, each once, best first
+    milliseconds: float | None = None
+    hint: str | None = None  # where the searcher looked up a variable that we withhold
+
+
+class Searches(Target[FoundFiles]):
+    def __init__(
+        self,
+        queries: Mapping[str, str],
+        searcher: Searcher,
+        roots: Roots,
+        workspace: Workspace,
+        jobs: int | None,
+    ) -> None:
+        """`queries` has each case's text, by id."""
+        super().__init__()
+        self.width = jobs or 1  # side by side, queries would distort their latencies
+        self.exclusive = searcher.exclusive
+        self.method["Searcher"] = searcher.description
+        self._queries = queries
+        self._roots = roots
+        self._asker = Asker(searcher, roots)
+        self._diagnoser = Diagnoser(workspace)
+
+    def call(self, ids: Sequence[str], deliver: Deliver[FoundFiles]) -> None:
+        texts = [self._queries[case_id] for case_id in ids]
+        with contextlib.closing(self._asker.ask_all(texts, self.width)) as answers:
+            for index, answer in answers:
+                unset = self._asker.unset_variables()
+                result: FoundFiles | Unanswered
+                if isinstance(answer, SearchFailed):
+                    result = self._unanswered(answer, unset)
+                else:
+                    hint = self._diagnoser.withheld_hint(Evidence(unset=unset))
+                    result = FoundFiles(answer.ranking, answer.milliseconds, hint)
+                if not deliver(ids[index], result):
+                    break
+
+    def close(self) -> None:
+        self._asker.close()
+
+    def _unanswered(
+        self, failure: SearchFailed, unset: tuple[str, ...] | None
+    ) -> Unanswered:
+        one_line = " ".join(self._roots.scrub(failure.reason).split())
+        outcome = Outcome(
+            "error" if isinstance(failure, CannotStart) else "fail",
+            reason=shorten(one_line, 300),
+            detail=failure.detail and self._roots.scrub(failure.detail),
+            cause=failure.cause,
+            error=failure.error,
+        )
+        evidence = replace(failure.evidence, unset=unset)
+        if lack := self._diagnoser.lack(evidence):
+            return Unanswered(lack.explain(outcome), lack.retry_after)
+        said = "\n".join([failure.reason, failure.detail or "", failure.log])
+        outcome.hint = self._diagnoser.withheld_hint(evidence, said)
+        return Unanswered(outcome)

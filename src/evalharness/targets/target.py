@@ -1,0 +1,44 @@
+"""What the runner asks of every way to call the code under test."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from evalharness.findings import Finding
+from evalharness.results import Outcome
+
+AnswerT = TypeVar("AnswerT")
+
+
+@dataclass(frozen=True)
+class Unanswered:
+    """What a target gives in place of an answer. The outcome has the cause."""
+
+    outcome: Outcome
+    retry_after: float | None = None  # the seconds that a service asked us to wait
+
+
+# Gets each case's id and answer as it arrives, in any thread. Once it returns False,
+# no further case is started.
+Deliver = Callable[[str, AnswerT | Unanswered], bool]
+
+
+class Target(ABC, Generic[AnswerT]):
+    """One suite's code on one side. It knows each case's input, by id.
+
+    Its processes start when they are needed, and stay warm until it is closed.
+    """
+
+    def __init__(self) -> None:
+        self.width = 1  # how many cases it may run at once
+        self.exclusive = False  # whether it cannot be open beside the other side's
+        self.method: dict[str, str] = {}  # label -> value, for the report's Method
+        self.findings: list[Finding] = []
+
+    @abstractmethod
+    def call(self, ids: Sequence[str], deliver: Deliver[AnswerT]) -> None:
+        """Call the code once for each case."""
+
+    def close(self) -> None:
+        """Stop all processes. A later `call` starts them again."""
