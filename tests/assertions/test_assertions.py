@@ -128,7 +128,8 @@ RETURNING = [
     (
         {},
         check("json-schema", schema={"$ref": "#/required", "required": ["a"]}),
-        "a `$ref` in the schema leads in a circle, or to something that is not a schema",
+        "a `$ref` in the schema leads in a circle, "
+        "or to something that is not a schema",
     ),
     (1, check("throws"), "expected an error to be raised, got 1"),
 ]

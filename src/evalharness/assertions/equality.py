@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import zip_longest
@@ -17,16 +16,22 @@ from evalharness.targets.workers.values import (
     sort_key,
 )
 
+# Stands in for the key or element that one of the two values lacks.
 NOTHING = Opaque("nothing")
 
-_Pairs = Iterable[tuple[str | int, tuple[Any, Any]]]
+_SCALAR_TYPES = {str, int, float, bool}
 
 
 @dataclass(slots=True)
 class Mismatch:
+    """The innermost parts that differ, and the path to them."""
+
     expected: Any
     actual: Any
     steps: tuple[str | int, ...] = ()
+
+    def under(self, step: str | int) -> "Mismatch":
+        return Mismatch(self.expected, self.actual, (step, *self.steps))
 
 
 def equal(expected: Any, actual: Any, tolerance: float = 0) -> bool:
@@ -34,71 +39,88 @@ def equal(expected: Any, actual: Any, tolerance: float = 0) -> bool:
 
 
 def first_mismatch(expected: Any, actual: Any, tolerance: float = 0) -> Mismatch | None:
+    kind = type(expected)
+    if kind in _SCALAR_TYPES and kind is type(actual) and expected == actual:
+        return None  # by far the commonest outcome, so it comes first
     if isinstance(expected, dict) and isinstance(actual, dict):
-        return _first_among(_entries(expected, actual), tolerance)
-    if not (isinstance(expected, list) and isinstance(actual, list)):
-        same = _same_scalar(expected, actual, tolerance)
-    elif isinstance(actual, Unordered):
-        same = _same_members(expected, actual, tolerance)
-    else:
-        return _first_among(
-            enumerate(zip_longest(expected, actual, fillvalue=NOTHING)), tolerance
-        )
-    return None if same else Mismatch(expected, actual)
+        return _mismatch_in_objects(expected, actual, tolerance)
+    if isinstance(expected, list) and isinstance(actual, list):
+        return _mismatch_in_lists(expected, actual, tolerance)
+    if _same_scalar(expected, actual, tolerance):
+        return None
+    return Mismatch(expected, actual)
 
 
-def _entries(expected: dict[str, Any], actual: dict[str, Any]) -> _Pairs:
-    return (
-        (key, (expected.get(key, NOTHING), actual.get(key, NOTHING)))
-        for key in expected | actual
-    )
-
-
-def _first_among(pairs: _Pairs, tolerance: float) -> Mismatch | None:
-    for step, (wanted, found) in pairs:
+def _mismatch_in_objects(
+    expected: dict[str, Any], actual: dict[str, Any], tolerance: float
+) -> Mismatch | None:
+    for key in expected | actual:
+        wanted = expected.get(key, NOTHING)
+        found = actual.get(key, NOTHING)
         if mismatch := first_mismatch(wanted, found, tolerance):
-            mismatch.steps = (step, *mismatch.steps)
-            return mismatch
+            return mismatch.under(key)
+    return None
+
+
+def _mismatch_in_lists(
+    expected: list[Any], actual: list[Any], tolerance: float
+) -> Mismatch | None:
+    if isinstance(actual, Unordered):
+        if _same_members(expected, actual, tolerance):
+            return None
+        return Mismatch(expected, actual)
+
+    pairs = zip_longest(expected, actual, fillvalue=NOTHING)
+    for index, (wanted, found) in enumerate(pairs):
+        if mismatch := first_mismatch(wanted, found, tolerance):
+            return mismatch.under(index)
     return None
 
 
 def _same_scalar(expected: Any, actual: Any, tolerance: float) -> bool:
     if expected is NOTHING or actual is NOTHING:
         return False
+    # The types must agree, since to Python `True == 1`.
     if type(expected) is type(actual) and expected == actual:
         return True
     if actual is UNDEFINED:
         return expected is None
     if isinstance(expected, float) and not math.isfinite(expected):
-        expected = json.dumps(expected)
+        expected = json.dumps(expected)  # a worker sends NaN and Infinity by name
     if is_number(expected) and is_number(actual):
-        return bool(expected == actual) or (
-            tolerance > 0 and _within(expected, actual, tolerance)
-        )
+        return expected == actual or _within(expected, actual, tolerance)
     return isinstance(actual, Opaque | Decimal) and expected == actual.text
 
 
 def _within(expected: float, actual: float, tolerance: float) -> bool:
-    """By the digits as written, so that 1.1 is within 0.1 of 1."""
+    if not tolerance:
+        return False
     if isinstance(actual, float) and not math.isfinite(actual):
         return False
-    return abs(Fraction(repr(expected)) - Fraction(repr(actual))) <= Fraction(
-        repr(tolerance)
-    )
+    return abs(exact(expected) - exact(actual)) <= exact(tolerance)
+
+
+def exact(number: float) -> Fraction:
+    """The decimal that was written. In floats, 1.1 is not within 0.1 of 1."""
+    return Fraction(repr(number))
 
 
 def _same_members(expected: list[Any], actual: list[Any], tolerance: float) -> bool:
     if len(expected) != len(actual):
         return False
-    # In one order, each partner is nearly always the next, which keeps large sets quick.
+    # With both sorted, each partner is nearly always the last of the unpaired,
+    # which keeps large sets quick.
     unpaired = sorted(actual, key=sort_key, reverse=True)
     for wanted in sorted(expected, key=sort_key):
-        partners = (
-            n
-            for n in reversed(range(len(unpaired)))
-            if equal(wanted, unpaired[n], tolerance)
-        )
-        if (index := next(partners, None)) is None:
+        index = _last_index_of(wanted, unpaired, tolerance)
+        if index is None:
             return False
         del unpaired[index]
     return True
+
+
+def _last_index_of(wanted: Any, items: list[Any], tolerance: float) -> int | None:
+    for index in reversed(range(len(items))):
+        if equal(wanted, items[index], tolerance):
+            return index
+    return None

@@ -5,15 +5,23 @@ import re
 PATTERN_SECONDS = 2
 
 # To Python `{e}` is plain text. To the regex package it allows any number of errors.
-_FUZZY = re.compile(r"(\\.)|\{(?=[deis][,<}])", re.S)
+_FUZZY_BRACE = re.compile(
+    r"""
+    (?P<escaped>\\.)      # matched first, so that the brace of \{e} is passed over
+    | \{(?=[deis][,<}])   # the brace of {e}, {i,d} or {s<=2}
+    """,
+    re.DOTALL | re.VERBOSE,
+)
 
 
 def search(pattern: str, text: str) -> bool:
-    """Raises TimeoutError."""
+    """Whether the pattern is found in the text. Raises TimeoutError."""
     import regex
 
-    pattern = _FUZZY.sub(lambda found: found[1] or r"\{", pattern)
-    return (
-        regex.search(pattern, text, timeout=PATTERN_SECONDS, concurrent=True)
-        is not None
-    )
+    pattern = _FUZZY_BRACE.sub(_escape_brace, pattern)
+    found = regex.search(pattern, text, timeout=PATTERN_SECONDS, concurrent=True)
+    return found is not None
+
+
+def _escape_brace(found: re.Match[str]) -> str:
+    return found["escaped"] or r"\{"

@@ -1,19 +1,27 @@
 """The model of a rubric file."""
 
 import re
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from evalharness.models import CamelCase, Fraction, Text
 
+# A file's name with no folder and no suffix, such as `error-messages`.
+RubricName = Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=200)]
+
+# What may stand between the words of a name: `next-step`, `next_step`, `Next step`.
+_WORD_SEPARATORS = re.compile(r"[\s_-]+")
+
 
 def loose_name(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+    """The form in which two spellings of a criterion's name are equal."""
+    return _WORD_SEPARATORS.sub(" ", name).strip().casefold()
 
 
 def check_distinct(names: list[str]) -> list[str]:
-    if len(set(map(loose_name, names))) < len(names):
+    distinct = {loose_name(name) for name in names}
+    if len(distinct) < len(names):
         raise ValueError("names a criterion twice")
     return names
 

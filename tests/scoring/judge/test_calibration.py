@@ -9,7 +9,7 @@ import pytest
 from evalharness.cli import calibrate
 from evalharness.findings import InputError
 from evalharness.scoring.judge.calibration import figures
-from evalharness.scoring.judge.standards import ResolvedRubric
+from evalharness.scoring.judge.rubrics import ResolvedRubric
 from tests.fake_anthropic import message, scores
 
 RUBRIC = {

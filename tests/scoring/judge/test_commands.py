@@ -92,7 +92,9 @@ def test_a_varying_judge_finds_no_regression_in_a_readme_change(project, claude)
 def test_the_key_reaches_neither_the_code_nor_any_output(project, claude):
     project.write(
         "app.py",
-        "import os\ndef f(name):\n    return [name, os.environ.get('ANTHROPIC_API_KEY')]\n",
+        "import os\n"
+        "def f(name):\n"
+        "    return [name, os.environ.get('ANTHROPIC_API_KEY')]\n",
     )
     claude.respond = lambda call: replace(
         scores(call, 0, f"You sent {KEY}."), headers={"X-Echo": KEY}
@@ -112,9 +114,8 @@ def test_ctrl_c_does_not_wait_for_the_server(project, claude):
         cwd=project.path,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # a background job ignores it
+        # A background job ignores SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert asked.wait(100)
         process.send_signal(signal.SIGINT)

@@ -1,45 +1,56 @@
 """The judge: Claude scores each criterion, and our code decides what passes."""
 
 import threading
-import uuid
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.rubrics import Rubric
 from evalharness.findings import shorten
 from evalharness.results import Grade, Outcome
-from evalharness.scoring.judge.cache import Verdicts, verdict_key
+from evalharness.scoring.judge.cache import GradeCache, grade_key
 from evalharness.scoring.judge.claude import Claude, Job
-from evalharness.scoring.judge.prompt import CriterionScore, read_marks, request_for
+from evalharness.scoring.judge.prompt import CriterionScore, read_scores, request_for
 from evalharness.scoring.judge.request import NoAnswer
-from evalharness.scoring.judge.standards import ResolvedRubric, shortfall, standard_for
+from evalharness.scoring.judge.rubrics import ResolvedRubric, resolve_rubric, shortfall
 from evalharness.suites.config import JudgeConfig
 from evalharness.suites.scenarios import Scenario
 
 MAX_SUBJECT_CHARACTERS = 100_000
 MAX_REASON_CHARACTERS = 600
 
+JudgeAnswer = list[Grade] | NoAnswer
+_RawAnswer = list[CriterionScore] | NoAnswer  # before the weights are added
+
 
 @dataclass(frozen=True)
 class Question:
-    standard: ResolvedRubric
+    rubric: ResolvedRubric
     subject: dict[str, Any]  # the `output`, and how it came about
     repeat: int
+    # The place of the one case that may use the grade, which is then never cached.
+    only_for: int | None = None
+
+
+class _QuestionId(NamedTuple):
+    """Questions with the same id share an answer."""
+
+    cache_key: str
+    only_for: int | None
 
     @property
-    def criteria(self) -> list[str]:
-        return [criterion.name for criterion in self.standard.criteria]
+    def is_cacheable(self) -> bool:
+        return self.only_for is None
 
 
 class Judge:
-    """Serves a whole command, so both sides share its verdicts and its `max_calls`."""
+    """Serves a whole command, so both sides share its grades and its `max_calls`."""
 
     def __init__(self, config: JudgeConfig) -> None:
         self._claude = Claude(config)
-        self._verdicts = Verdicts()
+        self._cache = GradeCache()
         self._lock = threading.Lock()
         self.usage = self._claude.usage
         self.findings = self._claude.findings
@@ -53,117 +64,142 @@ class Judge:
     ) -> list[Outcome]:
         """An outcome for each (scenario, output) whose other assertions have passed.
 
-        `unshared` has the places of outputs that may differ even from one that reads alike.
+        `unshared` has the places of outputs that may differ even from one that reads
+        alike. Their grades are neither read from the cache nor written to it.
         """
-        by_case = []
+        rubrics_by_case = []
+        questions = []
         for place, (scenario, output) in enumerate(cases):
-            # The number of the repeat is part of the cache's key.
-            number = uuid.uuid4().int if place in unshared else repeat
-            by_case.append(_questions(scenario, output, rubrics, number))
-        answers = iter(
-            self.answer([question for questions in by_case for question in questions])
-        )
-        return [
-            _outcome([(each.standard, next(answers)) for each in questions])
-            for questions in by_case
-        ]
+            subject = _subject(scenario, output)
+            only_for = place if place in unshared else None
+            its_rubrics = _rubrics_of(scenario, rubrics)
+            rubrics_by_case.append(its_rubrics)
+            for rubric in its_rubrics:
+                questions.append(Question(rubric, subject, repeat, only_for))
 
-    def answer(self, questions: Sequence[Question]) -> list[list[Grade] | NoAnswer]:
+        # One batch, so that the budget covers all of the cases or none.
+        answers = iter(self.answer(questions))
+        outcomes = []
+        for its_rubrics in rubrics_by_case:
+            its_answers = [(rubric, next(answers)) for rubric in its_rubrics]
+            outcomes.append(_outcome(its_answers))
+        return outcomes
+
+    def answer(self, questions: Sequence[Question]) -> list[JudgeAnswer]:
         with self._lock:
-            keys, answers = self._marks(questions)
+            answers = self._look_up_or_ask(questions)
         return [
-            _grades(question.standard, answers[key])
-            for question, key in zip(questions, keys, strict=True)
+            _with_weights(question.rubric, answer)
+            for question, answer in zip(questions, answers, strict=True)
         ]
 
-    def _marks(
-        self, questions: Sequence[Question]
-    ) -> tuple[list[str], dict[str, list[CriterionScore] | NoAnswer]]:
-        """Each question's key, and the answer under each key. Equal questions are asked once."""
-        keys: list[str] = []
-        answers: dict[str, list[CriterionScore] | NoAnswer] = {}
-        jobs: dict[str, Job[list[CriterionScore]]] = {}
+    def _look_up_or_ask(self, questions: Sequence[Question]) -> list[_RawAnswer]:
+        ids = []
+        known: dict[_QuestionId, _RawAnswer] = {}
+        jobs: dict[_QuestionId, Job[list[CriterionScore]]] = {}
         for question in questions:
-            request = request_for(question.standard, question.subject)
-            keys.append(key := verdict_key(request, self.usage.model, question.repeat))
+            request = request_for(question.rubric, question.subject)
+            key = grade_key(request, self.usage.model, question.repeat)
+            question_id = _QuestionId(key, question.only_for)
+            ids.append(question_id)
+            criteria = question.rubric.criterion_names
             if len(request.message) > MAX_SUBJECT_CHARACTERS:
-                answers[key] = self._too_long()
-            elif marks := self._verdicts.get(key, question.criteria):
-                answers[key] = marks
+                known[question_id] = self._too_long()
+            elif question_id.is_cacheable and (hit := self._cache.get(key, criteria)):
+                known[question_id] = hit
             else:
-                jobs[key] = request, partial(self._keep, key, question.criteria)
-        fresh = dict(zip(jobs, self._claude.ask(list(jobs.values())), strict=True))
-        answers.update(fresh)
-        paid = sum(isinstance(answer, list) for answer in fresh.values())
-        self.usage.cached += sum(isinstance(answers[key], list) for key in keys) - paid
-        return keys, answers
+                read_reply = partial(self._read_reply, question_id, criteria)
+                jobs[question_id] = (request, read_reply)
 
-    def _keep(self, key: str, criteria: list[str], reply: Any) -> list[CriterionScore]:
-        """Store each verdict as it arrives, so that Ctrl-C loses none that was paid for."""
-        marks = [
-            replace(mark, reason=self._tidy(mark.reason))
-            for mark in read_marks(reply, criteria)
+        fresh = self._claude.ask(list(jobs.values()))
+        known.update(zip(jobs, fresh, strict=True))
+        answers = [known[question_id] for question_id in ids]
+        self.usage.cached += _count_scored(answers) - _count_scored(fresh)
+        return answers
+
+    def _read_reply(
+        self, question_id: _QuestionId, criteria: list[str], reply: Any
+    ) -> list[CriterionScore]:
+        scores = [
+            replace(score, reason=self._tidy(score.reason))
+            for score in read_scores(reply, criteria)
         ]
-        self._verdicts.put(key, marks)
-        return marks
+        # Store each grade as it arrives, so that Ctrl-C loses none that was paid for.
+        if question_id.is_cacheable:
+            self._cache.put(question_id.cache_key, scores)
+        return scores
 
     def _tidy(self, reason: str) -> str:
-        return shorten(
-            " ".join(self._claude.redact(reason).split()), MAX_REASON_CHARACTERS
-        )
+        redacted = self._claude.redact(reason)
+        one_line = " ".join(redacted.split())
+        return shorten(one_line, MAX_REASON_CHARACTERS)
 
     def _too_long(self) -> NoAnswer:
-        reason = f"the input and output are over the judge's limit of {MAX_SUBJECT_CHARACTERS:,} characters"
-        hint = "A part could pass where the whole would not. Target a function that returns less."
+        reason = (
+            "the input and output are over the judge's limit of "
+            f"{MAX_SUBJECT_CHARACTERS:,} characters"
+        )
+        hint = (
+            "A part could pass where the whole would not. "
+            "Target a function that returns less."
+        )
         return self._claude.warn("judge-too-long", reason, hint)
 
 
-def _questions(
-    scenario: Scenario, output: Any, rubrics: Mapping[str, Rubric], repeat: int
-) -> list[Question]:
-    context = {
-        "function": scenario.target.function,
-        "description": scenario.description,
-        "input": {key: value for key, value in scenario.input if value},
-    }
-    subject = {
-        **{key: value for key, value in context.items() if value},
-        "output": output,
-    }
+def _rubrics_of(
+    scenario: Scenario, files: Mapping[str, Rubric]
+) -> list[ResolvedRubric]:
     return [
-        Question(
-            standard_for(assertion, rubrics.get(assertion.rubric)), subject, repeat
-        )
+        resolve_rubric(assertion, files.get(assertion.rubric))
         for assertion in scenario.assertions
         if isinstance(assertion, LlmRubric)
     ]
 
 
-def _grades(
-    standard: ResolvedRubric, marks: list[CriterionScore] | NoAnswer
-) -> list[Grade] | NoAnswer:
-    if isinstance(marks, NoAnswer):
-        return marks
+def _subject(scenario: Scenario, output: Any) -> dict[str, Any]:
+    subject = {"function": scenario.target.function, "output": output}
+    if scenario.description:
+        subject["description"] = scenario.description
+    if given_input := {key: value for key, value in scenario.input if value}:
+        subject["input"] = given_input
+    return subject
+
+
+def _count_scored(answers: Sequence[_RawAnswer]) -> int:
+    return sum(not isinstance(answer, NoAnswer) for answer in answers)
+
+
+def _with_weights(rubric: ResolvedRubric, answer: _RawAnswer) -> JudgeAnswer:
+    if isinstance(answer, NoAnswer):
+        return answer
     return [
-        Grade(standard.name, mark.criterion, mark.score, criterion.weight, mark.reason)
-        for criterion, mark in zip(standard.criteria, marks, strict=True)
+        Grade(rubric.name, each.criterion, each.score, criterion.weight, each.reason)
+        for criterion, each in zip(rubric.criteria, answer, strict=True)
     ]
 
 
-def _outcome(answers: list[tuple[ResolvedRubric, list[Grade] | NoAnswer]]) -> Outcome:
-    """A missed threshold settles the case, even where another of its rubrics has no verdict."""
-    graded = [
-        (standard, answer) for standard, answer in answers if isinstance(answer, list)
-    ]
-    grades = [grade for _, answer in graded for grade in answer] or None
-    for standard, answer in graded:
-        if reason := shortfall(standard, answer):
-            return Outcome("fail", reason, grades=grades, cause="wrong")
-    for standard, missing in answers:
-        if isinstance(missing, NoAnswer):
-            reason = f"{standard.name} was not graded: {missing.reason}"
-            error = missing.rule or "no-grade"
-            return Outcome(
-                "ungraded", reason, grades=grades, error=error, hint=missing.hint
-            )
-    return Outcome("pass", grades=grades)
+def _outcome(answers: list[tuple[ResolvedRubric, JudgeAnswer]]) -> Outcome:
+    grades = []
+    shortfalls = []
+    ungraded = []
+    for rubric, answer in answers:
+        if isinstance(answer, NoAnswer):
+            ungraded.append((rubric, answer))
+            continue
+        grades.extend(answer)
+        if reason := shortfall(rubric, answer):
+            shortfalls.append(reason)
+
+    # A missed threshold settles the case, even where another rubric has no grade.
+    if shortfalls:
+        return Outcome("fail", shortfalls[0], grades=grades, cause="wrong")
+    if ungraded:
+        rubric, no_answer = ungraded[0]
+        return Outcome(
+            "ungraded",
+            f"{rubric.name} was not graded: {no_answer.reason}",
+            grades=grades or None,
+            error=no_answer.rule or "no-grade",
+            hint=no_answer.hint,
+        )
+    return Outcome("pass", grades=grades or None)

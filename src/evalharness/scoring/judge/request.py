@@ -22,10 +22,8 @@ class NoAnswer:
 
 
 def base_url() -> str:
-    return (
-        os.environ.get("ANTHROPIC_BASE_URL", "").strip().rstrip("/")
-        or "https://api.anthropic.com"
-    )
+    configured = os.environ.get("ANTHROPIC_BASE_URL", "").strip().rstrip("/")
+    return configured or "https://api.anthropic.com"
 
 
 def closed_object(**properties: Any) -> dict[str, Any]:

@@ -7,15 +7,15 @@ import pytest
 from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.rubrics import Rubric
 from evalharness.results import Grade
-from evalharness.scoring.judge.standards import shortfall, standard_for
+from evalharness.scoring.judge.rubrics import resolve_rubric, shortfall
 from evalharness.suites.loading import load_rubric
 
 
-def standard(criteria, rubric=None, **keys):
+def resolved(criteria, rubric=None, **keys):
     assertion = LlmRubric.model_validate(
         {"type": "llm-rubric", "rubric": "r", "criteria": criteria, **keys}
     )
-    return standard_for(
+    return resolve_rubric(
         assertion, rubric and Rubric.model_validate({"name": "r", **rubric})
     )
 
@@ -32,7 +32,7 @@ def test_the_file_lends_weights_and_an_unnamed_criterion_gets_their_mean():
         {"name": "next-step", "weight": 0.5, "description": "Says what to do."},
         {"name": "b", "weight": 0.1},
     ]
-    found = standard(["Next step", "includes context"], {"criteria": listed}).criteria
+    found = resolved(["Next step", "includes context"], {"criteria": listed}).criteria
     assert [(each.name, each.weight, each.description) for each in found] == [
         ("Next step", 0.5, "Says what to do."),
         ("includes context", 0.3, ""),
@@ -40,7 +40,7 @@ def test_the_file_lends_weights_and_an_unnamed_criterion_gets_their_mean():
 
 
 def test_without_a_file_criteria_weigh_the_same():
-    assert [each.weight for each in standard(["a", "b"]).criteria] == [1, 1]
+    assert [each.weight for each in resolved(["a", "b"]).criteria] == [1, 1]
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_without_a_file_criteria_weigh_the_same():
 )
 def test_threshold_is_the_assertions_then_the_files(own, of_file, expected):
     rubric = {"criteria": [{"name": "a"}], "passingThreshold": of_file}
-    assert standard(["a"], rubric, passingThreshold=own).threshold == expected
+    assert resolved(["a"], rubric, passingThreshold=own).threshold == expected
 
 
 def test_a_score_at_the_threshold_passes_whatever_the_weights():
@@ -57,7 +57,7 @@ def test_a_score_at_the_threshold_passes_whatever_the_weights():
     for _ in range(300):
         level = chance.randint(1, 100) / 100
         weights = [chance.randint(1, 99) / 100 for _ in range(chance.randint(1, 6))]
-        asked = standard(["a"], passingThreshold=level)
+        asked = resolved(["a"], passingThreshold=level)
         assert (
             shortfall(asked, grades(*((level, weight) for weight in weights))) is None
         )
@@ -67,12 +67,12 @@ def test_a_score_at_the_threshold_passes_whatever_the_weights():
 
 
 def test_a_shortfall_names_the_costliest_criterion():
-    reason = shortfall(standard(["a"]), grades((0.0, 1), (0.5, 9)))
+    reason = shortfall(resolved(["a"]), grades((0.0, 1), (0.5, 9)))
     assert reason == "r scored 0.45, below 0.70: c1: why 1"
 
 
 def test_a_near_miss_shows_enough_digits():
-    assert "0.699, below 0.700" in shortfall(standard(["a"]), grades((0.699, 1)))
+    assert "0.699, below 0.700" in shortfall(resolved(["a"]), grades((0.699, 1)))
 
 
 @pytest.mark.parametrize("name", ["error-messages", "api-responses", "generated-docs"])

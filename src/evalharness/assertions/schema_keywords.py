@@ -1,0 +1,124 @@
+"""jsonschema's validators, with a time limit on patterns and an exact `multipleOf`.
+
+jsonschema matches patterns with `re`, which has no time limit. So each of the four
+keywords that match one is replaced here.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import jsonschema
+from jsonschema import ValidationError
+from jsonschema.validators import extend, validator_for
+
+from evalharness.assertions.equality import exact
+from evalharness.assertions.patterns import search
+from evalharness.assertions.schema_keys import (
+    SchemaKeyword,
+    declared_keys,
+    evaluated_keys,
+    locatable,
+)
+from evalharness.targets.workers.values import is_number
+
+_ORIGINAL: Any = jsonschema.Draft202012Validator.VALIDATORS
+
+
+def _pattern(
+    validator: Any, pattern: str, instance: Any, schema: Any
+) -> Iterator[ValidationError]:
+    if isinstance(instance, str) and not search(pattern, instance):
+        yield ValidationError(f"{instance!r} does not match {pattern!r}")
+
+
+def _pattern_properties(
+    validator: Any, subschemas: dict[str, Any], instance: Any, schema: Any
+) -> Iterator[ValidationError]:
+    if not isinstance(instance, dict):
+        return
+    for pattern, subschema in subschemas.items():
+        matching = [key for key in instance if search(pattern, key)]
+        for key in matching:
+            yield from validator.descend(instance[key], subschema, key, pattern)
+
+
+def _additional_properties(
+    validator: Any, subschema: Any, instance: Any, schema: Any
+) -> Iterator[ValidationError]:
+    if not isinstance(instance, dict):
+        return
+    others = _without(instance, declared_keys(instance, schema))
+    if others and subschema is False and "patternProperties" in schema:
+        yield ValidationError(_match_no_pattern(others, schema["patternProperties"]))
+    else:
+        # Given an empty schema, the original takes every key for an additional one.
+        yield from _ORIGINAL["additionalProperties"](validator, subschema, others, {})
+
+
+def _match_no_pattern(keys: dict[str, Any], patterns: dict[str, Any]) -> str:
+    verb = "does" if len(keys) == 1 else "do"
+    return f"{_listed(keys)} {verb} not match any of the regexes: {_listed(patterns)}"
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, sorted(names)))
+
+
+def _unevaluated_properties(
+    validator: Any, subschema: Any, instance: Any, schema: Any
+) -> Iterator[ValidationError]:
+    if not isinstance(instance, dict):
+        return
+    others = _without(instance, evaluated_keys(validator, instance))
+    yield from _ORIGINAL["unevaluatedProperties"](validator, subschema, others, {})
+
+
+def _without(instance: dict[str, Any], keys: set[str]) -> dict[str, Any]:
+    return {key: value for key, value in instance.items() if key not in keys}
+
+
+def _multiple_of(
+    validator: Any, step: float, instance: Any, schema: Any
+) -> Iterator[ValidationError]:
+    if is_number(instance) and not _is_multiple(instance, step):
+        yield ValidationError(f"{instance!r} is not a multiple of {step}")
+
+
+def _is_multiple(number: float, step: float) -> bool:
+    """By the digits as written. In floats, 19.99 is no multiple of 0.01."""
+    try:
+        return exact(number) % exact(step) == 0
+    except ValueError:  # one of them is not finite
+        return False
+
+
+def _register(draft: Any) -> Any:
+    """Extend a draft's validator, and make it the one for that draft's `$schema`.
+
+    jsonschema picks the class anew at each subschema that has a `$schema`, such as
+    the root behind `{"$ref": "#"}`. Only a registered class is kept there.
+    """
+    keywords: dict[str, SchemaKeyword] = {
+        **draft.VALIDATORS,
+        "pattern": _pattern,
+        "patternProperties": _pattern_properties,
+        "additionalProperties": _additional_properties,
+        "multipleOf": _multiple_of,
+    }
+    if "unevaluatedProperties" in keywords:  # since draft 2019-09
+        keywords["unevaluatedProperties"] = _unevaluated_properties
+    keywords = {name: locatable(keyword) for name, keyword in keywords.items()}
+    version = f"evalharness {draft.__name__}"
+    return extend(draft, keywords, version)  # type: ignore[no-untyped-call]
+
+
+_register(jsonschema.Draft3Validator)
+_register(jsonschema.Draft4Validator)
+_register(jsonschema.Draft6Validator)
+_register(jsonschema.Draft7Validator)
+_register(jsonschema.Draft201909Validator)
+_DEFAULT_DRAFT = _register(jsonschema.Draft202012Validator)
+
+
+def validator_class(schema: Any) -> Any:
+    return validator_for(schema, _DEFAULT_DRAFT)

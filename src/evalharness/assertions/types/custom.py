@@ -1,0 +1,36 @@
+"""`custom`: an expression of the user's, which the worker evaluates, is true."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from evalharness.assertions.base import BaseAssertion, Failure, ProbeAnswer
+from evalharness.findings import shorten
+from evalharness.models import Text
+from evalharness.targets.workers.protocol import Reply, Request
+from evalharness.targets.workers.values import preview
+
+
+class Custom(BaseAssertion):
+    type: Literal["custom"]
+    description: Text
+    check: Text = Field(
+        description="An expression over `result`, in the target's language."
+    )
+
+    def probe(self) -> Request:
+        return {"check": self.check}
+
+    def check_reply(self, reply: Reply, answer: ProbeAnswer) -> Failure | None:
+        if "error" in answer:
+            check = shorten(self.check)
+            return Failure(f"the check `{check}` raised {answer['error']}")
+        if answer["truth"]:
+            return None
+        reason = answer.get("reason")
+        if not reason:
+            reason = f"`{shorten(self.check)}` is false for {preview(reply['value'])}"
+        return Failure(f"{shorten(self.description)}: {reason}")
+
+    def with_description(self, reason: str) -> str:
+        return reason  # `check_reply` has put the description first

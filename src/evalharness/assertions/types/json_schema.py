@@ -1,0 +1,35 @@
+"""`json-schema`: the value is valid. jsonschema is slow to import, so it loads late."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from evalharness.assertions.base import Failure, PathAssertion, ProbeAnswer
+
+
+def _check_schema(schema: Any) -> Any:
+    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema.validators import validator_for
+
+    if not isinstance(schema, dict | bool):
+        raise ValueError("should be a JSON Schema object")
+    try:
+        draft = validator_for(schema, Draft202012Validator)
+        draft.check_schema(schema)  # type: ignore[arg-type]
+    except SchemaError as error:
+        raise ValueError(f"is not a valid JSON Schema: {error.message}") from None
+    except (AttributeError, TypeError, RecursionError):
+        raise ValueError("is not a valid JSON Schema") from None
+    return schema
+
+
+class JsonSchema(PathAssertion):
+    type: Literal["json-schema"]
+    definition: Annotated[Any, AfterValidator(_check_schema)] = Field(alias="schema")
+
+    def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
+        from evalharness.assertions.schemas import violation
+
+        if reason := violation(self.definition, value):
+            return self.fail(reason)
+        return None

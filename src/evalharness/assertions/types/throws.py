@@ -1,0 +1,48 @@
+"""`throws`: the call raises an error, perhaps of one type or with some words."""
+
+from typing import Literal
+
+from evalharness.assertions.base import BaseAssertion, Failure, ProbeAnswer
+from evalharness.assertions.class_names import names_a_class
+from evalharness.models import Text
+from evalharness.targets.workers.protocol import Reply, raised_summary
+from evalharness.targets.workers.values import preview
+
+
+class Throws(BaseAssertion):
+    type: Literal["throws"]
+    error_type: Text | None = None
+    message_contains: str | None = None
+
+    def check_reply(self, reply: Reply, answer: ProbeAnswer) -> Failure | None:
+        raised = reply.get("raised")
+        if not raised:
+            wanted = self.error_type or "an error"
+            returned = preview(reply["value"])
+            return Failure(f"expected {wanted} to be raised, got {returned}")
+        return self._check_type(raised) or self._check_message(raised["message"])
+
+    def _check_type(self, raised: Reply) -> Failure | None:
+        wanted = self.error_type
+        if wanted and not _is_instance(raised, wanted):
+            return Failure(f"expected {wanted}, but it raised {raised_summary(raised)}")
+        # By "any error", a suite means neither an exit nor a call whose arguments
+        # do not fit.
+        if not wanted and raised.get("only_by_name"):
+            return Failure(
+                f"raised {raised_summary(raised)}, "
+                "which counts only where `errorType` names it"
+            )
+        return None
+
+    def _check_message(self, message: str) -> Failure | None:
+        if not self.message_contains or self.message_contains in message:
+            return None
+        return Failure(
+            f"expected the message to contain {preview(self.message_contains)}, "
+            f"got {preview(message)}"
+        )
+
+
+def _is_instance(raised: Reply, name: str) -> bool:
+    return name in raised.get("aliases", ()) or names_a_class(name, raised["classes"])

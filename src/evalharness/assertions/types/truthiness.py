@@ -1,0 +1,17 @@
+"""`truthy` and `falsy`, by the rules of the target's own language."""
+
+from typing import Any, Literal
+
+from evalharness.assertions.base import Failure, PathAssertion, ProbeAnswer
+from evalharness.targets.workers.values import preview
+
+
+class Truthiness(PathAssertion):
+    wants = "truth"
+    type: Literal["truthy", "falsy"]
+
+    def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
+        expected_truth = self.type == "truthy"
+        if answer["truth"] == expected_truth:
+            return None
+        return self.fail(f"expected a {self.type} value, got {preview(value)}")
