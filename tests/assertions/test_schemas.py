@@ -89,6 +89,16 @@ def test_a_multiple_is_exact_behind_a_reference_to_the_root():
     assert violation(schema, [19.999]).endswith("is not a multiple of 0.01")
 
 
+@pytest.mark.parametrize("draft", ["2019", "2020"])
+def test_an_additional_property_counts_as_evaluated(draft):
+    schema = {
+        "$schema": DRAFTS[draft],
+        "additionalProperties": {"type": "integer"},
+        "unevaluatedProperties": False,
+    }
+    assert violation(schema, {"a": 1}) is None
+
+
 def random_schema(chance, depth, may_refer=True):
     if depth == 0:
         return chance.choice([True, False, {}, {"type": "integer"}, {"pattern": "^a"}])

@@ -31,7 +31,8 @@ def head_statuses(done):
 
 def test_with_no_key_deterministic_assertions_still_gate(project):
     done = project.cli("run", "--format", "json", code=4)
-    assert (head_statuses(done), done.rules) == (["ungraded"] * 4, ["judge-no-key"])
+    assert head_statuses(done) == ["ungraded"] * 4
+    assert done.rules == ["judge-no-key", "ungraded"]
     cases = [
         scenario("a", "f", ["a"], JUDGED),
         scenario("b", "f", ["b"], equals("other"), JUDGED),
