@@ -31,7 +31,8 @@ def head_statuses(done):
 
 def test_with_no_key_deterministic_assertions_still_gate(project):
     done = project.cli("run", "--format", "json", code=4)
-    assert (head_statuses(done), done.rules) == (["ungraded"] * 4, ["judge-no-key"])
+    assert head_statuses(done) == ["ungraded"] * 4
+    assert done.rules == ["judge-no-key", "ungraded"]
     cases = [
         scenario("a", "f", ["a"], JUDGED),
         scenario("b", "f", ["b"], equals("other"), JUDGED),
@@ -92,7 +93,9 @@ def test_a_varying_judge_finds_no_regression_in_a_readme_change(project, claude)
 def test_the_key_reaches_neither_the_code_nor_any_output(project, claude):
     project.write(
         "app.py",
-        "import os\ndef f(name):\n    return [name, os.environ.get('ANTHROPIC_API_KEY')]\n",
+        "import os\n"
+        "def f(name):\n"
+        "    return [name, os.environ.get('ANTHROPIC_API_KEY')]\n",
     )
     claude.respond = lambda call: replace(
         scores(call, 0, f"You sent {KEY}."), headers={"X-Echo": KEY}
@@ -112,9 +115,8 @@ def test_ctrl_c_does_not_wait_for_the_server(project, claude):
         cwd=project.path,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # a background job ignores it
+        # A background job ignores SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert asked.wait(100)
         process.send_signal(signal.SIGINT)
