@@ -1,10 +1,12 @@
 import codecs
 import os
+import random
 
 import pytest
 
 from evalharness import files
 from evalharness.findings import InputError
+from evalharness.recognising import looks_like_suite
 
 TEXT = "naïve 検索\nsecond\n"
 
@@ -29,8 +31,87 @@ TEXT = "naïve 検索\nsecond\n"
         TEXT.replace("\n", "\r").encode(),
     ],
 )
-def test_text_reads_the_same_however_it_was_saved(data):
-    assert files.decode(data, "a.json") == TEXT
+@pytest.mark.parametrize("decode", [files.decode, files.decode_table])
+def test_text_reads_the_same_however_it_was_saved(decode, data):
+    assert decode(data, "a.json") == TEXT
+
+
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+TABLE_ENCODINGS = [*UNICODE, "cp1252"]
+
+
+@pytest.mark.parametrize("encoding", TABLE_ENCODINGS)
+@pytest.mark.parametrize(
+    "table",
+    [
+        "",
+        "q",
+        "é",
+        "query,file\ncafé,a.py\n",
+        "query,file\noù is €5,a.py\n",
+        "q,file\nÉ É,src/b.py\n",
+        "query,file\n“größe” ½ œuvre ¿qué?,a.py\n",
+        "query,file\nwhy charset=cp1252 breaks é,a.py\n",
+    ],
+)
+def test_a_short_table_keeps_its_letters(table, encoding):
+    assert files.decode_table(table.encode(encoding), "a.csv") == table
+
+
+@pytest.mark.parametrize("encoding", TABLE_ENCODINGS)
+def test_random_tables_keep_their_letters(encoding):
+    rng = random.Random(0)
+    words = [
+        "café",
+        "où",
+        "größe",
+        "niño",
+        "€5",
+        "“so”",
+        "ação",
+        "Åland",
+        "œuvre",
+        "½",
+        "±",
+        "É",
+        "where",
+        "is",
+        "retry",
+    ]
+    for _ in range(200):
+        query = " ".join(rng.choices(words, k=rng.randint(1, 4)))
+        table = f"query,file\n{query},a.py\n"
+        saved = table.replace("\n", "\r\n").encode(encoding)
+        assert files.decode_table(saved, "a.csv") == table
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "cp1252"])
+def test_a_large_table_keeps_an_accent_in_its_last_row(encoding):
+    # Over 10 MB, from where charset-normalizer decodes lazily.
+    table = "where are retries set,src/retry.py\n" * 300_000 + "café,a.py\n"
+    is_same = files.decode_table(table.encode(encoding), "a.csv") == table
+    assert is_same  # pytest would take minutes to show a difference
+
+
+@pytest.mark.parametrize("cell", [b"caf\x81", b"caf\x81e"])
+def test_a_table_in_no_known_encoding_is_refused_with_its_line(cell):
+    with pytest.raises(InputError, match=r"a\.csv:2: encoding: byte 0x81"):
+        files.decode_table(b"query,file\n" + cell + b",a.py\n", "a.csv")
+
+
+@pytest.mark.parametrize("encoding", UNICODE)
+def test_lossy_decoding_loses_nothing_of_unicode(encoding):
+    assert files.decode_lossy(TEXT.encode(encoding)) == TEXT
+
+
+def test_lossy_decoding_marks_a_bad_byte_and_keeps_line_ends():
+    assert files.decode_lossy(b"caf\xe9\r\n") == "caf\ufffd\r\n"
+
+
+@pytest.mark.parametrize("encoding", TABLE_ENCODINGS)
+def test_a_suite_is_recognised_even_in_an_encoding_that_is_refused(folder, encoding):
+    text = '[{"query": "café", "expectedFiles": ["a.py"]}]'
+    assert looks_like_suite(folder.write("a.json", text.encode(encoding)))
 
 
 def test_a_legacy_encoding_is_refused_with_its_line():

@@ -9,11 +9,14 @@ from evalharness.findings import input_error
 CONFIG_FILE = "evalharness.toml"
 MAX_FILE_BYTES = 64 * 2**20
 
-_TABLE_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# The first bytes tell UTF-16 and UTF-32, but cannot tell these two apart.
+_EIGHT_BIT = ["utf_8", "cp1252"]
+_TABLE_ENCODINGS = {"utf-8": _EIGHT_BIT, "utf-8-sig": _EIGHT_BIT}
 
 
 def real_path(path: Path) -> Path:
-    """For a path that may not exist. Before Python 3.13, `resolve` raises on a loop of links."""
+    """The path with its links followed. It need not exist."""
+    # Before Python 3.13, `Path.resolve` raises on a loop of links.
     return Path(os.path.realpath(path))
 
 
@@ -45,35 +48,50 @@ def decode(data: bytes, shown: str) -> str:
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
+        bad_byte = error.object[error.start]
+        name = encoding.removesuffix("-sig").upper()
         raise input_error(
             "encoding",
-            f"byte 0x{error.object[error.start]:02x} is not valid {error.encoding.upper()}",
+            f"byte 0x{bad_byte:02x} is not valid {name}",
             path=shown,
             line=error.object.count(b"\n", 0, error.start) + 1,
             hint="Save the file as UTF-8.",
         ) from error
-    return _tidy(text)
+    return _normalize(text)
 
 
 def decode_table(data: bytes, shown: str) -> str:
-    """Like `decode`, but also from Windows-1252, in which Excel saves a plain "CSV"."""
+    """Like `decode`, but also from Windows-1252, Excel's encoding for a plain "CSV"."""
     from charset_normalizer import from_bytes
 
-    # At its default threshold it turns down some short tables.
-    best = from_bytes(data, cp_isolation=_TABLE_ENCODINGS, threshold=10).best()
-    if best is None:
-        message = "the file is not text in UTF-8, UTF-16 or Windows-1252"
-        raise input_error("encoding", message, path=shown, hint="Save it as UTF-8.")
-    return _tidy(str(best))
+    encoding = json.detect_encoding(data)
+    match = from_bytes(
+        data,
+        cp_isolation=_TABLE_ENCODINGS.get(encoding, [encoding]),
+        # With no sample to score, the first encoding that fits every byte wins.
+        # Scores mislead on short tables: UTF-8 with one `€` loses to Windows-1252.
+        steps=1,
+        chunk_size=0,
+        # `charset=cp1252` in a cell says nothing about the file.
+        preemptive_behaviour=False,
+    ).best()
+    if match is None:
+        return decode(data, shown)  # raises, with the line of the first bad byte
+    return _normalize(str(match))
 
 
 def decode_lossy(data: bytes) -> str:
-    """For what a process or a service says, and for source that is only searched."""
+    """For what a process or a service says, and for source that is only searched.
+
+    Not for NUL-separated fields: a NUL among the first two bytes means UTF-16.
+    """
     return data.decode(json.detect_encoding(data), "replace")
 
 
-def _tidy(text: str) -> str:
+def _normalize(text: str) -> str:
     text = text.lstrip("\ufeff")
+    if "\r" not in text:  # far quicker than a `replace` that finds nothing
+        return text
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -83,25 +101,22 @@ def read_text(path: Path, shown: str) -> str:
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace the file whole or leave it as it was. Raises OSError."""
-    data = (
-        content.encode("utf-8", "backslashreplace")
-        if isinstance(content, str)
-        else content
-    )
+    if isinstance(content, str):
+        content = content.encode("utf-8", "backslashreplace")
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        path.write_bytes(data)
+        path.write_bytes(content)
         return
     path = real_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    temporary = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
-        with draft.open("xb") as file:
-            file.write(data)
+        with temporary.open("xb") as file:
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def save(path: Path, content: str | bytes) -> None:
@@ -118,11 +133,11 @@ def save(path: Path, content: str | bytes) -> None:
 
 
 def cache_dir(name: str) -> Path:
-    """A folder outside any working tree, so that no pull request can plant an entry. It may not exist yet."""
+    """A folder outside any working tree, so that no pull request can plant an entry.
+
+    It may not exist yet.
+    """
     if chosen := os.environ.get("EVALHARNESS_CACHE"):
         return Path(chosen).absolute() / name
-    return (
-        Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        / "evalharness"
-        / name
-    )
+    user_cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(user_cache, "evalharness", name)

@@ -3,45 +3,55 @@
 import re
 from pathlib import Path
 
-from evalharness.files import read_text
-from evalharness.findings import InputError
+from evalharness.files import MAX_FILE_BYTES, decode_lossy
 
 SUITE_SUFFIXES = (".json", ".jsonc", ".jsonl", ".ndjson", ".yaml", ".yml")
+
+_SAMPLE_BYTES = 2**20  # how much is searched of a file that is too large to load
+_CASE_LIST = re.compile(
+    r"""
+    (queries|scenarios) ["']? \s* : \s*
+    (
+        \[ \s* \]                                   # "queries": []
+      | (\[ \s* \{ | -) \s* ["']? id ["']? \s* :    # "queries": [{"id": or - id:
+    )
+    """,
+    re.VERBOSE,
+)
 
 
 def looks_like_suite(path: Path, text: str | None = None) -> bool:
     """Tell a suite, even a broken one, from other data, by the keys in its text."""
     if path.suffix.lower() not in SUITE_SUFFIXES:
         return False
-    text = _text_of(path) if text is None else text
-    if _has_key(text, "expectedPatterns", "expectedTopFiles", "expectedFiles"):
-        return _has_key(text, "query", "queries")
-    marks = [_has_key(text, key) for key in ("scenarios", "assertions", "module")]
-    if sum(marks) >= 2:
+    if text is None:
+        text = _text_of(path)
+    if _has_any_key(text, "expectedPatterns", "expectedTopFiles", "expectedFiles"):
+        return _has_any_key(text, "query", "queries")
+    scenario_keys = ("scenarios", "assertions", "module")
+    if sum(_has_any_key(text, key) for key in scenario_keys) >= 2:
         return True
-    # Other tools use these two keys as well, but hardly in this folder and this shape.
-    listed = re.search(
-        r"""(queries|scenarios)["']?\s*:\s*(\[\s*\]|(\[\s*\{|-)\s*["']?id["']?\s*:)""",
-        text,
-    )
-    return path.parent.name == "fixtures" and listed is not None
+    # Other tools list queries and scenarios too, but hardly in this folder and shape.
+    return path.parent.name == "fixtures" and _CASE_LIST.search(text) is not None
 
 
 def looks_like_rubric(path: Path) -> bool:
-    return path.suffix in (".yaml", ".yml") and _has_key(
-        _text_of(path), "criteria", "passingThreshold"
-    )
+    if path.suffix not in (".yaml", ".yml"):
+        return False
+    return _has_any_key(_text_of(path), "criteria", "passingThreshold")
 
 
 def _text_of(path: Path) -> str:
     if not path.is_file():
         return ""
-    try:
-        return read_text(path, path.name)
-    except InputError:
-        with path.open("rb") as file:
-            return file.read(2**20).decode("latin-1")
+    limit = MAX_FILE_BYTES
+    if path.stat().st_size > MAX_FILE_BYTES:
+        limit = _SAMPLE_BYTES
+    with path.open("rb") as file:
+        return decode_lossy(file.read(limit))
 
 
-def _has_key(text: str, *keys: str) -> bool:
+def _has_any_key(text: str, *keys: str) -> bool:
+    """Whether the text has `key:` or `"key":`, and not as the end of a longer word."""
+    # A pattern that starts with plain text is found much faster than one with `\b`.
     return any(re.search(rf"""{key}(?<!\w{key})["']?\s*:""", text) for key in keys)

@@ -1,10 +1,15 @@
 from itertools import permutations
+from types import SimpleNamespace
+from typing import Literal
 
 import pytest
 
+from evalharness.assertions.models import BaseAssertion
+from evalharness.authoring.audit import design, scenarios
 from evalharness.authoring.audit.queries import chance_of_hit
 from evalharness.authoring.audit.review import audit
 from evalharness.findings import InputError
+from evalharness.suites.scenarios import Scenario
 from tests.support import equals, query, scenario
 
 CATEGORIES = ("conceptual", "multi-concept", "exact-name", "structural")
@@ -286,3 +291,14 @@ def test_a_git_corpus_is_fetched(repo, folder):
         audit(folder.path, ["s"], None).findings[0].hint
         == "Did you mean `net/backoff.py`?"
     )
+
+
+def test_an_assertion_of_a_new_type_is_taken_as_sound():
+    class IsSorted(BaseAssertion):
+        type: Literal["is-sorted"]
+
+    case = Scenario.model_validate(called("a", equals(1)))
+    case = case.model_copy(update={"assertions": [IsSorted(type="is-sorted")]})
+    suite = SimpleNamespace(kind="scenarios", cases=[case], rubrics={})
+    assert list(scenarios.flaws(suite)) == []
+    assert list(design.repeats(suite, [])) == []

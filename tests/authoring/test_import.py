@@ -116,12 +116,16 @@ SHAPES = {
     "cell.csv": f'Query,Expected Files\n{Q},"{A}, {B}"\n{R},{C}\n',
     "literal.csv": f"query,gold\n{Q},\"['{A}', '{B}']\"\n{R},['{C}']\n",
     "spaces.tsv": f"question\tfiles\n{Q}\t{A} {B}\n{R}\t{C}\n",
-    "row-a-label.csv": f"qid,query,file,relevant\n1,{Q},{A},yes\n2,{R},{C},1\n1,{Q},{B},TRUE\n2,{R},{A},no\n",
+    "row-a-label.csv": (
+        f"qid,query,file,relevant\n1,{Q},{A},yes\n2,{R},{C},1\n"
+        f"1,{Q},{B},TRUE\n2,{R},{A},no\n"
+    ),
     "no-header.tsv": f"{Q}\t{A};{B}\n{R}\t{C}\n",
     "numbered.csv": f"query,file 1,file 2\n{Q},{A},{B}\n{R},{C}\n",
-    "excel.csv": f"sep=;\r\nOur queries;;\r\n\r\nQUERY ; FILES;\r\n{Q};{A}|{B};\r\n;;\r\n{R};{C};\r\n".encode(
-        "utf-16"
-    ),
+    "excel.csv": (
+        "sep=;\r\nOur queries;;\r\n\r\nQUERY ; FILES;\r\n"
+        f"{Q};{A}|{B};\r\n;;\r\n{R};{C};\r\n"
+    ).encode("utf-16"),
 }
 
 
@@ -326,7 +330,11 @@ def test_beir_takes_the_test_split_unless_told(imported, folder):
 
 
 def test_what_is_skipped_or_renamed_is_reported_with_its_line(imported):
-    source = "- {id: a, query: one, files: a/a.py}\n- {id: a, query: two, files: a/b.py}\n- {id: c}"
+    source = (
+        "- {id: a, query: one, files: a/a.py}\n"
+        "- {id: a, query: two, files: a/b.py}\n"
+        "- {id: c}"
+    )
     cases, findings = imported("a.yaml", source)
     assert [case.id for case in cases] == ["a", "a-2"]
     assert {rule: finding.line for rule, finding in findings.items()} == {
@@ -349,6 +357,15 @@ def test_a_spreadsheet_s_untidy_cells(imported):
 def test_excel_s_own_encoding_is_read_with_a_warning(imported):
     cases, findings = imported("a.csv", f"query,file\ncafé,{A}\n".encode("cp1252"))
     assert (cases[0].query, list(findings)) == ("café", ["encoding"])
+    assert findings["encoding"].line == 2
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+def test_a_table_in_unicode_is_read_with_no_warning(imported, encoding):
+    cases, findings = imported("a.csv", f"query,file\noù is €5,{A}\n".encode(encoding))
+    assert (cases[0].query, findings) == ("où is €5", {})
 
 
 @pytest.mark.parametrize(

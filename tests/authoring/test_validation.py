@@ -46,7 +46,10 @@ def test_as_a_hook_it_passes_over_other_files(repo):
     assert validate(repo, "--skip-unrelated", *others, "gone.json", code=0).rules == []
     repo.write(
         "evals/deep/spec.yaml",
-        "scenarios:\n  - id: a\n    target: {module: a.py, function: f}\n    asertions: []\n",
+        "scenarios:\n"
+        "  - id: a\n"
+        "    target: {module: a.py, function: f}\n"
+        "    asertions: []\n",
     )
     assert validate(repo, "--skip-unrelated", "evals/deep/spec.yaml", code=1).rules == [
         "unknown-key"

@@ -29,4 +29,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return emit(audit(Path.cwd(), args.suites, args.corpus), args)
+    result = audit(Path.cwd(), args.suites, args.corpus)
+    return emit(result, args)

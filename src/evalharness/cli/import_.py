@@ -1,6 +1,7 @@
 """Convert another tool's query set to a suite.
 
-Reads TREC qrels, BEIR, CSV, TSV, JSON, JSON Lines, YAML, or a folder of them, by what the keys mean.
+Reads TREC qrels, BEIR, CSV, TSV, JSON, JSON Lines, YAML, or a folder of them, \
+by what the keys mean.
 """
 
 import argparse
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from evalharness.authoring.importing.convert import Conversion, convert
 from evalharness.authoring.importing.keys import LAYOUT, ROLES
-from evalharness.authoring.importing.mapping import listed
+from evalharness.authoring.importing.remarks import listed
 from evalharness.files import save
 from evalharness.findings import count, input_error, shorten
 from evalharness.recognising import SUITE_SUFFIXES
@@ -20,10 +21,11 @@ from evalharness.report.plain import by_severity, printable
 EXAMPLES = (
     "evalharness import golden.csv --to fixtures/search.json --corpus .",
     "evalharness import qrels.txt --queries topics.tsv --to fixtures/search.yaml",
-    "evalharness import cases.json --map ask=query --map hits=files --to fixtures/search.json",
+    "evalharness import cases.json --map ask=query --map hits=files"
+    " --to fixtures/search.json",
 )
 
-_BECAME = {
+_ROLE_DESCRIPTIONS = {
     "files": "right files",
     "secondary": "right files, at a lower grade",
     "not": "not-patterns",
@@ -78,25 +80,7 @@ def _key_and_role(text: str) -> tuple[str, str]:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.to.suffix.lower() not in SUITE_SUFFIXES:
-        hint = "End the name in .json, .jsonl or .yaml."
-        raise input_error(
-            "usage", "cannot tell which format to write", path=str(args.to), hint=hint
-        )
-    if os.path.lexists(args.to):
-        raise input_error(
-            "exists",
-            "the file exists",
-            path=str(args.to),
-            hint="Choose another name, or delete it.",
-        )
-    if args.corpus and not args.corpus.is_dir():
-        raise input_error(
-            "no-corpus",
-            "the corpus is not a folder",
-            path=str(args.corpus),
-            hint="Check the path.",
-        )
+    _check_paths(args.to, args.corpus)
     conversion = convert(
         args.source,
         dict(args.map),
@@ -105,38 +89,71 @@ def run(args: argparse.Namespace) -> int:
         corpus=args.corpus,
     )
     save(args.to, conversion.content(args.to))
-    print(printable("\n".join(_account(conversion, args))))
+    lines = [
+        *_mapping_lines(conversion),
+        *map(str, by_severity(conversion.findings)),
+        *_closing_lines(conversion, args.to, args.corpus),
+    ]
+    print(printable("\n".join(lines)))
     return 0
 
 
-def _account(conversion: Conversion, args: argparse.Namespace) -> Iterator[str]:
-    mapped = {
-        shorten(key, 40): role
-        for key, role in conversion.roles.items()
-        if role != "skip"
-    }
-    if conversion.texts:
-        mapped[str(conversion.texts)] = "query"
+def _check_paths(target: Path, corpus: Path | None) -> None:
+    if target.suffix.lower() not in SUITE_SUFFIXES:
+        raise input_error(
+            "usage",
+            "cannot tell which format to write",
+            path=str(target),
+            hint="End the name in .json, .jsonl or .yaml.",
+        )
+    if os.path.lexists(target):
+        raise input_error(
+            "exists",
+            "the file exists",
+            path=str(target),
+            hint="Choose another name, or delete it.",
+        )
+    if corpus and not corpus.is_dir():
+        raise input_error(
+            "no-corpus",
+            "the corpus is not a folder",
+            path=str(corpus),
+            hint="Check the path.",
+        )
+
+
+def _mapping_lines(conversion: Conversion) -> Iterator[str]:
+    """What became of each of the source's keys."""
+    mapped = {}
+    skipped = []
+    for key, role in conversion.roles.items():
+        if role != "skip":
+            mapped[shorten(key, 40)] = _ROLE_DESCRIPTIONS.get(role, role)
+        elif key not in LAYOUT:
+            skipped.append(key)
+    if conversion.texts_file:
+        mapped[str(conversion.texts_file)] = "query"
+
     width = max(map(len, mapped))
     yield "Mapped:"
-    yield from (
-        f"  {key:<{width}}  ->  {_BECAME.get(role, role)}"
-        for key, role in mapped.items()
-    )
-    if skipped := [
-        key
-        for key, role in conversion.roles.items()
-        if role == "skip" and key not in LAYOUT
-    ]:
+    for key, description in mapped.items():
+        yield f"  {key:<{width}}  ->  {description}"
+    if skipped:
         yield f"Skipped: {listed(skipped)}. To use one, pass `--map KEY=ROLE`."
-    yield from map(str, by_severity(conversion.findings))
+
+
+def _closing_lines(
+    conversion: Conversion, target: Path, corpus: Path | None
+) -> Iterator[str]:
     total = len(conversion.queries)
     exact = sum("expectedFiles" in query for query in conversion.queries)
-    kinds = {total: "with exact paths", 0: "with patterns"}.get(
-        exact, f"{exact:,} with exact paths"
-    )
-    yield f"Wrote {count(total, 'query', 'queries')}, {kinds}, to {args.to}."
-    audit = shlex.join(
-        ["evalharness", "audit", str(args.to), "--corpus", str(args.corpus or "DIR")]
-    )
-    yield f"Check the labels against the code: {audit}"
+    if exact == 0:
+        labels = "with patterns"
+    elif exact == total:
+        labels = "with exact paths"
+    else:
+        labels = f"{exact:,} with exact paths"
+    yield f"Wrote {count(total, 'query', 'queries')}, {labels}, to {target}."
+
+    audit = ["evalharness", "audit", str(target), "--corpus", str(corpus or "DIR")]
+    yield f"Check the labels against the code: {shlex.join(audit)}"

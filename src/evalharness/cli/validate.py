@@ -29,6 +29,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return emit(
-        validate(Path.cwd(), args.files, skip_unrelated=args.skip_unrelated), args
-    )
+    result = validate(Path.cwd(), args.files, skip_unrelated=args.skip_unrelated)
+    return emit(result, args)

@@ -2,223 +2,180 @@
 
 import math
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
 
+from evalharness.authoring.audit.corpus import AuditCorpus
 from evalharness.authoring.audit.design import ENOUGH_TO_BALANCE
-from evalharness.authoring.audit.grouping import Flaw, grouped
+from evalharness.authoring.audit.grouping import Flaw, grouped, suite_warning
 from evalharness.findings import Finding, count, shorten
 from evalharness.scoring.ranking.matching import hits
+from evalharness.suites.documents import Keys
 from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query
-from evalharness.targets.corpus import list_paths
 
-if TYPE_CHECKING:
-    from evalharness.targets.keyword.index import KeywordIndex
+_LOOSE_SHARE = 0.05
+_LOOSE_FILES = 5  # in a small corpus a few files are a large share
+_HARD_SHARE = 0.1
 
-LOOSE_SHARE = 0.05
-LOOSE_FILES = 5  # in a small corpus a few files are a large share
-HARD_SHARE = 0.1
-
-_CONCEPTUAL = re.compile(r"concept(?:ual)?\b|conceptual|semantic", re.I)
+# A category such as `Conceptual`, `concept-search` or `semantic`.
+_CONCEPTUAL = re.compile(r"concept\b|conceptual|semantic", re.IGNORECASE)
 
 
-class Corpus:
-    def __init__(self, folder: Path, shown: str) -> None:
-        self.shown = shown
-        self.files = {path: path.casefold() for path in list_paths(folder)}
-        self._folder = folder
-        self._containing: dict[str, list[str]] = {}
-
-    @cached_property
-    def keywords(self) -> "KeywordIndex":
-        from evalharness.targets.keyword.index import KeywordIndex
-
-        return KeywordIndex(self._folder)
-
-    @cached_property
-    def by_name(self) -> Mapping[str, list[str]]:
-        found = defaultdict(list)
-        for path, folded in self.files.items():
-            found[folded.rpartition("/")[2]].append(path)
-        return found
-
-    def containing(self, pattern: str) -> list[str]:
-        pattern = pattern.casefold()
-        if pattern not in self._containing:
-            self._containing[pattern] = [
-                path for path, folded in self.files.items() if pattern in folded
-            ]
-        return self._containing[pattern]
-
-    def accepted(self, query: Query) -> int:
-        """How many files are a right answer."""
-        named = self.files.keys() & query.expected_files.keys()
-        return sum(
-            hits(query, path)
-            for path in named.union(*map(self.containing, query.expected_patterns))
-        )
-
-
-def against_corpus(suite: RetrievalSuite, corpus: Corpus) -> Iterator[Finding]:
-    accepted = {query.id: corpus.accepted(query) for query in suite.cases}
-    unanswerable = list(accepted.values()).count(0)
-    if unanswerable > max(2, len(accepted) / 2) or not corpus.files:
+def against_corpus(suite: RetrievalSuite, corpus: AuditCorpus) -> Iterator[Finding]:
+    right_files = {query.id: corpus.count_right_files(query) for query in suite.cases}
+    answerable = [query for query in suite.cases if right_files[query.id]]
+    unanswerable = len(suite.cases) - len(answerable)
+    if not corpus.files or unanswerable > max(2, len(suite.cases) / 2):
         yield _wrong_corpus(suite, corpus, unanswerable)
         return
-    yield from grouped(
-        suite, (flaw for q in suite.cases for flaw in _stale(q, accepted[q.id], corpus))
-    )
-    loosest_first = sorted(suite.cases, key=lambda query: -accepted[query.id])
-    yield from grouped(
-        suite,
-        (flaw for q in loosest_first for flaw in _loose(q, accepted[q.id], corpus)),
-    )
-    yield from _keyword_findings(
-        suite, [query for query in suite.cases if accepted[query.id]], corpus
-    )
-    yield _random_score(suite, list(accepted.values()), len(corpus.files))
+
+    flaws: list[Flaw] = []
+    for query in suite.cases:
+        flaws += _label_flaws(query, right_files[query.id], corpus)
+    yield from grouped(suite, flaws)
+
+    loose: list[Flaw] = []
+    loosest_first = sorted(suite.cases, key=lambda query: -right_files[query.id])
+    for query in loosest_first:
+        loose += _loose_patterns(query, right_files[query.id], corpus)
+    yield from grouped(suite, loose)
+
+    solved = [query for query in answerable if _keywords_solve(query, corpus)]
+    yield from grouped(suite, _not_conceptual(solved))
+    yield from _no_hard_cases(suite, len(solved), len(answerable))
+    yield _random_score(suite, list(right_files.values()), len(corpus.files))
 
 
-def _wrong_corpus(suite: RetrievalSuite, corpus: Corpus, unanswerable: int) -> Finding:
+def _wrong_corpus(
+    suite: RetrievalSuite, corpus: AuditCorpus, unanswerable: int
+) -> Finding:
     message = (
-        f"no file in {corpus.shown} can answer {unanswerable:,} of {len(suite.cases):,} queries, "
+        f"no file in {corpus.shown} can answer "
+        f"{unanswerable:,} of {len(suite.cases):,} queries, "
         "so the checks that need a corpus were skipped"
     )
     hint = "Pass `--corpus DIR`, or set the suite's `corpus` in evalharness.toml."
-    if near := next(
-        filter(
-            None, (_namesake(text, corpus) for q in suite.cases for text in q.expected)
-        ),
-        None,
-    ):
-        hint += f" Labels are relative to it, as in `{near}`."
-    return suite.document.finding(
-        suite.cases_at, "wrong-corpus", "warning", message, hint=hint
-    )
+    if example := _first_nearest_file(suite, corpus):
+        hint += f" Labels are relative to it, as in `{example}`."
+    return suite_warning(suite, "wrong-corpus", message, hint)
 
 
-def _namesake(label: str, corpus: Corpus) -> str | None:
-    """The file of that name whose folders are most like the label's."""
-    folders = set(label.casefold().split("/"))
-    found = corpus.by_name.get(label.casefold().rpartition("/")[2], [])
-    return max(
-        found,
-        key=lambda path: len(folders & set(corpus.files[path].split("/"))),
-        default=None,
-    )
+def _first_nearest_file(suite: RetrievalSuite, corpus: AuditCorpus) -> str | None:
+    for query in suite.cases:
+        for label in query.expected:
+            if nearest := corpus.nearest_file(label):
+                return nearest
+    return None
 
 
-def _stale(query: Query, accepted: int, corpus: Corpus) -> Iterator[Flaw]:
+def _label_flaws(query: Query, right_files: int, corpus: AuditCorpus) -> Iterator[Flaw]:
     if query.expected_files:
-        stale, verb = (
-            [path for path in query.expected if path not in corpus.files],
-            "is",
-        )
+        stale = [path for path in query.expected if path not in corpus.files]
     else:
-        stale, verb = (
-            [text for text in query.expected if not corpus.containing(text)],
-            "has a path with",
-        )
+        stale = [text for text in query.expected if not corpus.containing(text)]
     for label in stale:
-        hint = (
-            f"Did you mean `{near}`?"
-            if (near := _namesake(label, corpus))
-            else "Correct it, or remove it."
-        )
-        if "*" in label:
-            hint = "A label is plain text, not a glob."
-        at = ("expectedFiles", label) if query.expected_files else ("expectedPatterns",)
-        yield Flaw(
-            query.id,
-            "stale-label",
-            f"no file in the corpus {verb} `{shorten(label, 200)}`",
-            hint,
-            at,
-        )
-    if not accepted and len(stale) < len(query.expected):
-        needs = (
-            "has every pattern and no not-pattern"
-            if query.match == "all"
-            else "escapes the not-patterns"
-        )
-        yield Flaw(
-            query.id,
-            "cannot-pass",
-            f"no expected file {needs}",
-            "Loosen them until the right file hits.",
-        )
+        yield _stale_label(query, label, corpus)
+    # If every label is stale, that already explains why nothing can pass.
+    if not right_files and len(stale) < len(query.expected):
+        yield _cannot_pass(query)
 
 
-def _loose(query: Query, accepted: int, corpus: Corpus) -> Iterator[Flaw]:
+def _stale_label(query: Query, label: str, corpus: AuditCorpus) -> Flaw:
+    shown = shorten(label, 200)
+    at: Keys
+    if query.expected_files:
+        message = f"no file in the corpus is `{shown}`"
+        at = ("expectedFiles", label)
+    else:
+        message = f"no file in the corpus has a path with `{shown}`"
+        at = ("expectedPatterns",)
+
+    if "*" in label:
+        hint = "A label is plain text, not a glob."
+    elif nearest := corpus.nearest_file(label):
+        hint = f"Did you mean `{nearest}`?"
+    else:
+        hint = "Correct it, or remove it."
+    return Flaw(query.id, "stale-label", message, hint, at)
+
+
+def _cannot_pass(query: Query) -> Flaw:
+    if query.match == "all":
+        message = "no expected file has every pattern and no not-pattern"
+    else:
+        message = "no expected file escapes the not-patterns"
+    hint = "Loosen them until the right file hits."
+    return Flaw(query.id, "cannot-pass", message, hint)
+
+
+def _loose_patterns(
+    query: Query, right_files: int, corpus: AuditCorpus
+) -> Iterator[Flaw]:
     total = len(corpus.files)
-    if query.expected_patterns and accepted > max(LOOSE_FILES, LOOSE_SHARE * total):
-        patterns = shorten(
-            ", ".join(f"`{pattern}`" for pattern in query.expected_patterns), 120
-        )
-        verb = "accepts" if len(query.expected_patterns) == 1 else "accept"
-        message = f"{patterns} {verb} {accepted:,} of {total:,} files ({accepted / total:.0%})"
-        hint = "A wrong file can pass. Name more of the right file's path."
-        if (
-            query.match != "all"
-            and 0
-            < (fewer := corpus.accepted(query.model_copy(update={"match": "all"})))
-            < accepted
-        ):
-            hint = f'Any one pattern is enough to pass. With `"match": "all"` they accept {fewer:,}.'
-        yield Flaw(query.id, "loose-pattern", message, hint, ("expectedPatterns",))
+    patterns = query.expected_patterns
+    if not patterns or right_files <= max(_LOOSE_FILES, _LOOSE_SHARE * total):
+        return
+    shown = shorten(", ".join(f"`{pattern}`" for pattern in patterns), 120)
+    verb = "accepts" if len(patterns) == 1 else "accept"
+    share = right_files / total
+    message = f"{shown} {verb} {right_files:,} of {total:,} files ({share:.0%})"
+
+    hint = "A wrong file can pass. Name more of the right file's path."
+    if query.match != "all":
+        stricter = query.model_copy(update={"match": "all"})
+        fewer = corpus.count_right_files(stricter)
+        if 0 < fewer < right_files:
+            hint = (
+                "Any one pattern is enough to pass. "
+                f'With `"match": "all"` they accept {fewer:,}.'
+            )
+    yield Flaw(query.id, "loose-pattern", message, hint, ("expectedPatterns",))
 
 
-def _keyword_findings(
-    suite: RetrievalSuite, answerable: Sequence[Query], corpus: Corpus
-) -> Iterator[Finding]:
-    solved = [
-        q
-        for q in answerable
-        if any(hits(q, path) for path in corpus.keywords.search(q.query, 1))
-    ]
+def _keywords_solve(query: Query, corpus: AuditCorpus) -> bool:
+    top = corpus.keyword_index.search(query.query, 1)
+    return any(hits(query, path) for path in top)
+
+
+def _not_conceptual(solved_by_keywords: Sequence[Query]) -> Iterator[Flaw]:
     message = "conceptual, yet keywords alone rank a right file first"
     hint = "Reword each without the words of its file, or give it another category."
-    easy = (query for query in solved if _CONCEPTUAL.match(query.category))
-    yield from grouped(
-        suite,
-        (
-            Flaw(query.id, "keyword-solvable", message, hint, ("query",))
-            for query in easy
-        ),
-    )
-    hard = len(answerable) - len(solved)
-    if answerable and (
-        not hard
-        or (
-            len(answerable) >= ENOUGH_TO_BALANCE and hard < HARD_SHARE * len(answerable)
+    for query in solved_by_keywords:
+        if _CONCEPTUAL.match(query.category):
+            yield Flaw(query.id, "keyword-solvable", message, hint, ("query",))
+
+
+def _no_hard_cases(
+    suite: RetrievalSuite, solved: int, answerable: int
+) -> Iterator[Finding]:
+    hard = answerable - solved
+    has_none = answerable > 0 and hard == 0
+    has_few = answerable >= ENOUGH_TO_BALANCE and hard < _HARD_SHARE * answerable
+    if has_none or has_few:
+        queries = count(answerable, "query", "queries")
+        message = f"keywords alone solve {solved:,} of {queries}"
+        hint = (
+            "A better searcher could not show here. "
+            "Add queries that describe behaviour in a user's words."
         )
-    ):
-        message = f"keywords alone solve {len(solved):,} of {count(len(answerable), 'query', 'queries')}"
-        hint = "A better searcher could not show here. Add queries that describe behaviour in a user's words."
-        yield suite.document.finding(
-            suite.cases_at, "no-hard-cases", "warning", message, hint=hint
-        )
+        yield suite_warning(suite, "no-hard-cases", message, hint)
 
 
 def chance_of_hit(right: int, total: int, depth: int) -> float:
-    """That a random order of `total` files has one of the `right` ones among its first `depth`."""
+    """The chance that `depth` files drawn from `total` hold one of the `right` ones."""
     depth = min(depth, total)
     return 1 - math.comb(total - right, depth) / math.comb(total, depth)
 
 
 def _random_score(
-    suite: RetrievalSuite, accepted: Sequence[int], total: int
+    suite: RetrievalSuite, right_files: Sequence[int], total: int
 ) -> Finding:
-    top1, top3 = (
-        sum(chance_of_hit(n, total, depth) for n in accepted) / len(accepted)
-        for depth in (1, 3)
-    )
+    def mean_chance(depth: int) -> float:
+        chances = [chance_of_hit(right, total, depth) for right in right_files]
+        return sum(chances) / len(chances)
+
     message = (
         f"a random ranking of the {count(total, 'file')} would score "
-        f"{top1:.1%} Top-1 Accuracy and {top3:.1%} Top-3 Recall"
+        f"{mean_chance(1):.1%} Top-1 Accuracy and {mean_chance(3):.1%} Top-3 Recall"
     )
     return suite.document.finding(suite.cases_at, "random-score", "note", message)

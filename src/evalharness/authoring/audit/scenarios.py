@@ -3,152 +3,101 @@
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
-from typing import Any
 
-from evalharness.assertions import models as assertions
+from evalharness.assertions.models import BaseAssertion, Equals, Throws, TypeOf
 from evalharness.assertions.rubrics import Rubric
+from evalharness.authoring.audit.always_passing import why_it_always_passes
 from evalharness.authoring.audit.design import ENOUGH_TO_BALANCE
-from evalharness.authoring.audit.grouping import Flaw
-from evalharness.findings import Finding, shorten
+from evalharness.authoring.audit.grouping import Flaw, suite_warning
+from evalharness.findings import Finding
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario
 
-_TAUTOLOGY = re.compile(
-    r"(?:True or|true ?\|\|).*|.*(?:or True|\|\| ?true)|result ?(?:===?|is) ?result"
-    r"|(?:len\(result\)|result\.length) ?(?:>= ?0|> ?-1)|isinstance\(result, ?object\)"
-    r"|True|true|1|(\d+) ?===? ?\1"
-)
-# Without these, a regex that finds the empty text finds it at the start of any text.
-_CAN_REJECT = re.compile(r"\$|\\[BZz]|\(\?<?!|\(\?[(>]|\(\*|[*+?}]\+")
-_ANY_LINE = re.compile(r"(?:\(\?[a-z]+\))?\^?\(?(?:\.|\[\\s\\S\])\*\??\)?\$")
+# In a category or a tag, such as `edge-case`.
+_MARKED_HARD = re.compile("edge|negative|error|boundary|invalid")
 
 
 def flaws(suite: ScenarioSuite) -> Iterator[Flaw]:
     for case in suite.cases:
-        hopeless = list(_cannot_fail(case, suite.rubrics))
-        yield from hopeless or _loose(case)
+        cannot_fail = [*_always_passing(case, suite.rubrics), *_mocked_target(case)]
+        if cannot_fail:  # which makes it pointless to say that it is loose
+            yield from cannot_fail
+        else:
+            yield from _loose_assertions(case)
 
 
-def _cannot_fail(case: Scenario, rubrics: Mapping[str, Rubric]) -> Iterator[Flaw]:
+def _always_passing(case: Scenario, rubrics: Mapping[str, Rubric]) -> Iterator[Flaw]:
+    hint = "Assert something that wrong code would get wrong."
     for index, assertion in enumerate(case.assertions):
-        if reason := _why_it_always_passes(assertion, rubrics):
-            hint = "Assert something that wrong code would get wrong."
+        if reason := why_it_always_passes(assertion, rubrics):
             yield Flaw(case.id, "cannot-fail", reason, hint, ("assertions", index))
-    own_name = f"{PurePosixPath(case.target.module).stem}.{case.target.function}"
-    for index, mock in enumerate(case.setup.mocks if case.setup else ()):
-        dotted = f"{PurePosixPath(case.target.module).with_suffix('')}.{case.target.function}".replace(
-            "/", "."
-        )
-        if f".{dotted}".endswith(f".{mock.target}") and mock.target.endswith(own_name):
-            message, hint = (
-                "the target itself is mocked, so its code never runs",
-                "Mock what it calls.",
-            )
+
+
+def _mocked_target(case: Scenario) -> Iterator[Flaw]:
+    if not case.setup:
+        return
+    message = "the target itself is mocked, so its code never runs"
+    hint = "Mock what it calls."
+    for index, mock in enumerate(case.setup.mocks):
+        if _names_target(mock.target, case):
             yield Flaw(case.id, "cannot-fail", message, hint, ("setup", "mocks", index))
 
 
-def _why_it_always_passes(
-    assertion: assertions.BaseAssertion, rubrics: Mapping[str, Rubric]
-) -> str | None:
-    match assertion:
-        case assertions.Contains(value=""):
-            return "every text contains the empty one"
-        case assertions.Matches(pattern=pattern) if _matches_anything(pattern):
-            return f"the pattern `{shorten(pattern, 40)}` matches any text"
-        case assertions.Custom(check=check) if _TAUTOLOGY.fullmatch(
-            " ".join(check.split())
-        ):
-            return f"the check `{shorten(check, 40)}` is true of any result"
-        case assertions.JsonSchema(definition=schema, path="") if _accepts_anything(
-            schema
-        ):
-            return "the schema has no keyword that rejects a value"
-        case assertions.LlmRubric(passing_threshold=own, rubric=name):
-            lent = rubrics[name].passing_threshold if name in rubrics else None
-            return (
-                "any score reaches a threshold of 0"
-                if (lent if own is None else own) == 0
-                else None
-            )
-    return None
+def _names_target(dotted: str, case: Scenario) -> bool:
+    """`cart.total` and `shop.cart.total` both name `total` in src/shop/cart.py."""
+    module = PurePosixPath(case.target.module)
+    function = case.target.function
+    shortest = f"{module.stem}.{function}"
+    longest = f"{module.with_suffix('')}.{function}".replace("/", ".")
+    return dotted.endswith(shortest) and f".{longest}".endswith(f".{dotted}")
 
 
-def _matches_anything(pattern: str) -> bool:
-    import regex
+def _loose_assertions(case: Scenario) -> Iterator[Flaw]:
+    def flaw(index: int, message: str, hint: str) -> Flaw:
+        return Flaw(case.id, "loose-assertion", message, hint, ("assertions", index))
 
-    if _CAN_REJECT.search(pattern):
-        return _ANY_LINE.fullmatch(pattern) is not None
-    try:
-        return regex.search(pattern, "", timeout=1) is not None
-    except (TimeoutError, MemoryError):
-        return False
-
-
-def _accepts_anything(schema: Any) -> bool:
-    from jsonschema import Draft202012Validator
-    from jsonschema.validators import validator_for
-
-    if isinstance(schema, bool):
-        return schema
-    keywords = validator_for(schema, Draft202012Validator).VALIDATORS
-    lets_all_in = ("properties", "required", "additionalProperties", "items")
-    return all(
-        key not in keywords
-        or (key in lets_all_in and (value is True or value in ({}, [])))
-        for key, value in schema.items()
-    )
-
-
-def _loose(case: Scenario) -> Iterator[Flaw]:
+    if len(case.assertions) == 1 and _accepts_any_error(case.assertions[0]):
+        message = "any error passes, even one from a wrong argument list"
+        yield flaw(0, message, "Give `errorType` or `messageContains`.")
     for index, assertion in enumerate(case.assertions):
-        at = ("assertions", index)
-        match assertion:
-            case assertions.Throws(
-                error_type=None | "Exception" | "BaseException",
-                message_contains=None | "",
-            ):
-                if len(case.assertions) == 1:
-                    message = "any error passes, even one from a wrong argument list"
-                    yield Flaw(
-                        case.id,
-                        "loose-assertion",
-                        message,
-                        "Give `errorType` or `messageContains`.",
-                        at,
-                    )
-            case assertions.Equals(expected=int() | float() as number) if (
-                assertion.tolerance >= abs(number) > 0
-            ):
-                message = "the tolerance is as large as the expected number"
-                yield Flaw(
-                    case.id, "loose-assertion", message, "Lower `tolerance`.", at
-                )
-    if all(
-        assertion.type == "typeof" and assertion.expected not in ("null", "undefined")
-        for assertion in case.assertions
-    ):
-        message, hint = (
-            "only the result's type is checked",
-            "Add an assertion on its value.",
-        )
-        yield Flaw(case.id, "loose-assertion", message, hint, ("assertions", 0))
+        if _has_huge_tolerance(assertion):
+            message = "the tolerance is as large as the expected number"
+            yield flaw(index, message, "Lower `tolerance`.")
+    if all(map(_checks_only_type, case.assertions)):
+        message = "only the result's type is checked"
+        yield flaw(0, message, "Add an assertion on its value.")
+
+
+def _accepts_any_error(assertion: BaseAssertion) -> bool:
+    if not isinstance(assertion, Throws) or assertion.message_contains:
+        return False
+    return assertion.error_type in (None, "Exception", "BaseException")
+
+
+def _has_huge_tolerance(assertion: BaseAssertion) -> bool:
+    match assertion:
+        case Equals(expected=int() | float() as number):
+            return 0 < abs(number) <= assertion.tolerance
+    return False
+
+
+def _checks_only_type(assertion: BaseAssertion) -> bool:
+    # These types have one value each, so the type tells the value.
+    single_valued = ("null", "undefined")
+    return isinstance(assertion, TypeOf) and assertion.expected not in single_valued
 
 
 def no_hard_cases(suite: ScenarioSuite) -> Iterator[Finding]:
-    def is_hard(case: Scenario) -> bool:
-        named = re.search(
-            "edge|negative|error|boundary|invalid",
-            " ".join((case.category, *case.tags)).lower(),
-        )
-        return named is not None or any(
-            assertion.type == "throws" for assertion in case.assertions
-        )
-
-    if len(suite.cases) >= ENOUGH_TO_BALANCE and not any(map(is_hard, suite.cases)):
+    if len(suite.cases) >= ENOUGH_TO_BALANCE and not any(map(_is_hard, suite.cases)):
         message = "no scenario expects an error, or is marked `edge-case` or `negative`"
         hint = (
             "Add empty, extreme and invalid inputs: that is where changes break code."
         )
-        yield suite.document.finding(
-            suite.cases_at, "no-hard-cases", "warning", message, hint=hint
-        )
+        yield suite_warning(suite, "no-hard-cases", message, hint)
+
+
+def _is_hard(case: Scenario) -> bool:
+    marks = " ".join((case.category, *case.tags))
+    if _MARKED_HARD.search(marks.lower()):
+        return True
+    return any(isinstance(assertion, Throws) for assertion in case.assertions)

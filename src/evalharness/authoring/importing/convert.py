@@ -6,36 +6,39 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evalharness.authoring.importing.drafts import Draft, Remarks, gather
-from evalharness.authoring.importing.expectations import Corpus, Expectations
+from evalharness.authoring.importing.corpus import CorpusPaths
+from evalharness.authoring.importing.expectations import build_cases
+from evalharness.authoring.importing.gathering import gather_queries
 from evalharness.authoring.importing.keys import KEY_AS_QUERY, LAYOUT
-from evalharness.authoring.importing.mapping import assign_roles, listed
-from evalharness.authoring.importing.sources import read_source, read_texts
+from evalharness.authoring.importing.mapping import assign_roles
+from evalharness.authoring.importing.query_texts import read_query_texts
+from evalharness.authoring.importing.remarks import listed
+from evalharness.authoring.importing.rows import Row
+from evalharness.authoring.importing.sources import read_source
 from evalharness.authoring.importing.writing import suite_text
 from evalharness.files import MAX_FILE_BYTES
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.suites.loading import parse_suite
 
-_ID = re.compile(r"[A-Za-z_-]*\d+")
+# `17`, `q17`, `task_17`
+_QUERY_ID = re.compile(r"[A-Za-z_-]*\d+")
 
 
 @dataclass(frozen=True)
 class Conversion:
     queries: list[dict[str, Any]]
     roles: dict[str, str]  # the source's key -> what it became
-    texts: Path | None  # the file that gave the queries' texts
+    texts_file: Path | None  # the file that gave the queries' texts
     findings: list[Finding]
 
     def content(self, target: Path) -> bytes:
-        """What to save, once it has been read back as a valid suite. Raises InputError."""
-        data = suite_text(self.queries, target.suffix.lower()).encode(
-            "utf-8", "backslashreplace"
-        )
+        """What to save, once it has read back as a valid suite. Raises InputError."""
+        text = suite_text(self.queries, target.suffix.lower())
+        data = text.encode("utf-8", "backslashreplace")
         if len(data) > MAX_FILE_BYTES:
-            message = f"the suite would be over {MAX_FILE_BYTES // 2**20} MiB"
             raise input_error(
                 "too-large",
-                message,
+                f"the suite would be over {MAX_FILE_BYTES // 2**20} MiB",
                 path=str(target),
                 hint="Import a part of the source.",
             )
@@ -44,10 +47,8 @@ class Conversion:
         except InputError as error:
             message = "not written, since it would have the errors above"
             hint = "Correct the source, or leave a key out with `--map KEY=skip`."
-            raise InputError(
-                *error.findings,
-                Finding("not-saved", "error", message, str(target), hint=hint),
-            ) from None
+            not_saved = Finding("not-saved", "error", message, str(target), hint=hint)
+            raise InputError(*error.findings, not_saved) from None
         return data
 
 
@@ -59,86 +60,74 @@ def convert(
     labels: str | None = None,
     corpus: Path | None = None,
 ) -> Conversion:
-    """`chosen` maps lowercase keys to roles, and `labels` is "exact" or "patterns". Raises InputError."""
+    """Read a source as the queries of a suite. Raises InputError.
+
+    `chosen` maps lowercase keys to roles, and `labels` is "exact" or "patterns".
+    """
+    shown = str(path)
     source = read_source(path, chosen)
-    roles = assign_roles(source.rows, chosen, str(path))
-    _check_roles(roles, str(path))
-    texts_file = texts_file or source.texts
-    texts = read_texts(texts_file, source.findings) if texts_file else {}
-    keyed_by_id = all(
-        _ID.fullmatch(str(row.fields.get(KEY_AS_QUERY, ""))) for row in source.rows
-    )
-    if not texts and ("query" not in roles.values() or keyed_by_id):
-        if any(
-            role == "skip" and key.lower() not in chosen and key not in LAYOUT
-            for key, role in roles.items()
-        ):
-            raise _unknown(
-                "the query", roles, str(path)
-            )  # it may be under one of those
-        message = "the source has no query texts, so each query is its id"
-        hint = "That serves `run --run-file`. For a searcher, pass `--queries FILE` or `--map KEY=query`."
-        source.findings.append(
-            Finding("no-query-text", "warning", message, str(path), hint=hint)
-        )
-    remarks = Remarks()
-    drafts = gather(source.rows, roles, texts, remarks)
-    queries = _queries(
-        drafts,
-        Expectations(drafts, labels, Corpus(corpus) if corpus else None, remarks),
-    )
-    findings = source.findings + remarks.findings()
-    if not queries:
+    findings = list(source.findings)
+    roles = assign_roles(source.rows, chosen, shown)
+    _check_roles(roles, shown)
+
+    texts: dict[str, str] = {}
+    texts_file = texts_file or source.texts_file
+    if texts_file:
+        texts, about_texts = read_query_texts(texts_file)
+        findings += about_texts
+    elif _has_only_ids(source.rows, roles):
+        if _has_unknown_key(roles, chosen):  # which may hold the texts
+            raise _missing_key("the query", roles, shown)
+        findings.append(_no_query_text(shown))
+
+    queries, about_rows = gather_queries(source.rows, roles, texts)
+    corpus_paths = CorpusPaths(corpus) if corpus else None
+    cases, about_labels = build_cases(queries, labels, corpus_paths)
+    findings += about_rows + about_labels
+    if not cases:
         message = "no query in it has both a text and a right file"
-        raise InputError(
-            *findings,
-            Finding("no-queries", "error", message, str(path), hint=_how_to_map(roles)),
-        )
-    return Conversion(queries, roles, texts_file, findings)
+        error = Finding("no-queries", "error", message, shown, hint=_how_to_map(roles))
+        raise InputError(*findings, error)
+    return Conversion(cases, roles, texts_file, findings)
 
 
-def _check_roles(roles: Mapping[str, str], source: str) -> None:
-    for what, needed in (
-        ("the query", {"query", "id"}),
-        ("the right files", {"files", "secondary"}),
-    ):
-        if needed.isdisjoint(roles.values()):
-            raise _unknown(what, roles, source)
+def _check_roles(roles: Mapping[str, str], shown: str) -> None:
+    filled = set(roles.values())
+    if not filled & {"query", "id"}:
+        raise _missing_key("the query", roles, shown)
+    if not filled & {"files", "secondary"}:
+        raise _missing_key("the right files", roles, shown)
 
 
-def _unknown(what: str, roles: Mapping[str, str], source: str) -> InputError:
-    return input_error(
-        "missing-key",
-        f"cannot tell which key holds {what}",
-        path=source,
-        hint=_how_to_map(roles),
+def _has_only_ids(rows: Sequence[Row], roles: Mapping[str, str]) -> bool:
+    if "query" not in roles.values():
+        return True
+    # `{"q1": LABELS}` has the layout of `{TEXT: LABELS}`.
+    keys = (str(row.fields.get(KEY_AS_QUERY, "")) for row in rows)
+    return all(map(_QUERY_ID.fullmatch, keys))
+
+
+def _has_unknown_key(roles: Mapping[str, str], chosen: Mapping[str, str]) -> bool:
+    skipped = [key for key, role in roles.items() if role == "skip"]
+    return any(key.lower() not in chosen and key not in LAYOUT for key in skipped)
+
+
+def _no_query_text(shown: str) -> Finding:
+    message = "the source has no query texts, so each query is its id"
+    hint = (
+        "That serves `run --run-file`. "
+        "For a searcher, pass `--queries FILE` or `--map KEY=query`."
     )
+    return Finding("no-query-text", "warning", message, shown, hint=hint)
+
+
+def _missing_key(what: str, roles: Mapping[str, str], shown: str) -> InputError:
+    message = f"cannot tell which key holds {what}"
+    return input_error("missing-key", message, path=shown, hint=_how_to_map(roles))
 
 
 def _how_to_map(roles: Mapping[str, str]) -> str:
-    return f"Say which with `--map KEY=query` and `--map KEY=files`. The keys are {listed(list(roles), 30)}."
-
-
-def _queries(
-    drafts: Sequence[Draft], expectations: Expectations
-) -> list[dict[str, Any]]:
-    queries = []
-    for draft in drafts:
-        if expected := expectations.of(draft):
-            details = {key: value for key, value in draft.details.items() if value}
-            notes = {"notes": details.pop("notes")} if "notes" in details else {}
-            queries.append(
-                {
-                    "id": draft.id,
-                    "query": draft.query,
-                    **dict(sorted(details.items())),
-                    **expected,
-                    **notes,
-                }
-            )
-        else:
-            message = "skipped, for want of a right file"
-            expectations.remarks.add(
-                draft.row, draft.query, "query-skipped", "warning", message
-            )
-    return queries
+    return (
+        "Say which with `--map KEY=query` and `--map KEY=files`. "
+        f"The keys are {listed(list(roles), 30)}."
+    )

@@ -1,262 +1,281 @@
-"""Turns labels into `expectedFiles` where they are exact paths, and into `expectedPatterns` where not."""
+"""Turns labels into `expectedFiles` if they are exact paths, else into patterns."""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from pathlib import Path
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from evalharness.authoring.importing.drafts import Draft, Remarks
-from evalharness.authoring.importing.labels import is_file
+from evalharness.authoring.importing.corpus import CorpusPaths
+from evalharness.authoring.importing.gathering import ImportedQuery
+from evalharness.authoring.importing.labels import file_name, is_file
+from evalharness.authoring.importing.remarks import Remark, Remarks
 from evalharness.corpus_paths import is_outside
-from evalharness.targets.corpus import list_paths
+from evalharness.findings import Finding
 
-# These lie at the top of a repository, so their bare names do not suggest that folders were left out.
-_TOP_LEVEL = re.compile(
-    r".*\.(?:md|rst|txt|toml|json|ya?ml|cfg|ini|lock|mod)|setup\.py|[A-Z]\w*file|LICENSE"
+# These lie at the top of a repository, so a bare name is their whole path.
+_TOP_LEVEL_FILE = re.compile(
+    r"""
+    .*\.(?:md|rst|txt|toml|json|ya?ml|cfg|ini|lock|mod)
+    | setup\.py
+    | [A-Z]\w*file    # Makefile
+    | LICENSE
+    """,
+    re.VERBOSE,
 )
-_ID = re.compile(r"[\w-]*\d")
-_NAMESAKES = 50
+# `17`, `doc-17`
+_DOCUMENT_ID = re.compile(r"[\w-]*\d")
+_OUTER_WILDCARDS = re.compile(
+    r"""
+    ^(?:\*\*/)?\**      # **/*.ts
+    | (?<=/)\*\*/\*$    # src/**/*
+    | \*+$              # src/**
+    """,
+    re.VERBOSE,
+)
+_MAX_LOOKALIKES = 50
+_MAX_NAME_PREFIX = 100
+
+_NO_RIGHT_FILE = Remark("query-skipped", "warning", "skipped, for want of a right file")
+_GRADES_SCALED = Remark("grades-scaled", "note", "multiplied the grades by 100, in")
+_GRADES_DROPPED = Remark(
+    "grades-dropped",
+    "warning",
+    "patterns have no grades, so all labels count alike in",
+    "Exact paths keep them.",
+)
+_BARE_NAMES = Remark(
+    "labels-as-patterns",
+    "warning",
+    "many labels are bare names, so all were read as ends of paths, in the queries",
+    "`--corpus DIR` finds their exact paths. "
+    "If they are exact already, pass `--labels exact`.",
+)
+_PATH_RESOLVED = Remark("label-resolved", "note", "found the exact path of")
+_PATH_ABSENT = Remark(
+    "stale-label",
+    "warning",
+    "no file in the corpus is",
+    "Correct or remove each before you freeze.",
+)
+_PATH_AMBIGUOUS = Remark(
+    "ambiguous-label",
+    "warning",
+    "took every file whose path ends in",
+    "Remove those that were not meant.",
+)
+_PATH_OUTSIDE = Remark(
+    "stale-label",
+    "warning",
+    "no result can equal",
+    "Pass `--corpus DIR`, to make each relative to it.",
+)
+_PATTERN_ABSENT = Remark(
+    "stale-label",
+    "warning",
+    "no path in the corpus contains",
+    "A pattern is plain text. Correct each.",
+)
+_GLOB_SKIPPED = Remark(
+    "label-skipped",
+    "warning",
+    "no pattern can stand for",
+    "Pass `--corpus DIR` to list a glob's files, or write a pattern for it.",
+)
+_NEGATIVE_SKIPPED = Remark(
+    "label-skipped",
+    "warning",
+    "as a not-pattern, this would also exclude a right file, so it was left out",
+)
 
 
-class Corpus:
-    def __init__(self, folder: Path) -> None:
-        self._root = os.path.abspath(folder).replace(os.sep, "/")
-        self._files = list_paths(folder)
-        self._listing = "\n".join(self._files).casefold()
-        self._by_name: dict[str, list[str]] = defaultdict(list)
-        for path in self._files:
-            self._by_name[path.rpartition("/")[2]].append(path)
-
-    def has_pattern(self, pattern: str) -> bool:
-        return pattern.casefold() in self._listing
-
-    def find(self, label: str) -> list[str]:
-        """The files that a label stands for."""
-        if "*" in label:
-            globs = {label, f"*/{label}", label.replace("**/", "")}
-            return [
-                path
-                for path in self._files
-                if any(fnmatchcase(path, glob) for glob in globs)
-            ]
-        namesakes = self._by_name.get(label.rpartition("/")[2], [])
-        if label in namesakes:
-            return [label]
-        # A label may start above the corpus, as `src/app/a.py` does where the corpus is `src/app`.
-        return [
-            path
-            for path in namesakes
-            if f"/{self._root}/{path}".endswith(f"/{label.lstrip('/')}")
-        ]
+def build_cases(
+    queries: Sequence[ImportedQuery], forced: str | None, corpus: CorpusPaths | None
+) -> tuple[list[dict[str, Any]], list[Finding]]:
+    """The queries as a suite holds them. `forced` is "exact" or "patterns"."""
+    reader = _LabelReader(queries, forced, corpus)
+    cases = []
+    for query in queries:
+        if expectations := reader.expectations(query):
+            cases.append(_case(query, expectations))
+    return cases, reader.remarks.findings()
 
 
-@dataclass
-class Expectations:
+def _case(query: ImportedQuery, expectations: dict[str, Any]) -> dict[str, Any]:
+    details = {key: value for key, value in sorted(query.details.items()) if value}
+    notes = details.pop("notes", None)
+    case = {"id": query.id, "query": query.text, **details, **expectations}
+    if notes:  # last, since they are the longest
+        case["notes"] = notes
+    return case
+
+
+class _LabelReader:
     """Decides once, for the whole set, how its labels are to be read."""
 
-    drafts: Sequence[Draft]
-    forced: str | None  # "exact" or "patterns"
-    corpus: Corpus | None
-    remarks: Remarks
+    def __init__(
+        self,
+        queries: Sequence[ImportedQuery],
+        forced: str | None,
+        corpus: CorpusPaths | None,
+    ) -> None:
+        self._forced = forced
+        self._corpus = corpus
+        self.remarks = Remarks()
 
-    def __post_init__(self) -> None:
-        labels = {
-            text
-            for draft in self.drafts
-            if not draft.written_as
-            for text in draft.grades
-        }
-        self._suffixes = not self.corpus and _are_suffixes(labels)
-        self._names = _by_ending(labels if self._suffixes else ())
-        # nDCG is the same at any scale, and grades are whole numbers.
-        self._scale = (
-            100
-            if any(
-                grade % 1 for draft in self.drafts for grade in draft.grades.values()
-            )
-            else 1
-        )
+        labels: set[str] = set()
+        for query in queries:
+            if not query.written_as:
+                labels.update(query.grades)
+        self._are_path_ends = not corpus and _many_are_bare_names(labels)
+        self._longer_names = _names_by_ending(labels) if self._are_path_ends else {}
+        # A suite's grades are whole numbers, and nDCG is the same at any scale.
+        self._scale = 100 if any(map(_has_fractional_grade, queries)) else 1
 
-    def of(self, draft: Draft) -> dict[str, Any]:
+    def expectations(self, query: ImportedQuery) -> dict[str, Any]:
         """The keys that say what the query expects; none if it has no usable label."""
-        grades = {
-            text: max(1, round(grade * self._scale))
-            for text, grade in draft.grades.items()
+        grades = self._whole_grades(query)
+        negatives = self._without_wildcards(query, query.negatives)
+        expected: dict[str, Any] = {}
+        if self._wants_patterns(query, grades):
+            right = self._patterns(query, grades)
+            negatives += self._lookalikes(right)
+            expected["expectedPatterns"] = right
+        else:
+            files = self._files(query, grades)
+            right = list(files)
+            is_graded = set(files.values()) != {1}
+            expected["expectedFiles"] = files if is_graded else right
+        if not_patterns := self._not_patterns(query, negatives, right):
+            expected["expectedNotPatterns"] = not_patterns
+        if not right:
+            self.remarks.add(_NO_RIGHT_FILE, query.row, query.text)
+            return {}
+        return expected
+
+    def _whole_grades(self, query: ImportedQuery) -> dict[str, int]:
+        if self._scale > 1:
+            self.remarks.add(_GRADES_SCALED, query.row, query.id)
+        return {
+            label: max(1, round(grade * self._scale))
+            for label, grade in query.grades.items()
             if grade > 0
         }
-        if self._scale > 1:
-            self.remarks.add(
-                draft.row,
-                draft.id,
-                "grades-scaled",
-                "note",
-                "multiplied the grades by 100, in",
-            )
-        negatives = [
-            piece for text in draft.negatives if (piece := self._literal(draft, text))
-        ]
-        if self._wants_patterns(draft, grades):
-            right = self._patterns(draft, grades)
-            negatives += self._lookalikes(right)
-            expected: dict[str, Any] = {"expectedPatterns": right}
-        else:
-            files = self._files(draft, grades)
-            right = list(files)
-            expected = {"expectedFiles": files if set(files.values()) != {1} else right}
-        if negatives := [
-            text
-            for text in dict.fromkeys(negatives)
-            if self._spares(draft, text, right)
-        ]:
-            expected["expectedNotPatterns"] = negatives
-        return expected if right else {}
 
-    def _wants_patterns(self, draft: Draft, labels: Iterable[str]) -> bool:
-        if self.forced:
-            return self.forced == "patterns"
-        if draft.written_as:
-            return draft.written_as == "fragments"
-        if self._suffixes:
-            message = "many labels are bare names, so all were read as ends of paths, in the queries"
-            hint = "`--corpus DIR` finds their exact paths. If they are exact already, pass `--labels exact`."
-            self.remarks.add(
-                draft.row, draft.id, "labels-as-patterns", "warning", message, hint
-            )
+    def _wants_patterns(self, query: ImportedQuery, labels: Iterable[str]) -> bool:
+        if self._forced:
+            return self._forced == "patterns"
+        if query.written_as:
+            return query.written_as == "fragments"
+        if self._are_path_ends:
+            self.remarks.add(_BARE_NAMES, query.row, query.id)
             return True
-        return not all(
-            _is_whole(text) or (self.corpus and self.corpus.find(text))
-            for text in labels
-        )
+        return not all(map(self._stands_for_files, labels))
 
-    def _files(self, draft: Draft, grades: dict[str, int]) -> dict[str, int]:
+    def _stands_for_files(self, label: str) -> bool:
+        if _names_one_file(label):
+            return True
+        return bool(self._corpus and self._corpus.find(label))
+
+    def _files(self, query: ImportedQuery, grades: dict[str, int]) -> dict[str, int]:
         files: dict[str, int] = {}
-        for text, grade in grades.items():
-            found = self.corpus.find(text) if self.corpus else [text]
-            if not found:
-                message, hint = (
-                    "no file in the corpus is",
-                    "Correct or remove each before you freeze.",
-                )
-                self.remarks.add(
-                    draft.row, text, "stale-label", "warning", message, hint
-                )
-            elif len(found) > 1 and "*" not in text:
-                message, hint = (
-                    "took every file whose path ends in",
-                    "Remove those that were not meant.",
-                )
-                self.remarks.add(
-                    draft.row, text, "ambiguous-label", "warning", message, hint
-                )
-            elif found != [text]:
-                self.remarks.add(
-                    draft.row, text, "label-resolved", "note", "found the exact path of"
-                )
-            elif is_outside(text):
-                message, hint = (
-                    "no result can equal",
-                    "Pass `--corpus DIR`, to make each relative to it.",
-                )
-                self.remarks.add(
-                    draft.row, text, "stale-label", "warning", message, hint
-                )
-            files.update(
-                {path: max(grade, files.get(path, 0)) for path in found or [text]}
-            )
+        for label, grade in grades.items():
+            found = self._corpus.find(label) if self._corpus else [label]
+            if remark := _remark_on_lookup(label, found):
+                self.remarks.add(remark, query.row, label)
+            for path in found or [label]:
+                files[path] = max(grade, files.get(path, 0))
         return files
 
-    def _patterns(self, draft: Draft, grades: dict[str, int]) -> list[str]:
+    def _patterns(self, query: ImportedQuery, grades: dict[str, int]) -> list[str]:
         if len(set(grades.values())) > 1:
-            message, hint = (
-                "patterns have no grades, so all labels count alike in",
-                "Exact paths keep them.",
-            )
-            self.remarks.add(
-                draft.row, draft.id, "grades-dropped", "warning", message, hint
-            )
-        patterns = list(
-            dict.fromkeys(
-                piece for text in grades if (piece := self._literal(draft, text))
-            )
-        )
+            self.remarks.add(_GRADES_DROPPED, query.row, query.id)
+        patterns = list(dict.fromkeys(self._without_wildcards(query, grades)))
         for pattern in patterns:
-            if self.corpus and not self.corpus.has_pattern(pattern):
-                message, hint = (
-                    "no path in the corpus contains",
-                    "A pattern is plain text. Correct each.",
-                )
-                self.remarks.add(
-                    draft.row, pattern, "stale-label", "warning", message, hint
-                )
+            if self._corpus and not self._corpus.has_pattern(pattern):
+                self.remarks.add(_PATTERN_ABSENT, query.row, pattern)
         return patterns
 
-    def _literal(self, draft: Draft, text: str) -> str | None:
+    def _without_wildcards(
+        self, query: ImportedQuery, labels: Iterable[str]
+    ) -> list[str]:
         """A pattern is plain text, so a glob may have wildcards only at its ends."""
-        piece = re.sub(r"^(?:\*\*/)?\**|(?<=/)\*\*/\*$|\*+$", "", text)
-        if piece and "*" not in piece:
-            return piece
-        hint = "Pass `--corpus DIR` to list a glob's files, or write a pattern for it."
-        self.remarks.add(
-            draft.row,
-            text,
-            "label-skipped",
-            "warning",
-            "no pattern can stand for",
-            hint,
-        )
-        return None
+        patterns = []
+        for label in labels:
+            pattern = _OUTER_WILDCARDS.sub("", label)
+            if pattern and "*" not in pattern:
+                patterns.append(pattern)
+            else:
+                self.remarks.add(_GLOB_SKIPPED, query.row, label)
+        return patterns
 
     def _lookalikes(self, patterns: list[str]) -> list[str]:
-        """As a pattern `ls.rs` would accept `utils.rs`, which the set shows to be another file."""
-        found = (
-            name
-            for pattern in patterns
-            for name in self._names.get(pattern.casefold(), ())
-        )
-        return [
-            name for name in found if not any(name in pattern for pattern in patterns)
-        ]
+        """Other files of the set that the patterns accept: `utils.rs`, for `ls.rs`."""
+        lookalikes = []
+        for pattern in patterns:
+            for name in self._longer_names.get(pattern.casefold(), ()):
+                if not any(name in right for right in patterns):
+                    lookalikes.append(name)
+        return lookalikes
 
-    def _spares(self, draft: Draft, negative: str, right: list[str]) -> bool:
-        if not any(negative.casefold() in text.casefold() for text in right):
-            return True
-        message = (
-            "as a not-pattern, this would also exclude a right file, so it was left out"
-        )
-        self.remarks.add(draft.row, negative, "label-skipped", "warning", message)
-        return False
+    def _not_patterns(
+        self, query: ImportedQuery, negatives: list[str], right: list[str]
+    ) -> list[str]:
+        """The negatives that exclude no right file."""
+        kept = []
+        for negative in dict.fromkeys(negatives):
+            if any(negative.casefold() in label.casefold() for label in right):
+                self.remarks.add(_NEGATIVE_SKIPPED, query.row, negative)
+            else:
+                kept.append(negative)
+        return kept
 
 
-def _is_whole(label: str) -> bool:
+def _has_fractional_grade(query: ImportedQuery) -> bool:
+    return any(grade % 1 for grade in query.grades.values())
+
+
+def _remark_on_lookup(label: str, found: list[str]) -> Remark | None:
+    if not found:
+        return _PATH_ABSENT
+    if len(found) > 1 and "*" not in label:
+        return _PATH_AMBIGUOUS
+    if found != [label]:
+        return _PATH_RESOLVED
+    if is_outside(label):
+        return _PATH_OUTSIDE
+    return None
+
+
+def _names_one_file(label: str) -> bool:
     """Whether it names one file or document, and not a folder, a glob or a word."""
-    name = label.rpartition("/")[2]
-    return "*" not in label and bool(
-        is_file(name) or _ID.fullmatch(name) or _TOP_LEVEL.fullmatch(name)
+    if "*" in label:
+        return False
+    name = file_name(label)
+    return bool(
+        is_file(name) or _DOCUMENT_ID.fullmatch(name) or _TOP_LEVEL_FILE.fullmatch(name)
     )
 
 
-def _are_suffixes(labels: set[str]) -> bool:
-    files = [
-        text
-        for text in labels
-        if is_file(text) and "*" not in text and not _TOP_LEVEL.fullmatch(text)
-    ]
-    bare = [text for text in files if "/" not in text and not os.path.isfile(text)]
-    return 5 * len(bare) > len(files)
+def _many_are_bare_names(labels: Iterable[str]) -> bool:
+    """Whether over a fifth of the source files seem to have lost their folders."""
+    files = bare = 0
+    for label in labels:
+        if not is_file(label) or "*" in label or _TOP_LEVEL_FILE.fullmatch(label):
+            continue
+        files += 1
+        if "/" not in label and not os.path.isfile(label):
+            bare += 1
+    return 5 * bare > files
 
 
-def _by_ending(labels: Iterable[str]) -> dict[str, list[str]]:
-    """For each end of a file's name, the longer names that have it."""
-    names: dict[str, list[str]] = defaultdict(list)
-    known = {text.casefold() for text in labels}
-    for name in sorted({text.rpartition("/")[2] for text in labels}):
-        for start in range(1, min(len(name), 100)):
-            if (ending := name[start:].casefold()) in known and len(
-                names[ending]
-            ) < _NAMESAKES:
-                names[ending].append(name)
-    return names
+def _names_by_ending(labels: Collection[str]) -> dict[str, list[str]]:
+    """For each label, the longer file names in the set that end in it."""
+    longer_names: dict[str, list[str]] = defaultdict(list)
+    known = {label.casefold() for label in labels}
+    for name in sorted(set(map(file_name, labels))):
+        for start in range(1, min(len(name), _MAX_NAME_PREFIX)):
+            ending = name[start:].casefold()
+            if ending in known and len(longer_names[ending]) < _MAX_LOOKALIKES:
+                longer_names[ending].append(name)
+    return longer_names

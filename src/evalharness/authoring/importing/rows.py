@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalharness.findings import Finding, InputError, Severity, input_error
+from evalharness.suites.loading import MAX_CASES
 
 MAX_ROWS = 500_000
 
@@ -15,9 +16,8 @@ class Row:
 
     fields: dict[str, Any]
     path: str
-    line: (
-        int | Callable[[], int] | None
-    )  # a function, where finding the line has a cost
+    # A function, where finding the line has a cost.
+    line: int | Callable[[], int] | None
 
     def finding(
         self, rule: str, severity: Severity, message: str, hint: str | None = None
@@ -26,12 +26,20 @@ class Row:
         return Finding(rule, severity, message, self.path, line, hint=hint)
 
 
-def filled(value: Any) -> bool:
-    return (
-        bool(value.strip()) if isinstance(value, str) else value not in (None, [], {})
-    )
+def is_filled(value: Any) -> bool:
+    if isinstance(value, str):
+        return bool(value.strip())
+    return value not in (None, [], {})
 
 
-def too_many_rows(path: str, limit: int = MAX_ROWS) -> InputError:
-    message = f"the source has more than {limit:,} {'rows or labels' if limit == MAX_ROWS else 'queries'}"
+def too_many_rows(path: str) -> InputError:
+    return _too_large(path, f"{MAX_ROWS:,} rows or labels")
+
+
+def too_many_queries(path: str) -> InputError:
+    return _too_large(path, f"{MAX_CASES:,} queries")
+
+
+def _too_large(path: str, limit: str) -> InputError:
+    message = f"the source has more than {limit}"
     return input_error("too-large", message, path=path, hint="Split it into several.")

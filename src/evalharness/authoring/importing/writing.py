@@ -4,14 +4,16 @@ import json
 import re
 from typing import Any
 
+# The start of `1e3`, `09`, `-1` or `.5`.
+_NUMBER_START = re.compile(r"[-+.\d]")
+
 
 def suite_text(queries: list[dict[str, Any]], suffix: str) -> str:
     if suffix in (".yaml", ".yml"):
         return _yaml({"queries": queries})
     if suffix in (".jsonl", ".ndjson"):
-        return "".join(
-            json.dumps(query, ensure_ascii=False) + "\n" for query in queries
-        )
+        lines = [json.dumps(query, ensure_ascii=False) + "\n" for query in queries]
+        return "".join(lines)
     return json.dumps({"queries": queries}, ensure_ascii=False, indent=2) + "\n"
 
 
@@ -23,11 +25,11 @@ def _yaml(value: Any) -> str:
             return True
 
         def represent_str(self, data: str) -> yaml.ScalarNode:
-            # PyYAML writes YAML 1.1, in which `1e3` and `09` are text and U+0085 ends a line.
-            unsafe = re.match(r"[-+.\d]", data) or not data.isprintable()
-            return self.represent_scalar(
-                "tag:yaml.org,2002:str", data, '"' if unsafe else None
-            )
+            # PyYAML writes YAML 1.1, where `1e3` and `09` are text and U+0085 ends a
+            # line. Suites are read as YAML 1.2.
+            needs_quotes = _NUMBER_START.match(data) or not data.isprintable()
+            style = '"' if needs_quotes else None
+            return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
     Dumper.add_representer(str, Dumper.represent_str)
     return yaml.dump(

@@ -1,21 +1,18 @@
-"""What `validate` can tell about a suite's targets, fixtures and rubrics without running anything."""
+"""What `validate` can tell about scenarios without running anything."""
 
-import ast
 import os
-import re
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from evalharness.assertions.models import Custom, LlmRubric
-from evalharness.assertions.rubrics import Rubric, loose_name
+from evalharness.assertions.models import Custom
+from evalharness.authoring.validation.names import Names, parse_python, read_names
+from evalharness.authoring.validation.rubrics import check_rubric_names
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, did_you_mean
 from evalharness.kinds.requests import fixtures_problem, moves_in
 from evalharness.suites.config import SuiteConfig
-from evalharness.suites.loading import ScenarioSuite, rubric_candidates
+from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario
 from evalharness.targets.workers.protocol import (
     NODE_SUFFIXES,
@@ -23,262 +20,127 @@ from evalharness.targets.workers.protocol import (
     is_python,
 )
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _SKIPPED_FOLDERS = {"node_modules", "site-packages", "__pycache__"}
-_RE_EXPORT = (
-    r"export\s*\*|import\s+\*\s*$|__exportStar|(?:exports\s*=|\.\.\.)\s*require\("
-)
-
-
-@dataclass(frozen=True)
-class Names:
-    """What a module or a class defines."""
-
-    members: dict[str, "Names | None"]
-    open: bool = False  # it may have more, through `import *` or a base class, say
-
-    def missing(self, dotted: str) -> tuple[str, list[str]] | None:
-        """The first part of the name that is surely absent, and the names in its place."""
-        name, _, rest = dotted.partition(".")
-        if name not in self.members:
-            return None if self.open else (name, list(self.members))
-        inner = self.members[name]
-        return inner.missing(rest) if inner and rest else None
+_ENOUGH_SOURCE_FILES = 5000
 
 
 def check_targets(
     suite: ScenarioSuite, root: Path, settings: SuiteConfig
 ) -> list[Finding]:
+    """Check the targets, fixtures, expressions and rubrics that the cases name."""
     moved = moves_in(root, settings.moved)
-    modules = {
-        moved.get(case.target.module, case.target.module) for case in suite.cases
-    }
-    names = {
-        path: _read_names(root / path) for path in {*modules, settings.fixtures} if path
-    }
+    checker = _ScenarioChecker(suite, root, settings.fixtures)
     findings: list[Finding] = []
-    reported: set[tuple[str, str]] = (
-        set()
-    )  # a hundred cases on one absent target are one finding
     for case in suite.cases:
         module = moved.get(case.target.module, case.target.module)
-        key = (module, case.target.function if names[module] else "")
-        if key not in reported:
-            reported.add(key)
-            findings += _check_target(suite, case, root, module, names[module])
-        findings += _check_fixtures(
-            suite,
-            case,
-            root,
-            module,
-            settings.fixtures,
-            names.get(settings.fixtures or ""),
-        )
+        findings += checker.check_target(case, module)
+        findings += checker.check_fixtures(case, module)
         if is_python(module):
-            findings += _check_expressions(suite, case)
-    return [*findings, *_check_rubrics(suite, root / settings.file, root)]
+            findings += checker.check_expressions(case)
+    return findings + check_rubric_names(suite, root / settings.file, root)
 
 
-def _check_target(
-    suite: ScenarioSuite, case: Scenario, root: Path, module: str, names: Names | None
-) -> Iterator[Finding]:
-    if names is None:
-        hint = (
-            _nearest_file(root, module)
-            or f"If it was renamed, add it to `moved` in {CONFIG_FILE}."
-        )
-        message = f"{module} does not exist"
-        yield suite.finding(
-            case.id,
-            "target-missing",
-            "warning",
-            message,
-            at=("target", "module"),
-            hint=hint,
-        )
-    elif missing := names.missing(case.target.function):
-        hint = did_you_mean(*missing) or "The case fails until it is written."
-        message = f"{module} does not define `{case.target.function}`"
-        yield suite.finding(
-            case.id,
-            "target-missing",
-            "warning",
-            message,
-            at=("target", "function"),
-            hint=hint,
-        )
+class _ScenarioChecker:
+    def __init__(self, suite: ScenarioSuite, root: Path, fixtures: str | None) -> None:
+        self._suite = suite
+        self._root = root
+        self._fixtures = fixtures
+        self._names: dict[str, Names | None] = {}
+        self._checked_targets: set[tuple[str, str]] = set()
 
+    def check_target(self, case: Scenario, module: str) -> Iterator[Finding]:
+        """A hundred cases on one absent function or module are one finding."""
+        names = self._names_in(module)
+        function = case.target.function
+        target = (module, function if names else "")
+        if target in self._checked_targets:
+            return
+        self._checked_targets.add(target)
 
-def _check_fixtures(
-    suite: ScenarioSuite,
-    case: Scenario,
-    root: Path,
-    module: str,
-    fixtures: str | None,
-    names: Names | None,
-) -> Iterator[Finding]:
-    for index, name in enumerate(case.setup.fixtures if case.setup else ()):
-        if problem := fixtures_problem(module, fixtures, root):
-            hint = f'Define it in a module, and name that in {CONFIG_FILE}: fixtures = "PATH".'
-        elif names and (missing := names.missing(name)):
-            problem, hint = (
-                f"{fixtures} does not define it",
-                did_you_mean(*missing) or "Define it there.",
-            )
+        if names is None:
+            at = ("target", "module")
+            message = f"{module} does not exist"
+            hint = _absent_module_hint(self._root, module)
+        elif missing := names.missing(function):
+            at = ("target", "function")
+            message = f"{module} does not define `{function}`"
+            hint = did_you_mean(*missing) or "The case fails until it is written."
         else:
-            continue
-        message = f"the fixture `{name}` is unknown: {problem}"
-        yield suite.finding(
-            case.id,
-            "unknown-fixture",
-            "error",
-            message,
-            at=("setup", "fixtures", index),
-            hint=hint,
+            return
+        yield self._suite.finding(
+            case.id, "target-missing", "warning", message, at=at, hint=hint
         )
 
+    def check_fixtures(self, case: Scenario, module: str) -> Iterator[Finding]:
+        if not case.setup:
+            return
+        for index, name in enumerate(case.setup.fixtures):
+            if problem := self._fixture_problem(name, module):
+                reason, hint = problem
+                message = f"the fixture `{name}` is unknown: {reason}"
+                at = ("setup", "fixtures", index)
+                yield self._suite.finding(
+                    case.id, "unknown-fixture", "error", message, at=at, hint=hint
+                )
 
-def _check_expressions(suite: ScenarioSuite, case: Scenario) -> Iterator[Finding]:
-    for index, assertion in enumerate(case.assertions):
-        if type(assertion) is Custom and isinstance(
-            error := _parse(f"({assertion.check}\n)", "eval"), str
-        ):
-            message = f"`check` is not a Python expression: {error}"
-            hint = "Write one expression over `result`, such as `len(result) > 2`."
-            at = ("assertions", index, "check")
-            yield suite.finding(
-                case.id, "invalid-check", "error", message, at=at, hint=hint
-            )
-
-
-def _check_rubrics(suite: ScenarioSuite, file: Path, root: Path) -> Iterator[Finding]:
-    """A rubric needs no file, nor a criterion an entry, so a slip could lose a threshold or a weight."""
-    files = [
-        found.stem
-        for each in rubric_candidates("*", file, root)
-        for found in each.parent.glob(each.name)
-    ]
-    reported: set[str] = set()
-    for case in suite.cases:
+    def check_expressions(self, case: Scenario) -> Iterator[Finding]:
         for index, assertion in enumerate(case.assertions):
-            if type(assertion) is not LlmRubric:
+            if type(assertion) is not Custom:  # `isinstance` is slow on models
                 continue
-            for key, message, hint in _near_misses(
-                assertion, suite.rubrics.get(assertion.rubric), files
-            ):
-                if hint and message not in reported:
-                    reported.add(message)
-                    at = ("assertions", index, key)
-                    yield suite.finding(
-                        case.id, "rubric-typo", "warning", message, at=at, hint=hint
-                    )
+            # In brackets a check may span lines, and it may end in a comment.
+            parsed = parse_python(f"({assertion.check}\n)", "eval")
+            if isinstance(parsed, str):
+                message = f"`check` is not a Python expression: {parsed}"
+                hint = "Write one expression over `result`, such as `len(result) > 2`."
+                at = ("assertions", index, "check")
+                yield self._suite.finding(
+                    case.id, "invalid-check", "error", message, at=at, hint=hint
+                )
 
-
-def _near_misses(
-    assertion: LlmRubric, rubric: Rubric | None, files: list[str]
-) -> Iterator[tuple[str, str, str | None]]:
-    """The key, the message and any suggestion, for each name that the rubric files lack."""
-    if rubric is None:
-        yield (
-            "rubric",
-            f"the rubric `{assertion.rubric}` has no file",
-            did_you_mean(assertion.rubric, files),
-        )
-        return
-    listed = {loose_name(criterion.name) for criterion in rubric.criteria}
-    asked = set(map(loose_name, assertion.criteria))
-    unused = [
-        criterion.name
-        for criterion in rubric.criteria
-        if loose_name(criterion.name) not in asked
-    ]
-    for name in assertion.criteria:
-        if loose_name(name) not in listed:
-            yield (
-                "criteria",
-                f"`{assertion.rubric}` has no criterion `{name}`",
-                did_you_mean(name, unused),
+    def _fixture_problem(self, name: str, module: str) -> tuple[str, str] | None:
+        """Why the fixture cannot be found, and the remedy."""
+        if reason := fixtures_problem(module, self._fixtures, self._root):
+            hint = (
+                f"Define it in a module, and name that in {CONFIG_FILE}: "
+                'fixtures = "PATH".'
             )
-
-
-def _parse(source: str | bytes, mode: str) -> ast.AST | str:
-    """The tree, or what is wrong."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source, mode=mode)
-    except SyntaxError as error:
-        return error.msg
-    except (ValueError, RecursionError, MemoryError):
-        return "it cannot be parsed"
-
-
-def _read_names(file: Path) -> Names | None:
-    try:
-        source = file.read_bytes()
-    except (OSError, ValueError):
+            return reason, hint
+        names = self._names_in(self._fixtures) if self._fixtures else None
+        if names and (missing := names.missing(name)):
+            hint = did_you_mean(*missing) or "Define it there."
+            return f"{self._fixtures} does not define it", hint
         return None
-    if is_python(file.name) and isinstance(tree := _parse(source, "exec"), ast.Module):
-        return _python_names(tree)
-    # JavaScript, or a Python newer than ours: a name is surely absent only where the text never has it.
-    text = source.decode(errors="replace")
-    words = Names(
-        dict.fromkeys(re.findall(r"[\w$]+", text)), bool(re.search(_RE_EXPORT, text))
-    )
-    inner = Names(
-        words.members,
-        words.open or "extends" in words.members or "import" in words.members,
-    )
-    return Names({"default": None} | dict.fromkeys(words.members, inner), words.open)
+
+    def _names_in(self, module: str) -> Names | None:
+        if module not in self._names:
+            self._names[module] = read_names(self._root / module)
+        return self._names[module]
 
 
-def _python_names(scope: ast.Module | ast.ClassDef) -> Names:
-    members: dict[str, Names | None] = {}
-    pending: list[ast.AST] = list(scope.body)
-    while pending:
-        node = pending.pop()
-        if isinstance(node, _DEFINITIONS):
-            members.setdefault(
-                node.name,
-                _python_names(node) if isinstance(node, ast.ClassDef) else None,
-            )
-        elif isinstance(node, ast.alias):
-            members[node.asname or node.name.partition(".")[0]] = None
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            members[node.id] = None
-        else:
-            pending += ast.iter_child_nodes(node)
-    inherits = isinstance(scope, ast.ClassDef) and bool(
-        scope.bases or scope.decorator_list
-    )
-    return Names(members, inherits or "*" in members or "__getattr__" in members)
-
-
-def _nearest_file(root: Path, module: str) -> str | None:
+def _absent_module_hint(root: Path, module: str) -> str:
     files = _source_files(root)
-    namesakes = [
-        file for file in files if file.rpartition("/")[2] == module.rpartition("/")[2]
-    ]
-    return (
-        f"Did you mean `{namesakes[0]}`?"
-        if len(namesakes) == 1
-        else did_you_mean(module, files)
-    )
+    name = module.rpartition("/")[2]
+    same_name = [file for file in files if file.rpartition("/")[2] == name]
+    if len(same_name) == 1:
+        return f"Did you mean `{same_name[0]}`?"
+    if hint := did_you_mean(module, files):
+        return hint
+    return f"If it was renamed, add it to `moved` in {CONFIG_FILE}."
 
 
 @lru_cache(maxsize=1)
 def _source_files(root: Path) -> list[str]:
     """The project's source files, or in a huge project the first of them."""
     files: list[str] = []
-    for folder, folders, names in os.walk(root):
-        folders[:] = sorted(
-            name for name in folders if name[0] != "." and name not in _SKIPPED_FOLDERS
-        )
-        sources = (
-            name
-            for name in sorted(names)
-            if name.endswith(PYTHON_SUFFIXES + NODE_SUFFIXES)
-        )
-        files += (Path(folder, name).relative_to(root).as_posix() for name in sources)
-        if len(files) > 5000:
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = sorted(filter(_may_hold_source, subfolders))
+        for name in sorted(names):
+            if name.endswith(PYTHON_SUFFIXES + NODE_SUFFIXES):
+                files.append(Path(folder, name).relative_to(root).as_posix())
+        if len(files) > _ENOUGH_SOURCE_FILES:
             break
     return files
+
+
+def _may_hold_source(folder_name: str) -> bool:
+    return not folder_name.startswith(".") and folder_name not in _SKIPPED_FOLDERS

@@ -21,33 +21,42 @@ from evalharness.suites.project import Entry, Project, find_root, load_config
 def validate(
     start: Path, files: Sequence[Path], *, skip_unrelated: bool = False
 ) -> Result:
-    if not skip_unrelated and (
-        absent := [file for file in files if not file.is_file()]
-    ):
-        raise input_error(
-            "unreadable",
-            "there is no such file",
-            path=str(absent[0]),
-            hint="Check the path.",
-        )
+    """Check the files, or with none the whole project. Raises InputError."""
+    if not skip_unrelated:
+        _require_files(files)
     validator = _Validator(start)
-    for file in filter(Path.is_file, files):
-        validator.check_file(file.parent.resolve() / file.name, skip_unrelated)
-    if not files and not skip_unrelated:
+    if files or skip_unrelated:
+        for file in filter(Path.is_file, files):
+            # A link keeps its own name, by which the config knows it.
+            validator.check_file(file.parent.resolve() / file.name, skip_unrelated)
+    else:
         validator.check_project(validator.root)
         if not validator.checked:
+            message = f"there is nothing to check in {validator.root}"
             hint = "Name a file, put a suite in fixtures/, or run `evalharness init`."
-            raise input_error(
-                "no-suites", f"there is nothing to check in {validator.root}", hint=hint
-            )
+            raise input_error("no-suites", message, hint=hint)
+
     findings = list(dict.fromkeys(validator.findings))
+    summary = f"Checked {count(len(validator.checked), 'file')}."
+    if not findings:
+        summary += " No problems."
     return Result(
         command="validate",
         verdict="fail" if has_errors(findings) else "pass",
-        summary=f"Checked {count(len(validator.checked), 'file')}."
-        + ("" if findings else " No problems."),
+        summary=summary,
         findings=findings,
     )
+
+
+def _require_files(files: Sequence[Path]) -> None:
+    for file in files:
+        if not file.is_file():
+            raise input_error(
+                "unreadable",
+                "there is no such file",
+                path=str(file),
+                hint="Check the path.",
+            )
 
 
 class _Validator:
@@ -62,69 +71,90 @@ class _Validator:
         self.checked: set[Path] = set()
 
     def check_project(self, root: Path) -> None:
-        project, entries = self._open(root)
-        self.checked.update(filter(Path.exists, [root / CONFIG_FILE]))
-        for entry in entries:
-            self._check_suite(project, entry)
-        folders = {root, *((root / entry.settings.file).parent for entry in entries)}
-        for file in sorted(
-            file for folder in folders for file in folder.glob("rubrics/*")
-        ):
-            if looks_like_rubric(file):
-                self._check_rubric(project, file)
+        project, entries = self._open_project(root)
+        if (root / CONFIG_FILE).exists():
+            self.checked.add(root / CONFIG_FILE)
+        self._check_suites(project, entries)
+        for file in _rubric_files(root, entries):
+            self._check_rubric(project, file)
 
     def check_file(self, file: Path, skip_unrelated: bool) -> None:
         if file.name == CONFIG_FILE:
             self.check_project(file.parent)
             return
-        inside = self._repo is not None and file.is_relative_to(self._top)
-        project, entries = self._open(
-            find_root(file.parent, self._repo) if inside else self.root
-        )
-        known = [
+        project, entries = self._open_project(self._root_of(file))
+        own_entries = [
             entry for entry in entries if project.root / entry.settings.file == file
         ]
         in_rubrics = file.parent.name == "rubrics"
-        if known or looks_like_suite(file):
-            self._check_suite(project, *(known or project.select([str(file)], {})))
-        elif looks_like_rubric(file) and (in_rubrics or not skip_unrelated):
-            self._check_rubric(project, file)
+        if own_entries:
+            self._check_suites(project, own_entries)
+        elif looks_like_suite(file):
+            self._check_unlisted_suite(project, file)
         elif skip_unrelated:
-            return
-        elif in_rubrics:
+            if in_rubrics and looks_like_rubric(file):
+                self._check_rubric(project, file)
+        elif in_rubrics or looks_like_rubric(file):
             self._check_rubric(project, file)
         elif file.suffix == ".toml":
-            with self._checking(file):
-                load_config(read_document(file, project.show(file)))
+            self._check_config(project, file)
         else:
-            self._check_suite(project, *project.select([str(file)], {}))
+            # The user asked about it, so the errors say why it is no suite.
+            self._check_unlisted_suite(project, file)
 
-    def _open(self, root: Path) -> tuple[Project, list[Entry]]:
-        if root not in self._projects:
-            top = self._top if root.is_relative_to(self._top) else root
-            project, frozen = Project(root, top, Config.model_construct(), None), {}
-            with self._checking():
-                project = Project.at(root, top)
-            with self._checking():
-                frozen = read_records(root, project.prefix).files()
-            self._projects[root] = project, project.entries(frozen)
+    def _root_of(self, file: Path) -> Path:
+        """A repository may hold several projects."""
+        if self._repo and file.is_relative_to(self._top):
+            return find_root(file.parent, self._repo)
+        return self.root
+
+    def _open_project(self, root: Path) -> tuple[Project, list[Entry]]:
+        if root in self._projects:
+            return self._projects[root]
+        top = self._top if root.is_relative_to(self._top) else root
+        # If the config or the records are broken, the suites are checked without them.
+        project = Project(root, top, Config.model_construct(), None)
+        frozen: dict[str, str] = {}
+        with self._collecting_errors():
+            project = Project.at(root, top)
+        with self._collecting_errors():
+            frozen = read_records(root, project.prefix).files()
+        self._projects[root] = project, project.entries(frozen)
         return self._projects[root]
 
-    def _check_suite(self, project: Project, *entries: Entry) -> None:
+    def _check_unlisted_suite(self, project: Project, file: Path) -> None:
+        self._check_suites(project, project.select([str(file)], {}))
+
+    def _check_suites(self, project: Project, entries: Sequence[Entry]) -> None:
         for entry in entries:
-            with self._checking(project.root / entry.settings.file):
+            self.checked.add(project.root / entry.settings.file)
+            with self._collecting_errors():
                 suite = Plan.of(project, entry).suite
                 if isinstance(suite, ScenarioSuite):
                     self.findings += check_targets(suite, project.root, entry.settings)
 
     def _check_rubric(self, project: Project, file: Path) -> None:
-        with self._checking(file):
+        self.checked.add(file)
+        with self._collecting_errors():
             load_rubric(file, project.show(file))
 
+    def _check_config(self, project: Project, file: Path) -> None:
+        self.checked.add(file)
+        with self._collecting_errors():
+            load_config(read_document(file, project.show(file)))
+
     @contextlib.contextmanager
-    def _checking(self, *files: Path) -> Iterator[None]:
-        self.checked.update(files)
+    def _collecting_errors(self) -> Iterator[None]:
         try:
             yield
         except InputError as error:
             self.findings += error.findings
+
+
+def _rubric_files(root: Path, entries: Sequence[Entry]) -> list[Path]:
+    """Rubrics lie at the project's root, or beside a suite."""
+    suite_folders = {(root / entry.settings.file).parent for entry in entries}
+    files: list[Path] = []
+    for folder in {root, *suite_folders}:
+        files += folder.glob("rubrics/*")
+    return [file for file in sorted(files) if looks_like_rubric(file)]
