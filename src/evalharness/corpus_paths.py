@@ -3,24 +3,47 @@
 import re
 
 _TEST_FOLDER = re.compile(
-    r"(?:^|/)(?:(?i:__(?:tests?|specs?|mocks|snapshots|fixtures)__|(?:[^/]*[._-])?(?:tests|e2e)"
-    r"|test|specs?|testdata|test[_-]data|unittests?|testsuite|cypress)"
-    r"|(?:[a-z]+|[^/]*(?:Unit|Integration|\.))Tests?|testFixtures)/"
+    r"""
+    (?:^|/)
+    (?:
+        (?i:
+            __(?:tests?|specs?|mocks|snapshots|fixtures)__
+            | (?:[^/]*[._-])?(?:tests|e2e)  # tests, ui-tests, shop-e2e
+            | test | specs? | testdata | test[_-]data | unittests? | testsuite | cypress
+        )
+        | (?:[a-z]+|[^/]*(?:Unit|Integration|\.))Tests?  # androidTest, Shop.Tests
+        | testFixtures
+    )
+    /
+    """,
+    re.VERBOSE,
 )
-
-
 _TEST_NAME = re.compile(
-    r"(?i:[._-](?:tests?|unittest)\.|\.(?:spec|cy|e2e|e2e-spec)\.|[_-]spec\.(?!md|ya?ml|json)"
-    r"|^tests?[_.]|^test-|^conftest\.py$|_SUITE\.erl$)"
-    r"|(?:[a-zA-Z0-9](?:Tests?|TestCase)|[a-z0-9]IT)\.(?:java|kt|scala|groovy|cs|fs|vb|php|swift|m|mm|cc|cpp)$"
-    r"|(?:Spec|Suite)\.(?:scala|groovy|hs)$|^Test[A-Z]\w*\.(?:java|kt|cs)$|\.(?:t|bats)$"
+    r"""
+    (?i:
+        [._-](?:tests?|unittest)\.  # cart.test.ts, cart_test.go
+        | \.(?:spec|cy|e2e|e2e-spec)\.  # cart.spec.ts
+        | [_-]spec\.(?!md|ya?ml|json)  # cart_spec.rb, but not api-spec.yaml
+        | ^tests?[_.] | ^test-  # test_cart.py, tests.py, test-cart.js
+        | ^conftest\.py$
+        | _SUITE\.erl$
+    )
+    | (?:[a-zA-Z0-9](?:Tests?|TestCase)|[a-z0-9]IT)  # CartTest.java, CartIT.java
+        \.(?:java|kt|scala|groovy|cs|fs|vb|php|swift|m|mm|cc|cpp)$
+    | (?:Spec|Suite)\.(?:scala|groovy|hs)$  # CartSpec.scala
+    | ^Test[A-Z]\w*\.(?:java|kt|cs)$  # TestCart.java
+    | \.(?:t|bats)$
+    """,
+    re.VERBOSE,
 )
 
 
 def is_outside(path: str) -> bool:
-    return path.startswith(("/", "../")) or path[1:3] == ":/"
+    has_drive = path[1:3] == ":/"
+    return has_drive or path.startswith(("/", "../"))
 
 
 def is_test_file(path: str) -> bool:
-    """By the conventions of the common languages, in whole words: `latest.py` is no test."""
-    return bool(_TEST_FOLDER.search(path) or _TEST_NAME.search(path.rpartition("/")[2]))
+    """By the common languages' conventions, in whole words: `latest.py` is no test."""
+    name = path.rpartition("/")[2]
+    return bool(_TEST_FOLDER.search(path) or _TEST_NAME.search(name))

@@ -164,9 +164,9 @@ def test_a_forks_pull_request_is_found_from_the_event(github, summary):
 
 def test_annotations_are_escaped_and_limited():
     finding = Finding("rule", "note", "50%\n::error::x\r##[a]", "a,b:c.py", 1, 2)
-    assert (
-        annotation(finding)
-        == "::notice file=a%2Cb%3Ac.py,line=1,col=2,title=rule::50%25%0A::error::x\\r## [a]"
+    assert annotation(finding) == (
+        "::notice file=a%2Cb%3Ac.py,line=1,col=2,title=rule"
+        "::50%25%0A::error::x\\r## [a]"
     )
     assert (
         len(

@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from evalharness.suites.config import ReplyMapping
 from evalharness.targets.searchers.failures import NotReady, SearchFailed, Unreadable
 from evalharness.targets.searchers.paths import Roots, tidy
 from evalharness.targets.searchers.replies import read_reply
+from evalharness.targets.searchers.settings import ReplyMapping
 
 
 def read(reply, **mapping):

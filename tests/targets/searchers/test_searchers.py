@@ -17,6 +17,7 @@ from evalharness.suites.parsing import parse_document
 from evalharness.suites.project import load_config
 from tests.support import PROJECT, ask, query
 
+TOY_SOURCE = PROJECT / "tests/targets/searchers/toy_searcher.py"
 TOY = [sys.executable, "toy.py"]
 SEARCHERS = {
     "python": {"python": "toy:search"},
@@ -35,9 +36,7 @@ each_service = pytest.mark.parametrize("searcher", [HTTP, MCP], ids=["http", "mc
 
 @pytest.fixture
 def open_session(folder):
-    folder.write(
-        "toy.py", (PROJECT / "tests/targets/searchers/toy_searcher.py").read_bytes()
-    )
+    folder.write("toy.py", TOY_SOURCE.read_bytes())
     folder.write("api/cart.ts", "export class Cart {}")
 
     def open_session(
@@ -274,11 +273,13 @@ def test_a_command_is_found_on_the_workspaces_path(run, folder):
         ),
         (
             "echo 'Opening the cart index'",
-            f"cannot read the searcher's reply: `Opening the cart index` is not a path; {REMEDY}",
+            "cannot read the searcher's reply: "
+            f"`Opening the cart index` is not a path; {REMEDY}",
         ),
         (
             "echo 'Cannot open cart.db'",
-            f"cannot read the searcher's reply: `Cannot open cart.db` is not a file in the corpus; {REMEDY}",
+            "cannot read the searcher's reply: "
+            f"`Cannot open cart.db` is not a file in the corpus; {REMEDY}",
         ),
     ],
 )
@@ -307,21 +308,31 @@ def test_an_empty_http_body_is_not_an_empty_ranking(run):
     assert outcome.reason == "the searcher's reply is empty"
 
 
-def test_secrets_are_sent_and_never_shown(open_session):
-    searcher = {
-        "http": "http://127.0.0.1:{port}/private?q={query}&key=hunter2",
-        "start": [*HTTP["start"], "--api-key", "hunter2", "--token=hunter2"],
-        "headers": {"Authorization": "Bearer ${KEY}"},
-    }
-    with contextlib.closing(
-        open_session(searcher, ["q"], env={"KEY": "hunter2"})
-    ) as session:
-        [outcome] = ask(session, ["0"])
-    assert (outcome.reason, outcome.detail) == (
-        "the searcher answered HTTP 401",
-        '{"refused": "Bearer …"}',
+@pytest.mark.parametrize("secret", ["hunter2", "a-secret-of-many-characters"])
+def test_secrets_are_sent_and_never_shown(folder, secret):
+    folder.write("toy.py", TOY_SOURCE.read_bytes())
+    folder.write("suite.json", {"queries": [query(1, "q", "cart")]})
+    start = [*HTTP["start"], "--api-key", "in-config", "--token=in-config"]
+    folder.write(
+        "evalharness.toml",
+        f"""
+        [searcher]
+        http = "http://127.0.0.1:{{port}}/private?q={{query}}&key=in-config"
+        start = {json.dumps(start)}
+        headers = {{ Authorization = "Bearer ${{PASS_PHRASE}}" }}
+        """,
     )
-    assert "hunter2" not in session.method["Searcher"]
+    env = {"PASS_PHRASE": secret}  # nothing in the name says that it is a secret
+    as_text = folder.cli("run", "suite.json", env=env)
+    as_json = folder.cli("run", "suite.json", "--format", "json", env=env)
+
+    [suite] = as_json.json["suites"]
+    assert suite["cases"][0]["head"]["detail"] == '{"refused": "Bearer ***"}'
+    assert suite["method"]["Searcher"].endswith("--api-key *** --token=***")
+    assert "HTTP 401" in as_text.text
+    for shown in (as_text.text, as_json.text):
+        assert secret not in shown
+        assert "in-config" not in shown
 
 
 def test_a_fixed_port_is_exclusive_and_must_be_free(open_session, run):

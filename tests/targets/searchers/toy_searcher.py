@@ -1,4 +1,7 @@
-"""One searcher behind each kind of interface. A query names the file to return, or a way to misbehave."""
+"""One searcher behind each kind of interface.
+
+A query names the file to return, or a way to misbehave.
+"""
 
 import json
 import os
@@ -90,7 +93,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def serve_mcp_by_hand():
-    """As a server of another language answers: JSON inside text, and a banner on stdout."""
+    """As many servers answer: JSON inside text, and a banner on stdout."""
     print("Toy server is starting", flush=True)
     limit = json.loads(os.environ.get("TOY_LIMIT", "{}"))
     schema = {

@@ -10,9 +10,11 @@ from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from evalharness import masking
 from evalharness.findings import Finding, count, shorten
 from evalharness.process import JUDGE_KEY, judge_key
 from evalharness.results import JUDGE_BUDGET, JudgeUsage
+from evalharness.retrying import Retries
 from evalharness.scoring.judge.request import NoAnswer, Request, base_url
 from evalharness.suites.config import JudgeConfig
 
@@ -24,30 +26,53 @@ TRIES = 3
 FIRST_WAIT = 0.5  # seconds, doubled at each retry
 MAX_WAIT = 60
 
-Answer = TypeVar("Answer")
-# A request, and what reads its reply. The reader raises ValueError, which completes "the reply …".
-Job = tuple[Request, Callable[[Any], Answer]]
+T = TypeVar("T")
+# A request, and the function that reads its reply. That may raise ValueError, with a
+# text that completes "the reply …".
+Job = tuple[Request, Callable[[Any], T]]
 
-_KEY_HINT = f"Set ANTHROPIC_API_KEY (or {JUDGE_KEY}) to a valid key; in the Action, `anthropic-api-key`."
-_HOPELESS = {
+_KEY_HINT = (
+    f"Set ANTHROPIC_API_KEY (or {JUDGE_KEY}) to a valid key; "
+    "in the Action, `anthropic-api-key`."
+)
+# After one of these statuses, no other call can succeed either.
+_HINTS_FOR_FATAL_STATUSES = {
     401: _KEY_HINT,
     402: "Check the account's billing.",
     403: _KEY_HINT,
-    404: "Check `model` under [judge] in evalharness.toml, and ANTHROPIC_BASE_URL if you set it.",
+    404: (
+        "Check `model` under [judge] in evalharness.toml, "
+        "and ANTHROPIC_BASE_URL if you set it."
+    ),
 }
 _STOP_REASONS = {"refusal": "was a refusal", "max_tokens": "was cut off"}
+# A dummy key such as `x`, for a gateway that needs none, could occur in any text.
+_LONGEST_DUMMY_KEY = 4
 
 
-class _Outage(Exception):
-    """The service gave no reply, and may give one later."""
+class _FailedTry(Exception):
+    """Another try may succeed. `wait` is the seconds until then, if known."""
 
     def __init__(self, reason: str, wait: float | None = None) -> None:
         super().__init__(reason)
         self.wait = wait
 
 
+class _BadReply(_FailedTry):
+    """The reply cannot be read."""
+
+
+class _Outage(_FailedTry):
+    """The service gave no reply."""
+
+    others_answered = False  # whether other calls got one meanwhile
+
+
 class Claude:
-    """One command's access to the API. Once calling is pointless it stops for good, with a finding."""
+    """One command's access to the API.
+
+    Once calling is pointless it stops for good, with a finding.
+    """
 
     def __init__(self, config: JudgeConfig) -> None:
         self.usage = JudgeUsage(config.model)
@@ -57,33 +82,28 @@ class Claude:
         self._replies = 0
         self._calls_refused = 0
         self._stopped: NoAnswer | None = None
+        if self._key and len(self._key) > _LONGEST_DUMMY_KEY:
+            masking.remember(self._key)  # a server may echo it
 
-    def ask(self, jobs: Sequence[Job[Answer]]) -> list[Answer | NoAnswer]:
-        """An answer for each job. Where `max_calls` cannot cover them all, nothing is spent."""
-        if jobs and (
-            refused := self._stopped
-            or self._check_key()
-            or self._check_budget(len(jobs))
-        ):
+    def ask(self, jobs: Sequence[Job[T]]) -> list[T | NoAnswer]:
+        """An answer for each job. Nothing is spent unless `max_calls` covers all."""
+        if not jobs:
+            return []
+        refused = self._stopped or self._check_key() or self._check_budget(len(jobs))
+        if refused:
             return [refused] * len(jobs)
         try:
-            return _run_aside(self._ask_all(jobs)) if jobs else []
+            return _run_in_thread(self._ask_all(jobs))
         except KeyboardInterrupt:
-            self._stopped = NoAnswer(
-                "interrupted"
-            )  # spend nothing more while the command cleans up
+            # Spend nothing more while the command cleans up.
+            self._stopped = NoAnswer("interrupted")
             raise
 
     def redact(self, text: str) -> str:
-        """Whatever a server sends passes through here, since it may echo the key."""
-        # A stand-in such as `x`, for a gateway that needs no key, is no secret and occurs in any text.
-        return (
-            text.replace(self._key, "[key]")
-            if self._key and len(self._key) > 4
-            else text
-        )
+        return masking.mask(text)
 
     def warn(self, rule: str, reason: str, hint: str) -> NoAnswer:
+        """Adds a finding, once for each rule."""
         if all(finding.rule != rule for finding in self.findings):
             self.findings.append(Finding(rule, "warning", reason, hint=hint))
         return NoAnswer(reason, rule, hint)
@@ -94,162 +114,185 @@ class Claude:
 
     def _check_key(self) -> NoAnswer | None:
         if not self._key:
-            return self._stop(
-                "judge-no-key", "there is no API key for Claude", _KEY_HINT
-            )
-        if not (
-            self._key.isascii() and self._key.isprintable()
-        ):  # the HTTP library's error would quote it
-            return self._stop(
-                "judge-no-key",
-                "the API key holds a character that no key has",
-                _KEY_HINT,
-            )
+            reason = "there is no API key for Claude"
+            return self._stop("judge-no-key", reason, _KEY_HINT)
+        # The HTTP library would refuse such a key, and quote it in its error.
+        if not (self._key.isascii() and self._key.isprintable()):
+            reason = "the API key holds a character that no key has"
+            return self._stop("judge-no-key", reason, _KEY_HINT)
         return None
 
     def _check_budget(self, needed: int) -> NoAnswer | None:
         left = self._max_calls - self.usage.calls
         if needed <= left:
             return None
-        reason = f"`max_calls` = {self._max_calls} leaves {count(left, 'call')}, with {needed:,} to make"
         self._calls_refused += needed
+        reason = (
+            f"`max_calls` = {self._max_calls} leaves {count(left, 'call')}, "
+            f"with {needed:,} to make"
+        )
         # Threefold leaves room for the reruns of a noisy suite.
-        enough = math.ceil(3 * (self.usage.calls + self._calls_refused) / 100) * 100
-        hint = f"Set `max_calls = {enough}` under [judge] in evalharness.toml."
+        enough = 3 * (self.usage.calls + self._calls_refused)
+        rounded_up = math.ceil(enough / 100) * 100
+        hint = f"Set `max_calls = {rounded_up}` under [judge] in evalharness.toml."
         return self.warn(JUDGE_BUDGET, reason, hint)
 
-    async def _ask_all(self, jobs: Sequence[Job[Answer]]) -> list[Answer | NoAnswer]:
+    async def _ask_all(self, jobs: Sequence[Job[T]]) -> list[T | NoAnswer]:
+        client = self._new_client()
+        if isinstance(client, NoAnswer):
+            return [client] * len(jobs)
+        slots = asyncio.Semaphore(CONCURRENCY)
+
+        async def ask_in_turn(job: Job[T]) -> T | NoAnswer:
+            async with slots:
+                return await self._ask_with_retries(client, job)
+
+        async with client:
+            return await asyncio.gather(*map(ask_in_turn, jobs))
+
+    def _new_client(self) -> "AsyncAnthropic | NoAnswer":
         from anthropic import AsyncAnthropic
 
-        # With ANTHROPIC_LOG=debug the SDK logs what a server sends, which may echo the key.
+        # With ANTHROPIC_LOG=debug the SDK logs replies, which may echo the key.
         logging.getLogger("anthropic").setLevel(logging.WARNING)
         try:
             # The SDK's own retries would escape `max_calls`, and obey any Retry-After.
-            client = AsyncAnthropic(
-                api_key=self._key, base_url=base_url(), max_retries=0
-            )
-        except (
-            Exception
-        ) as error:  # a bad address or proxy; the types are its HTTP library's
-            reason = f"the client for Claude could not start: {self._quote(error)}"
+            return AsyncAnthropic(api_key=self._key, base_url=base_url(), max_retries=0)
+        except Exception as error:  # its HTTP library's, for a bad address or proxy
+            reason = f"the client for Claude could not start: {_quote(error)}"
             hint = (
                 "Check ANTHROPIC_BASE_URL, and the proxy settings in the environment."
             )
-            return [self._stop("judge-unavailable", reason, hint)] * len(jobs)
-        slots = asyncio.Semaphore(CONCURRENCY)
+            return self._stop("judge-unavailable", reason, hint)
 
-        async def in_turn(job: Job[Answer]) -> Answer | NoAnswer:
-            async with slots:
-                return await self._ask_one(client, *job)
+    async def _ask_with_retries(
+        self, client: "AsyncAnthropic", job: Job[T]
+    ) -> T | NoAnswer:
+        retries = Retries(_FailedTry, _wait_after, tries=TRIES, max_wait=MAX_WAIT)
+        try:
+            return await retries.call_async(lambda: self._try_once(client, job))
+        except _BadReply as failure:
+            return NoAnswer(f"{failure} ({TRIES} tries)")
+        except _Outage as outage:
+            return self._give_up(outage)
 
-        async with client:
-            return await asyncio.gather(*map(in_turn, jobs))
+    async def _try_once(self, client: "AsyncAnthropic", job: Job[T]) -> T | NoAnswer:
+        """Raises _FailedTry."""
+        if refused := self._stopped or self._check_budget(1):
+            return refused
+        request, read = job
+        replies_before = self._replies
+        try:
+            reply = await self._call(client, request)
+            if isinstance(reply, NoAnswer):
+                return reply
+            return read(reply)
+        except ValueError as error:
+            raise _BadReply(f"Claude's reply {_quote(error)}", wait=0) from None
+        except _Outage as outage:
+            outage.others_answered = self._replies > replies_before
+            raise
 
-    async def _ask_one(
-        self, client: "AsyncAnthropic", request: Request, read: Callable[[Any], Answer]
-    ) -> Answer | NoAnswer:
-        for tries in range(1, TRIES + 1):
-            if refused := self._stopped or self._check_budget(1):
-                return refused
-            replies = self._replies
-            try:
-                reply = await self._call(client, request)
-                return reply if isinstance(reply, NoAnswer) else read(reply)
-            except ValueError as error:
-                reason = f"Claude's reply {self._quote(error)}"
-            except _Outage as outage:
-                reason = str(outage)
-                backoff = FIRST_WAIT * 2 ** (tries - 1) * random.uniform(1, 1.5)
-                wait = backoff if outage.wait is None else outage.wait
-                if tries == TRIES or wait > MAX_WAIT:
-                    return self._give_up(
-                        reason, others_answered=self._replies > replies
-                    )
-                await asyncio.sleep(wait)
-        return NoAnswer(f"{reason} ({TRIES} tries)")
-
-    def _give_up(self, reason: str, *, others_answered: bool) -> NoAnswer:
-        hint = "Check the network, ANTHROPIC_BASE_URL and the account's rate limits, then run it again."
-        return (self.warn if others_answered else self._stop)(
-            "judge-unavailable", reason, hint
+    def _give_up(self, outage: _Outage) -> NoAnswer:
+        hint = (
+            "Check the network, ANTHROPIC_BASE_URL and the account's rate limits, "
+            "then run it again."
         )
+        if outage.others_answered:  # the service is up, so only this job is lost
+            return self.warn("judge-unavailable", str(outage), hint)
+        return self._stop("judge-unavailable", str(outage), hint)
 
     async def _call(self, client: "AsyncAnthropic", request: Request) -> Any:
-        """The reply's JSON value, or NoAnswer where a retry cannot help. Raises ValueError or _Outage."""
+        """The reply's JSON value, or NoAnswer where a retry cannot help.
+
+        Raises ValueError or _Outage.
+        """
         from anthropic import APIError, APIStatusError, APITimeoutError
 
         self.usage.calls += 1
         try:
-            # The SDK's time-out is for each read, so a reply that trickles in would outlast it.
-            async with asyncio.timeout(request.timeout):
-                response = await client.messages.with_raw_response.create(
-                    model=self.usage.model,
-                    max_tokens=request.max_tokens,
-                    system=_encodable(request.system),
-                    messages=[{"role": "user", "content": _encodable(request.message)}],
-                    output_config={
-                        "format": {"type": "json_schema", "schema": request.schema}
-                    },
-                    timeout=request.timeout,
-                )
-                body = await response.read()
+            body = await _post(client, self.usage.model, request)
         except (TimeoutError, APITimeoutError):
-            raise _Outage(
-                f"Claude did not answer within {request.timeout:g} s"
-            ) from None
+            reason = f"Claude did not answer within {request.timeout:g} s"
+            raise _Outage(reason) from None
         except APIStatusError as error:
-            return self._refused(error)
+            return self._handle_status(error)
         except APIError as error:
-            raise _Outage(
-                f"Claude could not be reached: {self._quote(error.__cause__ or error)}"
-            ) from None
+            reason = f"Claude could not be reached: {_quote(error.__cause__ or error)}"
+            raise _Outage(reason) from None
+
         self._replies += 1
-        return self._content(_json(body))
-
-    def _refused(self, error: "APIStatusError") -> NoAnswer:
-        status = error.status_code
-        details = error.body.get("error") if isinstance(error.body, dict) else None
-        message = details.get("message") if isinstance(details, dict) else None
-        reason = f"the API answered {status}" + (
-            f": {self._quote(message)}" if message else ""
-        )
-        if status in _HOPELESS:
-            return self._stop("judge-refused", reason, _HOPELESS[status])
-        if status in (408, 409, 429) or status >= 500:
-            seconds = error.response.headers.get("retry-after", "")
-            raise _Outage(
-                reason,
-                float(seconds) if seconds.replace(".", "", 1).isdecimal() else None,
-            )
-        return NoAnswer(reason)
-
-    def _content(self, message: Any) -> Any:
+        message = _parse_json(body)
         try:
-            usage = message.get("usage") or {}
-            self.usage.input_tokens += int(usage.get("input_tokens") or 0)
-            self.usage.output_tokens += int(usage.get("output_tokens") or 0)
-            if (stop := message["stop_reason"]) != "end_turn":
-                raise ValueError(_STOP_REASONS.get(stop, f"ended with `{stop}`"))
-            return _json(
-                "".join(
-                    block["text"]
-                    for block in message["content"]
-                    if block["type"] == "text"
-                )
-            )
+            self._count_tokens(message)
+            return _parse_json(_text_of(message))
         except (AttributeError, KeyError, TypeError, OverflowError):
             raise ValueError("was not a message") from None
 
-    def _quote(self, text: object) -> str:
-        return (
-            shorten(" ".join(self.redact(str(text)).split()), 200)
-            or type(text).__name__
+    def _handle_status(self, error: "APIStatusError") -> NoAnswer:
+        """Raises _Outage where the status may pass."""
+        status = error.status_code
+        reason = f"the API answered {status}"
+        match error.body:
+            case {"error": {"message": message}} if message:
+                reason += f": {_quote(message)}"
+        if hint := _HINTS_FOR_FATAL_STATUSES.get(status):
+            return self._stop("judge-refused", reason, hint)
+        if status in (408, 409, 429) or status >= 500:
+            raise _Outage(reason, _retry_after(error))
+        return NoAnswer(reason)
+
+    def _count_tokens(self, message: Any) -> None:
+        usage = message.get("usage") or {}
+        self.usage.input_tokens += int(usage.get("input_tokens") or 0)
+        self.usage.output_tokens += int(usage.get("output_tokens") or 0)
+
+
+async def _post(client: "AsyncAnthropic", model: str, request: Request) -> bytes:
+    # The SDK times each read, so a reply that trickles in would never time out.
+    async with asyncio.timeout(request.timeout):
+        response = await client.messages.with_raw_response.create(
+            model=model,
+            max_tokens=request.max_tokens,
+            system=_encodable(request.system),
+            messages=[{"role": "user", "content": _encodable(request.message)}],
+            output_config={"format": {"type": "json_schema", "schema": request.schema}},
+            timeout=request.timeout,
         )
+        return await response.read()
 
 
-def _run_aside(work: Coroutine[None, None, Answer]) -> Answer:
-    """In a thread of its own, since a Ctrl-C that lands inside a task leaves a traceback."""
-    result: Future[Answer] = Future()
+def _text_of(message: Any) -> str:
+    stop_reason = message["stop_reason"]
+    if stop_reason != "end_turn":
+        raise ValueError(_STOP_REASONS.get(stop_reason, f"ended with `{stop_reason}`"))
+    blocks = message["content"]
+    return "".join(block["text"] for block in blocks if block["type"] == "text")
+
+
+def _retry_after(error: "APIStatusError") -> float | None:
+    seconds = error.response.headers.get("retry-after", "")
+    is_number = seconds.replace(".", "", 1).isdecimal()
+    return float(seconds) if is_number else None
+
+
+def _wait_after(failure: _FailedTry, tries: int) -> float:
+    if failure.wait is not None:
+        return failure.wait
+    jitter = random.uniform(1, 1.5)  # calls that failed together come back apart
+    return FIRST_WAIT * 2.0 ** (tries - 1) * jitter
+
+
+def _quote(said: object) -> str:
+    """What a server or a library said, on one short line."""
+    masked = masking.mask(str(said))  # first, or shortening could leave part of a key
+    line = " ".join(masked.split())
+    return shorten(line, 200) or type(said).__name__
+
+
+def _run_in_thread(work: Coroutine[None, None, T]) -> T:
+    """In the main thread, a Ctrl-C that lands inside a task would leave a traceback."""
+    result: Future[T] = Future()
 
     def run() -> None:
         try:
@@ -261,7 +304,7 @@ def _run_aside(work: Coroutine[None, None, Answer]) -> Answer:
     return result.result()
 
 
-def _json(text: str | bytes) -> Any:
+def _parse_json(text: str | bytes) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
@@ -269,4 +312,5 @@ def _json(text: str | bytes) -> Any:
 
 
 def _encodable(text: str) -> str:
+    """With any lone surrogate written as an escape."""
     return text.encode("utf-8", "backslashreplace").decode()

@@ -8,16 +8,22 @@ from itertools import chain, pairwise
 import Stemmer
 
 _WORD = re.compile(r"\w+")
-_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_PART = re.compile(
+    r"[A-Z]{2,}s(?![a-z])"  # IDs
+    r"|[A-Z]+(?![a-z])"  # HTTP
+    r"|[A-Z]?[^\W\dA-Z_]+"  # Reply, parse, größe
+    r"|\d+"
+)
 _ASCII_SEPARATORS = {code: " " for code in range(128) if not _WORD.match(chr(code))}
 _LONGEST_WORD = 80  # anything longer is data, such as base64
-_FILLER = (
-    "a about across after an and are as at be been before between by can could did do does during for from "
-    "gets has have how i if in into is it its like of on onto or our should so such that the their them "
-    "then there these they this those through to up used uses using via was we were what when where which "
-    "while who why will with within work works would you"
-)
-_STOP_WORDS = frozenset(_FILLER.split())
+_STOP_WORD_LIST = """
+    a about across after an and are as at be been before between by can could did do
+    does during for from gets has have how i if in into is it its like of on onto or our
+    should so such that the their them then there these they this those through to up
+    used uses using via was we were what when where which while who why will with within
+    work works would you
+"""
+_STOP_WORDS = frozenset(_STOP_WORD_LIST.split())
 
 
 def words(text: str) -> list[str]:
@@ -37,41 +43,51 @@ def joined(word: str) -> str:
 
 
 class Vocabulary(dict[str, tuple[int, ...]]):
-    """Each word's terms as numbers: the stems of its parts, then of the whole. A word is split only once."""
+    """Each word's terms as numbers: the stems of its parts, then that of the whole.
+
+    It is a dict, so that a word which was seen before costs no call in Python.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self.ids: dict[str, int] = {}
-        self.stem = Stemmer.Stemmer(
-            "english", 0
-        ).stemWord  # its own cache is slower than none
-        self._term = functools.cache(
-            lambda piece: self.ids.setdefault(self.stem(piece), len(self.ids))
-        )
+        self.ids: dict[str, int] = {}  # by stem
+        cache_size = 0  # the stemmer's own cache is slower than none
+        self.stem = Stemmer.Stemmer("english", cache_size).stemWord
+        self._cached_term = functools.cache(self._term)
 
     def __missing__(self, word: str) -> tuple[int, ...]:
         pieces = parts(word) if len(word) <= _LONGEST_WORD else []
         if len(pieces) > 1:
             pieces.append("".join(pieces))
-        terms = self[word] = tuple(map(self._term, pieces))
+        terms = tuple(map(self._cached_term, pieces))
+        self[word] = terms
         return terms
+
+    def _term(self, piece: str) -> int:
+        return self.ids.setdefault(self.stem(piece), len(self.ids))
 
     @property
     def size(self) -> int:
         return len(self.ids)
 
     def terms(self, found: Iterable[str]) -> list[int]:
+        """The terms of all these words. New ones are added."""
         return list(chain.from_iterable(map(self.__getitem__, found)))
+
+    def known_term(self, piece: str) -> int | None:
+        return self.ids.get(self.stem(piece))
 
 
 def query_words(query: str) -> list[str]:
-    """The words to look for, in lower case: identifiers whole and in parts, with no filler."""
+    """What to look for, in lower case: each word in parts and whole."""
     found = words(query)
-    found = [word for word in found if word.lower() not in _STOP_WORDS] or found
-    pieces = (piece for word in found for piece in (*parts(word), joined(word)))
+    meaningful = [word for word in found if word.lower() not in _STOP_WORDS]
+    pieces = []
+    for word in meaningful or found:
+        pieces += [*parts(word), joined(word)]
     return [piece for piece in dict.fromkeys(pieces) if piece]
 
 
 def joined_neighbours(query: str) -> list[str]:
-    """`keep alive` may be spelt `keepAlive`, `keep_alive` or `keepalive` in the code."""
+    """Code may spell `keep alive` as `keepAlive`, `keep_alive` or `keepalive`."""
     return [joined(first) + joined(second) for first, second in pairwise(words(query))]

@@ -1,4 +1,4 @@
-"""Putting queries to a searcher, so that whatever goes wrong with one costs only that one."""
+"""Putting queries to a searcher, so that a failure costs only its own query."""
 
 import threading
 import time
@@ -7,13 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from evalharness.metrics.metric import DEPTH
+from evalharness.retrying import Retries
 from evalharness.targets.causes.services import is_transient
-from evalharness.targets.searchers.base import POLL_SECONDS, Searcher, not_ready
+from evalharness.targets.searchers.base import POLL_SECONDS, Searcher
 from evalharness.targets.searchers.failures import (
     CannotStart,
-    NoAnswer,
+    NoReply,
     NotReady,
     SearchFailed,
+    never_ready,
 )
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.searchers.replies import not_a_path
@@ -29,98 +31,121 @@ class Answer:
     milliseconds: float
 
 
+_NumberedAnswers = Generator[tuple[int, Answer | SearchFailed], None, None]
+
+
+class _StillIndexing(Exception):
+    """NotReady from a searcher that has just started, and is worth waiting for."""
+
+    def __init__(self, failure: NotReady) -> None:
+        self.failure = failure
+
+
 class Asker:
     def __init__(self, searcher: Searcher, roots: Roots) -> None:
         self._searcher = searcher
         self._roots = roots
-        self._starting = threading.Lock()
-        self._broken: CannotStart | None = (
-            None  # kept, or every query would wait for the same failure
-        )
-        self._warm = False  # whether it has answered since it started
+        self._start_lock = threading.Lock()
+        # Kept, or every query would wait for the same failure.
+        self._start_failure: CannotStart | None = None
+        self._has_answered = False  # since it last started
 
-    def ask_all(
-        self, queries: Sequence[str], jobs: int
-    ) -> Generator[tuple[int, Answer | SearchFailed], None, None]:
-        """Each query's index and answer. Closing the generator drops those not yet asked."""
-        if self._broken and is_transient(self._broken.evidence):
-            self._broken = None
+    def ask_all(self, queries: Sequence[str], jobs: int) -> _NumberedAnswers:
+        """Each query's index and answer. Closing the generator drops the rest."""
+        if self._start_failure and is_transient(self._start_failure.evidence):
+            self._start_failure = None
         if jobs == 1 or not self._searcher.concurrent:
             yield from enumerate(map(self._ask, queries))
-            return
-        pool = ThreadPoolExecutor(jobs)
-        unanswered = []
-        try:
-            for index, answer in enumerate(pool.map(self._ask, queries)):
-                if isinstance(answer, NoAnswer):
-                    unanswered.append(index)
-                else:
-                    yield index, answer
-        finally:
-            pool.shutdown(
-                wait=False, cancel_futures=True
-            )  # after Ctrl-C, do not wait for those in flight
-        # One query that brings a service down takes others with it: ask each again, alone.
-        for index in unanswered:
-            yield index, self._ask(queries[index])
+        else:
+            yield from self._ask_in_parallel(queries, jobs)
 
     def unset_variables(self) -> tuple[str, ...] | None:
         return self._searcher.unset_variables()
 
     def close(self) -> None:
         self._searcher.close()
-        self._broken, self._warm = None, False
+        self._start_failure = None
+        self._has_answered = False
+
+    def _ask_in_parallel(self, queries: Sequence[str], jobs: int) -> _NumberedAnswers:
+        pool = ThreadPoolExecutor(jobs)
+        unanswered = []
+        try:
+            for index, answer in enumerate(pool.map(self._ask, queries)):
+                if isinstance(answer, NoReply):
+                    unanswered.append(index)
+                else:
+                    yield index, answer
+        finally:
+            # After Ctrl-C, do not wait for the queries in flight.
+            pool.shutdown(wait=False, cancel_futures=True)
+        # A query that brings a service down fails others too, so ask each again, alone.
+        for index in unanswered:
+            yield index, self._ask(queries[index])
 
     def _ask(self, query: str) -> Answer | SearchFailed:
         try:
             results, milliseconds = self._search_when_ready(query)
-            return Answer(self._deepen(query, results), round(milliseconds, 3))
+            return Answer(self._full_ranking(query, results), round(milliseconds, 3))
+        except CannotStart as failure:
+            self._start_failure = failure
+            return failure
         except SearchFailed as failure:
-            if isinstance(failure, CannotStart):
-                self._broken = failure
             return failure
 
     def _search_when_ready(self, query: str) -> tuple[list[str], float]:
-        deadline = time.monotonic() + self._searcher.patience
-        while True:
-            self._start()
-            began = time.perf_counter()
+        timeout = self._searcher.indexing_timeout
+        if not timeout:
+            return self._timed_search(query)
+
+        def search() -> tuple[list[str], float]:
             try:
-                results = self._searcher.search(query, LIMIT)
-            except NotReady as busy:
-                if self._warm or not self._searcher.patience:
+                return self._timed_search(query)
+            except NotReady as failure:
+                if self._has_answered:
                     raise
-                if time.monotonic() > deadline:
-                    raise not_ready(self._searcher.patience, busy) from None
-                time.sleep(POLL_SECONDS)
-            else:
-                self._warm = True
-                return results, (time.perf_counter() - began) * 1000
+                raise _StillIndexing(failure) from None
+
+        deadline = time.monotonic() + timeout
+        try:
+            return Retries(_StillIndexing, POLL_SECONDS, deadline=deadline).call(search)
+        except _StillIndexing as indexing:
+            raise never_ready(timeout, indexing.failure) from None
+
+    def _timed_search(self, query: str) -> tuple[list[str], float]:
+        """The results, and the milliseconds that they took."""
+        self._start()
+        began = time.perf_counter()
+        results = self._searcher.search(query, LIMIT)
+        seconds = time.perf_counter() - began
+        self._has_answered = True
+        return results, seconds * 1000
 
     def _start(self) -> None:
-        with self._starting:
-            if self._broken:
-                raise self._broken.at_start()
+        with self._start_lock:
+            if self._start_failure:
+                raise self._start_failure.at_start()  # a copy for each query
             try:
                 if self._searcher.start():
-                    self._warm = False
+                    self._has_answered = False
             except CannotStart as failure:
-                self._broken = failure
+                self._start_failure = failure  # before the next query gets the lock
                 raise
 
-    def _deepen(self, query: str, results: list[str]) -> list[str]:
-        """Where a full page holds fewer files than we score, add those of a longer one."""
-        ranking, asked = self._ranking(results), LIMIT
+    def _full_ranking(self, query: str, results: list[str]) -> list[str]:
+        """Where a full page holds fewer files than we score, add a longer page's."""
+        ranking = self._ranking(results)
+        page_is_full = len(results) == LIMIT
         for limit in DEEPER_LIMITS:
-            if len(ranking) >= DEPTH or len(results) != asked:
+            if len(ranking) >= DEPTH or not page_is_full:
                 break
             try:
-                results, asked = self._searcher.search(query, limit), limit
-                ranking = list(dict.fromkeys([*ranking, *self._ranking(results)]))
-            except (
-                SearchFailed
-            ):  # a searcher may refuse so high a limit; its first answer stands
-                break
+                results = self._searcher.search(query, limit)
+                more = self._ranking(results)
+            except SearchFailed:
+                break  # it may refuse so high a limit, and its first answer stands
+            ranking = list(dict.fromkeys(ranking + more))
+            page_is_full = len(results) == limit
         return ranking
 
     def _ranking(self, results: list[str]) -> list[str]:

@@ -14,7 +14,8 @@ class Builtin(Searcher):
         self._index: KeywordIndex | None = None
 
     def start(self) -> bool:
-        self._index = self._index or KeywordIndex(self._corpus)
+        if self._index is None:
+            self._index = KeywordIndex(self._corpus)
         return False
 
     def search(self, query: str, limit: int) -> list[str]:

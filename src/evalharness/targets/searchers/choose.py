@@ -1,33 +1,17 @@
-"""From a `searcher` setting to the searcher. Each kind's libraries load only when it is chosen."""
+"""From a `searcher` setting to the searcher."""
 
 from pathlib import Path
 
 from evalharness.process import Workspace
-from evalharness.suites import config
 from evalharness.targets.searchers.base import Searcher
+from evalharness.targets.searchers.registry import SearcherChoice
 
 
 def choose_searcher(
-    settings: config.Searcher, workspace: Workspace, corpus: Path
+    settings: SearcherChoice, workspace: Workspace, corpus: Path
 ) -> Searcher:
-    match settings:
-        case config.CommandSearcher():
-            from evalharness.targets.searchers.command import Command
+    if settings == "bm25":
+        from evalharness.targets.searchers.builtin import Builtin  # loads numpy
 
-            return Command(settings, workspace, corpus)
-        case config.PythonSearcher():
-            from evalharness.targets.searchers.python import Python
-
-            return Python(settings, workspace, corpus)
-        case config.HttpSearcher():
-            from evalharness.targets.searchers.http import Http
-
-            return Http(settings, workspace, corpus)
-        case config.McpSearcher():
-            from evalharness.targets.searchers.mcp import Mcp
-
-            return Mcp(settings, workspace, corpus)
-        case _:
-            from evalharness.targets.searchers.builtin import Builtin
-
-            return Builtin(corpus)
+        return Builtin(corpus)
+    return settings.open(workspace, corpus)

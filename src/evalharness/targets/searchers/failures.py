@@ -1,7 +1,13 @@
 """The ways in which a searcher gives no ranking."""
 
+import os
+import re
+
 from evalharness.results import Cause
-from evalharness.targets.causes.evidence import Evidence
+from evalharness.targets.causes.evidence import ErrorFacts, Evidence
+
+# `ValueError: …`, `fatal: …` or `panic: …`
+_ERROR_LINE = re.compile(r"(?i)[\w.]*(?:error|exception|fatal|panic)\b")
 
 
 class SearchFailed(Exception):
@@ -34,19 +40,25 @@ class SearchFailed(Exception):
         )
 
 
-class NoAnswer(SearchFailed):
-    """It died or hung, and other queries in flight may have suffered with this one."""
+class NoReply(SearchFailed):
+    """It died or hung, which may have failed other queries in flight too."""
 
     cause: Cause = "crashed"
     error = "closed connection"
 
 
-class TimedOut(NoAnswer):
+class TimedOut(NoReply):
     cause = "timeout"
     error = "timeout"
 
     def __init__(self, seconds: float) -> None:
         super().__init__(f"the searcher timed out after {seconds:g} s")
+
+
+class Unreachable(NoReply):
+    """No connection was made."""
+
+    error = "unreachable"
 
 
 class NotReady(SearchFailed):
@@ -66,3 +78,36 @@ class Unreadable(SearchFailed):
     """We cannot find the files in its reply."""
 
     error = "unreadable reply"
+
+
+class Unsendable(SearchFailed):
+    """The query does not fit in a command line or a request."""
+
+    error = "unsendable query"
+
+
+def not_started(program: str, error: OSError) -> CannotStart:
+    problem = error.strerror
+    evidence = None
+    if isinstance(error, FileNotFoundError):
+        if os.path.dirname(program):
+            evidence = Evidence((ErrorFacts(path=program),))
+        else:
+            problem = "it is not on PATH"
+    reason = f"cannot start the searcher `{program}`: {problem}"
+    return CannotStart(reason, evidence=evidence)
+
+
+def never_ready(seconds: float, last: NotReady) -> CannotStart:
+    reason = f"the searcher was not ready within `start_timeout` ({seconds:g} s)"
+    return CannotStart(f"{reason}: {last.reason}", last.detail, error=NotReady.error)
+
+
+def with_last_error(reason: str, log: str) -> str:
+    """Add the line of a process's log that most likely says what went wrong."""
+    lines = [line.strip() for line in log.splitlines() if line.strip()]
+    if not lines:
+        return reason
+    errors = [line for line in lines if _ERROR_LINE.match(line)]
+    candidates = errors or lines
+    return f"{reason}: {candidates[-1]}"

@@ -1,221 +1,174 @@
 """A tool of an MCP server that talks on stdio."""
 
-import contextlib
 import json
 import subprocess
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from evalharness.findings import did_you_mean, input_error, shorten
+from pydantic import AfterValidator, Field, JsonValue
+
+from evalharness.findings import input_error, shorten
 from evalharness.masking import show_command
+from evalharness.models import Text
 from evalharness.process import Workspace
-from evalharness.suites.config import McpSearcher
 from evalharness.targets.causes.evidence import Evidence, evidence_in_text
-from evalharness.targets.searchers.base import Searcher, fill, fill_command
-from evalharness.targets.searchers.failures import (
-    CannotStart,
-    NoAnswer,
-    NotReady,
-    SearchFailed,
-    Unreadable,
-)
-from evalharness.targets.searchers.replies import (
-    STILL_INDEXING,
-    check_reply,
-    read_reply,
-)
+from evalharness.targets.searchers import mcp_tools
+from evalharness.targets.searchers.base import Searcher
+from evalharness.targets.searchers.failures import NoReply, NotReady, SearchFailed
+from evalharness.targets.searchers.placeholders import fill, fill_command
 from evalharness.targets.searchers.service import Service, check_ready, wait_until_ready
+from evalharness.targets.searchers.settings import (
+    CommandLine,
+    ServiceSettings,
+    check_query_sent,
+)
+from evalharness.targets.searchers.status import check_reply, says_indexing
 
-try:
-    from mcp import types
+if TYPE_CHECKING:
+    from mcp.types import CallToolResult
 
     from evalharness.targets.searchers.mcp_client import McpClient
-except ImportError as error:
-    raise input_error(
-        "missing-extra",
-        "an `mcp` searcher needs the MCP SDK, which is not installed",
-        hint="Install evalharness with its `mcp` extra, or run `pip install 'mcp>=2.4,<3'` beside it.",
-    ) from error
+
+_ToolArguments = Annotated[dict[str, JsonValue], AfterValidator(check_query_sent)]
+
+
+class McpSearcher(ServiceSettings):
+    mcp: CommandLine = Field(description="Starts an MCP server on stdio, once a side.")
+    tool: Text | None = Field(
+        None, description="Default: the only tool, or the only one named `…search…`."
+    )
+    arguments: _ToolArguments | None = Field(
+        None,
+        description=(
+            "The tool's arguments. Default: query, and limit where the tool takes it."
+        ),
+    )
+
+    command_keys = ("mcp",)
+
+    def open(self, workspace: Workspace, corpus: Path) -> Searcher:
+        return Mcp(self, workspace, corpus)
 
 
 class Mcp(Searcher):
     def __init__(
         self, settings: McpSearcher, workspace: Workspace, corpus: Path
     ) -> None:
+        self._connect = _load_client()
         self._settings = settings
         self._workspace = workspace
         self._values = {"corpus": str(corpus)}
-        self._running: tuple[Service, McpClient] | None = None
-        self._logged = 0  # the size of the server's log before the last call
+        self._service: Service | None = None
+        self._client: McpClient | None = None
+        self._log_offset = 0  # the size of the server's log before the last call
         self._tool = ""
         self._arguments: dict[str, Any] = {}
-        self._ceiling: int | None = None
-        self.patience = settings.start_timeout
-        tool = f", tool {settings.tool}" if settings.tool else ""
-        self.description = f"mcp: {show_command(settings.mcp)}{tool}"
+        self._max_limit: int | None = None
+        self.indexing_timeout = settings.start_timeout
+        self.description = f"mcp: {show_command(settings.mcp)}"
+        if settings.tool:
+            self.description += f", tool {settings.tool}"
 
     def start(self) -> bool:
-        if self._running and not self._running[0].ending():
+        if self._service and not self._service.exit_failure():
             return False
-        self._stop(gently=False)
+        self._stop(graceful=False)
+
         deadline = time.monotonic() + self._settings.start_timeout
         command = fill_command(self._settings.mcp, self._values)
-        service = Service(
+        self._service = Service(
             command, self._workspace, stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
-        client = McpClient(service.process)
-        self._running = service, client
-        self._logged = 0
+        self._client = self._connect(self._service.process)
+        self._log_offset = 0
         try:
-            tools = {
-                tool.name: tool for tool in client.greet(self._settings.start_timeout)
-            }
-            self._tool = _choose_tool(self._settings.tool, tools)
-            self._arguments = self._settings.arguments or _default_arguments(
-                tools[self._tool]
-            )
-            self._ceiling = _ceiling(tools[self._tool], self._arguments)
-            if self._settings.ready:
-                _choose_tool(self._settings.ready, tools)
-                wait_until_ready(self._probe, deadline, self._settings)
+            self._set_up(self._client, deadline)
         except SearchFailed as failure:
-            raise self._give_up(failure).at_start() from None
+            raise self._stop_after(failure).at_start() from None
         return True
 
     def search(self, query: str, limit: int) -> list[str]:
-        limit = min(limit, self._ceiling or limit)
-        arguments = fill(
-            self._arguments, {**self._values, "query": query, "limit": limit}
-        )
+        if self._max_limit:
+            limit = min(limit, self._max_limit)
+        values = {**self._values, "query": query, "limit": limit}
+        arguments = fill(self._arguments, values)
         try:
             result = self._call(self._tool, arguments, self._workspace.timeout)
-        except NoAnswer as failure:
-            raise self._give_up(failure) from None
-        if self._settings.pattern:
-            return read_reply("\n".join(_texts(result)), self._settings)
-        if result.structured_content is not None:
-            with contextlib.suppress(Unreadable):
-                return read_reply(_unwrapped(result.structured_content), self._settings)
-        return read_reply(_content(result), self._settings)
+        except NoReply as failure:
+            raise self._stop_after(failure) from None
+        return mcp_tools.read_result(result, self._settings)
 
     def close(self) -> None:
-        self._stop(gently=True)
+        self._stop(graceful=True)
 
-    def _call(
-        self, tool: str, arguments: dict[str, Any], timeout: float
-    ) -> types.CallToolResult:
-        assert self._running
-        service, client = self._running
-        self._logged = service.log_size()
-        result = client.call(tool, arguments, timeout)
-        if result.is_error:
-            said = "\n".join(_texts(result))
-            check_reply(said)
-            kind = NotReady if STILL_INDEXING.search(said) else SearchFailed
-            errors = evidence_in_text(said).errors
-            # The SDK for Python keeps an exception from the client, and logs it.
-            if "Traceback" in (log := service.log(self._logged)):
-                errors += evidence_in_text(log).errors
-            reason = f"the searcher reported an error: {shorten(said, 200)}"
-            raise kind(reason, service.log(), evidence=Evidence(errors))
-        return result
+    def _set_up(self, client: "McpClient", deadline: float) -> None:
+        settings = self._settings
+        tools = client.initialize(settings.start_timeout)
+        tool = mcp_tools.choose_tool(settings.tool, tools)
+        self._tool = tool.name
+        self._arguments = settings.arguments or mcp_tools.default_arguments(tool)
+        self._max_limit = mcp_tools.max_limit(tool, self._arguments)
+        if settings.ready:
+            mcp_tools.choose_tool(settings.ready, tools)  # fails where there is none
+            wait_until_ready(self._probe, deadline, settings)
 
     def _probe(self, seconds: float) -> None:
         assert self._settings.ready
         result = self._call(self._settings.ready, {}, seconds)
-        check_ready(
-            "\n".join(_texts(result)) or json.dumps(result.structured_content),
-            self._settings,
-        )
+        reply = mcp_tools.text_of(result) or json.dumps(result.structured_content)
+        check_ready(reply, self._settings)
 
-    def _give_up(self, failure: SearchFailed) -> SearchFailed:
-        """Stop the server, and say why."""
-        assert self._running
-        service = self._running[0]
-        why = service.ending(0.5, self._logged) or failure
-        why.detail = failure.detail or service.log() or None
-        self._stop(gently=False)
-        return why
+    def _call(
+        self, tool: str, arguments: dict[str, Any], timeout: float
+    ) -> "CallToolResult":
+        assert self._service
+        assert self._client
+        self._log_offset = self._service.log_size()
+        result = self._client.call(tool, arguments, timeout)
+        if not result.is_error:
+            return result
 
-    def _stop(self, *, gently: bool) -> None:
-        if self._running:
-            (service, client), self._running = self._running, None
-            try:
-                service.stop(gently=gently)
-            finally:
+        said = mcp_tools.text_of(result)
+        check_reply(said)
+        errors = evidence_in_text(said).errors
+        log = self._service.log_since(self._log_offset)
+        # The SDK for Python keeps an exception from the client, and logs it.
+        if "Traceback" in log:
+            errors += evidence_in_text(log).errors
+        kind = NotReady if says_indexing(said) else SearchFailed
+        reason = f"the searcher reported an error: {shorten(said, 200)}"
+        raise kind(reason, self._service.log_end(), evidence=Evidence(errors))
+
+    def _stop_after(self, failure: SearchFailed) -> SearchFailed:
+        """Stop the server, and return the best account of what went wrong."""
+        assert self._service
+        explained = self._service.explain(failure, self._log_offset)
+        explained.detail = failure.detail or self._service.log_end() or None
+        self._stop(graceful=False)
+        return explained
+
+    def _stop(self, *, graceful: bool) -> None:
+        service, client = self._service, self._client
+        self._service = self._client = None
+        try:
+            if service:
+                service.stop(graceful=graceful)
+        finally:
+            if client:
                 client.close()
 
 
-def _choose_tool(name: str | None, tools: dict[str, types.Tool]) -> str:
-    offered = f"it has {', '.join(f'`{tool}`' for tool in tools) or 'none'}"
-    if name:
-        if name not in tools:
-            raise CannotStart(
-                f"the server has no tool `{name}`; {offered}", did_you_mean(name, tools)
-            )
-        return name
-    likely = [tool for tool in tools if "search" in tool.lower() or len(tools) == 1]
-    if len(likely) != 1:
-        raise CannotStart(
-            f"name the server's search tool with `searcher.tool`; {offered}"
-        )
-    return likely[0]
-
-
-def _default_arguments(tool: types.Tool) -> dict[str, str]:
-    takes = tool.input_schema.get("properties") or {"query": {}, "limit": {}}
-    arguments = {name: f"{{{name}}}" for name in ("query", "limit") if name in takes}
-    if "query" not in takes or not arguments.keys() >= set(
-        tool.input_schema.get("required") or ()
-    ):
-        names = ", ".join(f"`{name}`" for name in takes)
-        raise CannotStart(
-            f"the tool `{tool.name}` takes {names}; say what to send with `searcher.arguments`"
-        )
-    return arguments
-
-
-def _ceiling(tool: types.Tool, arguments: dict[str, Any]) -> int | None:
-    """The highest limit that the tool's schema allows. Asked for more, it would refuse every query."""
-    name = next((name for name, value in arguments.items() if value == "{limit}"), None)
-    takes = tool.input_schema.get("properties")
-    match takes.get(name) if isinstance(takes, dict) else None:
-        case {"maximum": int(most) | float(most)} | {
-            "anyOf": [{"maximum": int(most) | float(most)}, *_]
-        }:
-            return int(most)
-    return None
-
-
-def _texts(result: types.CallToolResult) -> list[str]:
-    return [
-        block.text for block in result.content if isinstance(block, types.TextContent)
-    ]
-
-
-def _unwrapped(structured: Any) -> Any:
-    """The SDKs put what is not an object under `result`."""
-    return (
-        structured["result"]
-        if isinstance(structured, dict) and list(structured) == ["result"]
-        else structured
-    )
-
-
-def _content(result: types.CallToolResult) -> Any:
-    """The reply in a result's blocks: links to files, else JSON (with any prose around it), else lines."""
-    resources = [getattr(block, "resource", block) for block in result.content]
-    if links := [
-        str(resource.uri) for resource in resources if hasattr(resource, "uri")
-    ]:
-        return links
-    texts, values = _texts(result), []
-    for text in texts:
-        with contextlib.suppress(ValueError, RecursionError):
-            values.append(json.loads(text))
-    if values:
-        return values[0] if len(values) == 1 else values
-    if not texts and (result.content or result.structured_content is not None):
-        return result.structured_content
-    return "\n".join(texts)
+def _load_client() -> type["McpClient"]:
+    try:
+        from evalharness.targets.searchers.mcp_client import McpClient
+    except ImportError as error:
+        raise input_error(
+            "missing-extra",
+            "an `mcp` searcher needs the MCP SDK, which is not installed",
+            hint=(
+                "Install evalharness with its `mcp` extra, "
+                "or run `pip install 'mcp>=2.4,<3'` beside it."
+            ),
+        ) from error
+    return McpClient

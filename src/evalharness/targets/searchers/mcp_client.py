@@ -1,6 +1,7 @@
 """The MCP SDK's client, made synchronous and joined to a process of ours.
 
-The SDK's own stdio transport would start the server with our environment and outside our supervision.
+The SDK's own stdio transport would start the server with our environment, and outside
+our supervision.
 """
 
 import contextlib
@@ -16,38 +17,37 @@ from mcp import ClientSession, MCPError, types
 from mcp.shared.message import SessionMessage
 
 from evalharness import __version__
+from evalharness.files import decode_lossy
 from evalharness.process import MAX_REPLY_BYTES
 from evalharness.targets.causes.evidence import evidence_in_text
 from evalharness.targets.searchers.failures import (
-    NoAnswer,
+    NoReply,
     SearchFailed,
     TimedOut,
     Unreadable,
 )
 
 T = TypeVar("T")
+_Incoming = SessionMessage | Exception
 
-for _name in (
-    "mcp",
-    "client",
-):  # the SDK's loggers, which would print a server's text on our stderr
-    logging.getLogger(_name).addHandler(logging.NullHandler())
+# Without a handler, the SDK's loggers would print a server's text on our stderr.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+logging.getLogger("client").addHandler(logging.NullHandler())
 
 
 class McpClient:
-    """Each request raises NoAnswer where the server hangs or goes, and SearchFailed where it refuses."""
+    """A request raises NoReply if the server hangs or dies, else any SearchFailed."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         self._stack = contextlib.ExitStack()
         self._portal = self._stack.enter_context(start_blocking_portal())
-        self._session = self._stack.enter_context(
-            self._portal.wrap_async_context_manager(_connect(process))
-        )
+        connection = self._portal.wrap_async_context_manager(_connect(process))
+        self._session = self._stack.enter_context(connection)
 
-    def greet(self, timeout: float) -> list[types.Tool]:
-        """Shake hands, and list the server's tools."""
+    def initialize(self, timeout: float) -> dict[str, types.Tool]:
+        """Do the handshake, and return the server's tools by name."""
 
-        async def greet() -> list[types.Tool]:
+        async def list_tools() -> list[types.Tool]:
             await self._session.initialize()
             page = await self._session.list_tools()
             tools = list(page.tools)
@@ -57,7 +57,7 @@ class McpClient:
                 tools += page.tools
             return tools
 
-        return self._wait(greet, timeout)
+        return {tool.name: tool for tool in self._wait(list_tools, timeout)}
 
     def call(
         self, tool: str, arguments: dict[str, Any], timeout: float
@@ -78,60 +78,57 @@ class McpClient:
         except TimeoutError as error:
             raise TimedOut(timeout) from error
         except MCPError as error:
-            if (
-                error.code == types.CONNECTION_CLOSED
-                and "closed" in error.message.lower()
-            ):
-                raise NoAnswer(
-                    "the searcher closed its output, or sent too large a reply"
-                ) from error
-            reason = f"the searcher reported an error: {error.message}"
-            raise SearchFailed(
-                reason, evidence=evidence_in_text(error.message)
-            ) from error
+            raise _failure(error) from error
         except (ValueError, RuntimeError) as error:
             reason = "cannot read the searcher's reply: it breaks the protocol"
             raise SearchFailed(reason, str(error), error=Unreadable.error) from error
+
+
+def _failure(error: MCPError) -> SearchFailed:
+    # Servers use this code for errors of their own too.
+    if error.code == types.CONNECTION_CLOSED and "closed" in error.message.lower():
+        return NoReply("the searcher closed its output, or sent too large a reply")
+    reason = f"the searcher reported an error: {error.message}"
+    return SearchFailed(reason, evidence=evidence_in_text(error.message))
 
 
 @contextlib.asynccontextmanager
 async def _connect(process: subprocess.Popen[bytes]) -> AsyncIterator[ClientSession]:
     assert process.stdin
     assert process.stdout
-    to_session, incoming = anyio.create_memory_object_stream[
-        SessionMessage | Exception
-    ]()
+    to_session, incoming = anyio.create_memory_object_stream[_Incoming]()
     outgoing, from_session = anyio.create_memory_object_stream[SessionMessage]()
-    us = types.Implementation(name="evalharness", version=__version__)
-    async with anyio.create_task_group() as pumps, incoming, outgoing:
-        pumps.start_soon(_read, process.stdout, to_session)
-        pumps.start_soon(_write, process.stdin, from_session)
+    client_info = types.Implementation(name="evalharness", version=__version__)
+    async with anyio.create_task_group() as tasks, incoming, outgoing:
+        tasks.start_soon(_read, process.stdout, to_session)
+        tasks.start_soon(_write, process.stdin, from_session)
         async with ClientSession(
-            incoming, outgoing, client_info=us, validate_tool_results=False
+            incoming, outgoing, client_info=client_info, validate_tool_results=False
         ) as session:
             yield session
-        pumps.cancel_scope.cancel()
+        tasks.cancel_scope.cancel()
 
 
-async def _read(
-    pipe: IO[bytes], session: ObjectSendStream[SessionMessage | Exception]
-) -> None:
+async def _read(pipe: IO[bytes], session: ObjectSendStream[_Incoming]) -> None:
     with contextlib.suppress(anyio.BrokenResourceError, OSError):
         async with session:
             while True:
                 line = await anyio.to_thread.run_sync(
                     pipe.readline, MAX_REPLY_BYTES, abandon_on_cancel=True
                 )
-                if not line.endswith(b"\n"):
+                if not line.endswith(b"\n"):  # the output has ended, or is too large
                     return
-                try:
-                    text = line.decode(errors="replace")
-                    message = types.jsonrpc_message_adapter.validate_json(
-                        text, by_name=False
-                    )
-                except ValueError:
-                    continue  # many servers log to stdout, though they should not
-                await session.send(SessionMessage(message))
+                if message := _parse(line):
+                    await session.send(message)
+
+
+def _parse(line: bytes) -> SessionMessage | None:
+    text = decode_lossy(line)
+    try:
+        message = types.jsonrpc_message_adapter.validate_json(text, by_name=False)
+    except ValueError:
+        return None  # many servers log to stdout, though they should not
+    return SessionMessage(message)
 
 
 async def _write(pipe: IO[bytes], session: ObjectReceiveStream[SessionMessage]) -> None:

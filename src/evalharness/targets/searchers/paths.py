@@ -10,105 +10,117 @@ from urllib.parse import unquote
 from evalharness.corpus_paths import is_outside
 from evalharness.models import forward_slashes
 
-# `:12`, `:12-40`, `:12:5`, `:L12-L40`, `#L12-L40` and `::Symbol`
-_PLACE = re.compile(
-    r"(?::L?\d+(?:[-:]L?\d+){0,3}|#L\d+(?:-L?\d+)?|(?<=\w)::[\w.:]{1,200})$"
+# A position in the file, after its path
+_POSITION = re.compile(
+    r"(?::L?\d+(?:[-:]L?\d+){0,3}"  # :12, :12-40, :12:5 or :L12-L40
+    r"|#L\d+(?:-L?\d+)?"  # #L12-L40
+    r"|(?<=\w)::[\w.:]{1,200})$"  # ::Symbol
 )
-# `:Cart.add`, `#chunk-3`, `(12,5)` and ` (lines 1-9)`, which a file's own name may also hold
-_ANY_PLACE = re.compile(r"(\.\w++)(?:[:#]| ?\()[^/]{0,200}$")
-# A space before the first `/`, or after a suffix
+# `:Cart.add`, `#chunk-3`, `(12,5)` or ` (lines 1-9)`, which may be part of a name too
+_POSSIBLE_POSITION = re.compile(r"(\.\w++)(?:[:#]| ?\()[^/]{0,200}$")
+# A space before the first `/`, or after a suffix: `Cannot open auth.db`
 _PROSE = re.compile(r"[^/]*\s|.*\.\w++\s")
+# `file://host`, and the third slash of `file:///C:`
 _FILE_URL = re.compile(r"^file://[^/]*(?:/(?=[A-Za-z]:))?")
 
 
 def tidy(result: str) -> str:
     """The path alone, with `/`."""
-    result = result.strip()
-    if result.startswith("file://"):
-        result = unquote(_FILE_URL.sub("", result))
-    return posixpath.normpath(forward_slashes(_PLACE.sub("", result)))
+    path = result.strip()
+    if path.startswith("file://"):
+        path = unquote(_FILE_URL.sub("", path))
+    path = _POSITION.sub("", path)
+    return posixpath.normpath(forward_slashes(path))
 
 
 class Roots:
     """The folders from which a searcher may count its paths."""
 
     def __init__(self, corpus: Path, project: Path, configured: str | None) -> None:
-        """`configured` is where the project keeps its corpus; `corpus` may be a copy of that."""
+        """The project keeps its corpus at `configured`. `corpus` may be a copy."""
         self._corpus = corpus
-        self._project = _spellings(project)
-        self._corpora = _spellings(corpus) + (
-            _spellings(project / configured) if configured else []
-        )
+        self._project_roots = _spellings(project)
+        self._corpus_roots = _spellings(corpus)
+        if configured:
+            self._corpus_roots += _spellings(project / configured)
 
     def ranking(self, results: Iterable[str]) -> list[str]:
         """Each file once, at its first place."""
-        return list(
-            dict.fromkeys(self._file(tidy(result)) for result in dict.fromkeys(results))
-        )
+        files = [self._file(tidy(result)) for result in dict.fromkeys(results)]
+        return list(dict.fromkeys(files))
 
     def prose_in(self, results: Iterable[str]) -> str | None:
-        """`Cannot open auth.db` has the form of a path, so only the corpus can tell that it is none."""
-        spaced = (
-            text
-            for text in map(tidy, results)
-            if _PROSE.match(text) and not is_outside(text)
-        )
-        return next(
-            (text for text in spaced if not self._exists(self._file(text))), None
-        )
+        """The first result that reads as a sentence, and is no file in the corpus."""
+        for result in results:
+            text = tidy(result)
+            may_be_prose = _PROSE.match(text) and not is_outside(text)
+            if may_be_prose and not self._exists(self._file(text)):
+                return text
+        return None
 
     def scrub(self, text: str) -> str:
-        """Drop the folders that differ from side to side and from machine to machine."""
-        names = {
-            **dict.fromkeys(self._project, "."),
-            **dict.fromkeys(_spellings(self._corpus), "{corpus}"),
-        }
-        for root in sorted(names.keys() - {"/"}, key=len, reverse=True):
+        """Drop the folders that differ between sides and between machines."""
+        names = dict.fromkeys(self._project_roots, ".")
+        names |= dict.fromkeys(_spellings(self._corpus), "{corpus}")
+        names.pop("/", None)
+        # The longest first, since one root may lie inside another.
+        for root in sorted(names, key=len, reverse=True):
             text = text.replace(f"{root}/", "").replace(root, names[root])
         return text
 
     def _file(self, result: str) -> str:
         path = self._relative(result)
-        if (bare := _ANY_PLACE.sub(r"\1", result)) != result and not self._exists(path):
-            return file if self._exists(file := self._relative(bare)) else path
-        return path
+        without_position = _POSSIBLE_POSITION.sub(r"\1", result)
+        if without_position == result or self._exists(path):
+            return path
+        shorter = self._relative(without_position)
+        return shorter if self._exists(shorter) else path
 
     def _relative(self, path: str) -> str:
-        if not is_outside(path) and self._exists(path):
+        if self._is_in_corpus(path):
             return path
-        absolute = posixpath.normpath(posixpath.join(self._project[0], path))
-        if inside := _below(self._corpora, path) or _below(self._corpora, absolute):
-            return inside
+        from_project = posixpath.normpath(posixpath.join(self._project_roots[0], path))
+        for spelling in (path, from_project):
+            if in_corpus := _below(self._corpus_roots, spelling):
+                return in_corpus
         if not is_outside(path):
-            # Some tools put the corpus folder's own name first.
-            first, _, rest = path.partition("/")
-            return rest if first == self._corpus.name and self._exists(rest) else path
-        if in_project := _below(self._project, path):
-            return f"/{in_project}"
-        return self._elsewhere(path)
+            return self._without_corpus_name(path)
+        if in_project := _below(self._project_roots, path):
+            return f"/{in_project}"  # outside the corpus, and the same on both sides
+        return self._longest_known_end(path)
 
-    def _elsewhere(self, path: str) -> str:
-        """A service may keep its own copy of the corpus: take the longest end that names a file of ours."""
-        parts = path.split("/")[1:]
-        ends = ("/".join(parts[start:]) for start in range(len(parts)))
-        return next(
-            (end for end in ends if not is_outside(end) and self._exists(end)), path
-        )
+    def _without_corpus_name(self, path: str) -> str:
+        """Some tools put the corpus folder's own name first."""
+        first, _, rest = path.partition("/")
+        if first == self._corpus.name and self._exists(rest):
+            return rest
+        return path
+
+    def _longest_known_end(self, path: str) -> str:
+        """A service may keep its own copy of the corpus, in a folder unknown to us."""
+        parts = path.split("/")
+        for start in range(1, len(parts)):
+            end = "/".join(parts[start:])
+            if self._is_in_corpus(end):
+                return end
+        return path
+
+    def _is_in_corpus(self, path: str) -> bool:
+        return not is_outside(path) and self._exists(path)
 
     def _exists(self, path: str) -> bool:
         return os.path.isfile(os.path.join(self._corpus, path))
 
 
 def _spellings(folder: Path) -> list[str]:
-    return list(
-        dict.fromkeys(
-            forward_slashes(form(folder))
-            for form in (os.path.abspath, os.path.realpath)
-        )
-    )
+    """Its absolute path, and the one with links resolved where that differs."""
+    absolute = forward_slashes(os.path.abspath(folder))
+    real = forward_slashes(os.path.realpath(folder))
+    return list(dict.fromkeys([absolute, real]))
 
 
 def _below(roots: Iterable[str], path: str) -> str | None:
-    return next(
-        (path[len(root) + 1 :] for root in roots if path.startswith(f"{root}/")), None
-    )
+    for root in roots:
+        if path.startswith(f"{root}/"):
+            return path.removeprefix(f"{root}/")
+    return None

@@ -1,45 +1,51 @@
 """A function, called in a worker under the project's interpreter."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
+from pydantic import Field
+
 from evalharness.process import Workspace
-from evalharness.suites.config import PythonSearcher
 from evalharness.targets.searchers.base import Searcher
 from evalharness.targets.searchers.failures import CannotStart, SearchFailed
 from evalharness.targets.searchers.replies import read_reply
-from evalharness.targets.workers.worker import CallFailed, CannotCall, PythonFunction
+from evalharness.targets.searchers.settings import SearcherSettings
+
+
+class PythonSearcher(SearcherSettings):
+    python: str = Field(
+        pattern=r"^[\w.]+:[\w.]+$",
+        description="`pkg.mod:fn`, called with (query, corpus, limit).",
+    )
+
+    @property
+    def python_module(self) -> str:
+        return self.python.partition(":")[0]
+
+    def open(self, workspace: Workspace, corpus: Path) -> Searcher:
+        return Python(self, workspace, corpus)
 
 
 class Python(Searcher):
     def __init__(
         self, settings: PythonSearcher, workspace: Workspace, corpus: Path
     ) -> None:
+        from evalharness.targets.workers.worker import PythonFunction
+
         self._settings = settings
         self._corpus = corpus
         self._function = PythonFunction(workspace, settings.python)
         self.description = f"python: {settings.python}"
 
     def start(self) -> bool:
-        try:
+        with self._as_search_failures():
             self._function.start()
-        except CannotCall as failure:
-            raise self._cannot_start(failure) from None
         return False
 
     def search(self, query: str, limit: int) -> list[str]:
-        try:
+        with self._as_search_failures():
             reply = self._function.call([query, str(self._corpus), limit])
-        except CannotCall as failure:
-            raise self._cannot_start(failure) from None
-        except CallFailed as failure:
-            subject = "" if failure.reason.startswith("the ") else "the searcher "
-            raise SearchFailed(
-                subject + failure.reason,
-                failure.detail,
-                cause=failure.cause,
-                error=failure.error,
-                evidence=self._function.evidence,
-            ) from None
         return read_reply(reply, self._settings)
 
     def unset_variables(self) -> tuple[str, ...]:
@@ -48,8 +54,27 @@ class Python(Searcher):
     def close(self) -> None:
         self._function.close()
 
-    def _cannot_start(self, failure: CannotCall) -> CannotStart:
-        evidence = self._function.evidence
-        return CannotStart(
-            failure.reason, failure.detail, error=failure.error, evidence=evidence
-        )
+    @contextlib.contextmanager
+    def _as_search_failures(self) -> Iterator[None]:
+        from evalharness.targets.workers.worker import CallFailed, CannotCall
+
+        try:
+            yield
+        except CannotCall as failure:
+            raise CannotStart(
+                failure.reason,
+                failure.detail,
+                error=failure.error,
+                evidence=self._function.evidence,
+            ) from None
+        except CallFailed as failure:
+            reason = failure.reason
+            if not reason.startswith("the "):  # it has no subject: "raised KeyError"
+                reason = f"the searcher {reason}"
+            raise SearchFailed(
+                reason,
+                failure.detail,
+                cause=failure.cause,
+                error=failure.error,
+                evidence=self._function.evidence,
+            ) from None

@@ -1,4 +1,7 @@
-"""Finding the files in a searcher's reply. What we cannot read is a failure, never an empty ranking."""
+"""Finding the files in a searcher's reply.
+
+What we cannot read is a failure, and never an empty ranking.
+"""
 
 import json
 import posixpath
@@ -7,25 +10,22 @@ from typing import Any
 
 from evalharness.expressions import parse_path
 from evalharness.findings import shorten
-from evalharness.suites.config import ReplyMapping
-from evalharness.targets.causes.evidence import evidence_in_text
 from evalharness.targets.searchers.failures import NotReady, SearchFailed, Unreadable
-
-# Keys are compared in lower case, without `_` and `-`. Earlier ones win.
-_LISTS = (
-    "results",
-    "hits",
-    "matches",
-    "files",
-    "paths",
-    "items",
-    "documents",
-    "chunks",
-    "result",
-    "data",
+from evalharness.targets.searchers.settings import ReplyMapping
+from evalharness.targets.searchers.status import (
+    LIST_KEYS,
+    as_text,
+    brief,
+    check_reply,
+    check_status,
+    says_indexing,
+    with_normal_keys,
 )
-_PATHS = ("file", "path", "filepath", "relativepath", "relpath", "filename", "uri")
-_HOLDERS = (
+
+# Where a result may name its file. Earlier keys win.
+_PATH_KEYS = ("file", "path", "filepath", "relativepath", "relpath", "filename", "uri")
+# Where a result may hold an object that has one of those keys.
+_NESTED_KEYS = (
     "metadata",
     "meta",
     "payload",
@@ -36,88 +36,74 @@ _HOLDERS = (
     "file",
     "item",
 )
-_BUSY = {
-    "indexing",
-    "initializing",
-    "loading",
-    "starting",
-    "building",
-    "pending",
-    "notready",
-}
-STILL_INDEXING = re.compile(
-    r"(?i)\b(?:(?:still|currently|is) indexing|being indexed|not ready|in progress)\b"
-)
-_FAILED = {
-    "error",
-    "failed",
-    "failure",
-    "fail",
-    "timeout",
-    "timedout",
-    "unavailable",
-    "unauthorized",
-}
-_NO_INDEX = re.compile(
-    r"(?i)^(?:error|failed)\b|\bno index\b|\bnot indexed\b"
-    r"|\bindex\b.{0,80}\b(?:not found|missing|does not exist)"
-)
-_NO_MATCH = re.compile(
-    r"(?i)\b(?:no|0) (?:\w+ )?(?:results|matches|hits)\b"
-)  # may go on to quote the query
 _MAX_NESTING = 4
 _MAX_PATH = 4096
 
-# What surrounds the path in `1<tab>a.py<tab>0.83`, `a.py:12:matching text` or `a.py (0.83)`.
-_LEADER = re.compile(r"^(?:-?[\d.]++\t)++(?=[^\t]*[./][A-Za-z])")
-_TRAILER = re.compile(r"\t.*|:\d+(?:-\d+)?[: ].*|(?<=\w)[ ,]++\(?-?\d++\.\d++\)?$")
-_COLOUR = re.compile(r"\x1b\[[\d;]*+[mK]")
-_PATH_LINE = re.compile(
-    r"[^\s\"<>|]*[^\s\"<>{}|:.!]|(?!.*(?:: |  ))[^\s\"<>|][^\"<>|]*\.\w{1,12}(?::[\d:-]+)?"
-)
+_COLOUR = re.compile(r"\x1b\[[\d;]*+[mK]")  # ESC[32m
+_LINE_END = re.compile("[\n\0]")  # NUL, as after `git grep -z`
+# `{"` or `[{`, but not the file `[id].tsx`
 _JSON_START = re.compile(r'\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|$)')
+# The rank and the score in `1<tab>0.83<tab>a.py`
+_BEFORE_PATH = re.compile(r"^(?:-?[\d.]++\t)++(?=[^\t]*[./][A-Za-z])")
+_AFTER_PATH = re.compile(
+    r"\t.*"  # a.py<tab>0.83
+    r"|:\d+(?:-\d+)?[: ].*"  # a.py:12:matching text
+    r"|(?<=\w)[ ,]++\(?-?\d++\.\d++\)?$"  # a.py (0.83)
+)
+_PATH = re.compile(
+    # With no space, it need only not end as a sentence does: `src/Makefile`
+    r"[^\s\"<>|]*[^\s\"<>{}|:.!]"
+    # With spaces, it needs a suffix: `my docs/a b.md:12`
+    r"|(?!.*(?:: |  ))[^\s\"<>|][^\"<>|]*\.\w{1,12}(?::[\d:-]+)?"
+)
 
 
 def read_reply(reply: Any, mapping: ReplyMapping) -> list[str]:
-    """The files in a reply, which is text or decoded JSON, in order and with repeats. Raises SearchFailed."""
+    """The files in text or JSON, in order and with repeats. Raises SearchFailed."""
     try:
-        value = _decode(reply, mapping.pattern) if isinstance(reply, str) else reply
-        items = (
-            _mapped_list(value, mapping.results)
-            if mapping.results
-            else _find_list(value, mapping)
-        )
-        return [_checked(_file_of(item, mapping.path), item) for item in items]
+        return _files_in(reply, mapping)
     except SearchFailed as failure:
-        shown = (
-            reply
-            if isinstance(reply, str)
-            else json.dumps(reply, ensure_ascii=False, default=repr)
-        )
-        failure.detail = f"The reply was:\n{shorten(shown.strip(), 1000)}"
+        shown = shorten(as_text(reply).strip(), 1000)
+        failure.detail = f"The reply was:\n{shown}"
         raise
 
 
-def check_reply(text: str) -> None:
-    """Raise NotReady or SearchFailed where a reply that need hold no files says that something is wrong."""
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        value = None
-    _check_status(value)
+def not_a_path(text: str, what: str) -> SearchFailed:
+    remedy = "log to stderr, or pick the files out with `searcher.pattern`"
+    return _prose_failure(text, f"`{shorten(text)}` is not {what}; {remedy}")
 
 
-def _decode(text: str, pattern: str | None) -> Any:
+def _files_in(reply: Any, mapping: ReplyMapping) -> list[str]:
+    if isinstance(reply, str):
+        reply = _parse(reply, mapping.pattern)
+    if mapping.results:
+        items = _list_at(reply, mapping.results)
+    else:
+        items = _find_list(reply, mapping.path)
+    return [_checked_file(item, mapping.path) for item in items]
+
+
+def _parse(text: str, pattern: str | None) -> Any:
+    """The matches of the pattern, else JSON, JSON Lines, or a path from each line."""
     text = _COLOUR.sub("", text).lstrip("\ufeff").strip()
     if pattern and text:
-        if files := re.findall(pattern, text, re.MULTILINE):
-            return files
-        check_reply(text)
-        raise _not_files(text, "nothing in it matches `searcher.pattern`")
+        return _matches(pattern, text)
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
-        lines = [line.strip() for line in re.split("[\n\0]", text) if line.strip()]
+        return _parse_lines(text)
+
+
+def _matches(pattern: str, text: str) -> list[str]:
+    files = re.findall(pattern, text, re.MULTILINE)
+    if not files:
+        check_reply(text)
+        raise _prose_failure(text, "nothing in it matches `searcher.pattern`")
+    return files
+
+
+def _parse_lines(text: str) -> list[Any]:
+    lines = [line.strip() for line in _LINE_END.split(text) if line.strip()]
     if not _JSON_START.match(text):
         return [_path_on(line) for line in lines]
     try:
@@ -127,166 +113,122 @@ def _decode(text: str, pattern: str | None) -> Any:
 
 
 def _path_on(line: str) -> str:
-    path = _TRAILER.sub("", _LEADER.sub("", line[: _MAX_PATH + 1]))
-    if not _PATH_LINE.fullmatch(path):
+    path = _BEFORE_PATH.sub("", line[: _MAX_PATH + 1])
+    path = _AFTER_PATH.sub("", path)
+    if not _PATH.fullmatch(path):
         raise not_a_path(line, "a path")
     return path
 
 
-def not_a_path(text: str, what: str) -> SearchFailed:
-    remedy = "log to stderr, or pick the files out with `searcher.pattern`"
-    return _not_files(text, f"`{shorten(text)}` is not {what}; {remedy}")
-
-
-def _not_files(text: str, why: str) -> SearchFailed:
-    if STILL_INDEXING.search(text):
-        return NotReady(f"the searcher says: {shorten(text)}")
-    return _unreadable(why)
-
-
-def _mapped_list(value: Any, where: str) -> list[Any]:
-    _check_status(value)
-    if not isinstance(items := _follow(value, where), list):
+def _list_at(value: Any, where: str) -> list[Any]:
+    check_status(value)
+    items = _value_at(value, where)
+    if not isinstance(items, list):
         raise _unreadable(f"it has no list at `{where}`")
     return items
 
 
-def _find_list(value: Any, mapping: ReplyMapping) -> list[Any]:
+def _find_list(value: Any, file_at: str | None) -> list[Any]:
     for _ in range(_MAX_NESTING):
         if isinstance(value, list):
             return value
         if not isinstance(value, dict):
-            raise _unreadable(f"it is `{_brief(value)}`, not a list of files")
-        _check_status(value)
-        fields = _by_loose_key(value)
-        inner = [
-            fields[key] for key in _LISTS if isinstance(fields.get(key), list | dict)
-        ]
-        if not inner or _are_places(
-            fields.get("matches") or fields.get("chunks"), value
-        ):
+            raise _unreadable(f"it is `{brief(value)}`, not a list of files")
+        check_status(value)
+        fields = with_normal_keys(value)
+        keys = [key for key in LIST_KEYS if isinstance(fields.get(key), list | dict)]
+        if not keys or _is_file_with_matches(value):
             break
-        value = inner[0]
-    if _file_of(value, mapping.path):  # JSON Lines with a single line
+        value = fields[keys[0]]
+    if _file_of(value, file_at):  # JSON Lines with a single line
         return [value]
     raise _unreadable(
         "it has no list of files; say where that is with `searcher.results`"
     )
 
 
-def _are_places(items: Any, holder: dict[Any, Any]) -> bool:
-    """Whether they are places in one file, as in `{"file": "a.ts", "matches": [{"line": 3}]}`."""
-    if not (
-        isinstance(items, list) and items and isinstance(items[0], dict)
-    ) or _file_of(items[0], None):
+def _is_file_with_matches(value: dict[Any, Any]) -> bool:
+    """Whether it is one result, as `{"file": "a.ts", "matches": [{"line": 3}]}` is."""
+    fields = with_normal_keys(value)
+    matches = fields.get("matches") or fields.get("chunks")
+    if not isinstance(matches, list) or not matches:
         return False
-    return bool(posixpath.splitext(_file_of(holder, None) or "")[1])
+    if not isinstance(matches[0], dict) or _file_in_object(matches[0]):
+        return False
+    _, suffix = posixpath.splitext(_file_in_object(value) or "")
+    return bool(suffix)
 
 
-def _check_status(value: Any) -> None:
-    if not isinstance(value, dict):
-        return
-    fields = _by_loose_key(value)
-    status = (
-        _loosely(fields["status"]) if isinstance(fields.get("status"), str) else None
+def _checked_file(item: Any, file_at: str | None) -> str:
+    file = _file_of(item, file_at)
+    if isinstance(file, str) and _could_be_path(file):
+        return file
+    check_status(item)
+    raise _unreadable(
+        f"`{brief(item)}` names no file; say where it does with `searcher.path`"
     )
-    if status in _BUSY:
-        raise NotReady(f"the searcher's status is `{fields['status']}`")
-    if fields.get("ready") is False or fields.get("indexing") is True:
-        raise NotReady("the searcher says that it is not ready")
-    problem = fields.get("error") or fields.get("errors") or fields.get("iserror")
-    code = fields.get("statuscode") or fields.get("status")
-    failed = (
-        status in _FAILED
-        or fields.get("timedout") is True
-        or (type(code) is int and code >= 400)
-    )
-    if problem or failed or fields.get("success") is False or fields.get("ok") is False:
-        said = (problem is not True and problem) or fields.get("message") or value
-        text = said if isinstance(said, str) else json.dumps(said, default=repr)
-        reason = f"the searcher reported an error: {_brief(said)}"
-        raise SearchFailed(reason, evidence=evidence_in_text(text))
-    if isinstance(message := fields.get("message"), str) and [] in map(
-        fields.get, _LISTS
-    ):
-        _check_message(_brief(message))
 
 
-def _check_message(message: str) -> None:
-    """Some searchers give the cause of an empty list only in words."""
-    if _NO_MATCH.search(message):
-        return
-    if STILL_INDEXING.search(message):
-        raise NotReady(f"the searcher says: {message}")
-    if _NO_INDEX.search(message):
-        raise SearchFailed(f"the searcher reported an error: {message}")
+def _could_be_path(text: str) -> bool:
+    stripped = text.strip()
+    return bool(stripped) and len(text) <= _MAX_PATH and stripped.isprintable()
 
 
-def _file_of(item: Any, where: str | None) -> Any:
-    if where:
-        return _follow(item, where)
+def _file_of(item: Any, file_at: str | None) -> Any:
+    if file_at:
+        return _value_at(item, file_at)
     if isinstance(item, list) and item:  # a (path, score) pair
         item = item[0]
-    if not isinstance(item, dict):
-        return item
-    fields = _by_loose_key(item)
+    if isinstance(item, dict):
+        return _file_in_object(item)
+    return item
+
+
+def _file_in_object(item: dict[Any, Any]) -> str | None:
+    fields = with_normal_keys(item)
     if fields.get("error"):
-        _check_status(item)
-    holders = [
-        fields,
-        *(
-            _by_loose_key(fields[key])
-            for key in _HOLDERS
-            if isinstance(fields.get(key), dict)
-        ),
+        check_status(item)
+    files = _named_files(fields)
+    if not files:
+        return None
+    first = files[0]
+    if "/" not in first:  # `file` may be the bare name, beside its `path`
+        for file in files:
+            if file.endswith(f"/{first}"):
+                return file
+    return first
+
+
+def _named_files(fields: dict[str, Any]) -> list[str]:
+    """All that may be the result's file, the likeliest first."""
+    nested = [
+        with_normal_keys(fields[key])
+        for key in _NESTED_KEYS
+        if isinstance(fields.get(key), dict)
     ]
-    named = (holder.get(key) for holder in holders for key in _PATHS)
-    # `source` is the file in some libraries' metadata, but beside the score it is as often the code itself.
-    sources = (holder.get("source") for holder in holders[1:])
-    files = [file for file in (*named, *sources) if file and isinstance(file, str)]
-    if files and "/" not in files[0]:  # `file` may be the bare name, beside its `path`
-        return next((file for file in files if file.endswith(f"/{files[0]}")), files[0])
-    return next(iter(files), None)
+    values = []
+    for each in (fields, *nested):
+        values += [each.get(key) for key in _PATH_KEYS]
+    # `source` is the file in some libraries' metadata. At the top it is often the code.
+    values += [each.get("source") for each in nested]
+    return [value for value in values if value and isinstance(value, str)]
 
 
-def _checked(file: Any, item: Any) -> str:
-    if (
-        isinstance(file, str)
-        and file.strip()
-        and len(file) <= _MAX_PATH
-        and file.strip().isprintable()
-    ):
-        return file
-    _check_status(item)
-    raise _unreadable(
-        f"`{_brief(item)}` names no file; say where it does with `searcher.path`"
-    )
-
-
-def _follow(value: Any, where: str) -> Any:
+def _value_at(value: Any, where: str) -> Any:
     for step in parse_path(where):
+        if not isinstance(value, list | dict):
+            return None
         try:
-            value = value[step] if isinstance(value, list | dict) else None  # type: ignore[index]
+            value = value[step]  # type: ignore[index]
         except (LookupError, TypeError):
             return None
     return value
 
 
-def _by_loose_key(value: dict[Any, Any]) -> dict[str, Any]:
-    return {_loosely(str(key)): item for key, item in value.items()}
-
-
-def _loosely(word: str) -> str:
-    return re.sub("[ _-]", "", word.lower())
-
-
-def _brief(value: Any) -> str:
-    return shorten(
-        value
-        if isinstance(value, str)
-        else json.dumps(value, ensure_ascii=False, default=repr),
-        200,
-    )
+def _prose_failure(text: str, why: str) -> SearchFailed:
+    if says_indexing(text):
+        return NotReady(f"the searcher says: {shorten(text)}")
+    return _unreadable(why)
 
 
 def _unreadable(why: str) -> Unreadable:

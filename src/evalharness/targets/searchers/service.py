@@ -1,4 +1,4 @@
-"""What the searchers that live for a whole run share: their process, and waiting for it."""
+"""The process of a searcher that lives for a whole run, and waiting for its index."""
 
 import contextlib
 import os
@@ -11,19 +11,22 @@ from typing import Any
 
 from evalharness.findings import shorten
 from evalharness.process import Child, Workspace, describe_exit, tail
-from evalharness.suites.config import ServiceSearcher
+from evalharness.retrying import Retries
 from evalharness.targets.causes.evidence import evidence_in_text, exit_kind
-from evalharness.targets.searchers.base import (
-    POLL_SECONDS,
-    not_ready,
+from evalharness.targets.searchers.base import POLL_SECONDS
+from evalharness.targets.searchers.failures import (
+    NoReply,
+    NotReady,
+    SearchFailed,
+    never_ready,
     not_started,
-    with_last_words,
+    with_last_error,
 )
-from evalharness.targets.searchers.failures import NoAnswer, NotReady, SearchFailed
-from evalharness.targets.searchers.replies import check_reply
+from evalharness.targets.searchers.settings import ServiceSettings
+from evalharness.targets.searchers.status import check_reply
 
-GRACE_SECONDS = 2.0
-
+_GRACE_SECONDS = 2.0
+_EXIT_SECONDS = 0.5  # between a dying process's last reply and its exit code
 _SHOWN_BYTES = 4000
 _SEARCHED_BYTES = 64_000
 
@@ -35,78 +38,96 @@ class Service:
         self, command: Sequence[str], workspace: Workspace, **streams: Any
     ) -> None:
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        self._log_lock = (
-            threading.Lock()
-        )  # one query may replace the service while another reads its log
+        # One query may replace the service while another reads its log.
+        self._log_lock = threading.Lock()
+        streams = {"stdout": self._log, "stderr": self._log, **streams}
         try:
-            streams = {"stdout": self._log, "stderr": self._log, **streams}
             self._child = Child(command, workspace.root, workspace.env, **streams)
         except OSError as error:
             self._log.close()
-            raise not_started(command, error) from error
+            raise not_started(command[0], error) from error
         self.process = self._child.process
-
-    def log(self, since: int | None = None) -> str:
-        """Its end to show, or what follows its first `since` bytes, to search."""
-        limit = (
-            _SHOWN_BYTES
-            if since is None
-            else min(self.log_size() - since, _SEARCHED_BYTES)
-        )
-        with self._log_lock:
-            return "" if self._log.closed or limit <= 0 else tail(self._log, limit)
 
     def log_size(self) -> int:
         with self._log_lock:
-            return 0 if self._log.closed else os.fstat(self._log.fileno()).st_size
+            if self._log.closed:
+                return 0
+            return os.fstat(self._log.fileno()).st_size
 
-    def ending(self, wait: float = 0.0, since: int = 0) -> NoAnswer | None:
-        """How it ended, if it has or does within `wait` seconds.
+    def log_end(self) -> str:
+        """As much of the log as a report shows."""
+        return self._last_bytes(_SHOWN_BYTES)
 
-        It survived what the first `since` bytes of its log tell.
+    def log_since(self, offset: int) -> str:
+        """What it has printed since `log_size` gave `offset`, to search for causes."""
+        return self._last_bytes(min(self.log_size() - offset, _SEARCHED_BYTES))
+
+    def _last_bytes(self, size: int) -> str:
+        with self._log_lock:
+            if self._log.closed or size <= 0:
+                return ""
+            return tail(self._log, size)
+
+    def exit_failure(self, log_offset: int = 0) -> NoReply | None:
+        """How it exited, or None while it runs.
+
+        It survived any error that it logged before `log_offset`.
         """
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(wait)
-        code = self.process.returncode
+        code = self.process.poll()
         if code is None:
             return None
-        log = self.log()
-        reason = with_last_words(f"the searcher {describe_exit(code)}", log)
-        evidence = evidence_in_text(self.log(since)) if code >= 0 else None
-        return NoAnswer(reason, log, error=exit_kind(code), evidence=evidence)
+        log = self.log_end()
+        reason = with_last_error(f"the searcher {describe_exit(code)}", log)
+        # A signal ends a process whatever it last said.
+        evidence = evidence_in_text(self.log_since(log_offset)) if code >= 0 else None
+        return NoReply(reason, log, error=exit_kind(code), evidence=evidence)
 
-    def stop(self, *, gently: bool) -> None:
-        """`gently` gives it a moment to save its index, or to stop its container."""
+    def explain(self, failure: SearchFailed, log_offset: int) -> SearchFailed:
+        """Where the process is dying, its exit says more than the failure does."""
+        self._wait(_EXIT_SECONDS)
+        return self.exit_failure(log_offset) or failure
+
+    def stop(self, *, graceful: bool) -> None:
+        """`graceful` gives it a moment to save its index, or to stop its container."""
         try:
-            if gently:
+            if graceful:
                 self.process.terminate()
-                self.ending(GRACE_SECONDS)
+                self._wait(_GRACE_SECONDS)
         finally:
             self._child.kill()
             with self._log_lock:
                 self._log.close()
 
+    def _wait(self, seconds: float) -> None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(seconds)
+
 
 def wait_until_ready(
-    probe: Callable[[float], None], deadline: float, settings: ServiceSearcher
+    probe: Callable[[float], None], deadline: float, settings: ServiceSettings
 ) -> None:
-    """Call `probe(seconds left)` until it stops raising NotReady. Raises CannotStart."""
-    while True:
-        try:
-            return probe(max(deadline - time.monotonic(), POLL_SECONDS))
-        except NotReady as busy:
-            if time.monotonic() > deadline:
-                raise not_ready(settings.start_timeout, busy) from None
-        except SearchFailed as failure:
-            raise failure.at_start() from None
-        time.sleep(POLL_SECONDS)
+    """Call `probe(seconds left)` until it raises no NotReady. Raises CannotStart."""
+
+    def probe_in_time() -> None:
+        seconds_left = deadline - time.monotonic()
+        probe(max(seconds_left, POLL_SECONDS))
+
+    try:
+        Retries(NotReady, POLL_SECONDS, deadline=deadline).call(probe_in_time)
+    except NotReady as busy:
+        raise never_ready(settings.start_timeout, busy) from None
+    except SearchFailed as failure:
+        raise failure.at_start() from None
 
 
-def check_ready(reply: str, settings: ServiceSearcher) -> None:
+def check_ready(reply: str, settings: ServiceSettings) -> None:
     """Raises NotReady where the reply of `ready` says to wait."""
-    if not settings.ready_text:
+    wanted = settings.ready_text
+    if not wanted:
         check_reply(reply)
-    elif "".join(settings.ready_text.split()) not in "".join(reply.split()):
-        raise NotReady(
-            f"the reply of `ready` lacks `{settings.ready_text}`", shorten(reply, 1000)
-        )
+    elif _without_spaces(wanted) not in _without_spaces(reply):
+        raise NotReady(f"the reply of `ready` lacks `{wanted}`", shorten(reply, 1000))
+
+
+def _without_spaces(text: str) -> str:
+    return "".join(text.split())

@@ -13,46 +13,45 @@ _RUN = "QUERY Q0 FILE RANK SCORE NAME"
 
 
 def read_qrels(path: Path, shown: str) -> dict[str, dict[str, int]]:
-    """Each query's files with their grades, which may be 0 or negative. Raises InputError."""
+    """Each query's files and their grades, which may be below 1. Raises InputError."""
     grades: dict[str, dict[str, int]] = {}
-    for line, (query, _, file, written, *rest) in _rows(path, shown, _QRELS, 4):
-        if rest and not math.isnan(_number(rest[0])):
-            raise _bad("this is a line of a run, not a judgement", shown, line, _QRELS)
+    for line, columns in _rows(path, shown, _QRELS, needed=4):
+        query, _, file, written, *rest = columns
+        has_score = rest and not math.isnan(_number(rest[0]))
+        if has_score:
+            message = "this is a line of a run, not a judgement"
+            raise _syntax_error(message, shown, line, _QRELS)
+
         grade = _number(written)
         if not grade.is_integer():
-            raise _bad(
-                f"the grade `{shorten(written)}` is not a whole number",
-                shown,
-                line,
-                _QRELS,
-            )
-        if grades.setdefault(query, {}).setdefault(file, int(grade)) != grade:
-            raise _bad(
-                f"`{shorten(file)}` has two grades for query `{shorten(query)}`",
-                shown,
-                line,
-                _QRELS,
-            )
+            message = f"the grade `{shorten(written)}` is not a whole number"
+            raise _syntax_error(message, shown, line, _QRELS)
+
+        files = grades.setdefault(query, {})
+        if file in files and files[file] != grade:
+            message = f"`{shorten(file)}` has two grades for query `{shorten(query)}`"
+            raise _syntax_error(message, shown, line, _QRELS)
+        files[file] = int(grade)
     return grades
 
 
 def read_run(path: Path, shown: str) -> dict[str, list[str]]:
-    """Each query's files, best first. Raises InputError.
-
-    As in trec_eval the rank column is ignored: the score decides, and of equals the later name comes first.
-    """
+    """Each query's files, best first. Raises InputError."""
     scored: dict[str, list[tuple[float, str]]] = {}
-    for line, (query, _, file, _, written, *_) in _rows(path, shown, _RUN, 5):
+    for line, columns in _rows(path, shown, _RUN, needed=5):
+        query, _, file, _, written, *_ = columns
         score = _number(written)
         if math.isnan(score):
-            raise _bad(
-                f"the score `{shorten(written)}` is not a number", shown, line, _RUN
-            )
+            message = f"the score `{shorten(written)}` is not a number"
+            raise _syntax_error(message, shown, line, _RUN)
         scored.setdefault(query, []).append((_single_precision(score), file))
-    return {
-        query: list(dict.fromkeys(file for _, file in sorted(rows, reverse=True)))
-        for query, rows in scored.items()
-    }
+    return {query: _ranking(rows) for query, rows in scored.items()}
+
+
+def _ranking(scored: list[tuple[float, str]]) -> list[str]:
+    """As in trec_eval: by score and not by rank, and of equals the later name first."""
+    files = [file for _, file in sorted(scored, reverse=True)]
+    return list(dict.fromkeys(files))
 
 
 def _single_precision(score: float) -> float:
@@ -63,24 +62,22 @@ def _single_precision(score: float) -> float:
 def _rows(
     path: Path, shown: str, layout: str, needed: int
 ) -> Iterator[tuple[int, list[str]]]:
-    empty = True
+    """Each line's number and columns, but for blank lines and comments."""
+    is_empty = True
     for number, line in enumerate(read_text(path, shown).split("\n"), 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         # Where tabs part the columns, a file's name may hold spaces.
-        fields = [field.strip() for field in line.split("\t") if field.strip()]
-        fields = fields if len(fields) >= needed else line.split()
-        if len(fields) < needed:
-            raise _bad(
-                f"the line has {len(fields)} of {len(layout.split())} columns",
-                shown,
-                number,
-                layout,
-            )
-        empty = False
-        yield number, fields
-    if empty:
-        raise _bad("the file is empty", shown, None, layout)
+        columns = [column.strip() for column in line.split("\t") if column.strip()]
+        if len(columns) < needed:
+            columns = line.split()
+        if len(columns) < needed:
+            message = f"the line has {len(columns)} of {len(layout.split())} columns"
+            raise _syntax_error(message, shown, number, layout)
+        is_empty = False
+        yield number, columns
+    if is_empty:
+        raise _syntax_error("the file is empty", shown, None, layout)
 
 
 def _number(text: str) -> float:
@@ -90,11 +87,8 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def _bad(message: str, shown: str, line: int | None, layout: str) -> InputError:
-    return input_error(
-        "syntax",
-        message,
-        path=shown,
-        line=line,
-        hint=f"Each line should read `{layout}`.",
-    )
+def _syntax_error(
+    message: str, shown: str, line: int | None, layout: str
+) -> InputError:
+    hint = f"Each line should read `{layout}`."
+    return input_error("syntax", message, path=shown, line=line, hint=hint)

@@ -1,0 +1,103 @@
+"""All that knows the kinds of searcher follows from one registry."""
+
+import shutil
+import sys
+
+import pytest
+
+from evalharness.suites.config import Config
+from tests.support import PROJECT, Sandbox, query
+
+NEW_KIND = """
+    from evalharness.targets.searchers.base import Searcher
+    from evalharness.targets.searchers.settings import SearcherSettings
+
+
+    class SuffixSearcher(SearcherSettings):
+        suffix: str
+
+        def open(self, workspace, corpus):
+            return Suffix(self.suffix)
+
+
+    class Suffix(Searcher):
+        description = "the query with a suffix"
+
+        def __init__(self, suffix):
+            self._suffix = suffix
+
+        def search(self, query, limit):
+            return [query + self._suffix]
+"""
+NEW_LINE = '    "suffix": "evalharness.targets.searchers.suffix:SuffixSearcher",\n'
+
+
+def test_a_new_kind_takes_one_file_and_one_line(folder, tmp_path):
+    shutil.copytree(PROJECT / "src/evalharness", tmp_path / "copy/evalharness")
+    searchers = Sandbox(tmp_path / "copy/evalharness/targets/searchers")
+    searchers.write("suffix.py", NEW_KIND)
+    before, start, after = searchers.read("registry.py").partition("_KINDS = {\n")
+    searchers.write("registry.py", before + start + NEW_LINE + after)
+
+    def cli(*words, code):
+        return folder.cli(*words, env={"PYTHONPATH": str(tmp_path / "copy")}, code=code)
+
+    def run(searcher, code):
+        folder.write("evalharness.toml", f"searcher = {searcher}")
+        return cli("run", "suite.json", "--format", "json", code=code)
+
+    folder.write("cart.ts", "")
+    folder.write("suite.json", {"queries": [query(1, "cart", "cart")]})
+    [suite] = run('{ suffix = ".ts" }', code=0).json["suites"]
+    assert suite["method"]["Searcher"] == "the query with a suffix"
+    assert suite["cases"][0]["head"]["ranking"] == ["cart.ts"]
+
+    assert "one of `suffix`, `python`, `command`" in run("{}", code=2).text
+    assert "`searcher.suffix` should be text" in run("{ suffix = 1 }", code=2).text
+    assert "Did you mean `path`?" in run('{ suffix = "", pth = "a" }', code=2).text
+    schema = cli("schema", "config", code=0).json
+    assert schema["$defs"]["SuffixSearcher"]["required"] == ["suffix"]
+
+
+def test_loading_a_config_imports_no_searchers_libraries(folder):
+    code = """
+        import sys
+        from evalharness.suites.config import Config
+
+        Config(searcher={"python": "a:b"})
+        Config(searcher={"http": "http://localhost/"})
+        Config(searcher={"mcp": ["server"]})
+        print(*sys.modules)
+    """
+    script = folder.write("load.py", code)
+    loaded = set(folder.call(sys.executable, script, code=0).stdout.split())
+    assert "evalharness.targets.searchers.http" in loaded
+    heavy = {"httpx2", "http.client", "mcp", "anyio", "bm25s", "numpy", "tenacity"}
+    assert loaded & {*heavy, "evalharness.targets.workers"} == set()
+
+
+@pytest.mark.parametrize(
+    ("searcher", "command_keys", "python_module", "is_shared"),
+    [
+        ({"python": "shop.search:find"}, (), "shop.search", False),
+        ({"command": ["find", "{query}"]}, ("command",), None, False),
+        ({"http": "http://localhost/"}, ("start",), None, True),
+        ({"http": "http://localhost/", "start": ["serve"]}, ("start",), None, False),
+        ({"mcp": ["serve"]}, ("mcp",), None, False),
+    ],
+)
+def test_what_settings_say_of_their_searcher(
+    searcher, command_keys, python_module, is_shared
+):
+    settings = Config(searcher=searcher).searcher
+    assert settings.command_keys == command_keys
+    assert settings.python_module == python_module
+    assert settings.is_shared == is_shared
+
+
+def test_without_the_sdk_an_mcp_searcher_names_the_extra(folder):
+    folder.write("hiding/mcp.py", "raise ImportError")
+    folder.write("suite.json", {"queries": [query(1, "cart", "cart")]})
+    folder.write("evalharness.toml", 'searcher = { mcp = ["serve"] }')
+    env = {"PYTHONPATH": str(folder.path / "hiding")}
+    assert "its `mcp` extra" in folder.cli("run", "suite.json", env=env, code=2).text
