@@ -193,7 +193,7 @@ def test_annotations_name_what_blocks_and_nothing_else():
     partly = result_of(*two, accepted=[Acceptance("on purpose", ["a"])])
     assert heads(partly) == ["error regressed", "warning regressed"]
     assert heads(result_of(case(2, 4), metric="mrr")) == ["error gate"]
-    assert heads(result_of(case("pass", "ungraded"))) == ["error gate"]
+    assert heads(result_of(case("pass", "ungraded"))) == ["error ungraded"]
     assert heads(GREEN) == []
 
 

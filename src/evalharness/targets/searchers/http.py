@@ -15,7 +15,6 @@ from evalharness import masking
 from evalharness.findings import shorten
 from evalharness.process import Workspace
 from evalharness.targets.causes.evidence import ErrorFacts, Evidence
-from evalharness.targets.causes.services import REFUSALS
 from evalharness.targets.searchers import ports
 from evalharness.targets.searchers.base import Searcher
 from evalharness.targets.searchers.failures import (
@@ -221,6 +220,8 @@ class Http(Searcher):
         return response.text
 
     def _status_failure(self, response: "Response") -> SearchFailed:
+        from evalharness.targets.causes.services import REFUSALS
+
         status = response.status
         body = shorten(response.text.strip(), 1000)
         facts = ErrorFacts(status=status, retry_after=response.retry_after)
