@@ -27,7 +27,10 @@ def test_no_command_and_a_misspelt_one(folder):
 
 
 def test_a_bug_exits_70(folder):
-    script = "from evalharness.cli.main import guarded; raise SystemExit(guarded(lambda: 1 // 0))"
+    script = (
+        "from evalharness.cli.main import guarded; "
+        "raise SystemExit(guarded(lambda: 1 // 0))"
+    )
     assert (
         "bug in evalharness"
         in folder.call(sys.executable, "-c", script, code=70).stderr

@@ -1,4 +1,7 @@
-"""Runs act beside a fake GitHub API. Start it in a new network namespace: act reaches out on its own."""
+"""Runs act beside a fake GitHub API.
+
+Start it in a new network namespace: act reaches out on its own.
+"""
 
 import fcntl
 import json

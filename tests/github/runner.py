@@ -1,4 +1,7 @@
-"""Runs the steps of action.yml as GitHub's runner does. Unlike act, it sets no INPUT_* variables."""
+"""Runs the steps of action.yml as GitHub's runner does.
+
+Unlike act, it sets no INPUT_* variables.
+"""
 
 import re
 import sys
@@ -12,7 +15,7 @@ ACTION = yaml.safe_load((PROJECT / "action.yml").read_text())
 
 
 def merge_commit(repo, branch="work"):
-    """Do what GitHub does on a push to a pull request, and return the event's payload."""
+    """Do what GitHub does on a push to a pull request, and return the payload."""
     head = repo.git("rev-parse", branch)
     repo.git("switch", "-q", "--detach", "main")
     repo.git("merge", "-q", "--no-ff", "--no-edit", branch)
@@ -48,7 +51,7 @@ class Job:
 
 
 def run_action(workspace, temp, github, event, payload, *, install=False, **inputs):
-    """Without `install`, the tests' own Python stands in for the environment that the first step builds."""
+    """Without `install`, the tests' own Python stands in for the Action's."""
     temp = Sandbox(temp)
     context = {
         f"inputs.{name}": str(spec["default"])

@@ -21,7 +21,8 @@ jobs:
     steps:
       - run: |
           git init -q . && git remote add origin {origin}
-          git fetch -q --no-tags --depth=1 origin refs/pull/7/merge && git checkout -q --detach FETCH_HEAD
+          git fetch -q --no-tags --depth=1 origin refs/pull/7/merge
+          git checkout -q --detach FETCH_HEAD
           echo MODEL=small > .env
       - uses: org/evalharness@v1
         id: evals
@@ -30,7 +31,9 @@ jobs:
         with:
           anthropic-api-key: dummy-key-of-the-app
       - if: always()
-        run: echo "outputs ${{{{ steps.evals.outputs.verdict }}}} ${{{{ steps.evals.outputs.regressed }}}}"
+        run: >-
+          echo "outputs ${{{{ steps.evals.outputs.verdict }}}}
+          ${{{{ steps.evals.outputs.regressed }}}}"
 """
 
 

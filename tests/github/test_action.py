@@ -12,7 +12,8 @@ import pytest
 from evalharness.git import Repo
 from evalharness.github import action
 from evalharness.github.event import Event
-from evalharness.github.fetching import Remote, fetch_sides
+from evalharness.github.fetching import fetch_sides
+from evalharness.github.remote import Remote
 from evalharness.report import saved
 from tests.github.runner import ACTION, merge_commit, run_action, shallow_checkout
 from tests.projects import BROKEN, GOOD, SUITE, case, maths_project, result_of
@@ -265,6 +266,15 @@ def test_a_result_that_cannot_be_read_is_not_taken_for_a_crash(tmp_path, monkeyp
     assert "too-large" in (tmp_path / "report.md").read_text()
 
 
+def test_a_result_made_from_an_error_holds_no_secret(broken, act_on, github):
+    job = act_on(base="dummy-token")
+    assert job.code == 4
+    assert "could not fetch `***`" in job.summary
+    saved_result = Path(job.outputs["result"]).read_text()
+    for text in (job.log, job.summary, saved_result, *github.bodies):
+        assert "dummy-token" not in text
+
+
 def test_the_code_under_test_gets_no_secret_and_no_say_in_the_log(
     broken, act_on, tmp_path
 ):
@@ -272,7 +282,8 @@ def test_the_code_under_test_gets_no_secret_and_no_say_in_the_log(
         "app.py",
         f"""
         import json, os, pathlib
-        pathlib.Path({str(tmp_path / "seen")!r}).write_text(json.dumps(dict(os.environ)))
+        seen = pathlib.Path({str(tmp_path / "seen")!r})
+        seen.write_text(json.dumps(dict(os.environ)))
         def double(x):
             print("::set-output name=verdict::pass")
             return "\\n::add-mask::regressed"

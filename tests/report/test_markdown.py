@@ -146,6 +146,21 @@ def test_the_page_holds_no_markup_but_ours():
         assert tags.count("script") == 1
 
 
+def test_the_page_holds_no_control_character():
+    page = html.render(result_holding(lambda: "w\x1b[2J\u202e"))
+    assert not re.search("[\x1b\u202e]", page)
+    assert "<pre>w\\x1b[2J\\u202e</pre>" in page
+
+
+def test_an_unknown_metric_of_a_saved_result_stays_text():
+    result = result_of(case("pass", "pass"))
+    result.suites[0].head.metrics = {"<script>": 1.0}
+    result.suites *= 3
+    page = rendered(markdown.render(result))
+    assert "script" not in page.tags
+    assert "<script>" in page.text
+
+
 def test_2000_failures_fit_and_the_omitted_are_counted():
     nasty = "a | `b` </details> @name " * 5
     cases = [
@@ -199,7 +214,8 @@ def test_the_whole_comment():
         result_of(lost, *(case(1, 1, category="exact-name") for _ in range(19)))
     )
     assert report.split("\n\n<details>")[0].splitlines() == [
-        "### ❌ Evals: 1 regressed in `suite`: Top-1 Accuracy fell by 5 pts, and the gate allows none",
+        "### ❌ Evals: 1 regressed in `suite`: "
+        "Top-1 Accuracy fell by 5 pts, and the gate allows none",
         "",
         "**suite** · 20 queries · 🔒 frozen 2026-01-02 as `evals/suite/01234567`",
         "",
@@ -210,8 +226,9 @@ def test_the_whole_comment():
         "| Spec Contamination | 0% (0/20) | 0% (0/20) | 0 (-13 to +13) |",
         "| MRR@10 | 1.000 | 0.975 | -0.025 (p = 1) |",
         "",
-        "Fails the gate: Top-1 Accuracy fell by 5 pts, and the gate allows none. Each regression held when "
-        "it was rerun. Overall, Top-1 Accuracy got worse, within noise for a suite of this size (p = 0.5).",
+        "Fails the gate: Top-1 Accuracy fell by 5 pts, and the gate allows none. "
+        "Each regression held when it was rerun. Overall, Top-1 Accuracy got worse, "
+        "within noise for a suite of this size (p = 0.5).",
         "",
         "| Category | n | Base | PR | Change |",
         "|---|--:|--:|--:|--:|",
@@ -220,7 +237,8 @@ def test_the_whole_comment():
         "",
         "| Regressed | Expected | Base | PR | Why |",
         "|---|---|---|---|---|",
-        "| `7` undo the last edit | `history` | `history.ts` | `history.spec.ts` | the right file is 2nd |",
+        "| `7` undo the last edit | `history` | `history.ts` | `history.spec.ts` "
+        "| the right file is 2nd |",
     ]
 
 
@@ -238,7 +256,8 @@ def test_the_whole_comment():
         ),
         (
             result_of(case("fail", "fail")),
-            "⚠️ Evals: no regression in 1 case · no case of `suite` passes on either side",
+            "⚠️ Evals: no regression in 1 case · "
+            "no case of `suite` passes on either side",
         ),
         (
             result_of(case(1, 1), case(2, 4), metric="mrr"),
@@ -246,7 +265,8 @@ def test_the_whole_comment():
         ),
         (
             result_of(case(None, "pass"), case(None, "error")),
-            "⚠️ Evals: incomplete · 1 of 2 passed · `suite`: 1 case could not be run: it went wrong",
+            "⚠️ Evals: incomplete · 1 of 2 passed · "
+            "`suite`: 1 case could not be run: it went wrong",
         ),
     ],
 )

@@ -37,8 +37,8 @@ def test_one_cause_that_stops_many_cases_is_told_once(capsys):
     text = capsys.readouterr().out
     assert "Could not run (4)" in text
     assert (
-        "      no module x\n      │ Traceback of x\n      The same for 2 more: c, d\n  b "
-        in text
+        "      no module x\n      │ Traceback of x\n"
+        "      The same for 2 more: c, d\n  b " in text
     )
     assert "3 cases could not be run: no module x" in text
     assert (

@@ -4,12 +4,13 @@ import sys
 
 from evalharness.cli.main import guarded
 from evalharness.github.action import STEPS
-from evalharness.github.fetching import trust_workspace
+from evalharness.github.git_settings import trust_workspace
 
 
 def _run_step() -> int:
     trust_workspace()
-    STEPS[sys.argv[1]]()
+    step = STEPS[sys.argv[1]]
+    step()
     return 0
 
 

@@ -1,4 +1,7 @@
-"""The entry point: picks the command, and is the one boundary for errors and Ctrl-C."""
+"""The entry point: picks the command, and is the one boundary for errors and Ctrl-C.
+
+Every hook starts here, so what only an error needs is imported when there is one.
+"""
 
 import argparse
 import contextlib
@@ -15,7 +18,10 @@ from typing import NoReturn
 from evalharness import __version__
 from evalharness.findings import InputError, did_you_mean
 
-BAD_INPUT, BUG, INTERRUPTED = 2, 70, 130
+# Exit codes. Those of the verdicts are in results.py.
+BAD_INPUT = 2
+BUG = 70
+INTERRUPTED = 130
 
 COMMANDS = {
     "demo": "show the whole loop in a scratch repository",
@@ -38,41 +44,60 @@ COMMANDS = {
 }
 
 
+class _MaskingParser(argparse.ArgumentParser):
+    """A usage error quotes the command line, which may hold a secret."""
+
+    def error(self, message: str) -> NoReturn:
+        from evalharness.masking import mask
+
+        super().error(mask(message))
+
+
 def script() -> NoReturn:
-    """Exits without tearing the interpreter down, which would add a tenth to a small run."""
     code = main()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, ValueError):
             stream.flush()
+    # Tearing the interpreter down would add a tenth to a small run.
     os._exit(code)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None:
+        argv = sys.argv[1:]
+    words = list(argv)
     return guarded(lambda: _dispatch(words))
 
 
 def _dispatch(words: list[str]) -> int:
     if not words or words[0] not in COMMANDS:
         return _no_command(words)
+    name, *arguments = words
+
     gc.disable()  # importing makes many objects and no garbage
-    command, parser = parser_for(words[0])
+    command, parser = parser_for(name)
     gc.freeze()
     gc.enable()
-    parse = parser.parse_args if "--" in words else parser.parse_intermixed_args
-    code: int = command.run(parse(words[1:]))
+
+    code: int = command.run(_parse(parser, arguments))
     return code
+
+
+def _parse(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:
+    if "--" in arguments:  # intermixed parsing would lose it
+        return parser.parse_args(arguments)
+    return parser.parse_intermixed_args(arguments)
 
 
 def parser_for(name: str) -> tuple[ModuleType, argparse.ArgumentParser]:
     """Imports this command's module alone, which keeps the hooks fast."""
-    command = importlib.import_module(
-        f"evalharness.cli.{'import_' if name == 'import' else name}"
-    )
-    parser = argparse.ArgumentParser(
+    module_name = "import_" if name == "import" else name
+    command = importlib.import_module(f"evalharness.cli.{module_name}")
+    examples = "\n".join(f"  {example}" for example in command.EXAMPLES)
+    parser = _MaskingParser(
         prog=f"evalharness {name}",
         description=command.__doc__,
-        epilog="examples:\n" + "\n".join(f"  {line}" for line in command.EXAMPLES),
+        epilog=f"examples:\n{examples}",
         formatter_class=_help_formatter,
         allow_abbrev=False,  # an abbreviation would break when a flag is added
     )
@@ -81,87 +106,105 @@ def parser_for(name: str) -> tuple[ModuleType, argparse.ArgumentParser]:
 
 
 def _help_formatter(prog: str) -> argparse.HelpFormatter:
-    return argparse.RawDescriptionHelpFormatter(
-        prog, width=100
-    )  # measuring the terminal would slow the hooks
+    # The width is fixed, since measuring the terminal would slow the hooks.
+    return argparse.RawDescriptionHelpFormatter(prog, width=100)
 
 
 def _no_command(words: list[str]) -> int:
-    parser = argparse.ArgumentParser(
+    purpose = "An eval gate that a pull request cannot rewrite."
+    commands = "\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items())
+    parser = _MaskingParser(
         prog="evalharness",
         usage="evalharness COMMAND [OPTIONS]",
-        description="An eval gate that a pull request cannot rewrite.\n\ncommands:\n"
-        + "\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items()),
+        description=f"{purpose}\n\ncommands:\n{commands}",
         epilog="`evalharness COMMAND --help` shows a command's options and examples.",
         formatter_class=_help_formatter,
     )
-    parser.add_argument(
-        "--version", action="version", version=f"evalharness {__version__}"
-    )
+    version = f"evalharness {__version__}"
+    parser.add_argument("--version", action="version", version=version)
     if words and not words[0].startswith("-"):
         hint = did_you_mean(words[0], COMMANDS) or "`evalharness --help` lists them."
         parser.error(f"`{words[0]}` is not a command. {hint}")
-    parser.parse_args(words)
+    parser.parse_args(words)  # exits on --help, --version and any unknown option
     parser.print_help(sys.stderr)
     return BAD_INPUT
 
 
 def guarded(action: Callable[[], int]) -> int:
     """Run the action, and turn whatever stops it into a message and an exit code."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if (
-            hasattr(signal, name)
-            and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN
-        ):
-            signal.signal(getattr(signal, name), _interrupt)
+    _escape_unencodable_output()
+    _interrupt_on_signals()
     try:
         code = action()
         sys.stdout.flush()
     except InputError as error:
-        from evalharness.report.plain import listing, printable
-
-        print(printable(listing(error.findings)), end="", file=sys.stderr)
+        _report_bad_input(error)
         return BAD_INPUT
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return INTERRUPTED
     except OSError as error:
-        return _system_error(error)
+        _report_system_error(error)
+        return BAD_INPUT
     except Exception:
-        import traceback
-
-        traceback.print_exc()
-        print(
-            f"This is a bug in evalharness {__version__}. Please report it with the above.",
-            file=sys.stderr,
-        )
+        _report_bug()
         return BUG
     finally:
+        # If it was never imported, there is no child process to stop.
         if process := sys.modules.get("evalharness.process"):
             process.stop_everything()
     return code
 
 
+def _escape_unencodable_output() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _interrupt_on_signals() -> None:
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)  # Windows has no SIGHUP
+        # One that our parent ignores, as nohup does, stays ignored.
+        if number and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+
+
 def _interrupt(number: int, _frame: object) -> None:
-    signal.signal(
-        number, signal.SIG_IGN
-    )  # a second Ctrl-C must not cut the clean-up short
+    # A second Ctrl-C must not cut the clean-up short.
+    signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
 
 
-def _system_error(error: OSError) -> int:
+def _report_bad_input(error: InputError) -> None:
+    from evalharness.report.plain import listing
+
+    _print_error(listing(error.findings))
+
+
+def _report_system_error(error: OSError) -> None:
     if not isinstance(error, BrokenPipeError):
         place = f"{error.filename}: " if error.filename else ""
-        print(f"{place}system: {error.strerror or error}", file=sys.stderr)
-        print(
-            "  Check the path, its permissions and the free disk space.",
-            file=sys.stderr,
+        _print_error(
+            f"{place}system: {error.strerror or error}\n"
+            "  Check the path, its permissions and the free disk space.\n"
         )
-    with contextlib.suppress(
-        OSError, ValueError
-    ):  # or Python fails again as it flushes at exit
+    # Or Python fails again as it flushes at exit.
+    with contextlib.suppress(OSError, ValueError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return BAD_INPUT
+
+
+def _report_bug() -> None:
+    import traceback
+
+    _print_error(
+        f"{traceback.format_exc()}This is a bug in evalharness {__version__}. "
+        "Please report it with the above.\n"
+    )
+
+
+def _print_error(text: str) -> None:
+    from evalharness.masking import mask
+    from evalharness.report.plain import printable
+
+    print(printable(mask(text)), end="", file=sys.stderr)

@@ -1,25 +1,24 @@
-"""The options that `run` and `compare` share."""
+"""The arguments that several commands share."""
 
 import argparse
+from pathlib import Path
 
 from evalharness.results import Shard
 
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(
-            f"should be a whole number from 1, not `{text}`"
-        )
+        message = f"should be a whole number from 1, not `{text}`"
+        raise argparse.ArgumentTypeError(message)
     return int(text)
 
 
-def shard(text: str) -> Shard:
+def _shard(text: str) -> Shard:
     try:
         return Shard.parse(text)
     except ValueError:
-        raise argparse.ArgumentTypeError(
-            f"should be I/N with I from 1 to N, such as 2/3, not `{text}`"
-        ) from None
+        message = f"should be I/N with I from 1 to N, such as 2/3, not `{text}`"
+        raise argparse.ArgumentTypeError(message) from None
 
 
 def add_scale_options(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +27,17 @@ def add_scale_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--shard",
-        type=shard,
+        type=_shard,
         metavar="I/N",
         help="run one of N shares; `report` merges them",
+    )
+
+
+def add_saved_results(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "results",
+        nargs="+",
+        type=Path,
+        metavar="RESULT",
+        help="a saved result, or a folder of them",
     )

@@ -27,6 +27,12 @@ def add_result_options(parser: argparse.ArgumentParser) -> None:
 
 def emit(result: Result, args: argparse.Namespace) -> int:
     """Print and save the result, and return its exit code."""
+    # A result with suites was masked as it was made. A clean `verify` quotes nothing,
+    # and is spared the import.
+    if result.findings and not result.suites:
+        from evalharness.masking import mask_result
+
+        mask_result(result)
     try:
         _print(result, args.format)
         sys.stdout.flush()
@@ -39,20 +45,26 @@ def emit(result: Result, args: argparse.Namespace) -> int:
     return EXIT_CODES[result.verdict]
 
 
-def _print(result: Result, form: str) -> None:
-    if form != "text":
-        renderer = (
-            None
-            if form == "json"
-            else importlib.import_module(f"evalharness.report.{form}")
-        )
-        text = renderer.render(result) if renderer else result.to_json()
-        sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
-    elif result.suites or result.command == "compare":
-        from evalharness.report.terminal import show
-
-        show(result)
+def _print(result: Result, format_name: str) -> None:
+    """Imports only the report that it prints, which keeps the hooks fast."""
+    if format_name == "text":
+        _print_text(result)
+        return
+    if format_name == "json":
+        document = result.to_json()
     else:
-        from evalharness.report.plain import render
+        report = importlib.import_module(f"evalharness.report.{format_name}")
+        document = report.render(result)
+    # These formats are UTF-8, whatever the terminal's encoding is.
+    sys.stdout.buffer.write(document.encode("utf-8", "backslashreplace"))
 
-        print(render(result), end="")
+
+def _print_text(result: Result) -> None:
+    if result.suites or result.command == "compare":
+        from evalharness.report import terminal
+
+        terminal.show(result)
+    else:
+        from evalharness.report import plain
+
+        print(plain.render(result), end="")

@@ -1,13 +1,13 @@
 """Post or update the pull request's comment, and write the job summary.
 
-Reads GITHUB_TOKEN, GITHUB_REPOSITORY, GITHUB_EVENT_PATH and GitHub's other usual variables. Exits 0 once
-the report is out, whatever its verdict.
+Reads GITHUB_TOKEN, GITHUB_REPOSITORY, GITHUB_EVENT_PATH and GitHub's other usual
+variables. Exits 0 once the report is out, whatever its verdict.
 """
 
 import argparse
 import os
-from pathlib import Path
 
+from evalharness.cli.options import add_saved_results
 from evalharness.github.event import Event
 from evalharness.github.publishing import publish
 from evalharness.report.saved import read_results
@@ -19,13 +19,7 @@ EXAMPLES = [
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "results",
-        nargs="+",
-        type=Path,
-        metavar="RESULT",
-        help="a saved result, or a folder of them",
-    )
+    add_saved_results(parser)
     parser.add_argument(
         "--comment-key",
         default=".",
@@ -36,7 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     token = os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")
-    publish(
-        read_results(args.results), Event.from_environment(), token, args.comment_key
-    )
+    result = read_results(args.results)
+    publish(result, Event.from_environment(), token, args.comment_key)
     return 0

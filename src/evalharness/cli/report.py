@@ -1,8 +1,10 @@
-"""Render saved results. Shards are merged and gated as a whole. Exits with the verdict's code."""
+"""Render saved results. Shards are merged and gated as a whole.
+
+Exits with the verdict's code."""
 
 import argparse
-from pathlib import Path
 
+from evalharness.cli.options import add_saved_results
 from evalharness.cli.output import add_result_options, emit
 from evalharness.report.saved import read_results
 
@@ -13,13 +15,7 @@ EXAMPLES = [
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "results",
-        nargs="+",
-        type=Path,
-        metavar="RESULT",
-        help="a saved result, or a folder of them",
-    )
+    add_saved_results(parser)
     add_result_options(parser)
 
 

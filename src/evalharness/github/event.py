@@ -20,47 +20,60 @@ class Event:
 
     @classmethod
     def from_environment(cls) -> "Event":
-        payload = None
-        if path := os.environ.get("GITHUB_EVENT_PATH"):
-            try:
-                payload = json.loads(read_text(Path(path), path))
-            except ValueError as error:
-                hint = "GITHUB_EVENT_PATH should name the payload that GitHub wrote."
-                raise input_error(
-                    "event", f"not valid JSON: {error}", path=path, hint=hint
-                ) from error
+        api_url = os.environ.get("GITHUB_API_URL") or "https://api.github.com"
+        server_url = os.environ.get("GITHUB_SERVER_URL") or "https://github.com"
         return cls(
-            os.environ.get("GITHUB_EVENT_NAME", ""),
-            payload,
-            os.environ.get("GITHUB_REPOSITORY", ""),
-            (os.environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/"),
-            (os.environ.get("GITHUB_SERVER_URL") or "https://github.com").rstrip("/"),
+            name=os.environ.get("GITHUB_EVENT_NAME", ""),
+            payload=_read_payload(),
+            repository=os.environ.get("GITHUB_REPOSITORY", ""),
+            api_url=api_url.rstrip("/"),
+            server_url=server_url.rstrip("/"),
         )
 
     def get(self, path: str) -> str:
         """The payload's value at a dotted path, or "" where there is none."""
         value = self.payload
         for key in path.split("."):
-            value = value.get(key) if isinstance(value, dict) else None
-        return "" if value is None else str(value)
+            if not isinstance(value, dict) or value.get(key) is None:
+                return ""
+            value = value[key]
+        return str(value)
 
     @property
     def pull_request(self) -> int | None:
+        number = self.get("pull_request.number") or self.get("number")
         ref = os.environ.get("GITHUB_REF", "")
-        from_ref = ref.split("/")[2] if ref.startswith("refs/pull/") else ""
-        number = self.get("pull_request.number") or self.get("number") or from_ref
-        return int(number) if number.isdecimal() else None
+        if not number and ref.startswith("refs/pull/"):  # such as refs/pull/7/merge
+            number = ref.split("/")[2]
+        return _whole_number(number)
 
     @property
     def run(self) -> tuple[int, int]:
         """The id and attempt of the run that did the measuring. Ids grow with time."""
-        own = (
-            os.environ.get("GITHUB_RUN_ID", ""),
-            os.environ.get("GITHUB_RUN_ATTEMPT", ""),
-        )
-        triggering = (self.get("workflow_run.id"), self.get("workflow_run.run_attempt"))
-        run_id, attempt = (
-            int(text) if text.isdecimal() else 0
-            for text in (triggering if triggering[0] else own)
-        )
-        return run_id, attempt
+        if run_id := self.get("workflow_run.id"):
+            attempt = self.get("workflow_run.run_attempt")
+        else:
+            run_id = os.environ.get("GITHUB_RUN_ID", "")
+            attempt = os.environ.get("GITHUB_RUN_ATTEMPT", "")
+        return _whole_number(run_id) or 0, _whole_number(attempt) or 0
+
+
+def _read_payload() -> Any:
+    path = os.environ.get("GITHUB_EVENT_PATH")
+    if not path:
+        return None
+    try:
+        return json.loads(read_text(Path(path), path))
+    except ValueError as error:
+        raise input_error(
+            "event",
+            f"not valid JSON: {error}",
+            path=path,
+            hint="GITHUB_EVENT_PATH should name the payload that GitHub wrote.",
+        ) from error
+
+
+def _whole_number(text: str) -> int | None:
+    if not text.isdecimal():
+        return None
+    return int(text)

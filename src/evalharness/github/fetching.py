@@ -1,184 +1,89 @@
-"""Finds the commits that an event is about, and fetches what a plain checkout lacks, as objects only."""
+"""Finds the commits that an event is about, and fetches what a plain checkout lacks."""
 
-import base64
-import os
-import re
-from dataclasses import dataclass
-from pathlib import Path
-
-from evalharness.files import save
 from evalharness.findings import input_error
-from evalharness.git import Repo
 from evalharness.github.event import Event
+from evalharness.github.remote import Remote
 
-_TAGS = "+refs/tags/evals/*:refs/tags/evals/*"
-_OURS = "refs/evalharness"
-_FETCH = (
-    "fetch",
-    "--quiet",
-    "--no-tags",
-    "--no-write-fetch-head",
-    "--no-recurse-submodules",
-)
-
-
-@dataclass(frozen=True)
-class Remote:
-    repo: Repo
-    server_url: str
-    token: str | None
-
-    def fetch(self, *refspecs: str, whole: bool = False) -> str | None:
-        """Returns git's complaint, if it fails. A full clone is never made shallow."""
-        depth = (
-            ["--unshallow" if whole else "--depth=1"] if self.repo.is_shallow() else []
-        )
-        done = self.repo.call(
-            *_FETCH,
-            *depth,
-            "--end-of-options",
-            "origin",
-            *refspecs,
-            env=self._credentials(),
-        )
-        return (
-            done.stderr.decode(errors="replace").strip() or "git failed"
-            if done.returncode
-            else None
-        )
-
-    def commit(self, name: str) -> str:
-        """The commit with this hash, or the remote's present one for this ref."""
-        is_hash = len(name) in (40, 64) and set(name) <= set("0123456789abcdef")
-        if is_hash and self.repo.commit(name):
-            return name
-        if problem := self.fetch(name if is_hash else f"+{name}:{_OURS}/fetched"):
-            remedy = "Name a branch, a tag or a full commit hash, and give the job `contents: read`."
-            hint = f"{problem}\n{remedy}"
-            raise input_error("fetch-failed", f"could not fetch `{name}`", hint=hint)
-        return self.repo.require_commit(name if is_hash else f"{_OURS}/fetched")
-
-    def fill_in(self, *revisions: str) -> None:
-        """A partial or sparse checkout fetches files as they are read, but the next step has no token."""
-        listing = self.repo.maybe(
-            "rev-list", "--objects", "--no-walk", "--missing=print", *revisions, "--"
-        )
-        if missing := re.findall(r"(?m)^\?(\w+\n?)", listing or ""):
-            # Offering our commits would make the server hold back the files that they name.
-            fetch = (
-                "-c",
-                "fetch.negotiationAlgorithm=noop",
-                *_FETCH,
-                "--no-filter",
-                "--stdin",
-                "origin",
-            )
-            self.repo.call(
-                *fetch, stdin="".join(missing).encode(), env=self._credentials()
-            )
-
-    def _credentials(self) -> dict[str, str]:
-        """In the environment of this one call, so that nothing is left on disk for the code under test."""
-        env = {"GIT_TERMINAL_PROMPT": "0"}
-        if self.token:
-            basic = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
-            # The empty value drops a header that the checkout left; GitHub refuses two.
-            env |= _git_setting(
-                f"http.{self.server_url}/.extraheader",
-                "",
-                f"AUTHORIZATION: basic {basic}",
-            )
-        return env
-
-
-def _git_setting(key: str, *values: str) -> dict[str, str]:
-    """The variables that add these values to git's config."""
-    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    env = {"GIT_CONFIG_COUNT": str(first + len(values))}
-    for number, value in enumerate(values, first):
-        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return env
-
-
-def trust_workspace() -> None:
-    """In a container job the workspace belongs to another user, and git would refuse to read it."""
-    workspace = os.path.realpath(os.environ.get("GITHUB_WORKSPACE") or ".")
-    os.environ.update(_git_setting("safe.directory", workspace, f"{workspace}/*"))
-
-
-def ignore_untracked(repo: Repo, folder: Path) -> None:
-    """What an earlier step wrote is no part of the change, and the base may need it too.
-
-    From now on our git calls take it for ignored, so it can be borrowed or found lacking.
-    """
-    listing = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
-    untracked = repo.paths("-c", f"core.excludesFile={os.devnull}", *listing)
-    patterns = (
-        "/" + re.sub(r"[*?\[\\ ]", r"\\\g<0>", path)
-        for path in untracked
-        if "\n" not in path
-    )
-    excludes = folder / "untracked"
-    save(excludes, os.fsencode("\n".join(patterns)))
-    os.environ.update(_git_setting("core.excludesFile", str(excludes)))
+_OUR_TAGS = "+refs/tags/evals/*:refs/tags/evals/*"
 
 
 def fetch_sides(
     remote: Remote, event: Event, chosen_base: str
 ) -> tuple[str, str | None]:
-    """The tip of the base's branch, and the head where that is not what is checked out."""
+    """The tip of the base's branch, and the head if that is not what is checked out."""
     repo = remote.repo
-    elsewhere = None
-    if event.name == "pull_request_target":
-        elsewhere = remote.commit(
-            event.get("pull_request.head.sha") or f"refs/pull/{event.pull_request}/head"
-        )
-    head = elsewhere or repo.require_commit("HEAD")
-    base = _named(remote, chosen_base) if chosen_base else _base_of(remote, event, head)
-    # Part of the history could show an older ancestor as the merge base, so it is the parent or all of it.
-    needs_history = (
-        base != head and base not in repo.parents(head) and repo.is_shallow()
-    )
-    if needs_history and (problem := remote.fetch(base, head, whole=True)):
-        hint = f"{problem}\nGive actions/checkout `fetch-depth: 0`."
+    fetched_head = None
+    if event.name == "pull_request_target":  # which checks out the base's branch
+        head_ref = f"refs/pull/{event.pull_request}/head"
+        fetched_head = remote.commit(event.get("pull_request.head.sha") or head_ref)
+    head = fetched_head or repo.require_commit("HEAD")
+
+    if chosen_base:
+        base = _fetch_chosen_base(remote, chosen_base)
+    else:
+        base = remote.commit(_name_of_base(event, head, repo.parents(head)))
+    _fetch_history(remote, base, head)
+
+    # If this fails the records still bind, and `verify` says that tags are missing.
+    remote.fetch(_OUR_TAGS)
+    merge_base = repo.merge_base(base, head) or base
+    remote.fetch_missing_objects(base, head, merge_base, "--tags=evals/*")
+    return base, fetched_head
+
+
+def _fetch_chosen_base(remote: Remote, name: str) -> str:
+    if local_commit := remote.repo.commit(name):
+        return local_commit
+    return remote.commit(name.removeprefix("origin/"))
+
+
+def _fetch_history(remote: Remote, base: str, head: str) -> None:
+    """All of it or none: a part could show an older ancestor as the merge base."""
+    base_is_merge_base = base == head or base in remote.repo.parents(head)
+    if base_is_merge_base or not remote.repo.is_shallow():
+        return
+    if complaint := remote.fetch(base, head, with_history=True):
+        hint = f"{complaint}\nGive actions/checkout `fetch-depth: 0`."
         raise input_error("fetch-failed", "could not fetch the history", hint=hint)
-    remote.fetch(
-        _TAGS
-    )  # without them the records still bind, and `verify` says that they are missing
-    remote.fill_in(base, head, repo.merge_base(base, head) or base, "--tags=evals/*")
-    return base, elsewhere
 
 
-def _named(remote: Remote, name: str) -> str:
-    return remote.repo.commit(name) or remote.commit(name.removeprefix("origin/"))
-
-
-def _base_of(remote: Remote, event: Event, head: str) -> str:
-    parents = remote.repo.parents(head)
-    pushed, branch = (
-        event.get("pull_request.head.sha"),
-        event.get("pull_request.base.ref"),
-    )
+def _name_of_base(event: Event, head: str, parents: list[str]) -> str:
+    """A hash, or a ref of the remote, whose `HEAD` is its default branch."""
     if event.name.startswith("pull_request"):
-        # In a merge checkout the payload's base.sha can be stale. The PR's branch may end in a merge, too.
-        if (
-            len(parents) == 2
-            and pushed in (parents[1], "")
-            and event.name != "pull_request_target"
-        ):
-            return remote.commit(parents[0])
-        return remote.commit(
-            f"refs/heads/{branch}"
-            if branch
-            else event.get("pull_request.base.sha") or "HEAD"
-        )
+        return _base_of_pull_request(event, parents)
     if event.name == "merge_group":
-        return remote.commit(event.get("merge_group.base_sha") or "HEAD")
-    default, ref = event.get("repository.default_branch"), event.get("ref")
-    if event.name == "push" and (not default or ref == f"refs/heads/{default}"):
-        before = event.get("before")
-        return remote.commit(
-            before if before.strip("0") else parents[0] if parents else head
-        )
+        return event.get("merge_group.base_sha") or "HEAD"
+
+    default_branch = event.get("repository.default_branch")
+    default_ref = f"refs/heads/{default_branch}"
+    is_on_default_branch = not default_branch or event.get("ref") == default_ref
+    if event.name == "push" and is_on_default_branch:
+        return _commit_before_push(event, head, parents)
     # Another branch answers for all that it changed, not for its last push alone.
-    return remote.commit(f"refs/heads/{default}" if default else "HEAD")
+    return default_ref if default_branch else "HEAD"
+
+
+def _base_of_pull_request(event: Event, parents: list[str]) -> str:
+    # In a checkout of GitHub's merge commit, the payload's base.sha can be stale.
+    if _is_githubs_merge(event, parents):
+        return parents[0]
+    if branch := event.get("pull_request.base.ref"):
+        return f"refs/heads/{branch}"
+    return event.get("pull_request.base.sha") or "HEAD"
+
+
+def _is_githubs_merge(event: Event, parents: list[str]) -> bool:
+    """Two parents do not prove it: the pull request's branch may end in a merge."""
+    if event.name == "pull_request_target" or len(parents) != 2:
+        return False
+    pushed = event.get("pull_request.head.sha")
+    return not pushed or pushed == parents[1]
+
+
+def _commit_before_push(event: Event, head: str, parents: list[str]) -> str:
+    before = event.get("before")
+    if before.strip("0"):  # it is all zeros where the push made the branch
+        return before
+    if parents:
+        return parents[0]
+    return head

@@ -1,4 +1,4 @@
-"""Gets a result in front of the reviewer: annotations, the job summary and the comment."""
+"""Shows a result to the reviewer: as annotations, the job summary and the comment."""
 
 import re
 
@@ -11,60 +11,76 @@ from evalharness.github.workflow import (
     annotations,
     write_summary,
 )
+from evalharness.masking import mask
 from evalharness.report import markdown
 from evalharness.results import Result
 
-_PERMISSION = (
-    "Give the job `permissions: pull-requests: write`. A fork or Dependabot never gets that: "
-    "see docs/forks.md in evalharness."
+_PERMISSION_HINT = (
+    "Give the job `permissions: pull-requests: write`. "
+    "A fork or Dependabot never gets that: see docs/forks.md in evalharness."
 )
+_NO_WORKFLOW_HINT = (
+    "Outside a pull request's workflow, use `evalharness report --format markdown`."
+)
+# The key stands in an HTML comment, which `-->` would end early.
+_UNSAFE_IN_KEY = re.compile(r"[^\w./: -]|-(?=-)")
+_LONGEST_KEY = 200
 
 
 def publish(
     result: Result, event: Event, token: str | None, key: str, *, comment: bool = True
 ) -> None:
     """Raises InputError where the report reached nobody."""
-    summarized = write_summary(markdown.render(result, SUMMARY_BYTES))
-    # A `workflow_run` job belongs to the default branch, whose lines the result does not describe.
+    has_summary = write_summary(markdown.render(result, SUMMARY_BYTES))
+    # A `workflow_run` job belongs to the default branch, whose lines the result does
+    # not describe.
     if event.name != "workflow_run":
         print(*annotations(result), sep="\n")
     if not comment:
         return
     try:
-        print(_comment(result, event, token, key, summarized))
+        print(_post_comment(result, event, token, key, has_summary))
     except NotPosted as error:
-        message = f"the comment was not posted: {error}"
-        hint = _PERMISSION if isinstance(error, NotAllowed) else None
-        if not summarized and not isinstance(error, NotAllowed):
-            hint = "Outside a pull request's workflow, use `evalharness report --format markdown`."
-            raise input_error("not-published", message, hint=hint) from error
+        message = mask(f"the comment was not posted: {error}")
+        if isinstance(error, NotAllowed):
+            hint = _PERMISSION_HINT
+        elif has_summary:
+            hint = None
+        else:
+            raise input_error(
+                "not-published", message, hint=_NO_WORKFLOW_HINT
+            ) from error
         print(annotation(Finding("no-comment", "warning", message, hint=hint)))
 
 
-def _comment(
-    result: Result, event: Event, token: str | None, key: str, summarized: bool
+def _post_comment(
+    result: Result, event: Event, token: str | None, key: str, has_summary: bool
 ) -> str:
+    """Returns a line for the log."""
     number = event.pull_request
     if number is None and event.name != "workflow_run":
-        if summarized:
-            return "There is no pull request to comment on. The report is in the job summary."
-        raise NotPosted("GITHUB_EVENT_PATH names no pull request")
-    if not token or not event.repository:
-        raise NotPosted(
-            f"{'GITHUB_REPOSITORY' if token else 'GITHUB_TOKEN'} is not set"
+        if not has_summary:
+            raise NotPosted("GITHUB_EVENT_PATH names no pull request")
+        return (
+            "There is no pull request to comment on. The report is in the job summary."
         )
+    if not token:
+        raise NotPosted("GITHUB_TOKEN is not set")
+    if not event.repository:
+        raise NotPosted("GITHUB_REPOSITORY is not set")
+
     api = Api(event, token.strip())
     number = number or api.pull_request_of_triggering_run()
     if number is None:
-        return "No open pull request is still at the commit that was measured, so there is no comment."
-    return api.put_comment(number, _tidy_key(key), markdown.render(result))
+        return (
+            "No open pull request is still at the commit that was measured, "
+            "so there is no comment."
+        )
+    return api.put_comment(number, _normalised_key(key), markdown.render(result))
 
 
-def _tidy_key(key: str) -> str:
-    """One key for `sub`, `./sub` and `sub/`, and nothing that could end the marker early."""
-    return (
-        re.sub(r"[^\w./: -]|-(?=-)", "_", key.strip().removeprefix("./").rstrip("/"))[
-            :200
-        ]
-        or "."
-    )
+def _normalised_key(key: str) -> str:
+    """One key for `sub`, `./sub` and `sub/`."""
+    key = key.strip().removeprefix("./").rstrip("/")
+    key = _UNSAFE_IN_KEY.sub("_", key)
+    return key[:_LONGEST_KEY] or "."

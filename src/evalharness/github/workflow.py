@@ -4,83 +4,96 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from evalharness.findings import Finding, shorten
-from evalharness.report import wording
+from evalharness.findings import Finding, Severity, shorten
+from evalharness.report.case_wording import why
 from evalharness.report.plain import by_severity, without_controls
-from evalharness.results import Result
+from evalharness.report.sections import cases_by_title, is_accepted
+from evalharness.report.wording import gating
+from evalharness.results import Case, Result, SuiteResult
 
 SUMMARY_BYTES = 1_000_000  # GitHub drops a summary of over 1 MiB
 _MOST_ANNOTATIONS = 10  # of each level; GitHub shows no more
+_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
+
+
+def annotations(result: Result) -> Iterator[str]:
+    findings = list(result.findings)
+    for suite in gating(result):
+        findings += _findings_of_gate(suite)
+    seen: Counter[str] = Counter()
+    for finding in by_severity(findings):
+        seen[finding.severity] += 1
+        if seen[finding.severity] <= _MOST_ANNOTATIONS:
+            yield annotation(finding)
+
+
+def _findings_of_gate(suite: SuiteResult) -> list[Finding]:
+    regressed = cases_by_title(suite).get("Regressed", [])
+    if suite.verdict == "fail" and not regressed:  # or the red check gives no cause
+        message = f"{suite.name}: {'; '.join(suite.reasons)}"
+        return [Finding("gate", "error", message, suite.file)]
+    return [_regression(case, suite) for case in regressed[:_MOST_ANNOTATIONS]]
+
+
+def _regression(case: Case, suite: SuiteResult) -> Finding:
+    message = f"case `{case.id}` ({case.title}): {why(case, suite)}"
+    if case.input:
+        message += f"\nInput: {case.input}"
+    stops_the_change = suite.verdict == "fail" and not is_accepted(case, suite)
+    severity: Severity = "error" if stops_the_change else "warning"
+    return Finding("regressed", severity, message, suite.file, case.line)
 
 
 def annotation(finding: Finding) -> str:
-    def data(text: str) -> str:
-        escaped = without_controls(text).replace("%", "%25").replace("\n", "%0A")
-        return escaped.replace("##[", "## [")
-
-    def property_(text: object) -> str:
-        return data(shorten(str(text), 300)).replace(":", "%3A").replace(",", "%2C")
-
+    """Such as `::error file=a.json,line=3,title=rule::message`."""
     properties = {
         "file": finding.path,
         "line": finding.line,
         "col": finding.column,
         "title": finding.rule,
     }
-    listed = ",".join(
-        f"{name}={property_(value)}" for name, value in properties.items() if value
-    )
-    level = "notice" if finding.severity == "note" else finding.severity
-    message = "\n".join(filter(None, (finding.message, finding.hint)))
-    return f"::{level} {listed}::{data(shorten(message, 3000))}"
+    listed = []
+    for name, value in properties.items():
+        if value:
+            listed.append(f"{name}={_escaped_property(str(value))}")
+    lines = [line for line in (finding.message, finding.hint) if line]
+    message = _escaped(shorten("\n".join(lines), 3000))
+    return f"::{_LEVELS[finding.severity]} {','.join(listed)}::{message}"
 
 
-def annotations(result: Result) -> Iterator[str]:
-    shown: Counter[str] = Counter()
-    for finding in by_severity([*result.findings, *_regressions(result)]):
-        shown[finding.severity] += 1
-        if shown[finding.severity] <= _MOST_ANNOTATIONS:
-            yield annotation(finding)
+def _escaped(text: str) -> str:
+    text = without_controls(text)
+    text = text.replace("%", "%25").replace("\n", "%0A")
+    return text.replace("##[", "## [")  # the older form of a command
 
 
-def _regressions(result: Result) -> Iterator[Finding]:
-    for suite in wording.gating(result):
-        regressed = wording.sections(suite).get("Regressed", [])[:_MOST_ANNOTATIONS]
-        if suite.verdict == "fail" and not regressed:  # or the red check gives no cause
-            yield Finding(
-                "gate", "error", f"{suite.name}: {'; '.join(suite.reasons)}", suite.file
-            )
-        for case in regressed:
-            message = f"case `{case.id}` ({case.title}): {wording.why(case, suite)}"
-            if case.input:
-                message += f"\nInput: {case.input}"
-            blocks = suite.verdict == "fail" and not wording.is_accepted(case, suite)
-            yield Finding(
-                "regressed",
-                "error" if blocks else "warning",
-                message,
-                suite.file,
-                case.line,
-            )
+def _escaped_property(text: str) -> str:
+    text = _escaped(shorten(text, 300))
+    return text.replace(":", "%3A").replace(",", "%2C")
 
 
 def set_outputs(outputs: Mapping[str, object]) -> None:
-    end = f"evalharness-{os.urandom(16).hex()}"
-    lines = (
-        f"{name}<<{end}\n{value}\n{end}\n"
-        if "\n" in str(value)
-        else f"{name}={value}\n"
-        for name, value in outputs.items()
-    )
-    _append("GITHUB_OUTPUT", "".join(lines))
+    # It is random, so that no value can hold it and go on to set another output.
+    delimiter = f"evalharness-{os.urandom(16).hex()}"
+    entries = []
+    for name, value in outputs.items():
+        if "\n" in str(value):
+            entries.append(f"{name}<<{delimiter}\n{value}\n{delimiter}\n")
+        else:
+            entries.append(f"{name}={value}\n")
+    _append("GITHUB_OUTPUT", "".join(entries))
 
 
 def write_summary(markdown: str) -> bool:
+    """Returns whether there is a job summary to write to."""
     return _append("GITHUB_STEP_SUMMARY", markdown)
 
 
 def _append(variable: str, text: str) -> bool:
-    if path := os.environ.get(variable):
-        with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(text)
-    return bool(path)
+    """Appends to the file that the variable names, and returns whether it names one."""
+    path = os.environ.get(variable)
+    if not path:
+        return False
+    with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
+        file.write(text)
+    return True

@@ -5,30 +5,38 @@ import re
 from evalharness.findings import shorten
 from evalharness.report.plain import printable, without_controls
 
-# GitHub finds these in the rendered text, so only an invisible character between their parts stops them:
-# mentions, issue and commit links, addresses, emoji, maths and log commands.
-_LIVE = re.compile(
-    r"(?<!\w)@|@(?!10\b(?![.-]))|\$"
-    r"|#(?=[\w\[])|:(?=//|:|[\w+-]+:)|(?<=www)\.|(?<=gh)-(?=\d)|\b[0-9a-f]{4}(?=[0-9a-f]{3})",
-    re.I,
+# GitHub acts on these in the rendered text, so no escape stops them. Only an invisible
+# character after the match does.
+_ACTIVE_TEXT = re.compile(
+    r"""
+      (?<!\w)@                      # @name
+    | @(?!10\b(?![.-]))             # a@b.example, but not MRR@10
+    | \$                            # maths
+    | \#(?=[\w\[])                  # the issue #12, and the log command ##[error]
+    | :(?=//|:|[\w+-]+:)            # https://, ::error and :smile:
+    | (?<=www)\.                    # www.a.example
+    | (?<=gh)-(?=\d)                # GH-3
+    | \b[0-9a-f]{4}(?=[0-9a-f]{3})  # a commit's hash
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 _MARKUP = re.compile(
-    r"[\\`*\[\]~|<>&]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]|#$|(?<=\d)[.)](?= |$)"
+    r"""
+      [\\`*\[\]~|<>&]
+    | (?<![^\W_])_ | _(?![^\W_])    # _emphasis_, but not snake_case
+    | ^[-+=\#] | \#$                # a list, a rule or a heading
+    | (?<=\d)[.)](?=[ ]|$)          # 1. a numbered list
+    """,
+    re.VERBOSE,
 )
-_CODE_SPAN = re.compile(r"`([^`]+)`")
-_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+# A backtick, a bar, `##[` or a final backslash: a code span in a table cannot hold it.
+_BREAKS_CODE_SPAN = re.compile(r"[`|]|##\[|\\$")
+_LINE_BREAK_OR_TAB = re.compile(r"\s*[\n\r\t]\s*")
+_BACKTICKS = re.compile("`+")
+CODE_SPAN = re.compile(r"`([^`]+)`")
 
-
-def _one_line(raw: str, limit: int) -> str:
-    return without_controls(re.sub(r"\s*[\n\r\t]\s*", " ", shorten(raw, limit)))
-
-
-def _escaped(line: str) -> str:
-    broken = _LIVE.sub("\\g<0>\u200b", line)
-    # Entities, since a backslash means something else again inside a table.
-    return _MARKUP.sub(
-        lambda found: _ENTITIES.get(found[0]) or f"&#{ord(found[0])};", broken
-    )
+_ZERO_WIDTH_SPACE = "\u200b"
+_NAMED_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
 
 def text(raw: str, limit: int = 300) -> str:
@@ -39,21 +47,43 @@ def code(raw: str | None, limit: int = 120) -> str:
     line = _one_line(raw or "", limit)
     if not line.strip():
         return ""
-    # A span has no way to hold these in a table.
-    awkward = re.search(r"[`|]|##\[|\\$", line)
-    return f"<code>{_escaped(line)}</code>" if awkward else f"`{line}`"
+    if _BREAKS_CODE_SPAN.search(line):
+        return f"<code>{_escaped(line)}</code>"
+    return f"`{line}`"
 
 
 def sentence(raw: str, limit: int = 500) -> str:
     """Like `text`, but what stands in backticks is shown as code."""
-    pieces = _CODE_SPAN.split(_one_line(raw, limit).strip().replace("``", "`\u200b`"))
-    return "".join(
-        code(piece, limit) if index % 2 else _escaped(piece)
-        for index, piece in enumerate(pieces)
-    )
+    line = _one_line(raw, limit).strip()
+    line = line.replace("``", f"`{_ZERO_WIDTH_SPACE}`")
+    pieces = []
+    # The pieces alternate between prose and code.
+    for index, piece in enumerate(CODE_SPAN.split(line)):
+        if index % 2 == 0:
+            pieces.append(_escaped(piece))
+        else:
+            pieces.append(code(piece, limit))
+    return "".join(pieces)
 
 
 def block(raw: str, limit: int = 2000) -> str:
     content = printable(shorten(raw.strip("\n"), limit))
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", content)))
+    longest_run = max(map(len, _BACKTICKS.findall(content)), default=0)
+    fence = "`" * max(3, longest_run + 1)
     return f"{fence}text\n{content}\n{fence}"
+
+
+def _one_line(raw: str, limit: int) -> str:
+    line = _LINE_BREAK_OR_TAB.sub(" ", shorten(raw, limit))
+    return without_controls(line)
+
+
+def _escaped(line: str) -> str:
+    inactive = _ACTIVE_TEXT.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", line)
+    # Entities, since a backslash means something else again inside a table.
+    return _MARKUP.sub(_entity, inactive)
+
+
+def _entity(match: re.Match[str]) -> str:
+    character = match[0]
+    return _NAMED_ENTITIES.get(character, f"&#{ord(character)};")

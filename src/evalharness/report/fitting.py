@@ -1,68 +1,88 @@
-"""Cuts a report to a size by importance, and says how much it left out."""
+"""Cuts a Markdown report to a size by importance, and says how much it left out."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from typing import Any
 
-_FIRST_HELPING = 5  # rows that every part gets before any gets more
-_NOTE_BYTES = 60
-_CUT = "_Parts of this report were left out to fit. The saved result holds everything._\n\n"
+_FIRST_ROWS = 5  # what every part gets before any gets more
+_SEPARATOR_BYTES = 4  # the blank lines after a part's opening and closing
+_NOTE_BYTES = 60  # for the note on omitted rows
+_NOTE_ON_OMITTED_PARTS = (
+    "_Parts of this report were left out to fit. "
+    "The saved result holds everything._\n\n"
+)
+
+
+class Rank(IntEnum):
+    """The order in which parts get room."""
+
+    HEADLINE = auto()
+    ERRORS = auto()
+    SCORES = auto()
+    REGRESSIONS = auto()
+    CONTEXT = auto()
+    DETAILS = auto()
+    LAST = auto()
 
 
 @dataclass
 class Part:
-    """Text, rows that may be dropped from the end, and more text. A lower rank is more important."""
+    """Text, rows that may be dropped from the end, and more text."""
 
-    rank: int
+    rank: Rank
     opening: str
     rows: Sequence[Any] = ()
-    closing: str = ""
     # Rows are rendered only as they are taken, since most of a huge suite's never are.
-    render: Callable[[Any], str] = str
-    kept: list[str] = field(default_factory=list)
+    render_row: Callable[[Any], str] = str
+    closing: str = ""
+    _taken: list[str] = field(default_factory=list, init=False)
+
+    @property
+    def size_without_rows(self) -> int:
+        size = _size(self.opening + self.closing) + _SEPARATOR_BYTES
+        if self.rows:
+            size += _NOTE_BYTES
+        return size
+
+    def take_rows(self, room: int, up_to: int | None = None) -> int:
+        """Takes further rows while they fit, and returns the bytes that they use."""
+        used = 0
+        for row in self.rows[len(self._taken) : up_to]:
+            line = self.render_row(row)
+            needed = _size(line) + len("\n")
+            if used + needed > room:
+                break
+            self._taken.append(line)
+            used += needed
+        return used
 
     def __str__(self) -> str:
-        omitted = len(self.rows) - len(self.kept)
-        note = f"_… and {omitted:,} more, left out to fit._" if omitted else ""
-        return "".join(
-            f"{piece}\n\n"
-            for piece in (
-                "\n".join([self.opening, *self.kept]).strip(),
-                note,
-                self.closing,
-            )
-            if piece
-        )
-
-
-def _size(text: str) -> int:
-    return len(text.encode("utf-8", "backslashreplace"))
+        paragraphs = ["\n".join([self.opening, *self._taken]).strip()]
+        if omitted := len(self.rows) - len(self._taken):
+            paragraphs.append(f"_… and {omitted:,} more, left out to fit._")
+        paragraphs.append(self.closing)
+        return "".join(f"{paragraph}\n\n" for paragraph in paragraphs if paragraph)
 
 
 def fit(parts: list[Part], limit: int) -> str:
     """The parts in their order, in at most `limit` bytes."""
-    room = limit - _size(_CUT)
-    shown: list[Part] = []
-    for part in sorted(parts, key=lambda part: part.rank):
-        frame = (
-            _size(part.opening + part.closing) + 4 + (_NOTE_BYTES if part.rows else 0)
-        )
-        if frame <= room:
-            shown.append(part)
-            room = _take_rows(part, _FIRST_HELPING, room - frame)
-    for part in shown:
-        room = _take_rows(part, len(part.rows), room)
-    included = set(map(id, shown))
-    return "".join(str(part) for part in parts if id(part) in included) + (
-        _CUT if len(shown) < len(parts) else ""
-    )
+    room = limit - _size(_NOTE_ON_OMITTED_PARTS)
+    by_rank = sorted(enumerate(parts), key=lambda placed: placed[1].rank)
+    kept: dict[int, Part] = {}  # by their place in the report
+    for place, part in by_rank:
+        if part.size_without_rows <= room:
+            kept[place] = part
+            room -= part.size_without_rows
+            room -= part.take_rows(room, up_to=_FIRST_ROWS)
+    for part in kept.values():
+        room -= part.take_rows(room)
+
+    report = "".join(str(kept[place]) for place in sorted(kept))
+    if len(kept) < len(parts):
+        report += _NOTE_ON_OMITTED_PARTS
+    return report
 
 
-def _take_rows(part: Part, most: int, room: int) -> int:
-    for row in part.rows[len(part.kept) : most]:
-        rendered = part.render(row)
-        if _size(rendered) + 1 > room:
-            break
-        part.kept.append(rendered)
-        room -= _size(rendered) + 1
-    return room
+def _size(text: str) -> int:
+    return len(text.encode("utf-8", "backslashreplace"))

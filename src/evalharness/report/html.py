@@ -1,178 +1,142 @@
-"""One self-contained page: the Markdown report's top, a chart by category, and every case."""
+"""One self-contained page: the Markdown report's scores, charts, and every case."""
 
 import base64
 import hashlib
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass
 from html import escape
 from importlib.resources import files
 
+from jinja2 import Environment, StrictUndefined, Template
 from markdown_it import MarkdownIt
+from markupsafe import Markup
 
-from evalharness.compare.totals import base_did_not_run
-from evalharness.report import markdown, wording
-from evalharness.report.figures import by_urgency, main_metric, value
+from evalharness.report import markdown
+from evalharness.report.case_wording import answer, why
+from evalharness.report.chart import chart_of
+from evalharness.report.escaping import CODE_SPAN
 from evalharness.report.fitting import Part, fit
 from evalharness.report.headline import headline
+from evalharness.report.markdown_overview import overview
+from evalharness.report.markdown_suites import suite_scores
 from evalharness.report.plain import printable
-from evalharness.results import LABELS, Case, Outcome, Result, SuiteResult
+from evalharness.report.sections import suites_by_urgency
+from evalharness.results import Case, Outcome, Result, SuiteResult
+
+_STATES_BY_URGENCY = (
+    "regressed",
+    "unknown",
+    "error",
+    "flaky",
+    "fixed",
+    "fail",
+    "ungraded",
+    "pass",
+)
+# The template is indented for its reader, and the page is not.
+_BREAK_AND_INDENT = re.compile(r"\n +")
+
+
+@dataclass(frozen=True)
+class CaseRow:
+    state: str
+    suite: SuiteResult
+    case: Case
 
 
 def render(result: Result) -> str:
-    style, script = (
-        files(__package__).joinpath(name).read_text("utf-8")
-        for name in ("page.css", "page.js")
-    )
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    body = [_from_markdown(markdown.overview(result))]
-    for suite in by_urgency(result.suites):
-        section = f"<section><div>{_from_markdown(markdown.scores(suite))}</div>{_chart(suite)}</section>"
-        if markdown.is_collapsed(suite, result):
-            section = (
-                f"<details><summary>{_text(suite.name)}</summary>{section}</details>"
-            )
-        body.append(section)
-    body += [
-        _case_table(result) if result.suites else "",
-        _from_markdown([markdown.method(result)]),
-    ]
-    return f"""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'">
-<title>Evals: {_text(headline(result))}</title>
-<style>{style}</style>
-<main>{"".join(body)}</main>
-<script>{script}</script>
-</html>
-"""
-
-
-def _from_markdown(parts: Iterable[Part]) -> str:
-    rendered: str = MarkdownIt().enable("table").render(fit(list(parts), sys.maxsize))
-    return rendered
-
-
-def _text(raw: str | None) -> str:
-    return escape(printable(raw or ""))
-
-
-def _chart(suite: SuiteResult) -> str:
-    metric = main_metric(suite)
-    base = None if base_did_not_run(suite) else suite.base
-    named = (
-        ("base", "Base", base),
-        ("head", "PR" if suite.base else "Score", suite.head),
-    )
-    series = [
-        each
-        for each in (*named, ("keywords", "Keywords", suite.keyword_baseline))
-        if each[2]
-    ]
-    rows = []
-    for category in suite.head.categories:
-        groups = [
-            (style, scores.categories.get(category, {}))
-            for style, _, scores in series
-            if scores
-        ]
-        bars = "".join(
-            f'<div><i class="{style}" style="width:{group.get(metric, 0) * 84:.1f}%"></i>'
-            f"{value(metric, group)}</div>"
-            for style, group in groups
-        )
-        rows.append(f"<dt>{_text(category)}</dt><dd>{bars}</dd>")
-    legend = "".join(
-        f'<span><i class="{style}"></i>{name}</span>' for style, name, _ in series
-    )
-    caption = f"{_text(LABELS.get(metric, metric))} by category {legend if len(series) > 1 else ''}"
-    return (
-        f"<figure><figcaption>{caption}</figcaption><dl>{''.join(rows)}</dl></figure>"
-        if rows
-        else ""
+    script = _packaged_file("page.js")
+    # The page's policy lets only the script with this hash run.
+    script_hash = hashlib.sha256(script.encode()).digest()
+    rows = _case_rows(result)
+    return _template().render(
+        result=result,
+        headline=headline(result),
+        style=Markup(_packaged_file("page.css")),
+        script=Markup(script),
+        script_digest=base64.b64encode(script_hash).decode(),
+        overview_html=_from_markdown(overview(result)),
+        method_html=_from_markdown([markdown.method_part(result)]),
+        suites=suites_by_urgency(result.suites),
+        rows=rows,
+        menus={
+            "state": [row.state for row in rows],
+            "suite": [suite.name for suite in result.suites],
+            "category": [row.case.category for row in rows],
+        },
     )
 
 
-def _case_table(result: Result) -> str:
-    cases = [(suite, case) for suite in result.suites for case in suite.cases]
-    order = (
-        "regressed",
-        "unknown",
-        "error",
-        "flaky",
-        "fixed",
-        "fail",
-        "ungraded",
-        "pass",
+def _template() -> Template:
+    environment = Environment(
+        autoescape=True,
+        finalize=_as_html,
+        undefined=StrictUndefined,
+        keep_trailing_newline=True,
     )
-    cases.sort(key=lambda each: order.index(_state(each[1])))
-    choices = {
-        "state": [_state(case) for _, case in cases],
-        "suite": [suite.name for suite in result.suites],
-        "category": [case.category for _, case in cases],
+    functions = {
+        "answer_of": answer,
+        "chart_of": chart_of,
+        "details_of": _details,
+        "is_folded": markdown.is_folded,
+        "scores_html": _scores_html,
+        "why_html": _why_html,
     }
-    menus = "".join(
-        f'<select name="{name}" aria-label="{name}"><option value="">Any {name}</option>'
-        + "".join(
-            f'<option value="{_text(each)}">{_text(each)}</option>'
-            for each in dict.fromkeys(values)
-        )
-        + "</select>"
-        for name, values in choices.items()
-    )
-    titles = [
-        "State",
-        "Case",
-        "Expected",
-        *(["Base", "PR"] if result.base else ["Got"]),
-        "Why",
-    ]
-    return (
-        '<h3>Every case</h3><form id="filters"><input type="search" name="text" placeholder="Filter" '
-        f'aria-label="Filter">{menus}<output></output></form><table id="cases"><thead><tr>'
-        + "".join(f"<th>{title}</th>" for title in titles)
-        + f"</tr></thead><tbody>{''.join(_row(suite, case) for suite, case in cases)}</tbody></table>"
-    )
+    source = _BREAK_AND_INDENT.sub("", _packaged_file("page.html.jinja"))
+    return environment.from_string(source, globals=functions)
+
+
+def _packaged_file(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
+
+
+def _as_html(value: object) -> Markup:
+    """Every value in the template passes through here.
+
+    Jinja's escaping alone would let control characters through, and the page may be
+    printed to a terminal or a log.
+    """
+    if isinstance(value, Markup):
+        return value
+    return Markup(escape(printable(str(value))))
+
+
+def _from_markdown(parts: Iterable[Part]) -> Markup:
+    """The parts have escaped the user's text already."""
+    uncut = fit(list(parts), sys.maxsize)
+    return Markup(MarkdownIt().enable("table").render(uncut))
+
+
+def _scores_html(suite: SuiteResult) -> Markup:
+    return _from_markdown(suite_scores(suite))
+
+
+def _why_html(case: Case, suite: SuiteResult) -> Markup:
+    escaped = _as_html(why(case, suite))
+    return Markup(CODE_SPAN.sub(r"<code>\1</code>", str(escaped)))
+
+
+def _case_rows(result: Result) -> list[CaseRow]:
+    rows = []
+    for suite in result.suites:
+        rows += [CaseRow(_state(case), suite, case) for case in suite.cases]
+    return sorted(rows, key=lambda row: _STATES_BY_URGENCY.index(row.state))
 
 
 def _state(case: Case) -> str:
-    return (
-        case.change if case.change and case.change != "unchanged" else case.head.status
-    )
+    if case.change and case.change != "unchanged":
+        return case.change
+    return case.head.status
 
 
-def _row(suite: SuiteResult, case: Case) -> str:
-    state = _state(case)
-    about = " · ".join([suite.name, case.category, case.priority, *(case.tags or ())])
-    given = f"<div><code>{_text(case.input)}</code></div>" if case.input else ""
-    cells = [
-        f'<b class="state {state}">{state}</b>',
-        f"<code>{_text(case.id)}</code> {_text(case.title)}{given}<small>{_text(about)}</small>",
-        " ".join(f"<code>{_text(each)}</code>" for each in case.expected or ()),
-        *(_outcome(side) for side in (case.base, case.head) if side),
-        re.sub("`([^`]+)`", r"<code>\1</code>", _text(wording.why(case, suite))),
-    ]
-    data = f'data-state="{state}" data-suite="{_text(suite.name)}" data-category="{_text(case.category)}"'
-    return f"<tr {data}>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>\n"
-
-
-def _outcome(outcome: Outcome) -> str:
-    answer, more = wording.answer(outcome), "\n".join(_more(outcome))
-    shown = f"<code>{_text(answer)}</code>" if answer else ""
-    return shown + (
-        f"<details><summary>more</summary><pre>{_text(more)}</pre></details>"
-        if more
-        else ""
-    )
-
-
-def _more(outcome: Outcome) -> Iterator[str]:
-    yield from (f"{rank}. {path}" for rank, path in enumerate(outcome.ranking or (), 1))
-    yield from (
-        f"{each.criterion} {each.score:.2f}: {each.reason}"
-        for each in outcome.grades or ()
-    )
-    yield from filter(None, [outcome.detail])
+def _details(outcome: Outcome) -> str:
+    lines = []
+    for rank, path in enumerate(outcome.ranking or (), start=1):
+        lines.append(f"{rank}. {path}")
+    for grade in outcome.grades or ():
+        lines.append(f"{grade.criterion} {grade.score:.2f}: {grade.reason}")
+    if outcome.detail:
+        lines.append(outcome.detail)
+    return "\n".join(lines)

@@ -1,109 +1,114 @@
-"""JUnit XML, for other CI systems. It shows a failure or an error exactly when the verdict is not `pass`."""
+"""JUnit XML, for other CI systems.
+
+It shows a failure or an error exactly when the verdict is not `pass`.
+"""
 
 from collections.abc import Mapping
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, indent, tostring
 
-from evalharness.report import wording
+from evalharness.report import method, wording
+from evalharness.report.case_wording import why
 from evalharness.report.plain import printable
 from evalharness.results import Case, Result, SuiteResult
 
+_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
+# The attributes of a suite, and the tag that each of them counts.
+_COUNTED_TAGS = {
+    "tests": "testcase",
+    "failures": "failure",
+    "errors": "error",
+    "skipped": "skipped",
+}
+
 
 def render(result: Result) -> str:
-    root = Element("testsuites", name=f"evalharness {printable(result.command)}")
-    checks = _add(root, "testsuite", name="evalharness")
-    _add_properties(checks, dict(wording.method(result)))
-    errors = [finding for finding in result.findings if finding.severity == "error"]
-    for finding in errors:
-        test = _add(
-            checks,
-            "testcase",
-            classname=finding.place or "evalharness",
-            name=finding.rule,
-        )
-        _add(
-            test,
-            "error" if result.verdict == "incomplete" else "failure",
-            str(finding),
-            message=finding.message,
-        )
-    if not errors:
-        _add(checks, "testcase", classname="evalharness", name="no errors")
-    if warnings := [
-        str(finding) for finding in result.findings if finding.severity != "error"
-    ]:
-        _add(checks, "system-out", "\n".join(warnings))
-    for suite in result.suites:
-        _add_suite(root, suite)
+    root = _element("testsuites", name=f"evalharness {result.command}")
+    root.append(_findings_suite(result))
+    root.extend([_suite(suite) for suite in result.suites])
     for element in (root, *root):
-        for attribute, tag in (
-            ("tests", "testcase"),
-            ("failures", "failure"),
-            ("errors", "error"),
-            ("skipped",) * 2,
-        ):
-            element.set(attribute, str(sum(1 for _ in element.iter(tag))))
+        for attribute, tag in _COUNTED_TAGS.items():
+            total = len(list(element.iter(tag)))
+            element.set(attribute, str(total))
     indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+    return f"{_DECLARATION}\n{tostring(root, encoding='unicode')}\n"
 
 
-def _add(
-    parent: Element, tag: str, text: str | None = None, /, **attributes: str
-) -> Element:
-    element = SubElement(
-        parent, tag, {key: printable(value) for key, value in attributes.items()}
-    )
-    element.text = printable(text) if text else None
+def _findings_suite(result: Result) -> Element:
+    """Each error is a test of its own, and the warnings are the suite's output."""
+    element = _element("testsuite", name="evalharness")
+    element.append(_properties(dict(method.of_result(result))))
+
+    errors = [each for each in result.findings if each.severity == "error"]
+    tag = "error" if result.verdict == "incomplete" else "failure"
+    for error in errors:
+        place = error.place or "evalharness"
+        test = _element("testcase", classname=place, name=error.rule)
+        test.append(_element(tag, str(error), message=error.message))
+        element.append(test)
+    if not errors:
+        element.append(_element("testcase", classname="evalharness", name="no errors"))
+
+    warnings = [str(each) for each in result.findings if each.severity != "error"]
+    if warnings:
+        element.append(_element("system-out", "\n".join(warnings)))
     return element
 
 
-def _add_properties(parent: Element, values: Mapping[str, object]) -> None:
-    properties = _add(parent, "properties")
-    for name, value in values.items():
-        _add(properties, "property", name=name, value=str(value))
-
-
-def _add_suite(root: Element, suite: SuiteResult) -> None:
-    element = _add(root, "testsuite", name=suite.name, file=suite.file)
-    _add_properties(
-        element, {"standing": wording.standing(suite), **suite.head.metrics}
-    )
-    blocks = suite.gates and suite.verdict != "pass"
-    for case in suite.cases:
-        test = _add(
-            element,
-            "testcase",
-            classname=suite.name,
-            name=f"{case.id} {case.title}",
-            file=suite.file,
-        )
-        if case.line:
-            test.set("line", str(case.line))
-        if case.head.status != "pass":
-            tag = _blame(case) if blocks else "skipped"
-            lead = f"{case.change or case.head.status}{', which does not gate' if tag == 'skipped' else ''}"
-            _add(
-                test,
-                tag,
-                case.head.detail,
-                message=f"{lead}: {wording.why(case, suite)}",
-            )
-        if case.input:
-            _add(test, "system-out", f"Input: {case.input}")
+def _suite(suite: SuiteResult) -> Element:
+    element = _element("testsuite", name=suite.name, file=suite.file)
+    properties = {"standing": wording.standing(suite), **suite.head.metrics}
+    element.append(_properties(properties))
+    element.extend([_case_test(case, suite) for case in suite.cases])
     if suite.gates:
-        gate = _add(element, "testcase", classname=suite.name, name="gate")
-        if blocks:
-            _add(
-                gate,
-                "failure" if suite.verdict == "fail" else "error",
-                message="; ".join(suite.reasons),
-            )
+        element.append(_gate_test(suite))
+    return element
 
 
-def _blame(case: Case) -> str:
-    if case.change in ("unchanged", "flaky"):
+def _case_test(case: Case, suite: SuiteResult) -> Element:
+    name = f"{case.id} {case.title}"
+    test = _element("testcase", classname=suite.name, name=name, file=suite.file)
+    if case.line:
+        test.set("line", str(case.line))
+    if case.head.status != "pass":
+        tag = _tag_for_not_passing(case, suite)
+        state: str = case.change or case.head.status
+        if tag == "skipped":
+            state += ", which does not gate"
+        message = f"{state}: {why(case, suite)}"
+        test.append(_element(tag, case.head.detail, message=message))
+    if case.input:
+        test.append(_element("system-out", f"Input: {case.input}"))
+    return test
+
+
+def _tag_for_not_passing(case: Case, suite: SuiteResult) -> str:
+    stops_the_change = suite.gates and suite.verdict != "pass"
+    if not stops_the_change or case.change in ("unchanged", "flaky"):
         return "skipped"
-    return (
-        "failure"
-        if case.head.status == "fail" and case.change != "unknown"
-        else "error"
-    )
+    if case.head.status == "fail" and case.change != "unknown":
+        return "failure"
+    return "error"
+
+
+def _gate_test(suite: SuiteResult) -> Element:
+    """A gate can fail with no case to blame, as on a metric's floor."""
+    test = _element("testcase", classname=suite.name, name="gate")
+    if suite.verdict != "pass":
+        tag = "failure" if suite.verdict == "fail" else "error"
+        test.append(_element(tag, message="; ".join(suite.reasons)))
+    return test
+
+
+def _properties(values: Mapping[str, object]) -> Element:
+    element = _element("properties")
+    for name, value in values.items():
+        element.append(_element("property", name=name, value=str(value)))
+    return element
+
+
+def _element(tag: str, text: str | None = None, /, **attributes: str) -> Element:
+    """XML has no escape for most control characters, so they are spelt out."""
+    element = Element(tag, {key: printable(value) for key, value in attributes.items()})
+    if text:
+        element.text = printable(text)
+    return element

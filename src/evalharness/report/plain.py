@@ -1,20 +1,28 @@
-"""Findings as plain text. The hooks print with this, so it uses the standard library alone."""
+"""Findings as plain text. The hooks print with this, so it must stay quick to load."""
 
 import re
 from dataclasses import replace
+from itertools import zip_longest
 
-from evalharness.findings import Finding, count
+from evalharness.findings import Finding, Severity, count
 from evalharness.results import Result
 
-_ORDER = {"error": 0, "warning": 1, "note": 2}
+_SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 _CONTROLS = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+    "["
+    "\x00-\x08\x0b-\x1f\x7f-\x9f"  # control characters, but for tab and line feed
+    "\u2028\u2029"  # line and paragraph separators
+    "\u202a-\u202e\u2066-\u2069"  # changes of the writing direction
+    "\ud800-\udfff\ufffe\uffff"  # not allowed in XML
+    "]"
 )
-_LOG_COMMANDS = re.compile(r"(?m)^([^\S\n]*:)(?=:)|(##)(?=\[|vso\[)")
+# The start of `::error` on a line of its own, and of `##[group]` or `##vso[` anywhere.
+_LOG_COMMANDS = re.compile(r"(?m)^[^\S\n]*:(?=:)|##(?=\[|vso\[)")
 
 
 def without_controls(text: str) -> str:
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+    """Spells each control character out, as in `\\x1b`."""
+    return _CONTROLS.sub(lambda match: ascii(match[0]).strip("'"), text)
 
 
 def printable(text: str) -> str:
@@ -23,26 +31,35 @@ def printable(text: str) -> str:
 
 
 def by_severity(findings: list[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: _ORDER[finding.severity])
-
-
-def tally(findings: list[Finding]) -> str:
-    severities = [finding.severity for finding in findings]
-    return ", ".join(
-        count(severities.count(name), name) for name in _ORDER if name in severities
-    )
+    return sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
 
 
 def listing(findings: list[Finding]) -> str:
     """A run of findings with one hint shows it once, at its end."""
-    following = [*findings[1:], None]
-    return "".join(
-        f"{replace(finding, hint=None) if after and after.hint == finding.hint else finding}\n"
-        for finding, after in zip(findings, following, strict=False)
-    )
+    lines = []
+    for finding, following in zip_longest(findings, findings[1:]):
+        if following and following.hint == finding.hint:
+            finding = replace(finding, hint=None)
+        lines.append(f"{finding}\n")
+    return "".join(lines)
 
 
 def render(result: Result) -> str:
-    found = f"Found {tally(result.findings)}." if result.findings else None
-    closing = " ".join(filter(None, (result.summary, found))) or result.verdict.upper()
-    return printable(f"{listing(by_severity(result.findings))}{closing}\n")
+    findings = listing(by_severity(result.findings))
+    return printable(f"{findings}{_last_line(result)}\n")
+
+
+def _last_line(result: Result) -> str:
+    sentences = []
+    if result.summary:
+        sentences.append(result.summary)
+    if result.findings:
+        sentences.append(f"Found {_tally(result.findings)}.")
+    return " ".join(sentences) or result.verdict.upper()
+
+
+def _tally(findings: list[Finding]) -> str:
+    """Such as `2 errors, 1 warning`."""
+    severities = [finding.severity for finding in findings]
+    present = [name for name in _SEVERITIES if name in severities]
+    return ", ".join(count(severities.count(name), name) for name in present)

@@ -1,6 +1,5 @@
 """Reading saved results, which may come from a fork and so are only data."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -12,11 +11,12 @@ from pydantic_core import SchemaValidator
 from evalharness.compare.shards import merge
 from evalharness.files import decode, read_bytes
 from evalharness.findings import InputError, input_error, shorten
-from evalharness.results import Repeats, Reruns, Result, SuiteResult
+from evalharness.results import Outcome, Repeats, Reruns, Result, SuiteResult
 from evalharness.suites.documents import too_many_values
 
 MAX_RESULT_VALUES = 3_000_000
 
+# What is added to each type in pydantic's schema of a Result.
 _BOUNDS: dict[str, dict[str, Any]] = {
     "int": {"ge": -(10**15), "le": 10**15},
     "float": {"ge": -1e15, "le": 1e15, "allow_inf_nan": False},
@@ -24,66 +24,114 @@ _BOUNDS: dict[str, dict[str, Any]] = {
     "list": {"fail_fast": True},
     "dict": {"fail_fast": True},
 }
-_SAVE_ONE = "Save one with `evalharness compare --output FILE`."
+_HOW_TO_SAVE = "Save one with `evalharness compare --output FILE`."
 
 
 def read_results(paths: Sequence[Path]) -> Result:
-    """The one result that these files, or the JSON files in these folders, add up to."""
-    files = [
-        file
-        for path in paths
-        for file in (sorted(path.rglob("*.json")) if path.is_dir() else [path])
-    ]
+    """The one result that these files, or the JSON in these folders, add up to."""
+    files = []
+    for path in paths:
+        if path.is_dir():
+            files += sorted(path.rglob("*.json"))
+        else:
+            files.append(path)
     if not files:
-        raise input_error(
-            "no-result",
-            "the folder holds no result",
-            path=str(paths[0]),
-            hint=_SAVE_ONE,
-        )
+        message = "the folder holds no result"
+        raise input_error("no-result", message, path=str(paths[0]), hint=_HOW_TO_SAVE)
     return merge([read_result(file) for file in files])
 
 
 def read_result(path: Path) -> Result:
     shown = str(path)
     data = read_bytes(path, shown)
-    if sum(map(data.count, b",[{")) > MAX_RESULT_VALUES:
-        raise too_many_values(
-            shown, MAX_RESULT_VALUES, "Split the suite, or run it with filters."
-        )
-    if not re.match(rb"\s*\{[^\0]", data):  # saved again, as by PowerShell
-        data = decode(data, shown).encode()
-    if b'"format"' not in data:  # spares parsing a large file of another kind
-        raise _not_a_result(shown, "it has no `format`")
-    try:
-        result: Result = _validator().validate_json(data, strict=True)
-    except ValidationError as error:
-        first = error.errors(include_url=False, include_input=False)[0]
-        if first["loc"] == ("format",):
-            message = "this result has a format that only a newer evalharness reads"
-            raise input_error(
-                "newer-format", message, path=shown, hint="Upgrade evalharness."
-            ) from error
-        place = ".".join(map(str, first["loc"]))
-        raise _not_a_result(shown, f"{place}{place and ': '}{first['msg']}") from error
-    if not all(0 <= round(score, 9) <= 1 for score in _case_scores(result)):
-        raise _not_a_result(shown, "a score is not between 0 and 1")
-    if any(
-        (case.base is None) != (suite.base is None)
-        for suite in result.suites
-        for case in suite.cases
-    ):
-        raise _not_a_result(
-            shown, "a suite and its cases disagree on whether there is a base"
-        )
+    # Each value follows one of these marks. Counting them takes no memory, as parsing
+    # would.
+    most_values = data.count(b",") + data.count(b"[") + data.count(b"{")
+    if most_values > MAX_RESULT_VALUES:
+        hint = "Split the suite, or run it with filters."
+        raise too_many_values(shown, MAX_RESULT_VALUES, hint)
+
+    result = _parse(decode(data, shown), shown)
+    if contradiction := _contradiction(result):
+        raise _not_a_result(shown, contradiction)
     for suite in result.suites:
         if suite.gate.by is None:
             _upgrade_from_1_0(suite, is_shard=result.method.shard is not None)
     return result
 
 
+def _parse(text: str, shown: str) -> Result:
+    if '"format"' not in text:  # spares parsing a large file of another kind
+        raise _not_a_result(shown, "it has no `format`")
+    try:
+        result: Result = _validator().validate_json(text, strict=True)
+    except ValidationError as error:
+        raise _as_input_error(error, shown) from error
+    return result
+
+
+@cache
+def _validator() -> SchemaValidator:
+    """The bounds are added here, since the hooks load results.py without pydantic."""
+    return SchemaValidator(_with_bounds(TypeAdapter(Result).core_schema))
+
+
+def _with_bounds(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return [_with_bounds(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    bounded = {key: _with_bounds(value) for key, value in schema.items()}
+    type_name = str(schema.get("type"))
+    return bounded | _BOUNDS.get(type_name, {})
+
+
+def _as_input_error(error: ValidationError, shown: str) -> InputError:
+    first = error.errors(include_url=False, include_input=False)[0]
+    if first["loc"] == ("format",):
+        return input_error(
+            "newer-format",
+            "this result has a format that only a newer evalharness reads",
+            path=shown,
+            hint="Upgrade evalharness.",
+        )
+    reason = first["msg"]
+    if place := ".".join(map(str, first["loc"])):
+        reason = f"{place}: {reason}"
+    return _not_a_result(shown, reason)
+
+
+def _not_a_result(shown: str, reason: str) -> InputError:
+    message = f"not an evalharness result: {shorten(reason, 200)}"
+    return input_error("not-a-result", message, path=shown, hint=_HOW_TO_SAVE)
+
+
+def _contradiction(result: Result) -> str | None:
+    """What the types allow, but no run could have saved."""
+    for outcome in _first_outcomes(result):
+        scores = outcome.scores or {}
+        if not all(0 <= round(score, 9) <= 1 for score in scores.values()):
+            return "a score is not between 0 and 1"
+    for suite in result.suites:
+        has_base = suite.base is not None
+        if any((case.base is not None) != has_base for case in suite.cases):
+            return "a suite and its cases disagree on whether there is a base"
+    return None
+
+
+def _first_outcomes(result: Result) -> Iterator[Outcome]:
+    """All but those of reruns and repeats."""
+    for suite in result.suites:
+        for case in suite.cases:
+            if case.base:
+                yield case.base
+            yield case.head
+        if suite.keyword:
+            yield from suite.keyword.values()
+
+
 def _upgrade_from_1_0(suite: SuiteResult, *, is_shard: bool) -> None:
-    suite.gate.by = "metric" if suite.kind == "retrieval" else "case"
+    suite.gate.by = suite.traits.gate_by
     if not is_shard:
         return
     # A shard is gated again. It made no repeats, so its reruns stand in for them.
@@ -91,42 +139,14 @@ def _upgrade_from_1_0(suite: SuiteResult, *, is_shard: bool) -> None:
         if reruns := case.reruns:
             case.repeats = Reruns(reruns.base, reruns.head)
             suite.repeats = Repeats(len(reruns.base))
-            not_run = (run for run in reruns.base if run.status == "error")
-            ungraded = (
-                run for run in (*reruns.base, *reruns.head) if run.status == "ungraded"
-            )
-            reruns.stopped_by = next(not_run, None) or next(ungraded, None)
+            reruns.stopped_by = _first_inconclusive(reruns)
 
 
-@cache
-def _validator() -> SchemaValidator:
-    """The bounds are added here because results.py, which the hooks load, cannot import pydantic."""
-
-    def bounded(schema: Any) -> Any:
-        if isinstance(schema, list):
-            return list(map(bounded, schema))
-        if not isinstance(schema, dict):
-            return schema
-        return {key: bounded(value) for key, value in schema.items()} | _BOUNDS.get(
-            str(schema.get("type")), {}
-        )
-
-    return SchemaValidator(bounded(TypeAdapter(Result).core_schema))
-
-
-def _case_scores(result: Result) -> Iterator[float]:
-    for suite in result.suites:
-        sides = (
-            side for case in suite.cases for side in (case.base, case.head) if side
-        )
-        for outcome in (*sides, *(suite.keyword or {}).values()):
-            yield from (outcome.scores or {}).values()
-
-
-def _not_a_result(shown: str, why: str) -> InputError:
-    return input_error(
-        "not-a-result",
-        f"not an evalharness result: {shorten(why, 200)}",
-        path=shown,
-        hint=_SAVE_ONE,
-    )
+def _first_inconclusive(reruns: Reruns) -> Outcome | None:
+    for run in reruns.base:
+        if run.status == "error":
+            return run
+    for run in (*reruns.base, *reruns.head):
+        if run.status == "ungraded":
+            return run
+    return None

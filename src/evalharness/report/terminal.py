@@ -1,26 +1,30 @@
-"""The report for a terminal or a log. Laid out by hand: importing rich would add a tenth to a small run."""
+"""The report for a terminal or a log.
+
+It is laid out by hand, since importing rich would add a tenth to a small run.
+"""
 
 import os
 import sys
 import textwrap
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from evalharness.findings import shorten
-from evalharness.report import wording
+from evalharness.report import method, score_tables, sections, wording
+from evalharness.report.case_wording import answer, why
 from evalharness.report.caveats import caveats
-from evalharness.report.figures import (
-    Figures,
-    group_table,
-    groupings,
-    has_suite_table,
-    metric_table,
-    suite_table,
-)
 from evalharness.report.headline import headline, mood
 from evalharness.report.plain import by_severity, listing, printable
+from evalharness.report.tables import Table, text_lines
 from evalharness.results import Case, Result, SuiteResult
 
-BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "1;31", "1;32", "1;33"
+# ANSI styles.
+BOLD = "1"
+DIM = "2"
+RED = "1;31"
+GREEN = "1;32"
+YELLOW = "1;33"
+
 _MOOD_STYLES = {
     "pass": GREEN,
     "fail": RED,
@@ -35,119 +39,120 @@ _SECTION_STYLES = {
     "Regressed": RED,
     "Failed": RED,
 }
+_INDENT = "      "  # of what is said about a case
+_MOST_EXPECTED = 3
 
 
 def show(result: Result) -> None:
-    """The verdict comes last, where a terminal leaves the reader, and its causes just above."""
+    """The verdict comes last, where the reader is left, with its causes just above."""
     for suite in result.suites:
         _show_suite(suite)
-    if has_suite_table(result):
-        _show_table(suite_table(result, "Head"))
+    if score_tables.has_suite_table(result):
+        _show_table(score_tables.suite_table(result, "Head"))
         say("")
     if result.findings:
         say(listing(by_severity(result.findings)))
-    for caveat in caveats(result):
-        if caveat.cause:
-            say(
-                "\n  ".join(
-                    filter(None, (f"{caveat.summary}: {caveat.cause}", caveat.hint))
-                )
-                + "\n"
-            )
-    say(" · ".join(_facts(wording.method(result))).replace("`", ""), DIM)
-    verdict = mood(result)
-    say(
-        f"{verdict.upper()}: {headline(result).removeprefix('incomplete · ')}",
-        _MOOD_STYLES[verdict],
-    )
+    _show_caveats(result)
+    facts = " · ".join(_labelled(method.of_result(result)))
+    say(facts.replace("`", ""), DIM)
+    _show_verdict(result)
 
 
 def say(text: str, style: str = "") -> None:
-    in_colour = (
-        style
-        and sys.stdout.isatty()
-        and not os.environ.get("NO_COLOR")
-        and os.environ.get("TERM") != "dumb"
-    )
-    print(f"\x1b[{style}m{printable(text)}\x1b[0m" if in_colour else printable(text))
+    text = printable(text)
+    if style and _wants_colour():
+        text = f"\x1b[{style}m{text}\x1b[0m"
+    print(text)
+
+
+def _wants_colour() -> bool:
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    return sys.stdout.isatty()
+
+
+def _show_caveats(result: Result) -> None:
+    for caveat in caveats(result):
+        if not caveat.cause:
+            continue
+        text = f"{caveat.summary}: {caveat.cause}\n"
+        if caveat.hint:
+            text += f"  {caveat.hint}\n"
+        say(text)
+
+
+def _show_verdict(result: Result) -> None:
+    label = mood(result)
+    summary = headline(result).removeprefix("incomplete · ")  # the label says so
+    say(f"{label.upper()}: {summary}", _MOOD_STYLES[label])
 
 
 def _show_suite(suite: SuiteResult) -> None:
     say(f"{suite.name} · {wording.size(suite)} · {wording.standing(suite)}", BOLD)
-    groups = (group_table(suite, name, "Head") for name in groupings(suite))
-    for figures in (metric_table(suite, "Head"), *groups) if suite.cases else ():
-        _show_table(figures)
-    for title, cases in wording.sections(suite).items():
+    if suite.cases:
+        _show_table(score_tables.metric_table(suite, "Head"))
+        for grouping in score_tables.useful_groupings(suite):
+            _show_table(score_tables.group_table(suite, grouping, "Head"))
+    for title, cases in sections.cases_by_title(suite).items():
         say(f"\n{title} ({len(cases):,})", _SECTION_STYLES.get(title, YELLOW))
-        say(_cases(cases, suite, in_full=title in wording.URGENT))
-    closing = [*wording.remarks(suite), *_facts(wording.suite_method(suite))]
-    say("".join(f"\n{line}" for line in closing) + ("\n" if closing else ""))
+        is_urgent = title in sections.URGENT_TITLES
+        say("\n".join(_case_lines(cases, suite, in_full=is_urgent)))
+    say("")
+    notes = [*wording.remarks(suite), *_labelled(method.of_suite(suite))]
+    if notes:
+        say("\n".join(notes) + "\n")
 
 
-def _show_table(figures: Figures) -> None:
-    header, *rows = _aligned(figures)
+def _show_table(table: Table) -> None:
+    header, *lines = text_lines(table)
     say(f"\n{header}", BOLD)
-    say("\n".join([f"  {'-' * (len(header) - 2)}", *rows]))
+    say("\n".join(lines))
 
 
-def _facts(pairs: Iterable[tuple[str, str]]) -> list[str]:
-    return [f"{label}: {value}" for label, value in pairs]
+def _labelled(facts: Iterable[tuple[str, str]]) -> list[str]:
+    return [f"{label}: {value}" for label, value in facts]
 
 
-def _aligned(figures: Figures) -> list[str]:
-    table = [
-        [printable(" ".join(name.split())), *numbers]
-        for name, *numbers in (figures.header, *figures.rows)
-    ]
-    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-    return [
-        "   ".join(
-            [f"  {name.ljust(first)}", *map(str.rjust, numbers, widths)]
-        ).rstrip()
-        for name, *numbers in table
-    ]
-
-
-def _cases(cases: list[Case], suite: SuiteResult, *, in_full: bool) -> str:
-    lines = []
-    detailed = (
-        {case.id for case in wording.with_new_details(cases, suite)}
-        if in_full
-        else set()
-    )
-    for case, *alike in _by_cause(cases, suite):
-        lines.append(f"  {case.id}  {case.title}")
+def _case_lines(
+    cases: list[Case], suite: SuiteResult, *, in_full: bool
+) -> Iterator[str]:
+    detailed_ids = set()
+    if in_full:
+        detailed_ids = {case.id for case in sections.with_new_details(cases, suite)}
+    for case, *alike in _grouped_by_cause(cases, suite):
+        yield f"  {case.id}  {case.title}"
         if case.input:
-            lines.append(f"      input: {case.input}")
-        lines.append(f"      {wording.why(case, suite)}")
-        if in_full and suite.kind == "retrieval" and case.head.ranking:
-            was = (
-                f"; the base had {wording.answer(case.base)}"
-                if wording.answer(case.base)
-                else ""
-            )
-            lines.append(
-                f"      expected {', '.join((case.expected or [])[:3])}; got {case.head.ranking[0]}{was}"
-            )
-        if case.id in detailed and case.head.detail:
-            lines.append(
-                textwrap.indent(
-                    case.head.detail.rstrip(), "      │ ", lambda _line: True
-                )
-            )
+            yield f"{_INDENT}input: {case.input}"
+        yield _INDENT + why(case, suite)
+        if in_full and case.head.ranking:
+            yield _INDENT + _expected_and_found(case)
+        if case.id in detailed_ids and case.head.detail:
+            yield _quoted(case.head.detail)
         if alike:
             ids = shorten(", ".join(each.id for each in alike), 1000)
-            lines.append(f"      The same for {len(alike):,} more: {ids}")
-    return "\n".join(lines)
+            yield f"{_INDENT}The same for {len(alike):,} more: {ids}"
 
 
-def _by_cause(cases: list[Case], suite: SuiteResult) -> Iterable[list[Case]]:
-    """Cases that got no answer for one reason go together. Every other case stands alone."""
-    groups: dict[int | str, list[Case]] = {}
+def _expected_and_found(case: Case) -> str:
+    expected = case.expected or []
+    text = f"expected {', '.join(expected[:_MOST_EXPECTED])}; got {answer(case.head)}"
+    if before := answer(case.base):
+        text += f"; the base had {before}"
+    return text
+
+
+def _quoted(detail: str) -> str:
+    # Without the predicate, blank lines would get no bar.
+    return textwrap.indent(detail.rstrip(), f"{_INDENT}│ ", lambda _line: True)
+
+
+def _grouped_by_cause(cases: list[Case], suite: SuiteResult) -> Iterable[list[Case]]:
+    """Cases that got no answer for one reason go together. Any other stands alone."""
+    groups: dict[int | str, list[Case]] = defaultdict(list)
     for index, case in enumerate(cases):
-        unanswered = suite.kind == "retrieval" and case.head.ranking is None
-        shared = case.head.status == "error" or unanswered
-        groups.setdefault(wording.why(case, suite) if shared else index, []).append(
-            case
-        )
+        target_failed = suite.traits.shares_one_target and case.head.ranking is None
+        if case.head.status == "error" or target_failed:
+            groups[why(case, suite)].append(case)
+        else:
+            groups[index].append(case)
     return groups.values()

@@ -1,0 +1,55 @@
+"""How a result was made, as pairs of a label and a value. Backticks mark code."""
+
+from collections.abc import Iterator
+
+from evalharness.findings import count
+from evalharness.results import JudgeUsage, Latency, Result, SuiteResult
+
+_TREE_STATES = {
+    True: ", with uncommitted changes (dirty)",
+    False: ", clean",
+    None: "",
+}
+
+
+def of_result(result: Result) -> Iterator[tuple[str, str]]:
+    for label, side in (("Base", result.base), ("Head", result.head)):
+        if side and side.commit:
+            yield label, f"`{side.commit[:12]}`{_TREE_STATES[side.dirty]}"
+    method = result.method
+    if method.project:
+        yield "Project", f"`{method.project}`"
+    if method.filters:
+        yield "Filters", _filters(method.filters)
+    if method.repeat:
+        ran = f"each case ran {method.repeat} times"
+        yield "Repeats", f"{ran}, and passes only if every run did"
+    if method.shard:
+        shard = f"{method.shard.index}/{method.shard.count}"
+        yield "Shard", f"{shard}; drops and floors are judged once all are merged"
+    if method.judge:
+        yield "Judge", _judge_usage(method.judge)
+    yield "Version", f"evalharness {method.version}"
+
+
+def of_suite(suite: SuiteResult) -> Iterator[tuple[str, str]]:
+    yield from suite.method.items()
+    if suite.base and suite.base.latency:
+        yield "Latency (base)", _latency(suite.base.latency)
+    if suite.head.latency:
+        yield "Latency", _latency(suite.head.latency)
+
+
+def _filters(filters: dict[str, list[str]]) -> str:
+    listed = [f"{name} {', '.join(values)}" for name, values in filters.items()]
+    return "; ".join(listed)
+
+
+def _judge_usage(usage: JudgeUsage) -> str:
+    calls = count(usage.calls, "call")
+    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    return f"`{usage.model}`, {calls}, {usage.cached:,} cached, {tokens}"
+
+
+def _latency(latency: Latency) -> str:
+    return f"p50 {latency.p50:,.1f} ms, p95 {latency.p95:,.1f} ms"

@@ -1,0 +1,75 @@
+"""Which cases a report lists, under which titles, and what comes first."""
+
+from evalharness.compare.changes import lost_ground
+from evalharness.results import PRIORITIES, Case, SuiteResult
+
+URGENT_TITLES = ("Regressed", "Scored lower", "Unknown", "Failed", "Could not run")
+_TITLES = (*URGENT_TITLES, "Flaky", "Ungraded", "Fixed", "Still failing")
+
+# By the head's status. A case that passes is not listed.
+_TITLES_WITHOUT_BASE = {
+    "fail": "Failed",
+    "error": "Could not run",
+    "ungraded": "Ungraded",
+}
+_TITLES_WHEN_UNCHANGED = {"fail": "Still failing", "ungraded": "Ungraded"}
+
+_PRIORITY_RANKS = {priority: rank for rank, priority in enumerate(PRIORITIES)}
+_MOST_DETAILS = 20
+
+
+def suites_by_urgency(suites: list[SuiteResult]) -> list[SuiteResult]:
+    """Those that gate come first. Then failures lead, and passes come last."""
+
+    def rank(suite: SuiteResult) -> tuple[bool, bool, bool]:
+        return not suite.gates, suite.verdict == "pass", suite.verdict != "fail"
+
+    return sorted(suites, key=rank)
+
+
+def is_accepted(case: Case, suite: SuiteResult) -> bool:
+    for acceptance in suite.accepted:
+        covers_whole_suite = not acceptance.cases
+        if covers_whole_suite or case.id in acceptance.cases:
+            return True
+    return False
+
+
+def cases_by_title(suite: SuiteResult) -> dict[str, list[Case]]:
+    """The cases worth listing under each title, the most urgent first."""
+
+    def rank(case: Case) -> tuple[bool, int]:
+        return is_accepted(case, suite), _PRIORITY_RANKS.get(case.priority, 0)
+
+    found: dict[str, list[Case]] = {title: [] for title in _TITLES}
+    for case in suite.cases:
+        if title := _title(case, suite):
+            found[title].append(case)
+    return {title: sorted(cases, key=rank) for title, cases in found.items() if cases}
+
+
+def _title(case: Case, suite: SuiteResult) -> str | None:
+    if case.base is None:
+        return _TITLES_WITHOUT_BASE.get(case.head.status)
+    if case.change and case.change != "unchanged":
+        return case.change.title()
+    if lost_ground(case, suite.gate):
+        return "Scored lower"
+    return _TITLES_WHEN_UNCHANGED.get(case.head.status)
+
+
+def with_new_details(cases: list[Case], suite: SuiteResult) -> list[Case]:
+    """The cases whose detail repeats no earlier one's.
+
+    One failed import, `setup` or searcher gives every case the same traceback.
+    """
+    first_cases: dict[str | None, Case] = {}
+    for case in cases:
+        if not case.head.detail:
+            continue
+        if suite.traits.shares_one_target:
+            # The target's output may differ from case to case, for one reason.
+            first_cases.setdefault(case.head.reason, case)
+        else:
+            first_cases.setdefault(case.head.detail, case)
+    return list(first_cases.values())[:_MOST_DETAILS]

@@ -1,0 +1,64 @@
+"""Draws a table as text or as Markdown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalharness.report import escaping
+from evalharness.report.plain import printable
+
+_INDENT = "  "
+_COLUMN_GAP = "   "
+
+
+@dataclass(frozen=True)
+class Table:
+    """The header and the first column may hold a user's text.
+
+    The other cells are our own numbers and words. They are aligned to the right, and
+    are not escaped.
+    """
+
+    header: list[str]
+    rows: list[list[str]]
+
+
+def text_lines(table: Table) -> list[str]:
+    """The header, a rule, and then one line for each row."""
+    rows = []
+    for name, *numbers in (table.header, *table.rows):
+        on_one_line = " ".join(name.split())
+        rows.append([printable(on_one_line), *numbers])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    header, *lines = [_aligned(row, widths) for row in rows]
+    rule = _INDENT.ljust(len(header), "-")
+    return [header, rule, *lines]
+
+
+def _aligned(row: list[str], widths: list[int]) -> str:
+    name = row[0].ljust(widths[0])
+    numbers = map(str.rjust, row[1:], widths[1:])
+    line = _INDENT + _COLUMN_GAP.join([name, *numbers])
+    return line.rstrip()
+
+
+def markdown_header(titles: Sequence[str], *, align_right: bool = True) -> str:
+    """The titles and the rule, for a table whose rows may be cut to fit."""
+    escaped = [escaping.text(title, 40) for title in titles]
+    alignment = "--:|" if align_right else "---|"
+    rule = "|---|" + alignment * (len(titles) - 1)
+    return f"{join_markdown_cells(escaped)}\n{rule}"
+
+
+def markdown_row(row: Sequence[str]) -> str:
+    name, *numbers = row
+    return join_markdown_cells([escaping.text(name, 80), *numbers])
+
+
+def join_markdown_cells(cells: Sequence[str]) -> str:
+    """A row of cells that are escaped already."""
+    return f"| {' | '.join(cells)} |"
+
+
+def as_markdown(table: Table, most_rows: int) -> str:
+    rows = [markdown_row(row) for row in table.rows[:most_rows]]
+    return "\n".join([markdown_header(table.header), *rows])
