@@ -17,7 +17,7 @@ from evalharness.findings import Finding, InputError, input_error
 from evalharness.git import Repo
 from evalharness.github.fetching import fetch_sides
 from evalharness.github.git_settings import ignore_untracked
-from evalharness.github.job import Job, action_input, check_inputs
+from evalharness.github.job import ActionJob, action_input, check_inputs
 from evalharness.github.remote import Remote
 from evalharness.github.workflow import set_outputs
 from evalharness.integrity.verify import verify
@@ -37,7 +37,7 @@ _NO_RESULT = Finding(
 
 def prepare() -> None:
     """Check the inputs, and fetch the base."""
-    job = Job.from_environment()
+    job = ActionJob.from_environment()
     with _failures_as_result(job):
         check_inputs(job)
         sides = None
@@ -50,7 +50,7 @@ def prepare() -> None:
 
 def evaluate() -> None:
     """Make the result. This is the only step in which the change's code runs."""
-    job = Job.from_environment()
+    job = ActionJob.from_environment()
     if not job.sides_file.exists():  # `prepare` failed, and its result says why
         return
     with _failures_as_result(job):
@@ -63,7 +63,7 @@ def report() -> None:
     """Publish whatever became of the other steps, and set the outputs."""
     from evalharness.github.publishing import publish  # PyGithub is slow to load
 
-    job = Job.from_environment()
+    job = ActionJob.from_environment()
     result = _result_of_earlier_steps(job)
     save(job.report_file, markdown.render(result))
 
@@ -89,7 +89,7 @@ STEPS: dict[str, Callable[[], None]] = {
 }
 
 
-def _make_result(job: Job) -> Result:
+def _make_result(job: ActionJob) -> Result:
     if job.mode == "publish":
         return read_results(_results_to_publish())
 
@@ -129,7 +129,7 @@ def _results_to_publish() -> list[Path]:
     return [Path(name) for name in names]
 
 
-def _result_of_earlier_steps(job: Job) -> Result:
+def _result_of_earlier_steps(job: ActionJob) -> Result:
     if not job.result_file.exists():
         return _save_incomplete(job, [_NO_RESULT])
     try:
@@ -152,7 +152,7 @@ def _outputs(result: Result, result_file: Path, report_file: Path) -> dict[str, 
     }
 
 
-def _comment_key(job: Job) -> str:
+def _comment_key(job: ActionJob) -> str:
     if chosen := action_input("COMMENT_KEY"):
         return chosen
     key = action_input("WORKING_DIRECTORY") or "."
@@ -162,7 +162,7 @@ def _comment_key(job: Job) -> str:
 
 
 @contextlib.contextmanager
-def _failures_as_result(job: Job) -> Iterator[None]:
+def _failures_as_result(job: ActionJob) -> Iterator[None]:
     """The reviewer must get a comment, whatever goes wrong."""
     try:
         yield
@@ -174,7 +174,7 @@ def _failures_as_result(job: Job) -> Iterator[None]:
         _save_incomplete(job, [crash])
 
 
-def _save_incomplete(job: Job, findings: list[Finding]) -> Result:
+def _save_incomplete(job: ActionJob, findings: list[Finding]) -> Result:
     result = Result(
         command=job.mode,
         verdict="incomplete",

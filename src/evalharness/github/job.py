@@ -19,7 +19,7 @@ def action_input(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Job:
+class ActionJob:
     """What all steps know."""
 
     event: Event
@@ -29,7 +29,7 @@ class Job:
     folder: Path  # for this use of the Action alone, and outside the workspace
 
     @classmethod
-    def from_environment(cls) -> "Job":
+    def from_environment(cls) -> "ActionJob":
         return cls(
             event=Event.from_environment(),
             mode=action_input("MODE") or "compare",
@@ -61,7 +61,7 @@ def _shard() -> Shard | None:
         return None
 
 
-def check_inputs(job: Job) -> None:
+def check_inputs(job: ActionJob) -> None:
     _check_mode(job.mode, job.event.name)
     shard = action_input("SHARD")
     if shard and (job.shard is None or job.mode != "compare"):
