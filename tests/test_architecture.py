@@ -1,8 +1,13 @@
-"""Imports point down the list in CONTRIBUTING.md."""
+"""The rules of CONTRIBUTING.md on what may know what."""
 
 import ast
 import re
+from collections import Counter
 
+import pytest
+
+from evalharness.metrics import METRICS
+from evalharness.results import TRAITS
 from tests.support import PROJECT
 
 LAYERS = re.findall(r"(?m)^\| `(\w+)/` \|", (PROJECT / "CONTRIBUTING.md").read_text())
@@ -35,3 +40,63 @@ def test_imports_point_down():
         and file.name != "__main__.py"
     ]
     assert upward == []
+
+
+KIND_CLASSES = {
+    "RetrievalSuite",
+    "ScenarioSuite",
+    "Query",
+    "Scenario",
+    "Queries",
+    "Scenarios",
+}
+
+
+def knowledge_of_kinds_and_metrics(source):
+    """Each place that names a kind or a metric, or tests which kind it has."""
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Constant(value=str(text)) if text in (*TRAITS, *METRICS):
+                yield node.lineno
+            case ast.Compare(left=ast.Attribute(attr="kind")):
+                yield node.lineno
+            case ast.Call(func=ast.Name(id="isinstance"), args=[_, classes]):
+                if KIND_CLASSES & set(re.findall(r"\w+", ast.unparse(classes))):
+                    yield node.lineno
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["x = 'retrieval'", "s['top1']", "a.kind == b", "isinstance(a, Query | int)"],
+)
+def test_such_knowledge_is_seen(source):
+    assert list(knowledge_of_kinds_and_metrics(source)) == [1]
+
+
+@pytest.mark.parametrize("package", ["runner", "compare", "report"])
+def test_the_pipeline_knows_no_kind_and_no_metric(package):
+    places = [
+        f"{file.name}:{line}"
+        for file in (SOURCE / package).rglob("*.py")
+        for line in knowledge_of_kinds_and_metrics(file.read_text())
+    ]
+    assert places == []
+
+
+def type_names(file):
+    """Its classes, and its aliases: names such as `Verdict` that are assigned."""
+    for node in ast.parse(file.read_text()).body:
+        match node:
+            case ast.ClassDef(name=name):
+                yield name
+            case ast.Assign(targets=[ast.Name(id=name)]) if re.match(
+                "_?[A-Z][a-z]", name
+            ):
+                yield name
+
+
+def test_no_type_name_is_defined_twice():
+    names = Counter(
+        name.lstrip("_") for file in SOURCE.rglob("*.py") for name in type_names(file)
+    )
+    assert [name for name, times in names.items() if times > 1] == []

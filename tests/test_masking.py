@@ -1,6 +1,7 @@
 import random
 import string
 
+from evalharness import masking
 from evalharness.masking import mask, mask_result, secrets_in
 from evalharness.results import Grade, Outcome
 from tests.projects import case, result_of
@@ -87,3 +88,13 @@ def test_no_report_of_a_comparison_holds_a_secret_that_the_code_let_slip(repo):
         assert not any(
             KEY[start : start + 16] in text for start in range(len(KEY) - 15)
         )
+
+
+def test_a_short_secret_from_a_header_is_masked_in_errors_but_spares_paths(monkeypatch):
+    monkeypatch.setattr(masking, "_remembered", {"api"})
+    outcome = Outcome("fail", "refused api, rapidly", ranking=["api/cart.ts"])
+    mask_result(result_of(case(None, outcome)))
+    assert (outcome.reason, outcome.ranking) == (
+        "refused ***, rapidly",
+        ["api/cart.ts"],
+    )

@@ -56,6 +56,15 @@ def mask(text: str) -> str:
 def mask_result(result: Result) -> None:
     """In place. Ids and names stay: they are committed, and shards need them."""
     secrets = _known_secrets()
+    long_secrets = {secret for secret in secrets if len(secret) >= _SHORTEST}
+    _mask_texts(result, secrets, _edit_explanations)
+    # A short value from a header, such as a tenant's name, may well name a folder too.
+    _mask_texts(result, long_secrets, _edit_answers)
+
+
+def _mask_texts(
+    result: Result, secrets: set[str], edit_texts: Callable[[Result, _Edit], None]
+) -> None:
     if not secrets:
         return
     texts: list[str] = []
@@ -65,11 +74,11 @@ def mask_result(result: Result) -> None:
         return text
 
     # One look at all of it is quick, and a leak is rare.
-    _edit_result(result, collect)
+    edit_texts(result, collect)
     everything = "\n".join(texts)
     leaked = [secret for secret in secrets if any(_places(everything, secret))]
     if leaked:
-        _edit_result(result, lambda text: _mask(text, leaked))
+        edit_texts(result, lambda text: _mask(text, leaked))
 
 
 def without_credentials(text: str) -> str:
@@ -145,38 +154,46 @@ def _shared_start(first: str, second: str) -> int:
     return min(len(first), len(second))
 
 
-def _edit_result(result: Result, edit: _Edit) -> None:
+def _edit_answers(result: Result, edit: _Edit) -> None:
+    """What the cases asked, and what the code answered."""
+    for suite in result.suites:
+        for case in suite.cases:
+            case.input = case.input and edit(case.input)
+        for outcome in _outcomes(suite):
+            if outcome.output:
+                outcome.output = edit(outcome.output)
+            if outcome.ranking:
+                outcome.ranking = [edit(path) for path in outcome.ranking]
+
+
+def _edit_explanations(result: Result, edit: _Edit) -> None:
     result.summary = result.summary and edit(result.summary)
     result.findings = [_edited_finding(finding, edit) for finding in result.findings]
     for suite in result.suites:
-        _edit_suite(suite, edit)
+        suite.reasons = [edit(reason) for reason in suite.reasons]
+        suite.method = {label: edit(value) for label, value in suite.method.items()}
+        if suite.remarks:
+            suite.remarks = [edit(remark) for remark in suite.remarks]
+        if suite.doubts:
+            suite.doubts = [_edited_finding(doubt, edit) for doubt in suite.doubts]
+        for outcome in _outcomes(suite):
+            outcome.reason = outcome.reason and edit(outcome.reason)
+            outcome.detail = outcome.detail and edit(outcome.detail)
+            outcome.hint = outcome.hint and edit(outcome.hint)
+            for grade in outcome.grades or ():
+                grade.reason = edit(grade.reason)
 
 
-def _edit_suite(suite: SuiteResult, edit: _Edit) -> None:
-    suite.reasons = [edit(reason) for reason in suite.reasons]
-    suite.remarks = suite.remarks and [edit(remark) for remark in suite.remarks]
-    suite.method = {label: edit(value) for label, value in suite.method.items()}
-    if suite.doubts:
-        suite.doubts = [_edited_finding(doubt, edit) for doubt in suite.doubts]
+def _outcomes(suite: SuiteResult) -> Iterator[Outcome]:
+    """Those that hold text. A rerun keeps only its status and its scores."""
     if suite.repeats and suite.repeats.stopped_by:
-        _edit_outcome(suite.repeats.stopped_by, edit)
+        yield suite.repeats.stopped_by
     for case in suite.cases:
-        case.input = case.input and edit(case.input)
-        _edit_outcome(case.head, edit)
+        yield case.head
         if case.base:
-            _edit_outcome(case.base, edit)
+            yield case.base
         if case.reruns and case.reruns.stopped_by:
-            _edit_outcome(case.reruns.stopped_by, edit)
-
-
-def _edit_outcome(outcome: Outcome, edit: _Edit) -> None:
-    outcome.reason = outcome.reason and edit(outcome.reason)
-    outcome.detail = outcome.detail and edit(outcome.detail)
-    outcome.output = outcome.output and edit(outcome.output)
-    outcome.hint = outcome.hint and edit(outcome.hint)
-    outcome.ranking = outcome.ranking and [edit(path) for path in outcome.ranking]
-    for grade in outcome.grades or ():
-        grade.reason = edit(grade.reason)
+            yield case.reruns.stopped_by
 
 
 def _edited_finding(finding: Finding, edit: _Edit) -> Finding:

@@ -20,22 +20,6 @@ Metrics = dict[str, int | float]
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "integrity": 3, "incomplete": 4}
 MAX_SHARDS = 1000
 PRIORITIES = ("critical", "high", "medium", "low")
-LABELS = {
-    "pass_rate": "Pass rate",
-    "top1": "Top-1 Accuracy",
-    "top3": "Top-3 Recall",
-    "contamination": "Spec Contamination",
-    "mrr": "MRR@10",
-    "ndcg10": "nDCG@10",
-    "recall10": "Recall@10",
-}
-RATES = (
-    "pass_rate",
-    "top1",
-    "top3",
-    "contamination",
-)  # the metrics on which a case scores 0 or 1
-LOWER_IS_BETTER = ("contamination",)
 
 # What an `unavailable` outcome lacked, as its `error` names it.
 RATE_LIMIT = "rate-limit"

@@ -172,9 +172,8 @@ def test_a_searcher_that_answers_no_query_is_incomplete(repo):
     answer(repo, q0=[], q1=[], q2=[], q3=[])
     run(repo, code=0)
     repo.write("answers.json", "not json")
-    assert run(repo, code=4).json["suites"][0]["reasons"] == [
-        "the searcher failed on every query"
-    ]
+    [reason] = run(repo, code=4).json["suites"][0]["reasons"]
+    assert reason.startswith("the searcher failed on every query: the searcher raised")
 
 
 def test_code_from_another_worktree_does_not_stand_in(repo, tmp_path):

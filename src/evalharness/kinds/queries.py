@@ -9,7 +9,7 @@ from evalharness.kinds.searcher_files import searcher_files
 from evalharness.metrics import METRICS
 from evalharness.scoring.ranking.scorer import RankingScorer
 from evalharness.sides.trees import Tree
-from evalharness.suites.config import HttpSearcher, SuiteConfig
+from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query
 from evalharness.targets.searchers.choose import choose_searcher
@@ -64,7 +64,7 @@ class Queries(SuiteKind[Query, FoundFiles]):
         searcher = head.searcher
         if searcher != base.searcher:
             return None
-        if isinstance(searcher, HttpSearcher) and not searcher.start:
+        if searcher != "bm25" and searcher.is_shared:
             return _same_service(name)
         if searcher == "bm25" and base.corpus_from == "base":
             return _same_builtin(name)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evalharness.sides.remedies import CODE_SUFFIXES
 from evalharness.sides.trees import Tree
-from evalharness.suites.config import PythonSearcher, SuiteConfig
+from evalharness.suites.config import SuiteConfig
 
 _INTERPRETER = re.compile(r"node|tsx|bun|python[\d.]*|ruby|(ba)?sh")
 _SHELL_WORD = re.compile(r"""[^\s;&|'"=]+""")
@@ -18,10 +18,12 @@ _MODULE_ENDINGS = (".py", "/__init__.py", "/__main__.py")
 
 def searcher_files(settings: SuiteConfig, tree: Tree) -> Iterator[str]:
     searcher = tree.localized(settings).searcher
-    if isinstance(searcher, PythonSearcher):
-        yield from _module_file(searcher.python.partition(":")[0], tree)
-    for key in ("command", "mcp", "start"):
-        if words := getattr(searcher, key, None):
+    if searcher == "bm25":
+        return
+    if searcher.python_module:
+        yield from _module_file(searcher.python_module, tree)
+    for key in searcher.command_keys:
+        if words := getattr(searcher, key):
             yield from _command_files(words, tree)
 
 

@@ -117,8 +117,8 @@ class Tree(TreePaths):
         if isinstance(searcher, str) or not self.is_checkout:
             return settings
         commands = {}
-        for key in ("command", "mcp", "start"):
-            if words := getattr(searcher, key, None):
+        for key in searcher.command_keys:
+            if words := getattr(searcher, key):
                 commands[key] = own_command(self, words)
         own_searcher = searcher.model_copy(update=commands)
         return settings.model_copy(update={"searcher": own_searcher})

@@ -22,8 +22,6 @@ from evalharness.models import (
     lowercased,
 )
 from evalharness.process import is_always_withheld
-from evalharness.targets.searchers.http import HttpSearcher as HttpSearcher
-from evalharness.targets.searchers.python import PythonSearcher as PythonSearcher
 from evalharness.targets.searchers.registry import SearcherChoice
 from evalharness.targets.searchers.settings import Seconds
 

@@ -29,7 +29,7 @@ MAX_WAIT = 60
 T = TypeVar("T")
 # A request, and the function that reads its reply. That may raise ValueError, with a
 # text that completes "the reply …".
-Job = tuple[Request, Callable[[Any], T]]
+JudgeJob = tuple[Request, Callable[[Any], T]]
 
 _KEY_HINT = (
     f"Set ANTHROPIC_API_KEY (or {JUDGE_KEY}) to a valid key; "
@@ -85,7 +85,7 @@ class Claude:
         if self._key and len(self._key) > _LONGEST_DUMMY_KEY:
             masking.remember(self._key)  # a server may echo it
 
-    def ask(self, jobs: Sequence[Job[T]]) -> list[T | NoAnswer]:
+    def ask(self, jobs: Sequence[JudgeJob[T]]) -> list[T | NoAnswer]:
         """An answer for each job. Nothing is spent unless `max_calls` covers all."""
         if not jobs:
             return []
@@ -137,13 +137,13 @@ class Claude:
         hint = f"Set `max_calls = {rounded_up}` under [judge] in evalharness.toml."
         return self.warn(JUDGE_BUDGET, reason, hint)
 
-    async def _ask_all(self, jobs: Sequence[Job[T]]) -> list[T | NoAnswer]:
+    async def _ask_all(self, jobs: Sequence[JudgeJob[T]]) -> list[T | NoAnswer]:
         client = self._new_client()
         if isinstance(client, NoAnswer):
             return [client] * len(jobs)
         slots = asyncio.Semaphore(CONCURRENCY)
 
-        async def ask_in_turn(job: Job[T]) -> T | NoAnswer:
+        async def ask_in_turn(job: JudgeJob[T]) -> T | NoAnswer:
             async with slots:
                 return await self._ask_with_retries(client, job)
 
@@ -166,7 +166,7 @@ class Claude:
             return self._stop("judge-unavailable", reason, hint)
 
     async def _ask_with_retries(
-        self, client: "AsyncAnthropic", job: Job[T]
+        self, client: "AsyncAnthropic", job: JudgeJob[T]
     ) -> T | NoAnswer:
         retries = Retries(_FailedTry, _wait_after, tries=TRIES, max_wait=MAX_WAIT)
         try:
@@ -176,7 +176,9 @@ class Claude:
         except _Outage as outage:
             return self._give_up(outage)
 
-    async def _try_once(self, client: "AsyncAnthropic", job: Job[T]) -> T | NoAnswer:
+    async def _try_once(
+        self, client: "AsyncAnthropic", job: JudgeJob[T]
+    ) -> T | NoAnswer:
         """Raises _FailedTry."""
         if refused := self._stopped or self._check_budget(1):
             return refused

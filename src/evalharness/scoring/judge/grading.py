@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.rubrics import Rubric
 from evalharness.findings import shorten
+from evalharness.masking import mask
 from evalharness.results import Grade, Outcome
 from evalharness.scoring.judge.cache import GradeCache, grade_key
-from evalharness.scoring.judge.claude import Claude, Job
+from evalharness.scoring.judge.claude import Claude, JudgeJob
 from evalharness.scoring.judge.prompt import CriterionScore, read_scores, request_for
 from evalharness.scoring.judge.request import NoAnswer
 from evalharness.scoring.judge.rubrics import ResolvedRubric, resolve_rubric, shortfall
@@ -96,7 +97,7 @@ class Judge:
     def _look_up_or_ask(self, questions: Sequence[Question]) -> list[_RawAnswer]:
         ids = []
         known: dict[_QuestionId, _RawAnswer] = {}
-        jobs: dict[_QuestionId, Job[list[CriterionScore]]] = {}
+        jobs: dict[_QuestionId, JudgeJob[list[CriterionScore]]] = {}
         for question in questions:
             request = request_for(question.rubric, question.subject)
             key = grade_key(request, self.usage.model, question.repeat)
@@ -130,8 +131,8 @@ class Judge:
         return scores
 
     def _tidy(self, reason: str) -> str:
-        redacted = self._claude.redact(reason)
-        one_line = " ".join(redacted.split())
+        masked = mask(reason)
+        one_line = " ".join(masked.split())
         return shorten(one_line, MAX_REASON_CHARACTERS)
 
     def _too_long(self) -> NoAnswer:

@@ -1,0 +1,25 @@
+"""A new metric takes one new file and one line, as CONTRIBUTING.md says."""
+
+import re
+import shutil
+
+from tests.projects import answer, compare, search_project
+from tests.support import PROJECT, Sandbox
+
+
+def test_the_example_gates_and_is_reported(repo, tmp_path, monkeypatch):
+    guide = (PROJECT / "CONTRIBUTING.md").read_text().partition("## Adding a metric")[2]
+    shutil.copytree(PROJECT / "src/evalharness", tmp_path / "copy/evalharness")
+    metrics = Sandbox(tmp_path / "copy/evalharness/metrics")
+    metrics.write("top5.py", re.search("(?s)```python\n(.*?)```", guide)[1])
+    registry = metrics.read("__init__.py")
+    metrics.write("__init__.py", registry.replace('"top3",', '"top3", "top5",'))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "copy"))
+
+    search_project(repo, 'gate = { metric = "top5" }')
+    answer(repo, q1=["a", "b", "c", "d", "file1.py"])
+    assert compare(repo, code=0).json["suites"][0]["head"]["metrics"]["top5"] == 1
+    answer(repo, q1=["a", "b", "c", "d", "e", "file1.py"])
+    report = repo.cli("compare", "--format", "markdown", code=1).stdout
+    assert "Top-5 Recall fell by 25 pts" in report.splitlines()[0]
+    assert "| Top-5 Recall | 100% (4/4) | 75% (3/4) |" in report
