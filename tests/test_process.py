@@ -58,7 +58,10 @@ def test_what_stops_a_command_is_named(tmp_path, monkeypatch):
 def test_a_daemon_that_left_the_group_is_killed_too(tmp_path):
     os.mkfifo(tmp_path / "alive")
     reader = os.open(tmp_path / "alive", os.O_RDONLY | os.O_NONBLOCK)
-    start = "import subprocess as s; s.Popen(['sleep', '600'], stdout=open('alive', 'w'), start_new_session=True)"
+    start = (
+        "import subprocess as s; s.Popen(['sleep', '600'],"
+        " stdout=open('alive', 'w'), start_new_session=True)"
+    )
     assert python(tmp_path, start).problem is None
     os.set_blocking(reader, True)
     assert os.read(reader, 1) == b""  # the end of the pipe: nothing holds it open

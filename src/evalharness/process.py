@@ -1,4 +1,4 @@
-"""Starting the user's code, keeping our secrets from it, and leaving none of it running."""
+"""Running the user's code, without our secrets and with no process left over."""
 
 import contextlib
 import os
@@ -12,13 +12,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from evalharness.files import decode_lossy
 from evalharness.git import detached_environment
 
 MAX_REPLY_BYTES = 32 * 2**20
 JUDGE_KEY = "EVALHARNESS_JUDGE_KEY"
 
+_CHECK_SECONDS = 0.05
+# Each child gets its own value of this variable, which all that it starts inherits.
 _MARK = "EVALHARNESS_PROCESS"
-_WITHHELD = {JUDGE_KEY, "GH_TOKEN", "GITHUB_TOKEN"}
+_OUR_SECRETS = {JUDGE_KEY, "GH_TOKEN", "GITHUB_TOKEN"}
 _RUNNER_FILES = {
     "GITHUB_ENV",
     "GITHUB_OUTPUT",
@@ -48,15 +51,14 @@ class Workspace:
 
 
 def judge_key() -> str | None:
-    return (
-        os.environ.get(JUDGE_KEY) or os.environ.get("ANTHROPIC_API_KEY") or ""
-    ).strip() or None
+    key = os.environ.get(JUDGE_KEY) or os.environ.get("ANTHROPIC_API_KEY", "")
+    return key.strip() or None
 
 
 def is_always_withheld(name: str) -> bool:
     """Tokens, the judge's own variable and the runner's output files."""
     return (
-        name in _WITHHELD
+        name in _OUR_SECRETS
         or name in _RUNNER_FILES
         or name.startswith(_WITHHELD_PREFIXES)
     )
@@ -65,7 +67,8 @@ def is_always_withheld(name: str) -> bool:
 def withheld_variables(pass_env: Collection[str] = ()) -> frozenset[str]:
     """The variables that hold the judge's key, and that `pass_env` could yet name."""
     name = "ANTHROPIC_API_KEY"
-    if name not in pass_env and os.environ.get(name, "").strip() == judge_key():
+    holds_judge_key = os.environ.get(name, "").strip() == judge_key()
+    if holds_judge_key and name not in pass_env:
         return frozenset({name})
     return frozenset()
 
@@ -90,12 +93,15 @@ _stopped_threads: set[threading.Thread] = set()
 
 
 class Child:
-    """A process in a group of its own, which `kill` ends together with all that it started."""
+    """A process in a group of its own, so that `kill` also ends all that it started."""
 
     def __init__(
         self, command: Sequence[str], cwd: Path, env: Mapping[str, str], **streams: Any
     ) -> None:
-        """Raises OSError where it cannot start. `streams` go to Popen; stdin is empty unless given."""
+        """Raises OSError where it cannot start.
+
+        `streams` go to Popen. stdin is empty unless it is given.
+        """
         self._mark = os.urandom(8).hex()
         streams.setdefault("stdin", subprocess.DEVNULL)
         with _lock:
@@ -115,10 +121,8 @@ class Child:
             if hasattr(os, "killpg"):
                 os.killpg(self.process.pid, signal.SIGKILL)
             else:
-                subprocess.run(
-                    ["taskkill", "/F", "/T", "/PID", str(self.process.pid)],
-                    capture_output=True,
-                )
+                taskkill = ["taskkill", "/F", "/T", "/PID", str(self.process.pid)]
+                subprocess.run(taskkill, capture_output=True)
         _kill_marked(self._mark)
         self.release()
 
@@ -130,24 +134,24 @@ class Child:
 
 
 def _kill_marked(mark: str) -> None:
-    """Catch daemons that left the group, by the mark in their environment. Needs Linux's /proc."""
-    needle = f"{_MARK}={mark}".encode()
-    with contextlib.suppress(OSError):
-        for pid in filter(str.isdigit, os.listdir("/proc")):
-            with (
-                contextlib.suppress(OSError),
-                open(f"/proc/{pid}/environ", "rb") as environ,
-            ):
-                if needle in environ.read():
-                    os.kill(int(pid), signal.SIGKILL)
+    """Kill the daemons that left the group. Needs Linux's /proc."""
+    assignment = f"{_MARK}={mark}".encode()
+    try:
+        pids = [name for name in os.listdir("/proc") if name.isdigit()]
+    except OSError:
+        return
+    for pid in pids:
+        # The process may have ended, or be another user's.
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
+            if assignment in file.read():
+                os.kill(int(pid), signal.SIGKILL)
 
 
 def stop_everything() -> None:
-    """Kill every child, and let no other thread that is still running start a new one."""
+    """Kill every child, and let no other running thread start a new one."""
     with _lock:
-        _stopped_threads.update(
-            set(threading.enumerate()) - {threading.current_thread()}
-        )
+        other_threads = set(threading.enumerate()) - {threading.current_thread()}
+        _stopped_threads.update(other_threads)
         children = list(_live)
     for child in children:
         child.kill()
@@ -164,8 +168,12 @@ def describe_exit(code: int) -> str:
 
 def tail(file: IO[bytes], limit: int = 4000) -> str:
     """The end of a log that a child writes to."""
-    file.seek(max(0, os.fstat(file.fileno()).st_size - limit))
-    return file.read(limit).decode(errors="replace").strip()
+    file.seek(max(0, _size_of(file) - limit))
+    return decode_lossy(file.read(limit)).strip()
+
+
+def _size_of(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size
 
 
 @dataclass(frozen=True)
@@ -184,12 +192,12 @@ def run_to_end(
     *,
     keep_daemons: bool = False,
 ) -> Finished:
-    """Run a command within a time and an output limit. Raises OSError where it cannot start."""
+    """Run a command within time and output limits. Raises OSError at a failed start."""
     # Files, not pipes: a grandchild that holds a pipe open would keep us waiting.
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         child = Child(command, cwd, env, stdout=stdout, stderr=stderr)
         try:
-            problem = _watch(child, timeout, stdout, stderr)
+            problem = _wait_within_limits(child, timeout, stdout, stderr)
         except BaseException:
             child.kill()
             raise
@@ -198,25 +206,24 @@ def run_to_end(
         else:
             child.kill()
         code = None if problem else child.process.returncode
+        if code:
+            problem = describe_exit(code)
         stdout.seek(0)
-        return Finished(
-            describe_exit(code) if code else problem,
-            code,
-            stdout.read(MAX_REPLY_BYTES),
-            tail(stderr),
-        )
+        return Finished(problem, code, stdout.read(MAX_REPLY_BYTES), tail(stderr))
 
 
-def _watch(child: Child, timeout: float, *outputs: IO[bytes]) -> str | None:
+def _wait_within_limits(
+    child: Child, timeout: float, *outputs: IO[bytes]
+) -> str | None:
+    """The limit that the child broke, or None once it has exited."""
     deadline = time.monotonic() + timeout
-    # A blocking wait sees the exit at once; Popen.wait(timeout) polls, which would distort latencies.
+    # A blocking wait sees the exit at once. Popen.wait(timeout) polls, which would
+    # distort latencies.
     waiter = threading.Thread(target=child.process.wait, daemon=True)
     waiter.start()
     while True:
-        waiter.join(0.05)
-        if any(
-            os.fstat(output.fileno()).st_size > MAX_REPLY_BYTES for output in outputs
-        ):
+        waiter.join(_CHECK_SECONDS)
+        if any(_size_of(output) > MAX_REPLY_BYTES for output in outputs):
             return f"printed more than {MAX_REPLY_BYTES // 2**20} MiB"
         if not waiter.is_alive():
             return None

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator
 
 
 def announce(text: str) -> None:
-    print(
-        " ".join(repr(text)[1:-1].replace("##[", "## [").split()),
-        file=sys.stderr,
-        flush=True,
-    )
+    """Print one line, in which a user's text can command no terminal or CI runner."""
+    escaped = repr(text)[1:-1]
+    inert = escaped.replace("##[", "## [")  # a runner obeys `##[…]` anywhere in a line
+    print(" ".join(inert.split()), file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager
@@ -34,8 +33,8 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
         MofNCompleteColumn(),
         TimeElapsedColumn(),
     )
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
-    ) as bar:
+    console = Console(stderr=True)
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    with bar:
         task = bar.add_task(label, total=total)
         yield lambda count: bar.advance(task, count)

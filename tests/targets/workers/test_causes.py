@@ -46,7 +46,8 @@ ASKS_CLAUDE = """
 
     def ask(text):
         messages = [{"role": "user", "content": text}]
-        return client.messages.create(model="m", max_tokens=9, messages=messages).content[-1].text
+        reply = client.messages.create(model="m", max_tokens=9, messages=messages)
+        return reply.content[-1].text
 
     def wrapped(text):
         try:
@@ -106,7 +107,7 @@ def attempt(open_session):
 
 @pytest.fixture
 def claude():
-    """Answers with the status that the message starts with, and the rest as its text."""
+    """Answers with the status that starts the message, and the rest as its text."""
 
     def respond(call):
         status, _, text = call.message.partition(" ")
@@ -145,6 +146,7 @@ def node_cases(folder, bodies):
 
 
 def test_python(folder, attempt, closed_port):
+    url = f"http://127.0.0.1:{closed_port}"
     table = {
         "return 1": PASSED,
         "return 2": WRONG,
@@ -164,8 +166,8 @@ def test_python(folder, attempt, closed_port):
         "raise ExceptionGroup('all', [KeyError(), ConnectionError()])": OUTAGE,
         "raise BrokenPipeError": raised("BrokenPipeError"),
         "raise TimeoutError": raised("TimeoutError"),
-        f"import requests; requests.get('http://127.0.0.1:{closed_port}')": OUTAGE,
-        f"import urllib.request as u; u.urlopen('http://127.0.0.1:{closed_port}')": OUTAGE,
+        f"import requests; requests.get('{url}')": OUTAGE,
+        f"import urllib.request as u; u.urlopen('{url}')": OUTAGE,
         "os.environ['MY_KEY']": UNSET,
         "os.getenv('MY_HOST').strip()": UNSET,
         "assert os.getenv('MY_HOST'), 'MY_HOST is not set'": UNSET,
@@ -173,8 +175,8 @@ def test_python(folder, attempt, closed_port):
         "os.getenv('MY_KEY') or exit(print('Please set MY_KEY') or 1)": UNSET,
         "os.getenv('DEBUG'); {}['DEBUG']": raised("KeyError"),
         "return os.getenv('OPTIONAL_KEY') or None + 1": raised("TypeError"),
-        "os.getenv('MAX_ROWS'); raise ValueError('too many: set MAX_ROWS higher')": raised(
-            "ValueError"
+        "os.getenv('MAX_ROWS'); raise ValueError('too many: set MAX_ROWS higher')": (
+            raised("ValueError")
         ),
         "try: os.environ['OPTIONAL']\n    except KeyError: [][0]": raised("IndexError"),
         "del os.environ['PATH']; os.environ['PATH']": raised("KeyError"),
@@ -199,9 +201,13 @@ def test_node(folder, attempt, closed_port):
         ),
         "process.exit(3);": ("fail", "crashed", "exit code 3"),
         "await new Promise(() => {});": ("fail", "timeout", "timeout"),
-        "throw new Error('no luck', { cause: { response: { status: 401 } } });": REFUSED,
+        "throw new Error('no luck', { cause: { response: { status: 401 } } });": (
+            REFUSED
+        ),
         "throw new AggregateError([new Error('HTTP 429')]);": RATE_LIMIT,
-        "Promise.reject(Object.assign(new Error(), { status: 429 })); return 1;": RATE_LIMIT,
+        "Promise.reject(Object.assign(new Error(), { status: 429 })); return 1;": (
+            RATE_LIMIT
+        ),
         f"await fetch('http://127.0.0.1:{closed_port}');": OUTAGE,
         "if (!process.env.MY_KEY) throw new Error('MY_KEY is required');": UNSET,
         "return process.env.MY_HOST.trim();": UNSET,
@@ -307,7 +313,8 @@ def test_a_mocks_error_is_never_unavailable(folder, attempt):
     bodies = [
         "os.getcwd()",
         "try: os.getcwd()\n    except OSError as error: raise RuntimeError from error",
-        "try: os.getcwd()\n    except OSError: pass\n    raise ConnectionError('gave up')",
+        "try: os.getcwd()\n    except OSError: pass\n"
+        "    raise ConnectionError('gave up')",
     ]
     cases = python_cases(folder, bodies)
     setup = {"mocks": [raises("os.getcwd", "ConnectionError: down")]}
@@ -397,7 +404,8 @@ def test_an_ignored_import_in_a_bundle(folder, attempt):
 def test_an_import_that_met_an_outage_is_tried_again(folder, open_session, module):
     folder.write(
         "app.py",
-        "import os\nif not os.path.exists('up'): raise ConnectionError\ndef f(): return 1",
+        "import os\nif not os.path.exists('up'): raise ConnectionError\n"
+        "def f(): return 1",
     )
     folder.write(
         "app.mjs",
@@ -464,7 +472,10 @@ def test_a_withheld_variable_in_node(folder, attempt):
 @pytest.mark.parametrize("language", ["python", pytest.param("node", marks=needs_node)])
 def test_a_form_that_hides_part_of_its_value_is_marked(folder, attempt, language):
     if language == "python":
-        preamble = "class Shown:\n    def __str__(self): return 'a … z'\nclass Secret: _data = 1"
+        preamble = (
+            "class Shown:\n    def __str__(self): return 'a … z'\n"
+            "class Secret: _data = 1"
+        )
         values = ["{'a': [float('nan'), {}]}", "[Shown()]", "{'a': Secret()}"]
         cases = python_cases(folder, [f"return {value}" for value in values], preamble)
     else:

@@ -60,7 +60,9 @@ def shop(folder):
         async def waiting():
             return await stream()
         def client():
-            return [Client().send(), Client().version(), Client().state, api.Base().send()]
+            return [
+                Client().send(), Client().version(), Client().state, api.Base().send()
+            ]
         def limits():
             return [LIMIT, RETRIES]
         def library():
@@ -208,7 +210,8 @@ def test_a_mock_that_cannot_work_is_an_error(shop):
         ),
         (
             "error",
-            "the mock target `datetime.datetime.now` is read-only: mock the function that calls it",
+            "the mock target `datetime.datetime.now` is read-only:"
+            " mock the function that calls it",
         ),
         ("pass", None),
     ]

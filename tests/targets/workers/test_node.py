@@ -81,7 +81,10 @@ def test_targets_and_arguments(folder):
         "app.cjs",
         """
         class Base {
-          constructor(/* (first) */ start, step = [1, 2].length) { this.at = start; this.step = step; }
+          constructor(/* (first) */ start, step = [1, 2].length) {
+            this.at = start;
+            this.step = step;
+          }
         }
         class Counter extends Base {
           add(n) { return this.at + n * this.step; }
@@ -196,7 +199,8 @@ def test_a_method_may_share_its_name_with_those_of_functions(folder):
 def test_a_default_that_is_a_pattern_hides_no_parameter(folder):
     folder.write(
         "app.mjs",
-        "export const f = (text, at = /[(/,]\\)/, half = 1 / 2, n = 4 / 2) => [text, n];",
+        "export const f = (text, at = /[(/,]\\)/, half = 1 / 2, n = 4 / 2)"
+        " => [text, n];",
     )
     assert_all_pass(
         run(folder, case("app.mjs:f", {"n": 5, "text": "a"}, equals(["a", 5])))
@@ -239,7 +243,8 @@ def test_a_case_does_not_spoil_the_next(folder):
         }
         export async function look() {
           await new Promise((done) => setTimeout(done, 300));
-          return [fs.existsSync("app.mjs"), "SPOILT" in process.env, fs.readFileSync(0, "utf8")];
+          const input = fs.readFileSync(0, "utf8");
+          return [fs.existsSync("app.mjs"), "SPOILT" in process.env, input];
         }
         export function quick() {
           console.log("seen");
@@ -305,7 +310,8 @@ def test_says_how_to_add_esbuild(folder, monkeypatch):
     assert verdicts(run(folder, case("app.ts:f"))) == [
         (
             "error",
-            "TypeScript or JSX needs esbuild in the project: run `npm install --save-dev esbuild`",
+            "TypeScript or JSX needs esbuild in the project:"
+            " run `npm install --save-dev esbuild`",
         )
     ]
 
@@ -365,7 +371,9 @@ def shop(folder):
         """
         export class Offline extends Error {}
         export const user = "taken";
-        export async function price(item: string): Promise<number> { return item.length; }
+        export async function price(item: string): Promise<number> {
+          return item.length;
+        }
         export class Client { send(): string { return "real"; } }
         """,
     )
@@ -379,13 +387,15 @@ def shop(folder):
         import stock from "./legacy.cjs";
         enum Size { Small = 1, Large }
         const ready = await Promise.resolve(Size.Large);
-        export const all = async () =>
-          [await price("abc"), rate(), await http.get(), tax(), new Client().send(), stock()];
-        export const safely = () => price("a").catch((error) => error instanceof Offline && error.message);
-        export const facts = (count: number, user: string) => [ready, here.split("/").slice(-3), user, other];
+        export const all = async () => [await price("abc"), rate(), await http.get(),
+          tax(), new Client().send(), stock()];
+        export const facts = (count: number, user: string) =>
+          [ready, here.split("/").slice(-3), user, other];
         export function fail(): never {
           throw new RangeError("far");
         }
+        export const safely = () =>
+          price("a").catch((error) => error instanceof Offline && error.message);
         """,
     )
     return folder

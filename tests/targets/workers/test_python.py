@@ -356,7 +356,8 @@ def test_a_project_whose_environment_holds_nothing_of_ours(folder, version):
         async def total(item):
             return Total(price(item))
         def environment():
-            found = [name for name in ("evalharness", "pydantic") if importlib.util.find_spec(name)]
+            ours = ("evalharness", "pydantic")
+            found = [name for name in ours if importlib.util.find_spec(name)]
             return ["%d.%d" % sys.version_info[:2], found]
         def die():
             os._exit(0)

@@ -30,7 +30,8 @@ BECAUSE = "\n\nThe above exception was the direct cause of the following excepti
         (f"{TRACEBACK}ConnectionError: no\nRetrying\n{TRACEBACK}IndexError: 3", None),
         ("warning: HTTP 429, waiting\nError: the index is corrupt", None),
         (
-            "Error: no luck\n    at f (/a.js:1:1) {\n  [cause]: Error: connect ECONNREFUSED\n}",
+            "Error: no luck\n    at f (/a.js:1:1) {\n"
+            "  [cause]: Error: connect ECONNREFUSED\n}",
             "outage",
         ),
         ("curl: (22) The requested URL returned error: 429", "rate-limit"),

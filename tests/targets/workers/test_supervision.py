@@ -24,8 +24,11 @@ APP = """
 
     def hang_with_children():
         sleep = [sys.executable, "-c", "import time; time.sleep(600)"]
-        children = [subprocess.Popen(sleep, start_new_session=alone) for alone in (False, True)]
-        pathlib.Path("draft").write_text(" ".join(map(str, [os.getpid(), *(each.pid for each in children)])))
+        children = [
+            subprocess.Popen(sleep, start_new_session=alone) for alone in (False, True)
+        ]
+        pids = [os.getpid(), *(each.pid for each in children)]
+        pathlib.Path("draft").write_text(" ".join(map(str, pids)))
         os.rename("draft", "pids")
         time.sleep(600)
 
@@ -140,7 +143,10 @@ def test_output_belongs_to_its_case_and_cannot_forge_a_reply(app):
     ],
 )
 def test_a_case_does_not_spoil_the_next(app, spoil):
-    look = "result = [os.path.exists('app.py'), 'SPOILT' in os.environ, 'PATH' in os.environ, sys.stdin.read()]"
+    look = (
+        "result = [os.path.exists('app.py'), 'SPOILT' in os.environ,"
+        " 'PATH' in os.environ, sys.stdin.read()]"
+    )
     _, later = run(
         app,
         act(spoil),

@@ -18,7 +18,8 @@ TABLES = """
         def get_level_values(self, level): return self
 
     class DataFrame:
-        def __init__(self, index, columns): self.index, self._columns = Index(index), columns
+        def __init__(self, index, columns):
+            self.index, self._columns = Index(index), columns
         def items(self): return iter(self._columns)
         def __str__(self): return "[100 rows x 1 columns]"
 
@@ -49,7 +50,10 @@ def checks(folder, module, expressions):
 
 
 def test_causes(folder):
-    source = "import os\ndef one(): return 1\ndef bug(): 1 / 0\ndef keyed(): os.environ['NO_SUCH_KEY']"
+    source = (
+        "import os\ndef one(): return 1\ndef bug(): 1 / 0\n"
+        "def keyed(): os.environ['NO_SUCH_KEY']"
+    )
     folder.write("app.py", source)
     outcomes, _ = run(
         folder,

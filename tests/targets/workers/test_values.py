@@ -12,7 +12,8 @@ from tests.sessions import assert_all_pass, case, check, run, verdicts
 from tests.support import equals
 
 APP = """
-    import collections, dataclasses, datetime, decimal, enum, fractions, itertools, pathlib, uuid
+    import collections, dataclasses, datetime, decimal, enum, fractions
+    import itertools, pathlib, uuid
     import pydantic
 
     @dataclasses.dataclass
@@ -78,7 +79,9 @@ FORMS = {
     "[Plain(), Slotted(), object()]": [{"shown": 1}, {"a": 1}, {}],
     "Pair(1, 2)": [1, 2],
     "Colour.RED": "red",
-    "datetime.datetime(2020, 1, 2, 3, 4, tzinfo=datetime.timezone.utc)": "2020-01-02T03:04:00+00:00",
+    "datetime.datetime(2020, 1, 2, 3, 4, tzinfo=datetime.timezone.utc)": (
+        "2020-01-02T03:04:00+00:00"
+    ),
     "datetime.timedelta(minutes=1)": 60,
     "[decimal.Decimal('1.10'), decimal.Decimal('1.10'), fractions.Fraction(1, 2)]": [
         1.1,
@@ -185,7 +188,8 @@ def test_forms_do_not_pass_for_what_they_are_not(app):
 def test_a_huge_value_can_be_checked_in_part(app):
     too_large = (
         "fail",
-        "the value is too large to compare: pick a part of it with `path`, or use `custom`",
+        "the value is too large to compare:"
+        " pick a part of it with `path`, or use `custom`",
     )
     length = check("custom", description="long", check="len(result['big']) == 10**7")
     outcomes = run(

@@ -24,15 +24,19 @@ from evalharness.targets.causes.variables import mentions, says_no_key, unset_va
 _REMEDIES = {
     RATE_LIMIT: "Lower `jobs`, or run again later.",
     OUTAGE: "Check that the service is up and can be reached, and run again.",
-    REFUSED_KEY: "Check that the key is set and valid, and that its account has credit.",
+    REFUSED_KEY: (
+        "Check that the key is set and valid, and that its account has credit."
+    ),
 }
 _IN_THE_ACTION = (
     " In the workflow the key goes in the step's `env:`,"
     " since the `anthropic-api-key` input is the judge's alone."
 )
+# As in "Not yet implemented" and `NotImplementedError`.
 _NOT_IMPLEMENTED = re.compile(
     r"(?i)\bnot[ _-]?(?:yet[ _-]?)?implemented|\bunimplemented"
 )
+# As in "401 Unauthorized" and "Incorrect API key provided".
 _AUTHENTICATION = re.compile(
     r"(?i)authenticat|unauthori[sz]ed|\b(?:invalid|incorrect) api[ _-]?key"
 )
@@ -72,7 +76,10 @@ class Diagnoser:
         self._in_action = os.environ.get("GITHUB_ACTIONS") == "true"
 
     def lack(self, evidence: Evidence, *, external_only: bool = False) -> Lack | None:
-        """With `external_only`, an error of the project's own making is no evidence."""
+        """What the surroundings failed to provide, if the evidence shows it.
+
+        With `external_only`, an error of the project's own making is no evidence.
+        """
         errors: Sequence[ErrorFacts] = evidence.errors
         if any(error.mocked for error in errors):
             return None
@@ -86,21 +93,19 @@ class Diagnoser:
             hint = self.withheld_hint(evidence, "unauthorized")
             return Lack(trouble, hint or _REMEDIES[trouble])
         if trouble:
-            return Lack(
-                trouble, _REMEDIES[trouble], retry_after=seconds_to_wait(errors)
-            )
+            retry_after = seconds_to_wait(errors)
+            return Lack(trouble, _REMEDIES[trouble], retry_after=retry_after)
         return self._ignored_file(errors)
 
     def withheld_hint(self, evidence: Evidence, text: str = "") -> str | None:
         """For a case that does not pass. `text` is what its failure says."""
         is_about_a_key = says_no_key(text) or _AUTHENTICATION.search(text)
         for name in sorted(self._workspace.withheld):
+            was_looked_up = name in (evidence.unset or ())
+            if was_looked_up or mentions(text, name):
+                return self._variable_hint(name)
             may_be_wanted = evidence.unset is None or name in evidence.unset_earlier
-            if (
-                name in (evidence.unset or ())
-                or mentions(text, name)
-                or (may_be_wanted and is_about_a_key)
-            ):
+            if may_be_wanted and is_about_a_key:
                 return self._variable_hint(name)
         return None
 
@@ -116,19 +121,23 @@ class Diagnoser:
         return hint
 
     def _ignored_file(self, errors: Sequence[ErrorFacts]) -> Lack | None:
-        for path in (path for error in errors for path in absent_paths(error)):
-            if "\0" not in path and (remedy := self._remedy_for_absent(path)):
-                return Lack(IGNORED_FILE, remedy, self._from_root(path))
+        for error in errors:
+            for path in absent_paths(error):
+                if "\0" in path:  # no file has such a name
+                    continue
+                if remedy := self._remedy_for_absent(path):
+                    return Lack(IGNORED_FILE, remedy, self._relative_to_root(path))
         return None
 
-    def _from_root(self, path: str) -> str:
+    def _relative_to_root(self, path: str) -> str:
         root = self._workspace.root
         return path.removeprefix(f"{root}/").removeprefix(f"{root.resolve()}/")
 
 
 def is_unwritten(error: ErrorFacts) -> bool:
     """Whether the error stands in for code that is yet to be written."""
-    if "builtins.BaseException" in error.classes:
+    is_from_python = "builtins.BaseException" in error.classes
+    if is_from_python:
         return "NotImplementedError" in error.classes
     # JavaScript has no class for it, and a server's "501 Not Implemented" is no stub.
     if error.status or "501" in error.message:

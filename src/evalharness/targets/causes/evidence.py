@@ -6,18 +6,29 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+_MAX_LINE_LENGTH = 2000
+_LAST_WORDS_LENGTH = 500
+
+# The start of a line that reports an error.
 _ERROR_LINE = re.compile(
-    r"(?P<link>\s*(?:\[cause\]|cause|Caused by):? )?"
-    r"(?P<name>[\w.]*(?:Error|Exception|Timeout)\w*"
-    r"|(?:[a-z_]\w*\.)+[A-Z]\w+(?=: )"
+    r"(?P<link>\s*(?:\[cause\]|cause|Caused by):? )?"  # it caused the error above
+    r"(?P<name>[\w.]*(?:Error|Exception|Timeout)\w*"  # httpx.ReadTimeout
+    r"|(?:[a-z_]\w*\.)+[A-Z]\w+(?=: )"  # api.errors.Throttled:
     r"|(?i:error|fatal|panic))\b:? ?"
 )
+# What Python prints between an error and the next, which it led to.
 _PYTHON_LINK = re.compile(r"direct cause of the following|During handling of the above")
-_MARGIN = " " * 20
-_FRAME = re.compile(r"\s+at ")
+_STACK_FRAME = re.compile(r"\s+at ")
+# A traceback that goes through `os.environ[…]`, and the name in its KeyError.
 _ENVIRON_LOOKUP = re.compile(
     r"(?:environ\b|<frozen os>|\bos\.py\b)(?s:.*)\nKeyError: '(\w+)'"
 )
+
+_RICH_MARGIN = " " * 20
+# One word that fills its line. The `^^^` below a line of source is no word.
+_BROKEN_WORD = re.compile(r"[^\s^]+")
+# A line break before anything but an exception's name, such as `httpx.ConnectError:`.
+_WRAPPING_BREAK = re.compile(r"\n(?![\w.]*[A-Z]\w+(?::|$))", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,12 +50,8 @@ class ErrorFacts:
     @property
     def is_external(self) -> bool:
         """Whether it came from a library or the system, and not from a `raise`."""
-        return bool(
-            self.library
-            or self.path
-            or self.variables
-            or (self.code or "").startswith("E")
-        )
+        has_errno = (self.code or "").startswith("E")
+        return bool(self.library or self.path or self.variables or has_errno)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,72 +66,78 @@ class Evidence:
 
 
 def evidence_in_reply(reply: Mapping[str, Any]) -> Evidence:
-    errors = tuple(map(_facts, reply.get("errors", ())))
-    exited = reply.get("cause") == "crashed" or any(
-        error.type == "SystemExit" for error in errors
-    )
+    errors = tuple(map(_error_facts, reply.get("errors", ())))
+    crashed = reply.get("cause") == "crashed"
+    last_words = ""
+    if crashed or any(error.type == "SystemExit" for error in errors):
+        last_words = reply.get("printed", "")[-_LAST_WORDS_LENGTH:]
     return Evidence(
         errors,
         unset=tuple(reply.get("unset", ())),
         unset_earlier=tuple(reply.get("unset_earlier", ())),
         mock_raised="mock_raised" in reply,
-        last_words=reply.get("printed", "")[-500:] if exited else "",
+        last_words=last_words,
     )
 
 
-def _facts(sent: Mapping[str, Any]) -> ErrorFacts:
-    lists = {key: tuple(sent.get(key, ())) for key in ("classes", "variables")}
-    return ErrorFacts(**{**sent, **lists})
+def _error_facts(sent: Mapping[str, Any]) -> ErrorFacts:
+    fields = dict(sent)
+    for key in ("classes", "variables"):
+        fields[key] = tuple(sent.get(key, ()))
+    return ErrorFacts(**fields)
 
 
 def evidence_in_text(text: str) -> Evidence:
     """The last error in a log, and its causes. Earlier ones were survived."""
-    text = _unfolded(text)
-    lines = [line[:2000] for line in text.splitlines() if line.strip()]
-    starts = [
-        (index, found)
-        for index, line in enumerate(lines)
-        if (found := _ERROR_LINE.match(line))
-    ]
-    if not starts:
-        return Evidence((ErrorFacts(message="\n".join(lines[-1:])),))
+    text = _without_rich_layout(text)
+    lines = [line[:_MAX_LINE_LENGTH] for line in text.splitlines() if line.strip()]
     errors: list[ErrorFacts] = []
     end = len(lines)
     is_caused_by_next = True
-    for index, found in reversed(starts):
-        block = "\n".join(line for line in lines[index:end] if not _FRAME.match(line))
-        message, *python_link = _PYTHON_LINK.split(block[found.end() :], maxsplit=1)
+    for start in reversed(range(len(lines))):
+        heading = _ERROR_LINE.match(lines[start])
+        if not heading:
+            continue
+        block = [line for line in lines[start:end] if not _STACK_FRAME.match(line)]
+        body = "\n".join(block)[heading.end() :]
+        # Python prints a cause above its error, and Node prints it below.
+        message, *python_link = _PYTHON_LINK.split(body, maxsplit=1)
         if not is_caused_by_next and not python_link:
             break
-        bare_name = found["name"].rpartition(".")[2]
-        variables = (
-            tuple(_ENVIRON_LOOKUP.findall(text)[-1:]) if bare_name == "KeyError" else ()
-        )
-        errors.append(
-            ErrorFacts(
-                bare_name, message, (bare_name, found["name"]), variables=variables
-            )
-        )
-        end, is_caused_by_next = index, bool(found["link"])
+        errors.append(_logged_error(heading["name"], message, text))
+        end = start
+        is_caused_by_next = bool(heading["link"])
+    if not errors:
+        last_line = lines[-1] if lines else ""
+        errors.append(ErrorFacts(message=last_line))
     return Evidence(tuple(errors))
 
 
-def _unfolded(text: str) -> str:
+def _logged_error(name: str, message: str, log: str) -> ErrorFacts:
+    bare_name = name.rpartition(".")[2]
+    variables = []
+    if bare_name == "KeyError":
+        variables = _ENVIRON_LOOKUP.findall(log)[-1:]
+    return ErrorFacts(bare_name, message, (bare_name, name), variables=tuple(variables))
+
+
+def _without_rich_layout(text: str) -> str:
     """Undo the layout of rich's log handler, which MCP's SDK for Python installs.
 
     It indents a traceback to a narrow column, pads each line, and breaks long words.
     """
     lines = text.splitlines()
-    folded = [line for line in lines if line.startswith(_MARGIN)]
-    if not any(line.lstrip().startswith(("Traceback", "The above")) for line in folded):
+    indented = [line for line in lines if line.startswith(_RICH_MARGIN)]
+    openings = ("Traceback", "The above")
+    if not any(line.lstrip().startswith(openings) for line in indented):
         return text
-    margin = min(len(line) - len(line.lstrip()) for line in folded)
+    margin = min(len(line) - len(line.lstrip()) for line in indented)
     whole_words = ""
     for line in lines:
-        is_broken_word = len(line) > margin and re.fullmatch(r"[^\s^]+", line[margin:])
-        whole_words += line.strip() + ("" if is_broken_word else "\n")
-    # Only an exception starts a line again.
-    return re.sub(r"\n(?![\w.]*[A-Z]\w+(?::|$))", " ", whole_words, flags=re.MULTILINE)
+        whole_words += line.strip()
+        if not _BROKEN_WORD.fullmatch(line[margin:]):
+            whole_words += "\n"
+    return _WRAPPING_BREAK.sub(" ", whole_words)
 
 
 def exit_kind(code: int) -> str:

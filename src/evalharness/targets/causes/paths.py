@@ -5,23 +5,31 @@ import re
 
 from evalharness.targets.causes.evidence import ErrorFacts
 
-_FILES = [
-    re.compile(pattern, re.MULTILINE)
-    for pattern in (
-        r"(?i)no such file or directory(?::|, \w+) ['\"]([^'\"\n]+)['\"]",
-        r"can't open file '([^'\n]+)'",
-        r"(?i)(?<![^\s'\"])([^\s:'\"]+)['\"]?: (?:no such file|not found$)",
-        r"cannot open ([^\s:]+): No such file",
+_ABSENT_FILE_PATTERNS = [
+    # No such file or directory: 'a.txt'
+    re.compile(r"(?i)no such file or directory(?::|, \w+) ['\"]([^'\"\n]+)['\"]"),
+    # python: can't open file 'a.py'
+    re.compile(r"can't open file '([^'\n]+)'"),
+    # sh: ./search: not found
+    re.compile(r"(?im)(?<![^\s'\"])([^\s:'\"]+)['\"]?: (?:no such file|not found$)"),
+    # sh: cannot open a.txt: No such file
+    re.compile(r"cannot open ([^\s:]+): No such file"),
+    # Directory `index` does not exist
+    re.compile(
         r"(?i)\b(?:file|path|directory) ['\"`]?([^\s'\"`]+)['\"`]?"
-        r" (?:does not exist|not found)",
-    )
+        r" (?:does not exist|not found)"
+    ),
 ]
+# Cannot find module './a', and perhaps the file that required it.
 _NODE_MODULE = re.compile(
     r"Cannot find module '([./][^'\n]*)'(?:\nRequire stack:\n- (.+))?"
 )
+# src/app.ts:1: Could not resolve "./a"
 _BUNDLED_MODULE = re.compile(r'(?m)^(.+?):\d+: Could not resolve "([./][^"\n]*)"')
 _PYTHON_MODULE = re.compile(r"No module named '?([\w.]+)")
 _PYTHON_MEMBER = re.compile(r"cannot import name '(\w+)' from '([\w.]+)'")
+
+_NODE_IMPLIED_ENDINGS = ("", ".js", ".ts", ".json", "/index.js", "/index.ts")
 
 
 def absent_paths(error: ErrorFacts) -> list[str]:
@@ -29,7 +37,9 @@ def absent_paths(error: ErrorFacts) -> list[str]:
     if error.path:
         return [error.path]
     message = error.message
-    paths = [path for pattern in _FILES for path in pattern.findall(message)]
+    paths = []
+    for pattern in _ABSENT_FILE_PATTERNS:
+        paths += pattern.findall(message)
     for specifier, importer in _NODE_MODULE.findall(message):
         paths += _node_files(specifier, importer)
     for importer, specifier in _BUNDLED_MODULE.findall(message):
@@ -45,16 +55,10 @@ def _node_files(specifier: str, importer: str) -> list[str]:
     path = os.path.normpath(os.path.join(os.path.dirname(importer), specifier))
     if path.endswith((".js", ".mjs", ".cjs", ".json", ".ts")):
         return [path]
-    return [
-        path + ending
-        for ending in ("", ".js", ".ts", ".json", "/index.js", "/index.ts")
-    ]
+    return [path + ending for ending in _NODE_IMPLIED_ENDINGS]
 
 
 def _python_files(module: str) -> list[str]:
     stem = module.replace(".", "/")
-    return [
-        folder + stem + ending
-        for folder in ("", "src/")
-        for ending in (".py", "/__init__.py")
-    ]
+    files = [f"{stem}.py", f"{stem}/__init__.py"]
+    return files + [f"src/{file}" for file in files]

@@ -11,7 +11,9 @@ from evalharness.targets.causes.evidence import ErrorFacts, Evidence
 
 REFUSALS = {401: REFUSED_KEY, 402: REFUSED_KEY, 403: REFUSED_KEY, 429: RATE_LIMIT}
 
+_REQUEST_TIMEOUT = 408
 _NOT_OUTAGES = (501, 505)  # the request is at fault
+# As in `Error code: 429`, `503 Service Unavailable` and `"status": 401`.
 _STATUS_IN_TEXT = re.compile(
     r"(?i)\b(?:error code|status(?:[ _]?code)?|HTTP(?:/[\d.]+| error)?"
     r"|returned error|API error)[:=! (]+([45]\d\d)\b"
@@ -28,6 +30,7 @@ _OWN_RESPONSES = re.compile(
     r"(?:starlette|fastapi|werkzeug|rest_framework|litestar|aiohttp\.web\w*)\..*"
     r"|HttpException"
 )
+# The start of a class's full name in a provider's SDK, such as `openai._errors.`.
 _CLIENTS = r"(?:anthropic|openai|litellm|google|cohere|groq|mistralai)\.(?:\w+\.)*"
 
 # Each is matched against an error's classes and its code.
@@ -74,7 +77,10 @@ _NETWORK_LIBRARIES = ("socket", "ssl", "aiohttp")  # these raise a plain Timeout
 
 def trouble_in(errors: Sequence[ErrorFacts]) -> str | None:
     """RATE_LIMIT, OUTAGE or REFUSED_KEY, by the outermost error that tells."""
-    return next(filter(None, map(_trouble, errors)), None)
+    for error in errors:
+        if trouble := _trouble(error):
+            return trouble
+    return None
 
 
 def is_transient(evidence: Evidence) -> bool:
@@ -84,14 +90,16 @@ def is_transient(evidence: Evidence) -> bool:
 
 def _trouble(error: ErrorFacts) -> str | None:
     names = [*error.classes, error.code or ""]
-    if error.type == "BrokenPipeError" or any(map(_OWN_RESPONSES.fullmatch, names)):
+    if error.type == "BrokenPipeError":  # a ConnectionError, but seldom the network's
+        return None
+    if any(map(_OWN_RESPONSES.fullmatch, names)):
         return None
     if _NO_CREDIT.search(f"{error.code} {error.message}"):
         return REFUSED_KEY
     status = error.status or _status_in(error.message)
     if status in REFUSALS:
         return REFUSALS[status]
-    if status == 408 or (status and status >= 500 and status not in _NOT_OUTAGES):
+    if status and _is_outage(status):
         return OUTAGE
     for trouble, pattern in _NAMES.items():
         if any(map(pattern.fullmatch, names)):
@@ -100,31 +108,43 @@ def _trouble(error: ErrorFacts) -> str | None:
         return OUTAGE
     if status and status >= 400:  # its text may quote the request
         return None
-    return next(
-        (
-            trouble
-            for trouble, phrase in _PHRASES.items()
-            if phrase.search(error.message)
-        ),
-        None,
-    )
+    for trouble, phrase in _PHRASES.items():
+        if phrase.search(error.message):
+            return trouble
+    return None
+
+
+def _is_outage(status: int) -> bool:
+    if status == _REQUEST_TIMEOUT:
+        return True
+    return status >= 500 and status not in _NOT_OUTAGES
 
 
 def _status_in(message: str) -> int | None:
     found = _STATUS_IN_TEXT.search(message)
-    return int(found[found.lastindex or 0]) if found else None
+    if not found:
+        return None
+    return int(found[1] or found[2] or found[3])
 
 
 def seconds_to_wait(errors: Sequence[ErrorFacts]) -> float | None:
-    """By the Retry-After header, which holds either seconds or a date."""
-    header = next((error.retry_after for error in errors if error.retry_after), None)
-    if header is None:
-        return None
+    """By the Retry-After header of the outermost error that has one."""
+    for error in errors:
+        if error.retry_after:
+            return _parse_retry_after(error.retry_after)
+    return None
+
+
+def _parse_retry_after(header: str) -> float | None:
+    """It holds either seconds or a date."""
     with contextlib.suppress(ValueError):
         seconds = float(header)
-        return max(seconds, 0.0) if math.isfinite(seconds) else None
+        if not math.isfinite(seconds):
+            return None
+        return max(seconds, 0.0)
     from email.utils import parsedate_to_datetime
 
     with contextlib.suppress(ValueError, OverflowError):
-        return max(parsedate_to_datetime(header).timestamp() - time.time(), 0.0)
+        retry_at = parsedate_to_datetime(header).timestamp()
+        return max(retry_at - time.time(), 0.0)
     return None

@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from evalharness.process import Workspace
 from evalharness.targets.causes.evidence import ErrorFacts, Evidence
 
-_NAME = re.compile(r"\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b")
+# As `DATABASE_URL` is, and `HTTP` is not.
+_VARIABLE_NAME = re.compile(r"\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b")
+# The end of a name such as `OPENAI_API_KEY` or `HF_TOKEN`.
 _CREDENTIAL = re.compile(
     r"(?i)(?:^|_)(?:(?:api)?key(?:_id)?|token|secret|password|credentials)$"
 )
+# As in "MY_HOST is required" and "please set MY_HOST".
 _SAYS_UNSET = re.compile(
     r"(?i)\b(?:unset|missing|required?|undefined|empty|env|environment|export|needs?"
     r"|not (?:defined|found|configured|provided)|(?:not|be|please|isn't) set|^set)\b"
@@ -20,22 +23,31 @@ _SAYS_VARIABLE = re.compile(
     r"|\b(?:not set|unset|must be set|unbound variable)\b"
 )
 _KEY = r"(?:api[ _-]?key|auth(?:entication)?[ _-]?(?:token|method)|credentials)"
+# As in "no API key was given" and "credentials were not found".
 _SAYS_NO_KEY = re.compile(
     rf"(?i)\b(?:no|missing|could not (?:resolve|find)|unable to locate) (?:\w+ )?{_KEY}"
     rf"|{_KEY}\b.{{0,30}}\b(?:missing|not (?:set|found|provided)|must be set|required)"
-    r"|Illegal header value b'Bearer '"
+    r"|Illegal header value b'Bearer '"  # httpx, given an empty key
 )
+# As in "'NoneType' object has no attribute 'strip'".
 _USES_NOTHING = re.compile(r"NoneType|\bundefined\b")
+_CONDITION = re.compile(r"\bif\b")
+# What follows a variable's name in source that allows for its absence.
+_HAS_DEFAULT = (
+    r"""["']\s*,"""  # getenv("HOST", "localhost")
+    r"""|["']?[)\]]?\s*(?:or\b|and\b|\|\||&&|\?|[!=]=)"""  # env.HOST ?? "localhost"
+)
 # Raised while handling a failed look-up, these are bugs in the fallback.
 _BUGS = {
+    "AssertionError",
     "AttributeError",
     "IndexError",
     "KeyError",
     "NameError",
     "TypeError",
     "UnboundLocalError",
+    "ZeroDivisionError",
 }
-_BUGS |= {"ZeroDivisionError", "AssertionError"}
 
 
 def unset_variable(
@@ -56,32 +68,36 @@ def says_no_key(text: str) -> bool:
 
 
 def mentions(text: str, name: str) -> bool:
-    return name in text and re.search(rf"\b{re.escape(name)}\b", text) is not None
+    if name not in text:  # the usual case, which needs no pattern
+        return False
+    return re.search(rf"\b{re.escape(name)}\b", text) is not None
 
 
 def _suspects(error: ErrorFacts, evidence: Evidence, workspace: Workspace) -> list[str]:
     """The variables that the error is evidently about, the likeliest first."""
-    looked_up = [*(evidence.unset or ()), *evidence.unset_earlier]
-    named = [name for name in looked_up if _complains_of(error.message, name)]
-    if evidence.unset is None:
+    if evidence.unset is None:  # look-ups cannot be seen, so go by the words alone
         named = _said_to_be_unset(error.message)
-    used = [name for name in evidence.unset or () if _used_as_if_set(error, name)]
-    keys = []
+        used = []
+        possible_keys = sorted(workspace.withheld)
+    else:
+        looked_up = [*evidence.unset, *evidence.unset_earlier]
+        named = [name for name in looked_up if _complains_of(error.message, name)]
+        used = [name for name in evidence.unset if _used_as_if_set(error, name)]
+        possible_keys = looked_up
+    suspects = [*error.variables, *_api_keys_first(named), *used]
     if says_no_key(error.message):
-        possible = sorted(workspace.withheld) if evidence.unset is None else looked_up
-        keys = _wanted_keys(possible, workspace)
-    return [*error.variables, *sorted(named, key=_likelihood), *used, *keys]
+        suspects += _wanted_keys(possible_keys, workspace)
+    return suspects
 
 
 def _said_to_be_unset(message: str) -> list[str]:
-    names = _NAME.findall(message)
+    names = _VARIABLE_NAME.findall(message)
     if _SAYS_VARIABLE.search(message):
         return names
-    return [
-        name
-        for name in names
-        if _CREDENTIAL.search(name) and _SAYS_UNSET.search(message)
-    ]
+    credentials = [name for name in names if _CREDENTIAL.search(name)]
+    if credentials and _SAYS_UNSET.search(message):
+        return credentials
+    return []
 
 
 def _complains_of(message: str, name: str) -> bool:
@@ -93,31 +109,29 @@ def _complains_of(message: str, name: str) -> bool:
 
 def _used_as_if_set(error: ErrorFacts, name: str) -> bool:
     """As in `os.getenv("HOST").strip()`, and not `os.getenv("HOST") or default`."""
-    if not _USES_NOTHING.search(error.message) or re.search(r"\bif\b", error.line):
+    if not _USES_NOTHING.search(error.message) or _CONDITION.search(error.line):
         return False
-    has_default = r"""["']\s*,|["']?[)\]]?\s*(?:or\b|and\b|\|\||&&|\?|[!=]=)"""
-    return re.search(rf"\b{re.escape(name)}\b(?!{has_default})", error.line) is not None
+    without_default = rf"\b{re.escape(name)}\b(?!{_HAS_DEFAULT})"
+    return re.search(without_default, error.line) is not None
 
 
 def _wanted_keys(names: Sequence[str], workspace: Workspace) -> list[str]:
     """A client looks up several credentials, and needs only one of them."""
-    provided = {
+    vendors_with_a_key = {
         _vendor(name)
         for name, value in workspace.env.items()
         if value and _CREDENTIAL.search(name)
     }
-    keys = [name for name in names if _CREDENTIAL.search(name)]
-    lacking = [
-        name
-        for name in keys
-        if name in workspace.withheld or _vendor(name) not in provided
-    ]
-    return sorted(lacking, key=_likelihood)
+    wanted = []
+    for name in filter(_CREDENTIAL.search, names):
+        if name in workspace.withheld or _vendor(name) not in vendors_with_a_key:
+            wanted.append(name)
+    return _api_keys_first(wanted)
 
 
 def _vendor(name: str) -> str:
     return name.partition("_")[0]
 
 
-def _likelihood(name: str) -> bool:
-    return not name.endswith("API_KEY")
+def _api_keys_first(names: list[str]) -> list[str]:
+    return sorted(names, key=lambda name: not name.endswith("API_KEY"))

@@ -13,6 +13,8 @@ from evalharness.process import MAX_REPLY_BYTES, Child, Workspace, describe_exit
 from evalharness.targets.causes.evidence import exit_kind
 
 _CHECK_MILLISECONDS = 50
+_EXIT_SECONDS = 2  # how long a process that closed its pipe may take to exit
+_CHUNK_BYTES = 2**16
 _MAX_LOG_BYTES = 8 * 2**20
 
 
@@ -28,66 +30,71 @@ class Channel:
     def __init__(self, command: Sequence[str], workspace: Workspace) -> None:
         """Raises OSError where the process cannot start."""
         self._log: IO[bytes] = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        fcntl.fcntl(
-            self._log, fcntl.F_SETFL, os.O_APPEND
-        )  # so that writing restarts at 0 once it is emptied
-        their_requests, self._requests = os.pipe()
-        self._replies, their_replies = os.pipe()
-        theirs = (their_requests, their_replies, self._log.fileno())
+        # With this flag, writing restarts at 0 once the log is emptied.
+        fcntl.fcntl(self._log, fcntl.F_SETFL, os.O_APPEND)
+        child_requests, self._requests = os.pipe()
+        self._replies, child_replies = os.pipe()
+        child_descriptors = (child_requests, child_replies, self._log.fileno())
         # With a fixed seed, the order of a set of strings is the same on both sides.
         env = {"PYTHONHASHSEED": "0", **workspace.env}
         try:
             self.child = Child(
-                [*command, *map(str, theirs)],
+                [*command, *map(str, child_descriptors)],
                 workspace.root,
                 env,
                 stdout=self._log,
                 stderr=self._log,
-                pass_fds=theirs,
+                pass_fds=child_descriptors,
             )
         except BaseException:
             self._close_files()
             raise
         finally:
-            os.close(their_requests)
-            os.close(their_replies)
+            os.close(child_requests)
+            os.close(child_replies)
+        # A worker that has stopped reading must not block us past the timeout.
         os.set_blocking(self._requests, False)
-        self._readable, self._writable = select.poll(), select.poll()
+        self._readable = select.poll()
         self._readable.register(self._replies, select.POLLIN)
+        self._writable = select.poll()
         self._writable.register(self._requests, select.POLLOUT)
         self._lines: deque[bytes] = deque()
-        self._partial = bytearray()
+        self._partial_line = bytearray()
+
+    @property
+    def has_exited(self) -> bool:
+        return self.child.process.poll() is not None
 
     def send(self, line: bytes, timeout: float) -> None:
         started = time.monotonic()
-        rest = memoryview(line)
-        while rest:
+        unsent = memoryview(line)
+        while unsent:
             self._wait(self._writable, started, timeout)
             try:
-                rest = rest[os.write(self._requests, rest) :]
+                written = os.write(self._requests, unsent)
             except BrokenPipeError:
-                raise self._ended() from None
+                raise self._why_it_ended() from None
+            unsent = unsent[written:]
 
     def receive(self, started: float, timeout: float) -> bytes:
+        """The next line. The timeout counts from `started`."""
         while not self._lines:
             self._wait(self._readable, started, timeout)
-            chunk = os.read(self._replies, 2**16)
+            chunk = os.read(self._replies, _CHUNK_BYTES)
             if not chunk:
-                raise self._ended()
-            self._partial += chunk
-            if len(self._partial) > MAX_REPLY_BYTES:
-                raise Stopped(
-                    f"sent a reply of more than {MAX_REPLY_BYTES // 2**20} MiB",
-                    "unreadable reply",
-                )
+                raise self._why_it_ended()
+            self._partial_line += chunk
+            if len(self._partial_line) > MAX_REPLY_BYTES:
+                message = f"sent a reply of more than {MAX_REPLY_BYTES // 2**20} MiB"
+                raise Stopped(message, "unreadable reply")
             if b"\n" in chunk:
-                *lines, rest = bytes(self._partial).split(b"\n")
+                *lines, rest = bytes(self._partial_line).split(b"\n")
                 self._lines.extend(lines)
-                self._partial = bytearray(rest)
+                self._partial_line = bytearray(rest)
         return self._lines.popleft()
 
     def close(self) -> str:
-        """Kill the process with all that it started, and return the end of what it printed."""
+        """Kill the process and all that it started. Returns the end of its output."""
         self.child.kill()
         printed = tail(self._log)
         self._close_files()
@@ -96,21 +103,19 @@ class Channel:
     def _wait(self, poller: "select.poll", started: float, timeout: float) -> None:
         while not poller.poll(_CHECK_MILLISECONDS):
             # A forked child can hold the pipe open after the worker has died.
-            if self.child.process.poll() is not None and not poller.poll(0):
-                raise self._ended()
+            if self.has_exited and not poller.poll(0):
+                raise self._why_it_ended()
             if time.monotonic() - started > timeout:
                 raise Stopped(f"timed out after {timeout:g} s", "timeout")
-            if (
-                os.fstat(self._log.fileno()).st_size > _MAX_LOG_BYTES
-            ):  # a flood must not fill the disk
+            # Endless output must not fill the disk.
+            if os.fstat(self._log.fileno()).st_size > _MAX_LOG_BYTES:
                 self._log.truncate(0)
 
-    def _ended(self) -> Stopped:
-        deadline = time.monotonic() + 2
-        while (
-            code := self.child.process.poll()
-        ) is None and time.monotonic() < deadline:
+    def _why_it_ended(self) -> Stopped:
+        deadline = time.monotonic() + _EXIT_SECONDS
+        while not self.has_exited and time.monotonic() < deadline:
             time.sleep(0.002)
+        code = self.child.process.returncode
         if code is None:
             return Stopped("closed its channel", "closed channel")
         return Stopped(describe_exit(code), exit_kind(code))

@@ -1,4 +1,4 @@
-"""Turning a reply into text that is short, and the same wherever the project is checked out."""
+"""Turning a reply into short text that is the same in every checkout."""
 
 import os
 import re
@@ -13,27 +13,25 @@ from evalharness.targets.workers.values import Opaque
 ROOT = "<root>"
 
 _SECTION_LINES = 40
+_LEADING_LINES = 10  # of a section that is cut; the others come from its end
+# As in `<Client object at 0x7f3a5c1d2e50>`.
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}(?=[>,;])")
-_OUR_FILES = str(Path(__file__).parent)
+_OUR_FOLDER = str(Path(__file__).parent)
 
 
 class Scrubber:
-    """Hides what differs between runs, sides and machines: the workspace's root and memory addresses."""
+    """Hides what differs from run to run: the workspace's root and memory addresses."""
 
     def __init__(self, root: Path) -> None:
-        paths = {root.absolute(), root.resolve()} - {Path(root.anchor)}
-        names = sorted(
-            {name for path in paths for name in (path.as_uri(), str(path))},
-            key=len,
-            reverse=True,
-        )
-        self._root = re.compile(
-            rf"(?<![\w.-])(?:{'|'.join(map(re.escape, names)) or '(?!)'})(?![\w-])"
-        )
+        self._root = _root_pattern(root)
 
     def text(self, text: str) -> str:
-        text = self._root.sub(ROOT, text) if os.sep in text else text
-        return _ADDRESS.sub("", text) if " at 0x" in text else text
+        # Most text holds neither, and `in` is much quicker than a search.
+        if os.sep in text:
+            text = self._root.sub(ROOT, text)
+        if " at 0x" in text:
+            text = _ADDRESS.sub("", text)
+        return text
 
     def value(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -42,42 +40,59 @@ class Scrubber:
             return type(value)(map(self.value, value))
         if isinstance(value, dict):
             return {self.text(key): self.value(item) for key, item in value.items()}
-        if isinstance(value, Opaque) and (text := self.text(value.text)) != value.text:
-            return Opaque(text)
+        if isinstance(value, Opaque):
+            text = self.text(value.text)
+            if text != value.text:  # else keep it: some are compared by identity
+                return Opaque(text)
         return value
 
 
+def _root_pattern(root: Path) -> re.Pattern[str]:
+    """Matches the root as a path or a URL, but not as part of a longer name."""
+    paths = {root.absolute(), root.resolve()} - {Path(root.anchor)}
+    if not paths:
+        return re.compile("(?!)")  # the root is `/`, so match nothing
+    spellings = {str(path) for path in paths} | {path.as_uri() for path in paths}
+    longest_first = sorted(spellings, key=len, reverse=True)
+    any_spelling = "|".join(map(re.escape, longest_first))
+    return re.compile(rf"(?<![\w.-])(?:{any_spelling})(?![\w-])")
+
+
 def one_line(text: str) -> str:
-    return shorten(" ".join(text[:2000].splitlines()), 400)
+    lines = text[:2000].splitlines()
+    return shorten(" ".join(lines), 400)
 
 
 def problem_reason(reply: Reply) -> str:
     """Why a case did not reach its assertions."""
-    hint = (
-        did_you_mean(reply["missing"], reply["known"]) if "missing" in reply else None
-    )
-    return one_line(". ".join(filter(None, (reply["reason"], hint)))).replace(
-        f"{ROOT}/", ""
-    )
+    reason = reply["reason"]
+    if "missing" in reply:
+        suggestion = did_you_mean(reply["missing"], reply["known"])
+        if suggestion:
+            reason = f"{reason}. {suggestion}"
+    return _with_relative_paths(one_line(reason))
 
 
 def detail(reply: Reply, leading: Sequence[str] = ()) -> str | None:
     """The given sections, then the user's traceback and what the code printed."""
     sections = list(leading)
-    if traceback := reply.get("raised", reply).get("traceback"):
-        sections.append(_bounded(traceback))
-    if printed := _bounded(reply.get("printed", "")):
+    failure = reply.get("raised", reply)
+    if traceback := failure.get("traceback"):
+        sections.append(_as_section(traceback))
+    if printed := _as_section(reply.get("printed", "")):
         sections.append(f"Output:\n{printed}")
     return "\n\n".join(sections) or None
 
 
-def _bounded(text: str) -> str:
+def _as_section(text: str) -> str:
+    lines = _with_relative_paths(text).strip("\n").splitlines()
     # A crash report names the worker's own frames too.
-    lines = [
-        line
-        for line in text.replace(f"{ROOT}/", "").strip("\n").splitlines()
-        if _OUR_FILES not in line
-    ]
+    lines = [line for line in lines if _OUR_FOLDER not in line]
     if len(lines) > _SECTION_LINES:
-        lines[10 : 11 - _SECTION_LINES] = ["…"]
+        trailing = _SECTION_LINES - _LEADING_LINES - 1
+        lines = [*lines[:_LEADING_LINES], "…", *lines[-trailing:]]
     return "\n".join(shorten(line, 200) for line in lines)
+
+
+def _with_relative_paths(text: str) -> str:
+    return text.replace(f"{ROOT}/", "")

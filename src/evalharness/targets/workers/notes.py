@@ -4,9 +4,10 @@ from evalharness.targets.workers.protocol import Reply
 
 
 class Notes:
-    """Those of one process. The dicts are ordered sets of variables' names."""
+    """The notes of one process."""
 
     def __init__(self) -> None:
+        # The variables that were looked up in vain. Each dict is an ordered set.
         self._at_import: dict[str, None] = {}
         self._in_request: dict[str, None] = {}
         self._ever: dict[str, None] = {}
@@ -16,8 +17,9 @@ class Notes:
         if note["note"] == "uncaught":
             self._uncaught = note["facts"]
         elif note["note"] == "unset":
-            self._in_request[note["name"]] = self._ever[note["name"]] = None
-        else:
+            self._in_request[note["name"]] = None
+            self._ever[note["name"]] = None
+        else:  # the code has set the variable itself
             for names in (self._at_import, self._in_request, self._ever):
                 names.pop(note["name"], None)
 

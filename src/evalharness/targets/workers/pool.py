@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Generic, TypeVar
 
@@ -14,31 +14,31 @@ from evalharness.targets.workers.worker import Worker, may_load_later
 
 _MAX_DEFAULT_JOBS = 8  # each worker holds a copy of the project in memory
 _MAX_BATCH = 256
-_PATIENCE = 0.1  # seconds of running cases, after which more workers are worth starting
-_QUICK_BATCH = 0.1
+_SOLO_SECONDS = 0.1  # of running cases, after which more workers are worth starting
+_CHECK_SECONDS = 0.025
+_QUICK_BATCH_SECONDS = 0.1
 
 T = TypeVar("T")
 
 
 def default_jobs() -> int:
-    cores = (
-        len(os.sched_getaffinity(0))
-        if hasattr(os, "sched_getaffinity")
-        else os.cpu_count()
-    )
-    return min(cores or 1, _MAX_DEFAULT_JOBS)
+    if hasattr(os, "sched_getaffinity"):
+        cores = len(os.sched_getaffinity(0))
+    else:
+        cores = os.cpu_count() or 1
+    return min(cores, _MAX_DEFAULT_JOBS)
 
 
 class Pool(Generic[T]):
-    """Workers of one language, each driven by a thread. Both callbacks are called in those threads."""
+    """Workers of one language, each driven by a thread."""
 
     def __init__(self, command: Sequence[str], workspace: Workspace, jobs: int) -> None:
         self._workers = [Worker(command, workspace) for _ in range(jobs)]
         self._threads = ThreadPoolExecutor(jobs)
         self._pending: deque[tuple[Unit, T]] = deque()
-        self._lock = threading.Lock()
-        self._first_loads: dict[Unit, threading.Lock] = {}
-        self._loads: dict[Unit, Reply | None] = {}  # how each unit's first load went
+        self._pending_lock = threading.Lock()
+        self._first_load_locks: dict[Unit, threading.Lock] = {}
+        self._first_load_problems: dict[Unit, Reply | None] = {}
         self._running_since: float | None = None
         self._earlier_seconds = 0.0
         self._halted = False
@@ -49,31 +49,29 @@ class Pool(Generic[T]):
         request: Callable[[T], Request],
         settle: Callable[[T, Reply], bool],
     ) -> None:
-        """Settle each case once. After `settle` returns False, no further one starts."""
+        """Settle each case once. After `settle` returns False, no further one starts.
+
+        Both callbacks are called in the workers' threads.
+        """
 
         def settle_or_halt(case: T, reply: Reply) -> None:
             if not settle(case, reply):
                 self._halted = True
 
-        for unit, problem in list(self._loads.items()):
-            if problem and may_load_later(problem):
-                del self._loads[unit]
+        self._forget_transient_problems()
         self._pending = deque(cases)
         self._halted = False
         self._running_since = None
         busy: dict[Future[None], Worker] = {}
         while busy or (self._pending and not self._halted):
-            idle = [worker for worker in self._workers if worker not in busy.values()]
-            wanted = (
-                len(self._pending) if self._seconds_run() > _PATIENCE else int(not busy)
-            )
-            for worker in [] if self._halted else idle[:wanted]:
-                busy[
-                    self._threads.submit(self._drain, worker, request, settle_or_halt)
-                ] = worker
-            for future in wait(busy, _PATIENCE / 4, FIRST_COMPLETED).done:
+            for worker in self._workers_to_start(busy.values()):
+                future = self._threads.submit(
+                    self._run_pending, worker, request, settle_or_halt
+                )
+                busy[future] = worker
+            for future in wait(busy, _CHECK_SECONDS, FIRST_COMPLETED).done:
                 del busy[future]
-                future.result()
+                future.result()  # raises what the thread raised
         self._earlier_seconds = self._seconds_run()
 
     def close(self) -> None:
@@ -84,13 +82,28 @@ class Pool(Generic[T]):
         for worker in self._workers:
             worker.close()
 
+    def _forget_transient_problems(self) -> None:
+        for unit, problem in list(self._first_load_problems.items()):
+            if problem and may_load_later(problem):
+                del self._first_load_problems[unit]
+
+    def _workers_to_start(self, busy: Collection[Worker]) -> list[Worker]:
+        if self._halted:
+            return []
+        idle = [worker for worker in self._workers if worker not in busy]
+        if self._seconds_run() > _SOLO_SECONDS:
+            return idle[: len(self._pending)]
+        if busy:
+            return []
+        return idle[:1]
+
     def _seconds_run(self) -> float:
-        """Over all calls of `run`, since a comparison asks for a few cases at a time."""
+        """Over all calls of `run`, since a comparison asks for few cases at a time."""
         if self._running_since is None:
             return self._earlier_seconds
         return self._earlier_seconds + time.monotonic() - self._running_since
 
-    def _drain(
+    def _run_pending(
         self,
         worker: Worker,
         request: Callable[[T], Request],
@@ -98,50 +111,51 @@ class Pool(Generic[T]):
     ) -> None:
         size = 1
         while not self._halted and (batch := self._take(size)):
-            ready = self._loaded(worker, batch, settle)
+            unsettled = self._load_or_settle(worker, batch, settle)
             started = time.monotonic()
-            if ready and all(
-                unit in worker.units for unit, _ in ready
-            ):  # a later import may have killed it
-                self._running_since = self._running_since or started
-                for reply in worker.run(
-                    [(unit, request(case)) for unit, case in ready]
-                ):
-                    settle(ready.popleft()[1], reply)
-            with self._lock:
-                self._pending.extendleft(reversed(ready))
-            # Batches grow while cases are quick, so slow ones are left for other workers to take.
-            quick = not ready and time.monotonic() - started < _QUICK_BATCH
-            size = min(size * 2, _MAX_BATCH) if quick else 1
+            # A later import may have killed the process that held the earlier ones.
+            if unsettled and all(unit in worker.units for unit, _ in unsettled):
+                if self._running_since is None:
+                    self._running_since = started
+                requests = [(unit, request(case)) for unit, case in unsettled]
+                for reply in worker.run(requests):
+                    _, case = unsettled.popleft()
+                    settle(case, reply)
+            with self._pending_lock:
+                self._pending.extendleft(reversed(unsettled))
+            # Batches grow while cases are quick. Slow ones are left for other workers.
+            if not unsettled and time.monotonic() - started < _QUICK_BATCH_SECONDS:
+                size = min(size * 2, _MAX_BATCH)
+            else:
+                size = 1
 
     def _take(self, size: int) -> list[tuple[Unit, T]]:
-        with self._lock:
-            return [
-                self._pending.popleft() for _ in range(min(size, len(self._pending)))
-            ]
+        with self._pending_lock:
+            count = min(size, len(self._pending))
+            return [self._pending.popleft() for _ in range(count)]
 
-    def _loaded(
+    def _load_or_settle(
         self,
         worker: Worker,
         batch: list[tuple[Unit, T]],
         settle: Callable[[T, Reply], None],
     ) -> deque[tuple[Unit, T]]:
         """The cases whose unit the worker could load. The others are settled."""
-        problems = {
-            unit: self._load(worker, unit)
-            for unit in dict.fromkeys(unit for unit, _ in batch)
-        }
-        ready: deque[tuple[Unit, T]] = deque()
+        units = dict.fromkeys(unit for unit, _ in batch)
+        problems = {unit: self._load(worker, unit) for unit in units}
+        loaded: deque[tuple[Unit, T]] = deque()
         for unit, case in batch:
             if problem := problems[unit]:
                 settle(case, problem)
             else:
-                ready.append((unit, case))
-        return ready
+                loaded.append((unit, case))
+        return loaded
 
     def _load(self, worker: Worker, unit: Unit) -> Reply | None:
         # One worker tries first, so that an import that fails is tried only once.
-        with self._first_loads.setdefault(unit, threading.Lock()):
-            if unit not in self._loads:
-                self._loads[unit] = worker.load(unit)
-        return self._loads[unit] or worker.load(unit)
+        with self._first_load_locks.setdefault(unit, threading.Lock()):
+            if unit not in self._first_load_problems:
+                self._first_load_problems[unit] = worker.load(unit)
+        if problem := self._first_load_problems[unit]:
+            return problem
+        return worker.load(unit)

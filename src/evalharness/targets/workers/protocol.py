@@ -1,23 +1,29 @@
 """What we and the workers say to each other. No message holds an expected value.
 
-We send a line with a JSON list of requests. The worker answers each with a line, as it finishes.
+We send a line with a JSON list of requests:
 
     load   {unit, load: {module, fixtures?, mocks?, all_mocks?, dotted?}}
-    case   {unit, function, args, construct?, kwargs?, init?, fixtures?, mocks?, probes?}
+    case   {unit, function, args, construct?, kwargs?, init?,
+            fixtures?, mocks?, probes?}
 
-    reply  {value, raised?, answers?, called?}               the code was called
-           {status, reason, traceback?, missing?, known?}    it was not, or its value could not be read
+The worker answers each with a line, as it finishes:
 
-A load that worked gets an empty reply. `answers` follow `probes`, which follow the assertions, and
-`called` follows `mocks`. Any reply may add `printed`, `lingering` (the case left something running) and
-`last` (the rest of the batch is handed back).
+    {}                                   the load worked
+    {value, raised?, answers?, called?}  the code was called
+    {status, reason, traceback?,         it was not, or its value could not be read
+     missing?, known?}
+
+`answers` follow `probes`, which follow the assertions, and `called` follows `mocks`.
+Any reply may add `printed`, `lingering` (the case left something running) and `last`
+(the rest of the batch is handed back).
 
 Where something was raised, a reply adds `errors`, the facts of causes/evidence.py, and
 perhaps `mock_raised`. A failure with no exception may give its own `cause` and `error`.
-A worker may send a note at any time, and notes.py adds what they say to the reply.
 
-    note   {note: "unset" or "set", name}    a variable was looked up in vain, or set
-           {note: "uncaught", facts}         an error is about to end the process
+A worker may send a note at any time, and notes.py adds what they say to the reply:
+
+    {note: "unset" or "set", name}       a variable was looked up in vain, or set
+    {note: "uncaught", facts}            an error is about to end the process
 """
 
 from typing import Any, NamedTuple
@@ -36,10 +42,9 @@ class Unit(NamedTuple):
 
     module: str
     fixtures: str | None = None
-    # Node must wrap a function before any module copies it: those that this module's cases mock, and,
-    # since units share Node's own modules, those that any case mocks.
-    mocks: tuple[str, ...] = ()
-    all_mocks: tuple[str, ...] = ()
+    # Node must wrap a function before any module copies it, so it is told at load.
+    mocks: tuple[str, ...] = ()  # what this module's cases mock
+    all_mocks: tuple[str, ...] = ()  # what any case mocks: units share Node's modules
     dotted: bool = False  # `module` is a name to import, not a file
 
 
@@ -48,7 +53,6 @@ def is_python(module: str) -> bool:
 
 
 def raised_summary(raised: Reply) -> str:
-    return shorten(
-        ": ".join(filter(None, (raised["type"], " ".join(raised["message"].split())))),
-        200,
-    )
+    message = " ".join(raised["message"].split())
+    parts = [part for part in (raised["type"], message) if part]
+    return shorten(": ".join(parts), 200)

@@ -34,7 +34,8 @@ class Decimal(float):
 UNDEFINED = Opaque("undefined")
 TOO_LARGE = Opaque("<too large>")
 
-_SAY_IT_ALL = {"undefined", "NaN", "Infinity", "-Infinity", "<cycle>"}
+# The opaque values whose text leaves nothing out.
+_COMPLETE_TEXTS = {"undefined", "NaN", "Infinity", "-Infinity", "<cycle>"}
 
 
 def _untag(form: dict[str, Any]) -> Any:
@@ -65,22 +66,29 @@ def sort_key(item: Any) -> tuple[int, Any]:
     """An order for values of any mix of types."""
     if isinstance(item, int | float):
         return 0, item
-    return (1, item) if isinstance(item, str) else (2, to_json(item))
+    if isinstance(item, str):
+        return 1, item
+    return 2, to_json(item)
 
 
-def _untagged(value: Opaque) -> str | None:
-    return None if value is UNDEFINED else value.text
+def _opaque_as_json(value: Opaque) -> str | None:
+    if value is UNDEFINED:
+        return None
+    return value.text
 
 
 _decode_plain = json.JSONDecoder().raw_decode
 _decode_tagged = json.JSONDecoder(object_hook=_untag).raw_decode
 to_json = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, default=_untagged
+    ensure_ascii=False, check_circular=False, default=_opaque_as_json
 ).encode
 
 
 def decode(line: str) -> Any:
-    return (_decode_tagged if '"$"' in line else _decode_plain)(line)[0]
+    # The hook is slow, and most lines hold no tag.
+    decoder = _decode_tagged if '"$"' in line else _decode_plain
+    value, _ = decoder(line)
+    return value
 
 
 def plain(value: Any) -> Any:
@@ -91,17 +99,23 @@ def plain(value: Any) -> Any:
 def is_partial(value: Any) -> bool:
     """Whether a value that differs from this one could have the same form."""
     if isinstance(value, Opaque):
-        return value.text not in _SAY_IT_ALL
+        return value.text not in _COMPLETE_TEXTS
+    if isinstance(value, Hidden):
+        return True
     if isinstance(value, dict):
-        return isinstance(value, Hidden) or any(map(is_partial, value.values()))
-    return isinstance(value, list) and any(map(is_partial, value))
+        return any(map(is_partial, value.values()))
+    if isinstance(value, list):
+        return any(map(is_partial, value))
+    return False
 
 
 def render(value: Any) -> str:
     """The whole value on one line."""
     if isinstance(value, Opaque):
         return " ".join(value.text.split())
-    return repr(value) if type(value) is int else to_json(value)
+    if type(value) is int:  # the same text, sooner
+        return repr(value)
+    return to_json(value)
 
 
 def preview(value: Any) -> str:

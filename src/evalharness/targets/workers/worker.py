@@ -1,4 +1,4 @@
-"""A supervised worker: started when needed, kept warm, and replaced after a hang or a crash."""
+"""A supervised worker: started when needed, and replaced after a hang or a crash."""
 
 import json
 import shutil
@@ -43,27 +43,28 @@ class Worker:
         self._channel: Channel | None = None
         self._lock = threading.Lock()
         self._aborted = False
-        self._lingering = False
+        self._has_leftovers = False  # whether a case left something running
         self._notes = Notes()
-        self.units: dict[Unit, int] = {}  # those that the present process has loaded
+        # The units that the present process has loaded, each with its number there.
+        self.units: dict[Unit, int] = {}
 
     def load(self, unit: Unit) -> Reply | None:
         """Make the unit ready. A reply says why it is not."""
-        if self._channel and self._channel.child.process.poll() is not None:
+        if self._channel and self._channel.has_exited:
             self.close()
         if unit in self.units:
             return None
         try:
             channel = self._channel or self._start()
         except OSError as error:
-            return {
-                "status": "error",
-                "reason": f"cannot start {self._command[0]}: {error.strerror}",
-            }
-        number, timeout = len(self.units), max(IMPORT_SECONDS, self._workspace.timeout)
+            reason = f"cannot start {self._command[0]}: {error.strerror}"
+            return {"status": "error", "reason": reason}
+        number = len(self.units)
+        request = {"unit": number, "load": unit._asdict()}
+        timeout = max(IMPORT_SECONDS, self._workspace.timeout)
         try:
-            channel.send(_line([{"unit": number, "load": unit._asdict()}]), timeout)
-            reply = self._read(channel, timeout, is_load=True)
+            channel.send(_as_line([request]), timeout)
+            reply = self._read_reply(channel, timeout, is_load=True)
         except Stopped as stopped:
             reason = f"the worker {stopped} while importing {unit.module}"
             return {"status": "error", "reason": reason, **self._close_after(stopped)}
@@ -75,44 +76,48 @@ class Worker:
         return None
 
     def run(self, cases: Sequence[tuple[Unit, Request]]) -> Iterator[Reply]:
-        """Replies to the leading cases, whose units are loaded. Send those that got none again."""
-        channel, timeout = self._channel, self._workspace.timeout
+        """Replies to the leading cases. The caller sends the others again.
+
+        The cases' units must be loaded.
+        """
+        channel = self._channel
         assert channel
+        timeout = self._workspace.timeout
+        requests = [{"unit": self.units[unit], **request} for unit, request in cases]
         try:
-            channel.send(
-                _line(
-                    [{"unit": self.units[unit], **request} for unit, request in cases]
-                ),
-                timeout,
-            )
+            channel.send(_as_line(requests), timeout)
             for _ in cases:
-                reply = self._read(channel, timeout)
-                self._lingering = self._lingering or "lingering" in reply
+                reply = self._read_reply(channel, timeout)
+                if "lingering" in reply:
+                    self._has_leftovers = True
                 yield reply
                 if "last" in reply:
                     return
         except Stopped as stopped:
-            # What an earlier case left running may be to blame, so this one gets a clean process.
-            in_doubt = self._lingering
-            ending = self._close_after(stopped)
-            if not in_doubt:
-                reason = (
-                    str(stopped)
-                    if str(stopped).startswith("timed out")
-                    else f"the worker {stopped}"
-                )
-                yield {"status": "fail", "reason": reason, **ending}
+            had_leftovers = self._has_leftovers
+            facts = self._close_after(stopped)
+            if had_leftovers:
+                # An earlier case may be to blame, so this one gets a clean process.
+                return
+            reason = f"the worker {stopped}"
+            if stopped.error == "timeout":
+                reason = str(stopped)
+            yield {"status": "fail", "reason": reason, **facts}
 
     def close(self) -> str:
-        """Stop the process, and return the end of what it printed. The next `load` starts another."""
+        """Stop the process until the next `load`. Returns the end of its output."""
         with self._lock:
-            channel, self._channel = self._channel, None
-            self.units, self._lingering = {}, False
+            channel = self._channel
+            self._channel = None
+            self.units = {}
+            self._has_leftovers = False
             self._notes = Notes()
-            return channel.close() if channel else ""
+            if channel is None:
+                return ""
+            return channel.close()
 
     def abort(self) -> None:
-        """Kill the process for good. The thread that uses the worker then gets Stopping."""
+        """Kill the process for good. The worker's own thread then gets Stopping."""
         with self._lock:
             self._aborted = True
             if self._channel:
@@ -125,14 +130,17 @@ class Worker:
             self._channel = Channel(self._command, self._workspace)
             return self._channel
 
-    def _read(
+    def _read_reply(
         self, channel: Channel, timeout: float, *, is_load: bool = False
     ) -> Reply:
+        """The next reply, with what the notes before it said."""
         started = time.monotonic()
-        while "note" in (reply := _decoded(channel.receive(started, timeout))):
-            self._notes.take(reply)
-        reply.update(self._notes.end_request(is_load=is_load))
-        return reply
+        while True:
+            message = _parse_message(channel.receive(started, timeout))
+            if "note" not in message:
+                message.update(self._notes.end_request(is_load=is_load))
+                return message
+            self._notes.take(message)
 
     def _close_after(self, stopped: Stopped) -> Reply:
         """What is known of a request that got no reply."""
@@ -151,11 +159,11 @@ def may_load_later(problem: Reply) -> bool:
     return is_transient(evidence_in_reply(problem))
 
 
-def _line(requests: list[Request]) -> bytes:
+def _as_line(requests: list[Request]) -> bytes:
     return _encode(requests).encode() + b"\n"
 
 
-def _decoded(line: bytes) -> Reply:
+def _parse_message(line: bytes) -> Reply:
     try:
         reply = decode(line.decode())
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -192,7 +200,7 @@ class PythonFunction:
         self._unit = Unit(module, dotted=True)
         self._worker = Worker(python_command(workspace), workspace)
         self._scrubber = Scrubber(workspace.root)
-        self._unloadable: Reply | None = None
+        self._lasting_problem: Reply | None = None  # why the import failed
         self._last_reply: Reply = {}
 
     @property
@@ -201,45 +209,45 @@ class PythonFunction:
         return evidence_in_reply(self._last_reply)
 
     def start(self) -> None:
-        """Import the module now, so that the first call's time does not include it. Raises CannotCall."""
-        if problem := self._unloadable or self._worker.load(self._unit):
-            self._last_reply = problem
-            self._unloadable = None if may_load_later(problem) else problem
-            raise CannotCall(*self._explain(problem))
+        """Import the module, outside the first call's time. Raises CannotCall."""
+        problem = self._lasting_problem or self._worker.load(self._unit)
+        if not problem:
+            return
+        self._last_reply = problem
+        if not may_load_later(problem):
+            self._lasting_problem = problem
+        raise self._as_error(CannotCall, problem)
 
     def call(self, args: list[Any]) -> Any:
         """The result as a plain JSON value. Raises CannotCall or CallFailed."""
-        replies: list[Reply] = []
-        while not replies:
-            self.start()
-            replies = list(
-                self._worker.run(
-                    [(self._unit, {"function": self._function, "args": args})]
-                )
-            )
-        reply = self._last_reply = replies[0]
+        reply = self._ask({"function": self._function, "args": args})
+        self._last_reply = reply
+        if "missing" in reply:
+            raise self._as_error(CannotCall, reply)
         if "status" in reply or "raised" in reply:
-            raise (CannotCall if "missing" in reply else CallFailed)(
-                *self._explain(reply)
-            )
+            raise self._as_error(CallFailed, reply)
         if reply["value"] is TOO_LARGE:
-            raise CallFailed(
-                "returned a value that is too large", None, "raised", "unreadable reply"
-            )
+            reason = "returned a value that is too large"
+            raise CallFailed(reason, None, "raised", "unreadable reply")
         return plain(reply["value"])
 
     def close(self) -> None:
         self._worker.close()
-        self._unloadable = None
+        self._lasting_problem = None
 
-    def _explain(self, reply: Reply) -> tuple[str, str | None, Cause, str]:
+    def _ask(self, request: Request) -> Reply:
+        # A worker gives no reply where the case deserves a clean process.
+        while True:
+            self.start()
+            replies = list(self._worker.run([(self._unit, request)]))
+            if replies:
+                return replies[0]
+
+    def _as_error(self, error_class: type[CallProblem], reply: Reply) -> CallProblem:
         cause, error = cause_of(reply)
-        reply = self._scrubber.value(reply)
-        if "raised" in reply:
-            return (
-                f"raised {raised_summary(reply['raised'])}",
-                detail(reply),
-                cause,
-                error,
-            )
-        return problem_reason(reply), detail(reply), cause, error
+        scrubbed = self._scrubber.value(reply)
+        if "raised" in scrubbed:
+            reason = f"raised {raised_summary(scrubbed['raised'])}"
+        else:
+            reason = problem_reason(scrubbed)
+        return error_class(reason, detail(scrubbed), cause, error)

@@ -23,18 +23,19 @@ export async function load({ unit, load: wanted }) {
 
 export async function runCase(request) {
   const unit = units.get(request.unit);
-  return withFixtures(unit.fixtures, request.fixtures ?? [], () => observe(unit, request));
+  const names = request.fixtures ?? [];
+  return withFixtures(unit.fixtures, names, () => runWithMocks(unit, request));
 }
 
-async function observe(unit, request) {
+async function runWithMocks(unit, request) {
   const mocks = prepareMocks(request.mocks ?? [], unit);
-  const reply = await withMocks(mocks, () => examine(unit.target, request));
+  const reply = await withMocks(mocks, () => callAndRead(unit.target, request));
   if (request.mocks) reply.called = mocks.map((mock) => mock.called);
   return reply;
 }
 
-/** Call the target and read its value, which runs the project's code too: a getter, say. */
-async function examine(module, request) {
+/** Reading the value runs the project's code too: a getter, say. */
+async function callAndRead(module, request) {
   const reply = {};
   let result;
   try {
@@ -59,37 +60,48 @@ async function examine(module, request) {
   return reply;
 }
 
-/** The result comes in a list, or an instance that has a `then` method would be awaited. */
+/** The result comes in a list, or an instance with a `then` would be awaited. */
 async function call(module, request) {
   const { owner, value } = findTarget(module, request);
-  if (typeof value !== "function")
+  if (typeof value !== "function") {
     throw new Problem("fail", `\`${request.function}\` is not a function or a class`);
+  }
   const args = bind(value, request.args, request.kwargs);
   if (request.construct || isClass(value)) return [new value(...args)];
-  return [await listed(await Reflect.apply(value, owner, args))];
+  const result = await Reflect.apply(value, owner, args);
+  return [await listIfIterator(result)];
 }
 
+/** Only a class has a `prototype` that cannot be replaced. */
 function isClass(value) {
   return Object.getOwnPropertyDescriptor(value, "prototype")?.writable === false;
 }
 
+/** `{owner, value}`, where the owner is the call's `this`. */
 function findTarget(module, request) {
   const [first, ...steps] = request.function.split(".");
   let found = findExport(module, first);
-  if (!found) throw missing(`\`${first}\` is not exported`, first, module);
-  for (const step of steps) {
-    const isMember = typeof found.value === "function" && (request.init || !isStatic(found.value, step));
-    const owner = isMember ? construct(found.value, request.init ?? []) : found.value;
-    if (!(step in Object(owner))) throw missing(`\`${request.function}\` is not defined`, step, owner);
-    const value = owner[step];
-    found = { owner, value: isMember && typeof value !== "function" ? () => value : value }; // a getter
-  }
+  if (!found) throw missingProblem(`\`${first}\` is not exported`, first, module);
+  for (const step of steps) found = findMember(found.value, step, request);
   return found;
 }
 
-/** Every function has an `apply`, a `call`, a `name` and a `toString`. A target never means those. */
+function findMember(holder, name, request) {
+  const needsInstance =
+    typeof holder === "function" && (request.init || !isStatic(holder, name));
+  const owner = needsInstance ? construct(holder, request.init ?? []) : holder;
+  if (!(name in Object(owner))) {
+    throw missingProblem(`\`${request.function}\` is not defined`, name, owner);
+  }
+  const value = owner[name];
+  const isGetter = needsInstance && typeof value !== "function";
+  if (isGetter) return { owner, value: () => value };
+  return { owner, value };
+}
+
 function isStatic(cls, name) {
   if (!(name in Function.prototype)) return name in cls;
+  // Every function has an `apply`, a `call` and a `name`. A target never means those.
   return typeof cls[name] === "function" && cls[name] !== Function.prototype[name];
 }
 
@@ -101,20 +113,24 @@ function construct(cls, init) {
   }
 }
 
-function missing(reason, name, holder) {
+function missingProblem(reason, name, holder) {
   return new Problem("fail", reason, { missing: name, known: namesIn(holder) });
 }
 
-async function listed(result) {
-  if (typeof result?.next !== "function" || !(result[Symbol.iterator] || result[Symbol.asyncIterator])) {
-    return result;
-  }
+async function listIfIterator(result) {
+  if (!isIterator(result)) return result;
   const items = [];
   for await (const item of result) {
-    if (items.push(item) > MAX_ITEMS) {
+    items.push(item);
+    if (items.length > MAX_ITEMS) {
       const reason = `yielded more than ${MAX_ITEMS.toLocaleString("en-US")} items`;
       throw new Problem("fail", reason, { cause: "raised", error: "too many items" });
     }
   }
   return items;
+}
+
+function isIterator(value) {
+  if (typeof value?.next !== "function") return false;
+  return Boolean(value[Symbol.iterator] || value[Symbol.asyncIterator]);
 }

@@ -2,15 +2,19 @@
 
 /** `{owner, value}`, or undefined. */
 export function findExport(module, name) {
-  // For CommonJS the real exports object comes first, so that `this` is what the function expects.
   const main = module.default;
-  if (hasData(main, name) && (!(name in module) || module[name] === main[name])) {
-    return { owner: main, value: main[name] };
+  // CommonJS's real exports come first, so that `this` is what the function expects.
+  if (hasData(main, name)) {
+    const isShadowed = name in module && module[name] !== main[name];
+    if (!isShadowed) return { owner: main, value: main[name] };
   }
   if (hasData(module, name)) return { owner: module, value: module[name] };
-  return typeof main === "function" && main.name === name ? { owner: undefined, value: main } : undefined;
+  const isDefaultFunction = typeof main === "function" && main.name === name;
+  if (isDefaultFunction) return { owner: undefined, value: main };
+  return undefined;
 }
 
+/** What every object inherits, such as `toString`, does not count. */
 function hasData(holder, name) {
   return holder?.[name] !== undefined && holder[name] !== Object.prototype[name];
 }
@@ -18,7 +22,7 @@ function hasData(holder, name) {
 /** The names that a misspelt one may have meant. */
 export function namesIn(holder) {
   const places = [holder, holder?.default, Object.getPrototypeOf(Object(holder))];
-  return places.flatMap((place) =>
-    place && place !== Object.prototype ? Object.getOwnPropertyNames(place) : [],
-  );
+  return places
+    .filter((place) => place && place !== Object.prototype)
+    .flatMap((place) => Object.getOwnPropertyNames(place));
 }

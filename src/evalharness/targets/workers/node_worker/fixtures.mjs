@@ -2,6 +2,7 @@
 import { findExport, namesIn } from "./exports.mjs";
 import { Problem } from "./problems.mjs";
 
+/** Set the named fixtures up in order, do the work, and tear them down in reverse. */
 export async function withFixtures(module, [name, ...others], work) {
   if (name === undefined) return work();
   const fixture = findExport(module, name)?.value;
@@ -26,7 +27,11 @@ export async function withFixtures(module, [name, ...others], work) {
 /** Start the fixture, and return what ends it. */
 async function setUp(fixture) {
   const made = await fixture();
-  if (typeof made?.next !== "function") return async () => typeof made === "function" && made();
-  await made.next();
-  return async () => made.next();
+  const isGenerator = typeof made?.next === "function";
+  if (isGenerator) {
+    await made.next();
+    return async () => made.next();
+  }
+  if (typeof made === "function") return async () => made();
+  return async () => {};
 }

@@ -4,32 +4,39 @@ import { isUtf8 } from "node:buffer";
 export const MAX_ITEMS = 1_000_000;
 const MAX_CHARACTERS = 4_000_000;
 const MAX_DEPTH = 100;
-const MAX_DIGITS = 4200;
+const MAX_DIGITS = 4200; // Python will not read an integer of more than 4,300
 
 const TOO_LARGE = { $: "large" };
 const opaque = (text) => ({ $: "opaque", v: text });
 
 export function formOf(value) {
+  if (value === undefined) return { $: "undefined" };
   try {
-    return value === undefined ? { $: "undefined" } : new Former().form(value);
+    return new FormBuilder().form(value);
   } catch (error) {
     if (error === TOO_LARGE) return TOO_LARGE;
     throw error;
   }
 }
 
+/** The names of the value's class and its bases, its own first. */
 export function classNames(value) {
+  if (value === null || value === undefined) return [];
   const names = [];
-  for (let at = value ?? null; at !== null && (at = Object.getPrototypeOf(at));) {
-    if (Object.hasOwn(at, "constructor")) names.push(String(at.constructor.name));
+  let prototype = Object.getPrototypeOf(value);
+  while (prototype) {
+    if (Object.hasOwn(prototype, "constructor")) {
+      names.push(String(prototype.constructor.name));
+    }
+    prototype = Object.getPrototypeOf(prototype);
   }
   return names;
 }
 
-/** A subclass that sets no name of its own is still called "Error". */
 export function errorType(error) {
-  const named = typeof error?.name === "string" && error.name !== "Error";
-  return named ? error.name : (classNames(error)[0] ?? typeof error);
+  // A subclass that sets no name of its own is still called "Error".
+  if (typeof error?.name === "string" && error.name !== "Error") return error.name;
+  return classNames(error)[0] ?? typeof error;
 }
 
 /** The JSON type of the value's form, without making the form of a container. */
@@ -40,46 +47,61 @@ export function kindOf(original) {
   return typeof value === "bigint" ? "number" : typeof value;
 }
 
+/** A Map's key as JSON holds it. */
 export function keyText(key) {
   if (typeof key === "string") return key;
-  const form = formOf(key);
+  let form = formOf(key);
   if (form?.$ === "hidden") return "{}";
-  const bare = form?.$ ? (form.v ?? form.$) : form;
-  return typeof bare === "string" ? bare : JSON.stringify(bare);
+  if (form?.$) form = form.v ?? form.$;
+  return typeof form === "string" ? form : JSON.stringify(form);
 }
 
 /** The plainer value that stands for this one, or itself. */
 function simplified(value) {
   if (typeof value !== "object" || value === null) return value;
-  if (value instanceof Uint8Array || value instanceof ArrayBuffer) return bytesAsText(Buffer.from(value));
+  if (value instanceof Uint8Array || value instanceof ArrayBuffer) {
+    return bytesAsText(Buffer.from(value));
+  }
   if (ArrayBuffer.isView(value)) return Array.from(value);
   if (value instanceof Date && Number.isNaN(value.getTime())) return "Invalid Date";
-  if (value instanceof Number || value instanceof String || value instanceof Boolean) return value.valueOf();
-  return typeof value.toJSON === "function" ? value.toJSON() : value;
+  if (value instanceof Number || value instanceof String || value instanceof Boolean) {
+    return value.valueOf();
+  }
+  if (typeof value.toJSON === "function") return value.toJSON();
+  return value;
 }
 
 /** UTF-8, with `\xff` for each byte that is not, as in Python. */
 function bytesAsText(bytes) {
   if (isUtf8(bytes) || bytes.length > MAX_CHARACTERS) return bytes.toString();
   let text = "";
-  for (let at = 0; at < bytes.length;) {
-    const size = [1, 2, 3, 4].find((each) => isUtf8(bytes.subarray(at, at + each)));
-    text += size ? bytes.toString("utf8", at, at + size) : `\\x${bytes[at].toString(16)}`;
-    at += size ?? 1;
+  let start = 0;
+  while (start < bytes.length) {
+    const isCharacter = (size) => isUtf8(bytes.subarray(start, start + size));
+    const size = [1, 2, 3, 4].find(isCharacter);
+    if (size) {
+      text += bytes.toString("utf8", start, start + size);
+      start += size;
+    } else {
+      text += `\\x${bytes[start].toString(16)}`;
+      start += 1;
+    }
   }
   return text;
 }
 
-class Former {
-  #items = MAX_ITEMS;
-  #characters = MAX_CHARACTERS;
+/** Makes the form of one value, within the limits on its size. */
+class FormBuilder {
+  #itemsLeft = MAX_ITEMS;
+  #charactersLeft = MAX_CHARACTERS;
   #parents = new Set();
 
   form(original) {
     if (this.#parents.has(original)) return opaque("<cycle>");
     const value = simplified(original);
-    if (typeof value === "string") this.#characters -= value.length;
-    if (--this.#items < 0 || this.#characters < 0) throw TOO_LARGE;
+    this.#itemsLeft -= 1;
+    if (typeof value === "string") this.#charactersLeft -= value.length;
+    if (this.#itemsLeft < 0 || this.#charactersLeft < 0) throw TOO_LARGE;
     if (typeof value !== "object" || value === null) return scalar(value);
     if (this.#parents.size >= MAX_DEPTH) throw TOO_LARGE;
     this.#parents.add(original);
@@ -89,29 +111,40 @@ class Former {
   }
 
   #compound(value) {
-    if (Array.isArray(value)) return Array.from(value, (item) => this.form(item));
-    if (value instanceof Set) return { $: "set", v: Array.from(value, (item) => this.form(item)) };
-    if (value instanceof Map) return this.#mapping(Array.from(value, ([key, item]) => [keyText(key), item]));
-    if (value instanceof Error)
-      return this.#mapping([
-        ["type", errorType(value)],
-        ["message", value.message],
-      ]);
+    if (Array.isArray(value)) return this.#list(value);
+    if (value instanceof Set) return { $: "set", v: this.#list(value) };
+    if (value instanceof Map) {
+      const entries = Array.from(value, ([key, item]) => [keyText(key), item]);
+      return this.#mapping(entries);
+    }
+    if (value instanceof Error) {
+      const fields = { type: errorType(value), message: value.message };
+      return this.#mapping(Object.entries(fields));
+    }
     if (value instanceof RegExp) return opaque(String(value));
     const entries = Object.entries(value);
-    // A promise or an iterator must not pass for an empty object.
-    if (entries.length === 0 && value[Symbol.toStringTag]) return opaque(`<${value[Symbol.toStringTag]}>`);
-    const isInstance = classNames(value).length > 1; // it may have private fields
-    if (entries.length === 0 && isInstance) return { $: "hidden" };
+    if (entries.length === 0) {
+      // A promise or an iterator must not pass for an empty object.
+      const tag = value[Symbol.toStringTag];
+      if (tag) return opaque(`<${tag}>`);
+      // Nor must an instance, which may have private fields.
+      if (classNames(value).length > 1) return { $: "hidden" };
+    }
     return this.#mapping(entries);
+  }
+
+  #list(items) {
+    return Array.from(items, (item) => this.form(item));
   }
 
   #mapping(entries) {
     const pairs = entries
       .filter(([, item]) => item !== undefined)
       .map(([key, item]) => [key, this.form(item)]);
-    for (const [key] of pairs) this.#characters -= key.length;
-    return pairs.some(([key]) => key === "$") ? { $: "object", v: pairs } : Object.fromEntries(pairs);
+    for (const [key] of pairs) this.#charactersLeft -= key.length;
+    const looksTagged = pairs.some(([key]) => key === "$");
+    if (looksTagged) return { $: "object", v: pairs };
+    return Object.fromEntries(pairs);
   }
 }
 

@@ -1,62 +1,37 @@
-// Each function that a suite mocks is wrapped once, before anything copies it. The wrapper passes calls
-// on, except while a case that mocks it is running.
+// Each function that a suite mocks is wrapped once, before anything copies it. The
+// wrapper passes calls on, except while a case that mocks it is running.
 import { findExport } from "./exports.mjs";
 import { raisedByMocks } from "./facts.mjs";
 import { Problem } from "./problems.mjs";
 
-const { structuredClone } = globalThis;
-const active = new Map();
-const originals = new WeakMap();
+// The targets that return promises without being declared async: `fs.promises.stat`.
+const RETURNS_A_PROMISE = /^((globalThis|global|window)\.)?fetch$|\bpromises\b/;
+
+const { structuredClone } = globalThis; // taken now, since a case may mock it
+const activeMocks = new Map(); // by target
+const originals = new WeakMap(); // by wrapper
 
 export function prepareMocks(requests, unit) {
   return requests.map(({ target, value, raises }) => {
     if (unit.unmockable.has(target)) {
-      throw new Problem("error", `the mock target \`${target}\` was not found, or is not a function`);
+      throw new Problem(
+        "error",
+        `the mock target \`${target}\` was not found, or is not a function`,
+      );
     }
-    return { target, value, error: raises && makeError(raises, unit), called: false };
+    const error = raises ? makeError(raises, unit) : undefined;
+    return { target, value, error, called: false };
   });
 }
 
 export async function withMocks(mocks, work) {
-  active.clear(); // a call that never settled has left its own
-  for (const mock of mocks) active.set(mock.target, mock);
+  activeMocks.clear(); // a call that never settled has left its own
+  for (const mock of mocks) activeMocks.set(mock.target, mock);
   try {
     return await work();
   } finally {
-    active.clear();
+    activeMocks.clear();
   }
-}
-
-function makeError([name, message], unit) {
-  const homes = [unit.target, ...unit.mocked, globalThis];
-  const classes = homes.map((home) => findExport(Object(home), name.split(".").at(-1))?.value);
-  const cls = classes.find((each) => each === Error || each?.prototype instanceof Error);
-  try {
-    if (cls) return Object.defineProperty(new cls(message), "message", { value: message });
-  } catch {
-    return Object.setPrototypeOf(new Error(message), cls.prototype); // it wants more than a message
-  }
-  return Object.assign(new Error(message), { name }); // errors are often told apart by name alone
-}
-
-function wrap(original, target, isAsync) {
-  const respond = (mock) => {
-    mock.called = true;
-    if (mock.error) {
-      raisedByMocks.add(mock.error);
-      throw mock.error;
-    }
-    return structuredClone(mock.value);
-  };
-  const promises = isAsync || original[Symbol.toStringTag] === "AsyncFunction";
-  const answer = promises ? async (mock) => respond(mock) : respond;
-  const wrapper = new Proxy(original, {
-    apply: (...call) => (active.has(target) ? answer(active.get(target)) : Reflect.apply(...call)),
-    construct: (...call) =>
-      active.has(target) ? Object(respond(active.get(target))) : Reflect.construct(...call),
-  });
-  originals.set(wrapper, unwrapped(original));
-  return wrapper;
 }
 
 export function unwrapped(callee) {
@@ -64,31 +39,103 @@ export function unwrapped(callee) {
 }
 
 /**
- * Wrap the function at `members` in a module's exports. Returns the exports, or a copy where they are
- * read-only; undefined where there is no such function.
+ * Wrap the function at `members` in a module's exports. Returns the exports, or a copy
+ * where they are read-only; undefined where there is no such function.
  */
 export function intercept(exports, members, target) {
-  // These return promises without being declared async.
-  const isAsync = /^((globalThis|global|window)\.)?fetch$|\bpromises\b/.test(target);
-  const change = (original) => wrap(original, target, isAsync);
-  const isWhole = (value) => typeof value === "function" && ["default", value.name].includes(members[0]);
-  return (
-    changed(exports, members, change) ??
-    changed(exports, ["default", ...members], change) ??
-    (isWhole(exports?.default) ? changed(exports, ["default", ...members.slice(1)], change) : undefined) ??
-    (isWhole(exports) ? changed(exports, members.slice(1), change) : undefined)
-  );
+  const [first, ...rest] = members;
+  const paths = [members, ["default", ...members]];
+  // The first member may name a function that is the module's whole export.
+  if (isFunctionNamed(exports?.default, first)) paths.push(["default", ...rest]);
+  if (isFunctionNamed(exports, first)) paths.push(rest);
+  for (const path of paths) {
+    const wrapped = wrapAt(exports, path, target);
+    if (wrapped !== undefined) return wrapped;
+  }
+  return undefined;
 }
 
-function changed(value, [name, ...rest], change) {
-  if (name === undefined) return typeof value === "function" ? change(value) : undefined;
-  if (value?.[name] === undefined) {
-    return value?.prototype && changed(value.prototype, [name, ...rest], change) && value;
+function isFunctionNamed(value, name) {
+  return typeof value === "function" && (name === "default" || name === value.name);
+}
+
+/** The value, or a copy, with the function at `path` wrapped. Else undefined. */
+function wrapAt(value, path, target) {
+  if (path.length === 0) {
+    return typeof value === "function" ? wrap(value, target) : undefined;
   }
-  const inner = changed(value[name], rest, change);
-  if (inner === undefined) return undefined;
-  if (inner === value[name] || Reflect.set(value, name, inner)) return value;
-  if (Reflect.defineProperty(value, name, { value: inner })) return value;
-  const replacement = { value: inner, enumerable: true, writable: true };
-  return Object.defineProperties({}, { ...Object.getOwnPropertyDescriptors(value), [name]: replacement });
+  const [name, ...rest] = path;
+  if (value?.[name] === undefined) {
+    // `Client.send` may mean a method of the class's instances.
+    const isMethod = value?.prototype && wrapAt(value.prototype, path, target);
+    return isMethod ? value : undefined;
+  }
+  const member = wrapAt(value[name], rest, target);
+  if (member === undefined) return undefined;
+  return withMember(value, name, member);
+}
+
+/** The holder with that member, or a copy where the holder is read-only. */
+function withMember(holder, name, member) {
+  if (holder[name] === member) return holder;
+  if (Reflect.set(holder, name, member)) return holder;
+  if (Reflect.defineProperty(holder, name, { value: member })) return holder;
+  const descriptors = {
+    ...Object.getOwnPropertyDescriptors(holder),
+    [name]: { value: member, enumerable: true, writable: true },
+  };
+  return Object.defineProperties({}, descriptors);
+}
+
+function wrap(original, target) {
+  const isAsync =
+    RETURNS_A_PROMISE.test(target) || original[Symbol.toStringTag] === "AsyncFunction";
+  const wrapper = new Proxy(original, {
+    apply(...call) {
+      const mock = activeMocks.get(target);
+      if (!mock) return Reflect.apply(...call);
+      return isAsync ? respondAsync(mock) : respond(mock);
+    },
+    construct(...call) {
+      const mock = activeMocks.get(target);
+      if (!mock) return Reflect.construct(...call);
+      return Object(respond(mock)); // `new` must give an object
+    },
+  });
+  originals.set(wrapper, unwrapped(original));
+  return wrapper;
+}
+
+function respond(mock) {
+  mock.called = true;
+  if (mock.error) {
+    raisedByMocks.add(mock.error);
+    throw mock.error;
+  }
+  return structuredClone(mock.value);
+}
+
+async function respondAsync(mock) {
+  return respond(mock);
+}
+
+function makeError([name, message], unit) {
+  const cls = findErrorClass(name, unit);
+  // Errors are often told apart by name alone.
+  if (!cls) return Object.assign(new Error(message), { name });
+  try {
+    return Object.defineProperty(new cls(message), "message", { value: message });
+  } catch {
+    // Its constructor wants more than a message.
+    return Object.setPrototypeOf(new Error(message), cls.prototype);
+  }
+}
+
+function findErrorClass(name, unit) {
+  const bareName = name.split(".").at(-1);
+  for (const scope of [unit.target, ...unit.mocked, globalThis]) {
+    const value = findExport(Object(scope), bareName)?.value;
+    if (value === Error || value?.prototype instanceof Error) return value;
+  }
+  return undefined;
 }

@@ -5,33 +5,34 @@ import { summary } from "./problems.mjs";
 const ABSENT = Symbol("absent");
 const REASON_LENGTH = 2000;
 
-/** What assertions see beside `throws`: `type`, `message`, and the error's own properties. */
+/** What assertions see of an error: `type`, `message`, and its own properties. */
 export function viewOfError(error, { type, message }) {
-  const source = typeof error === "object" && error !== null ? error : {};
-  // A method may read private fields, which the view lacks.
-  const member = (name) =>
-    typeof source[name] === "function" && name !== "constructor" ? source[name].bind(source) : source[name];
-  return new Proxy(
-    { type, message },
-    {
-      get: (own, name) =>
-        Object.hasOwn(own, name) ? own[name] : name === "toJSON" ? () => own : member(name),
-      has: (own, name) => name in own || name in source,
-      getPrototypeOf: () => Object.getPrototypeOf(source),
-    },
-  );
+  const source = isObject(error) ? error : {};
+  const get = (own, name) => {
+    if (Object.hasOwn(own, name)) return own[name];
+    if (name === "toJSON") return () => own;
+    const member = source[name];
+    const isMethod = typeof member === "function" && name !== "constructor";
+    // A method may read private fields, which the view lacks.
+    return isMethod ? member.bind(source) : member;
+  };
+  const has = (own, name) => name in own || name in source;
+  const getPrototypeOf = () => Object.getPrototypeOf(source);
+  return new Proxy({ type, message }, { get, has, getPrototypeOf });
 }
 
 export async function answerAll(probes, result) {
   const answers = probes.map(() => null);
   // Checks go last, since one could change the value.
-  for (const [key, answer] of [
-    ["path", look],
-    ["check", check],
-  ]) {
+  const stages = [
+    ["path", lookAtPath],
+    ["check", runCheck],
+  ];
+  for (const [key, answer] of stages) {
     for (const [index, probe] of probes.entries()) {
+      if (!probe?.[key]) continue;
       try {
-        if (probe?.[key]) answers[index] = await answer(probe, result);
+        answers[index] = await answer(probe, result);
       } catch (error) {
         answers[index] = { error: summary(error), raised: error };
       }
@@ -40,43 +41,62 @@ export async function answerAll(probes, result) {
   return answers;
 }
 
-async function check(probe, result) {
-  // As a constant, so that `result = 5` is an error and not a pass.
-  const evaluate = new Function(`const result = arguments[0]; return [${probe.check}\n];`);
+async function runCheck(probe, result) {
+  // As a constant, so that `result = 5` is an error and not a pass. In a list, so that
+  // `a, b` gives two values. The line break ends a trailing comment.
+  const source = `const result = arguments[0]; return [${probe.check}\n];`;
+  const evaluate = new Function(source);
   const [value, ...others] = evaluate(result);
-  if (others.length > 0) throw new TypeError("it gives several values: join them with `&&`");
-  if (typeof value === "function") throw new TypeError("it gives a function, which is always true: call it");
-  const [passed, reason] = verdictIn(await value);
+  if (others.length > 0) {
+    throw new TypeError("it gives several values: join them with `&&`");
+  }
+  if (typeof value === "function") {
+    throw new TypeError("it gives a function, which is always true: call it");
+  }
+  const [passed, reason] = passedAndReason(await value);
   const answer = { truth: Boolean(passed) };
   if (typeof reason === "string") answer.reason = reason.slice(0, REASON_LENGTH);
-  if (typeof passed === "number" || typeof passed?.score === "number") answer.number = true;
+  if (typeof passed === "number" || typeof passed?.score === "number") {
+    answer.number = true;
+  }
   return answer;
 }
 
-/** What to test for truth, and why. A verdict in an object would always be true. */
-function verdictIn(value) {
-  if (typeof value !== "object" || value === null) return [value];
+/** Unpack `[false, "why"]` and `{ pass: false }`, which would always be true. */
+function passedAndReason(value) {
+  if (!isObject(value)) return [value];
   if (Array.isArray(value) && value.length === 2) {
     const [passed, reason] = value;
-    const isTruth = typeof passed === "boolean" || (typeof passed === "number" && passed % 1 !== 0);
+    const isFraction = typeof passed === "number" && passed % 1 !== 0;
+    const isTruth = typeof passed === "boolean" || isFraction;
     if (isTruth && typeof (reason ?? "") === "string") return value;
   }
-  const key = ["pass", "passed"].find((name) => name in value && typeof value[name] !== "function");
-  return key ? [value[key], value.reason ?? value.message] : [value];
+  for (const key of ["pass", "passed"]) {
+    if (key in value && typeof value[key] !== "function") {
+      return [value[key], value.reason ?? value.message];
+    }
+  }
+  return [value];
 }
 
-function look({ path, want }, result) {
+function isObject(value) {
+  return typeof value === "object" && value !== null;
+}
+
+function lookAtPath({ path, want }, result) {
   let value = result;
   for (const [depth, step] of path.entries()) {
-    const next = stepInto(value, step);
-    if (next === ABSENT) return { absent: depth, value: formOf(value) };
-    value = next;
+    const inner = stepInto(value, step);
+    if (inner === ABSENT) return { absent: depth, value: formOf(value) };
+    value = inner;
   }
-  const answer = path.length > 0 ? { value: formOf(value) } : {};
+  const answer = {};
+  if (path.length > 0) answer.value = formOf(value); // else the reply holds it already
   if (want === "truth") answer.truth = Boolean(value);
   if (want === "type") {
     answer.kind = kindOf(value);
-    answer.classes = classNames(value).filter((name) => name !== "Object"); // even a number inherits from it
+    // Even a number inherits from Object.
+    answer.classes = classNames(value).filter((name) => name !== "Object");
   }
   return answer;
 }
@@ -84,12 +104,19 @@ function look({ path, want }, result) {
 function stepInto(value, step) {
   if (value === null || value === undefined) return ABSENT;
   if (value instanceof Map) {
-    for (const [key, item] of value) if (keyText(key) === String(step)) return item;
+    for (const [key, item] of value) {
+      if (keyText(key) === String(step)) return item;
+    }
   }
   const holder = Object(value);
-  const key = Number(step) < 0 && typeof value.at === "function" ? value.length + Number(step) : step;
-  if (!(key in holder)) return value instanceof Error && key === "type" ? errorType(value) : ABSENT;
+  const countsFromEnd = Number(step) < 0 && typeof value.at === "function";
+  const key = countsFromEnd ? value.length + Number(step) : step;
+  if (!(key in holder)) {
+    if (value instanceof Error && key === "type") return errorType(value);
+    return ABSENT;
+  }
   const found = holder[key];
   // An inherited method is not data: `toString` and `constructor` are absent from `{}`.
-  return typeof found === "function" && !Object.hasOwn(holder, key) ? ABSENT : found;
+  if (typeof found === "function" && !Object.hasOwn(holder, key)) return ABSENT;
+  return found;
 }

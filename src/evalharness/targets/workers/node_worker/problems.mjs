@@ -3,7 +3,10 @@ import { factsOf } from "./facts.mjs";
 import { classNames, errorType } from "./forms.mjs";
 
 const MESSAGE_LENGTH = 100_000;
-const OUR_FRAME = /^\s+at .*(node_worker|evalharness-bundle-|node:internal|\(<anonymous>\)$)/;
+const LINE_LENGTH = 1000;
+// A line of a stack that lies in the worker, in a bundle's glue or in Node itself.
+const OUR_FRAME =
+  /^\s+at .*(node_worker|evalharness-bundle-|node:internal|\(<anonymous>\)$)/;
 
 /** Ends a case before its assertions, as a `fail` or an `error`. */
 export class Problem {
@@ -11,6 +14,7 @@ export class Problem {
     this.reply = { status, reason, ...facts };
   }
 
+  /** For an error that the project's code threw. `reason` ends with "raised". */
   static from(error, status, reason) {
     if (error instanceof Problem) return error;
     const facts = { traceback: userStack(error), errors: factsOf(error) };
@@ -34,19 +38,24 @@ export function summary(error) {
 
 function messageOf(error) {
   try {
-    const text = error?.message ?? (typeof error === "object" ? JSON.stringify(error) : error);
+    const text = error?.message ?? asText(error);
     return String(text).slice(0, MESSAGE_LENGTH);
   } catch {
     return "<unprintable>";
   }
 }
 
-export function userStack(error, causes = 3) {
+/** For something thrown that has no message. */
+function asText(thrown) {
+  return typeof thrown === "object" ? JSON.stringify(thrown) : thrown;
+}
+
+export function userStack(error, causesLeft = 3) {
   if (typeof error?.stack !== "string") return messageOf(error);
   const lines = error.stack.split("\n").filter((line) => !OUR_FRAME.test(line));
-  if (error.cause !== undefined && causes > 0) lines.push(`Caused by ${userStack(error.cause, causes - 1)}`);
-  return lines
-    .map((line) => line.slice(0, 1000))
-    .join("\n")
-    .slice(0, MESSAGE_LENGTH);
+  if (error.cause !== undefined && causesLeft > 0) {
+    lines.push(`Caused by ${userStack(error.cause, causesLeft - 1)}`);
+  }
+  const shortLines = lines.map((line) => line.slice(0, LINE_LENGTH));
+  return shortLines.join("\n").slice(0, MESSAGE_LENGTH);
 }

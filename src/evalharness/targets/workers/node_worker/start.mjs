@@ -7,8 +7,12 @@ import { Problem, userStack } from "./problems.mjs";
 import { Surroundings } from "./surroundings.mjs";
 import { Lookups } from "./variables.mjs";
 
-// After this long the rest of a batch goes back, so that idle workers can share slow cases.
+// After this long the rest of a batch goes back, so that idle workers can share it.
 const BATCH_MILLISECONDS = 50;
+const NON_FINITE = /NaN|Infinity/;
+// A JSON string, which is skipped, or such a word outside one.
+const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"|(NaN|-?Infinity)/g;
+const NUMBER_KEY = "\0number"; // no suite has such a key
 
 // Taken now, since the project may replace them with fakes.
 const { readSync, writeSync } = fs;
@@ -17,6 +21,7 @@ const { setImmediate } = globalThis;
 const now = performance.now.bind(performance);
 const exit = process.exit.bind(process);
 
+// File descriptors. They leave argv, since the project's code may parse that.
 const [requests, replies, log] = process.argv.splice(2).map(Number);
 const lookups = new Lookups(send);
 const surroundings = new Surroundings(log, lookups);
@@ -25,36 +30,44 @@ const buffer = Buffer.alloc(2 ** 16);
 /** The next batch, or null at the end. The supervisor sends one line and then waits. */
 function readBatch() {
   const chunks = [];
-  while (chunks.at(-1)?.at(-1) !== "\n") {
+  let chunk = "";
+  while (!chunk.endsWith("\n")) {
     const size = readSync(requests, buffer);
     if (size === 0) return null;
-    chunks.push(buffer.toString("ascii", 0, size));
+    chunk = buffer.toString("ascii", 0, size);
+    chunks.push(chunk);
   }
   const line = chunks.join("");
-  return /NaN|Infinity/.test(line) ? parseNonFinite(line) : parse(line);
+  return NON_FINITE.test(line) ? parseNonFinite(line) : parse(line);
 }
 
 /** YAML has `.nan` and `.inf`, and they arrive as bare words. */
 function parseNonFinite(line) {
-  const token = /"[^"\\]*(?:\\.[^"\\]*)*"|(NaN|-?Infinity)/g;
-  const quoted = line.replace(token, (text, word) => (word ? `{"\\u0000number":"${word}"}` : text));
-  return parse(quoted, (_, value) => (value?.["\0number"] ? Number(value["\0number"]) : value));
+  const json = line.replace(STRING_OR_NON_FINITE, (text, word) =>
+    word ? stringify({ [NUMBER_KEY]: word }) : text,
+  );
+  return parse(json, (_key, value) =>
+    value?.[NUMBER_KEY] ? Number(value[NUMBER_KEY]) : value,
+  );
 }
 
 function send(reply) {
   const bytes = Buffer.from(`${stringify(reply)}\n`);
-  for (let sent = 0; sent < bytes.length;) sent += writeSync(replies, bytes, sent);
+  let sent = 0;
+  while (sent < bytes.length) sent += writeSync(replies, bytes, sent);
 }
 
 /** As `work`, but it rejects once nothing is left that could settle it. */
 function unlessStuck(work, status) {
   return new Promise((resolve, reject) => {
-    const facts = { cause: "timeout", error: "timeout" };
-    const problem = () => new Problem(status, "waited for a promise that never settles", facts);
-    // The extra turn keeps Node from exiting while we deal with it.
-    const stuck = () => setImmediate(reject, problem());
-    process.once("beforeExit", stuck);
-    work.then(resolve, reject).finally(() => process.off("beforeExit", stuck));
+    const onStuck = () => {
+      const reason = "waited for a promise that never settles";
+      const facts = { cause: "timeout", error: "timeout" };
+      // The extra turn keeps Node from exiting while we deal with it.
+      setImmediate(reject, new Problem(status, reason, facts));
+    };
+    process.once("beforeExit", onStuck);
+    work.then(resolve, reject).finally(() => process.off("beforeExit", onStuck));
   });
 }
 
@@ -63,14 +76,14 @@ async function answer(request) {
   lookups.beginRequest();
   raisedByMocks.clear();
   try {
-    reply = await (request.load
-      ? unlessStuck(load(request), "error")
-      : unlessStuck(runCase(request), "fail"));
+    if (request.load) reply = await unlessStuck(load(request), "error");
+    else reply = await unlessStuck(runCase(request), "fail");
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     reply = { ...error.reply };
   }
-  await new Promise(setImmediate); // an unhandled rejection must surface in its own case
+  // An unhandled rejection must surface in its own case.
+  await new Promise(setImmediate);
   if (raisedByMocks.size > 0) reply.mock_raised = true;
   if (request.load) surroundings.remember(); // what an import sets up is meant to last
   surroundings.restore();
@@ -80,7 +93,7 @@ async function answer(request) {
 }
 
 async function serve() {
-  for (let batch; (batch = readBatch());) {
+  for (let batch = readBatch(); batch; batch = readBatch()) {
     const deadline = now() + BATCH_MILLISECONDS;
     for (const request of batch) {
       const reply = await answer(request);
@@ -103,8 +116,9 @@ function crash(error) {
   }
 }
 
-if (Number.parseInt(process.versions.node, 10) < 20)
+if (Number.parseInt(process.versions.node, 10) < 20) {
   crash(`scenarios need Node 20 or later: ${process.version}`);
+}
 process.setSourceMapsEnabled(true);
 process.on("uncaughtException", crash);
 serve().catch(crash);

@@ -2,68 +2,88 @@
 import fs from "node:fs";
 
 const OUTPUT_BYTES = 4000;
-const { fstatSync, ftruncateSync, readSync } = fs;
+const { fstatSync, ftruncateSync, readSync } = fs; // taken now: a case may mock them
 
 export class Surroundings {
   #log;
   #root = process.cwd();
   #realEnv = process.env;
+  #watchedEnv;
   #envChanged = false;
-  #env;
   #variables;
   #console;
-  #writers;
-  #resources;
+  #stdoutWrite;
+  #stderrWrite;
+  #resourceCount;
 
   constructor(log, lookups) {
     this.#log = log;
-    // Reading all of process.env takes longer than a quick case, so we watch for writes instead.
-    const noting = (action) => (target, name, value) => {
-      this.#envChanged = true;
-      const done = Reflect[action](target, name, value);
-      lookups.wrote(name, target[name]);
-      return done;
-    };
-    const reading = (action) => (target, name) => {
-      lookups.read(name, target[name]);
-      return Reflect[action](target, name);
-    };
-    const traps = ["set", "deleteProperty", "defineProperty"].map((action) => [action, noting(action)]);
-    traps.push(...["get", "has"].map((action) => [action, reading(action)]));
-    process.env = this.#env = new Proxy(process.env, Object.fromEntries(traps));
+    this.#watchedEnv = this.#watchEnv(lookups);
+    process.env = this.#watchedEnv;
     this.remember();
   }
 
+  /** Take the present state as the one to restore. */
   remember() {
-    this.#variables = { ...(process.env === this.#env ? this.#realEnv : process.env) };
+    const isReplaced = process.env !== this.#watchedEnv;
+    const env = isReplaced ? process.env : this.#realEnv;
+    this.#variables = { ...env };
     this.#console = { ...console };
-    this.#writers = [process.stdout.write, process.stderr.write];
-    this.#resources = process.getActiveResourcesInfo().length;
+    this.#stdoutWrite = process.stdout.write;
+    this.#stderrWrite = process.stderr.write;
+    this.#resourceCount = process.getActiveResourcesInfo().length;
   }
 
   restore() {
     process.chdir(this.#root);
-    if (this.#envChanged || process.env !== this.#env) {
+    if (this.#envChanged || process.env !== this.#watchedEnv) {
       for (const name of Object.keys(this.#realEnv)) delete this.#realEnv[name];
       Object.assign(this.#realEnv, this.#variables);
-      [process.env, this.#envChanged] = [this.#env, false];
+      process.env = this.#watchedEnv;
+      this.#envChanged = false;
     }
     Object.assign(console, this.#console);
-    [process.stdout.write, process.stderr.write] = this.#writers;
+    process.stdout.write = this.#stdoutWrite;
+    process.stderr.write = this.#stderrWrite;
   }
 
   /** The end of what was printed since the last call, if anything was. */
   takeOutput() {
     const { size } = fstatSync(this.#log);
     if (size === 0) return undefined;
+    const start = Math.max(0, size - OUTPUT_BYTES);
     const bytes = Buffer.alloc(OUTPUT_BYTES);
-    const length = readSync(this.#log, bytes, 0, OUTPUT_BYTES, Math.max(0, size - OUTPUT_BYTES));
+    const length = readSync(this.#log, bytes, 0, OUTPUT_BYTES, start);
     const text = bytes.toString("utf8", 0, length);
     ftruncateSync(this.#log, 0);
-    return size <= OUTPUT_BYTES ? text : `…\n${text.slice(text.indexOf("\n") + 1) || text}`;
+    if (start === 0) return text;
+    const wholeLines = text.slice(text.indexOf("\n") + 1);
+    return `…\n${wholeLines || text}`;
   }
 
+  /** Whether a case left a timer or a socket open, or ended stdout. */
   hasLeftovers() {
-    return process.getActiveResourcesInfo().length > this.#resources || process.stdout.writableEnded;
+    if (process.getActiveResourcesInfo().length > this.#resourceCount) return true;
+    return process.stdout.writableEnded;
+  }
+
+  /** Reading all of process.env takes longer than a quick case, so watch for writes. */
+  #watchEnv(lookups) {
+    const traps = {};
+    for (const action of ["set", "deleteProperty", "defineProperty"]) {
+      traps[action] = (env, name, value) => {
+        this.#envChanged = true;
+        const done = Reflect[action](env, name, value);
+        lookups.wrote(name, env[name]);
+        return done;
+      };
+    }
+    for (const action of ["get", "has"]) {
+      traps[action] = (env, name) => {
+        lookups.read(name, env[name]);
+        return Reflect[action](env, name);
+      };
+    }
+    return new Proxy(this.#realEnv, traps);
   }
 }

@@ -4,23 +4,23 @@ const MAX_NAMES = 2000; // for one request
 
 export class Lookups {
   #tell;
-  #toldNow = new Set();
+  #toldInRequest = new Set();
   #toldEver = new Set();
 
-  /** It is told at once, since the case may go on to hang or to crash. */
+  /** `tell` is called at once, since the case may go on to hang or to crash. */
   constructor(tell) {
     this.#tell = tell;
   }
 
   beginRequest() {
-    this.#toldNow.clear();
+    this.#toldInRequest.clear();
   }
 
   /** An empty value counts as none: so CI passes a secret that it does not have. */
   read(name, value) {
     if (value || typeof name !== "string") return;
-    if (this.#toldNow.has(name) || this.#toldNow.size >= MAX_NAMES) return;
-    this.#toldNow.add(name);
+    if (this.#toldInRequest.has(name) || this.#toldInRequest.size >= MAX_NAMES) return;
+    this.#toldInRequest.add(name);
     this.#toldEver.add(name);
     this.#tell({ note: "unset", name });
   }
@@ -28,7 +28,7 @@ export class Lookups {
   /** A loader of `.env` files may look each variable up before it sets it. */
   wrote(name, value) {
     if (!value || !this.#toldEver.delete(name)) return;
-    this.#toldNow.delete(name);
+    this.#toldInRequest.delete(name);
     this.#tell({ note: "set", name });
   }
 }

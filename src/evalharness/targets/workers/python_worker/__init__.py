@@ -1,1 +1,1 @@
-"""Runs under the project's interpreter, so it keeps to the standard library of Python 3.9."""
+"""Runs under the project's interpreter: standard library only, and Python 3.9."""

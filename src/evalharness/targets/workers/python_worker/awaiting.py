@@ -1,4 +1,4 @@
-"""One event loop for all cases, since a project's clients and locks stay bound to their first."""
+"""One event loop for all cases, since clients and locks stay bound to their first."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ def wait_for(awaitable: Awaitable[Any]) -> Any:
 
 
 def cancel_leftovers() -> None:
+    """Cancel the tasks that a case started and did not wait for."""
     if _loop is None or _loop.is_closed():
         return
     import asyncio

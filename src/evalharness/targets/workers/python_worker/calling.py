@@ -11,75 +11,79 @@ from contextlib import ExitStack
 from typing import Any
 
 from . import awaiting, fixtures, mocks, probes
+from .arguments import bind
 from .facts import facts_of
 from .forms import MAX_ITEMS, form_of
 from .importing import import_file
 from .problems import Problem, describe
 
-_PLAIN = {str, int, float, bool, list, dict, tuple, type(None)}
+# A result of such a type needs no awaiting or listing, and the test for that is slow.
+_PLAIN_TYPES = {str, int, float, bool, list, dict, tuple, type(None)}
 
 _units: dict[int, tuple[Any, Any]] = {}  # the target's module, and that of the fixtures
-_broken: dict[str, Problem] = {}
+_failed_imports: dict[str, Problem] = {}
 
 
 def load(request: dict[str, Any]) -> dict[str, Any]:
     unit = request["load"]
-    module = _imported(
-        unit["module"], importlib.import_module if unit.get("dotted") else import_file
-    )
-    _units[request["unit"]] = (
-        module,
-        unit.get("fixtures") and _imported(unit["fixtures"], import_file),
-    )
+    if unit.get("dotted"):
+        module = _import_once(unit["module"], importlib.import_module)
+    else:
+        module = _import_once(unit["module"], import_file)
+    fixtures_module = None
+    if unit.get("fixtures"):
+        fixtures_module = _import_once(unit["fixtures"], import_file)
+    _units[request["unit"]] = (module, fixtures_module)
     return {}
 
 
-def _imported(name: str, importer: Callable[[str], Any]) -> Any:
-    if name not in _broken:
+def _import_once(name: str, importer: Callable[[str], Any]) -> Any:
+    """An import that failed is not run again, since it may have side effects."""
+    if name not in _failed_imports:
         try:
             return importer(name)
         except BaseException as error:
-            _broken[name] = Problem("error", f"importing {name} raised", error)
-    raise _broken[name]
+            _failed_imports[name] = Problem("error", f"importing {name} raised", error)
+    raise _failed_imports[name]
 
 
 def run_case(request: dict[str, Any]) -> dict[str, Any]:
     module, fixtures_module = _units[request["unit"]]
     try:
         if "fixtures" not in request:
-            return _observe(module, request)
+            return _run_with_mocks(module, request)
         with ExitStack() as stack:
             for name in request["fixtures"]:
-                fixtures.enter(fixtures_module, name, stack)
-            return _observe(module, request)
+                tear_down = fixtures.set_up(fixtures_module, name)
+                stack.callback(tear_down)
+            return _run_with_mocks(module, request)
     finally:
         awaiting.cancel_leftovers()
 
 
-def _observe(module: Any, request: dict[str, Any]) -> dict[str, Any]:
+def _run_with_mocks(module: Any, request: dict[str, Any]) -> dict[str, Any]:
     if "mocks" in request:
-        stand_ins = [mocks.StandIn(mock, module) for mock in request["mocks"]]
-        reply: dict[str, Any] = mocks.during(stand_ins, _examine, module, request)
-        reply["called"] = [stand_in.called for stand_in in stand_ins]
+        patches = [mocks.Patch(mock, module) for mock in request["mocks"]]
+        reply: dict[str, Any] = mocks.call_with(
+            patches, _call_and_read, module, request
+        )
+        reply["called"] = [patch.called for patch in patches]
     else:
-        reply = _examine(module, request)
-    if (
-        "raised" in reply
-    ):  # only now, since a traceback is made with functions that may be mocked
+        reply = _call_and_read(module, request)
+    # Errors are described only now, since that uses functions that may be mocked.
+    if "raised" in reply:
         reply["errors"] = facts_of(reply["raised"])
         reply["raised"] = describe(reply["raised"])
     for answer in reply.get("answers", ()):
-        if (
-            answer
-            and (error := answer.pop("raised", None)) is not None
-            and "errors" not in reply
-        ):
-            reply["errors"] = facts_of(error)
+        if answer and "raised" in answer:
+            error = answer.pop("raised")
+            if "errors" not in reply:
+                reply["errors"] = facts_of(error)
     return reply
 
 
-def _examine(module: Any, request: dict[str, Any]) -> dict[str, Any]:
-    """Call the target and read its value, which runs the project's code too: a property, say."""
+def _call_and_read(module: Any, request: dict[str, Any]) -> dict[str, Any]:
+    """Reading the value runs the project's code too: a property, say."""
     reply: dict[str, Any] = {}
     try:
         result = _call(module, request)
@@ -87,7 +91,7 @@ def _examine(module: Any, request: dict[str, Any]) -> dict[str, Any]:
         raise
     except BaseException as error:
         reply["raised"] = error
-        result = probes.Raised(error)
+        result = probes.ErrorView(error)
     try:
         reply["value"] = form_of(result)
     except BaseException as error:
@@ -99,28 +103,23 @@ def _examine(module: Any, request: dict[str, Any]) -> dict[str, Any]:
 
 def _call(module: Any, request: dict[str, Any]) -> Any:
     function = _find_target(module, request)
-    args, kwargs = _bind(function, request["args"])
-    result = function(*args, **{**kwargs, **request.get("kwargs", {})})
-    return (
-        result
-        if type(result) in _PLAIN or isinstance(function, type)
-        else _settled(result)
-    )
+    args, kwargs = bind(function, request["args"])
+    if "kwargs" in request:
+        kwargs.update(request["kwargs"])
+    result = function(*args, **kwargs)
+    # A new instance is the result itself, even if it can be awaited or iterated.
+    if type(result) in _PLAIN_TYPES or isinstance(function, type):
+        return result
+    return _await_and_list(result)
 
 
 def _find_target(module: Any, request: dict[str, Any]) -> Any:
-    *owners, name = request["function"].split(".")
+    *owner_names, name = request["function"].split(".")
     owner = module
-    for step in owners:
-        owner = _member(owner, step, request)
+    for owner_name in owner_names:
+        owner = _member(owner, owner_name, request)
     if isinstance(owner, type) and ("init" in request or _needs_instance(owner, name)):
-        args, kwargs = _bind(owner, request.get("init", []))
-        try:
-            owner = owner(*args, **kwargs)
-        except Exception as error:
-            raise Problem(
-                "fail", f"constructing {'.'.join(owners)} raised", error
-            ) from None
+        owner = _construct(owner, ".".join(owner_names), request.get("init", []))
         if mocks.is_property(inspect.getattr_static(owner, name, None)):
             return lambda: getattr(owner, name)
     target = _member(owner, name, request)
@@ -130,9 +129,16 @@ def _find_target(module: Any, request: dict[str, Any]) -> Any:
 
 
 def _needs_instance(cls: type, name: str) -> bool:
-    return not isinstance(
-        inspect.getattr_static(cls, name, None), (staticmethod, classmethod, type)
-    )
+    member = inspect.getattr_static(cls, name, None)
+    return not isinstance(member, (staticmethod, classmethod, type))
+
+
+def _construct(cls: type, shown: str, arguments: Any) -> Any:
+    args, kwargs = bind(cls, arguments)
+    try:
+        return cls(*args, **kwargs)
+    except Exception as error:
+        raise Problem("fail", f"constructing {shown} raised", error) from None
 
 
 def _member(owner: Any, name: str, request: dict[str, Any]) -> Any:
@@ -143,42 +149,7 @@ def _member(owner: Any, name: str, request: dict[str, Any]) -> Any:
         raise Problem("fail", reason, missing=name, known=dir(owner)) from None
 
 
-def _bind(
-    function: Any, arguments: list[Any] | dict[str, Any]
-) -> tuple[list[Any], dict[str, Any]]:
-    """An object's values go by name where its keys are parameter names, else in order."""
-    if isinstance(arguments, list):
-        return arguments, {}
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except (TypeError, ValueError):  # some built-ins have no signature
-        return list(arguments.values()), {}
-    kinds = {parameter.kind for parameter in parameters}
-    named = [
-        each
-        for each in parameters
-        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-    ]
-    takes_any_name = (
-        inspect.Parameter.VAR_KEYWORD in kinds
-        and inspect.Parameter.VAR_POSITIONAL not in kinds
-        and all(each.name in arguments for each in named if each.default is each.empty)
-    )
-    if not takes_any_name and not arguments.keys() <= {each.name for each in named}:
-        return list(arguments.values()), {}
-    by_name = dict(arguments)
-    leading = [
-        by_name.pop(each.name, each.default)
-        for each in named
-        if each.kind is each.POSITIONAL_ONLY
-    ]
-    return list(
-        itertools.takewhile(lambda value: value is not inspect.Parameter.empty, leading)
-    ), by_name
-
-
-def _settled(result: Any) -> Any:
-    """The result, awaited and listed."""
+def _await_and_list(result: Any) -> Any:
     if isinstance(result, Awaitable):
         result = awaiting.wait_for(result)
     if isinstance(result, AsyncIterator):

@@ -4,35 +4,32 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import Any
 
 from .awaiting import wait_for
 from .problems import Problem
 
 
-def enter(module: Any, name: str, stack: ExitStack) -> None:
+def set_up(module: Any, name: str) -> Callable[[], None]:
+    """Start the fixture, and return what tears it down."""
     fixture: Any = getattr(module, name, None)
-    if not callable(fixture) and not _is_manager(fixture):
-        raise Problem(
-            "error",
-            f"the fixture `{name}` is not defined",
-            missing=name,
-            known=dir(module),
-        )
+    if not callable(fixture) and not _is_context_manager(fixture):
+        reason = f"the fixture `{name}` is not defined"
+        raise Problem("error", reason, missing=name, known=dir(module))
     try:
-        tear_down = _set_up(fixture if _is_manager(fixture) else fixture())
+        made = fixture if _is_context_manager(fixture) else fixture()
+        finish = _start(made)
     except BaseException as error:
         raise Problem("error", f"the fixture `{name}` raised", error) from None
-    stack.callback(_leave, name, tear_down)
+    return lambda: _tear_down(name, finish)
 
 
-def _is_manager(value: Any) -> bool:
+def _is_context_manager(value: Any) -> bool:
     return hasattr(type(value), "__enter__") or hasattr(type(value), "__aenter__")
 
 
-def _set_up(made: Any) -> Callable[[], Any]:
-    """Start what the fixture gave, and return what ends it."""
+def _start(made: Any) -> Callable[[], Any]:
+    """Start what the fixture gave, and return what finishes it."""
     if inspect.isawaitable(made):
         made = wait_for(made)
     if inspect.isgenerator(made):
@@ -51,14 +48,14 @@ def _set_up(made: Any) -> Callable[[], Any]:
 
 
 async def _advance(generator: Any) -> None:
+    """As `anext(generator, None)`, which Python 3.9 lacks."""
     async for _ in generator:
         break
 
 
-def _leave(name: str, tear_down: Callable[[], Any]) -> None:
+def _tear_down(name: str, finish: Callable[[], Any]) -> None:
     try:
-        tear_down()
+        finish()
     except BaseException as error:
-        raise Problem(
-            "fail", f"tearing down the fixture `{name}` raised", error
-        ) from None
+        reason = f"tearing down the fixture `{name}` raised"
+        raise Problem("fail", reason, error) from None

@@ -21,8 +21,9 @@ MAX_CHARACTERS = 4_000_000
 MAX_DEPTH = 100
 _MAX_INTEGER_BITS = 14_000  # Python will not print an integer of more than 4,300 digits
 
+# As in `<Client object at 0x7f3a5c1d2e50>`.
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}")
-_CODE = (
+_CODE_TYPES = (
     type,
     types.FunctionType,
     types.BuiltinFunctionType,
@@ -37,24 +38,22 @@ class _TooLarge(Exception):
 
 def form_of(value: Any) -> Any:
     try:
-        return _Former().form(value)
+        return _FormBuilder().form(value)
     except (_TooLarge, RecursionError):
         return {"$": "large"}
 
 
 def class_names(value: Any) -> list[str]:
     """Each way to name the value's class and its bases, its own bare name first."""
-    classes = (
-        (bool,) if isinstance(value, bool) else type(value).__mro__[:-1]
-    )  # a boolean is no number
-    names = [
-        name
-        for cls in classes
-        for name in (cls.__name__, f"{cls.__module__}.{cls.__qualname__}")
-    ]
-    return (
-        [*names, "IOError", "EnvironmentError"] if isinstance(value, OSError) else names
-    )
+    classes = type(value).__mro__[:-1]  # less `object`
+    if isinstance(value, bool):
+        classes = (bool,)  # a boolean is no number
+    names = []
+    for cls in classes:
+        names += [cls.__name__, f"{cls.__module__}.{cls.__qualname__}"]
+    if isinstance(value, OSError):
+        names += ["IOError", "EnvironmentError"]
+    return names
 
 
 def kind_of(value: Any) -> str:
@@ -68,21 +67,29 @@ def kind_of(value: Any) -> str:
         return "number"
     if isinstance(value, str):
         return "string"
-    return "array" if isinstance(value, (Sequence, Set, ValuesView)) else "object"
+    if isinstance(value, (Sequence, Set, ValuesView)):
+        return "array"
+    return "object"
 
 
 def key_text(key: Any) -> str:
-    form = key if type(key) is str else form_of(key)
+    """A mapping's key as JSON holds it."""
+    if type(key) is str:
+        return key
+    form = form_of(key)
     if isinstance(form, dict) and "$" in form:
-        form = {} if form["$"] == "hidden" else form.get("v")
-    return form if isinstance(form, str) else dumps(form)
+        if form["$"] == "hidden":
+            return "{}"
+        form = form.get("v")
+    if isinstance(form, str):
+        return form
+    return dumps(form)
 
 
-def _is_a(value: Any, module: str, *names: str) -> bool:
+def _is_a(value: Any, module_name: str, *names: str) -> bool:
     """isinstance, without importing a module that the project has not."""
-    return any(
-        isinstance(value, getattr(sys.modules.get(module), name, ())) for name in names
-    )
+    module = sys.modules.get(module_name)
+    return any(isinstance(value, getattr(module, name, ())) for name in names)
 
 
 def _simplified(value: Any) -> Any:
@@ -91,7 +98,7 @@ def _simplified(value: Any) -> Any:
         return _simplified(value.value)
     if isinstance(value, (bytes, bytearray, memoryview)):
         return bytes(value).decode(errors="backslashreplace")
-    if isinstance(value, _CODE):
+    if isinstance(value, _CODE_TYPES):
         return value
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
@@ -121,72 +128,76 @@ def _fields(value: Any) -> Any:
         return value.dict()
     if isinstance(value, BaseException):
         return {"type": cls.__name__, "message": str(value)}
-    slots = [
-        name
-        for base in cls.__mro__
-        for name, item in vars(base).items()
-        if _is_slot(base, item)
-    ]
-    names = [*getattr(value, "__dict__", ()), *slots]
-    if hasattr(cls, "__dataclass_fields__"):
-        names = [field.name for field in sys.modules["dataclasses"].fields(value)]
-    return {
-        name: getattr(value, name)
-        for name in names
-        if name[:1] != "_" and hasattr(value, name)
-    }
+    fields = {}
+    for name in _attribute_names(value):
+        is_private = name[:1] == "_"
+        if not is_private and hasattr(value, name):
+            fields[name] = getattr(value, name)
+    return fields
 
 
-def _is_slot(cls: type, attribute: Any) -> bool:
-    return "__slots__" in vars(cls) and isinstance(
-        attribute, types.MemberDescriptorType
-    )
+def _attribute_names(value: Any) -> list[str]:
+    if hasattr(type(value), "__dataclass_fields__"):
+        return [field.name for field in sys.modules["dataclasses"].fields(value)]
+    names = list(getattr(value, "__dict__", ()))
+    for cls in type(value).__mro__:
+        if "__slots__" not in vars(cls):
+            continue
+        for name, attribute in vars(cls).items():
+            if isinstance(attribute, types.MemberDescriptorType):
+                names.append(name)
+    return names
 
 
 def _opaque(text: str) -> dict[str, str]:
     return {"$": "opaque", "v": text}
 
 
-class _Former:
+class _FormBuilder:
+    """Makes the form of one value, within the limits on its size."""
+
     def __init__(self) -> None:
-        self._items = MAX_ITEMS
-        self._characters = MAX_CHARACTERS
+        self._items_left = MAX_ITEMS
+        self._characters_left = MAX_CHARACTERS
         self._parents: set[int] = set()
 
     def form(self, value: Any) -> Any:
-        self._items -= 1
+        self._items_left -= 1
         cls = type(value)
         if cls is str:
-            self._characters -= len(value)
-        if (
-            self._items < 0
-            or self._characters < 0
-            or (cls is int and value.bit_length() > _MAX_INTEGER_BITS)
-        ):
+            self._characters_left -= len(value)
+        if self._items_left < 0 or self._characters_left < 0:
+            raise _TooLarge
+        if cls is int and value.bit_length() > _MAX_INTEGER_BITS:
             raise _TooLarge
         if value is None or cls is str or cls is int or cls is bool:
             return value
         if cls is float:
-            return value if math.isfinite(value) else _opaque(dumps(value))
+            if math.isfinite(value):
+                return value
+            return _opaque(dumps(value))
         if id(value) in self._parents:
             return _opaque("<cycle>")
         if len(self._parents) >= MAX_DEPTH:
             raise _TooLarge
         self._parents.add(id(value))
         try:
-            return self._compound(
-                value if cls is list or cls is dict else _simplified(value)
-            )
+            if cls is list or cls is dict:  # the usual ones, which are simple already
+                return self._compound(value)
+            return self._compound(_simplified(value))
         finally:
             self._parents.remove(id(value))
 
     def _compound(self, value: Any) -> Any:
         if value is None or type(value) is bool:
             return value
+        # A subclass of a scalar type counts as that type.
         if isinstance(value, str):
             return self.form(str.__str__(value))
-        if isinstance(value, (int, float)):
-            return self.form(int(value) if isinstance(value, int) else float(value))
+        if isinstance(value, int):
+            return self.form(int(value))
+        if isinstance(value, float):
+            return self.form(float(value))
         if isinstance(value, Mapping):
             return self._mapping(value)
         if isinstance(value, (Sequence, ValuesView)):
@@ -194,21 +205,21 @@ class _Former:
         if isinstance(value, Set):
             return {"$": "set", "v": [self.form(item) for item in value]}
         if _is_a(value, "decimal", "Decimal"):
-            return (
-                {"$": "decimal", "v": str(value)}
-                if value.is_finite()
-                else _opaque(str(value))
-            )
+            if value.is_finite():
+                return {"$": "decimal", "v": str(value)}
+            return _opaque(str(value))
         return self._object(value)
 
     def _mapping(self, mapping: Mapping[Any, Any]) -> Any:
         form = {key_text(key): self.form(item) for key, item in mapping.items()}
-        self._characters -= sum(map(len, form))
-        return {"$": "object", "v": list(form.items())} if "$" in form else form
+        self._characters_left -= sum(map(len, form))
+        if "$" in form:  # it must not be read as a tag
+            return {"$": "object", "v": list(form.items())}
+        return form
 
     def _object(self, value: Any) -> Any:
         cls: Any = type(value)
-        if isinstance(value, _CODE):
+        if isinstance(value, _CODE_TYPES):
             return _opaque(f"<{cls.__name__} {getattr(value, '__name__', '')}>")
         if isinstance(value, (io.IOBase, Iterator)) and not hasattr(value, "__dict__"):
             return _opaque(f"<{cls.__name__}>")
@@ -217,5 +228,6 @@ class _Former:
         if fields := _fields(value):
             return self.form(fields)
         if cls.__str__ is not object.__str__ or cls.__repr__ is not object.__repr__:
-            return _opaque(self.form(_ADDRESS.sub("", str(value))))
+            text = _ADDRESS.sub("", str(value))
+            return _opaque(self.form(text))  # `form` counts it against the limit
         return {"$": "hidden"}

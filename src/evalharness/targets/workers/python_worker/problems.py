@@ -13,15 +13,18 @@ from typing import Any
 from .facts import facts_of
 from .forms import class_names
 
-_OURS = (os.path.dirname(__file__) + os.sep, "<frozen importlib")
-_MACHINERY = tuple(
+_OUR_FILES = (os.path.dirname(__file__) + os.sep, "<frozen importlib")
+# The parts of the standard library through which we call the project's code.
+_CALLING_FILES = tuple(
     os.path.join(os.path.dirname(traceback.__file__), name)
     for name in ("asyncio", "contextlib", "importlib")
 )
 _MESSAGE_LENGTH = 100_000
-# How Python says that a call's arguments do not fit the function.
-_MISFIT = re.compile(
-    r"\(\) (missing \d+ required|got (an unexpected|multiple|some)|takes (\d+|from \d+|no) )"
+# As in "f() missing 1 required positional argument".
+_WRONG_ARGUMENTS = re.compile(
+    r"\(\) (missing \d+ required"
+    r"|got (an unexpected|multiple|some)"
+    r"|takes (\d+|from \d+|no) )"
 )
 
 
@@ -49,39 +52,45 @@ def message_of(error: BaseException) -> str:
 
 
 def summary(error: BaseException) -> str:
-    return ": ".join(filter(None, (type(error).__name__, message_of(error))))
+    name = type(error).__name__
+    if message := message_of(error):
+        return f"{name}: {message}"
+    return name
 
 
 def describe(error: BaseException) -> dict[str, Any]:
     cls: type = type(error)
     message = message_of(error)
+    is_wrong_call = cls is TypeError and bool(_WRONG_ARGUMENTS.search(message))
     return {
         "type": cls.__name__,
         "message": message,
         "classes": class_names(error),
         "aliases": _aliases(cls, len(sys.modules)),
-        "only_by_name": not isinstance(error, Exception)
-        or (cls is TypeError and bool(_MISFIT.search(message))),
+        # A `throws` that names no type must not pass on an exit or a wrong call.
+        "only_by_name": is_wrong_call or not isinstance(error, Exception),
         "traceback": user_traceback(error),
     }
 
 
 @functools.lru_cache
 def _aliases(cls: type, _modules_loaded: int) -> list[str]:
-    """What other modules call the class and its bases: `asyncio.TimeoutError`, `pydantic.ValidationError`."""
-    names = []
-    for path, module in list(sys.modules.items()):
+    """What other modules call the class and its bases, as `asyncio.TimeoutError`.
+
+    The count of modules is an argument so that a new import misses the cache.
+    """
+    aliases = []
+    for module_name, module in list(sys.modules.items()):
         with contextlib.suppress(Exception):
-            members = object.__getattribute__(
-                module, "__dict__"
-            )  # `vars` would load a lazy module
+            # `vars` would load a lazy module.
+            members = object.__getattribute__(module, "__dict__")
             for base in cls.__mro__[:-1]:
                 name = base.__name__
                 # A name that is only in `__all__` is imported on first use.
                 is_there = name in members or name in members.get("__all__", ())
                 if is_there and getattr(module, name) is base:
-                    names.append(f"{path}.{name}")
-    return names
+                    aliases.append(f"{module_name}.{name}")
+    return aliases
 
 
 def user_traceback(error: BaseException) -> str:
@@ -94,14 +103,11 @@ def user_traceback(error: BaseException) -> str:
 
 
 def _drop_our_frames(trace: traceback.TracebackException) -> None:
-    frames = [frame for frame in trace.stack if not frame.filename.startswith(_OURS)]
-    while frames and frames[0].filename.startswith(_MACHINERY):
+    frames = [each for each in trace.stack if not each.filename.startswith(_OUR_FILES)]
+    while frames and frames[0].filename.startswith(_CALLING_FILES):
         del frames[0]
     trace.stack[:] = frames
-    for linked in (
-        trace.__cause__,
-        trace.__context__,
-        *(getattr(trace, "exceptions", None) or ()),
-    ):
+    group_members = getattr(trace, "exceptions", None) or ()
+    for linked in (trace.__cause__, trace.__context__, *group_members):
         if linked is not None:
             _drop_our_frames(linked)

@@ -15,22 +15,21 @@ from .facts import raised_by_mocks
 from .problems import Problem
 from .surroundings import Surroundings
 
-# After this long the rest of a batch goes back, so that idle workers can share slow cases.
+# After this long the rest of a batch goes back, so that idle workers can share it.
 BATCH_SECONDS = 0.05
 
 
 def serve(preloaded: set[str]) -> None:
-    requests, replies, log = map(int, sys.argv[1:])
-    del sys.argv[1:]
+    requests, replies, log = map(int, sys.argv[1:])  # file descriptors
+    del sys.argv[1:]  # the project's code may parse its command line
     for descriptor in (requests, replies, log):
         os.set_inheritable(descriptor, False)
     faulthandler.enable(log, all_threads=False)
     importing.prepare(preloaded)
     surroundings = Surroundings(log)
-    decode, encode = (
-        JSONDecoder().decode,
-        JSONEncoder(check_circular=False, separators=(",", ":")).encode,
-    )
+    # Taken now, since a case may mock the json module.
+    decode = JSONDecoder().decode
+    encode = JSONEncoder(check_circular=False, separators=(",", ":")).encode
     pid = getpid()
     with open(requests, "rb") as reader, open(replies, "wb") as writer:
 
@@ -55,17 +54,16 @@ def serve(preloaded: set[str]) -> None:
 
 
 def _answer(request: dict[str, Any], surroundings: Surroundings) -> dict[str, Any]:
+    is_load = "load" in request
     variables.begin_request()
     try:
-        reply = (
-            calling.load(request) if "load" in request else calling.run_case(request)
-        )
+        reply = calling.load(request) if is_load else calling.run_case(request)
     except Problem as problem:
         reply = problem.reply
     if raised_by_mocks:
         reply["mock_raised"] = True
         raised_by_mocks.clear()
-    if "load" in request:
+    if is_load:
         surroundings.remember()  # what an import sets up is meant to last
     surroundings.restore()
     if printed := surroundings.take_output():

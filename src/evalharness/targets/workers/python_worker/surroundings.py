@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
 import os
 import sys
@@ -16,14 +15,15 @@ class Surroundings:
     def __init__(self, log: int) -> None:
         self._log = log
         self._root = os.getcwd()
-        self._empty = os.open(os.devnull, os.O_RDONLY)
+        self._empty_input = os.open(os.devnull, os.O_RDONLY)
         self._environ: Any = os.environ
         self._open_streams()
         self.remember()
 
     def remember(self) -> None:
+        """Take the present state as the one to restore."""
         self._variables = dict(self._environ)
-        # Comparing the encoded form is fifty times quicker than going through os.environ.
+        # The encoded form is fifty times quicker to compare than os.environ is.
         self._encoded = dict(self._environ._data)
         self._streams = (sys.stdin, sys.stdout, sys.stderr)
         self._recursion_limit = sys.getrecursionlimit()
@@ -36,49 +36,52 @@ class Surroundings:
         if self._environ._data != self._encoded:
             self._environ.clear()
             self._environ.update(self._variables)
-        os.dup2(self._empty, 0)
+        os.dup2(self._empty_input, 0)
         os.dup2(self._log, 1)
         os.dup2(self._log, 2)
         sys.stdin, sys.stdout, sys.stderr = self._streams
-        with contextlib.suppress(
-            Exception
-        ):  # a stream that was closed or detached raises
-            sys.stdout.flush()
-            sys.stderr.flush()
-            if not sys.stdin.closed:
-                return
-        self._open_streams()
+        if not _flush_streams():
+            self._open_streams()
 
     def take_output(self) -> str:
         """The end of what was printed since the last call."""
         size = os.lseek(self._log, 0, os.SEEK_END)
         if not size:
             return ""
-        text = os.pread(self._log, OUTPUT_BYTES, max(0, size - OUTPUT_BYTES)).decode(
-            errors="replace"
-        )
+        start = max(0, size - OUTPUT_BYTES)
+        text = os.pread(self._log, OUTPUT_BYTES, start).decode(errors="replace")
         os.ftruncate(self._log, 0)
-        return (
-            text if size <= OUTPUT_BYTES else "…\n" + (text.partition("\n")[2] or text)
-        )
+        if start == 0:
+            return text
+        whole_lines = text.partition("\n")[2]
+        return "…\n" + (whole_lines or text)
 
     def has_leftovers(self) -> bool:
-        return (
-            len(sys._current_frames()) > self._threads or getitimer(ITIMER_REAL)[0] > 0
-        )
+        """Whether a case left a thread or an alarm running."""
+        if len(sys._current_frames()) > self._threads:
+            return True
+        seconds_to_alarm, _ = getitimer(ITIMER_REAL)
+        return seconds_to_alarm > 0
 
     def _open_streams(self) -> None:
-        # Unbuffered, so that what was printed just before a crash is kept.
-        sys.stdin = io.TextIOWrapper(
-            io.BufferedReader(io.FileIO(0, closefd=False)), "utf-8"
-        )
-        sys.stdout, sys.stderr = (
-            io.TextIOWrapper(
-                io.FileIO(n, "w", closefd=False),
-                "utf-8",
-                "backslashreplace",
-                write_through=True,
-            )
-            for n in (1, 2)
-        )
+        reader = io.BufferedReader(io.FileIO(0, closefd=False))
+        sys.stdin = io.TextIOWrapper(reader, "utf-8")
+        sys.stdout = _open_output(1)
+        sys.stderr = _open_output(2)
         self._streams = (sys.stdin, sys.stdout, sys.stderr)
+
+
+def _flush_streams() -> bool:
+    """Returns whether all three standard streams are still usable."""
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        return not sys.stdin.closed
+    except Exception:  # one was closed or detached
+        return False
+
+
+def _open_output(descriptor: int) -> io.TextIOWrapper:
+    # Unbuffered, so that what was printed just before a crash is kept.
+    file = io.FileIO(descriptor, "w", closefd=False)
+    return io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True)

@@ -18,7 +18,8 @@ def columns_of(frame: Any) -> dict[Any, Any]:
         return {column.name: column for column in frame.get_columns()}
     columns: dict[Any, Any] = {}
     for name, cells in [*_labels(frame.index), *frame.items()]:
-        unique, repeats = name, 0
+        unique = name
+        repeats = 0
         while unique in columns:  # pandas allows a name twice
             repeats += 1
             unique = f"{name}.{repeats}"
@@ -27,6 +28,7 @@ def columns_of(frame: Any) -> dict[Any, Any]:
 
 
 def _labels(index: Any) -> list[tuple[Any, Any]]:
+    """Each level of a pandas index, as a name and its cells."""
     names = list(index.names)
     if names == [None] and all(isinstance(label, int) for label in index.tolist()):
         return []  # mere row numbers

@@ -8,17 +8,17 @@ from typing import Any
 
 _MAX_NAMES = 2000  # for one request
 
-_told_now: set[str] = set()
+_told_in_request: set[str] = set()
 _told_ever: set[str] = set()
 
 
 def watch(tell: Callable[[dict[str, str]], None]) -> None:
-    """It is told at once, since the case may go on to hang or to crash."""
+    """Call `tell` at each such look-up, since the case may go on to hang or crash."""
     real: Any = type(os.environ)
 
     def note(name: str) -> None:
-        if name not in _told_now and len(_told_now) < _MAX_NAMES:
-            _told_now.add(name)
+        if name not in _told_in_request and len(_told_in_request) < _MAX_NAMES:
+            _told_in_request.add(name)
             _told_ever.add(name)
             tell({"note": "unset", "name": name})
 
@@ -29,7 +29,7 @@ def watch(tell: Callable[[dict[str, str]], None]) -> None:
                 value = real.__getitem__(self, name)
             except KeyError as error:
                 note(name)
-                vars(error)["_unset_variable"] = name
+                vars(error)["_unset_variable"] = name  # for facts.py
                 raise
             if not value:  # as CI passes a secret that it does not have
                 note(name)
@@ -39,7 +39,7 @@ def watch(tell: Callable[[dict[str, str]], None]) -> None:
         def __setitem__(self, name: str, value: str) -> None:
             real.__setitem__(self, name, value)
             if value and name in _told_ever:
-                _told_now.discard(name)
+                _told_in_request.discard(name)
                 _told_ever.discard(name)
                 tell({"note": "set", "name": name})
 
@@ -47,4 +47,4 @@ def watch(tell: Callable[[dict[str, str]], None]) -> None:
 
 
 def begin_request() -> None:
-    _told_now.clear()
+    _told_in_request.clear()
