@@ -31,7 +31,7 @@ scripts = { shop-search = "shop.cli:main" }
 
 
 def install(repo, *options):
-    """With the real pip and the real build backend, from our own environment, so with no network."""
+    """With the real pip and build backend of our own environment, so no network."""
     repo.call(sys.executable, "-m", "venv", "--without-pip", ".venv", code=0)
     pip = (
         sys.executable,
@@ -79,7 +79,8 @@ def test_an_installed_head_does_not_stand_in_for_the_base(repo, source, options)
     searcher = '{ command = [".venv/bin/shop-search", "{query}"] }'
     repo.write(
         "evalharness.toml",
-        f'[suites.search]\nfile = "fixtures/search.json"\ncorpus = "corpus"\nsearcher = {searcher}\n',
+        f'[suites.search]\nfile = "fixtures/search.json"\n'
+        f'corpus = "corpus"\nsearcher = {searcher}\n',
     )
     repo.freeze("search")
     maths_project(repo, "entry.py")
@@ -173,7 +174,8 @@ def test_node_modules_are_lent_and_a_workspace_link_follows_the_side(repo):
 def built_project(repo, source):
     repo.write(
         "evalharness.toml",
-        'setup = "git rev-parse -q --verify HEAD && mkdir -p build && cp source.txt build/app.py"\n',
+        'setup = "git rev-parse -q --verify HEAD'
+        ' && mkdir -p build && cp source.txt build/app.py"\n',
     )
     repo.write(".gitignore", "build/\n")
     repo.write(source, GOOD)
@@ -233,7 +235,8 @@ def search(query, corpus, limit):
     index = pathlib.Path(corpus, ".index")
     if not index.exists():
         index.write_text(pathlib.Path(__file__).with_name("answers.json").read_text())
-    return [name for name in json.loads(index.read_text())[query] if pathlib.Path(corpus, name).exists()]
+    names = json.loads(index.read_text())[query]
+    return [name for name in names if pathlib.Path(corpus, name).exists()]
 """
 
 

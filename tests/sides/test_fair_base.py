@@ -288,14 +288,23 @@ def test_a_secret_in_an_env_file_is_masked(repo):
 
 def test_changed_dependencies_are_pointed_out_until_there_is_a_setup(repo):
     files = {
-        "pyproject.toml": '[project]\nversion = "{other}"\ndependencies = ["httpx=={pin}"]\n',
+        "pyproject.toml": (
+            '[project]\nversion = "{other}"\ndependencies = ["httpx=={pin}"]\n'
+        ),
         "requirements/prod.txt": "# release {other}\nhttpx=={pin}\n",
         "setup.py": 'setup(version="{other}", install_requires=["httpx=={pin}"])\n',
-        "setup.cfg": "[metadata]\nversion = {other}\n[options]\ninstall_requires = httpx=={pin}\n",
+        "setup.cfg": (
+            "[metadata]\nversion = {other}\n"
+            "[options]\ninstall_requires = httpx=={pin}\n"
+        ),
         "Pipfile": '[packages]\nhttpx = "{pin}"\n[scripts]\nrun = "{other}"\n',
         "package.json": '{{"version": "{other}", "dependencies": {{"zod": "{pin}"}}}}',
-        "package-lock.json": '{{"packages": {{"": {other}, "node_modules/zod": {pin}}}}}',
-        "uv.lock": 'version = "{other}"\nsource = {{ editable = "." }}\n\nversion = "{pin}"\n',
+        "package-lock.json": (
+            '{{"packages": {{"": {other}, "node_modules/zod": {pin}}}}}'
+        ),
+        "uv.lock": (
+            'version = "{other}"\nsource = {{ editable = "." }}\n\nversion = "{pin}"\n'
+        ),
     }
 
     def write(**values):

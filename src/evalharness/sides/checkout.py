@@ -1,5 +1,9 @@
-"""A commit's files in a folder of their own. The user's tree, index, stash and refs are left alone."""
+"""A commit's files in a folder of their own.
 
+The user's tree, index, stash and refs are left alone.
+"""
+
+import functools
 import os
 import shutil
 from dataclasses import replace
@@ -13,7 +17,8 @@ SUBMODULE_HINT = (
     "Run `git submodule update --init`, or give actions/checkout `submodules: true`."
 )
 
-_PLAIN = (
+# With any of these on, git would write an index that is partial or tied to the user's.
+_DISABLED_SETTINGS = (
     "core.sparseCheckout",
     "core.splitIndex",
     "core.fsmonitor",
@@ -21,83 +26,80 @@ _PLAIN = (
     "index.sparse",
 )
 _SUBMODULE_MODE = "160000"
+_SHA256_LENGTH = 64
 
 
 def check_out(
     repo: Repo, commit: str, destination: Path, only: str = ""
 ) -> list[Finding]:
-    """Fill `destination` with the commit, or with its folder `only`. Returns warnings about submodules.
+    """Fill `destination` with the commit, or with its folder `only`.
 
-    The folder is a repository that borrows the user's objects, since builds and searchers ask git about it.
+    It becomes a repository that borrows the user's objects, since builds and searchers
+    ask git about it. Returns warnings about submodules.
     """
-    git_dir = _borrowing_repository(repo, commit, destination)
-    # Run from the user's repository, so that its filters and lazy fetches apply, but with our own index.
-    git = [
-        *(word for name in _PLAIN for word in ("-c", f"{name}=false")),
-        f"--work-tree={destination}",
-    ]
-    env = {"GIT_INDEX_FILE": str(git_dir / "index"), "GIT_LITERAL_PATHSPECS": "1"}
-    repo.run(*git, "read-tree", "--no-recurse-submodules", commit, env=env)
+    _init_with_borrowed_objects(repo, commit, destination)
+    git = functools.partial(_run_git_for, repo, destination)
+    git("read-tree", "--no-recurse-submodules", commit)
     if only:
-        names = repo.run(*git, "ls-files", "-z", "--", only, env=env)
-        repo.run(
-            *git,
-            "checkout-index",
-            "--force",
-            "--index",
-            "-z",
-            "--stdin",
-            stdin=names,
-            env=env,
-        )
+        names = git("ls-files", "-z", "--", only)
+        git("checkout-index", "--force", "--index", "-z", "--stdin", stdin=names)
     else:
-        repo.run(*git, "checkout-index", "--force", "--index", "--all", env=env)
+        git("checkout-index", "--force", "--index", "--all")
     if not only and not (destination / ".gitmodules").exists():
         return []
     findings = []
-    for entry in repo.text(*git, "ls-files", "--stage", "-z", env=env).split("\0")[:-1]:
+    entries = os.fsdecode(git("ls-files", "--stage", "-z")).split("\0")[:-1]
+    for entry in entries:
         details, path = entry.split("\t", 1)
-        if details.startswith(_SUBMODULE_MODE) and (
-            f"{only}/".startswith(f"{path}/") or path.startswith(only)
-        ):
-            findings += _check_out_submodule(
-                repo, path, details.split()[1], destination
-            )
+        if not details.startswith(_SUBMODULE_MODE):
+            continue
+        holds_the_folder = f"{only}/".startswith(f"{path}/")
+        if holds_the_folder or path.startswith(only):
+            _, recorded, _ = details.split()
+            findings += _check_out_submodule(repo, path, recorded, destination)
     return findings
+
+
+def _run_git_for(repo: Repo, checkout: Path, *args: str, stdin: bytes = b"") -> bytes:
+    """Run git on the checkout's files and index.
+
+    It runs in the user's repository, so that its filters and lazy fetches apply.
+    """
+    options = []
+    for setting in _DISABLED_SETTINGS:
+        options += ["-c", f"{setting}=false"]
+    options.append(f"--work-tree={checkout}")
+    env = {"GIT_INDEX_FILE": str(checkout / ".git/index"), "GIT_LITERAL_PATHSPECS": "1"}
+    return repo.run(*options, *args, stdin=stdin, env=env)
 
 
 def copy_working_tree(repo: Repo, destination: Path) -> None:
     """Fill `destination` with HEAD and all uncommitted work, less ignored files."""
     check_out(repo, repo.require_commit("HEAD"), destination)
-    edited = repo.paths(
-        "diff",
-        "--name-only",
-        "-z",
-        "--no-renames",
-        "--ignore-submodules=none",
-        "HEAD",
-        "--",
-    )
-    untracked = repo.paths("ls-files", "-z", "--others", "--exclude-standard")
+    options = ("--name-only", "-z", "--no-renames", "--ignore-submodules=none")
+    edited = set(repo.paths("diff", *options, "HEAD", "--"))
+    untracked = set(repo.paths("ls-files", "-z", "--others", "--exclude-standard"))
     # What left the index and is still on disk may be ignored now.
-    kept = {*repo.paths("ls-files", "-z"), *untracked}
+    in_index = set(repo.paths("ls-files", "-z"))
     for path in sorted(edited):
         _remove(destination / path)
-    for path in sorted(kept.intersection([*edited, *untracked])):
-        source, copy = repo.top / path, destination / path
-        # A folder may have become a link, and nothing may be written through that.
-        is_behind_link = (
-            real_path(source.parent) != real_path(repo.top) / Path(path).parent
-        )
-        if is_behind_link or not os.path.lexists(source):
-            continue
-        _remove(copy)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        if source.is_symlink() or source.is_file():
-            shutil.copy2(source, copy, follow_symlinks=False)
-        elif (source / ".git").exists() and (
-            nested := Repo(source, foreign=True)
-        ).commit("HEAD"):
+    for path in sorted((edited & in_index) | untracked):
+        _copy_from_working_tree(repo, path, destination / path)
+
+
+def _copy_from_working_tree(repo: Repo, path: str, copy: Path) -> None:
+    source = repo.top / path
+    # A folder may have become a link, and nothing may be written through that.
+    is_behind_link = real_path(source.parent) != real_path(repo.top) / Path(path).parent
+    if is_behind_link or not os.path.lexists(source):
+        return
+    _remove(copy)
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_symlink() or source.is_file():
+        shutil.copy2(source, copy, follow_symlinks=False)
+    elif (source / ".git").exists():
+        nested = Repo(source, foreign=True)
+        if nested.commit("HEAD"):
             copy_working_tree(nested, copy)
 
 
@@ -108,55 +110,44 @@ def _remove(path: Path) -> None:
         shutil.rmtree(path)
 
 
-def _borrowing_repository(repo: Repo, commit: str, destination: Path) -> Path:
-    paths = repo.text(
-        "rev-parse",
-        "--path-format=absolute",
-        "--git-path",
-        "objects",
-        "--git-path",
-        "shallow",
-    )
+def _init_with_borrowed_objects(repo: Repo, commit: str, destination: Path) -> None:
+    wanted = ("--git-path", "objects", "--git-path", "shallow")
+    paths = repo.text("rev-parse", "--path-format=absolute", *wanted)
     objects, shallow = paths.split("\n")
     git_dir = destination / ".git"
     (git_dir / "refs").mkdir(parents=True)
     (git_dir / "objects" / "info").mkdir(parents=True)
     (git_dir / "objects" / "info" / "alternates").write_text(f"{objects}\n")
     (git_dir / "HEAD").write_text(f"{commit}\n")
-    sha256 = (
-        "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
-        if len(commit) == 64
-        else ""
-    )
-    (git_dir / "config").write_text(f"[core]\n{sha256}")
+    config = "[core]\n"
+    if len(commit) == _SHA256_LENGTH:
+        config += "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+    (git_dir / "config").write_text(config)
     # Versions come from tags, with `git describe`.
-    (git_dir / "packed-refs").write_bytes(
-        repo.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-    )
+    tags = repo.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    (git_dir / "packed-refs").write_bytes(tags)
     if Path(shallow).exists():
         shutil.copy(shallow, git_dir)
-    return git_dir
 
 
 def _check_out_submodule(
     repo: Repo, path: str, commit: str, destination: Path
 ) -> list[Finding]:
     submodule = Repo(repo.top / path, foreign=True)
-    if (submodule.top / ".git").exists():
-        if not submodule.commit(commit):
-            fetch = (
-                "fetch",
-                "--quiet",
-                "--no-tags",
-                "--no-write-fetch-head",
-                "origin",
-                commit,
-            )
-            submodule.call(*fetch, env={"GIT_TERMINAL_PROMPT": "0"})
-        if submodule.commit(commit):
-            nested = check_out(submodule, commit, destination / path)
-            return [
-                replace(finding, path=f"{path}/{finding.path}") for finding in nested
-            ]
-    message = f"the submodule's commit {commit[:12]} is not in this clone, so its folder is empty"
+    is_initialised = (submodule.top / ".git").exists()
+    if is_initialised and _has_or_fetches(submodule, commit):
+        nested = check_out(submodule, commit, destination / path)
+        return [replace(finding, path=f"{path}/{finding.path}") for finding in nested]
+    message = (
+        f"the submodule's commit {commit[:12]} is not in this clone,"
+        " so its folder is empty"
+    )
     return [Finding("submodule-missing", "warning", message, path, hint=SUBMODULE_HINT)]
+
+
+def _has_or_fetches(repo: Repo, commit: str) -> bool:
+    if repo.commit(commit):
+        return True
+    options = ("--quiet", "--no-tags", "--no-write-fetch-head")
+    repo.call("fetch", *options, "origin", commit, env={"GIT_TERMINAL_PROMPT": "0"})
+    return repo.commit(commit) is not None

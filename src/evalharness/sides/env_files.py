@@ -6,10 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from evalharness import masking
+from evalharness.files import decode_lossy
 
 DEFAULT_PATTERNS = (".env", ".env.*")
 
 _TEMPLATES = (".example", ".sample", ".template")
+# As in `export API_KEY="abc"  # a comment`.
 _ASSIGNMENT = re.compile(
     r"""^[ \t]*(?:export[ \t]+)?(?P<name>[\w.-]+)[ \t]*=[ \t]*
     (?P<quote>["']?)(?P<value>.*?)(?P=quote)
@@ -23,7 +25,7 @@ def is_env_file(file: Path) -> bool:
 
 
 def read_values(file: Path) -> dict[str, str]:
-    text = file.read_bytes().decode("utf-8-sig", "replace")
+    text = decode_lossy(file.read_bytes())
     return {found["name"]: found["value"] for found in _ASSIGNMENT.finditer(text)}
 
 
@@ -40,7 +42,7 @@ def with_values_changed(content: bytes, change: Callable[[str], str]) -> bytes:
 
 
 def remember_secrets(file: Path) -> None:
-    """The code loads this file by itself, so our environment does not show its secrets."""
+    """The code loads this file itself, so its secrets are not in our environment."""
     if file.is_file() and file.suffix not in _TEMPLATES:
         with contextlib.suppress(OSError):  # then the code cannot read it either
             masking.remember(*masking.secrets_in(read_values(file)))

@@ -6,11 +6,21 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from evalharness.files import cache_dir, write_atomically
+from evalharness.files import cache_dir, decode_lossy, write_atomically
 from evalharness.findings import InputError, input_error
 from evalharness.git import Repo
 from evalharness.masking import without_credentials
 from evalharness.suites.config import GitCorpus
+
+# So that the files are the same bytes, whatever the user's own settings are.
+_NO_CONVERSION = (
+    *("-c", "core.autocrlf=false"),
+    *("-c", "core.eol=lf"),
+    *("-c", f"core.attributesFile={os.devnull}"),
+)
+# Maintenance would run on in the background, in a folder that we are about to remove.
+_NO_MAINTENANCE = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
+_ALL_REFS = ("+refs/heads/*:refs/h/*", "+refs/tags/*:refs/t/*")
 
 
 def fetch_corpus(corpus: GitCorpus, destination: Path) -> None:
@@ -20,20 +30,10 @@ def fetch_corpus(corpus: GitCorpus, destination: Path) -> None:
         destination.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:
             repo = _from_cache(corpus, cached, Path(scratch, "cached"))
-            repo = repo or _download(corpus, cached, Path(scratch, "fetched"))
-            repo.run(
-                *(
-                    "-c",
-                    "core.autocrlf=false",
-                    "-c",
-                    "core.eol=lf",
-                    "-c",
-                    f"core.attributesFile={os.devnull}",
-                ),
-                f"--work-tree={destination.absolute()}",
-                *("read-tree", "--reset", "-u", corpus.commit),
-                env={"GIT_LFS_SKIP_SMUDGE": "1"},
-            )
+            if repo is None:
+                repo = _download(corpus, Path(scratch, "fetched"))
+                _save_in_cache(repo, corpus.commit, cached)
+            _write_files(repo, corpus.commit, destination)
     except OSError as error:
         raise input_error(
             "corpus",
@@ -52,63 +52,58 @@ def _scratch_repo(corpus: GitCorpus, folder: Path) -> Repo:
 
 
 def _from_cache(corpus: GitCorpus, cached: Path, folder: Path) -> Repo | None:
-    """The cache holds one pack a commit. Git checks every hash as it reads it, so damage is a miss."""
+    """The cache holds one pack a commit."""
     repo = _scratch_repo(corpus, folder)
     pack = folder / ".git/objects/pack/cached.pack"
     try:
         shutil.copyfile(cached, pack)
     except OSError:
         return None
-    return (
-        repo
-        if repo.maybe("index-pack", str(pack)) and repo.commit(corpus.commit)
-        else None
-    )
+    # Git checks every hash as it reads the pack, so damage is a miss.
+    if repo.maybe("index-pack", str(pack)) and repo.commit(corpus.commit):
+        return repo
+    return None
 
 
-def _download(corpus: GitCorpus, cached: Path, folder: Path) -> Repo:
+def _download(corpus: GitCorpus, folder: Path) -> Repo:
     repo = _scratch_repo(corpus, folder)
-    source = os.path.abspath(corpus.git) if os.path.exists(corpus.git) else corpus.git
-    fetch = (
-        "-c",
-        "gc.auto=0",
-        "-c",
-        "maintenance.auto=false",
-        "fetch",
-        "--quiet",
-        "--no-tags",
-    )
+    source = corpus.git
+    if os.path.exists(source):
+        source = os.path.abspath(source)  # git runs in another folder
+    fetch = (*_NO_MAINTENANCE, "fetch", "--quiet", "--no-tags")
     unattended = {"GIT_TERMINAL_PROMPT": "0"}
     done = repo.call(*fetch, "--depth=1", "--", source, corpus.commit, env=unattended)
     if done.returncode:  # some servers give out only branches and tags
-        done = repo.call(
-            *fetch,
-            "--",
-            source,
-            "+refs/heads/*:refs/h/*",
-            "+refs/tags/*:refs/t/*",
-            env=unattended,
-        )
+        done = repo.call(*fetch, "--", source, *_ALL_REFS, env=unattended)
     if not repo.commit(corpus.commit):
-        raise _not_fetched(corpus, done.stderr.decode(errors="replace").strip())
-    _keep(repo, corpus.commit, cached)
+        raise _fetch_error(corpus, decode_lossy(done.stderr).strip())
     return repo
 
 
-def _keep(repo: Repo, commit: str, cached: Path) -> None:
+def _save_in_cache(repo: Repo, commit: str, cached: Path) -> None:
     objects = repo.run(
         "rev-list", "--objects", "--no-walk", "--no-object-names", commit
     )
+    pack = repo.run("pack-objects", "--quiet", "--stdout", stdin=objects)
     with contextlib.suppress(OSError):  # a cache that cannot be written costs only time
-        write_atomically(
-            cached, repo.run("pack-objects", "--quiet", "--stdout", stdin=objects)
-        )
+        write_atomically(cached, pack)
 
 
-def _not_fetched(corpus: GitCorpus, said: str) -> InputError:
-    advice = "Check `corpus.git` and `corpus.commit`, and that git can reach the repository unattended."
+def _write_files(repo: Repo, commit: str, destination: Path) -> None:
+    options = (*_NO_CONVERSION, f"--work-tree={destination.absolute()}")
+    env = {"GIT_LFS_SKIP_SMUDGE": "1"}
+    repo.run(*options, "read-tree", "--reset", "-u", commit, env=env)
+
+
+def _fetch_error(corpus: GitCorpus, stderr: str) -> InputError:
+    source = without_credentials(corpus.git)
+    first_line = without_credentials(stderr).splitlines()[:1]
+    advice = (
+        "Check `corpus.git` and `corpus.commit`,"
+        " and that git can reach the repository unattended."
+    )
     return input_error(
         "corpus",
-        f"cannot fetch commit {corpus.commit[:12]} from {without_credentials(corpus.git)}",
-        hint="\n".join([*without_credentials(said).splitlines()[:1], advice]),
+        f"cannot fetch commit {corpus.commit[:12]} from {source}",
+        hint="\n".join([*first_line, advice]),
     )

@@ -9,15 +9,17 @@ from evalharness.git import Repo
 _SUBMODULE_MODE = "160000"
 _INSTALLED = {"node_modules", ".venv", ".tox", ".nox"}
 _CACHES = {
-    *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"),
-    *(
-        ".coverage",
-        ".eslintcache",
-        ".ipynb_checkpoints",
-        ".DS_Store",
-        ".idea",
-        ".vscode",
-    ),
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".coverage",
+    ".eslintcache",
+    ".ipynb_checkpoints",
+    ".DS_Store",
+    ".idea",
+    ".vscode",
 }
 _CACHE_SUFFIXES = (".pyc", ".egg-info", ".tsbuildinfo", ".swp")
 
@@ -44,7 +46,10 @@ def list_ignored(top: Path) -> set[str]:
     """The ignored paths that exist. An ignored folder stands for all that it holds."""
     options = ("--ignored=matching", "--untracked-files=all", "--ignore-submodules=all")
     status = repo_at(top).paths("status", "--porcelain", "-z", "--no-renames", *options)
-    ignored = {line[3:].rstrip("/") for line in status if line.startswith("!!")}
+    ignored = set()
+    for line in status:
+        if line.startswith("!! "):
+            ignored.add(line.removeprefix("!! ").rstrip("/"))
     for path in submodules_in(top):
         if (top / path / ".git").exists():
             ignored.update(f"{path}/{inner}" for inner in list_ignored(top / path))
@@ -53,8 +58,12 @@ def list_ignored(top: Path) -> set[str]:
 
 def enclosing(path: str, paths: Container[str]) -> str | None:
     """The one of `paths` that is this path, or a folder above it."""
-    candidates = (path, *map(str, PurePosixPath(path).parents))
-    return next((each for each in candidates if each in paths), None)
+    if path in paths:
+        return path
+    for parent in map(str, PurePosixPath(path).parents):
+        if parent in paths:
+            return parent
+    return None
 
 
 def is_ignored(top: Path, path: str) -> bool:
@@ -70,8 +79,10 @@ def is_ignored(top: Path, path: str) -> bool:
             return is_ignored(top, str(parent)) or is_ignored(top / parent, inner)
     if _rule_for(top, path):
         return True
-    # What is absent may be a folder, which some rules alone match.
-    return not os.path.lexists(top / path) and _rule_for(top, f"{path}/").endswith("/")
+    if os.path.lexists(top / path):
+        return False
+    # What is absent may be a folder, which a rule such as `build/` would match.
+    return _rule_for(top, f"{path}/").endswith("/")
 
 
 def _rule_for(top: Path, path: str) -> str:
@@ -80,8 +91,10 @@ def _rule_for(top: Path, path: str) -> str:
     done = repo_at(top).call("check-ignore", "--verbose", "-z", "--stdin", stdin=name)
     if done.returncode:
         return ""
-    pattern = os.fsdecode(done.stdout).split("\0")[2]
-    return "" if pattern.startswith("!") else pattern
+    _file, _line, pattern, *_ = os.fsdecode(done.stdout).split("\0")
+    if pattern.startswith("!"):  # git reports a rule that un-ignores, too
+        return ""
+    return pattern
 
 
 def is_installed(top: Path, path: str) -> bool:
@@ -89,11 +102,12 @@ def is_installed(top: Path, path: str) -> bool:
     relative = PurePosixPath(path)
     if not _INSTALLED.isdisjoint(relative.parts):
         return True
-    folders = (relative, *relative.parents[:-1])
-    marks = ("pyvenv.cfg", "conda-meta")
-    return any(
-        os.path.exists(top / folder / mark) for folder in folders for mark in marks
-    )
+    folders = (relative, *relative.parents[:-1])  # less the top itself
+    return any(_is_python_environment(top / folder) for folder in folders)
+
+
+def _is_python_environment(folder: Path) -> bool:
+    return any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
 
 
 def is_cache(path: str) -> bool:

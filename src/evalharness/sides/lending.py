@@ -1,102 +1,111 @@
-"""What a fresh checkout borrows from the user's tree: installed dependencies, and never source."""
+"""What a fresh checkout borrows from the user's tree: dependencies, never source."""
 
 import os
 import re
 import shutil
 from pathlib import Path
 
+from evalharness.files import real_path
 from evalharness.git import Repo
 from evalharness.sides.trees import Tree
 
 _INSTALLS_NODE_MODULES = re.compile(
-    r"\b(npm|pnpm|yarn|bun)\b[^&;|]*\s(ci|i|install)\b|\byarn\s*($|[&;])"
+    r"\b(npm|pnpm|yarn|bun)\b[^&;|]*\s(ci|i|install)\b"  # npm --prefix web ci
+    r"|\byarn\s*($|[&;])"  # `yarn` alone installs too
 )
 _LINK_MODE = "120000"
 _GENERATED_VERSIONS = ("_version.py", "version.py", "__version__.py")
+# Tools write to these, and a link would let them write into the user's tree.
+_NOT_MIRRORED = (".cache", ".vite", ".package-lock.json")
 
 
 def repoint_links(tree: Tree) -> None:
     """A tracked link may leave the repository, or name the user's tree in full."""
-    entries = Repo(tree.top, foreign=True).paths("ls-files", "--stage", "-z")
-    links = [
-        entry.split("\t", 1)[1] for entry in entries if entry.startswith(_LINK_MODE)
-    ]
-    for path in links:
-        link = tree.top / path
-        if not link.is_symlink():
-            continue
-        written = link.readlink()
-        at_home = os.path.normpath((tree.home / path).parent / written)
-        if written.is_absolute() or not Path(at_home).is_relative_to(tree.home):
-            target = Path(tree.redirector.redirect(at_home))
-            if target != written:
-                link.unlink()
-                link.symlink_to(target)
+    for entry in Repo(tree.top, foreign=True).paths("ls-files", "--stage", "-z"):
+        if entry.startswith(_LINK_MODE):
+            _, path = entry.split("\t", 1)
+            _repoint_link(tree, path)
+
+
+def _repoint_link(tree: Tree, path: str) -> None:
+    link = tree.top / path
+    if not link.is_symlink():
+        return
+    written = link.readlink()
+    target_at_home = os.path.normpath((tree.home / path).parent / written)
+    stays_inside = Path(target_at_home).is_relative_to(tree.home)
+    if stays_inside and not written.is_absolute():
+        return
+    target = Path(tree.redirector.redirect(target_at_home))
+    if target != written:
+        link.unlink()
+        link.symlink_to(target)
 
 
 def lend_before_setup(tree: Tree, setups: set[str]) -> None:
-    tracked = Repo(tree.top, foreign=True).paths(
-        "ls-files", "-z", "--", "*package.json", "*__init__.py"
-    )
-    folders = {
-        name: {Path(p).parent for p in tracked if Path(p).name == name}
-        for name in ("package.json", "__init__.py")
-    }
-    if not any(map(_INSTALLS_NODE_MODULES.search, setups)):
-        for folder in folders["package.json"] | {Path(), Path(tree.prefix)}:
-            _mirror(
-                tree.home / folder / "node_modules",
-                tree.top / folder / "node_modules",
-                tree,
-            )
-    _copy_version_files(tree, folders["__init__.py"])
+    checkout = Repo(tree.top, foreign=True)
+    tracked = checkout.paths("ls-files", "-z", "--", "*package.json", "*__init__.py")
+    if not any(_INSTALLS_NODE_MODULES.search(setup) for setup in setups):
+        node_folders = _folders_holding("package.json", tracked)
+        for folder in node_folders | {Path(), Path(tree.prefix)}:
+            modules = folder / "node_modules"
+            _mirror(tree.home / modules, tree.top / modules, tree)
+    _copy_version_files(tree, _folders_holding("__init__.py", tracked))
 
 
 def lend_after_setup(tree: Tree) -> None:
-    """So that a command such as `.venv/bin/search` exists. Lent earlier, `setup` would write into it."""
+    """Link the user's environment, so that a command like `.venv/bin/search` exists.
+
+    If it were lent earlier, `setup` would write into it.
+    """
+    if not tree.root.is_dir():
+        return
     for name in (".venv", "venv"):
-        source, link = tree.home / tree.prefix / name, tree.root / name
-        if (
-            (source / "pyvenv.cfg").exists()
-            and tree.root.is_dir()
-            and not os.path.lexists(link)
-        ):
+        source = tree.home / tree.prefix / name
+        link = tree.root / name
+        if (source / "pyvenv.cfg").exists() and not os.path.lexists(link):
             link.symlink_to(source)
 
 
+def _folders_holding(name: str, files: list[str]) -> set[Path]:
+    return {file.parent for file in map(Path, files) if file.name == name}
+
+
 def _mirror(source: Path, mirror: Path, tree: Tree) -> None:
-    """Link each package, not the whole folder: a workspace's link must lead to this tree's source."""
+    """Link package by package, so that a workspace's can lead to this tree's source."""
     if not source.is_dir() or os.path.lexists(mirror) or not mirror.parent.is_dir():
         return
     mirror.mkdir()
     for entry in source.iterdir():
         if entry.name.startswith("@") or entry.name == ".bin":
             _mirror(entry, mirror / entry.name, tree)
-        elif entry.name not in (".cache", ".vite", ".package-lock.json"):
-            target = Path(os.path.realpath(entry))
-            if (
-                target.is_relative_to(tree.home)
-                and "node_modules" not in target.relative_to(tree.home).parts
-            ):
-                target = tree.top / target.relative_to(tree.home)
-            (mirror / entry.name).symlink_to(target)
+        elif entry.name not in _NOT_MIRRORED:
+            (mirror / entry.name).symlink_to(_package_for(tree, entry))
+
+
+def _package_for(tree: Tree, entry: Path) -> Path:
+    """Where an entry of the user's node_modules should lead in this tree."""
+    package = real_path(entry)
+    if not package.is_relative_to(tree.home):
+        return package
+    relative = package.relative_to(tree.home)
+    if "node_modules" in relative.parts:
+        return package
+    return tree.top / relative  # it is a workspace's own source
 
 
 def _copy_version_files(tree: Tree, packages: set[Path]) -> None:
-    """setuptools-scm and hatch-vcs write a version file, which git ignores and the package imports."""
-    files = [
-        (package / name).as_posix()
-        for package in packages
-        for name in _GENERATED_VERSIONS
-    ]
-    absent = [
-        file
-        for file in files
-        if (tree.home / file).is_file() and not (tree.top / file).exists()
-    ]
-    if absent:
-        ignored = Repo(tree.home).call(
-            "check-ignore", "-z", "--stdin", stdin=os.fsencode("\0".join(absent))
-        )
-        for file in os.fsdecode(ignored.stdout).split("\0")[:-1]:
-            shutil.copy(tree.home / file, tree.top / file)
+    """setuptools-scm and hatch-vcs write an ignored file that the package imports."""
+    absent = []
+    for package in packages:
+        for name in _GENERATED_VERSIONS:
+            file = (package / name).as_posix()
+            if (tree.home / file).is_file() and not (tree.top / file).exists():
+                absent.append(file)
+    if not absent:
+        return
+    names = os.fsencode("\0".join(absent))
+    done = Repo(tree.home).call("check-ignore", "-z", "--stdin", stdin=names)
+    ignored = os.fsdecode(done.stdout).split("\0")[:-1]
+    for file in ignored:
+        shutil.copy(tree.home / file, tree.top / file)

@@ -26,45 +26,43 @@ class Redirector:
 
     def redirect(self, value: str) -> str:
         """The value may be a path, a list of paths, or text with paths in it."""
-        value = self._embedded.sub(lambda found: self._path(found[0]), value)
-        return os.pathsep.join(map(self._path, value.split(os.pathsep)))
+        value = self._embedded.sub(lambda found: self._redirect_path(found[0]), value)
+        items = [self._redirect_path(item) for item in value.split(os.pathsep)]
+        return os.pathsep.join(items)
 
-    def _path(self, path: str) -> str:
-        if (
-            not os.path.isabs(path)
-            or "\0" in path
-            or Path(path).is_relative_to(self._top)
-        ):
+    def _redirect_path(self, path: str) -> str:
+        if not os.path.isabs(path) or "\0" in path:
+            return path
+        if Path(path).is_relative_to(self._top):  # the checkout may lie in the home
             return path
         for spelling in (Path(os.path.normpath(path)), Path(os.path.realpath(path))):
-            if spelling.is_relative_to(self._home):
-                relative = spelling.relative_to(self._home).as_posix()
-                if self._is_the_sides_own(relative):
-                    ending = os.sep if path.endswith(os.sep) else ""
-                    return f"{self._top / relative}{ending}"
+            if not spelling.is_relative_to(self._home):
+                continue
+            relative = spelling.relative_to(self._home).as_posix()
+            if self._has_own_copy(relative):
+                ending = os.sep if path.endswith(os.sep) else ""
+                return f"{self._top / relative}{ending}"
         return path
 
-    def _is_the_sides_own(self, path: str) -> bool:
+    def _has_own_copy(self, path: str) -> bool:
+        """Whether each side has its own: built code, or a borrowed or tracked path."""
         is_built = path.endswith(CODE_SUFFIXES) and is_in_build_folder(path)
         if is_built and not is_installed(self._home, path):
             return True
-        return bool(enclosing(path, self._borrowed)) or self._is_tracked(path)
+        if enclosing(path, self._borrowed):
+            return True
+        return self._is_tracked(path)
 
     def _is_tracked(self, path: str) -> bool:
         """By either side, since the change may add or delete it."""
         if path not in self._tracked:
-            listing = (
-                "ls-files",
-                "-z",
-                "--recurse-submodules",
-                "--",
-                f":(literal){path}",
-            )
-            outputs = [
-                repo_at(top).maybe(*listing) or "" for top in (self._home, self._top)
-            ]
-            names = {
-                PurePosixPath(file).name for file in "".join(outputs).split("\0")[:-1]
-            }
+            names = _tracked_names(self._home, path) | _tracked_names(self._top, path)
             self._tracked[path] = bool(names - _PLACEHOLDERS)
         return self._tracked[path]
+
+
+def _tracked_names(top: Path, path: str) -> set[str]:
+    """The bare names of the files that the tree tracks at or below the path."""
+    options = ("-z", "--recurse-submodules")
+    listing = repo_at(top).maybe("ls-files", *options, "--", f":(literal){path}") or ""
+    return {PurePosixPath(file).name for file in listing.split("\0")[:-1]}

@@ -10,28 +10,14 @@ from evalharness.sides.trees import SetupFailure
 
 @dataclass(frozen=True)
 class _Submodule:
-    recorded: str
-    checked_out: str | None
+    recorded: str  # the commit that the index names
+    checked_out: str | None  # None where the folder is empty
 
 
 def unmeasured_move(base_top: Path, head_top: Path) -> SetupFailure | None:
-    before = _submodules(base_top)
+    on_base = _submodules(base_top)
     for path, head in _submodules(head_top).items():
-        base = before.get(path)
-        if base is None:
-            is_unmeasured = head.checked_out is None
-        elif base.recorded == head.recorded and head.checked_out in (
-            None,
-            head.recorded,
-        ):
-            is_unmeasured = False
-        else:
-            # The head's folder may be empty, or still at the base's commit.
-            is_unmeasured = base.checked_out is None or head.checked_out in (
-                None,
-                base.recorded,
-            )
-        if is_unmeasured:
+        if _is_unmeasured(on_base.get(path), head):
             reason = (
                 f"the change moves the submodule `{path}`, and a side lacks its commit"
             )
@@ -39,7 +25,17 @@ def unmeasured_move(base_top: Path, head_top: Path) -> SetupFailure | None:
     return None
 
 
+def _is_unmeasured(base: _Submodule | None, head: _Submodule) -> bool:
+    if base is None:  # the change adds it
+        return head.checked_out is None
+    head_is_empty_or_stale = head.checked_out in (None, base.recorded)
+    if base.recorded == head.recorded and head_is_empty_or_stale:
+        return False  # it has not moved, in the index or in the folder
+    return base.checked_out is None or head_is_empty_or_stale
+
+
 def _submodules(top: Path) -> dict[str, _Submodule]:
+    """By path, with the nested ones."""
     found = {}
     for path, commit in submodules_in(top).items():
         folder = top / path
@@ -47,7 +43,6 @@ def _submodules(top: Path) -> dict[str, _Submodule]:
             found[path] = _Submodule(commit, None)
             continue
         found[path] = _Submodule(commit, repo_at(folder).commit("HEAD"))
-        found |= {
-            f"{path}/{inner}": each for inner, each in _submodules(folder).items()
-        }
+        for inner_path, inner in _submodules(folder).items():
+            found[f"{path}/{inner_path}"] = inner
     return found
