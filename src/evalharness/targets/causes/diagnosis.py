@@ -98,7 +98,11 @@ class Diagnoser:
         return self._ignored_file(errors)
 
     def withheld_hint(self, evidence: Evidence, text: str = "") -> str | None:
-        """For a case that does not pass. `text` is what its failure says."""
+        """How to pass on a withheld variable that the code wanted.
+
+        `text` is what the case's failure says. With none, only a look-up counts, as
+        where the code passed by falling back to an offline mode.
+        """
         is_about_a_key = says_no_key(text) or _AUTHENTICATION.search(text)
         for name in sorted(self._workspace.withheld):
             was_looked_up = name in (evidence.unset or ())

@@ -24,6 +24,9 @@ A worker may send a note at any time, and notes.py adds what they say to the rep
 
     {note: "unset" or "set", name}       a variable was looked up in vain, or set
     {note: "uncaught", facts}            an error is about to end the process
+
+So any reply, even a passing case's, may hold `unset`: the variables that were looked up
+in vain, at import or in that case. `unset_earlier` adds those of earlier cases.
 """
 
 from typing import Any, NamedTuple

@@ -78,7 +78,8 @@ export class Surroundings {
         return done;
       };
     }
-    for (const action of ["get", "has"]) {
+    // As in `env.KEY`, `"KEY" in env` and `Object.hasOwn(env, "KEY")`.
+    for (const action of ["get", "has", "getOwnPropertyDescriptor"]) {
       traps[action] = (env, name) => {
         lookups.read(name, env[name]);
         return Reflect[action](env, name);
