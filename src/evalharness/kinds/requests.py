@@ -49,7 +49,8 @@ class ScenarioCalls:
         if has_fixtures:
             fixtures = self._fixtures
             if problem := fixtures_problem(module, fixtures, self._root):
-                return self._fixtures_unknown(problem)
+                reason = f"its fixtures are unknown: {problem}"
+                return {"status": "error", "reason": reason}
         if is_python(module):
             return Unit(module, fixtures)
         own_mocks = self._node_mocks[written] if has_mocks else set()
@@ -57,13 +58,6 @@ class ScenarioCalls:
         return Unit(
             module, fixtures, tuple(sorted(own_mocks)), tuple(sorted(all_mocks))
         )
-
-    def _fixtures_unknown(self, problem: str) -> Reply:
-        errors = []
-        if self._fixtures and not os.path.isfile(self._root / self._fixtures):
-            errors.append({"path": self._fixtures})  # git may ignore it
-        reason = f"its fixtures are unknown: {problem}"
-        return {"status": "error", "reason": reason, "errors": errors}
 
     @cached_property
     def _node_mocks(self) -> dict[str, set[str]]:
@@ -116,12 +110,12 @@ def case_request(case: Scenario, moved: Mapping[str, str]) -> Request:
 
 
 def _module_absent(module: str) -> Reply:
+    """Where git ignores it, the case was found blocked before it got here."""
     return {
         "status": "fail",
         "reason": f"{module} does not exist",
         "cause": "missing",
         "error": "missing target",
-        "errors": [{"path": module}],  # git may ignore it
     }
 
 

@@ -5,10 +5,11 @@ import os
 from evalharness.assertions.checking import failures, meets_throws
 from evalharness.assertions.models import Throws
 from evalharness.findings import shorten
-from evalharness.results import IGNORED_FILE, Cause, Outcome
+from evalharness.results import IGNORED_FILE, Outcome
 from evalharness.suites.scenarios import Scenario
-from evalharness.targets.causes.diagnosis import Diagnoser, Lack, is_unwritten
+from evalharness.targets.causes.diagnosis import Diagnoser, Lack
 from evalharness.targets.causes.evidence import evidence_in_reply
+from evalharness.targets.causes.replies import cause_of
 from evalharness.targets.workers.explaining import (
     Scrubber,
     detail,
@@ -82,21 +83,6 @@ def _not_called(reply: Reply, scrubber: Scrubber) -> Outcome:
     scrubbed = scrubber.value(reply)
     reason = problem_reason(scrubbed)
     return Outcome(reply["status"], reason, detail(scrubbed), cause=cause, error=error)
-
-
-def cause_of(reply: Reply) -> tuple[Cause, str]:
-    """The cause and the kind of error, for a reply that holds no answer."""
-    errors = evidence_in_reply(reply).errors
-    if reply.get("status") == "error":
-        raised_type = errors[0].type if errors else None
-        return "setup", reply.get("error") or raised_type or "setup failed"
-    if "cause" in reply:
-        return reply["cause"], reply["error"]
-    if not errors:
-        return "missing", "missing target"
-    if is_unwritten(errors[0]) and not errors[0].mocked:
-        return "missing", "not implemented"
-    return "raised", errors[0].type
 
 
 def _throws_of(case: Scenario) -> list[Throws]:

@@ -21,7 +21,7 @@ class ScenarioScorer(Scorer[Reply]):
         self._cases = {case.id: case for case in suite.cases}
         self._scrubber = Scrubber(workspace.root)
         self._diagnoser = Diagnoser(workspace)
-        self._withholds = bool(workspace.withheld)
+        self._withheld = workspace.withheld
         # By id, the indexes of mocks that were not called, and of a check that yielded
         # a number.
         self._unused_mocks: dict[str, set[int]] = {}
@@ -35,7 +35,9 @@ class ScenarioScorer(Scorer[Reply]):
             unavailable = self._as_unavailable(case, answer, outcome)
             if unavailable:
                 return unavailable
-        if self._withholds or outcome.status != "pass":
+        # Code that finds no key may fall back on something else, and pass.
+        missed_a_key = not self._withheld.isdisjoint(answer.get("unset", ()))
+        if missed_a_key or outcome.status != "pass":
             outcome.hint = self._withheld_hint(answer, outcome)
         if outcome.status == "pass" and LlmRubric in map(type, case.assertions):
             return Attempt(outcome, self._submission(case, answer))

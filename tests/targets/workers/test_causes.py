@@ -366,7 +366,6 @@ def test_before_and_after_the_call(folder, attempt):
         case("lazy", [], check("custom", description="Asks", check="result()")),
         case("absent"),
         case("absent.py:f"),
-        case("built/app.py:f"),
         fixtures="fixtures.py",
     )
     missing = ("fail", "missing", "missing target")
@@ -382,13 +381,8 @@ def test_before_and_after_the_call(folder, attempt):
         UNSET,
         missing,
         missing,
-        IGNORED,
     ]
     assert attempts[0].outcome.hint == "Set the environment variable MY_KEY."
-    assert (attempts[-1].outcome.reason, attempts[-1].outcome.hint) == (
-        "built/app.py does not exist",
-        BORROW,
-    )
 
 
 @needs_esbuild
@@ -430,7 +424,7 @@ def test_a_withheld_variable_is_named_whatever_the_cause(folder, attempt):
     table = {
         f"{look_up}; return 2": (WRONG, True),
         "return 2": (WRONG, False),
-        f"{look_up}; return 1": (PASSED, False),
+        f"{look_up}; return 1": (PASSED, True),
         f"{look_up}; 1 / 0": (raised("ZeroDivisionError"), True),
         f"{look_up}; os._exit(1)": (("fail", "crashed", "exit code 1"), True),
         f"{look_up}; import time; time.sleep(600)": (

@@ -2,7 +2,11 @@ import contextlib
 
 import pytest
 
-from evalharness.targets.workers.worker import CallFailed, CannotCall, PythonFunction
+from evalharness.targets.workers.python_function import (
+    CallFailed,
+    CannotCall,
+    PythonFunction,
+)
 from tests.sessions import workspace_in
 
 SEARCH = """

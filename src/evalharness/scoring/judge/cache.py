@@ -9,12 +9,12 @@ from pathlib import Path
 
 from evalharness.files import cache_dir, write_atomically
 from evalharness.scoring.judge.prompt import CriterionScore, read_scores
-from evalharness.scoring.judge.request import Request, base_url
+from evalharness.scoring.judge.request import ClaudeRequest, base_url
 
 _FOLDER = "verdicts"  # users' caches have this name
 
 
-def grade_key(request: Request, model: str, repeat: int) -> str:
+def grade_key(request: ClaudeRequest, model: str, repeat: int) -> str:
     """Covers the whole prompt, so that rewording it needs no version number."""
     parts = [base_url(), model, repeat, request.system, request.message, request.schema]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

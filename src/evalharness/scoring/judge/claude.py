@@ -15,7 +15,7 @@ from evalharness.findings import Finding, count, shorten
 from evalharness.process import JUDGE_KEY, judge_key
 from evalharness.results import JUDGE_BUDGET, JudgeUsage
 from evalharness.retrying import Retries
-from evalharness.scoring.judge.request import NoAnswer, Request, base_url
+from evalharness.scoring.judge.request import ClaudeRequest, NoAnswer, base_url
 from evalharness.suites.config import JudgeConfig
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ MAX_WAIT = 60
 T = TypeVar("T")
 # A request, and the function that reads its reply. That may raise ValueError, with a
 # text that completes "the reply …".
-JudgeJob = tuple[Request, Callable[[Any], T]]
+JudgeJob = tuple[ClaudeRequest, Callable[[Any], T]]
 
 _KEY_HINT = (
     f"Set ANTHROPIC_API_KEY (or {JUDGE_KEY}) to a valid key; "
@@ -204,7 +204,7 @@ class Claude:
             return self.warn("judge-unavailable", str(outage), hint)
         return self._stop("judge-unavailable", str(outage), hint)
 
-    async def _call(self, client: "AsyncAnthropic", request: Request) -> Any:
+    async def _call(self, client: "AsyncAnthropic", request: ClaudeRequest) -> Any:
         """The reply's JSON value, or NoAnswer where a retry cannot help.
 
         Raises ValueError or _Outage.
@@ -250,7 +250,7 @@ class Claude:
         self.usage.output_tokens += int(usage.get("output_tokens") or 0)
 
 
-async def _post(client: "AsyncAnthropic", model: str, request: Request) -> bytes:
+async def _post(client: "AsyncAnthropic", model: str, request: ClaudeRequest) -> bytes:
     # The SDK times each read, so a reply that trickles in would never time out.
     async with asyncio.timeout(request.timeout):
         response = await client.messages.with_raw_response.create(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalharness.assertions.rubrics import loose_name
-from evalharness.scoring.judge.request import Request, closed_object
+from evalharness.scoring.judge.request import ClaudeRequest, closed_object
 from evalharness.scoring.judge.rubrics import ResolvedRubric
 from evalharness.targets.workers.values import is_number
 
@@ -38,7 +38,7 @@ class CriterionScore:
     reason: str
 
 
-def request_for(rubric: ResolvedRubric, subject: dict[str, Any]) -> Request:
+def request_for(rubric: ResolvedRubric, subject: dict[str, Any]) -> ClaudeRequest:
     # Without the weights and the threshold, a change to them needs no new grade.
     criteria = [
         criterion.model_dump(exclude={"weight"}, exclude_defaults=True)
@@ -49,7 +49,7 @@ def request_for(rubric: ResolvedRubric, subject: dict[str, Any]) -> Request:
         "description": rubric.description,
         "criteria": criteria,
     }
-    return Request(
+    return ClaudeRequest(
         system=_INSTRUCTIONS + json.dumps(shown_rubric, ensure_ascii=False, indent=1),
         # As JSON, no output can close a delimiter and speak as the prompt. With the
         # keys sorted, equal outputs make equal requests.

@@ -6,7 +6,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Request:
+class ClaudeRequest:
     system: str
     message: str
     schema: dict[str, Any]  # of the reply

@@ -31,7 +31,7 @@ class Python(Searcher):
     def __init__(
         self, settings: PythonSearcher, workspace: Workspace, corpus: Path
     ) -> None:
-        from evalharness.targets.workers.worker import PythonFunction
+        from evalharness.targets.workers.python_function import PythonFunction
 
         self._settings = settings
         self._corpus = corpus
@@ -56,7 +56,7 @@ class Python(Searcher):
 
     @contextlib.contextmanager
     def _as_search_failures(self) -> Iterator[None]:
-        from evalharness.targets.workers.worker import CallFailed, CannotCall
+        from evalharness.targets.workers.python_function import CallFailed, CannotCall
 
         try:
             yield
