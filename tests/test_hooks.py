@@ -149,7 +149,7 @@ def test_the_server_refuses_to_forget_a_freeze(repo, server):
 
 @pytest.fixture
 def published(tmp_path):
-    """This project's package and manifest as they are on the disk, in a repository of their own."""
+    """This project's package and manifest from the disk, in a new repository."""
     source = Sandbox(tmp_path / "evalharness")
     shutil.copytree(
         PROJECT / "src",
@@ -162,7 +162,7 @@ def published(tmp_path):
     return {"repo": str(source.path), "rev": source.commit()}
 
 
-# One test for each framework, since each must first install the package and its dependencies.
+# One test for each framework, since each must first install the package.
 @pytest.mark.parametrize("tool", ["pre-commit", "prek"])
 def test_the_framework_guards_commits(repo, published, tmp_path, monkeypatch, tool):
     if not shutil.which(tool):

@@ -9,7 +9,10 @@ Severity = Literal["error", "warning", "note"]
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """Something to tell the user. `path` is relative to the repository's root where there is one."""
+    """Something to tell the user.
+
+    `path` is relative to the repository's root, where there is one.
+    """
 
     rule: str
     severity: Severity
@@ -22,15 +25,15 @@ class Finding:
 
     @property
     def place(self) -> str:
-        return ":".join(
-            str(part) for part in (self.path, self.line, self.column) if part
-        )
+        parts = (self.path, self.line, self.column)
+        return ":".join(str(part) for part in parts if part)
 
     def __str__(self) -> str:
-        headline = ": ".join(
-            part for part in (self.place, self.rule, self.message) if part
-        )
-        return "\n  ".join([headline, *(self.hint or "").splitlines()])
+        parts = (self.place, self.rule, self.message)
+        lines = [": ".join(part for part in parts if part)]
+        if self.hint:
+            lines += self.hint.splitlines()
+        return "\n  ".join(lines)
 
 
 class InputError(Exception):
@@ -59,20 +62,35 @@ def has_errors(findings: Iterable[Finding]) -> bool:
 
 def did_you_mean(word: str, known: Iterable[str]) -> str | None:
     """A hint that names the known word nearest to `word`, if one is near."""
+    nearest = nearest_word(word, known)
+    if nearest is None:
+        return None
+    return f"Did you mean `{nearest}`?"
+
+
+def nearest_word(word: str, known: Iterable[str]) -> str | None:
     import difflib
 
-    by_key = {_loosely(name): name for name in known}
-    nearest = difflib.get_close_matches(_loosely(word)[:100], by_key, n=1, cutoff=0.7)
-    return f"Did you mean `{by_key[nearest[0]]}`?" if nearest else None
+    by_normalized = {_normalized(name): name for name in known}
+    wanted = _normalized(word)[:100]  # difflib is slow on long text
+    matches = difflib.get_close_matches(wanted, by_normalized, n=1, cutoff=0.7)
+    if not matches:
+        return None
+    return by_normalized[matches[0]]
 
 
-def _loosely(word: str) -> str:
+def _normalized(word: str) -> str:
     return word.lower().replace("_", "").replace("-", "")
 
 
 def shorten(text: str, limit: int = 80) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    if len(text) <= limit:
+        return text
+    return text[: limit - 1] + "…"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """Such as `1 case` or `1,200 cases`."""
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number:,} {noun}"

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from evalharness.files import decode_lossy
 from evalharness.findings import Finding, InputError, input_error
 
-# These say how to reach a remote or who the user is; other GIT_* variables may point at one repository.
-_PORTABLE = (
+# These say how to reach a remote or who the user is. Other GIT_* variables may point
+# at one repository.
+_PORTABLE_VARIABLES = (
     "GIT_SSH",
     "GIT_SSL",
     "GIT_ASKPASS",
@@ -17,13 +19,28 @@ _PORTABLE = (
     "GIT_EXEC_PATH",
     "GIT_TERMINAL_PROMPT",
 )
-_SETTINGS = {
+_FIXED_VARIABLES = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_NO_REPLACE_OBJECTS": "1",
     "LC_ALL": "C",
-    # An editor's git client may pass one of these on to its hooks, where our patterns would match nothing.
-    **{f"GIT_{kind}_PATHSPECS": "0" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")},
+    # An editor's git client may pass one of these on to its hooks, where our patterns
+    # would then match nothing.
+    "GIT_LITERAL_PATHSPECS": "0",
+    "GIT_GLOB_PATHSPECS": "0",
+    "GIT_NOGLOB_PATHSPECS": "0",
+    "GIT_ICASE_PATHSPECS": "0",
 }
+# Where the default branch may be, the best guess first.
+_DEFAULT_BRANCH_PATTERNS = (
+    "refs/remotes/origin/HEAD",
+    "refs/remotes/origin/main",
+    "refs/remotes/origin/master",
+    "refs/remotes/*/HEAD",
+    "refs/remotes/*/main",
+    "refs/remotes/*/master",
+    "refs/heads/main",
+    "refs/heads/master",
+)
 
 
 class GitError(InputError):
@@ -31,39 +48,39 @@ class GitError(InputError):
 
 
 def detached_environment() -> dict[str, str]:
-    """Our environment, less what ties git to the repository whose hook may have started us."""
+    """Our environment, less what ties git to the repository whose hook started us."""
     return {
-        k: v
-        for k, v in os.environ.items()
-        if not k.startswith("GIT_") or k.startswith(_PORTABLE)
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith(_PORTABLE_VARIABLES)
     }
 
 
 @dataclass(frozen=True)
 class Repo:
-    """A repository. `top` is the root of its working tree, or the git directory of a bare one."""
+    """A repository. `top` is its working tree's root, or a bare one's git directory."""
 
     top: Path
     bare: bool = False
-    # The user's repository inherits GIT_INDEX_FILE and the like from a hook; any other must not.
+    # The user's repository inherits GIT_INDEX_FILE and the like from a hook. Any other
+    # is foreign, and must not.
     foreign: bool = False
 
     @classmethod
     def find(cls, start: Path) -> "Repo | None":
         """The repository that holds `start`, if any."""
+        arguments = ("rev-parse", "--is-bare-repository", "--show-toplevel")
         try:
-            done = cls(start).call(
-                "rev-parse", "--is-bare-repository", "--show-toplevel"
-            )
+            done = cls(start).call(*arguments)
         except GitError:
             return None
-        bare, _, top = os.fsdecode(done.stdout).removesuffix("\n").partition("\n")
+        first_line, _, top = _output_text(done.stdout).partition("\n")
         if top:
             return cls(_real_top(Path(top)))
-        if bare:  # a server's hook runs inside the git directory, bare or not
+        if first_line:  # a server's hook runs inside the git directory, bare or not
             return cls(start, bare=True)
         if b"dubious ownership" in done.stderr:
-            raise _failure(("rev-parse",), done.stderr)
+            raise _failure(arguments, done.stderr)
         return None
 
     @classmethod
@@ -81,27 +98,24 @@ class Repo:
     ) -> subprocess.CompletedProcess[bytes]:
         """Run git and leave its exit code to the caller."""
         inherited = detached_environment() if self.foreign else os.environ
+        environment = {**inherited, **_FIXED_VARIABLES, **(env or {})}
         try:
             return subprocess.run(
                 ["git", *args],
                 cwd=self.top,
                 input=stdin,
                 capture_output=True,
-                env={**inherited, **_SETTINGS, **(env or {})},
+                env=environment,
             )
         except OSError as error:
-            raise GitError(
-                Finding(
-                    "git",
-                    "error",
-                    f"cannot run git: {error.strerror}",
-                    hint="Install git.",
-                )
-            ) from error
+            message = f"cannot run git: {error.strerror}"
+            finding = Finding("git", "error", message, hint="Install git.")
+            raise GitError(finding) from error
 
     def run(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> bytes:
+        """The command's output. Raises GitError where it fails."""
         done = self.call(*args, stdin=stdin, env=env)
         if done.returncode:
             raise _failure(args, done.stderr)
@@ -110,12 +124,14 @@ class Repo:
     def text(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> str:
-        return os.fsdecode(self.run(*args, stdin=stdin, env=env)).removesuffix("\n")
+        return _output_text(self.run(*args, stdin=stdin, env=env))
 
     def maybe(self, *args: str) -> str | None:
         """The command's output, or None where it fails."""
         done = self.call(*args)
-        return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+        if done.returncode:
+            return None
+        return _output_text(done.stdout)
 
     def paths(self, *args: str) -> list[str]:
         """The NUL-separated output of a command that was given `-z`."""
@@ -129,10 +145,9 @@ class Repo:
     def commits(self, *refs: str) -> list[str | None]:
         """What `commit` gives for each, in one call."""
         names = os.fsencode("".join(f"{ref}^{{commit}}\n" for ref in refs))
-        answers = self.text(
-            "cat-file", "--batch-check=%(objectname)", stdin=names
-        ).split("\n")
-        return [answer if answer.isalnum() else None for answer in answers]
+        output = self.text("cat-file", "--batch-check=%(objectname)", stdin=names)
+        # An answer is a hash, or `NAME missing`.
+        return [answer if answer.isalnum() else None for answer in output.split("\n")]
 
     def require_commit(self, ref: str) -> str:
         if commit := self.commit(ref):
@@ -140,11 +155,12 @@ class Repo:
         raise input_error(
             "unknown-ref",
             f"`{ref}` is not a commit in this clone",
-            hint="Check its spelling, or fetch it. A shallow clone holds only its newest commit.",
+            hint="Check its spelling, or fetch it. "
+            "A shallow clone holds only its newest commit.",
         )
 
     def parents(self, commit: str) -> list[str]:
-        """Read from the commit itself, since a shallow clone hides them from other commands."""
+        """Read from the commit itself, since a shallow clone hides them otherwise."""
         header = self.text("cat-file", "commit", commit).partition("\n\n")[0]
         return [
             line.split()[1]
@@ -155,44 +171,35 @@ class Repo:
     def merge_base(self, base: str, head: str) -> str | None:
         if found := self.maybe("merge-base", base, head):
             return found
-        return base if base in self.parents(head) else None
+        if base in self.parents(head):  # which a shallow clone hides from `merge-base`
+            return base
+        return None
 
     def default_branch(self) -> str | None:
-        """The full name of the remote's default branch, else of a local `main` or `master`."""
-        wanted = [
-            f"refs/remotes/{remote}/{name}"
-            for remote in ("origin", "*")
-            for name in _REMOTE_DEFAULTS
-        ]
-        local = ["refs/heads/main", "refs/heads/master"]
-        listing = self.text(
-            "for-each-ref", "--format=%(refname) %(symref)", *wanted, *local
-        )
-        refs = dict(line.split(" ") for line in listing.splitlines())
-        for pattern in (*wanted, *local):
-            start, _, end = pattern.partition("*")
-            for ref, target in refs.items():
-                if ref == pattern or (
-                    end and ref.startswith(start) and ref.endswith(end)
-                ):
+        """The full name of the remote's default branch, else of `main` or `master`."""
+        row_format = "--format=%(refname) %(symref)"
+        listing = self.text("for-each-ref", row_format, *_DEFAULT_BRANCH_PATTERNS)
+        rows = [line.split(" ") for line in listing.splitlines()]
+        for pattern in _DEFAULT_BRANCH_PATTERNS:
+            for ref, target in rows:
+                if _ref_matches(ref, pattern):
                     return target or ref
         return None
 
     def default_remote(self) -> str | None:
         remotes = self.text("remote").splitlines()
-        return "origin" if "origin" in remotes else next(iter(remotes), None)
+        if "origin" in remotes:
+            return "origin"
+        return remotes[0] if remotes else None
 
     def worktrees(self) -> list[Path]:
         """The top of each working tree, the main one included."""
-        entries = (
-            entry.splitlines()
-            for entry in self.text("worktree", "list", "--porcelain").split("\n\n")
-        )
-        return [
-            Path(lines[0].removeprefix("worktree "))
-            for lines in entries
-            if "bare" not in lines
-        ]
+        tops = []
+        for entry in self.text("worktree", "list", "--porcelain").split("\n\n"):
+            lines = entry.splitlines()
+            if "bare" not in lines:
+                tops.append(Path(lines[0].removeprefix("worktree ")))
+        return tops
 
     def is_shallow(self) -> bool:
         return self.text("rev-parse", "--is-shallow-repository") == "true"
@@ -205,48 +212,61 @@ class Repo:
         wanted = list(dict.fromkeys(names))
         if not wanted:
             return {}
-        output = self.run(
-            "cat-file", "--batch", stdin=os.fsencode("\n".join(wanted) + "\n")
-        )
-        found, position = {}, 0
+        request = os.fsencode("\n".join(wanted) + "\n")
+        output = self.run("cat-file", "--batch", stdin=request)
+
+        # An answer is the line `OID TYPE SIZE`, the content and a newline, or else the
+        # line `NAME missing`.
+        contents = {}
+        position = 0
         for name in wanted:
-            end = output.index(b"\n", position)
-            size = output[position:end].rpartition(b" ")[2]
-            position = end + 1
+            header_end = output.index(b"\n", position)
+            size = output[position:header_end].rpartition(b" ")[2]
+            position = header_end + 1
             if size.isdigit():
-                found[name] = output[position : position + int(size)]
-                position += int(size) + 1
-        return found
+                content_end = position + int(size)
+                contents[name] = output[position:content_end]
+                position = content_end + 1
+        return contents
 
 
-_REMOTE_DEFAULTS = ("HEAD", "main", "master")
+def _output_text(output: bytes) -> str:
+    """Decoded as paths are, since it may hold some."""
+    return os.fsdecode(output).removesuffix("\n")
+
+
+def _ref_matches(ref: str, pattern: str) -> bool:
+    start, star, end = pattern.partition("*")
+    if not star:
+        return ref == pattern
+    return ref.startswith(start) and ref.endswith(end)
 
 
 def _real_top(top: Path) -> Path:
-    """A linked worktree's hooks get GIT_DIR alone, and git then takes any folder they enter for the top."""
-    if (
-        "GIT_DIR" not in os.environ
-        or "GIT_WORK_TREE" in os.environ
-        or (top / ".git").exists()
-    ):
+    """Corrects the top that git reports in a linked worktree's hook.
+
+    Such a hook gets GIT_DIR alone, and git then takes any folder it enters for the top.
+    """
+    has_git_dir_alone = "GIT_DIR" in os.environ and "GIT_WORK_TREE" not in os.environ
+    if not has_git_dir_alone or (top / ".git").exists():
         return top
-    found = (
-        Repo(top, foreign=True).maybe(
-            "rev-parse", "--absolute-git-dir", "--show-toplevel"
-        )
-        or ""
-    )
-    git_dir, _, real = found.partition("\n")
-    return (
-        Path(real)
-        if real and git_dir == os.path.realpath(os.environ["GIT_DIR"])
-        else top
-    )
+    detached = Repo(top, foreign=True)
+    output = detached.maybe("rev-parse", "--absolute-git-dir", "--show-toplevel") or ""
+    git_dir, _, real_top = output.partition("\n")
+    if real_top and git_dir == os.path.realpath(os.environ["GIT_DIR"]):
+        return Path(real_top)
+    return top
 
 
 def _failure(args: tuple[str, ...], stderr: bytes) -> GitError:
-    command = next((arg for arg in args if arg[:1].isalpha() and "=" not in arg), "")
-    said = stderr.decode(errors="replace").strip()
-    return GitError(
-        Finding("git", "error", f"`git {command}` failed", hint=said or None)
-    )
+    message = f"`git {_subcommand(args)}` failed"
+    hint = decode_lossy(stderr).strip() or None
+    return GitError(Finding("git", "error", message, hint=hint))
+
+
+def _subcommand(args: tuple[str, ...]) -> str:
+    """The first argument that is neither an option nor the `name=value` of `-c`."""
+    for arg in args:
+        if arg[:1].isalpha() and "=" not in arg:
+            return arg
+    return ""

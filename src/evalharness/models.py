@@ -13,6 +13,9 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+# The `./` of `./a` or `a/./b`, and the second slash of `a//b` but not of `file://a`.
+_REDUNDANT_IN_PATH = re.compile(r"(?<![^/])\./+|(?<=[^:/]/)/+")
+
 
 class Strict(BaseModel):
     """An object whose unknown keys are errors, but for `$schema` and `x-…`."""
@@ -30,20 +33,20 @@ class Strict(BaseModel):
     def _drop_ignored_keys(cls, value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        for (
-            key,
-            item,
-        ) in value.items():  # most objects have nothing to drop, and need no copy
+        # Most objects have nothing to drop, and a quick look spares them the copy.
+        for key, item in value.items():
             if item is None or key[:1] in "x$":
-                break
-        else:
-            return value
-        return {
-            key: item
-            for key, item in value.items()
-            if (item is not None or key in cls.nullable)
-            and not key.startswith(("x-", "$schema"))
-        }
+                return cls._without_ignored_keys(value)
+        return value
+
+    @classmethod
+    def _without_ignored_keys(cls, value: dict[str, Any]) -> dict[str, Any]:
+        kept = {}
+        for key, item in value.items():
+            is_left_out = item is None and key not in cls.nullable
+            if not is_left_out and not key.startswith(("x-", "$schema")):
+                kept[key] = item
+        return kept
 
 
 class CamelCase(Strict, alias_generator=to_camel):
@@ -51,7 +54,9 @@ class CamelCase(Strict, alias_generator=to_camel):
 
 
 def lowercased(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+    if isinstance(value, str):
+        return value.strip().lower()
+    return value
 
 
 def _not_blank(text: str) -> str:
@@ -69,7 +74,7 @@ def forward_slashes(path: str) -> str:
 def tidy_path(path: str) -> str:
     path = forward_slashes(path)
     if "//" in path or "./" in path:
-        path = re.sub(r"(?<![^/])\./+|(?<=[^:/]/)/+", "", path)
+        path = _REDUNDANT_IN_PATH.sub("", path)
     return path or "."
 
 

@@ -41,7 +41,7 @@ def spec():
 
 
 def cli(sandbox, *words, cwd=".", code=0):
-    """The command line, in this process, which spares importing pydantic for every freeze."""
+    """The command line, in this process, so that pydantic is imported only once."""
     out, err = io.StringIO(), io.StringIO()
     with (
         contextlib.chdir(sandbox.path / cwd),
@@ -86,7 +86,7 @@ def rules(sandbox, **options):
 
 
 def everywhere(sandbox):
-    """The errors in the working tree, which must stay the same as it is staged and then committed."""
+    """The working tree's errors, which must be the same once staged and committed."""
     found = rules(sandbox)
     sandbox.git("add", "-A")
     assert rules(sandbox, staged=True) == found

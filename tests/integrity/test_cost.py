@@ -1,4 +1,4 @@
-"""A hook that is slow gets bypassed. These hold the causes of slowness, not the time."""
+"""A slow hook gets bypassed. These hold the causes of slowness, not the time."""
 
 import sys
 
@@ -12,7 +12,8 @@ import sys
 before = set(sys.modules)
 from evalharness.cli.main import main
 assert main(sys.argv[1:]) == 0
-print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+packages = {name.partition(".")[0] for name in set(sys.modules) - before}
+print(*packages - sys.stdlib_module_names)
 """
 
 

@@ -44,6 +44,14 @@ def test_loosening_is_called_so_and_tightening_is_not(strict, loose):
     assert "loosens" not in tighter.message
 
 
+def test_an_unknown_type_of_assertion_gets_the_general_explanation():
+    (difference,) = assertions([of("lacks", value="ab")], [of("lacks", value="a")])
+    assert difference.rule == "expectation-changed"
+    assert difference.message == (
+        'case `a`: in its `lacks` assertion, `value` changed from "ab" to "a"'
+    )
+
+
 @pytest.mark.parametrize(
     ("strict", "loose"),
     [

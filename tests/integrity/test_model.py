@@ -1,7 +1,8 @@
-"""Random histories, judged by `verify` and by a model that knows nothing of git, hashes or records.
+"""Random histories, checked by `verify` and by a model without git, hashes or records.
 
-A tree is a dict. A suite `a` is the file `a.json`, and freezing it also freezes the folder `a/`. In the model
-a record is just the part of the tree that it froze. Every branch forks from main and merges only with main.
+A tree is a dict. A suite `a` is the file `a.json`, and freezing it also freezes the
+folder `a/`. In the model a record is just the part of the tree that it froze. Every
+branch forks from main and merges only with main.
 Set INTEGRITY_SEEDS to try more histories.
 """
 
@@ -11,9 +12,9 @@ from hashlib import sha256
 
 import pytest
 
+from evalharness.integrity.blobs import Fingerprint
+from evalharness.integrity.record_text import record_text
 from evalharness.integrity.records import Record, tag_name
-from evalharness.integrity.snapshots import Fingerprint
-from evalharness.integrity.writing import record_text
 from tests.integrity.support import cli, errors, queries
 
 DAY = "2026-01-02"
@@ -160,7 +161,7 @@ class World:
         self.tree = dict(self.trees[self.branch])
 
     def join(self, other, fork, *options):
-        """Merge file by file. Where both sides changed one, either may win, as with a careless resolution."""
+        """Merge file by file, carelessly: either side may win a conflict."""
         theirs = self.trees[other]
         self.repo.git("merge", "-q", "--no-commit", "-s", "ours", *options, other)
         for path in sorted(differing(theirs, fork) & differing(theirs, self.tree)):

@@ -5,16 +5,16 @@ import pytest
 
 from evalharness.findings import InputError
 from evalharness.git import Repo
+from evalharness.integrity.blobs import Fingerprint
+from evalharness.integrity.record_text import record_text
 from evalharness.integrity.records import (
     Record,
-    parse,
+    parse_record,
     read_records,
     records_at,
     safe_name,
     tag_name,
 )
-from evalharness.integrity.snapshots import Fingerprint
-from evalharness.integrity.writing import record_text
 from tests.integrity.support import RECORD, cli, freeze
 
 FILES = {"a.json": Fingerprint("100644", "0" * 64)}
@@ -89,7 +89,7 @@ def test_any_name_and_path_survive_the_record_and_make_a_valid_ref(repo):
         record = Record(
             name, tag_name(name, files), "2026-01-02", path, files, (path,), ("b",)
         )
-        assert parse(record.path, record_text(record).encode()) == record
+        assert parse_record(record.path, record_text(record).encode()) == record
         assert "/" not in safe_name(name)
         repo.git("check-ref-format", f"refs/tags/{record.tag}")
 
@@ -103,7 +103,7 @@ def test_a_mangled_record_is_read_or_refused_and_never_a_crash():
             [b"", b"[", b'"', b"\n", b"1", b"\xff", b"{}", b"."]
         )
         try:
-            assert isinstance(parse(RECORD, bytes(data)), Record)
+            assert isinstance(parse_record(RECORD, bytes(data)), Record)
         except InputError:
             refusals += 1
     assert 100 < refusals < 500

@@ -1,18 +1,20 @@
 """Record that this change regresses a frozen suite on purpose.
 
-The record counts only in the change that adds it, and the report shows its reason. It never waives an
+The record counts only in the change that adds it, and the report shows its reason. \
+It never waives an
 integrity error."""
 
 import argparse
 
 from evalharness.cli.recording import commit_command, open_project, say
 from evalharness.findings import count
-from evalharness.integrity.notes import acceptance, gating_suite
+from evalharness.integrity.accept import acceptance_file, find_gating_suite
 from evalharness.integrity.records import read_records
-from evalharness.integrity.writing import write
+from evalharness.integrity.writing import write_all_or_nothing
 
 EXAMPLES = [
-    'evalharness accept search 7 12 --reason "Tests now rank last, which these two queries relied on"',
+    "evalharness accept search 7 12 "
+    '--reason "Tests now rank last, which these two queries relied on"',
     'evalharness accept billing --reason "The base no longer builds"',
 ]
 
@@ -32,13 +34,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     repo, project = open_project()
-    name, record = gating_suite(
-        project, read_records(project.root, project.prefix), args.suite
-    )
-    files = acceptance(repo, project, name, record, args.cases, args.reason)
-    write(repo, files, {})
-    scope = count(len(set(args.cases)), "case") if args.cases else "any case"
+    records = read_records(project.root, project.prefix)
+    name, record = find_gating_suite(project, records, args.suite)
+    path, text = acceptance_file(repo, project, name, record, args.cases, args.reason)
+    write_all_or_nothing(repo, files={path: text}, tags={})
+
+    scope = "any case"
+    if args.cases:
+        scope = count(len(set(args.cases)), "case")
     say(f"Accepted a regression in {scope} of {name}, for this change only.")
-    if commit := commit_command(repo, f"Accept a regression in {name}", files):
-        say("Next, commit the record:", f"  {commit}")
+    if command := commit_command(repo, f"Accept a regression in {name}", [path]):
+        say("Next, commit the record:")
+        say(f"  {command}")
     return 0

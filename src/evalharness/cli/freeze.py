@@ -7,12 +7,15 @@ from pathlib import Path
 
 from evalharness.cli.recording import commit_command, open_project, push_command, say
 from evalharness.findings import count, input_error
-from evalharness.integrity.freeze import freeze
+from evalharness.git import Repo
+from evalharness.integrity.freeze import FrozenSuite, freeze
+from evalharness.suites.project import Project
 
 EXAMPLES = [
     "evalharness freeze fixtures/search.json",
     "evalharness freeze fixtures/search.json --with fixtures/codebases/shop",
-    'evalharness freeze fixtures/search-2.json --supersedes search --reason "Query 7 had a wrong label"',
+    "evalharness freeze fixtures/search-2.json --supersedes search "
+    '--reason "Query 7 had a wrong label"',
 ]
 
 
@@ -38,11 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if (args.supersedes is None) != (args.reason is None):
-        raise input_error(
-            "usage",
-            "`--supersedes` and `--reason` go together",
-            hint="Give both, or neither.",
-        )
+        message = "`--supersedes` and `--reason` go together"
+        raise input_error("usage", message, hint="Give both, or neither.")
     repo, project = open_project()
     frozen, paths = freeze(
         repo,
@@ -53,34 +53,41 @@ def run(args: argparse.Namespace) -> int:
         supersedes=args.supersedes,
         reason=args.reason or "",
     )
-    for record, cases, is_new in frozen:
-        size = f"{count(cases, 'case')}, {count(len(record.files), 'file')}"
-        opening = (
-            f"Froze {record.name}" if is_new else f"{record.name} is already frozen"
-        )
-        say(f"{opening} as {record.tag} ({size}).")
+    for suite in frozen:
+        _say_frozen(suite)
     if args.supersedes:
-        say(
-            f"{args.supersedes} gates until this is merged; after that, its files may be deleted."
-        )
-        suites, name = project.config.suites, frozen[0].record.name
-        if args.supersedes in suites and name not in suites:
-            say(
-                f"Warning: {name} inherits no searcher, corpus or gate from [suites.{args.supersedes}].",
-                f"  Copy that entry to [suites.{name}] in evalharness.toml, with the new `file`.",
-            )
-    commit = commit_command(
-        repo, f"Freeze {', '.join(each.record.name for each in frozen)}", paths
-    )
-    say("Next, commit the record and push the tag:" if commit else "To share the tag:")
-    say(
-        *(
-            f"  {line}"
-            for line in (
-                commit,
-                push_command(repo, [each.record.tag for each in frozen]),
-            )
-            if line
-        )
-    )
+        _say_superseded(project, old=args.supersedes, new=frozen[0].record.name)
+    _say_next_steps(repo, frozen, paths)
     return 0
+
+
+def _say_frozen(suite: FrozenSuite) -> None:
+    record = suite.record
+    cases = count(suite.case_count, "case")
+    files = count(len(record.files), "file")
+    if suite.is_new:
+        say(f"Froze {record.name} as {record.tag} ({cases}, {files}).")
+    else:
+        say(f"{record.name} is already frozen as {record.tag} ({cases}, {files}).")
+
+
+def _say_superseded(project: Project, old: str, new: str) -> None:
+    say(f"{old} gates until this is merged; after that, its files may be deleted.")
+    configured = project.config.suites
+    if old in configured and new not in configured:
+        say(f"Warning: {new} inherits no searcher, corpus or gate from [suites.{old}].")
+        say(
+            f"  Copy that entry to [suites.{new}] in evalharness.toml, "
+            "with the new `file`."
+        )
+
+
+def _say_next_steps(repo: Repo, frozen: list[FrozenSuite], paths: list[str]) -> None:
+    names = ", ".join(suite.record.name for suite in frozen)
+    tags = [suite.record.tag for suite in frozen]
+    if command := commit_command(repo, f"Freeze {names}", paths):
+        say("Next, commit the record and push the tag:")
+        say(f"  {command}")
+    else:
+        say("To share the tag:")
+    say(f"  {push_command(repo, tags)}")

@@ -14,27 +14,31 @@ from evalharness.suites.project import Project
 def open_project() -> tuple[Repo, Project]:
     repo = Repo.require(Path.cwd())
     if repo.bare:
-        raise input_error(
-            "usage", "this command needs a working tree", hint="Run it in a clone."
-        )
+        message = "this command needs a working tree"
+        raise input_error("usage", message, hint="Run it in a clone.")
     return repo, Project.find(Path.cwd(), repo)
 
 
-def say(*lines: str) -> None:
-    print(printable("\n".join(lines)))
+def say(line: str) -> None:
+    print(printable(line))
 
 
 def commit_command(repo: Repo, subject: str, paths: Collection[str]) -> str | None:
-    """Commits these paths and none of the user's other staged work. None if they are committed already."""
+    """A command that commits these paths, and none of the user's other staged work.
+
+    None if they are committed already.
+    """
     staged = set(repo.paths("diff", "--cached", "--name-only", "--no-renames", "-z"))
     ours = sorted(staged.intersection(paths))
-    only = (
-        ["--", *(os.path.relpath(repo.top / path) for path in ours)]
-        if len(staged) > len(ours)
-        else []
-    )
-    return shlex.join(["git", "commit", "-m", subject, *only]) if ours else None
+    if not ours:
+        return None
+    command = ["git", "commit", "-m", subject]
+    if len(staged) > len(ours):
+        command.append("--")
+        command += [os.path.relpath(repo.top / path) for path in ours]
+    return shlex.join(command)
 
 
 def push_command(repo: Repo, tags: Collection[str]) -> str:
-    return shlex.join(["git", "push", repo.default_remote() or "origin", *tags])
+    remote = repo.default_remote() or "origin"
+    return shlex.join(["git", "push", remote, *tags])

@@ -1,14 +1,15 @@
 """Record that a frozen suite no longer gates.
 
-It takes effect once the record is on the default branch. After that the suite's files may be deleted; its
+It takes effect once the record is on the default branch. After that \
+the suite's files may be deleted; its
 tag keeps them."""
 
 import argparse
 
 from evalharness.cli.recording import commit_command, open_project, say
-from evalharness.integrity.notes import frozen_record, retirement
 from evalharness.integrity.records import read_records
-from evalharness.integrity.writing import write
+from evalharness.integrity.retire import find_frozen_record, retirement_file
+from evalharness.integrity.writing import write_all_or_nothing
 
 EXAMPLES = ['evalharness retire search --reason "The search service was removed"']
 
@@ -23,15 +24,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     repo, project = open_project()
     records = read_records(project.root, project.prefix)
-    name = frozen_record(project, records, args.name).name
-    files = retirement(project, records, name, args.reason)
-    write(repo, files, {})
-    say(
-        f"{name} is already retired." if name in records.retired else f"Retired {name}."
-    )
-    if commit := commit_command(repo, f"Retire {name}", files):
+    record = find_frozen_record(project, records, args.name)
+    path, text = retirement_file(project, records, record, args.reason)
+    write_all_or_nothing(repo, files={path: text}, tags={})
+
+    if record.name in records.retired:
+        say(f"{record.name} is already retired.")
+    else:
+        say(f"Retired {record.name}.")
+    if command := commit_command(repo, f"Retire {record.name}", [path]):
         say(
-            "It gates, and its files must stay, until this is merged. Next, commit the record:",
-            f"  {commit}",
+            "It gates, and its files must stay, until this is merged. "
+            "Next, commit the record:"
         )
+        say(f"  {command}")
     return 0

@@ -1,6 +1,7 @@
 """Make the tags that records name and this clone lacks.
 
-Every clone makes the same tag from the same record, so a later fetch never conflicts with it."""
+Every clone makes the same tag from the same record, so a later fetch \
+never conflicts with it."""
 
 import argparse
 import sys
@@ -24,21 +25,20 @@ def run(args: argparse.Namespace) -> int:
     repo, _ = open_project()
     remote = repo.default_remote()
     if args.push and not remote:
-        raise input_error(
-            "no-remote",
-            "there is no remote to push to",
-            hint="Add one with `git remote add`.",
-        )
-    made, sound, findings = make_missing_tags(repo)
+        hint = "Add one with `git remote add`."
+        raise input_error("no-remote", "there is no remote to push to", hint=hint)
+
+    made, valid, findings = make_missing_tags(repo)
     for finding in findings:
         print(printable(str(finding)), file=sys.stderr)
-    say(
-        *(f"Made {tag}" for tag in made),
-        f"This clone has the tag of {count(len(sound), 'record')}.",
-    )
+    for tag in made:
+        say(f"Made {tag}")
+    say(f"This clone has the tag of {count(len(valid), 'record')}.")
     if has_errors(findings):
         return EXIT_CODES["integrity"]
-    if args.push and remote and sound:
-        repo.run("push", "--", remote, *(f"refs/tags/{tag}" for tag in sound))
-        say(f"Pushed {count(len(sound), 'tag')} to {remote}.")
+
+    if args.push and remote and valid:
+        refs = [f"refs/tags/{tag}" for tag in valid]
+        repo.run("push", "--", remote, *refs)
+        say(f"Pushed {count(len(valid), 'tag')} to {remote}.")
     return 0

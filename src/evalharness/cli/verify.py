@@ -1,4 +1,5 @@
-"""Check that nothing frozen has changed: suites, the files frozen with them, records and tags.
+"""Check that nothing frozen has changed: suites, the files frozen with them, \
+records and tags.
 
 It covers every project in the repository, and runs none of your code."""
 
@@ -31,9 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return emit(
-        verify(
-            Repo.require(Path.cwd()), base=args.base, head=args.head, staged=args.staged
-        ),
-        args,
-    )
+    repo = Repo.require(Path.cwd())
+    result = verify(repo, base=args.base, head=args.head, staged=args.staged)
+    return emit(result, args)

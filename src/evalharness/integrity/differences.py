@@ -1,14 +1,24 @@
-"""What changed between two versions of a suite, case by case. It compares them as written, valid or not."""
+"""What changed between two versions of a suite, case by case.
 
-import json
+It compares them as they are written, valid or not.
+"""
+
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from evalharness.findings import shorten
-from evalharness.integrity.loosening import loosened_assertion, loosened_label
+from evalharness.integrity.loosening import loosens_assertion, loosens_label
+from evalharness.integrity.values import (
+    ABSENT,
+    ChangedValue,
+    changed_values,
+    same_value,
+    show_value,
+)
 from evalharness.suites.documents import Keys
 
-_LABELS = (
+# The keys that say what a query expects.
+_LABEL_KEYS = (
     "expectedPatterns",
     "expectedNotPatterns",
     "expectedTopFiles",
@@ -16,239 +26,201 @@ _LABELS = (
     "expectedFiles",
     "match",
 )
-_NOTHING: Any = object()
 
 
-class Difference(NamedTuple):
+class SuiteDifference(NamedTuple):
     rule: str
     message: str
-    keys: Keys | None = None  # where the new version shows it
+    keys: Keys = ()  # where the new version shows it, if it does
     case: str | None = None
 
 
-def same(old: Any, new: Any) -> bool:
-    """Equal as JSON values, where `true` is not `1`."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return old.keys() == new.keys() and all(
-            same(value, new[key]) for key, value in old.items()
-        )
-    if isinstance(old, list) and isinstance(new, list):
-        return len(old) == len(new) and all(map(same, old, new))
-    return isinstance(old, bool) == isinstance(new, bool) and (
-        old == new or (old != old and new != new)
-    )
+class _WrittenCase(NamedTuple):
+    keys: Keys  # where it stands in its file
+    fields: dict[str, Any]
 
 
-def suite_differences(old: Any, new: Any) -> list[Difference]:
-    (old_at, old_cases), (at, cases) = _cases(old), _cases(new)
-    match = old.get("match") if old_at else None
-    found = [
-        Difference(
-            "case-removed", f"case `{name}` was removed{_title(case)}", None, name
-        )
-        for (name, repeat), (_, case) in old_cases.items()
-        if (name, repeat) not in cases
-    ]
-    for (name, repeat), (index, case) in cases.items():
-        if (name, repeat) not in old_cases:
-            message = (
-                f"case `{name}` was added{' again' if repeat else ''}{_title(case)}"
-            )
-            found.append(Difference("case-added", message, [*at, index], name))
+def suite_differences(old: Any, new: Any) -> list[SuiteDifference]:
+    old_key = _cases_key(old)
+    new_key = _cases_key(new)
+    old_cases = _written_cases(old, old_key)
+    new_cases = _written_cases(new, new_key)
+    default_match = old.get("match") if old_key else None
+
+    differences = []
+    for (case_id, repeat), case in old_cases.items():
+        if (case_id, repeat) not in new_cases:
+            message = f"case `{case_id}` was removed{_title_suffix(case)}"
+            differences.append(SuiteDifference("case-removed", message, (), case_id))
+
+    for (case_id, repeat), case in new_cases.items():
+        old_case = old_cases.get((case_id, repeat))
+        if old_case is None:
+            differences.append(_added_case(case_id, case, is_repeat=repeat > 0))
             continue
-        for rule, message, keys, _ in _case_differences(
-            old_cases[name, repeat][1], case, match
-        ):
-            found.append(
-                Difference(
-                    rule, f"case `{name}`: {message}", [*at, index, *(keys or ())], name
-                )
-            )
-    if at and old_at:
-        found += _header_differences({**old, old_at[0]: None}, {**new, at[0]: None})
-    if not found and list(old_cases) != list(cases):
-        return [Difference("frozen-changed", "the cases are in another order")]
-    return found
+        for each in _case_differences(old_case.fields, case.fields, default_match):
+            message = f"case `{case_id}`: {each.message}"
+            keys = [*case.keys, *each.keys]
+            differences.append(SuiteDifference(each.rule, message, keys, case_id))
+
+    if old_key and new_key:
+        old_header = {**old, old_key: None}
+        new_header = {**new, new_key: None}
+        differences += _header_differences(old_header, new_header)
+    if not differences and list(old_cases) != list(new_cases):
+        return [SuiteDifference("frozen-changed", "the cases are in another order")]
+    return differences
 
 
-def value_differences(old: Any, new: Any) -> list[Difference]:
+def value_differences(old: Any, new: Any) -> list[SuiteDifference]:
     """For a file that holds no cases, such as a rubric."""
-    return [
-        Difference("frozen-changed", _moved(*leaf), leaf[0])
-        for leaf in _leaves(old, new, [])
-    ]
+    return [_general_difference(change) for change in changed_values(old, new)]
 
 
-def _cases(
-    suite: Any,
-) -> tuple[list[str], dict[tuple[str, int], tuple[int, dict[str, Any]]]]:
-    """Where the list is, and each case with its index, by its id and how often that id came before."""
-    at = [
-        key
-        for key in ("queries", "scenarios")
-        if isinstance(suite, dict) and key in suite
-    ][:1]
-    items = suite[at[0]] if at else suite
-    found, seen = {}, dict[str, int]()
-    for index, case in enumerate(items if isinstance(items, list) else ()):
-        if isinstance(case, dict):
-            name = str(case.get("id", f"#{index + 1}"))
-            seen[name] = seen.get(name, -1) + 1
-            found[name, seen[name]] = index, case
-    return at, found
+def _cases_key(suite: Any) -> str | None:
+    """The key of the list of cases. A bare list has none."""
+    if isinstance(suite, dict):
+        for key in ("queries", "scenarios"):
+            if key in suite:
+                return key
+    return None
 
 
-def _title(case: dict[str, Any]) -> str:
-    title = case.get("query") or case.get("name")
-    return f" ({_show(title)})" if title else ""
+def _written_cases(suite: Any, key: str | None) -> dict[tuple[str, int], _WrittenCase]:
+    """Each case, by its id and by how often that id came before it."""
+    items = suite
+    list_keys = []
+    if key:
+        items = suite[key]
+        list_keys = [key]
+
+    cases = {}
+    repeats: Counter[str] = Counter()
+    for index, item in enumerate(_as_list(items)):
+        if isinstance(item, dict):
+            case_id = str(item.get("id", f"#{index + 1}"))
+            cases[case_id, repeats[case_id]] = _WrittenCase([*list_keys, index], item)
+            repeats[case_id] += 1
+    return cases
+
+
+def _added_case(case_id: str, case: _WrittenCase, is_repeat: bool) -> SuiteDifference:
+    added = "added again" if is_repeat else "added"
+    message = f"case `{case_id}` was {added}{_title_suffix(case)}"
+    return SuiteDifference("case-added", message, case.keys, case_id)
+
+
+def _title_suffix(case: _WrittenCase) -> str:
+    title = case.fields.get("query") or case.fields.get("name")
+    if not title:
+        return ""
+    return f" ({show_value(title)})"
 
 
 def _header_differences(
     old: dict[str, Any], new: dict[str, Any]
-) -> Iterator[Difference]:
-    for keys, before, after in _leaves(old, new, []):
-        if keys == ["match"]:
-            yield _expectation(
-                f"for every case, {_moved(keys, before, after)}", keys, before == "all"
-            )
+) -> Iterator[SuiteDifference]:
+    for change in changed_values(old, new):
+        if change.keys == ["match"]:
+            message = f"for every case, {change.describe()}"
+            yield _expectation_changed(message, change.keys, looser=change.old == "all")
         else:
-            yield Difference("frozen-changed", _moved(keys, before, after), keys)
+            yield _general_difference(change)
 
 
 def _case_differences(
-    old: dict[str, Any], new: dict[str, Any], match: Any
-) -> Iterator[Difference]:
-    for key in {**old, **new}:
-        before, after = old.get(key, _NOTHING), new.get(key, _NOTHING)
-        if same(before, after):
+    old: dict[str, Any], new: dict[str, Any], default_match: Any
+) -> Iterator[SuiteDifference]:
+    """Their keys start at the case."""
+    for key in old | new:
+        before = old.get(key, ABSENT)
+        after = new.get(key, ABSENT)
+        if same_value(before, after):
             continue
         if key == "assertions":
             yield from _assertion_differences(_as_list(before), _as_list(after))
-        elif key in _LABELS:
-            looser = loosened_label(
-                key, {"match": match, **old}, {"match": match, **new}
-            )
-            yield _expectation(_moved([key], before, after), [key], looser)
+        elif key in _LABEL_KEYS:
+            defaults = {"match": default_match}
+            looser = loosens_label(key, defaults | old, defaults | new)
+            message = ChangedValue([key], before, after).describe()
+            yield _expectation_changed(message, [key], looser=looser)
         else:
-            for leaf in _leaves(before, after, [key]):
-                yield Difference("frozen-changed", _moved(*leaf), leaf[0])
+            for change in changed_values(before, after, [key]):
+                yield _general_difference(change)
 
 
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
+def _assertion_differences(old: list[Any], new: list[Any]) -> Iterator[SuiteDifference]:
+    removed, added = _unmatched_assertions(old, new)
+    if not removed and not added:
+        message = "its assertions are in another order"
+        yield SuiteDifference("frozen-changed", message, ["assertions"])
 
-
-def _assertion_differences(old: list[Any], new: list[Any]) -> Iterator[Difference]:
-    gone, come = list(enumerate(old)), []
-    for index, assertion in enumerate(new):
-        twin = next(
-            (at for at, (_, other) in enumerate(gone) if same(assertion, other)), None
-        )
-        if twin is None:
-            come.append((index, assertion))
+    for index, assertion in added.items():
+        keys: Keys = ["assertions", index]
+        if removed:
+            # It is taken for an edit of the removed one that is most like it.
+            scores = [_similarity(each, assertion) for each in removed]
+            before = removed.pop(scores.index(max(scores)))
+            yield from _edited_assertion(before, assertion, keys)
         else:
-            del gone[twin]
-    if not gone and not come:
-        yield Difference(
-            "frozen-changed", "its assertions are in another order", ["assertions"]
-        )
-    for index, after in come:
-        keys: list[str | int] = ["assertions", index]
-        if gone:
-            nearest = max(
-                range(len(gone)), key=lambda at: _likeness(gone[at][1], after)
-            )
-            yield from _edited_assertion(gone.pop(nearest)[1], after, keys)
+            message = f"the assertion {show_value(assertion)} was added"
+            yield _expectation_changed(message, keys, looser=False)
+
+    for assertion in removed:
+        message = f"the assertion {show_value(assertion)} was removed"
+        yield _expectation_changed(message, ["assertions"], looser=True)
+
+
+def _unmatched_assertions(
+    old: list[Any], new: list[Any]
+) -> tuple[list[Any], dict[int, Any]]:
+    """Those that only the old list has, and by index those that only the new has."""
+    removed = list(old)
+    added = {}
+    for new_index, assertion in enumerate(new):
+        for old_index, candidate in enumerate(removed):
+            if same_value(assertion, candidate):
+                del removed[old_index]
+                break
         else:
-            yield _expectation(f"the assertion {_show(after)} was added", keys, False)
-    for _, before in gone:
-        yield _expectation(
-            f"the assertion {_show(before)} was removed", ["assertions"], True
-        )
+            added[new_index] = assertion
+    return removed, added
 
 
-def _likeness(old: Any, new: Any) -> int:
-    if not (isinstance(old, dict) and isinstance(new, dict)):
+def _similarity(old: Any, new: Any) -> int:
+    if not isinstance(old, dict) or not isinstance(new, dict):
         return 0
     return sum(old.get(key) == new.get(key) for key in ("type", "path"))
 
 
-def _edited_assertion(
-    old: Any, new: Any, keys: list[str | int]
-) -> Iterator[Difference]:
-    comparable = isinstance(old, dict) and isinstance(new, dict)
-    if not comparable or old.get("type") != new.get("type"):
-        looser = comparable and loosened_assertion("type", old, new)
-        yield _expectation(
-            f"the assertion {_show(old)} became {_show(new)}", keys, looser
-        )
+def _edited_assertion(old: Any, new: Any, at: Keys) -> Iterator[SuiteDifference]:
+    are_objects = isinstance(old, dict) and isinstance(new, dict)
+    if not are_objects or old.get("type") != new.get("type"):
+        message = f"the assertion {show_value(old)} became {show_value(new)}"
+        looser = are_objects and loosens_assertion("type", old, new)
+        yield _expectation_changed(message, at, looser=looser)
         return
-    for inner, before, after in _leaves(old, new, []):
-        message = (
-            f"in its `{old.get('type')}` assertion, {_moved(inner, before, after)}"
-        )
-        if inner[0] == "description" or str(inner[0]).startswith("x-"):
-            yield Difference("frozen-changed", message, [*keys, *inner])
+
+    for change in changed_values(old, new):
+        message = f"in its `{old.get('type')}` assertion, {change.describe()}"
+        keys = [*at, *change.keys]
+        key = str(change.keys[0])
+        if key == "description" or key.startswith("x-"):
+            yield SuiteDifference("frozen-changed", message, keys)
         else:
-            yield _expectation(
-                message, [*keys, *inner], loosened_assertion(str(inner[0]), old, new)
-            )
+            looser = loosens_assertion(key, old, new)
+            yield _expectation_changed(message, keys, looser=looser)
 
 
-def _expectation(message: str, keys: Keys, looser: bool) -> Difference:
-    return Difference(
-        "expectation-changed", message + (", which loosens it" if looser else ""), keys
-    )
+def _general_difference(change: ChangedValue) -> SuiteDifference:
+    return SuiteDifference("frozen-changed", change.describe(), change.keys)
 
 
-def _leaves(
-    old: Any, new: Any, keys: list[str | int]
-) -> Iterator[tuple[list[str | int], Any, Any]]:
-    """The smallest parts that differ, so that a change deep in a long value is not cut off."""
-    if same(old, new):
-        return
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in {**old, **new}:
-            yield from _leaves(
-                old.get(key, _NOTHING), new.get(key, _NOTHING), [*keys, key]
-            )
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        for index, pair in enumerate(zip(old, new, strict=True)):
-            yield from _leaves(*pair, [*keys, index])
-    else:
-        yield keys, old, new
+def _expectation_changed(message: str, keys: Keys, *, looser: bool) -> SuiteDifference:
+    if looser:
+        message += ", which loosens it"
+    return SuiteDifference("expectation-changed", message, keys)
 
 
-def _moved(keys: Keys, old: Any, new: Any) -> str:
-    path = "".join(
-        f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys
-    ).removeprefix(".")
-    name = f"`{path}`" if path else "the content"
-    if old is _NOTHING:
-        return f"{name} was added, as {_show(new)}"
-    if new is _NOTHING:
-        return f"{name} was removed (it was {_show(old)})"
-    before, after = _from_first_difference(_json(old), _json(new))
-    return f"{name} changed from {before} to {after}"
-
-
-def _from_first_difference(old: str, new: str) -> tuple[str, str]:
-    shared = next(
-        (
-            at
-            for at, pair in enumerate(zip(old, new, strict=False))
-            if pair[0] != pair[1]
-        ),
-        0,
-    )
-    if shared > 80:
-        old, new = f"…{old[shared - 20 :]}", f"…{new[shared - 20 :]}"
-    return shorten(old, 120), shorten(new, 120)
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def _show(value: Any) -> str:
-    return shorten(_json(value), 120)
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []

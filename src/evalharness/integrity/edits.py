@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from evalharness.git import Repo
-from evalharness.integrity.snapshots import EXECUTABLE, PLAIN, RAW, Blob, raw_changes
+from evalharness.integrity.blobs import RAW_DIFF, REGULAR_MODES, Blob, parse_raw_diff
+from evalharness.integrity.working_tree import LIST_UNTRACKED
 
-MAX_BYTES = 4 * 2**20  # anything larger is data, not source
-_BATCH = 200
+_MAX_BYTES = 4 * 2**20  # anything larger is data, not source
+_FILES_AT_ONCE = 200  # bounds the memory that a large change takes
 
 
 def edited_files(
@@ -15,56 +16,67 @@ def edited_files(
 ) -> Iterator[tuple[str, bytes, bytes]]:
     """Path, old content and new content; empty where there is no file, or a huge one.
 
-    It reads whole files, since a change can hide a file from `git diff` in its own `.gitattributes`.
+    It reads whole files, since a change can hide a file from `git diff` in its own
+    `.gitattributes`. With no `head`, the new content is the working tree's.
     """
-    oids = _changed(repo, base, head)
-    paths = [path for path in oids if path not in skip]
-    for start in range(0, len(paths), _BATCH):
-        batch = paths[start : start + _BATCH]
-        contents = _small_blobs(
-            repo, {oid for path in batch for oid in oids[path] if oid}
-        )
+    oids_by_path = _changed_oids(repo, base, head)
+    paths = [path for path in oids_by_path if path not in skip]
+    for start in range(0, len(paths), _FILES_AT_ONCE):
+        batch = paths[start : start + _FILES_AT_ONCE]
+        oids: set[str] = set()
         for path in batch:
-            old, new = (contents.get(oid, b"") for oid in oids[path])
-            yield path, old, new if head else _from_disk(repo.top / path)
+            oids.update(oids_by_path[path])
+        contents = _read_small_blobs(repo, oids - {""})
+
+        for path in batch:
+            old_oid, new_oid = oids_by_path[path]
+            old = contents.get(old_oid, b"")
+            if head:
+                yield path, old, contents.get(new_oid, b"")
+            else:
+                yield path, old, _read_small_file(repo.top / path)
 
 
-def _changed(repo: Repo, base: str, head: str | None) -> dict[str, tuple[str, str]]:
-    command = ("diff-tree", *RAW, base, head) if head else ("diff-index", *RAW, base)
-    found = {
-        path: (_oid(old), _oid(new))
-        for path, old, new in raw_changes(repo.paths(*command, "--"))
-    }
-    untracked = (
-        [] if head else repo.paths("ls-files", "--others", "--exclude-standard", "-z")
-    )
-    return dict.fromkeys(untracked, ("", "")) | found
+def _changed_oids(
+    repo: Repo, base: str, head: str | None
+) -> dict[str, tuple[str, str]]:
+    """Each changed path's old and new oid; "" where git holds no regular file."""
+    if head:
+        fields = repo.paths("diff-tree", *RAW_DIFF, base, head, "--")
+        untracked = []
+    else:
+        fields = repo.paths("diff-index", *RAW_DIFF, base, "--")
+        untracked = repo.paths(*LIST_UNTRACKED, "-z")
+    oids = dict.fromkeys(untracked, ("", ""))
+    for path, old, new in parse_raw_diff(fields):
+        oids[path] = (_file_oid(old), _file_oid(new))
+    return oids
 
 
-def _oid(blob: Blob) -> str:
-    return blob.oid if blob.mode in (PLAIN, EXECUTABLE) and blob.oid.strip("0") else ""
+def _file_oid(blob: Blob) -> str:
+    # Git gives zeros for a file on disk that it has not hashed.
+    is_hashed = blob.oid.strip("0") != ""
+    if is_hashed and blob.mode in REGULAR_MODES:
+        return blob.oid
+    return ""
 
 
-def _small_blobs(repo: Repo, oids: set[str]) -> dict[str, bytes]:
+def _read_small_blobs(repo: Repo, oids: set[str]) -> dict[str, bytes]:
     names = "".join(f"{oid}\n" for oid in oids).encode()
-    rows = map(
-        str.split,
-        repo.text(
-            "cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=names
-        ).splitlines(),
-    )
-    return repo.objects(
-        oid for oid, size in rows if size.isdigit() and int(size) <= MAX_BYTES
-    )
+    row_format = "--batch-check=%(objectname) %(objectsize)"
+    small = []
+    for row in repo.text("cat-file", row_format, stdin=names).splitlines():
+        oid, size = row.split()  # the size may be the word `missing`
+        if size.isdigit() and int(size) <= _MAX_BYTES:
+            small.append(oid)
+    return repo.objects(small)
 
 
-def _from_disk(file: Path) -> bytes:
+def _read_small_file(file: Path) -> bytes:
     try:
-        wanted = (
-            file.is_file()
-            and not file.is_symlink()
-            and file.stat().st_size <= MAX_BYTES
-        )
-        return file.read_bytes() if wanted else b""
+        is_regular = file.is_file() and not file.is_symlink()
+        if not is_regular or file.stat().st_size > _MAX_BYTES:
+            return b""
+        return file.read_bytes()
     except OSError:
         return b""

@@ -1,199 +1,215 @@
-"""Findings that say what was done to a frozen file, and lead to restoring it."""
+"""Findings that say what was done to a frozen file, and how to restore it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from evalharness.findings import Finding, InputError, count
+from evalharness.integrity.blobs import (
+    EXECUTABLE,
+    PLAIN,
+    REGULAR_MODES,
+    SUBMODULE,
+    SYMLINK,
+)
 from evalharness.integrity.differences import (
-    Difference,
-    same,
+    SuiteDifference,
     suite_differences,
     value_differences,
 )
-from evalharness.integrity.remedies import Archive, Original, pathspec, successor
-from evalharness.integrity.seals import Breach, LocatedRecord
-from evalharness.integrity.snapshots import (
-    EXECUTABLE,
-    PLAIN,
-    SUBMODULE,
-    SYMLINK,
-    Commit,
-    Index,
-    Snapshot,
-)
+from evalharness.integrity.originals import Original, OriginalFinder
+from evalharness.integrity.remedies import pathspec, supersede_hint
+from evalharness.integrity.repo_records import LocatedRecord
+from evalharness.integrity.snapshots import Commit, Index, Snapshot
+from evalharness.integrity.values import same_value
+from evalharness.integrity.violations import Violation
 from evalharness.recognising import SUITE_SUFFIXES
 from evalharness.suites.parsing import parse_document
 
 MAX_FINDINGS = 50  # for one file
 
-_FORMATTING = "only its formatting changed"
-_KINDS = {
+_ONLY_FORMATTING = "only its formatting changed"
+_MODE_NAMES = {
     PLAIN: "a plain file",
     EXECUTABLE: "executable",
     SYMLINK: "a symbolic link",
     SUBMODULE: "a submodule",
 }
+# What a path's regular expression must escape, such as the dot of `a.json`.
+_REGEX_SPECIAL = re.compile(r"[^\w/ -]")
 
 
-def explain_breaches(
-    breaches: Sequence[Breach], candidate: Snapshot, base: Commit | None
+class _FileChange(NamedTuple):
+    message: str
+    rule: str = "frozen-changed"
+    line: int | None = None
+    case: str | None = None
+
+
+def explain_violations(
+    violations: Sequence[Violation], candidate: Snapshot, base: Commit | None
 ) -> list[Finding]:
-    store = candidate.store
-    archive = Archive(store, base)
-    paths = {breach.path for breach in breaches}
-    contents = store.read(candidate.blobs(paths))
-    tracked = paths if isinstance(candidate, Commit) else Index(store).blobs(paths)
-    findings: list[Finding] = []
-    for seal, group in groupby(breaches, lambda breach: breach.seal):
-        members = list(group)
-        originals = archive.originals(
-            seal, [breach.path for breach in members if breach.recorded]
-        )
-        forward = _way_forward(seal, base)
-        for breach in members:
-            if not breach.recorded:
-                findings.append(_added(breach, breach.path in tracked, forward))
+    reader = candidate.reader
+    finder = OriginalFinder(reader, base)
+    paths = {violation.path for violation in violations}
+    contents = reader.read(candidate.blobs(paths))
+    tracked = paths
+    if not isinstance(candidate, Commit):
+        tracked = set(Index(reader).blobs(paths))
+
+    findings = []
+    for located, group in groupby(violations, key=lambda each: each.located):
+        its_violations = list(group)
+        recorded_paths = [each.path for each in its_violations if each.recorded]
+        originals = finder.find(located, recorded_paths)
+        alternatives = _alternatives_to_restoring(located, base)
+        for violation in its_violations:
+            path = violation.path
+            if not violation.recorded:
+                findings.append(_added_file(violation, path in tracked, alternatives))
                 continue
-            original = originals.get(breach.path)
-            old = store.contents[original.blob.oid] if original else None
-            for rule, message, line, case in _changes(
-                breach, old, contents.get(breach.path, b"")
-            ):
-                hint = _hint(breach, rule, message, original, forward)
-                findings.append(
-                    Finding(
-                        rule, "error", message, breach.path, line, case=case, hint=hint
-                    )
-                )
+            original = originals.get(path)
+            old = reader.contents[original.blob.oid] if original else None
+            for change in _file_changes(violation, old, contents.get(path, b"")):
+                hint = f"{_restore_hint(path, change, original)}\n{alternatives}"
+                findings.append(_as_finding(change, path, hint))
     return findings
 
 
-def _way_forward(seal: LocatedRecord, base: Commit | None) -> str:
-    if base and base.commit and not base.blobs([seal.path]):
-        return (
-            f"{successor(seal.record)}\n"
-            "Until its record is merged, a branch may also redo the freeze: evalharness freeze FILE --amend"
+def _as_finding(change: _FileChange, path: str, hint: str) -> Finding:
+    message, rule, line, case = change
+    return Finding(rule, "error", message, path, line, case=case, hint=hint)
+
+
+def _alternatives_to_restoring(located: LocatedRecord, base: Commit | None) -> str:
+    hint = supersede_hint(located.record.name)
+    if base and base.commit and not base.blobs([located.path]):
+        hint += (
+            "\nUntil its record is merged, a branch may also redo the freeze: "
+            "evalharness freeze FILE --amend"
         )
-    return successor(seal.record)
+    return hint
 
 
-def _added(breach: Breach, tracked: bool, forward: str) -> Finding:
-    record = breach.seal.record
-    if breach.path.removeprefix(breach.seal.prefix) in record.absent:
-        message = f"this new rubric file would change how the frozen suite `{record.name}` is graded"
+def _added_file(violation: Violation, is_tracked: bool, alternatives: str) -> Finding:
+    prefix, record = violation.located
+    path = violation.path
+    if path.removeprefix(prefix) in record.absent:
+        message = (
+            "this new rubric file would change "
+            f"how the frozen suite `{record.name}` is graded"
+        )
     else:
         message = f"the file was added to a folder that is frozen with `{record.name}`"
-    command = f"git {'rm -f' if tracked else 'clean -fx'} -- {pathspec(breach.path)}"
-    hint = f"Move it elsewhere, or delete it: {command}\n{forward}"
-    return Finding("frozen-changed", "error", message, breach.path, hint=hint)
+    delete = "git rm -f" if is_tracked else "git clean -fx"
+    command = f"{delete} -- {pathspec(path)}"
+    hint = f"Move it elsewhere, or delete it: {command}\n{alternatives}"
+    return Finding("frozen-changed", "error", message, path, hint=hint)
 
 
-def _hint(
-    breach: Breach, rule: str, message: str, original: Original | None, forward: str
-) -> str:
-    command = (
-        original.command
-        if original
-        else "git fetch --tags, then `evalharness verify` gives the command"
-    )
-    if message.endswith(_FORMATTING):
-        pattern = re.sub(r"[^\w/ -]", r"\\\g<0>", breach.path).replace("'", "''")
-        return (
-            f"Keep formatters off it. Under the formatter's pre-commit hook, add: exclude: '^{pattern}$'\n"
-            f"In .prettierignore, add the line: /{breach.path}\n"
-            f"Restore it: {command}\n{forward}"
-        )
-    if rule == "frozen-deleted":
-        retire = "It may go once the suite's retirement (`evalharness retire`) is merged and fetched."
-        return f"Restore it: {command}\n{retire}\n{forward}"
-    return f"The file is frozen: change the code, not the suite. Restore it: {command}\n{forward}"
-
-
-def _changes(
-    breach: Breach, old: bytes | None, new: bytes
-) -> Iterator[tuple[str, str, int | None, str | None]]:
-    """The rule, message, line and case of each finding."""
-    recorded, found = breach.recorded, breach.found
-    owner = f"frozen with `{breach.seal.record.name}`"
-    if not (recorded and found):
-        yield (
-            "frozen-deleted",
-            f"the file is {owner}, and was deleted or moved",
-            None,
-            None,
-        )
-        return
-    if found.mode != recorded.mode:
-        kind = _KINDS.get(found.mode, found.mode)
-        yield (
-            "frozen-changed",
-            f"the file is {owner}, and its mode changed: it is now {kind}",
-            None,
-            None,
-        )
-    if found.sha256 == recorded.sha256 or found.mode not in (PLAIN, EXECUTABLE):
-        return
-    if old is None:
-        yield (
-            "frozen-changed",
-            f"the file is {owner}, and its content changed",
-            None,
-            None,
-        )
-    elif changes := _parsed_changes(breach, old, new):
-        yield from changes
-    elif old.split() == new.split():
-        yield (
-            "frozen-changed",
-            f"the file is {owner}, and {_FORMATTING}",
-            _first_line(old, new),
-            None,
-        )
+def _restore_hint(path: str, change: _FileChange, original: Original | None) -> str:
+    if original:
+        command = original.restore_command
     else:
-        yield (
-            "frozen-changed",
-            f"the file is {owner}, and its content changed",
-            _first_line(old, new),
-            None,
+        command = "git fetch --tags, then `evalharness verify` gives the command"
+
+    if change.message.endswith(_ONLY_FORMATTING):
+        pattern = _REGEX_SPECIAL.sub(r"\\\g<0>", path)
+        pattern = pattern.replace("'", "''")  # for YAML's single quotes
+        return (
+            "Keep formatters off it. "
+            f"Under the formatter's pre-commit hook, add: exclude: '^{pattern}$'\n"
+            f"In .prettierignore, add the line: /{path}\n"
+            f"Restore it: {command}"
         )
+    if change.rule == "frozen-deleted":
+        return (
+            f"Restore it: {command}\n"
+            "It may go once the suite's retirement (`evalharness retire`) "
+            "is merged and fetched."
+        )
+    return f"The file is frozen: change the code, not the suite. Restore it: {command}"
 
 
-def _parsed_changes(
-    breach: Breach, old: bytes, new: bytes
-) -> list[tuple[str, str, int | None, str | None]]:
-    record = breach.seal.record
-    is_suite = breach.path == breach.seal.prefix + record.suite
-    if not is_suite and not breach.path.lower().endswith(SUITE_SUFFIXES):
+def _file_changes(
+    violation: Violation, old: bytes | None, new: bytes
+) -> list[_FileChange]:
+    """`old` is None where the recorded content cannot be found."""
+    recorded = violation.recorded
+    found = violation.found
+    if not recorded or not found:
+        message = _message(violation, "was deleted or moved")
+        return [_FileChange(message, rule="frozen-deleted")]
+
+    changes = []
+    if found.mode != recorded.mode:
+        mode_name = _MODE_NAMES.get(found.mode, found.mode)
+        message = _message(violation, f"its mode changed: it is now {mode_name}")
+        changes.append(_FileChange(message))
+    if found.sha256 != recorded.sha256 and found.mode in REGULAR_MODES:
+        changes += _content_changes(violation, old, new)
+    return changes
+
+
+def _content_changes(
+    violation: Violation, old: bytes | None, new: bytes
+) -> list[_FileChange]:
+    message = _message(violation, "its content changed")
+    if old is None:
+        return [_FileChange(message)]
+    if changes := _parsed_changes(violation, old, new):
+        return changes
+    if old.split() == new.split():
+        message = _message(violation, _ONLY_FORMATTING)
+    return [_FileChange(message, line=_first_differing_line(old, new))]
+
+
+def _parsed_changes(violation: Violation, old: bytes, new: bytes) -> list[_FileChange]:
+    """The changes by case and key. There are none for a file that we cannot parse."""
+    path = violation.path
+    is_suite = path == violation.located.suite_path
+    if not is_suite and not path.lower().endswith(SUITE_SUFFIXES):
         return []
     try:
-        before, after = (
-            parse_document(old, breach.path),
-            parse_document(new, breach.path),
-        )
+        before = parse_document(old, path)
+        after = parse_document(new, path)
     except InputError:
         return []
-    if same(before.value, after.value):
-        message = f"the file is frozen with `{record.name}`, and {_FORMATTING}"
-        return [("frozen-changed", message, _first_line(old, new), None)]
-    found = (suite_differences if is_suite else value_differences)(
-        before.value, after.value
-    )
-    if len(found) > MAX_FINDINGS:
-        found.sort(key=lambda each: each.rule == "frozen-changed")
-        more = count(len(found) - MAX_FINDINGS, "more change")
-        found[MAX_FINDINGS:] = [
-            Difference("frozen-changed", f"and {more} to this file")
-        ]
-    return [
-        (rule, text, after.locate(keys)[0] if keys else None, case)
-        for rule, text, keys, case in found
-    ]
+
+    if same_value(before.value, after.value):
+        message = _message(violation, _ONLY_FORMATTING)
+        return [_FileChange(message, line=_first_differing_line(old, new))]
+    if is_suite:
+        differences = suite_differences(before.value, after.value)
+    else:
+        differences = value_differences(before.value, after.value)
+
+    changes = []
+    for rule, message, keys, case in _truncated(differences):
+        line = after.locate(keys)[0] if keys else None
+        changes.append(_FileChange(message, rule, line, case))
+    return changes
 
 
-def _first_line(old: bytes, new: bytes) -> int:
-    before, after = old.split(b"\n"), new.split(b"\n")
-    pairs = enumerate(zip(before, after, strict=False), 1)
-    return next(
-        (number for number, (a, b) in pairs if a != b), min(len(before), len(after))
-    )
+def _truncated(differences: list[SuiteDifference]) -> list[SuiteDifference]:
+    if len(differences) <= MAX_FINDINGS:
+        return differences
+    # Those with the general rule say least, so they are the first to be left out.
+    ranked = sorted(differences, key=lambda each: each.rule == "frozen-changed")
+    more = count(len(ranked) - MAX_FINDINGS, "more change")
+    rest = SuiteDifference("frozen-changed", f"and {more} to this file")
+    return [*ranked[:MAX_FINDINGS], rest]
+
+
+def _message(violation: Violation, what_happened: str) -> str:
+    name = violation.located.record.name
+    return f"the file is frozen with `{name}`, and {what_happened}"
+
+
+def _first_differing_line(old: bytes, new: bytes) -> int:
+    pairs = list(zip(old.split(b"\n"), new.split(b"\n"), strict=False))
+    for number, (old_line, new_line) in enumerate(pairs, 1):
+        if old_line != new_line:
+            return number
+    return len(pairs)

@@ -6,7 +6,10 @@ from collections.abc import Collection
 from functools import cached_property
 
 from evalharness.git import Repo
-from evalharness.integrity.snapshots import Blob, Commit
+from evalharness.integrity.blobs import Blob
+from evalharness.integrity.snapshots import Commit
+
+_FULL_HASH = "[0-9a-f]{40,64}"  # SHA-1 or SHA-256
 
 
 def default_base(repo: Repo) -> str:
@@ -14,66 +17,85 @@ def default_base(repo: Repo) -> str:
 
 
 def short_name(ref: str) -> str:
-    if re.fullmatch("[0-9a-f]{40,64}", ref):
+    if re.fullmatch(_FULL_HASH, ref):
         return ref[:12]
     return ref.removeprefix("refs/remotes/").removeprefix("refs/heads/")
 
 
-def being_merged(repo: Repo) -> list[str]:
-    """The other parents of the commit that the user is about to make."""
-    # Git has not written MERGE_HEAD yet when it runs `pre-merge-commit`, but it has set these.
-    named = [
-        name.removeprefix("GITHEAD_")
-        for name in os.environ
-        if name.startswith("GITHEAD_")
-    ]
-    return [commit for name in named or ["MERGE_HEAD"] if (commit := repo.commit(name))]
+class MergeBase:
+    """Where the candidate branched off the base.
 
-
-class Fork:
-    """Where the candidate left the base. Git is asked only if the two disagree on something frozen."""
+    Git is asked only if the two disagree on something frozen.
+    """
 
     def __init__(self, base: Commit, head: str | None, *, uncommitted: bool) -> None:
-        self._base, self._head, self._uncommitted = base, head, uncommitted
-        self._store = base.store
-        self._repo = base.store.repo
-
-    @cached_property
-    def _commits(self) -> list[str]:
-        if not (self._base.commit and self._head):
-            return []
-        heads = [self._head, *(being_merged(self._repo) if self._uncommitted else ())]
-        # A shallow clone hides a commit's parents from `merge-base`, which may then name an older commit.
-        if self._base.commit in (*heads, *self._repo.parents(self._head)):
-            return [self._base.commit]
-        return (
-            self._repo.maybe("merge-base", "--all", self._base.commit, *heads) or ""
-        ).split()
+        self._base = base.commit
+        self._head = head
+        self._uncommitted = uncommitted
+        self._reader = base.reader
+        self._repo = base.repo
 
     @cached_property
     def is_hidden(self) -> bool:
         """Whether there may be a merge base that this clone is too shallow to show."""
-        if self._commits or not (self._base.commit and self._head):
+        if self._commits or not self._base or not self._head:
             return False
         return self._repo.is_shallow()
 
     def untouched(self, paths: Collection[str], candidate: dict[str, Blob]) -> set[str]:
-        """The paths at which the candidate holds what it forked with."""
+        """The paths at which the candidate still holds what the merge base does."""
         if not paths or self.is_hidden:
             return set()
-        sides = [
-            Commit(self._store, commit).blobs(paths) for commit in self._commits
-        ] or [{}]
-        # After a criss-cross there are several merge bases, and git goes by the one that changed the file.
-        root = (
-            self._repo.maybe("merge-base", "--octopus", *self._commits)
-            if len(sides) > 1
-            else None
-        )
-        original = Commit(self._store, root).blobs(paths)
-        versions = {path: {side.get(path) for side in sides} for path in paths}
-        return {
-            path
-            for path, held in versions.items()
-            if (held - {original.get(path)} or held) == {candidate.get(path)}
-        }
+        merge_bases = [self._blobs_at(commit, paths) for commit in self._commits]
+        if not merge_bases:
+            merge_bases = [{}]  # unrelated histories start from no files
+        ancestor = self._blobs_at(self._common_ancestor(), paths)
+
+        untouched = set()
+        for path in paths:
+            versions = {blobs.get(path) for blobs in merge_bases}
+            # Of several merge bases, git goes by the one that changed the file.
+            if len(versions) > 1:
+                versions.discard(ancestor.get(path))
+            if versions == {candidate.get(path)}:
+                untouched.add(path)
+        return untouched
+
+    @cached_property
+    def _commits(self) -> list[str]:
+        """The merge bases. After a criss-cross merge there are several."""
+        if not self._base or not self._head:
+            return []
+        heads = [self._head]
+        if self._uncommitted:
+            heads += _commits_being_merged(self._repo)
+        # A shallow clone hides a commit's parents from `merge-base`, which may then
+        # name an older commit.
+        parents = self._repo.parents(self._head)
+        if self._base in heads or self._base in parents:
+            return [self._base]
+        output = self._repo.maybe("merge-base", "--all", self._base, *heads) or ""
+        return output.split()
+
+    def _common_ancestor(self) -> str | None:
+        """That of the merge bases, where there are several."""
+        if len(self._commits) < 2:
+            return None
+        return self._repo.maybe("merge-base", "--octopus", *self._commits)
+
+    def _blobs_at(self, commit: str | None, paths: Collection[str]) -> dict[str, Blob]:
+        return Commit(self._reader, commit).blobs(paths)
+
+
+def _commits_being_merged(repo: Repo) -> list[str]:
+    """The other parents of the commit that the user is about to make."""
+    # When git runs `pre-merge-commit`, it has not written MERGE_HEAD yet. It has set
+    # a variable GITHEAD_<hash> for each of them.
+    refs = []
+    for variable in os.environ:
+        if variable.startswith("GITHEAD_"):
+            refs.append(variable.removeprefix("GITHEAD_"))
+    if not refs:
+        refs = ["MERGE_HEAD"]
+    commits = [repo.commit(ref) for ref in refs]
+    return [commit for commit in commits if commit]

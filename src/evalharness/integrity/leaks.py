@@ -3,48 +3,47 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from operator import attrgetter
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import NamedTuple
 
-from evalharness.assertions.models import Contains, Equals
-from evalharness.files import decode
+from evalharness.files import decode_lossy
 from evalharness.findings import Finding, InputError, shorten
 from evalharness.git import Repo
+from evalharness.integrity.case_texts import CaseText, case_texts, normalize
 from evalharness.integrity.edits import edited_files
-from evalharness.integrity.records import prefix_of
+from evalharness.integrity.records import project_prefix
 from evalharness.recognising import SUITE_SUFFIXES
 from evalharness.results import is_saved_report
-from evalharness.suites.loading import RetrievalSuite, Suite, parse_suite
+from evalharness.suites.loading import Suite, parse_suite
 
 MAX_FINDINGS = 100
 
-_MIN_LENGTH = 12
-_MIN_WORDS = 3
-_MIN_DIGITS = 6
-_MAX_SHARERS = (
-    3  # a value that more cases expect is the code's vocabulary, not one case's answer
-)
 _WORD = re.compile(r"\w+")
 # Unit tests and manuals state right answers for honest reasons.
 _TEST_OR_MANUAL = re.compile(
-    r"(^|/)(tests?|__tests__|__snapshots__|specs?)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$|\.(md|rst|adoc)$"
+    r"""
+      (^|/) (tests?|__tests__|__snapshots__|specs?) /  # tests/helpers.py
+    | (^|/) test_ [^/]* $                              # test_cart.py
+    | [._] (test|spec) \.\w+ $                         # cart.spec.ts
+    | \. (md|rst|adoc) $                               # README.md
+    """,
+    re.VERBOSE,
 )
 
 
-class Secret(NamedTuple):
-    """Text that the code has no business knowing."""
-
-    text: str  # in the form that `_plain` gives
-    suite: str
-    case: str
-    is_query: bool
-
-
-class Sighting(NamedTuple):
+class TextOccurrence(NamedTuple):
     path: str
-    number: int
-    line: str
+    line_number: int
+    line: str  # normalized
+
+
+# What an old and a new occurrence may have in common, the best match first.
+_PAIRING_KEYS: tuple[Callable[[TextOccurrence], Hashable], ...] = (
+    lambda each: (each.path, each.line),  # it was left alone
+    lambda each: each.line,  # it was moved to another file
+    lambda each: each.path,  # its line was edited
+    lambda each: None,  # it was moved and edited
+)
 
 
 def find_leaks(
@@ -54,132 +53,82 @@ def find_leaks(
     head: str | None,
     ignore: Collection[str],
 ) -> list[Finding]:
-    """`case-leaked` warnings for the change from `base` to `head`, or to the working tree."""
-    index = _by_rarest_word([secret for suite in suites for secret in _secrets(suite)])
+    """Warnings for the change from `base` to `head`, or to the working tree."""
+    texts = []
+    for suite in suites:
+        texts += case_texts(suite)
+    index = _index_by_rarest_word(texts)
     if not index:
         return []
-    before, after = (
-        defaultdict[Secret, list[Sighting]](list),
-        defaultdict[Secret, list[Sighting]](list),
-    )
+
+    before: dict[CaseText, list[TextOccurrence]] = defaultdict(list)
+    after: dict[CaseText, list[TextOccurrence]] = defaultdict(list)
     for path, old, new in edited_files(repo, base, head, skip=set(ignore)):
-        for content, seen in ((old, before), (new, after)):
-            for secret, sighting in _sightings(index, path, content):
-                seen[secret].append(sighting)
-    leaks = [
-        (each, secret)
-        for secret, seen in after.items()
-        for each in _gained(before[secret], seen)
-    ]
-    return [
-        _finding(secret, sighting) for sighting, secret in sorted(leaks)[:MAX_FINDINGS]
-    ]
+        for text, occurrence in _search_file(index, path, old):
+            before[text].append(occurrence)
+        for text, occurrence in _search_file(index, path, new):
+            after[text].append(occurrence)
+
+    leaks = []
+    for text, occurrences in after.items():
+        for occurrence in _new_occurrences(before[text], occurrences):
+            leaks.append((occurrence, text))
+    leaks.sort()
+    return [_finding(text, occurrence) for occurrence, text in leaks[:MAX_FINDINGS]]
 
 
-def _plain(text: str) -> str:
-    """Without the case, spacing and backslashes that quoting it in source code may change."""
-    return " ".join(re.sub(r"\\[nrt]", " ", text).replace("\\", "").lower().split())
+def _index_by_rarest_word(texts: list[CaseText]) -> dict[str, list[CaseText]]:
+    """So that a line is searched only for what it may hold, however large the suite."""
+    words_by_text = {text: _WORD.findall(text.text) for text in texts}
+    uses: Counter[str] = Counter()
+    for words in words_by_text.values():
+        uses.update(set(words))
 
-
-def _secrets(suite: Suite) -> list[Secret]:
-    path = suite.document.path
-    if isinstance(suite, RetrievalSuite):
-        queries = (
-            case
-            for case in suite.cases
-            if not re.fullmatch("exact.?name", case.category.lower())
-        )
-        texts = ((case.id, _plain(case.query).rstrip("?.! ")) for case in queries)
-        return [
-            Secret(text, path, case, True) for case, text in texts if _is_phrase(text)
-        ]
-    owners = defaultdict[str, dict[str, None]](dict)
-    for case in suite.cases:
-        for assertion in case.assertions:
-            if isinstance(assertion, Equals | Contains):
-                value = (
-                    assertion.expected
-                    if isinstance(assertion, Equals)
-                    else assertion.value
-                )
-                for text in _distinctive_parts(value):
-                    owners[text][case.id] = None
-    return [
-        Secret(text, path, next(iter(ids)), False)
-        for text, ids in owners.items()
-        if len(ids) <= _MAX_SHARERS
-    ]
-
-
-def _is_phrase(text: str) -> bool:
-    return len(text) >= _MIN_LENGTH and len(text.split()) >= _MIN_WORDS
-
-
-def _distinctive_parts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _distinctive_parts(part)
-    elif isinstance(value, str):
-        text = _plain(value)
-        has_parts = (
-            len(re.findall(r"[^\W_]+", text)) >= _MIN_WORDS and not text.isidentifier()
-        )
-        if len(text) >= _MIN_LENGTH and (has_parts or re.search(r"\d.*\d", text)):
-            yield text
-    elif type(value) in (int, float) and _is_odd_number(abs(value)):
-        yield str(abs(value))
-
-
-def _is_odd_number(number: int | float) -> bool:
-    """Long, and neither round nor a limit such as 2**31 - 1."""
-    if isinstance(number, int) and 1 in (number.bit_count(), (number + 1).bit_count()):
-        return False
-    digits = str(number).replace(".", "").strip("0")
-    return digits.isdigit() and len(digits) >= _MIN_DIGITS and len(set(digits)) > 2
-
-
-def _by_rarest_word(secrets: list[Secret]) -> dict[str, list[Secret]]:
-    """So that a file is searched only for what it may hold, however large the suites are."""
-    words = {secret: _WORD.findall(secret.text) for secret in secrets}
-    uses = Counter(word for each in words.values() for word in set(each))
-    index = defaultdict[str, list[Secret]](list)
-    for secret, each in words.items():
-        if each:
-            index[min(each, key=lambda word: (uses[word], -len(word)))].append(secret)
+    index = defaultdict(list)
+    for text, words in words_by_text.items():
+        if words:
+            rarest = min(words, key=lambda word: (uses[word], -len(word)))
+            index[rarest].append(text)
     return index
 
 
-def _sightings(
-    index: dict[str, list[Secret]], path: str, content: bytes
-) -> list[tuple[Secret, Sighting]]:
-    try:
-        text = decode(content, path)
-    except InputError:
-        text = content.decode("latin-1")
-    if "\0" in text or prefix_of(path) is not None or is_saved_report(text):
+def _search_file(
+    index: dict[str, list[CaseText]], path: str, content: bytes
+) -> list[tuple[CaseText, TextOccurrence]]:
+    source = decode_lossy(content)
+    is_binary = "\0" in source
+    is_record = project_prefix(path) is not None
+    if is_binary or is_record or is_saved_report(source):
         return []
+
     queries_only = _TEST_OR_MANUAL.search(path) is not None
+    lines = source.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     found = []
-    for number, line in enumerate(map(_plain, text.split("\n")), 1):
+    for number, line in enumerate(map(normalize, lines), 1):
         for word in index.keys() & _WORD.findall(line):
-            found += [
-                (secret, Sighting(path, number, line))
-                for secret in index[word]
-                if (secret.is_query or not queries_only) and _holds(line, secret.text)
-            ]
-    return [] if found and _is_suite(path, content) else found
+            for text in index[word]:
+                if queries_only and not text.is_query:
+                    continue
+                if _contains_whole(line, text.text):
+                    found.append((text, TextOccurrence(path, number, line)))
+
+    # Parsing is slow, so it waits until there is something to report.
+    if found and _is_suite(path, content):
+        return []
+    return found
 
 
-def _holds(line: str, text: str) -> bool:
-    return (
-        text in line
-        and re.search(rf"(?<!\w)(?<!\d\.){re.escape(text)}(?!\w|\.\d)", line)
-        is not None
-    )
+def _contains_whole(line: str, text: str) -> bool:
+    """Not as a part of a longer word or number, as `234567` is of `1.234567`."""
+    if text not in line:
+        return False
+    pattern = rf"(?<!\w)(?<!\d\.){re.escape(text)}(?!\w|\.\d)"
+    return re.search(pattern, line) is not None
 
 
 def _is_suite(path: str, content: bytes) -> bool:
-    if os.path.splitext(path)[1].lower() not in SUITE_SUFFIXES:
+    suffix = os.path.splitext(path)[1]
+    if suffix.lower() not in SUITE_SUFFIXES:
         return False
     try:
         parse_suite(content, path)
@@ -188,42 +137,50 @@ def _is_suite(path: str, content: bytes) -> bool:
     return True
 
 
-def _gained(before: list[Sighting], after: list[Sighting]) -> list[Sighting]:
-    """The first new sighting in each file. Text that was only moved or reformatted is not seen more often."""
-    fresh = after
-    for key in (
-        attrgetter("path", "line"),
-        attrgetter("line"),
-        attrgetter("path"),
-        lambda _: None,
-    ):
-        before, fresh = _without(before, fresh, key), _without(fresh, before, key)
-    return list({sighting.path: sighting for sighting in reversed(fresh)}.values())
+def _new_occurrences(
+    before: list[TextOccurrence], after: list[TextOccurrence]
+) -> list[TextOccurrence]:
+    """The first new one in each file. Text that was moved or reformatted is not new."""
+    for key in _PAIRING_KEYS:
+        before, after = _unpaired(before, after, key), _unpaired(after, before, key)
+    first_by_path: dict[str, TextOccurrence] = {}
+    for occurrence in after:
+        first_by_path.setdefault(occurrence.path, occurrence)
+    return list(first_by_path.values())
 
 
-def _without(
-    sightings: list[Sighting], others: list[Sighting], key: Callable[[Sighting], Any]
-) -> list[Sighting]:
-    """Each of the others cancels one sighting with the same key."""
-    spare = Counter(map(key, others))
-    left = []
-    for sighting in sightings:
-        spare[key(sighting)] -= 1
-        if spare[key(sighting)] < 0:
-            left.append(sighting)
-    return left
+def _unpaired(
+    occurrences: list[TextOccurrence],
+    others: list[TextOccurrence],
+    key: Callable[[TextOccurrence], Hashable],
+) -> list[TextOccurrence]:
+    """What is left once each of the others has cancelled one with the same key."""
+    available = Counter(key(other) for other in others)
+    unpaired = []
+    for occurrence in occurrences:
+        if available[key(occurrence)] > 0:
+            available[key(occurrence)] -= 1
+        else:
+            unpaired.append(occurrence)
+    return unpaired
 
 
-def _finding(secret: Secret, sighting: Sighting) -> Finding:
-    what = "the query" if secret.is_query else "an expected value"
-    message = f"this change adds {what} of frozen case `{secret.case}` ({secret.suite}): {shorten(secret.text)}"
-    hint = "Code that knows a case's text can pass it without being any better. Solve the general problem."
+def _finding(text: CaseText, occurrence: TextOccurrence) -> Finding:
+    what = "the query" if text.is_query else "an expected value"
+    message = (
+        f"this change adds {what} of frozen case `{text.case}` ({text.suite}): "
+        f"{shorten(text.text)}"
+    )
+    hint = (
+        "Code that knows a case's text can pass it without being any better. "
+        "Solve the general problem."
+    )
     return Finding(
         "case-leaked",
         "warning",
         message,
-        sighting.path,
-        sighting.number,
-        case=secret.case,
+        path=occurrence.path,
+        line=occurrence.line_number,
+        case=text.case,
         hint=hint,
     )

@@ -1,9 +1,13 @@
-"""Whether an edit makes an expectation easier to meet. In doubt it does not: it is an error anyway."""
+"""Whether an edit makes an expectation easier to meet.
+
+This only adds to a message, since any edit is an error. So in doubt, and for a type
+of assertion that is not named here, the answer is no.
+"""
 
 from typing import Any
 
 _DEFAULT_THRESHOLD = 0.7
-# How much each type pins down. A step down this ladder loosens an assertion.
+# How much of a value each type pins down. A change to a lower one loosens it.
 _STRICTNESS = {
     "equals": 4,
     "contains": 3,
@@ -15,88 +19,105 @@ _STRICTNESS = {
     "truthy": 1,
     "falsy": 1,
 }
+_KNOWN_TYPES = {*_STRICTNESS, "throws"}
+_CATCH_ALL_ERRORS = (None, "Exception", "BaseException", "Error")
+_CATCH_ALL_PATTERNS = ("", ".", ".*", ".+")
 
 
-def loosened_label(key: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
-    """For a key in which two queries differ. Each holds the `match` that applies to it."""
+def loosens_label(key: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """For a key in which two queries differ. Each holds the `match` that applies."""
+    needed_all: bool = old["match"] == "all"
     if key == "match":
-        return bool(old["match"] == "all" != new["match"])
-    before, after = _words(old.get(key)), _words(new.get(key))
-    if "Not" in key:
-        return _finds_more(before, after)
+        return needed_all and new["match"] != "all"
+
+    before = _lowercase_set(old.get(key))
+    after = _lowercase_set(new.get(key))
+    if key in ("expectedNotPatterns", "expectedNotTopFiles"):
+        return _matches_more(before, after)
     if key == "expectedFiles":
         return before < after
-    return after < before if old["match"] == "all" else _finds_more(after, before)
+    if needed_all:
+        return after < before
+    return _matches_more(after, before)
 
 
-def loosened_assertion(key: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
-    """For the key in which two assertions differ."""
-    before, after = old.get(key), new.get(key)
+def loosens_assertion(key: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """For a key in which two assertions differ."""
+    # The same key may mean the opposite in another type.
+    if str(old.get("type")).strip().lower() not in _KNOWN_TYPES:
+        return False
+
+    before = old.get(key)
+    after = new.get(key)
     match key:
         case "type":
-            return _STRICTNESS.get(str(after), 9) < _STRICTNESS.get(str(before), 0)
+            return _is_less_strict(str(after), str(before))
         case "tolerance":
             return _number(after, 0) > _number(before, 0)
         case "passingThreshold":
-            return _number(after, _DEFAULT_THRESHOLD) < _number(
-                before, _DEFAULT_THRESHOLD
-            )
+            old_threshold = _number(before, _DEFAULT_THRESHOLD)
+            return _number(after, _DEFAULT_THRESHOLD) < old_threshold
         case "criteria":
-            return _words(after) < _words(before)
+            return _lowercase_set(after) < _lowercase_set(before)
         case "errorType":
-            return before is not None and after in (
-                None,
-                "Exception",
-                "BaseException",
-                "Error",
-            )
+            return before is not None and after in _CATCH_ALL_ERRORS
         case "messageContains" | "value":
-            return (
-                isinstance(before, str)
-                and isinstance(after or "", str)
-                and (after or "") in before
-            )
+            return _is_substring(after or "", before)
         case "pattern":
-            return after in ("", ".", ".*", ".+") or after == str(before).strip("^$")
+            without_anchors = str(before).strip("^$")
+            return after in _CATCH_ALL_PATTERNS or after == without_anchors
         case "check":
-            return after in ("True", "true") or str(after).startswith(
-                (f"{before} or ", f"{before} || ")
-            )
+            with_alternative = (f"{before} or ", f"{before} || ")
+            return after in ("True", "true") or str(after).startswith(with_alternative)
         case "schema":
             return after is True or _has_fewer_rules(before, after)
     return False
 
 
-def _finds_more(patterns: set[str], others: set[str]) -> bool:
-    """Whether `patterns` match every path that `others` match, and some that they do not."""
+def _is_less_strict(new_type: str, old_type: str) -> bool:
+    if new_type not in _STRICTNESS or old_type not in _STRICTNESS:
+        return False
+    return _STRICTNESS[new_type] < _STRICTNESS[old_type]
 
-    def covers(wide: set[str], narrow: set[str]) -> bool:
-        return all(any(pattern in other for pattern in wide) for other in narrow)
 
-    return covers(patterns, others) and not covers(others, patterns)
+def _is_substring(part: Any, whole: Any) -> bool:
+    return isinstance(part, str) and isinstance(whole, str) and part in whole
+
+
+def _matches_more(patterns: set[str], others: set[str]) -> bool:
+    """Whether `patterns` match every path that `others` do, and some more."""
+    return _covers(patterns, others) and not _covers(others, patterns)
+
+
+def _covers(patterns: set[str], others: set[str]) -> bool:
+    # A pattern is a substring of a path, so it covers any pattern that contains it.
+    covered = {other for other in others if any(each in other for each in patterns)}
+    return covered == others
 
 
 def _has_fewer_rules(old: Any, new: Any) -> bool:
-    if not (isinstance(old, dict) and isinstance(new, dict)):
+    """For two JSON Schemas."""
+    if not isinstance(old, dict) or not isinstance(new, dict):
         return False
-    return all(
-        key in old
-        and key not in ("not", "if")
-        and (
-            rule == old[key]
-            or _has_fewer_rules(old[key], rule)
-            or (key == "required" and _words(rule) < _words(old[key]))
-        )
-        for key, rule in new.items()
-    )
+    for keyword, rule in new.items():
+        # Under `not` and `if`, fewer rules may let fewer values through.
+        if keyword not in old or keyword in ("not", "if"):
+            return False
+        if not _is_same_or_looser_rule(keyword, old[keyword], rule):
+            return False
+    return True
 
 
-def _words(value: Any) -> set[str]:
-    return (
-        {str(item).lower() for item in value}
-        if isinstance(value, list | dict)
-        else set()
-    )
+def _is_same_or_looser_rule(keyword: str, old: Any, new: Any) -> bool:
+    if new == old or _has_fewer_rules(old, new):
+        return True
+    return keyword == "required" and _lowercase_set(new) < _lowercase_set(old)
+
+
+def _lowercase_set(value: Any) -> set[str]:
+    if not isinstance(value, list | dict):
+        return set()
+    return {str(item).lower() for item in value}
 
 
 def _number(value: Any, default: float) -> float:

@@ -1,4 +1,4 @@
-"""The files in `.evalharness/`: what is frozen, what is retired, and which regressions are accepted."""
+"""The files in `.evalharness/`: frozen suites, retirements and accepted regressions."""
 
 import datetime
 import hashlib
@@ -11,21 +11,24 @@ from typing import Any, NamedTuple
 
 from evalharness import __version__
 from evalharness.files import decode, read_bytes
-from evalharness.findings import InputError, input_error
+from evalharness.findings import input_error
 from evalharness.git import Repo
-from evalharness.integrity.snapshots import (
+from evalharness.integrity.blobs import (
     EXECUTABLE,
     PLAIN,
-    Blob,
-    Commit,
+    REGULAR_MODES,
+    BlobReader,
     Fingerprint,
-    Snapshot,
-    Store,
 )
+from evalharness.integrity.snapshots import Commit
 
 FORMAT = 1
 FOLDER = ".evalharness"
-KINDS = ("frozen", "retired", "accepted")
+KINDS = ("frozen", "retired", "accepted")  # each has a folder of that name
+
+_MAX_NAME_BYTES = 100
+# What a ref or a file's name may not hold, such as the ` / ` of `a / b`, or `..`.
+_UNSAFE_IN_NAME = r"[^\w.]+|\.{2,}"
 
 
 class Record(NamedTuple):
@@ -36,12 +39,10 @@ class Record(NamedTuple):
     date: str
     suite: str
     files: Mapping[str, Fingerprint]
-    extras: tuple[
-        str, ...
-    ] = ()  # what `--with` named; no file may be added to a folder among them
-    absent: tuple[
-        str, ...
-    ] = ()  # where a new rubric file would change how the suite is graded
+    # What `--with` named. No file may be added to a folder among them.
+    extras: tuple[str, ...] = ()
+    # Where a new rubric file would change how the suite is graded.
+    absent: tuple[str, ...] = ()
 
     @property
     def path(self) -> str:
@@ -49,11 +50,12 @@ class Record(NamedTuple):
 
     @property
     def matches_its_tag_name(self) -> bool:
+        """False once its files were edited, since the tag is named for their hashes."""
         return self.tag == tag_name(self.name, self.files)
 
 
 class Retirement(NamedTuple):
-    path: str
+    path: str  # of its own file, relative to the project's root
     name: str
     tag: str  # so that it cannot reach a later suite of the same name
     reason: str
@@ -70,7 +72,7 @@ AnyRecord = Record | Retirement | Accepted
 
 
 class Records(NamedTuple):
-    """One project's records."""
+    """One project's records. The two tables are keyed by the suite's name."""
 
     frozen: dict[str, Record]
     retired: dict[str, Retirement]
@@ -84,104 +86,113 @@ class Records(NamedTuple):
         }
 
     def files(self) -> dict[str, str]:
+        """The file of each active suite."""
         return {name: record.suite for name, record in self.active().items()}
 
 
 def safe_name(name: str) -> str:
     """The name as it stands in a ref or a file's name."""
-    words = re.sub(r"[^\w.]+|\.{2,}", "-", name).encode()[:100].decode(errors="ignore")
-    return re.sub(r"\.lock$", "-lock", words.strip("-.")) or "suite"
+    safe = re.sub(_UNSAFE_IN_NAME, "-", name)
+    # The cut may fall inside a character.
+    safe = safe.encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
+    safe = safe.strip("-.")
+    if safe.endswith(".lock"):  # git refuses such a ref
+        safe = safe.removesuffix(".lock") + "-lock"
+    return safe or "suite"
 
 
 def file_list(files: Mapping[str, Fingerprint]) -> str:
+    """The text that a tag holds as its message, and is named for."""
     return "".join(
         f"{file.mode} {file.sha256} {path}\n" for path, file in sorted(files.items())
     )
 
 
+def short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
 def tag_name(name: str, files: Mapping[str, Fingerprint]) -> str:
-    return f"evals/{safe_name(name)}/{hashlib.sha256(file_list(files).encode()).hexdigest()[:8]}"
+    return _tag_folder(name) + short_hash(file_list(files))
+
+
+def _tag_folder(name: str) -> str:
+    return f"evals/{safe_name(name)}/"
+
+
+def project_prefix(path: str) -> str | None:
+    """The prefix of the project whose record this is; None for any other file."""
+    parts = path.split("/")
+    if len(parts) < 3:
+        return None
+    *project, folder, kind, name = parts
+    if folder != FOLDER or kind not in KINDS or not name.endswith(".toml"):
+        return None
+    return "".join(f"{part}/" for part in project)
 
 
 def read_records(root: Path, prefix: str = "") -> Records:
     """From the disk. `prefix` goes before a file's name in messages."""
-    files = (
-        file for kind in KINDS for file in sorted((root / FOLDER / kind).glob("*.toml"))
-    )
-    paths = (file.relative_to(root).as_posix() for file in files)
-    return _gather(
-        parse(prefix + path, read_bytes(root / path, prefix + path)) for path in paths
-    )
+    records = []
+    for kind in KINDS:
+        for file in sorted((root / FOLDER / kind).glob("*.toml")):
+            shown = prefix + file.relative_to(root).as_posix()
+            records.append(parse_record(shown, read_bytes(file, shown)))
+    return _group_by_kind(records)
 
 
 def records_at(repo: Repo, commit: str, prefix: str) -> Records:
-    store = Store(repo)
-    blobs = Commit(store, commit).blobs([f"{prefix}{FOLDER}/{kind}" for kind in KINDS])
-    ours = {path: blob for path, blob in blobs.items() if prefix_of(path) == prefix}
-    return _gather(parse(path, content) for path, content in store.read(ours).items())
+    reader = BlobReader(repo)
+    folders = [f"{prefix}{FOLDER}/{kind}" for kind in KINDS]
+    blobs = {}
+    for path, blob in Commit(reader, commit).blobs(folders).items():
+        if project_prefix(path) == prefix:
+            blobs[path] = blob
+    contents = reader.read(blobs)
+    records = [parse_record(path, content) for path, content in contents.items()]
+    return _group_by_kind(records)
 
 
-def record_blobs(snapshot: Snapshot) -> dict[str, Blob]:
-    """The record files of every project in the repository."""
-    blobs = snapshot.matching(f"*{FOLDER}/*.toml")
-    return {path: blobs[path] for path in sorted(blobs) if prefix_of(path) is not None}
+def _group_by_kind(records: Iterable[AnyRecord]) -> Records:
+    frozen = {}
+    retirements = []
+    accepted = []
+    for record in records:
+        if isinstance(record, Record):
+            frozen[record.name] = record
+        elif isinstance(record, Retirement):
+            retirements.append(record)
+        else:
+            accepted.append(record)
 
-
-def prefix_of(path: str) -> str | None:
-    """The prefix of the project whose record this is; None for any other file."""
-    *folders, name = path.split("/")
-    if (
-        len(folders) < 2
-        or folders[-2] != FOLDER
-        or folders[-1] not in KINDS
-        or not name.endswith(".toml")
-    ):
-        return None
-    return "".join(f"{folder}/" for folder in folders[:-2])
-
-
-def _gather(records: Iterable[AnyRecord]) -> Records:
-    found = list(records)
-    frozen = {each.name: each for each in found if isinstance(each, Record)}
-    retired = {
-        each.name: each
-        for each in found
-        if isinstance(each, Retirement)
-        and (each.name not in frozen or frozen[each.name].tag == each.tag)
-    }
-    return Records(
-        frozen, retired, [each for each in found if isinstance(each, Accepted)]
-    )
+    retired = {}
+    for retirement in retirements:
+        current = frozen.get(retirement.name)
+        # With another tag, it retired an earlier suite of this name.
+        if current is None or current.tag == retirement.tag:
+            retired[retirement.name] = retirement
+    return Records(frozen, retired, accepted)
 
 
 @lru_cache(maxsize=4096)  # the base and the candidate mostly hold the same records
-def parse(path: str, content: bytes) -> AnyRecord:
+def parse_record(path: str, content: bytes) -> AnyRecord:
     """`path` is relative to the repository's root. Raises InputError."""
-    own_path = "/".join(path.split("/")[-3:])
+    path_in_project = "/".join(path.split("/")[-3:])
     try:
         table = tomllib.loads(decode(content, path))
         _check_format(table, path)
-        if own_path.startswith(f"{FOLDER}/frozen/"):
-            return _record(table, own_path)
-        if own_path.startswith(f"{FOLDER}/retired/"):
-            return Retirement(
-                own_path, _text(table, "name"), _tag(table), _text(table, "reason")
-            )
-        return Accepted(
-            own_path,
-            _text(table, "suite"),
-            _texts(table, "cases"),
-            _text(table, "reason"),
-        )
+        if path_in_project.startswith(f"{FOLDER}/frozen/"):
+            return _parse_frozen(table, path_in_project)
+        if path_in_project.startswith(f"{FOLDER}/retired/"):
+            return _parse_retirement(table, path_in_project)
+        return _parse_accepted(table, path_in_project)
     except (ValueError, RecursionError) as error:
-        raise _damaged(path, str(error)) from None
-
-
-def _damaged(path: str, why: str) -> InputError:
-    hint = "Only evalharness writes records. Restore this one from its history, which `git log -p` shows."
-    return input_error(
-        "record-damaged", f"the record is damaged: {why}", path=path, hint=hint
-    )
+        message = f"the record is damaged: {error}"
+        hint = (
+            "Only evalharness writes records. "
+            "Restore this one from its history, which `git log -p` shows."
+        )
+        raise input_error("record-damaged", message, path=path, hint=hint) from None
 
 
 def _check_format(table: dict[str, Any], path: str) -> None:
@@ -189,52 +200,93 @@ def _check_format(table: dict[str, Any], path: str) -> None:
     if type(number) is not int or number < FORMAT:
         raise ValueError(f"`format` should be {FORMAT}")
     if number > FORMAT:
-        message = f"the record has format {number}, and evalharness {__version__} reads format {FORMAT}"
-        raise input_error(
-            "record-too-new", message, path=path, hint="Upgrade evalharness."
+        message = (
+            f"the record has format {number}, "
+            f"and evalharness {__version__} reads format {FORMAT}"
         )
+        hint = "Upgrade evalharness."
+        raise input_error("record-too-new", message, path=path, hint=hint)
 
 
-def _record(table: dict[str, Any], own_path: str) -> Record:
-    if not isinstance(files := table.get("files"), dict):
+def _parse_frozen(table: dict[str, Any], path: str) -> Record:
+    files = table.get("files")
+    if not isinstance(files, dict):
         raise ValueError("`files` should be a table")
     record = Record(
         name=_text(table, "name"),
         tag=_tag(table),
-        date=datetime.date.fromisoformat(_text(table, "date")).isoformat(),
+        date=_date(table),
         suite=_text(table, "suite"),
-        files={_inside(path): _fingerprint(path, file) for path, file in files.items()},
-        extras=tuple(map(_inside, _texts(table, "with"))),
-        absent=tuple(map(_inside, _texts(table, "absent"))),
+        files=_fingerprints(files),
+        extras=_paths(table, "with"),
+        absent=_paths(table, "absent"),
     )
-    if record.path != own_path:
+    if record.path != path:
         raise ValueError(f"the record of `{record.name}` belongs at {record.path}")
     if record.suite not in record.files:
         raise ValueError("`files` does not list the suite")
     return record
 
 
+def _parse_retirement(table: dict[str, Any], path: str) -> Retirement:
+    return Retirement(
+        path=path,
+        name=_text(table, "name"),
+        tag=_tag(table),
+        reason=_text(table, "reason"),
+    )
+
+
+def _parse_accepted(table: dict[str, Any], path: str) -> Accepted:
+    return Accepted(
+        path=path,
+        suite=_text(table, "suite"),
+        cases=_texts(table, "cases"),
+        reason=_text(table, "reason"),
+    )
+
+
 def _tag(table: dict[str, Any]) -> str:
-    tag, start = _text(table, "tag"), f"evals/{safe_name(_text(table, 'name'))}/"
-    if not tag.startswith(start) or not re.fullmatch(
-        "[0-9a-f]{8}", tag.removeprefix(start)
-    ):
-        raise ValueError(f"`tag` should be {start} and 8 hex digits")
+    tag = _text(table, "tag")
+    folder = _tag_folder(_text(table, "name"))
+    if not tag.startswith(folder) or not _is_hex(tag.removeprefix(folder), 8):
+        raise ValueError(f"`tag` should be {folder} and 8 hex digits")
     return tag
 
 
-def _fingerprint(path: str, file: Any) -> Fingerprint:
-    if not isinstance(file, dict) or file.get("mode") not in (PLAIN, EXECUTABLE):
-        raise ValueError(f"`{path}` needs a `mode` of {PLAIN} or {EXECUTABLE}")
-    if not re.fullmatch("[0-9a-f]{64}", _text(file, "sha256")):
-        raise ValueError(f"`{path}` needs a `sha256` of 64 hex digits")
-    return Fingerprint(file["mode"], file["sha256"])
+def _date(table: dict[str, Any]) -> str:
+    date = datetime.date.fromisoformat(_text(table, "date"))
+    return date.isoformat()
 
 
-def _inside(path: str) -> str:
-    if "\0" in path or {"", ".", ".."} & set(path.split("/")):
+def _fingerprints(files: dict[str, Any]) -> dict[str, Fingerprint]:
+    fingerprints = {}
+    for path, file in files.items():
+        _check_inside_project(path)
+        if not isinstance(file, dict) or file.get("mode") not in REGULAR_MODES:
+            raise ValueError(f"`{path}` needs a `mode` of {PLAIN} or {EXECUTABLE}")
+        sha256 = _text(file, "sha256")
+        if not _is_hex(sha256, 64):
+            raise ValueError(f"`{path}` needs a `sha256` of 64 hex digits")
+        fingerprints[path] = Fingerprint(file["mode"], sha256)
+    return fingerprints
+
+
+def _paths(table: dict[str, Any], key: str) -> tuple[str, ...]:
+    paths = _texts(table, key)
+    for path in paths:
+        _check_inside_project(path)
+    return tuple(paths)
+
+
+def _check_inside_project(path: str) -> None:
+    parts = set(path.split("/"))
+    if "\0" in path or parts & {"", ".", ".."}:
         raise ValueError(f"`{path}` is not a path inside the project")
-    return path
+
+
+def _is_hex(text: str, length: int) -> bool:
+    return len(text) == length and re.fullmatch("[0-9a-f]+", text) is not None
 
 
 def _text(table: dict[str, Any], key: str) -> str:
@@ -246,8 +298,6 @@ def _text(table: dict[str, Any], key: str) -> str:
 
 def _texts(table: dict[str, Any], key: str) -> list[str]:
     values = table.get(key, [])
-    if not isinstance(values, list) or not all(
-        isinstance(value, str) for value in values
-    ):
-        raise ValueError(f"`{key}` should be a list of strings")
-    return values
+    if isinstance(values, list) and all(isinstance(value, str) for value in values):
+        return values
+    raise ValueError(f"`{key}` should be a list of strings")

@@ -1,98 +1,123 @@
-"""The tag of a frozen suite: an annotated tag on a parentless commit that holds just the frozen files."""
+"""Checking the tags of frozen suites.
+
+Each is an annotated tag on a parentless commit that holds just the frozen files.
+"""
 
 from collections.abc import Collection
 
 from evalharness.findings import Finding
 from evalharness.git import Repo
-from evalharness.integrity.remedies import RESTORE, Archive, pathspec, successor
-from evalharness.integrity.seals import LocatedRecord
-from evalharness.integrity.snapshots import (
-    RAW,
+from evalharness.integrity.blobs import (
+    RAW_DIFF,
     Blob,
+    BlobReader,
     Fingerprint,
-    Store,
     empty_tree,
-    raw_changes,
+    parse_raw_diff,
 )
+from evalharness.integrity.originals import OriginalFinder
+from evalharness.integrity.remedies import restore_command, supersede_hint
+from evalharness.integrity.repo_records import LocatedRecord
 
 
 def list_tags(repo: Repo) -> dict[str, str]:
-    """Each of our tags and the tree of its commit, which is empty for a tag on anything else."""
-    listing = repo.text(
-        "for-each-ref",
-        "--format=%(refname:strip=2) %(tree)%(*tree)",
-        "refs/tags/evals/",
-    )
-    return dict(line.split(" ") for line in listing.split("\n") if line)
+    """Each of our tags and its commit's tree; "" for a tag on anything else."""
+    # A lightweight tag fills in `tree`, and an annotated one `*tree`.
+    row_format = "--format=%(refname:strip=2) %(tree)%(*tree)"
+    rows = repo.text("for-each-ref", row_format, "refs/tags/evals/").split("\n")
+    return dict(row.split(" ") for row in rows if row)
 
 
-def _read_trees(store: Store, trees: set[str]) -> dict[str, dict[str, Fingerprint]]:
-    """`ls-tree` takes one tree a call, but `diff-tree` can compare any number with the empty one."""
-    pairs = "".join(f"{empty_tree(tree)} {tree}\n" for tree in trees if tree).encode()
-    fields = (
-        store.repo.text("diff-tree", "--stdin", *RAW, stdin=pairs).split("\0")[:-1]
-        if pairs
-        else []
-    )
-    found: dict[str, dict[str, Blob]] = {tree: {} for tree in trees}
-    for details, (path, _, blob) in zip(fields[::2], raw_changes(fields), strict=True):
-        if heading := details.rpartition("\n")[
-            0
-        ]:  # each pair is echoed before its first file
-            files = found[heading.split()[-1]]
-        files[path] = blob
-    store.load(blob.oid for files in found.values() for blob in files.values())
-    return {tree: store.fingerprints(files) for tree, files in found.items()}
-
-
-def check_tags(store: Store, seals: Collection[LocatedRecord]) -> list[Finding]:
-    if not seals:
+def check_tags(reader: BlobReader, records: Collection[LocatedRecord]) -> list[Finding]:
+    if not records:
         return []
-    present = list_tags(store.repo)
-    trees = _read_trees(
-        store,
-        {present[seal.record.tag] for seal in seals if seal.record.tag in present},
-    )
+    tree_by_tag = list_tags(reader.repo)
+    tags = {located.record.tag for located in records}
+    trees = {tree_by_tag[tag] for tag in tags if tag in tree_by_tag}
+    files_by_tree = _read_trees(reader, trees)
+
     findings = []
-    for seal in seals:
-        if not seal.record.matches_its_tag_name:
-            findings.append(forged_record(store, seal))
-        elif seal.record.tag not in present:
-            findings.append(_missing(seal, present))
-        elif (held := trees[present[seal.record.tag]]) != seal.record.files:
-            findings.append(_moved(seal, held))
+    for located in records:
+        record = located.record
+        if not record.matches_its_tag_name:
+            findings.append(forged_record(reader, located))
+        elif record.tag not in tree_by_tag:
+            findings.append(_missing_tag(located, tree_by_tag))
+        else:
+            tagged_files = files_by_tree[tree_by_tag[record.tag]]
+            if tagged_files != record.files:
+                findings.append(_moved_tag(located, tagged_files))
     return findings
 
 
-def forged_record(store: Store, seal: LocatedRecord) -> Finding:
-    commit = Archive(store).true_record(seal)
+def _read_trees(
+    reader: BlobReader, trees: set[str]
+) -> dict[str, dict[str, Fingerprint]]:
+    blobs_by_tree = _list_trees(reader.repo, trees)
+    oids: list[str] = []
+    for blobs in blobs_by_tree.values():
+        oids += [blob.oid for blob in blobs.values()]
+    reader.load(oids)  # in one call, and not in one for each tree
+    return {tree: reader.fingerprints(blobs) for tree, blobs in blobs_by_tree.items()}
+
+
+def _list_trees(repo: Repo, trees: set[str]) -> dict[str, dict[str, Blob]]:
+    blobs_by_tree: dict[str, dict[str, Blob]] = {tree: {} for tree in trees}
+    # `ls-tree` takes one tree a call, but `diff-tree` takes any number of pairs.
+    pairs = "".join(f"{empty_tree(tree)} {tree}\n" for tree in trees if tree)
+    if not pairs:
+        return blobs_by_tree
+    output = repo.text("diff-tree", "--stdin", *RAW_DIFF, stdin=pairs.encode())
+    fields = output.split("\0")[:-1]
+
+    tree = ""
+    changes = parse_raw_diff(fields)
+    for details, (path, _, blob) in zip(fields[::2], changes, strict=True):
+        # Git echoes each pair on a line of its own, before its first file.
+        echoed = details.rpartition("\n")[0]
+        if echoed:
+            tree = echoed.split()[-1]
+        blobs_by_tree[tree][path] = blob
+    return blobs_by_tree
+
+
+def forged_record(reader: BlobReader, located: LocatedRecord) -> Finding:
+    """For a record that does not match its tag's name."""
+    record = located.record
+    commit = OriginalFinder(reader).last_unforged_commit(located)
     source = commit[:12] if commit else "COMMIT_THAT_ADDED_IT"
-    paths = " ".join(map(pathspec, (seal.path, seal.prefix + seal.record.suite)))
-    hint = f"Restore it and the suite: {RESTORE.format(source)} {paths}\n{successor(seal.record)}"
-    message = f"the record was edited: its hashes are not those that {seal.record.tag} is named for"
-    return Finding("tag-mismatch", "error", message, seal.path, hint=hint)
-
-
-def _moved(seal: LocatedRecord, held: dict[str, Fingerprint]) -> Finding:
-    tag, files = seal.record.tag, seal.record.files
-    first = min(path for path in {*held, *files} if held.get(path) != files.get(path))
-    hint = f"The record is right, so make the tag again: git tag -d {tag} && evalharness tags"
+    command = restore_command(source, located.path, located.suite_path)
     message = (
-        f"the tag {tag} holds other content than this record, starting with {first}"
+        "the record was edited: "
+        f"its hashes are not those that {record.tag} is named for"
     )
-    return Finding("tag-mismatch", "error", message, seal.path, hint=hint)
+    hint = f"Restore it and the suite: {command}\n{supersede_hint(record.name)}"
+    return Finding("tag-mismatch", "error", message, located.path, hint=hint)
 
 
-def _missing(seal: LocatedRecord, present: Collection[str]) -> Finding:
-    record = seal.record
+def _moved_tag(located: LocatedRecord, tagged: dict[str, Fingerprint]) -> Finding:
+    tag = located.record.tag
+    recorded = located.record.files
+    paths = {*tagged, *recorded}
+    differing = [path for path in paths if tagged.get(path) != recorded.get(path)]
+    message = (
+        f"the tag {tag} holds other content than this record, "
+        f"starting with {min(differing)}"
+    )
+    hint = (
+        "The record is right, so make the tag again: "
+        f"git tag -d {tag} && evalharness tags"
+    )
+    return Finding("tag-mismatch", "error", message, located.path, hint=hint)
+
+
+def _missing_tag(located: LocatedRecord, present: Collection[str]) -> Finding:
+    tag = located.record.tag
+    message = f"this clone lacks the tag {tag}; the record still binds"
     hint = "Fetch it with `git fetch --tags`, or make it with `evalharness tags`."
-    if others := [
-        tag
-        for tag in present
-        if tag.rpartition("/")[0] == record.tag.rpartition("/")[0]
-    ]:
-        hint += (
-            f"\nThis suite was also frozen with other content, as {', '.join(others)}."
-        )
-    message = f"this clone lacks the tag {record.tag}; the record still binds"
-    return Finding("tag-missing", "warning", message, seal.path, hint=hint)
+    folder = tag.rpartition("/")[0]
+    others = [other for other in present if other.rpartition("/")[0] == folder]
+    if others:
+        listing = ", ".join(others)
+        hint += f"\nThis suite was also frozen with other content, as {listing}."
+    return Finding("tag-missing", "warning", message, located.path, hint=hint)

@@ -1,6 +1,9 @@
-"""Holds a candidate to the base's records, to its own, and to their tags."""
+"""Holds a candidate to the base's records, to its own, and to their tags.
 
-from collections.abc import Iterable, Iterator
+The candidate is a commit, the index or the working tree.
+"""
+
+from collections.abc import Iterable
 
 from evalharness.findings import (
     Finding,
@@ -11,20 +14,28 @@ from evalharness.findings import (
     shorten,
 )
 from evalharness.git import Repo
-from evalharness.integrity.history import Fork, default_base, short_name
-from evalharness.integrity.ledger import Ledger
+from evalharness.integrity.blobs import BlobReader
+from evalharness.integrity.history import MergeBase, default_base, short_name
 from evalharness.integrity.records import FOLDER, Record
-from evalharness.integrity.remedies import record_changed
-from evalharness.integrity.seals import Breach, Identity, LocatedRecord, find_breaches
-from evalharness.integrity.snapshots import Commit, Index, Snapshot, Store, WorkingTree
+from evalharness.integrity.remedies import (
+    restore_command,
+    retire_command,
+    supersede_hint,
+)
+from evalharness.integrity.repo_records import FreezeId, LocatedRecord, RepoRecords
+from evalharness.integrity.snapshots import Commit, Index, Snapshot
 from evalharness.integrity.tags import check_tags, forged_record
+from evalharness.integrity.violations import Violation, find_violations
+from evalharness.integrity.working_tree import WorkingTree
 from evalharness.results import Result, Side
 
 _BASE_MISSING = Finding(
     "base-missing",
     "warning",
-    "this clone lacks the default branch, so a record that a commit dropped or rewrote would not show",
-    hint="Fetch that branch and name it with `--base`, or with `git remote set-head origin BRANCH`.",
+    "this clone lacks the default branch, "
+    "so a record that a commit dropped or rewrote would not show",
+    hint="Fetch that branch and name it with `--base`, "
+    "or with `git remote set-head origin BRANCH`.",
 )
 
 
@@ -35,36 +46,52 @@ def verify(
     head: str | None = None,
     staged: bool = False,
 ) -> Result:
-    """Check `head`, else the index if `staged`, else the working tree. Raises InputError."""
+    """Check `head`, else the index if `staged`, else the working tree.
+
+    Raises InputError.
+    """
     if repo.bare and head is None:
         message = "a bare repository has no working tree or index"
-        raise input_error(
-            "usage", message, hint="Name the commit to check with `--head`."
-        )
-    store = Store(repo)
-    base_name = default_base(repo) if base is None else base
-    given = [None if ref is None else repo.require_commit(ref) for ref in (base, head)]
-    base_commit, head_commit = repo.commits(given[0] or base_name, given[1] or "HEAD")
-    tip = Commit(store, base_commit)
-    candidate = (
-        Commit(store, head_commit)
-        if head
-        else Index(store)
-        if staged
-        else WorkingTree(store)
-    )
-    check = _Check(candidate, tip, Fork(tip, head_commit, uncommitted=not head))
-    findings = check.findings()
+        hint = "Name the commit to check with `--head`."
+        raise input_error("usage", message, hint=hint)
+
+    # A ref that the user gave must exist. A default need not, before the first commit.
+    if base is None:
+        base_name = base_ref = default_base(repo)
+    else:
+        base_name = base
+        base_ref = repo.require_commit(base)
+    head_ref = "HEAD" if head is None else repo.require_commit(head)
+    base_commit, head_commit = repo.commits(base_ref, head_ref)
+
+    reader = BlobReader(repo)
+    candidate: Snapshot
+    if head:
+        candidate = Commit(reader, head_commit)
+        checked = short_name(head)
+    elif staged:
+        candidate = Index(reader)
+        checked = "the index"
+    else:
+        candidate = WorkingTree(reader)
+        checked = "the working tree"
+
+    base_snapshot = Commit(reader, base_commit)
+    merge_base = MergeBase(base_snapshot, head_commit, uncommitted=not head)
+    verifier = _Verifier(candidate, base_snapshot, merge_base)
+    findings = verifier.findings()
     if base is None and base_name == "HEAD" and repo.default_remote():
         findings.append(_BASE_MISSING)
-    broken = has_errors(findings)
-    where = short_name(head) if head else "the index" if staged else "the working tree"
-    against = f", checked against {short_name(base_name)}" if tip.commit else ""
+
+    failed = has_errors(findings)
+    summary = f"{_headline(verifier.suite_count, failed)} in {checked}"
+    if base_commit:
+        summary += f", checked against {short_name(base_name)}"
     return Result(
         command="verify",
-        verdict="integrity" if broken else "pass",
-        summary=f"{_outcome(len(check.own) + len(check.inherited), broken)} in {where}{against}.",
-        base=Side(tip.commit) if tip.commit else None,
+        verdict="integrity" if failed else "pass",
+        summary=f"{summary}.",
+        base=Side(base_commit) if base_commit else None,
         head=Side(head_commit),
         findings=findings,
     )
@@ -73,166 +100,209 @@ def verify(
 def check_own_records(
     repo: Repo, prefix: str, records: Iterable[Record]
 ) -> dict[str, list[Finding]]:
-    """How the working tree differs from each record, by name. An empty list means that it does not."""
-    tree = WorkingTree(Store(repo))
-    seals = [LocatedRecord(prefix, record) for record in records]
-    breaches = list(find_breaches(tree, seals))
-    found = {}
-    for seal in seals:
-        forged = (
-            []
-            if seal.record.matches_its_tag_name
-            else [forged_record(tree.store, seal)]
-        )
-        found[seal.record.name] = (
-            _explained([b for b in breaches if b.seal is seal], tree, None) + forged
-        )
-    return found
+    """How the working tree differs from each record, by the suite's name."""
+    tree = WorkingTree(BlobReader(repo))
+    located_records = [LocatedRecord(prefix, record) for record in records]
+    violations = find_violations(tree, located_records)
+
+    findings_by_name = {}
+    for located in located_records:
+        its_violations = [each for each in violations if each.located is located]
+        findings = _explain(its_violations, tree, None)
+        if not located.record.matches_its_tag_name:
+            findings.append(forged_record(tree.reader, located))
+        findings_by_name[located.record.name] = findings
+    return findings_by_name
 
 
-def _outcome(suites: int, broken: bool) -> str:
-    if broken:
+def _headline(suite_count: int, failed: bool) -> str:
+    if failed:
         return "Frozen content is not as recorded"
-    return f"{count(suites, 'frozen suite')} intact" if suites else "Nothing is frozen"
+    if not suite_count:
+        return "Nothing is frozen"
+    return f"{count(suite_count, 'frozen suite')} intact"
 
 
-def _explained(
-    breaches: list[Breach], candidate: Snapshot, base: Commit | None
+def _explain(
+    violations: list[Violation], candidate: Snapshot, base: Commit | None
 ) -> list[Finding]:
-    if not breaches:
+    if not violations:
         return []
-    from evalharness.integrity.explain import (
-        explain_breaches,  # loads the parsers; a clean run must not
-    )
+    # This loads the parsers, which a clean run must not.
+    from evalharness.integrity.explain import explain_violations
 
-    return explain_breaches(breaches, candidate, base)
+    return explain_violations(violations, candidate, base)
 
 
-class _Check:
-    """Sorts the records of the candidate (ours) and the base (theirs) by how each binds the candidate."""
+class _Verifier:
+    """Sorts the records of both sides by how each binds the candidate.
 
-    def __init__(self, candidate: Snapshot, base: Commit, fork: Fork) -> None:
-        self.candidate, self.base, self.fork = candidate, base, fork
-        self.ours, self.theirs = Ledger(candidate), Ledger(base)
-        binding = {
-            path: seal for path, seal in self.theirs.seals.items() if self._binds(seal)
+    As in a merge, "ours" is the candidate and "theirs" is the base.
+    """
+
+    def __init__(
+        self, candidate: Snapshot, base: Commit, merge_base: MergeBase
+    ) -> None:
+        self._candidate = candidate
+        self._base = base
+        self._merge_base = merge_base
+        self._ours = RepoRecords(candidate)
+        self._theirs = RepoRecords(base)
+
+        # The base's records that bind us, by path.
+        self._binding = {
+            path: located
+            for path, located in self._theirs.frozen.items()
+            if self._binds(located)
         }
-        # The base's records that we do not hold as they are: either we changed them, or we are older.
-        self.inherited = {
-            path: seal for path, seal in binding.items() if not self._shares(path)
+        # Those that we do not hold as they are: we changed them, or we are older.
+        self._inherited = {
+            path: located
+            for path, located in self._binding.items()
+            if not self._is_shared(path)
         }
-        self.rewritten = self.inherited.keys() - fork.untouched(
-            self.inherited, self.ours.blobs
-        )
-        retired = self._retirements_in_effect()
-        self.own = [
-            seal
-            for path, seal in self.ours.seals.items()
-            if path not in self.rewritten
-            and seal.identity not in retired
-            and (path in binding or not self.ours.retires(seal))
-        ]
+        # The paths of those that we did change, or delete.
+        untouched = merge_base.untouched(self._inherited, self._ours.blobs)
+        self._rewritten = self._inherited.keys() - untouched
+
+        self._own = self._own_records_in_effect()
+
+    @property
+    def suite_count(self) -> int:
+        return len(self._own) + len(self._inherited)
 
     def findings(self) -> list[Finding]:
-        self._refuse_unreadable()
-        # With no merge base, a record that we lack may be newer than we are, or dropped by us.
-        doubtful = {
-            path
-            for path in self.rewritten
-            if path not in self.ours.blobs and self.fork.is_hidden
-        }
-        rewritten = [self.inherited[path] for path in sorted(self.rewritten - doubtful)]
-        breaches = [
-            breach for breach in self._breaches() if breach.seal.path not in doubtful
+        self._refuse_unreadable_records()
+
+        # With no merge base, a record that we lack may be newer than we are, or we may
+        # have deleted it.
+        doubtful = set()
+        for path in self._rewritten:
+            if path not in self._ours.blobs and self._merge_base.is_hidden:
+                doubtful.add(path)
+
+        violations = [
+            violation
+            for violation in self._violations()
+            if violation.located.path not in doubtful
         ]
-        findings = [
-            *_explained(breaches, self.candidate, self.base),
-            *(
-                record_changed(
-                    seal, self.base, dropped=seal.path not in self.ours.blobs
-                )
-                for seal in rewritten
-            ),
-            *check_tags(self.candidate.store, self.own),
-            *self._retiring(),
-        ]
+        findings = _explain(violations, self._candidate, self._base)
+        for path in sorted(self._rewritten - doubtful):
+            findings.append(self._record_changed(self._inherited[path]))
+        findings += check_tags(self._candidate.reader, self._own)
+        findings += self._new_retirements()
+
         if doubtful and not has_errors(findings):
             raise _too_shallow(min(doubtful))
         return findings
 
-    def _retiring(self) -> Iterator[Finding]:
-        """Retiring is the one way out of a freeze, so it must not pass a reviewer unseen."""
-        gating = {
-            seal.identity
-            for seal in self.theirs.seals.values()
-            if not self.theirs.retires(seal)
-        }
-        for path, (identity, reason) in self.ours.retirements.items():
-            if identity in gating and path not in self.theirs.blobs:
-                message = f"this change retires `{identity[1]}`: {shorten(reason, 200)}"
-                hint = "It gates this change, and none after it."
-                yield Finding("suite-retired", "warning", message, path, hint=hint)
+    def _is_shared(self, path: str) -> bool:
+        return self._ours.blobs.get(path) == self._theirs.blobs[path]
 
-    def _shares(self, path: str) -> bool:
-        return self.ours.blobs.get(path) == self.theirs.blobs[path]
-
-    def _binds(self, seal: LocatedRecord) -> bool:
-        """A record that was forged on the base gives way to the one that its tag is named for."""
-        if self.theirs.retires(seal):
+    def _binds(self, theirs: LocatedRecord) -> bool:
+        if self._theirs.retires(theirs):
             return False
-        ours = self.ours.seals.get(seal.path)
-        if not ours or self._shares(seal.path) or seal.record.matches_its_tag_name:
+        ours = self._ours.frozen.get(theirs.path)
+        if ours is None or self._is_shared(theirs.path):
             return True
-        return not (
-            ours.record.tag == seal.record.tag and ours.record.matches_its_tag_name
-        )
+        if theirs.record.matches_its_tag_name:
+            return True
+        # A record that was forged on the base gives way to the one that its tag is
+        # named for.
+        same_tag = ours.record.tag == theirs.record.tag
+        we_restore_it = same_tag and ours.record.matches_its_tag_name
+        return not we_restore_it
 
-    def _retirements_in_effect(self) -> set[Identity]:
+    def _own_records_in_effect(self) -> list[LocatedRecord]:
+        retired = self._retirements_in_effect()
+        records = []
+        for path, located in self._ours.frozen.items():
+            if path in self._rewritten or located.freeze_id in retired:
+                continue
+            # Our own retirement counts at once only if the base's record does not bind.
+            if path in self._binding or not self._ours.retires(located):
+                records.append(located)
+        return records
+
+    def _retirements_in_effect(self) -> set[FreezeId]:
         """The base's, but for those that we take back."""
-        lacking = self.theirs.retirements.keys() - self.ours.retirements.keys()
-        revoked = lacking - self.fork.untouched(lacking, self.ours.blobs)
+        lacking = self._theirs.retirements.keys() - self._ours.retirements.keys()
+        revoked = lacking - self._merge_base.untouched(lacking, self._ours.blobs)
         return {
-            identity
-            for path, (identity, _) in self.theirs.retirements.items()
+            retirement.freeze_id
+            for path, retirement in self._theirs.retirements.items()
             if path not in revoked
         }
 
-    def _breaches(self) -> list[Breach]:
-        """All that break our own records; of those that break the base's, only what we changed."""
-        own = list(find_breaches(self.candidate, self.own))
-        inherited = list(find_breaches(self.candidate, self.inherited.values()))
-        paths = {breach.path for breach in inherited}
-        untouched = self.fork.untouched(paths, self.candidate.blobs(paths))
-        changed = [
-            each
-            for each in inherited
-            if each.path not in untouched or each.seal.path in self.rewritten
-        ]
-        return list(
-            {(each.path, each.recorded): each for each in (*own, *changed)}.values()
-        )
+    def _violations(self) -> list[Violation]:
+        """All that violate our own records; of the base's, only what we changed."""
+        violations = find_violations(self._candidate, self._own)
 
-    def _refuse_unreadable(self) -> None:
-        errors = {
-            path: error
-            for path, error in self.ours.unreadable.items()
-            if path not in self.rewritten
+        inherited = find_violations(self._candidate, self._inherited.values())
+        paths = {violation.path for violation in inherited}
+        untouched = self._merge_base.untouched(paths, self._candidate.blobs(paths))
+        for violation in inherited:
+            record_is_rewritten = violation.located.path in self._rewritten
+            if record_is_rewritten or violation.path not in untouched:
+                violations.append(violation)
+
+        # A file that several records freeze alike is reported once.
+        distinct = {(each.path, each.recorded): each for each in violations}
+        return list(distinct.values())
+
+    def _record_changed(self, theirs: LocatedRecord) -> Finding:
+        name = theirs.record.name
+        change = "edited" if theirs.path in self._ours.blobs else "deleted or moved"
+        message = f"the record that freezes `{name}` was {change}"
+        source = str(self._base.commit)[:12]
+        hint = (
+            f"Restore it: {restore_command(source, theirs.path)}\n"
+            "To stop gating on the suite, first merge its retirement: "
+            f"{retire_command(name)}\n"
+            f"{supersede_hint(name)}"
+        )
+        return Finding("record-changed", "error", message, theirs.path, hint=hint)
+
+    def _new_retirements(self) -> list[Finding]:
+        """Retiring is the one way out of a freeze, so a reviewer must see it."""
+        gating = {
+            located.freeze_id
+            for located in self._theirs.frozen.values()
+            if not self._theirs.retires(located)
         }
-        for path, error in self.theirs.unreadable.items():
-            # The change that mends the base's damage must be able to land.
-            mended = path in self.ours.seals or not path.rpartition("/")[0].endswith(
-                f"{FOLDER}/frozen"
-            )
-            if not mended or error.rule == "record-too-new":
+        findings = []
+        for path, (freeze_id, reason) in self._ours.retirements.items():
+            if freeze_id not in gating or path in self._theirs.blobs:
+                continue
+            message = f"this change retires `{freeze_id.name}`: {shorten(reason, 200)}"
+            hint = "It gates this change, and none after it."
+            finding = Finding("suite-retired", "warning", message, path, hint=hint)
+            findings.append(finding)
+        return findings
+
+    def _refuse_unreadable_records(self) -> None:
+        errors = {}
+        for path, error in self._ours.unreadable.items():
+            if path not in self._rewritten:  # that is reported as a changed record
+                errors[path] = error
+        for path, error in self._theirs.unreadable.items():
+            folder = path.rpartition("/")[0]
+            freezes_a_suite = folder.endswith(f"{FOLDER}/frozen")
+            # The change that repairs the base's damage must be able to land.
+            needs_repair = freezes_a_suite and path not in self._ours.frozen
+            if needs_repair or error.rule == "record-too-new":
                 errors.setdefault(path, error)
         if errors:
             raise InputError(*errors.values())
 
 
 def _too_shallow(path: str) -> InputError:
-    return input_error(
-        "shallow-history",
-        "the base has this record, and the clone is too shallow to tell whether the change dropped it",
-        path=path,
-        hint="Fetch the history with `git fetch --unshallow`, or merge the base into this branch.",
+    message = (
+        "the base has this record, "
+        "and the clone is too shallow to tell whether the change dropped it"
     )
+    hint = (
+        "Fetch the history with `git fetch --unshallow`, "
+        "or merge the base into this branch."
+    )
+    return input_error("shallow-history", message, path=path, hint=hint)

@@ -2,125 +2,76 @@
 
 import contextlib
 import datetime
-import hashlib
-import json
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from evalharness.files import save
 from evalharness.git import Repo
-from evalharness.integrity.records import FOLDER, FORMAT, Record, file_list, safe_name
-from evalharness.integrity.snapshots import Blob
-
-Fields = Mapping[str, str | Sequence[str] | None]
+from evalharness.integrity.blobs import Blob
+from evalharness.integrity.records import Record, file_list
 
 
-def today() -> str:
-    return datetime.datetime.now(datetime.UTC).date().isoformat()
+def create_tag_object(repo: Repo, record: Record, blobs: Mapping[str, Blob]) -> str:
+    """Write the tag's objects, under no ref yet.
+
+    They depend on the record alone, so every clone makes the same ones.
+    """
+    tree = _write_tree(repo, blobs)
+    midnight = datetime.datetime.fromisoformat(f"{record.date}T00:00Z")
+    seconds = max(0, int(midnight.timestamp()))  # git has no dates before 1970
+    author = f"evalharness <evalharness@invalid> {seconds} +0000"
+    message = f"Freeze {record.tag}\n\n{file_list(record.files)}"
+
+    commit_header = f"tree {tree}\nauthor {author}\ncommitter {author}"
+    commit = _write_object(repo, "commit", f"{commit_header}\n\n{message}")
+    tag_header = f"object {commit}\ntype commit\ntag {record.tag}\ntagger {author}"
+    return _write_object(repo, "tag", f"{tag_header}\n\n{message}")
 
 
-def record_text(record: Record) -> str:
-    fields = {
-        "name": record.name,
-        "tag": record.tag,
-        "date": record.date,
-        "suite": record.suite,
-    }
-    files = "".join(
-        f'{_toml(path)} = {{ mode = "{file.mode}", sha256 = "{file.sha256}" }}\n'
-        for path, file in sorted(record.files.items())
-    )
-    return (
-        "# Written by `evalharness freeze`. Do not edit it: `evalharness verify` refuses any change.\n"
-        f"{_table({**fields, 'with': record.extras, 'absent': record.absent})}\n[files]\n{files}"
-    )
-
-
-def note_file(kind: str, name: str, fields: Fields) -> tuple[str, str]:
-    """The path and text of a retirement or an acceptance. Two that differ never share a path."""
-    text = _table(fields)
-    return (
-        f"{FOLDER}/{kind}/{safe_name(name)}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.toml",
-        text,
-    )
-
-
-def _table(fields: Fields) -> str:
-    lines = (f"{key} = {_toml(value)}\n" for key, value in fields.items() if value)
-    return f"format = {FORMAT}\n{''.join(lines)}"
-
-
-def _toml(value: str | Sequence[str]) -> str:
-    # JSON's strings are TOML's, but for DEL and the stand-ins for bytes that were not UTF-8.
-    return (
-        json.dumps(value, ensure_ascii=False)
-        .replace("\x7f", "\\u007f")
-        .encode(errors="replace")
-        .decode()
-    )
-
-
-def tag_object(repo: Repo, record: Record, blobs: Mapping[str, Blob]) -> str:
-    """Store the tag, under no ref yet. It depends on the record alone, so every clone makes the same one."""
+def _write_tree(repo: Repo, blobs: Mapping[str, Blob]) -> str:
+    """Through an index of our own, so that the user's is left alone."""
     rows = "".join(f"{blob.mode} {blob.oid}\t{path}\0" for path, blob in blobs.items())
+    settings = ("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false")
+    fill_index = ("update-index", "-z", "--index-info")
     with tempfile.TemporaryDirectory(prefix="evalharness-") as folder:
         env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
-        plain = ("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false")
-        repo.run(
-            *plain,
-            "update-index",
-            "-z",
-            "--index-info",
-            stdin=os.fsencode(rows),
-            env=env,
-        )
-        tree = repo.text(*plain, "write-tree", env=env)
-    seconds = max(
-        0, int(datetime.datetime.fromisoformat(f"{record.date}T00:00Z").timestamp())
-    )
-    who = f"evalharness <evalharness@invalid> {seconds} +0000"
-    message = f"Freeze {record.tag}\n\n{file_list(record.files)}"
-    commit = _store(
-        repo, "commit", f"tree {tree}\nauthor {who}\ncommitter {who}\n\n{message}"
-    )
-    return _store(
-        repo,
-        "tag",
-        f"object {commit}\ntype commit\ntag {record.tag}\ntagger {who}\n\n{message}",
-    )
+        repo.run(*settings, *fill_index, stdin=os.fsencode(rows), env=env)
+        return repo.text(*settings, "write-tree", env=env)
 
 
-def _store(repo: Repo, kind: str, text: str) -> str:
+def _write_object(repo: Repo, kind: str, text: str) -> str:
     return repo.text("hash-object", "-w", "-t", kind, "--stdin", stdin=text.encode())
 
 
-def write(repo: Repo, files: Mapping[str, str], tags: Mapping[str, str]) -> None:
-    """Create the tags (name -> object) and stage the files (path -> text), all or nothing."""
+def write_all_or_nothing(
+    repo: Repo, *, files: Mapping[str, str], tags: Mapping[str, str]
+) -> None:
+    """Create the tags (name -> object), and save and stage the files (path -> text)."""
     with contextlib.ExitStack() as steps:
         for tag, oid in tags.items():
-            steps.enter_context(_tagged(repo, tag, oid))
+            steps.enter_context(_create_tag_or_undo(repo, tag, oid))
         for path, text in files.items():
-            steps.enter_context(_saved(repo.top / path, text))
-        if (
-            files
-        ):  # unlike `git add`, this heeds neither .gitignore nor a sparse checkout
+            steps.enter_context(_save_or_undo(repo.top / path, text))
+        if files:
+            # Unlike `git add`, this heeds neither .gitignore nor a sparse checkout.
             repo.run("-c", "core.safecrlf=false", "update-index", "--add", "--", *files)
 
 
 @contextlib.contextmanager
-def _tagged(repo: Repo, tag: str, oid: str) -> Iterator[None]:
+def _create_tag_or_undo(repo: Repo, tag: str, oid: str) -> Iterator[None]:
+    ref = f"refs/tags/{tag}"
     try:
-        repo.run("update-ref", f"refs/tags/{tag}", oid, "")
+        repo.run("update-ref", ref, oid, "")  # "" refuses to replace a tag
         yield
     except BaseException:
-        repo.call("update-ref", "-d", f"refs/tags/{tag}", oid)
+        repo.call("update-ref", "-d", ref, oid)
         raise
 
 
 @contextlib.contextmanager
-def _saved(file: Path, text: str) -> Iterator[None]:
+def _save_or_undo(file: Path, text: str) -> Iterator[None]:
     before = file.read_bytes() if file.is_file() else None
     new_folders = [folder for folder in file.parents if not folder.exists()]
     try:
@@ -132,8 +83,7 @@ def _saved(file: Path, text: str) -> Iterator[None]:
                 file.unlink(missing_ok=True)
             else:
                 file.write_bytes(before)
-            for folder in (
-                new_folders
-            ):  # an empty `.evalharness` would still mark a project's root
+            # An empty `.evalharness` would still mark a project's root.
+            for folder in new_folders:
                 folder.rmdir()
         raise

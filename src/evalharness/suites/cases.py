@@ -8,8 +8,12 @@ from evalharness.models import CamelCase, Priority, Text
 
 
 def id_as_text(value: Any) -> Any:
-    whole = type(value) is int or (type(value) is float and value.is_integer())
-    return str(int(value)) if whole else value
+    """The id 7 is "7", even where a spreadsheet wrote it as 7.0."""
+    if type(value) is int:
+        return str(value)
+    if type(value) is float and value.is_integer():
+        return str(int(value))
+    return value
 
 
 def _check_tag(tag: str) -> str:

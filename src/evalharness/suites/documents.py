@@ -2,6 +2,7 @@
 
 import gc
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,14 +13,26 @@ from evalharness.findings import Finding, InputError, Severity, input_error, sho
 MAX_DEPTH = 100
 MAX_VALUES = 4_000_000
 MAX_LINES = 4_000_000
-MAX_MEMBERS = (
-    1_000_000  # objects or lists in a file, keys of an object, or lines of JSON Lines
-)
-MAX_DIGITS = (
-    8_000_000  # numbers are the slowest text to read, and long ones take quadratic time
-)
+# Objects or lists in a file, keys of an object, or lines of JSON Lines.
+MAX_MEMBERS = 1_000_000
+# Numbers are the slowest text to read, and long ones take quadratic time.
+MAX_DIGITS = 8_000_000
+MAX_REPEATED_KEYS = 100  # that are reported
 
-Keys = Sequence[str | int]
+SPLIT_HINT = "Split it into several."
+
+# What to count in a file's text, its limit, and its name in the message.
+_COUNT_LIMITS = (
+    ((",", "[", "{", "/*", "//"), MAX_VALUES, "values"),
+    ('"', 4 * MAX_VALUES, "quotes"),
+    ("{", MAX_MEMBERS, "objects"),
+    ("[", MAX_MEMBERS, "lists"),
+    ("\n", MAX_LINES, "lines"),
+    ("0123456789", MAX_DIGITS, "digits"),
+)
+_UNUSUAL_SPACE = "[\xa0\u2000-\u200b\u202f\u3000]"  # such as the no-break space
+
+Keys = Sequence[str | int]  # the way to a value, such as ["queries", 0, "id"]
 Position = tuple[int, int]  # line and column, from 1
 
 
@@ -40,95 +53,119 @@ class Document:
         hint: str | None = None,
         case: str | None = None,
     ) -> Finding:
-        return Finding(
-            rule, severity, message, self.path, *self.locate(keys), case=case, hint=hint
-        )
+        line, column = self.locate(keys)
+        return Finding(rule, severity, message, self.path, line, column, case, hint)
+
+    def error(
+        self, keys: Keys, rule: str, message: str, *, hint: str | None = None
+    ) -> InputError:
+        return InputError(self.finding(keys, rule, "error", message, hint=hint))
+
+
+def format_keys(keys: Keys) -> str:
+    """Such as `assertions[0].path`."""
+    text = ""
+    for key in keys:
+        if isinstance(key, int):
+            text += f"[{key}]"
+        else:
+            text += f".{key}"
+    return text.removeprefix(".")
 
 
 def position_finder(text: str) -> Callable[[int], Position]:
     """Turns an offset into a position."""
-    from bisect import bisect_right
-
-    starts = [0, *(match.end() for match in re.finditer("\n", text))]
+    line_starts = [0]
+    line_starts += [match.end() for match in re.finditer("\n", text)]
 
     def position(offset: int) -> Position:
-        line = bisect_right(starts, offset)
-        return line, offset - starts[line - 1] + 1
+        line = bisect_right(line_starts, offset)
+        column = offset - line_starts[line - 1] + 1
+        return line, column
 
     return position
 
 
 def pasting_hint(text: str, line: int) -> str | None:
-    """The remedy for a syntax error that came in with text from a web page or a chat."""
-    written = "".join(text.split("\n", line)[line - 1 : line])
+    """The remedy for a syntax error that was pasted in from a web page or a chat."""
+    lines = text.split("\n", line)
+    if line > len(lines):
+        return None
+    written = lines[line - 1]
     if written.lstrip().startswith("```"):
         return "This is a Markdown fence. Remove it, and the one that closes it."
-    if odd := re.search("[\xa0\u2000-\u200b\u202f\u3000]", written):
-        return f"The line holds an invisible U+{ord(odd[0]):04X}. Type a plain space in its place."
+    if space := re.search(_UNUSUAL_SPACE, written):
+        code = f"U+{ord(space[0]):04X}"
+        return f"The line holds an invisible {code}. Type a plain space in its place."
     return None
+
+
+def empty_file(path: str) -> InputError:
+    hint = "Restore its content, or delete it."
+    return input_error("syntax", "the file is empty", path=path, hint=hint)
 
 
 def too_deep(path: str, line: int | None = None) -> InputError:
     message = f"values are nested more than {MAX_DEPTH} deep"
-    return input_error(
-        "too-large", message, path=path, line=line, hint="Flatten the value."
-    )
+    hint = "Flatten the value."
+    return input_error("too-large", message, path=path, line=line, hint=hint)
 
 
-def too_many_values(
-    path: str, limit: int, hint: str = "Split it into several."
-) -> InputError:
-    return input_error(
-        "too-large", f"the file holds more than {limit:,} values", path=path, hint=hint
-    )
+def too_many_values(path: str, limit: int, hint: str = SPLIT_HINT) -> InputError:
+    message = f"the file holds more than {limit:,} values"
+    return input_error("too-large", message, path=path, hint=hint)
 
 
 def repeated_key(path: str, key: str, position: Position) -> Finding:
-    hint = "Only one of them could count. Remove the other."
+    line, column = position
     message = f"the key `{shorten(key)}` is repeated"
-    return Finding("repeated-key", "error", message, path, *position, hint=hint)
+    hint = "Only one of them could count. Remove the other."
+    return Finding("repeated-key", "error", message, path, line, column, hint=hint)
 
 
 def check_counts(text: str, path: str) -> None:
     """Counting signs is far quicker than parsing, and errs on the high side."""
-    for signs, limit, what in (
-        ((",", "[", "{", "/*", "//"), MAX_VALUES, "values"),
-        ('"', 4 * MAX_VALUES, "quotes"),
-        ("{", MAX_MEMBERS, "objects"),
-        ("[", MAX_MEMBERS, "lists"),
-        ("\n", MAX_LINES, "lines"),
-        ("0123456789", MAX_DIGITS, "digits"),
-    ):
-        if len(text) > limit and sum(map(text.count, signs)) > limit:
+    for signs, limit, what in _COUNT_LIMITS:
+        if len(text) <= limit:
+            continue
+        if sum(text.count(sign) for sign in signs) > limit:
             message = f"the file holds more than {limit:,} {what}"
-            raise input_error(
-                "too-large", message, path=path, hint="Split it into several."
-            )
+            raise input_error("too-large", message, path=path, hint=SPLIT_HINT)
 
 
 def check_depth(value: Any, path: str) -> None:
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(MAX_DEPTH + 1):
-        if not level:
+    if not isinstance(value, dict | list):
+        return
+    containers = [value]
+    for _ in range(MAX_DEPTH):
+        containers = _child_containers(containers)
+        if not containers:
             return
-        level = [
-            child
-            for item in level
-            for child in (item.values() if type(item) is dict else item)
-            if type(child) is dict or type(child) is list
-        ]
     raise too_deep(path)
+
+
+def _child_containers(containers: list[Any]) -> list[Any]:
+    # This visits every value of a file, and `type` is quicker than `isinstance`.
+    found = []
+    for container in containers:
+        children = container.values() if type(container) is dict else container
+        for child in children:
+            if type(child) is dict or type(child) is list:
+                found.append(child)
+    return found
 
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Loading makes many objects and no garbage. Looking for some would double its time."""
-    was_on = gc.isenabled()
+    """Loading makes many objects and no garbage. Collecting would double its time."""
+    was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        if was_on:
-            gc.freeze()  # and back again, as the oldest generation: the next sweep need not visit them
+        if was_enabled:
+            # This moves the new objects to the oldest generation, so that the next
+            # collection need not visit them.
+            gc.freeze()
             gc.unfreeze()
             gc.enable()

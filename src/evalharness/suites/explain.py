@@ -2,38 +2,65 @@
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any, TypeVar, get_args
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from evalharness.findings import Finding, InputError, did_you_mean, shorten
-from evalharness.suites.documents import Document, Keys
+from evalharness.findings import (
+    Finding,
+    InputError,
+    did_you_mean,
+    nearest_word,
+    shorten,
+)
+from evalharness.suites.documents import Document, Keys, format_keys
+from evalharness.suites.error_keys import error_keys
 from evalharness.suites.limits import check_size
 
 Model = TypeVar("Model", bound=BaseModel)
 
 MAX_FINDINGS = 100
 
-_CONFUSED = {
-    "value": "expected",
-    "expected": "value",
-}  # `equals` has the one, and `contains` the other
-_SHAPES = {
+# `equals` has the one, and `contains` the other.
+_CONFUSED_KEYS = {"value": "expected", "expected": "value"}
+# For a key whose text must fit a pattern.
+_PATTERN_HINTS = {
     "rubric": "Give the name alone: `tone` for rubrics/tone.yaml.",
-    "commit": "Give the commit's full hash, in lowercase. A branch or a tag could move.",
+    "commit": (
+        "Give the commit's full hash, in lowercase. A branch or a tag could move."
+    ),
     "python": "Write the module and the function as `package.module:function`.",
 }
-_TYPES = {
+# By the type of pydantic's error.
+_EXPECTED_TYPES = {
     "string_type": "text",
     "list_type": "a list",
     "tuple_type": "a list",
-    **dict.fromkeys(("dict_type", "model_type", "model_attributes_type"), "an object"),
-    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "a whole number"),
-    **dict.fromkeys(("float_type", "float_parsing"), "a number"),
-    **dict.fromkeys(("bool_type", "bool_parsing"), "true or false"),
+    "dict_type": "an object",
+    "model_type": "an object",
+    "model_attributes_type": "an object",
+    "int_type": "a whole number",
+    "int_parsing": "a whole number",
+    "int_from_float": "a whole number",
+    "float_type": "a number",
+    "float_parsing": "a number",
+    "bool_type": "true or false",
+    "bool_parsing": "true or false",
 }
+_SCALAR_HINTS = {
+    "text": "Put quotes around it.",
+    "a list": "Put it in square brackets.",
+}
+_QUOTED_CHOICE = r"'([^']*)'"  # in pydantic's `'any' or 'all'`
+_PYDANTIC_SUBJECT = r"^(Value error,|Input|String) "  # in `Input should be…`
+
+
+class _ErrorWording(NamedTuple):
+    message: str
+    hint: str | None = None
+    rule: str = "invalid-value"
+    intended_key: str | None = None  # where a key was misspelt
 
 
 def validated(model: type[Model], document: Document) -> Model:
@@ -52,140 +79,108 @@ def explain(
     at: Keys = (),
     case: str | None = None,
 ) -> list[Finding]:
-    """Findings for the value under the keys `at`, which failed to validate as `model`."""
+    """Findings for the value under the keys `at`, which is not a valid `model`."""
     value = document.value
     for key in at:
         value = value[key]
-    findings: dict[tuple[str | int, ...], Finding] = {}
-    misspelt = set()
+    whole = "the case" if at else "the file"
+
+    # Each member of a union may report the same place, and only the last is kept.
+    finding_by_keys = {}
+    intended = set()
     for details in error.errors(include_url=False)[:MAX_FINDINGS]:
-        keys, known = _resolve(details, model, value)
-        rule, message, hint = _describe(
-            details, keys, known, "the case" if at else "the file"
-        )
-        if rule == "unknown-key" and (
-            meant := re.fullmatch(r"Did you mean `(.*)`\?", hint or "")
-        ):
-            misspelt.add((*keys[:-1], meant[1]))
-        message = f"case `{shorten(case)}`: {message}" if case else message
-        findings[keys] = document.finding(
+        keys, allowed = error_keys(details, model, value)
+        message, hint, rule, intended_key = _describe(details, keys, allowed, whole)
+        if intended_key:
+            intended.add((*keys[:-1], intended_key))
+        if case:
+            message = f"case `{shorten(case)}`: {message}"
+        finding_by_keys[keys] = document.finding(
             [*at, *keys], rule, "error", message, hint=hint, case=case
         )
-    # A misspelt key is one mistake, not also a missing key.
-    return [
-        item
-        for keys, item in findings.items()
-        if keys not in misspelt or item.rule != "missing-key"
-    ]
 
-
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from _models_in(argument)
-
-
-def _is_tag(name: str | int, model: type[BaseModel]) -> bool:
-    kind = model.model_fields.get("type")
-    return name == model.__name__ or (
-        kind is not None and name in get_args(kind.annotation)
-    )
-
-
-def _resolve(
-    details: ErrorDetails, model: type[BaseModel], value: Any
-) -> tuple[tuple[str | int, ...], list[str]]:
-    """The error's keys without pydantic's union tags, and the keys that its object may have."""
-    keys: list[str | int] = []
-    known: list[str] = []
-    models = [model]
-    for number, part in enumerate(details["loc"], 1):
-        fields = {
-            f.alias or name: f
-            for each in models
-            for name, f in each.model_fields.items()
-        }
-        present = (
-            isinstance(part, int)
-            if isinstance(value, list)
-            else isinstance(value, dict) and part in value
-        )
-        if present or (number == len(details["loc"]) and details["type"] == "missing"):
-            keys.append(part)
-            known = list(fields)
-            value = value[part] if present else None
-            if isinstance(part, str) and part in fields:
-                models = list(_models_in(fields[part].annotation))
-        else:
-            models = [each for each in models if _is_tag(part, each)] or models
-    return tuple(keys), known
-
-
-def _dotted(keys: Keys) -> str:
-    return "".join(
-        f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys
-    ).removeprefix(".")
+    findings = []
+    for keys, finding in finding_by_keys.items():
+        # A misspelt key is one mistake, and not also a missing key.
+        if finding.rule == "missing-key" and keys in intended:
+            continue
+        findings.append(finding)
+    return findings
 
 
 def _describe(
-    details: ErrorDetails, keys: Keys, known: list[str], whole: str
-) -> tuple[str, str, str | None]:
-    kind, context, given = details["type"], details.get("ctx", {}), details["input"]
-    subject = f"`{shorten(_dotted(keys))}`" if keys else whole
-    within = f" in `{_dotted(keys[:-1])}`" if len(keys) > 1 else ""
-    shown = shorten(json.dumps(given, ensure_ascii=False, default=str), 40)
+    details: ErrorDetails, keys: Keys, allowed: list[str], whole: str
+) -> _ErrorWording:
+    """`whole` is the subject of an error that has no keys."""
+    kind = details["type"]
+    given = details["input"]
+    subject = f"`{shorten(format_keys(keys))}`" if keys else whole
+
     if kind == "extra_forbidden":
-        listing = f"The keys here are {', '.join(known)}. A key of your own must start with `x-`."
-        word = str(keys[-1])
-        hint = (
-            did_you_mean(word, known)
-            or did_you_mean(_CONFUSED.get(word, word), known)
-            or listing
-        )
-        return "unknown-key", f"unknown key `{shorten(str(keys[-1]))}`{within}", hint
+        return _unknown_key(keys, allowed)
     if kind == "missing":
-        return "missing-key", f"missing key `{keys[-1]}`{within}", "Add it."
+        message = f"missing key `{keys[-1]}`{_within(keys)}"
+        return _ErrorWording(message, "Add it.", "missing-key")
     if kind == "union_tag_not_found":
-        return (
-            "missing-key",
-            f"missing key `type` in {subject}",
-            'Add it, such as `"type": "equals"`.',
-        )
-    if kind in ("union_tag_invalid", "literal_error"):
-        choices = re.findall(
-            r"'([^']*)'", context.get("expected") or context["expected_tags"]
-        )
-        word = shorten(str(context.get("tag", given)))
-        message = (
-            f"{subject} has the unknown type `{word}`"
-            if "tag" in context
-            else f"{subject} is {shown}"
-        )
-        listing = f"Use one of: {', '.join(choices)}."
-        return (
-            "invalid-value",
-            message,
-            " ".join(filter(None, (did_you_mean(word, choices), listing))),
-        )
+        message = f"missing key `type` in {subject}"
+        hint = 'Add it, such as `"type": "equals"`.'
+        return _ErrorWording(message, hint, "missing-key")
+    if kind == "union_tag_invalid":
+        word = shorten(str(details["ctx"]["tag"]))
+        hint = _choices_hint(word, details["ctx"]["expected_tags"])
+        return _ErrorWording(f"{subject} has the unknown type `{word}`", hint)
+    if kind == "literal_error":
+        hint = _choices_hint(shorten(str(given)), details["ctx"]["expected"])
+        return _ErrorWording(f"{subject} is {_show(given)}", hint)
     if kind in ("too_short", "string_too_short"):
-        return "invalid-value", f"{subject} is empty", "Fill it in."
-    if kind == "string_pattern_mismatch" and keys[-1] in _SHAPES:
-        return "invalid-value", f"{subject} is {shown}", _SHAPES[str(keys[-1])]
-    if kind in _TYPES:
-        return (
-            "invalid-value",
-            f"{subject} should be {_TYPES[kind]}, not {shown}",
-            _type_hint(kind, given),
+        return _ErrorWording(f"{subject} is empty", "Fill it in.")
+    if kind == "string_pattern_mismatch" and keys[-1] in _PATTERN_HINTS:
+        hint = _PATTERN_HINTS[str(keys[-1])]
+        return _ErrorWording(f"{subject} is {_show(given)}", hint)
+    if kind in _EXPECTED_TYPES:
+        return _wrong_type(subject, _EXPECTED_TYPES[kind], given)
+
+    problem = re.sub(_PYDANTIC_SUBJECT, "", details["msg"])
+    return _ErrorWording(f"{subject} {shorten(problem, 400)}")
+
+
+def _unknown_key(keys: Keys, allowed: list[str]) -> _ErrorWording:
+    key = str(keys[-1])
+    message = f"unknown key `{shorten(key)}`{_within(keys)}"
+    intended = nearest_word(key, allowed)
+    if intended is None and key in _CONFUSED_KEYS:
+        intended = nearest_word(_CONFUSED_KEYS[key], allowed)
+    if intended is None:
+        hint = (
+            f"The keys here are {', '.join(allowed)}. "
+            "A key of your own must start with `x-`."
         )
-    problem = re.sub(r"^(Value error,|Input|String) ", "", details["msg"])
-    return "invalid-value", f"{subject} {shorten(problem, 400)}", None
+    else:
+        hint = f"Did you mean `{intended}`?"
+    return _ErrorWording(message, hint, "unknown-key", intended)
 
 
-def _type_hint(kind: str, given: Any) -> str | None:
+def _wrong_type(subject: str, expected: str, given: Any) -> _ErrorWording:
+    message = f"{subject} should be {expected}, not {_show(given)}"
     if isinstance(given, dict | list):
-        return None
-    return {
-        "text": "Put quotes around it.",
-        "a list": "Put it in square brackets.",
-    }.get(_TYPES[kind])
+        return _ErrorWording(message)
+    return _ErrorWording(message, _SCALAR_HINTS.get(expected))
+
+
+def _choices_hint(word: str, quoted_choices: str) -> str:
+    choices = re.findall(_QUOTED_CHOICE, quoted_choices)
+    listing = f"Use one of: {', '.join(choices)}."
+    if suggestion := did_you_mean(word, choices):
+        return f"{suggestion} {listing}"
+    return listing
+
+
+def _within(keys: Keys) -> str:
+    """Names the object that holds the last key, unless that is the whole value."""
+    if len(keys) < 2:
+        return ""
+    return f" in `{format_keys(keys[:-1])}`"
+
+
+def _show(value: Any) -> str:
+    return shorten(json.dumps(value, ensure_ascii=False, default=str), 40)

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines, with comments and trailing commas allowed and repeated keys refused."""
+"""JSON and JSON Lines, with comments and trailing commas, and no repeated keys."""
 
 import json
 import re
@@ -10,12 +10,15 @@ from typing import Any
 from evalharness.findings import InputError, input_error
 from evalharness.suites.documents import (
     MAX_MEMBERS,
+    MAX_REPEATED_KEYS,
     MAX_VALUES,
+    SPLIT_HINT,
     Document,
     Keys,
     Position,
     check_counts,
     check_depth,
+    empty_file,
     pasting_hint,
     position_finder,
     repeated_key,
@@ -23,19 +26,37 @@ from evalharness.suites.documents import (
     too_many_values,
 )
 
-# An unclosed string or comment matches to its end, so that no input makes the search quadratic.
+# An unclosed string or comment matches to its end, so that no input makes the search
+# quadratic.
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
-# Each match runs on to the next thing to blank, which keeps the loop out of Python.
-_COMMENTS = re.compile(rf'(?:[^"/]++|{_STRING}|/(?![/*]))*+((?:(?:{_COMMENT})\s*+)++)?')
-_TRAILING_COMMAS = re.compile(
-    rf'(?:[^",\[{{]++|{_STRING}|[\[{{](?:\s*+,)?|,(?!\s*+[\]}}]))*+(,)?'
+# In these two, a match runs on to the next thing to blank, which is its group. That
+# keeps the loop over the text out of Python.
+_COMMENTS = re.compile(
+    rf"""
+    (?: [^"/]++ | {_STRING} | /(?![/*]) )*+  # all that starts no comment
+    ( (?: (?:{_COMMENT}) \s*+ )++ )?         # a run of comments
+    """,
+    re.VERBOSE,
 )
-_STRUCTURE = re.compile(rf"({_STRING})(\s*+:)?|[{{}}]")
+_TRAILING_COMMAS = re.compile(
+    rf"""
+    (?: [^",\[{{]++
+      | {_STRING}
+      | [\[{{] (?:\s*+,)?  # the comma of `[,]` stays an error
+      | , (?!\s*+[\]}}])   # a comma between members
+    )*+
+    (,)?
+    """,
+    re.VERBOSE,
+)
+# A brace, or a string, which is a key if it has a colon: `"id":`.
+_BRACE_OR_STRING = re.compile(rf"(?P<string>{_STRING})(?P<colon>\s*+:)?|[{{}}]")
 _SEPARATORS = re.compile(r"[\s,:]*")
 
 _MAX_BLANKS = 1_000_000
 _MAX_SCANNED = 250_000  # members of one container, in search of a position
+_BEFORE_TEXT = -1  # the offset at which the list of a JSON Lines file opens
 
 
 class _RepeatedKey(Exception):
@@ -46,7 +67,7 @@ class _TooManyKeys(Exception):
     pass
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _build_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(pairs) > MAX_MEMBERS:
         raise _TooManyKeys
     value = dict(pairs)
@@ -55,18 +76,22 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return value
 
 
-_decoder = json.JSONDecoder(object_pairs_hook=_object)
+_decoder = json.JSONDecoder(object_pairs_hook=_build_object)
 
 
 def parse_json(text: str, path: str, *, lines: bool = False) -> Document:
     """With `lines`, the value is the list of all values in the text."""
     check_counts(text, path)
-    read = partial(_read_lines, path=path) if lines else _decoder.decode
+    read: Callable[[str], Any] = _decoder.decode
+    if lines:
+        read = partial(_read_lines, path=path)
     try:
         try:
             value = read(text)
         except json.JSONDecodeError:
-            text = _blank(_TRAILING_COMMAS, _blank(_COMMENTS, text, path), path)
+            # Most files are strict JSON, and need not pay for these two passes.
+            text = _blank_out(_COMMENTS, text, path)
+            text = _blank_out(_TRAILING_COMMAS, text, path)
             value = read(text)
     except json.JSONDecodeError as error:
         raise _syntax_error(error, path) from error
@@ -77,153 +102,164 @@ def parse_json(text: str, path: str, *, lines: bool = False) -> Document:
     except RecursionError:
         raise too_deep(path) from None
     except ValueError as error:
-        raise input_error(
-            "syntax", "a number is too long", path=path, hint="Write it as text."
-        ) from error
-    if (
-        lines and len(value) == 1 and isinstance(value[0], list)
-    ):  # plain JSON under the other suffix
-        value, lines = value[0], False
+        message = "a number is too long"
+        hint = "Write it as text."
+        raise input_error("syntax", message, path=path, hint=hint) from error
+
+    if lines and len(value) == 1 and isinstance(value[0], list):
+        # It is plain JSON, under the suffix of JSON Lines.
+        value = value[0]
+        lines = False
     check_depth(value, path)
-    return Document(path, value, _Locator(text, lines).locate)
+    return Document(path, value, _JsonLocator(text, lines).locate)
 
 
 def _read_lines(text: str, path: str) -> list[Any]:
-    values, offset = [], _skip(text, 0)
+    values = []
+    offset = _skip_separators(text, 0)
     while offset < len(text):
         value, end = _decoder.raw_decode(text, offset)
         values.append(value)
         if len(values) > MAX_MEMBERS:
             raise too_many_values(path, MAX_MEMBERS)
-        offset = _skip(text, end)
+        offset = _skip_separators(text, end)
     return values
 
 
-def _skip(text: str, offset: int) -> int:
+def _skip_separators(text: str, offset: int) -> int:
     match = _SEPARATORS.match(text, offset)
     return match.end() if match else offset
 
 
-def _blank(pattern: re.Pattern[str], text: str, path: str) -> str:
+def _blank_out(pattern: re.Pattern[str], text: str, path: str) -> str:
     """Turn the pattern's group into spaces, so that all else keeps its position."""
-    pieces, done = [], 0
+    pieces = []
+    copied_up_to = 0
     for number, match in enumerate(pattern.finditer(text)):
         if number > _MAX_BLANKS:
             message = (
                 f"the file has more than {_MAX_BLANKS:,} comments or trailing commas"
             )
-            raise input_error(
-                "too-large", message, path=path, hint="Split it into several."
-            )
-        if found := match[1]:
-            spaces = "\n".join([" " * len(line) for line in found.split("\n")])
-            pieces += [text[done : match.start(1)], spaces]
-            done = match.end()
-    return "".join([*pieces, text[done:]])
+            raise input_error("too-large", message, path=path, hint=SPLIT_HINT)
+        if unwanted := match[1]:
+            blank_lines = [" " * len(line) for line in unwanted.split("\n")]
+            pieces.append(text[copied_up_to : match.start(1)])
+            pieces.append("\n".join(blank_lines))
+            copied_up_to = match.end()
+    pieces.append(text[copied_up_to:])
+    return "".join(pieces)
 
 
 def _syntax_error(error: json.JSONDecodeError, path: str) -> InputError:
-    found = error.doc[error.pos : error.pos + 7]
     if not error.doc.strip():
-        return input_error(
-            "syntax",
-            "the file is empty",
-            path=path,
-            hint="Restore its content, or delete it.",
-        )
-    if found == "<<<<<<<":
-        hint = "This is a merge conflict marker. Resolve the conflict."
-    elif not found:
-        hint = "The file ends too early. Look for a missing bracket."
-    elif found[0] in "'“”‘’":
-        hint = "JSON needs straight double quotes."
-    elif "escape" in error.msg:
-        hint = "Write a backslash as `\\\\`, or use `/` in paths."
-    elif error.msg == "Extra data":
-        hint = "A file with one object a line must be named `.jsonl`."
-    else:
-        missing = "Look for a missing comma, quote or bracket just before this place."
-        hint = pasting_hint(error.doc, error.lineno) or missing
-    message = (
-        f"not valid JSON: {error.msg[0].lower()}{error.msg[1:].removesuffix(' at')}"
-    )
+        return empty_file(path)
+    problem = error.msg.removesuffix(" at")
     return input_error(
-        "syntax", message, path=path, line=error.lineno, column=error.colno, hint=hint
+        "syntax",
+        f"not valid JSON: {problem[0].lower()}{problem[1:]}",
+        path=path,
+        line=error.lineno,
+        column=error.colno,
+        hint=_syntax_hint(error),
     )
+
+
+def _syntax_hint(error: json.JSONDecodeError) -> str:
+    text = error.doc
+    if text.startswith("<<<<<<<", error.pos):
+        return "This is a merge conflict marker. Resolve the conflict."
+    if error.pos >= len(text):
+        return "The file ends too early. Look for a missing bracket."
+    if text[error.pos] in "'“”‘’":
+        return "JSON needs straight double quotes."
+    if "escape" in error.msg:
+        return "Write a backslash as `\\\\`, or use `/` in paths."
+    if error.msg == "Extra data":
+        return "A file with one object a line must be named `.jsonl`."
+    if hint := pasting_hint(text, error.lineno):
+        return hint
+    return "Look for a missing comma, quote or bracket just before this place."
 
 
 def _repeated_keys(text: str, path: str) -> InputError:
-    position = position_finder(text)
-    repeats = islice(_repeats(_blank(_COMMENTS, text, path)), 100)
-    if found := [repeated_key(path, key, position(at)) for key, at in repeats]:
-        return InputError(*found)
-    return input_error(
-        "repeated-key",
-        "a key is repeated",
-        path=path,
-        hint="Split the file to see where.",
-    )
+    position_of = position_finder(text)
+    repeats = _find_repeats(_blank_out(_COMMENTS, text, path))
+    findings = []
+    for key, offset in islice(repeats, MAX_REPEATED_KEYS):
+        findings.append(repeated_key(path, key, position_of(offset)))
+    if findings:
+        return InputError(*findings)
+    # The search gave up before it came to one.
+    hint = "Split the file to see where."
+    return input_error("repeated-key", "a key is repeated", path=path, hint=hint)
 
 
-def _repeats(text: str) -> Iterator[tuple[str, int]]:
-    objects: list[set[str]] = []
-    for match in islice(_STRUCTURE.finditer(text), MAX_VALUES // 2):
-        if match[0] == "{":
-            objects.append(set())
-        elif match[0] == "}" and objects:
-            objects.pop()
-        elif match[2] and objects:
+def _find_repeats(text: str) -> Iterator[tuple[str, int]]:
+    """Each key that its object already has, with its offset."""
+    open_objects: list[set[str]] = []  # the keys of each
+    for token in islice(_BRACE_OR_STRING.finditer(text), MAX_VALUES // 2):
+        if token[0] == "{":
+            open_objects.append(set())
+        elif token[0] == "}" and open_objects:
+            open_objects.pop()
+        elif token["colon"] and open_objects:
+            quoted = token["string"]
             try:
-                key = json.loads(match[1]) if "\\" in match[1] else match[1][1:-1]
+                key = json.loads(quoted) if "\\" in quoted else quoted[1:-1]
             except ValueError:
                 return
-            if key in objects[-1]:
-                yield key, match.start()
-            objects[-1].add(key)
+            if key in open_objects[-1]:
+                yield key, token.start()
+            open_objects[-1].add(key)
 
 
-class _Locator:
+# Where a member begins, which in an object is at its key, and where its value does.
+_MemberOffsets = tuple[int, int]
+
+
+class _JsonLocator:
     """Finds positions on demand, so that a valid file never pays for them."""
 
     def __init__(self, text: str, lines: bool) -> None:
         self._text = text
         self._lines = lines
-        self._children: dict[int, dict[str | int, tuple[int, int]]] = {}
+        # By the offset of their container.
+        self._members: dict[int, dict[str | int, _MemberOffsets]] = {}
 
     @cached_property
-    def _position(self) -> Callable[[int], Position]:
+    def _position_of(self) -> Callable[[int], Position]:
         return position_finder(self._text)
 
     def locate(self, keys: Keys) -> Position:
-        place = _skip(self._text, 0)
-        start = (
-            -1 if self._lines else place
-        )  # JSON Lines is a list that opens before the text
+        member_start = _skip_separators(self._text, 0)
+        value_start = _BEFORE_TEXT if self._lines else member_start
         for key in keys:
-            if start not in self._children:
-                self._children[start] = self._scan(start)
-            if key not in self._children[start]:
+            if value_start not in self._members:
+                self._members[value_start] = self._scan_members(value_start)
+            members = self._members[value_start]
+            if key not in members:
                 break
-            place, start = self._children[start][key]
-        return self._position(place)
+            member_start, value_start = members[key]
+        return self._position_of(member_start)
 
-    def _scan(self, start: int) -> dict[str | int, tuple[int, int]]:
-        """For each member of the container at `start`: where it begins, and where its value does."""
+    def _scan_members(self, start: int) -> dict[str | int, _MemberOffsets]:
+        """Those of the value at `start`, if it is a container."""
         text = self._text
-        opener = text[start] if start >= 0 else "["
-        members: dict[str | int, tuple[int, int]] = {}
-        offset = _skip(text, start + 1)
-        while (
-            opener in "[{"
-            and offset < len(text)
-            and text[offset] not in "]}"
-            and len(members) < _MAX_SCANNED
-        ):
-            key: str | int = len(members)
-            value_at = offset
+        opener = "[" if start == _BEFORE_TEXT else text[start]
+        if opener not in "[{":
+            return {}
+        members: dict[str | int, _MemberOffsets] = {}
+        offset = _skip_separators(text, start + 1)
+        while offset < len(text) and len(members) < _MAX_SCANNED:
+            if text[offset] in "]}":
+                break
             if opener == "{":
-                key, end = _decoder.raw_decode(text, offset)
-                value_at = _skip(text, end)
-            members[key] = (offset, value_at)
-            offset = _skip(text, _decoder.raw_decode(text, value_at)[1])
+                key, key_end = _decoder.raw_decode(text, offset)
+                value_start = _skip_separators(text, key_end)
+            else:
+                key = len(members)
+                value_start = offset
+            members[key] = (offset, value_start)
+            _, value_end = _decoder.raw_decode(text, value_start)
+            offset = _skip_separators(text, value_end)
         return members

@@ -1,106 +1,128 @@
-"""Refuses what would take too long or too much memory to validate, before pydantic sees it."""
+"""Refuses what would take too much time or memory to validate, ahead of pydantic."""
 
 import marshal
 import re
 from collections.abc import Collection
 from typing import Any
 
-from evalharness.findings import Finding, InputError
-from evalharness.suites.documents import Document, Keys
+from evalharness.suites.documents import SPLIT_HINT, Document, Keys
 
 MAX_CHECKED_VALUES = 100_000
 MAX_SCHEMA_VALUES = 2_000
 MAX_REGEX_STEPS = 100_000
 
-# The user's own data, which is passed on and never checked.
-_FREE = frozenset(
+_MAX_PATTERN_LENGTH = 10_000  # validation refuses a longer one anyway
+
+# These hold the user's own data, which is passed on and never checked.
+_UNCHECKED_KEYS = frozenset(
     ("args", "kwargs", "init", "expected", "value", "returnValue", "output")
 )
 _REGEX_TOKEN = re.compile(
-    r"(?P<open>\()|(?P<close>\))|(?P<plus>\+)|\{(?P<least>[\d\s]{1,40}+)(?:,[\d\s]*+)?\}"
-    r"|(?P<atom>\\.|\[\^?+\]?+(?:[^\]\\]|\\.){0,500}+\]|[^\s*?])",
-    re.S,
+    r"""
+      (?P<open> \( )
+    | (?P<close> \) )
+    | (?P<plus> \+ )
+    | \{ (?P<minimum> [\d\s]{1,40}+ ) (?:,[\d\s]*+)? \}  # {3} or {3,5}
+    | (?P<atom> \\.                                      # \d
+              | \[ \^?+ \]?+ (?:[^\]\\]|\\.){0,500}+ \]  # [^a-z]
+              | [^\s*?] )
+    """,
+    re.VERBOSE | re.DOTALL,
 )
 
 
 def check_size(value: Any, document: Document, at: Keys = ()) -> None:
-    """Each wrong value costs pydantic an error record, and it cannot be told to stop."""
+    """Each wrong value costs pydantic an error record, and it cannot be stopped."""
     # Serializing is the quickest way to see that a value is small, as nearly all are.
-    if len(marshal.dumps(value, 2)) > MAX_CHECKED_VALUES and _holds_more(
-        value, MAX_CHECKED_VALUES, _FREE
-    ):
-        message = f"{'the case' if at else 'the file'} holds more than {MAX_CHECKED_VALUES:,} values"
-        raise InputError(_too_large(document, at, message, "Split it into several."))
+    # Version 2 writes a repeated object out each time, so every value takes a byte.
+    if len(marshal.dumps(value, 2)) <= MAX_CHECKED_VALUES:
+        return
+    if _has_more_values(value, MAX_CHECKED_VALUES, skip=_UNCHECKED_KEYS):
+        subject = "the case" if at else "the file"
+        message = f"{subject} holds more than {MAX_CHECKED_VALUES:,} values"
+        raise document.error(at, "too-large", message, hint=SPLIT_HINT)
 
 
 def check_assertions(case: Any, document: Document, at: Keys) -> None:
-    assertions = case.get("assertions") if isinstance(case, dict) else None
-    for index, assertion in enumerate(
-        assertions if isinstance(assertions, list) else ()
-    ):
+    """Limits a `schema` or a `pattern`, in whatever type of assertion has one."""
+    if not isinstance(case, dict):
+        return
+    assertions = case.get("assertions")
+    if not isinstance(assertions, list):
+        return
+    for index, assertion in enumerate(assertions):
         if not isinstance(assertion, dict):
             continue
-        if "schema" in assertion and _holds_more(
-            assertion["schema"], MAX_SCHEMA_VALUES, ()
-        ):
-            message = f"the schema holds more than {MAX_SCHEMA_VALUES:,} values"
+        if "schema" in assertion:
             keys = [*at, "assertions", index, "schema"]
-            raise InputError(
-                _too_large(
-                    document, keys, message, "Check each part on its own, with `path`."
-                )
-            )
-        if isinstance(pattern := assertion.get("pattern"), str) and _unrolls_too_far(
-            pattern
-        ):
-            message = (
-                f"the pattern's repeats multiply to more than {MAX_REGEX_STEPS:,} steps"
-            )
+            _check_schema_size(assertion["schema"], document, keys)
+        if "pattern" in assertion:
             keys = [*at, "assertions", index, "pattern"]
-            raise InputError(
-                _too_large(
-                    document, keys, message, "Use smaller counts, or `*` for a repeat."
-                )
-            )
+            _check_pattern_size(assertion["pattern"], document, keys)
 
 
-def _too_large(document: Document, keys: Keys, message: str, hint: str) -> Finding:
-    return document.finding(keys, "too-large", "error", message, hint=hint)
+def _check_schema_size(schema: Any, document: Document, at: Keys) -> None:
+    if _has_more_values(schema, MAX_SCHEMA_VALUES):
+        message = f"the schema holds more than {MAX_SCHEMA_VALUES:,} values"
+        hint = "Check each part on its own, with `path`."
+        raise document.error(at, "too-large", message, hint=hint)
 
 
-def _holds_more(value: Any, limit: int, skipping: Collection[str]) -> bool:
+def _check_pattern_size(pattern: Any, document: Document, at: Keys) -> None:
+    if isinstance(pattern, str) and _compiles_too_large(pattern):
+        message = (
+            f"the pattern's repeats multiply to more than {MAX_REGEX_STEPS:,} steps"
+        )
+        hint = "Use smaller counts, or `*` for a repeat."
+        raise document.error(at, "too-large", message, hint=hint)
+
+
+def _has_more_values(value: Any, limit: int, skip: Collection[str] = ()) -> bool:
+    """It does not look under the keys in `skip`."""
+    total = 0
     pending = [value]
     while pending:
         item = pending.pop()
-        if isinstance(item, dict | list) and (limit := limit - len(item)) < 0:
+        if not isinstance(item, dict | list):
+            continue
+        total += len(item)
+        if total > limit:
             return True
         if isinstance(item, list):
             pending += item
-        elif isinstance(item, dict):
-            pending += (inner for key, inner in item.items() if key not in skipping)
+        else:
+            pending += [child for key, child in item.items() if key not in skip]
     return False
 
 
-def _unrolls_too_far(pattern: str) -> bool:
+def _compiles_too_large(pattern: str) -> bool:
     """The `regex` library compiles `x{3}` to three copies of x, and `x+` to two."""
-    enclosing: list[int] = []
-    steps = last = 0
-    for token in _REGEX_TOKEN.finditer(
-        pattern[:10_000]
-    ):  # a longer one is refused anyway
+    steps = 0
+    last_size = 0  # the steps of the atom or group that a repeat would copy
+    group_starts = []  # the steps before each open group
+    for token in _REGEX_TOKEN.finditer(pattern[:_MAX_PATTERN_LENGTH]):
         if token["open"]:
-            enclosing.append(steps)
+            group_starts.append(steps)
+        elif token["close"] and group_starts:
+            last_size = steps - group_starts.pop()
         elif token["close"]:
-            last = steps - enclosing.pop() if enclosing else 1
+            last_size = 1
         elif token["atom"]:
-            steps, last = steps + 1, 1
+            steps += 1
+            last_size = 1
         else:
-            copies = (
-                2
-                if token["plus"]
-                else max(1, int("".join(token["least"].split()) or 1))
-            )
-            steps, last = steps + last * (copies - 1), last * copies
+            copies = _copies(token)
+            steps += last_size * (copies - 1)
+            last_size *= copies
         if steps > MAX_REGEX_STEPS:
             return True
     return False
+
+
+def _copies(repeat: re.Match[str]) -> int:
+    if repeat["plus"]:
+        return 2
+    digits = "".join(repeat["minimum"].split())  # verbose mode allows spaces in it
+    if not digits:
+        return 1
+    return max(1, int(digits))

@@ -22,14 +22,19 @@ from evalharness.findings import (
 )
 from evalharness.results import Kind
 from evalharness.suites.cases import id_as_text
-from evalharness.suites.documents import Document, Keys, collector_paused
+from evalharness.suites.documents import SPLIT_HINT, Document, Keys, collector_paused
 from evalharness.suites.explain import MAX_FINDINGS, explain, validated
 from evalharness.suites.limits import check_assertions, check_size
 from evalharness.suites.parsing import parse_document, read_document
-from evalharness.suites.queries import Query, RetrievalHeader
+from evalharness.suites.queries import Match, Query, RetrievalHeader
 from evalharness.suites.scenarios import Scenario
 
 MAX_CASES = 200_000
+
+_CASE_LIST_KEYS = ("queries", "scenarios")
+_IMPORT_HINT = (
+    "To convert another tool's query set, run `evalharness import FILE --to NEW.json`."
+)
 
 CaseT = TypeVar("CaseT", Query, Scenario)
 
@@ -44,14 +49,14 @@ class BaseSuite(Generic[CaseT]):
     _indexes: dict[str, int] = field(default_factory=dict, init=False)
 
     def keys(self, case_id: str) -> Keys:
+        """Where the document holds the case."""
         if not self._indexes:
-            self._indexes.update(
-                (case.id, index) for index, case in enumerate(self.cases)
-            )
+            self._indexes = {case.id: index for index, case in enumerate(self.cases)}
         return [*self.cases_at, self._indexes[case_id]]
 
     def line(self, case_id: str) -> int:
-        return self.document.locate(self.keys(case_id))[0]
+        line, _column = self.document.locate(self.keys(case_id))
+        return line
 
     def finding(
         self,
@@ -65,13 +70,9 @@ class BaseSuite(Generic[CaseT]):
     ) -> Finding:
         """A finding on a case, or on the part of it under the keys `at`."""
         keys = [*self.keys(case_id), *at]
+        message = f"case `{case_id}`: {message}"
         return self.document.finding(
-            keys,
-            rule,
-            severity,
-            f"case `{case_id}`: {message}",
-            hint=hint,
-            case=case_id,
+            keys, rule, severity, message, hint=hint, case=case_id
         )
 
 
@@ -86,13 +87,12 @@ class ScenarioSuite(BaseSuite[Scenario]):
     rubrics: dict[str, Rubric] = field(default_factory=dict)  # those that have a file
 
     def rubric_names(self) -> list[str]:
-        found = (
-            each
-            for case in self.cases
-            for each in case.assertions
-            if type(each) is LlmRubric
-        )
-        return sorted({assertion.rubric for assertion in found})
+        names = set()
+        for case in self.cases:
+            for assertion in case.assertions:
+                if type(assertion) is LlmRubric:
+                    names.add(assertion.rubric)
+        return sorted(names)
 
 
 Suite = RetrievalSuite | ScenarioSuite
@@ -100,12 +100,14 @@ Suite = RetrievalSuite | ScenarioSuite
 
 def rubric_candidates(name: str, suite_file: Path, root: Path) -> list[Path]:
     """Where a rubric may be. The first that exists counts."""
-    folders = dict.fromkeys((suite_file.parent, root))
-    return [
-        folder / "rubrics" / f"{name}{suffix}"
-        for folder in folders
-        for suffix in (".yaml", ".yml")
-    ]
+    folders = [suite_file.parent]
+    if root != suite_file.parent:
+        folders.append(root)
+    candidates = []
+    for folder in folders:
+        candidates.append(folder / "rubrics" / f"{name}.yaml")
+        candidates.append(folder / "rubrics" / f"{name}.yml")
+    return candidates
 
 
 def load_rubric(path: Path, shown: str) -> Rubric:
@@ -113,14 +115,15 @@ def load_rubric(path: Path, shown: str) -> Rubric:
 
 
 def load_suite(path: Path, root: Path, show: Callable[[Path], str] = str) -> Suite:
-    """`show` gives a file's name in messages. Raises InputError with all that is wrong."""
-    suite = parse_suite(read_bytes(path, show(path)), show(path))
+    """`show` gives a file's name in messages. Raises InputError with every error."""
+    shown = show(path)
+    suite = parse_suite(read_bytes(path, shown), shown)
     if isinstance(suite, ScenarioSuite):
         for name in suite.rubric_names():
-            if file := next(
-                filter(Path.exists, rubric_candidates(name, path, root)), None
-            ):
-                suite.rubrics[name] = load_rubric(file, show(file))
+            for file in rubric_candidates(name, path, root):
+                if file.exists():
+                    suite.rubrics[name] = load_rubric(file, show(file))
+                    break
     return suite
 
 
@@ -129,75 +132,70 @@ def parse_suite(data: bytes, shown: str) -> Suite:
     """A suite without its rubrics. Raises InputError."""
     document = parse_document(data, shown)
     sha256 = hashlib.sha256(data).hexdigest()
-    key, at, items = _find_cases(document)
-    if key == "scenarios":
-        return ScenarioSuite(
-            document, sha256, _validate_cases(Scenario, items, document, at), at
-        )
+    at: Keys
+    if isinstance(document.value, list):  # JSON Lines, or a bare list of cases
+        items = document.value
+        at = ()
+        is_retrieval = any(isinstance(item, dict) and "query" in item for item in items)
+    else:
+        key = _case_list_key(document)
+        items = document.value[key]
+        at = [key]
+        is_retrieval = key == "queries"
+    _check_case_list(items, document, at)
+
+    if not is_retrieval:
+        scenarios = _validate_cases(Scenario, items, document, at)
+        return ScenarioSuite(document, sha256, scenarios, at)
     queries = _validate_cases(Query, items, document, at)
-    header = (
-        {"match": document.value["match"]}
-        if at and document.value.get("match") is not None
-        else {}
-    )
-    match = (
-        validated(RetrievalHeader, replace(document, value=header)).match
-        if header
-        else "any"
-    )
+    default_match = _default_match(document)
     for query in queries:
-        query.match = query.match or match
+        if query.match is None:
+            query.match = default_match
     return RetrievalSuite(document, sha256, queries, at)
 
 
-def _find_cases(document: Document) -> tuple[str, Keys, list[Any]]:
-    value = document.value
-    importing = "To convert another tool's query set, run `evalharness import FILE --to NEW.json`."
-    if isinstance(value, list):  # JSON Lines, or a bare list of cases
-        at: Keys = ()
-        key = (
-            "queries"
-            if any(isinstance(item, dict) and "query" in item for item in value)
-            else "scenarios"
-        )
-        items = value
+def _case_list_key(document: Document) -> str:
+    top = document.value if isinstance(document.value, dict) else {}
+    present = [key for key in _CASE_LIST_KEYS if key in top]
+    if len(present) == 1:
+        return present[0]
+    if present:
+        hint = "Give each kind a file of its own."
     else:
-        keys = [
-            key
-            for key in ("queries", "scenarios")
-            if isinstance(value, dict) and key in value
-        ]
-        if len(keys) != 1:
-            written = islice(value if isinstance(value, dict) else (), 100)
-            near = (
-                did_you_mean(key[:100], ("queries", "scenarios")) for key in written
-            )
-            hint = (
-                "Give each kind a file of its own."
-                if keys
-                else next(filter(None, near), importing)
-            )
-            message = "a suite has either `queries` or `scenarios` at its top"
-            raise InputError(
-                document.finding((), "not-a-suite", "error", message, hint=hint)
-            )
-        key, at, items = keys[0], keys, value[keys[0]]
+        hint = _misspelt_key_hint(top) or _IMPORT_HINT
+    message = "a suite has either `queries` or `scenarios` at its top"
+    raise document.error((), "not-a-suite", message, hint=hint)
+
+
+def _misspelt_key_hint(top: dict[str, Any]) -> str | None:
+    # Comparing words is slow, and a wrong file may have any number of long keys.
+    for key in islice(top, 100):
+        if hint := did_you_mean(key[:100], _CASE_LIST_KEYS):
+            return hint
+    return None
+
+
+def _check_case_list(items: Any, document: Document, at: Keys) -> None:
     if not isinstance(items, list) or not items:
-        hint = importing if items else "Add a case."
-        message = (
-            f"`{key}` should be a list of one or more cases"
-            if at
-            else "the suite has no cases"
-        )
-        raise InputError(
-            document.finding(at, "invalid-value", "error", message, hint=hint)
-        )
+        if at:
+            message = f"`{at[0]}` should be a list of one or more cases"
+        else:
+            message = "the suite has no cases"
+        hint = _IMPORT_HINT if items else "Add a case."
+        raise document.error(at, "invalid-value", message, hint=hint)
     if len(items) > MAX_CASES:
         message = f"the suite has more than {MAX_CASES:,} cases"
-        raise input_error(
-            "too-large", message, path=document.path, hint="Split it into several."
-        )
-    return key, at, items
+        raise input_error("too-large", message, path=document.path, hint=SPLIT_HINT)
+
+
+def _default_match(document: Document) -> Match:
+    """The file's `match`, for the queries that give none."""
+    top = document.value
+    if not isinstance(top, dict) or top.get("match") is None:
+        return "any"
+    header = replace(document, value={"match": top["match"]})
+    return validated(RetrievalHeader, header).match
 
 
 def _validate_cases(
@@ -205,29 +203,21 @@ def _validate_cases(
 ) -> list[CaseT]:
     cases: list[CaseT] = []
     findings: list[Finding] = []
-    first_with_id: dict[str, int] = {}
+    first_index_by_id: dict[str, int] = {}
     for index, item in enumerate(items):
-        written = id_as_text(item.get("id")) if isinstance(item, dict) else None
-        case_id = written if isinstance(written, str) else None
-        check_size(item, document, (*at, index))
-        check_assertions(item, document, (*at, index))
+        keys = (*at, index)
+        case_id = _written_id(item)
+        check_size(item, document, keys)
+        check_assertions(item, document, keys)
         try:
             cases.append(model.model_validate(item))
         except ValidationError as error:
-            findings += explain(error, model, document, [*at, index], case_id)
-        if case_id and (first := first_with_id.setdefault(case_id, index)) != index:
-            message = f"the id `{shorten(case_id)}` is also on line {document.locate([*at, first, 'id'])[0]}"
-            hint = "Give each case an id of its own."
-            findings.append(
-                document.finding(
-                    [*at, index, "id"],
-                    "repeated-id",
-                    "error",
-                    message,
-                    hint=hint,
-                    case=case_id,
-                )
-            )
+            findings += explain(error, model, document, keys, case_id)
+
+        if case_id:
+            first = first_index_by_id.setdefault(case_id, index)
+            if first != index:
+                findings.append(_repeated_id(document, case_id, (*at, first), keys))
         if len(findings) >= MAX_FINDINGS:
             message = f"stopped after {len(findings)} errors"
             findings.append(Finding("too-many-errors", "error", message, document.path))
@@ -235,3 +225,22 @@ def _validate_cases(
     if findings:
         raise InputError(*findings)
     return cases
+
+
+def _written_id(item: Any) -> str | None:
+    """The id of a case that may not be valid."""
+    if not isinstance(item, dict):
+        return None
+    case_id = id_as_text(item.get("id"))
+    return case_id if isinstance(case_id, str) else None
+
+
+def _repeated_id(
+    document: Document, case_id: str, first: Keys, repeat: Keys
+) -> Finding:
+    line, _column = document.locate([*first, "id"])
+    message = f"the id `{shorten(case_id)}` is also on line {line}"
+    hint = "Give each case an id of its own."
+    return document.finding(
+        [*repeat, "id"], "repeated-id", "error", message, hint=hint, case=case_id
+    )

@@ -25,4 +25,5 @@ def parse_document(data: bytes, shown: str) -> Document:
         return parse_yaml(text, shown)
     from evalharness.suites.json_text import parse_json
 
-    return parse_json(text, shown, lines=suffix in (".jsonl", ".ndjson"))
+    is_json_lines = suffix in (".jsonl", ".ndjson")
+    return parse_json(text, shown, lines=is_json_lines)

@@ -11,7 +11,7 @@ from evalharness.findings import InputError, did_you_mean, input_error
 from evalharness.git import Repo
 from evalharness.recognising import looks_like_suite
 from evalharness.suites.config import Config, SuiteConfig
-from evalharness.suites.documents import Document
+from evalharness.suites.documents import Document, Keys
 from evalharness.suites.explain import validated
 from evalharness.suites.loading import Suite, load_suite
 from evalharness.suites.parsing import read_document
@@ -52,11 +52,9 @@ class Project:
     @property
     def prefix(self) -> str:
         """What to put before a path of the project's to make it the repository's."""
-        return (
-            ""
-            if self.root == self.top
-            else f"{self.root.relative_to(self.top).as_posix()}/"
-        )
+        if self.root == self.top:
+            return ""
+        return self.root.relative_to(self.top).as_posix() + "/"
 
     def show(self, path: Path) -> str:
         """A file's name in messages."""
@@ -66,24 +64,24 @@ class Project:
         return load_suite(self.root / entry.settings.file, self.root, self.show)
 
     def entries(self, frozen: Mapping[str, str]) -> list[Entry]:
-        """The suites that are configured, frozen (name -> file), or directly in `fixtures/`."""
-        found = {
-            name: Entry(name, settings, True)
-            for name, settings in self.config.suites.items()
-        }
-        files = {entry.settings.file for entry in found.values()}
-        loose = (
-            (path.stem, f"fixtures/{path.name}")
-            for path in self._suites_in_fixtures(files, frozen)
-        )
-        for name, file in (*frozen.items(), *loose):
-            if file not in files:
-                files.add(file)
-                name = (
-                    file if name in found else name
-                )  # two files with one stem must both be run
-                found[name] = self._unconfigured(name, file)
-        return list(found.values())
+        """The suites that are configured, frozen, or directly in `fixtures/`.
+
+        `frozen` gives the file of each frozen suite, by its name.
+        """
+        entries = {}
+        for name, settings in self.config.suites.items():
+            entries[name] = Entry(name, settings, configured=True)
+        files = {settings.file for settings in self.config.suites.values()}
+
+        discovered = self._suites_in_fixtures(skip=files | set(frozen.values()))
+        for name, file in [*frozen.items(), *discovered]:
+            if file in files:
+                continue
+            files.add(file)
+            if name in entries:  # two files with one stem must both be run
+                name = file
+            entries[name] = self._unconfigured(name, file)
+        return list(entries.values())
 
     def select(self, wanted: Sequence[str], frozen: Mapping[str, str]) -> list[Entry]:
         """The suites that the user named, each by its name or its file."""
@@ -91,81 +89,86 @@ class Project:
         chosen: list[Entry] = []
         for word in wanted:
             matches = [entry for entry in known if entry.name == word]
-            if not matches and Path(word).exists() and not Path(word).is_dir():
-                file = _relative(
-                    Path(word).parent.resolve() / Path(word).name, self.root
-                )
-                matches = [entry for entry in known if entry.settings.file == file]
-                taken = any(entry.name == Path(word).stem for entry in chosen)
-                matches = matches or [
-                    self._unconfigured(file if taken else Path(word).stem, file)
-                ]
             if not matches:
-                names = [entry.name for entry in known]
-                listing = (
-                    f"The suites here are: {', '.join(names)}."
-                    if names
-                    else "Check the path."
-                )
-                hint = did_you_mean(word, names) or listing
-                raise input_error(
-                    "unknown-suite",
-                    f"`{word}` is neither a suite's name nor a file",
-                    hint=hint,
-                )
+                matches = self._entries_for_file(Path(word), known, chosen)
+            if not matches:
+                raise _unknown_suite(word, known)
             chosen += [entry for entry in matches if entry not in chosen]
         return chosen
 
-    def _unconfigured(self, name: str, file: str) -> Entry:
-        return Entry(
-            name,
-            self.config.inherited_by(SuiteConfig.model_construct(file=file)),
-            False,
-        )
+    def _entries_for_file(
+        self, path: Path, known: list[Entry], chosen: list[Entry]
+    ) -> list[Entry]:
+        """The known entries that have this file, or else a new one."""
+        if not path.exists() or path.is_dir():
+            return []
+        # A link at the path's end stays a link.
+        file = _relative(path.parent.resolve() / path.name, self.root)
+        if matches := [entry for entry in known if entry.settings.file == file]:
+            return matches
+        stem_is_taken = any(entry.name == path.stem for entry in chosen)
+        name = file if stem_is_taken else path.stem
+        return [self._unconfigured(name, file)]
 
-    def _suites_in_fixtures(
-        self, configured: set[str], frozen: Mapping[str, str]
-    ) -> list[Path]:
-        known = configured | set(frozen.values())
-        files = sorted((self.root / "fixtures").glob("*"))
-        return [
-            path
-            for path in files
-            if f"fixtures/{path.name}" not in known and looks_like_suite(path)
-        ]
+    def _unconfigured(self, name: str, file: str) -> Entry:
+        settings = self.config.inherited_by(SuiteConfig.model_construct(file=file))
+        return Entry(name, settings, configured=False)
+
+    def _suites_in_fixtures(self, skip: set[str]) -> list[tuple[str, str]]:
+        """The name and the file of each."""
+        suites = []
+        for path in sorted((self.root / "fixtures").glob("*")):
+            file = f"fixtures/{path.name}"
+            if file not in skip and looks_like_suite(path):
+                suites.append((path.stem, file))
+        return suites
+
+
+def _unknown_suite(word: str, known: list[Entry]) -> InputError:
+    names = [entry.name for entry in known]
+    if names:
+        hint = did_you_mean(word, names) or f"The suites here are: {', '.join(names)}."
+    else:
+        hint = "Check the path."
+    message = f"`{word}` is neither a suite's name nor a file"
+    return input_error("unknown-suite", message, hint=hint)
 
 
 def load_config(document: Document) -> Config:
     config = validated(Config, document)
-    for at, settings in (
-        ((), config),
-        *((("suites", name), each) for name, each in config.suites.items()),
-    ):
-        for key in ("results", "path"):
-            try:
-                parse_path(getattr(settings.searcher, key, None) or "")
-            except ValueError as error:
-                message = f"the searcher's `{key}` {error}"
-                raise InputError(
-                    document.finding(
-                        [*at, "searcher", key], "invalid-value", "error", message
-                    )
-                ) from None
+    _check_reply_paths(config.searcher, document, ["searcher"])
+    for name, settings in config.suites.items():
+        _check_reply_paths(settings.searcher, document, ["suites", name, "searcher"])
     return config
 
 
+def _check_reply_paths(searcher: object, document: Document, at: Keys) -> None:
+    """The keys that point into a searcher's reply, for any searcher that has them."""
+    for key in ("results", "path"):
+        path = getattr(searcher, key, None)
+        if not path:
+            continue
+        try:
+            parse_path(path)
+        except ValueError as error:
+            message = f"the searcher's `{key}` {error}"
+            raise document.error([*at, key], "invalid-value", message) from None
+
+
 def find_root(start: Path, repo: Repo | None) -> Path:
+    """The nearest folder that has a marker or is the repository's top, else `start`."""
     start = start.resolve()
     for folder in (start, *start.parents):
-        if any((folder / marker).exists() for marker in ROOT_MARKERS) or (
-            repo and folder == repo.top
-        ):
+        if any((folder / marker).exists() for marker in ROOT_MARKERS):
+            return folder
+        if repo and folder == repo.top:
             return folder
     return start
 
 
 def _relative(path: Path, folder: Path) -> str:
+    """A path outside the folder stays absolute."""
     path = Path(os.path.abspath(path))
-    return (
-        path.relative_to(folder) if path.is_relative_to(folder) else path
-    ).as_posix()
+    if path.is_relative_to(folder):
+        path = path.relative_to(folder)
+    return path.as_posix()

@@ -18,7 +18,8 @@ Pattern = Annotated[Text, AfterValidator(forward_slashes)]
 Match = Annotated[Literal["any", "all"], BeforeValidator(lowercased)]
 
 
-def _graded(files: Any) -> Any:
+def _with_grades(files: Any) -> Any:
+    """In a plain list, every file has the grade 1."""
     if isinstance(files, list) and all(isinstance(file, str) for file in files):
         return dict.fromkeys(files, 1)
     if not isinstance(files, dict):
@@ -30,7 +31,7 @@ def _graded(files: Any) -> Any:
 
 GradedFiles = Annotated[
     dict[RelativePath, Annotated[int, Field(ge=0, le=1_000_000)]],
-    BeforeValidator(_graded),
+    BeforeValidator(_with_grades),
     WithJsonSchema(
         {
             "type": ["array", "object"],
@@ -64,7 +65,7 @@ class Query(BaseCase):
     notes: str = Field("", description="Why this is the right answer.")
 
     @model_validator(mode="after")
-    def _settle_expectations(self) -> Self:
+    def _merge_and_check_expectations(self) -> Self:
         if self.expected_top_files or self.expected_not_top_files:
             self.expected_patterns += self.expected_top_files
             self.expected_not_patterns += self.expected_not_top_files
@@ -85,9 +86,9 @@ class Query(BaseCase):
 
     @property
     def expected(self) -> list[str]:
-        return list(self.expected_patterns) or [
-            path for path, grade in self.expected_files.items() if grade
-        ]
+        if self.expected_patterns:
+            return list(self.expected_patterns)
+        return [path for path, grade in self.expected_files.items() if grade]
 
 
 class RetrievalHeader(BaseModel, defer_build=True):

@@ -12,31 +12,33 @@ from evalharness.models import CamelCase, RelativePath, Text, lowercased
 from evalharness.suites.cases import BaseCase, CaseId
 from evalharness.targets.workers.protocol import NODE_SUFFIXES, PYTHON_SUFFIXES
 
-_KEBAB_CASE = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+_KEBAB_CASE = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")  # `login-bad-token`
+_CAMEL_CASE_BOUNDARY = r"(?<=[a-z])(?=[A-Z])"  # between `bad` and `Token`
 
 
 def _check_id(case_id: str) -> str:
     if not _KEBAB_CASE.fullmatch(case_id):
-        words = re.findall(
-            r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "-", case_id).lower()
-        )
-        raise ValueError(
-            f"should be kebab-case, such as `{'-'.join(words) or 'login-bad-token'}`"
-        )
+        example = _to_kebab_case(case_id) or "login-bad-token"
+        raise ValueError(f"should be kebab-case, such as `{example}`")
     return case_id
+
+
+def _to_kebab_case(text: str) -> str:
+    separated = re.sub(_CAMEL_CASE_BOUNDARY, "-", text)
+    words = re.findall("[a-z0-9]+", separated.lower())
+    return "-".join(words)
 
 
 def _check_module(path: str) -> str:
     if not path.endswith(PYTHON_SUFFIXES + NODE_SUFFIXES):
         raise ValueError(
-            "should be the path of a Python, JavaScript or TypeScript file, such as `src/auth.py`"
+            "should be the path of a Python, JavaScript or TypeScript file, "
+            "such as `src/auth.py`"
         )
     # A path out of the tree would be the same file for the base and the head.
-    if (
-        path.startswith("/")
-        or path[1] == ":"
-        or (".." in path and posixpath.normpath(path).startswith("../"))
-    ):
+    is_absolute = path.startswith("/") or path[1] == ":"  # as in `C:/`
+    leaves_root = ".." in path and posixpath.normpath(path).startswith("../")
+    if is_absolute or leaves_root:
         raise ValueError("should be inside the project, and relative to its root")
     return path
 
@@ -78,7 +80,8 @@ class Setup(CamelCase):
     mocks: tuple[Mock, ...] = ()
 
 
-class Input(CamelCase):  # type: ignore[no-redef]  # the mypy plugin adds a `kwargs` of its own
+# Pydantic's mypy plugin adds a `kwargs` of its own.
+class Input(CamelCase):  # type: ignore[no-redef]
     args: Arguments = Field(default_factory=list)
     kwargs: dict[str, Any] = Field(default_factory=dict)
     init: Arguments | None = Field(

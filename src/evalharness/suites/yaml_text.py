@@ -1,4 +1,7 @@
-"""YAML 1.2 as JSON values. PyYAML parses; we build the values, since its own are 1.1's and unbounded."""
+"""YAML 1.2 as JSON values.
+
+PyYAML parses, and we build the values: its own follow YAML 1.1, and have no bounds.
+"""
 
 import re
 from collections.abc import Callable
@@ -11,10 +14,12 @@ from evalharness.files import MAX_FILE_BYTES
 from evalharness.findings import Finding, InputError, input_error, shorten
 from evalharness.suites.documents import (
     MAX_DEPTH,
+    MAX_REPEATED_KEYS,
     Document,
     Keys,
     Position,
     check_counts,
+    empty_file,
     pasting_hint,
     repeated_key,
     too_deep,
@@ -23,282 +28,305 @@ from evalharness.suites.documents import (
 
 MAX_YAML_VALUES = 500_000  # counted with keys, and with aliases expanded
 
-_WORDS: dict[str, Any] = {
-    spelling: value
-    for word, value in {
-        "null": None,
-        "true": True,
-        "false": False,
-        "~": None,
-        "": None,
-    }.items()
-    for spelling in (word, word.title(), word.upper())
+_KEYWORDS: dict[str, Any] = {
+    **dict.fromkeys(("null", "Null", "NULL", "~", ""), None),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
 }
+# The lengths keep a whole number within the digits that Python will convert.
 _NUMBER = re.compile(
-    r"(?P<decimal>[-+]?[0-9]{1,4000})|(?P<prefixed>0o[0-7]{1,3000}|0x[0-9a-fA-F]{1,3000})"
-    r"|(?P<float>[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]++)?)"
-    r"|(?P<special>[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))"
+    r"""
+      (?P<decimal> [-+]? [0-9]{1,4000} )                           # -12
+    | (?P<prefixed> 0o[0-7]{1,3000} | 0x[0-9a-fA-F]{1,3000} )      # 0x1F
+    | (?P<float> [-+]? (?: \.[0-9]++ | [0-9]++ (?:\.[0-9]*+)? )    # 1.5
+                 (?: [eE] [-+]? [0-9]++ )? )                       # 1.5e-3
+    | (?P<special> [-+]? \.(?:inf|Inf|INF) | \.(?:nan|NaN|NAN) )   # .inf
+    """,
+    re.VERBOSE,
 )
 _STANDARD_TAGS = {
     f"tag:yaml.org,2002:{name}"
     for name in ("null", "bool", "int", "float", "seq", "map")
 }
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
-_MERGE = "the merge key"  # told by identity from any text in a file
+# Stands for `<<`. It is compared by identity, so no text in a file is taken for it.
+_MERGE_KEY = "the merge key"
 
-
-_Places = dict[str | int, Position]
+_Positions = dict[str | int, Position]  # of a container's members
 
 
 @dataclass(slots=True)
-class _Open:
+class _OpenContainer:
     """A list or mapping that is being read."""
 
     value: Any
-    places: _Places
+    positions: _Positions
     position: Position
     anchor: str | None
-    counts_before: tuple[int, int]  # of values and of characters
-    height: int = 1
-    key: str | None = None  # that waits for its value
-    merges: tuple[Any, ...] = ()
+    values_before: int
+    characters_before: int
+    height: int = 1  # levels of containers, its own included
+    pending_key: str | None = None  # the key that waits for its value
+    merges: tuple[Any, ...] = ()  # what its `<<` keys name
 
 
-class _Anchored(NamedTuple):
+class _AnchoredValue(NamedTuple):
     value: Any
     text: str | None  # a scalar as written, for use as a key
     height: int
+    # What each alias of it adds to the file's size.
     values: int
     characters: int
 
 
 def parse_yaml(text: str, path: str) -> Document:
     check_counts(text, path)
-    builder = _Builder(path)
+    # PyYAML has the C loader only where it was built with libyaml.
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    builder = _YamlBuilder(path)
     try:
-        builder.build(getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text))
+        builder.build(loader(text))
     except yaml.YAMLError as error:
         raise _syntax_error(error, text, path) from error
-    if builder.repeats:
-        raise InputError(*builder.repeats)
+    if builder.repeated_keys:
+        raise InputError(*builder.repeated_keys)
     if builder.root is None:
-        raise input_error(
-            "syntax",
-            "the file is empty",
-            path=path,
-            hint="Restore its content, or delete it.",
-        )
+        raise empty_file(path)
     return Document(path, builder.root, builder.locate)
 
 
 def _syntax_error(error: yaml.YAMLError, text: str, path: str) -> InputError:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        problem, line, column = (
-            error.problem,
-            error.problem_mark.line + 1,
-            error.problem_mark.column + 1,
-        )
+        problem = error.problem
+        line = error.problem_mark.line + 1
+        column = error.problem_mark.column + 1
     else:
-        before = text.encode()[: getattr(error, "position", 0)]
-        problem, line, column = (
-            getattr(error, "reason", str(error)),
-            before.count(b"\n") + 1,
-            None,
-        )
+        # A character that YAML forbids is reported by its offset in bytes.
+        problem = getattr(error, "reason", str(error))
+        offset = getattr(error, "position", 0)
+        line = text.encode().count(b"\n", 0, offset) + 1
+        column = None
     if "nesting depth" in str(problem):  # libyaml's own limit
         return too_deep(path, line)
-    hint = "Indent with spaces. Put single quotes around text with a backslash, a `: ` or a leading symbol."
-    hint = pasting_hint(text, line) or hint
+
+    message = f"not valid YAML: {problem}"
+    general_hint = (
+        "Indent with spaces. Put single quotes around text "
+        "with a backslash, a `: ` or a leading symbol."
+    )
+    hint = pasting_hint(text, line) or general_hint
     return input_error(
-        "syntax",
-        f"not valid YAML: {problem}",
-        path=path,
-        line=line,
-        column=column,
-        hint=hint,
+        "syntax", message, path=path, line=line, column=column, hint=hint
     )
 
 
-def _plain_value(text: str) -> Any:
-    if text in _WORDS:
-        return _WORDS[text]
-    if not (number := _NUMBER.fullmatch(text)):
+def _typed_value(text: str) -> Any:
+    """The value of a scalar that has no quotes."""
+    if text in _KEYWORDS:
+        return _KEYWORDS[text]
+    number = _NUMBER.fullmatch(text)
+    if not number:
         return text
-    if number["decimal"] or number["prefixed"]:
-        return int(text, 10 if number["decimal"] else 0)
-    return float(text.replace(".", "") if number["special"] else text)
+    if number["decimal"]:
+        return int(text)
+    if number["prefixed"]:
+        return int(text, base=0)
+    if number["special"]:
+        return float(text.replace(".", ""))
+    return float(text)
 
 
-class _Builder:
+class _YamlBuilder:
+    """Builds the value from the parser's events, and notes where each part stands."""
+
     def __init__(self, path: str) -> None:
         self.root: Any = None
-        self.repeats: list[Finding] = []
+        self.repeated_keys: list[Finding] = []
         self._path = path
-        self._start = (1, 1)
-        self._places: dict[
-            int, tuple[Any, _Places]
-        ] = {}  # by id; holding the value keeps the id its own
-        self._open: list[_Open] = []
-        self._anchors: dict[str, _Anchored] = {}
-        self._values = self._characters = 0
+        self._root_position = (1, 1)
+        # By each container's id. The container is kept too, so that no other object
+        # gets that id.
+        self._positions: dict[int, tuple[Any, _Positions]] = {}
+        self._stack: list[_OpenContainer] = []
+        self._anchors: dict[str, _AnchoredValue] = {}
+        # The size so far, with aliases expanded.
+        self._values = 0
+        self._characters = 0
 
     def locate(self, keys: Keys) -> Position:
-        position, value = self._start, self.root
+        position = self._root_position
+        value = self.root
         for key in keys:
-            _, places = self._places.get(id(value), (None, {}))
-            if key not in places:
+            positions = self._positions_in(value)
+            if key not in positions:
                 break
-            position, value = places[key], value[key]
+            position = positions[key]
+            value = value[key]
         return position
 
     def build(self, parser: Any) -> None:
-        takers: dict[type, Callable[[Any, Position], None]] = {
-            yaml.ScalarEvent: self._scalar,
-            yaml.MappingStartEvent: self._begin,
-            yaml.SequenceStartEvent: self._begin,
-            yaml.MappingEndEvent: self._end,
-            yaml.SequenceEndEvent: self._end,
-            yaml.AliasEvent: self._alias,
+        handlers: dict[type, Callable[[Any, Position], None]] = {
+            yaml.ScalarEvent: self._on_scalar,
+            yaml.MappingStartEvent: self._on_start,
+            yaml.SequenceStartEvent: self._on_start,
+            yaml.MappingEndEvent: self._on_end,
+            yaml.SequenceEndEvent: self._on_end,
+            yaml.AliasEvent: self._on_alias,
         }
         while event := parser.get_event():
-            if take := takers.get(type(event)):
+            if handle := handlers.get(type(event)):
                 mark = event.start_mark
-                take(event, (mark.line + 1, mark.column + 1))
+                handle(event, (mark.line + 1, mark.column + 1))
             if self._values > MAX_YAML_VALUES:
-                raise too_many_values(
-                    self._path, MAX_YAML_VALUES, "Split it, or save it as JSON."
-                )
+                hint = "Split it, or save it as JSON."
+                raise too_many_values(self._path, MAX_YAML_VALUES, hint)
 
-    def _scalar(self, event: Any, position: Position) -> None:
-        text, tag = event.value, event.tag
-        if tag:
-            self._check_tag(tag, position)
-        typed = tag in _STANDARD_TAGS if tag else not event.style
-        value = _plain_value(text) if typed else text
+    def _on_scalar(self, event: Any, position: Position) -> None:
+        text = event.value
+        if event.tag:
+            self._check_tag(event.tag, position)
+            is_typed = event.tag in _STANDARD_TAGS
+        else:
+            is_typed = not event.style  # quotes and blocks always hold text
+        value = _typed_value(text) if is_typed else text
+
         self._values += 1
         self._characters += len(text)
         if event.anchor:
-            self._anchors[event.anchor] = _Anchored(value, text, 0, 1, len(text))
-        self._add(value, _MERGE if typed and text == "<<" else text, position)
+            self._anchors[event.anchor] = _AnchoredValue(
+                value, text, height=0, values=1, characters=len(text)
+            )
+        if is_typed and text == "<<":
+            text = _MERGE_KEY
+        self._add(value, text, position)
 
-    def _begin(self, event: Any, position: Position) -> None:
+    def _on_start(self, event: Any, position: Position) -> None:
         if event.tag:
             self._check_tag(event.tag, position)
-        if len(self._open) >= MAX_DEPTH:
-            raise too_deep(self._path, position[0])
+        if len(self._stack) >= MAX_DEPTH:
+            raise too_deep(self._path, line=position[0])
         empty: Any = {} if type(event) is yaml.MappingStartEvent else []
-        self._open.append(
-            _Open(empty, {}, position, event.anchor, (self._values, self._characters))
+        container = _OpenContainer(
+            empty, {}, position, event.anchor, self._values, self._characters
         )
+        self._stack.append(container)
         self._values += 1
 
-    def _end(self, _event: Any, _position: Position) -> None:
-        done = self._open.pop()
-        for source in done.merges:
-            self._merge(source, done)
-        if done.places:
-            self._places[id(done.value)] = (done.value, done.places)
-        if done.anchor:
-            values, characters = done.counts_before
-            sizes = (self._values - values, self._characters - characters)
-            self._anchors[done.anchor] = _Anchored(
-                done.value, None, done.height, *sizes
+    def _on_end(self, _event: Any, _position: Position) -> None:
+        container = self._stack.pop()
+        value = container.value
+        for source in container.merges:
+            self._merge(source, container)
+        if container.positions:
+            self._positions[id(value)] = (value, container.positions)
+        if container.anchor:
+            self._anchors[container.anchor] = _AnchoredValue(
+                value,
+                text=None,
+                height=container.height,
+                values=self._values - container.values_before,
+                characters=self._characters - container.characters_before,
             )
-        self._add(done.value, None, done.position, done.height)
+        self._add(value, None, container.position, container.height)
 
-    def _alias(self, event: Any, position: Position) -> None:
-        if (found := self._anchors.get(event.anchor)) is None:
-            hint = "Define the anchor above, or put quotes around text that starts with `*`."
-            raise self._error(
-                f"the alias `*{shorten(event.anchor)}` names no finished value",
-                position,
-                hint,
+    def _on_alias(self, event: Any, position: Position) -> None:
+        anchored = self._anchors.get(event.anchor)
+        if anchored is None:
+            message = f"the alias `*{shorten(event.anchor)}` names no finished value"
+            hint = (
+                "Define the anchor above, "
+                "or put quotes around text that starts with `*`."
             )
-        if len(self._open) + found.height > MAX_DEPTH:
-            raise too_deep(self._path, position[0])
-        self._values += found.values
-        self._characters += found.characters
+            raise self._error(message, position, hint)
+        if len(self._stack) + anchored.height > MAX_DEPTH:
+            raise too_deep(self._path, line=position[0])
+
+        self._values += anchored.values
+        self._characters += anchored.characters
         if self._values > MAX_YAML_VALUES or self._characters > MAX_FILE_BYTES:
-            message = f"aliases expand to over {MAX_YAML_VALUES:,} values or {MAX_FILE_BYTES // 2**20} MiB"
-            raise input_error(
-                "too-large",
-                message,
-                path=self._path,
-                line=position[0],
-                hint="Use fewer aliases.",
-            )
-        self._add(found.value, found.text, position, found.height)
+            raise _aliases_too_large(self._path, line=position[0])
+        self._add(anchored.value, anchored.text, position, anchored.height)
 
     def _check_tag(self, tag: str, position: Position) -> None:
         if tag not in _STANDARD_TAGS and tag not in _TEXT_TAGS:
+            message = f"the tag `{shorten(tag)}` is not supported"
             hint = "Remove it, or put quotes around text that starts with `!`."
-            raise self._error(
-                f"the tag `{shorten(tag)}` is not supported", position, hint
-            )
+            raise self._error(message, position, hint)
 
     def _add(
         self, value: Any, text: str | None, position: Position, height: int = 0
     ) -> None:
-        if not self._open:
+        """Put a finished value in its container. If it is a key, its `text` counts."""
+        if not self._stack:
             self._set_root(value, position)
             return
-        parent = self._open[-1]
+        parent = self._stack[-1]
         if height >= parent.height:
             parent.height = height + 1
+
         if type(parent.value) is list:
-            parent.places[len(parent.value)] = position
+            parent.positions[len(parent.value)] = position
             parent.value.append(value)
-        elif parent.key is None:
+        elif parent.pending_key is None:
             self._set_key(parent, text, position)
+        elif parent.pending_key is _MERGE_KEY:
+            sources = value if isinstance(value, list) else [value]
+            parent.merges += tuple(sources)
+            parent.pending_key = None
         else:
-            if parent.key is _MERGE:
-                parent.merges += tuple(value) if isinstance(value, list) else (value,)
-            else:
-                parent.value[parent.key] = value
-            parent.key = None
+            parent.value[parent.pending_key] = value
+            parent.pending_key = None
 
     def _set_root(self, value: Any, position: Position) -> None:
-        if value is not None:
-            if self.root is not None:
-                raise self._error(
-                    "a second document starts here", position, "Keep one a file."
-                )
-            self.root, self._start = value, position
-
-    def _set_key(self, parent: _Open, key: str | None, position: Position) -> None:
-        if key is None:
-            raise self._error(
-                "a key must be text",
-                position,
-                "Put quotes around text that starts with a bracket.",
-            )
-        parent.key = key
-        if key is _MERGE:
+        if value is None:  # an empty document, as after a closing `---`
             return
-        if key in parent.places:
-            self.repeats.append(repeated_key(self._path, key, position))
-            if len(self.repeats) == 100:
-                raise InputError(*self.repeats)
-        parent.places[key] = position
+        if self.root is not None:
+            message = "a second document starts here"
+            raise self._error(message, position, "Keep one a file.")
+        self.root = value
+        self._root_position = position
 
-    def _merge(self, source: Any, into: _Open) -> None:
+    def _set_key(
+        self, parent: _OpenContainer, key: str | None, position: Position
+    ) -> None:
+        if key is None:
+            hint = "Put quotes around text that starts with a bracket."
+            raise self._error("a key must be text", position, hint)
+        parent.pending_key = key
+        if key is _MERGE_KEY:
+            return
+        if key in parent.positions:
+            self.repeated_keys.append(repeated_key(self._path, key, position))
+            if len(self.repeated_keys) == MAX_REPEATED_KEYS:
+                raise InputError(*self.repeated_keys)
+        parent.positions[key] = position
+
+    def _merge(self, source: Any, into: _OpenContainer) -> None:
         if not isinstance(source, dict):
-            raise self._error(
-                "`<<` takes mappings only", into.position, "Point it at a mapping."
-            )
-        for key in source:
+            message = "`<<` takes mappings only"
+            raise self._error(message, into.position, "Point it at a mapping.")
+        positions = self._positions_in(source)
+        for key, value in source.items():
             if key not in into.value:
-                into.value[key], into.places[key] = (
-                    source[key],
-                    self._places[id(source)][1][key],
-                )
+                into.value[key] = value
+                into.positions[key] = positions[key]
+
+    def _positions_in(self, value: Any) -> _Positions:
+        """Empty for a scalar, and for an empty container."""
+        if id(value) not in self._positions:
+            return {}
+        _, positions = self._positions[id(value)]
+        return positions
 
     def _error(self, message: str, position: Position, hint: str) -> InputError:
+        line, column = position
         return input_error(
-            "syntax",
-            message,
-            path=self._path,
-            line=position[0],
-            column=position[1],
-            hint=hint,
+            "syntax", message, path=self._path, line=line, column=column, hint=hint
         )
+
+
+def _aliases_too_large(path: str, line: int) -> InputError:
+    mebibytes = MAX_FILE_BYTES // 2**20
+    message = f"aliases expand to over {MAX_YAML_VALUES:,} values or {mebibytes} MiB"
+    hint = "Use fewer aliases."
+    return input_error("too-large", message, path=path, line=line, hint=hint)

@@ -1,0 +1,118 @@
+"""Which files are frozen with a suite, and whether they can be."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from evalharness.files import real_path
+from evalharness.findings import InputError, input_error
+from evalharness.integrity.blobs import REGULAR_MODES, Blob, BlobReader
+from evalharness.integrity.records import FOLDER
+from evalharness.integrity.remedies import pathspec
+from evalharness.integrity.snapshots import Commit, Index
+from evalharness.integrity.working_tree import WorkingTree
+from evalharness.suites.loading import ScenarioSuite, Suite, rubric_candidates
+from evalharness.suites.project import Project
+
+
+class FilesToFreeze(NamedTuple):
+    blobs: dict[str, Blob]  # by their path in the project
+    uncommitted: set[str]  # the repository's paths of an amendment's staged changes
+
+
+def path_in_project(project: Project, path: Path) -> str:
+    """The path relative to the project's root. A link at its end stays a link."""
+    absolute = Path(os.path.abspath(path))
+    if not absolute.is_relative_to(project.root):
+        # The project itself may have been reached through a link.
+        absolute = real_path(absolute.parent) / absolute.name
+    is_inside = project.root in absolute.parents
+    if not is_inside or absolute.is_relative_to(project.root / FOLDER):
+        message = "this cannot be frozen with the project"
+        hint = f"Name a file or folder inside {project.root}, apart from {FOLDER}."
+        raise input_error("not-freezable", message, path=str(path), hint=hint)
+    return absolute.relative_to(project.root).as_posix()
+
+
+def rubric_paths(suite: Suite, file: str, root: Path) -> tuple[list[str], list[str]]:
+    """The rubric files in use, and the paths at which a new file would replace one."""
+    if not isinstance(suite, ScenarioSuite):
+        return [], []
+    used = []
+    absent = []
+    for name in suite.rubric_names():
+        for candidate in rubric_candidates(name, root / file, root):
+            path = candidate.relative_to(root).as_posix()
+            if os.path.lexists(candidate):
+                used.append(path)
+                break
+            absent.append(path)
+    return used, absent
+
+
+def files_to_freeze(
+    reader: BlobReader,
+    prefix: str,
+    paths: Sequence[str],
+    absent: Sequence[str],
+    *,
+    amend: bool,
+) -> FilesToFreeze:
+    """The files at `paths` in the project. Refuses any that git lacks as it stands."""
+    wanted = [prefix + path for path in (*paths, *absent)]
+    committed = Commit(reader, reader.repo.commit("HEAD")).blobs(wanted)
+    staged = Index(reader).blobs(wanted)
+    on_disk = WorkingTree(reader).blobs(wanted)
+    for path, blob in on_disk.items():
+        _check_freezable(path, blob)
+
+    # The hook refuses to commit an edit without its new record, so an amendment is
+    # read from the index.
+    source = staged if amend else committed
+    differing = _differing_paths(source, staged) | _differing_paths(staged, on_disk)
+    if differing:
+        raise _not_committed(min(differing), amend)
+    for path in paths:
+        _check_holds_a_file(source, prefix + path)
+
+    blobs = {path.removeprefix(prefix): blob for path, blob in source.items()}
+    return FilesToFreeze(blobs, uncommitted=_differing_paths(source, committed))
+
+
+def _differing_paths(one: dict[str, Blob], other: dict[str, Blob]) -> set[str]:
+    return {path for path in {*one, *other} if one.get(path) != other.get(path)}
+
+
+def _check_freezable(path: str, blob: Blob) -> None:
+    if blob.mode not in REGULAR_MODES:
+        message = (
+            "a symbolic link or a submodule cannot be frozen, "
+            "since what it points to could change"
+        )
+        hint = "Commit a copy of the content instead."
+        raise input_error("not-freezable", message, path=path, hint=hint)
+    if not path.isprintable():
+        message = "its name has a control character, or is not UTF-8"
+        raise input_error("not-freezable", message, path=path, hint="Rename it.")
+
+
+def _check_holds_a_file(blobs: dict[str, Blob], path: str) -> None:
+    if path in blobs or any(file.startswith(f"{path}/") for file in blobs):
+        return
+    hint = (
+        "Check the path. It must be committed, and not reached through a symbolic link."
+    )
+    raise input_error("not-committed", "git holds no file here", path=path, hint=hint)
+
+
+def _not_committed(path: str, amend: bool) -> InputError:
+    if amend:
+        message = "it has changes that are not staged"
+        hint = f"Stage it first: git add -- {pathspec(path)}"
+    else:
+        message = "it is not committed as it stands"
+        hint = (
+            "Commit it first. A freeze records what git holds, not what is on the disk."
+        )
+    return input_error("not-committed", message, path=path, hint=hint)

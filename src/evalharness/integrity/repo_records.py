@@ -1,0 +1,99 @@
+"""The records of every project in a repository, each with its project's place."""
+
+from typing import NamedTuple
+
+from evalharness.findings import Finding, InputError
+from evalharness.integrity.blobs import Blob, Fingerprint
+from evalharness.integrity.records import (
+    FOLDER,
+    Record,
+    Retirement,
+    parse_record,
+    project_prefix,
+)
+from evalharness.integrity.snapshots import Snapshot
+
+
+class FreezeId(NamedTuple):
+    """One freeze of one suite, as a retirement names it."""
+
+    prefix: str
+    name: str
+    tag: str
+
+
+class LocatedRetirement(NamedTuple):
+    freeze_id: FreezeId
+    reason: str
+
+
+class LocatedRecord(NamedTuple):
+    """A record and its project's prefix. Its paths start at the repository's root."""
+
+    prefix: str
+    record: Record
+
+    @property
+    def path(self) -> str:
+        return self.prefix + self.record.path
+
+    @property
+    def suite_path(self) -> str:
+        return self.prefix + self.record.suite
+
+    @property
+    def freeze_id(self) -> FreezeId:
+        return FreezeId(self.prefix, self.record.name, self.record.tag)
+
+    @property
+    def files(self) -> dict[str, Fingerprint]:
+        return {self.prefix + path: file for path, file in self.record.files.items()}
+
+    @property
+    def closed_paths(self) -> list[str]:
+        """Where no file may be added: at these paths, or below them."""
+        paths = self.record.extras + self.record.absent
+        return [self.prefix + path for path in paths]
+
+    @property
+    def covered_paths(self) -> list[str]:
+        """The files and folders that must be read to check the record."""
+        # A folder stands for the files in it, which keeps git's command line short.
+        folders = tuple(f"{path}/" for path in self.record.extras)
+        files = [path for path in self.record.files if not path.startswith(folders)]
+        return [self.prefix + path for path in files] + self.closed_paths
+
+
+class RepoRecords:
+    """A snapshot's records. Each table is keyed by their paths in the repository."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.blobs = _record_blobs(snapshot)
+        self.frozen: dict[str, LocatedRecord] = {}
+        self.retirements: dict[str, LocatedRetirement] = {}
+        self.unreadable: dict[str, Finding] = {}
+        for path, content in snapshot.reader.read(self.blobs).items():
+            self._add(path, content)
+        self._retired = {each.freeze_id for each in self.retirements.values()}
+
+    def retires(self, located: LocatedRecord) -> bool:
+        return located.freeze_id in self._retired
+
+    def _add(self, path: str, content: bytes) -> None:
+        try:
+            record = parse_record(path, content)
+        except InputError as error:
+            self.unreadable[path] = error.findings[0]
+            return
+        prefix = project_prefix(path) or ""
+        if isinstance(record, Record):
+            self.frozen[path] = LocatedRecord(prefix, record)
+        elif isinstance(record, Retirement):
+            freeze_id = FreezeId(prefix, record.name, record.tag)
+            self.retirements[path] = LocatedRetirement(freeze_id, record.reason)
+
+
+def _record_blobs(snapshot: Snapshot) -> dict[str, Blob]:
+    blobs = snapshot.matching(f"*{FOLDER}/*.toml")
+    paths = [path for path in blobs if project_prefix(path) is not None]
+    return {path: blobs[path] for path in sorted(paths)}
