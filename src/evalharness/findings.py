@@ -9,10 +9,8 @@ Severity = Literal["error", "warning", "note"]
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """Something to tell the user.
-
-    `path` is relative to the repository's root, where there is one.
-    """
+    """Something to tell the user. `path` is relative to the repository's root \
+where there is one."""
 
     rule: str
     severity: Severity
