@@ -8,9 +8,10 @@ from pathlib import Path
 
 from evalharness.findings import Finding, InputError, input_error, shorten
 from evalharness.git import Repo
-from evalharness.integrity.ledger import Ledger
+from evalharness.integrity.blobs import BlobReader
 from evalharness.integrity.records import Record, Records, read_records
-from evalharness.integrity.snapshots import Commit, Store
+from evalharness.integrity.repo_records import RepoRecords
+from evalharness.integrity.snapshots import Commit
 from evalharness.sides.trees import Tree
 from evalharness.suites.project import ROOT_MARKERS, Entry, Project, find_root
 
@@ -99,7 +100,7 @@ def _root_at_base(here: Path, base_top: Path) -> Path | None:
 
 def refuse_to_pass_over_projects(repo: Repo, commit: str, prefix: str) -> None:
     """At the top of a monorepo, "no suite" must not pass for its projects."""
-    records = Ledger(Commit(Store(repo), commit)).seals.values()
+    records = RepoRecords(Commit(BlobReader(repo), commit)).frozen.values()
     projects = {record.prefix for record in records} - {prefix}
     below = sorted(project for project in projects if project.startswith(prefix))
     if below:
