@@ -6,6 +6,7 @@ import pytest
 
 from evalharness import process
 from evalharness.process import run_to_end, user_environment
+from tests.support import equals, scenario
 
 
 def python(tmp_path, code, timeout=60, **options):
@@ -66,3 +67,12 @@ def test_a_daemon_that_left_the_group_is_killed_too(tmp_path):
     os.set_blocking(reader, True)
     assert os.read(reader, 1) == b""  # the end of the pipe: nothing holds it open
     os.close(reader)
+
+
+def test_our_setting_for_pydantic_does_not_reach_the_code(folder, monkeypatch):
+    name = "PYDANTIC_DISABLE_PLUGINS"
+    monkeypatch.delenv(name, raising=False)
+    folder.write("app.py", f"import os\ndef f():\n    return os.getenv({name!r})\n")
+    for users, env in ((None, {}), ("logfire", {name: "logfire"})):
+        folder.write("a.json", {"scenarios": [scenario("a", "f", [], equals(users))]})
+        folder.cli("run", "a.json", env=env, code=0)

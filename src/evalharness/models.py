@@ -13,6 +13,12 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+from evalharness.process import set_for_ourselves
+
+# Looking through every installed package for plugins takes a tenth of a small run, and
+# one that the user's project installed has no business with our models.
+set_for_ourselves("PYDANTIC_DISABLE_PLUGINS", "1")
+
 # The `./` of `./a` or `a/./b`, and the second slash of `a//b` but not of `file://a`.
 _REDUNDANT_IN_PATH = re.compile(r"(?<![^/])\./+|(?<=[^:/]/)/+")
 

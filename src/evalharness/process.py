@@ -32,6 +32,9 @@ _RUNNER_FILES = {
 _WITHHELD_PREFIXES = ("GIT_", "INPUT_", "ACTIONS_", "EVALHARNESS_ACTION_")
 
 
+_our_own: set[str] = set()  # the variables that we set in our environment
+
+
 def _nothing_is_ignored(_path: str) -> str | None:
     return None
 
@@ -73,9 +76,16 @@ def withheld_variables(pass_env: Collection[str] = ()) -> frozenset[str]:
     return frozenset()
 
 
+def set_for_ourselves(name: str, value: str) -> None:
+    """Set a variable that the user has not, and keep it from the code under test."""
+    if name not in os.environ:
+        os.environ[name] = value
+        _our_own.add(name)
+
+
 def user_environment(pass_env: Collection[str] = ()) -> dict[str, str]:
     """Our environment, less tokens, the judge's key and the runner's output files."""
-    withheld = withheld_variables(pass_env)
+    withheld = withheld_variables(pass_env) | _our_own
     return {
         name: value
         for name, value in detached_environment().items()

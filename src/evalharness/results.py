@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from evalharness import __version__
 from evalharness.findings import Finding
@@ -32,8 +32,7 @@ JUDGE_AWAY = ("judge-no-key", "judge-refused", "judge-unavailable")
 JUDGE_BUDGET = "judge-max-calls"
 
 
-@dataclass(frozen=True)
-class Traits:
+class Traits(NamedTuple):
     """How a kind of suite is gated and shown. Nothing else needs to know its kind."""
 
     noun: str  # for one of its cases

@@ -23,6 +23,9 @@ BAD_INPUT = 2
 BUG = 70
 INTERRUPTED = 130
 
+# A run keeps nearly all that it makes, so Python's 700 would search in vain.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 COMMANDS = {
     "demo": "show the whole loop in a scratch repository",
     "init": "set this repository up",
@@ -77,6 +80,7 @@ def _dispatch(words: list[str]) -> int:
     gc.disable()  # importing makes many objects and no garbage
     command, parser = parser_for(name)
     gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
 
     code: int = command.run(_parse(parser, arguments))

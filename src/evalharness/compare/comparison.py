@@ -1,7 +1,8 @@
 """The `compare` command: verify, check both sides out, measure, gate and mask."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from evalharness.compare.concluding import conclude
 from evalharness.compare.config_changes import config_changes, unset_variables
@@ -29,8 +30,7 @@ from evalharness.sides.commits import resolve_commits
 from evalharness.sides.scratch import scratch_folder
 
 
-@dataclass(frozen=True)
-class CompareOptions:
+class CompareOptions(NamedTuple):
     base: str | None = None
     head: str | None = None  # None for the working tree
     jobs: int | None = None

@@ -4,8 +4,9 @@ A user's searcher may keep an index in the corpus. So each side gets a copy of i
 or the head would answer from the index that the base built.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from evalharness.compare.pairing import Pair
 from evalharness.files import real_path
@@ -16,8 +17,7 @@ from evalharness.sides.corpora import Corpora, CorpusFolder
 from evalharness.sides.trees import Tree
 
 
-@dataclass(frozen=True)
-class SideCorpora:
+class SideCorpora(NamedTuple):
     base: CorpusFolder | None = None
     head: CorpusFolder | None = None
     warning: Finding | None = None

@@ -2,9 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evalharness.compare.pairing import Pair
 from evalharness.compare.projects import find_prefix
@@ -30,8 +29,7 @@ _MAY_INSTALL_ELSEWHERE = re.compile(r"\b(install|develop|link)\b")
 _LOG = re.compile(r"(^|/)logs?$|\.log$")
 
 
-@dataclass(frozen=True)
-class Control:
+class Control(NamedTuple):
     """The head's code, in a checkout that was made as the base's was."""
 
     tree: Tree

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from evalharness.compare.changes import (
     first_run_gain,
@@ -19,8 +19,7 @@ from evalharness.metrics import metric_named
 from evalharness.results import Case, Gate, SuiteResult
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(NamedTuple):
     """One thing that a gate forbids: a drop in its metric, or crossing a bound."""
 
     metric: str
@@ -28,8 +27,7 @@ class Limit:
     bound: float | None = None  # a floor or a ceiling
 
 
-@dataclass(frozen=True)
-class Loss:
+class Loss(NamedTuple):
     """How a change fares against one limit. Amounts are sums over cases."""
 
     limit: Limit

@@ -5,8 +5,7 @@ The repeats ask this whether to go on, and the gate asks it for the verdict.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 FIXED_REPEATS = 3  # for a shard, and where noisy gains may pay for a confirmed loss
 SLACK = 1e-9  # so that a drop of exactly `max_drop` is never failed by rounding
@@ -25,8 +24,7 @@ _PASSING_TRIMMED_Z = (-math.inf, 0.1, 0.6, 1.1, 1.4, 1.65)
 Ruling = Literal["pass", "fail", "repeat"]
 
 
-@dataclass(frozen=True)
-class Round:
+class Round(NamedTuple):
     """One run of the suite on both sides, less the cases whose move was confirmed."""
 
     loss: float
@@ -37,8 +35,7 @@ class Round:
         return cls(math.fsum(losses), math.fsum(loss**2 for loss in losses))
 
 
-@dataclass(frozen=True)
-class Trend:
+class Trend(NamedTuple):
     """Losses are sums over cases. A gain is a negative loss."""
 
     # The confirmed net loss, less what the gate allows. Every round shares it.

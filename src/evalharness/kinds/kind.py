@@ -2,10 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Generic
+from typing import Generic, NamedTuple
 
 from evalharness.findings import Finding
 from evalharness.process import Workspace
@@ -17,8 +16,7 @@ from evalharness.suites.loading import BaseSuite, CaseT
 from evalharness.targets.target import AnswerT, Target
 
 
-@dataclass(frozen=True)
-class RunSite:
+class RunSite(NamedTuple):
     """Where and how one side runs a suite."""
 
     settings: SuiteConfig
@@ -28,8 +26,7 @@ class RunSite:
     run_file: Path | None = None  # saved answers, in place of the code's
 
 
-@dataclass(frozen=True, slots=True)
-class CaseBrief:
+class CaseBrief(NamedTuple):
     """How a report shows what a case asks."""
 
     input: str | None = None

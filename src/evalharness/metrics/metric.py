@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 DEPTH = 10  # how many of a searcher's files are scored
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(NamedTuple):
     """A searcher's answer to one query, marked against what the query expects."""
 
     paths: Sequence[str]  # each file once, best first, and at most DEPTH of them
@@ -24,8 +23,7 @@ class Ranking:
         return self.hits.index(True) + 1
 
 
-@dataclass(frozen=True)
-class Metric:
+class Metric(NamedTuple):
     """A number for each case, of which a suite reports the mean."""
 
     name: str  # in config files and results

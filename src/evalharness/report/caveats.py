@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from evalharness.compare.totals import base_did_not_run
 from evalharness.findings import count, shorten
@@ -22,8 +22,7 @@ BLINDING_RULES = {
 }
 
 
-@dataclass(frozen=True)
-class Caveat:
+class Caveat(NamedTuple):
     summary: str
     cause: str | None = None  # None where a finding or the summary gives it
     hint: str | None = None

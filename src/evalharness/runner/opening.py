@@ -1,8 +1,8 @@
 """Opens a suite on one side, or finds out why its cases cannot run there."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from evalharness.findings import input_error
 from evalharness.kinds.kind import RunSite
@@ -16,8 +16,7 @@ from evalharness.suites.config import SuiteConfig
 from evalharness.targets.target import Deliver, Target
 
 
-@dataclass(frozen=True)
-class SidePlan:
+class SidePlan(NamedTuple):
     """Where one side runs a suite, and with which settings."""
 
     tree: Tree

@@ -1,8 +1,8 @@
 """One suite on one side: a target that answers, and a scorer for its answers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from evalharness.findings import Finding
 from evalharness.results import Outcome
@@ -14,8 +14,7 @@ from evalharness.targets.target import Target, Unanswered
 GoOn = Callable[[Attempt], bool]
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     """What one side made of a suite. `run` makes one, and `compare` two."""
 
     outcomes: dict[str, Outcome]  # by id, in the suite's order

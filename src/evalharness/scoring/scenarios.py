@@ -1,5 +1,8 @@
 """Scores scenarios by their assertions, and sets aside what the judge must grade."""
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from evalharness.assertions.models import LlmRubric
 from evalharness.findings import Finding
 from evalharness.process import Workspace
@@ -8,11 +11,13 @@ from evalharness.scoring.replies import lack_in, outcome_of
 from evalharness.scoring.scorer import Attempt, Scorer, Submission
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario
-from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.causes.evidence import evidence_in_reply
 from evalharness.targets.workers.explaining import Scrubber
 from evalharness.targets.workers.protocol import Reply, raised_summary
 from evalharness.targets.workers.values import is_partial, plain
+
+if TYPE_CHECKING:
+    from evalharness.targets.causes.diagnosis import Diagnoser
 
 
 class ScenarioScorer(Scorer[Reply]):
@@ -20,8 +25,7 @@ class ScenarioScorer(Scorer[Reply]):
         self._suite = suite
         self._cases = {case.id: case for case in suite.cases}
         self._scrubber = Scrubber(workspace.root)
-        self._diagnoser = Diagnoser(workspace)
-        self._withheld = workspace.withheld
+        self._workspace = workspace
         # By id, the indexes of mocks that were not called, and of a check that yielded
         # a number.
         self._unused_mocks: dict[str, set[int]] = {}
@@ -36,7 +40,7 @@ class ScenarioScorer(Scorer[Reply]):
             if unavailable:
                 return unavailable
         # Code that finds no key may fall back on something else, and pass.
-        missed_a_key = not self._withheld.isdisjoint(answer.get("unset", ()))
+        missed_a_key = not self._workspace.withheld.isdisjoint(answer.get("unset", ()))
         if missed_a_key or outcome.status != "pass":
             outcome.hint = self._withheld_hint(answer, outcome)
         if outcome.status == "pass" and LlmRubric in map(type, case.assertions):
@@ -53,6 +57,13 @@ class ScenarioScorer(Scorer[Reply]):
         if first is not None:
             findings.append(self._check_yields_number(first))
         return findings
+
+    @cached_property
+    def _diagnoser(self) -> "Diagnoser":
+        """Its many patterns are slow to load, and a clean run needs none."""
+        from evalharness.targets.causes.diagnosis import Diagnoser
+
+        return Diagnoser(self._workspace)
 
     def _as_unavailable(
         self, case: Scenario, reply: Reply, outcome: Outcome

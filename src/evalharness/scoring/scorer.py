@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 from evalharness.assertions.rubrics import Rubric
 from evalharness.findings import Finding
@@ -12,8 +12,7 @@ from evalharness.suites.scenarios import Scenario
 from evalharness.targets.target import AnswerT
 
 
-@dataclass(frozen=True, slots=True)
-class Submission:
+class Submission(NamedTuple):
     """An output that passed its other assertions, and waits for the judge."""
 
     scenario: Scenario

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from evalharness.findings import Finding, shorten
 from evalharness.masking import mask
@@ -23,8 +24,7 @@ from evalharness.suites.config import SuiteConfig
 SETUP_SECONDS = 3600
 
 
-@dataclass(frozen=True)
-class SetupFailure:
+class SetupFailure(NamedTuple):
     """Why cases cannot be run on a side."""
 
     reason: str
@@ -34,8 +34,7 @@ class SetupFailure:
     error: str = "setup"
 
 
-@dataclass(frozen=True)
-class _SetupRun:
+class _SetupRun(NamedTuple):
     withheld: frozenset[str]  # the variables that it did not get
     failure: SetupFailure | None
 

@@ -2,7 +2,8 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from evalharness.findings import shorten
 from evalharness.process import Workspace
@@ -16,8 +17,7 @@ from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.target import Deliver, Target, Unanswered
 
 
-@dataclass(frozen=True)
-class FoundFiles:
+class FoundFiles(NamedTuple):
     paths: list[str]  # relative to the corpus, each once, best first
     milliseconds: float | None = None
     hint: str | None = None  # where the searcher looked up a variable that we withhold

@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from evalharness.findings import Finding
 from evalharness.results import Outcome
@@ -11,8 +10,7 @@ from evalharness.results import Outcome
 AnswerT = TypeVar("AnswerT")
 
 
-@dataclass(frozen=True)
-class Unanswered:
+class Unanswered(NamedTuple):
     """What a target gives in place of an answer. The outcome has the cause."""
 
     outcome: Outcome

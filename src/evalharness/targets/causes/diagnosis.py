@@ -32,10 +32,6 @@ _IN_THE_ACTION = (
     " In the workflow the key goes in the step's `env:`,"
     " since the `anthropic-api-key` input is the judge's alone."
 )
-# As in "Not yet implemented" and `NotImplementedError`.
-_NOT_IMPLEMENTED = re.compile(
-    r"(?i)\bnot[ _-]?(?:yet[ _-]?)?implemented|\bunimplemented"
-)
 # As in "401 Unauthorized" and "Incorrect API key provided".
 _AUTHENTICATION = re.compile(
     r"(?i)authenticat|unauthori[sz]ed|\b(?:invalid|incorrect) api[ _-]?key"
@@ -136,14 +132,3 @@ class Diagnoser:
     def _relative_to_root(self, path: str) -> str:
         root = self._workspace.root
         return path.removeprefix(f"{root}/").removeprefix(f"{root.resolve()}/")
-
-
-def is_unwritten(error: ErrorFacts) -> bool:
-    """Whether the error stands in for code that is yet to be written."""
-    is_from_python = "builtins.BaseException" in error.classes
-    if is_from_python:
-        return "NotImplementedError" in error.classes
-    # JavaScript has no class for it, and a server's "501 Not Implemented" is no stub.
-    if error.status or "501" in error.message:
-        return False
-    return _NOT_IMPLEMENTED.search(f"{error.type} {error.message}") is not None

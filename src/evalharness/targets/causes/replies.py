@@ -1,9 +1,15 @@
 """Why a worker's reply holds no answer, leaving its surroundings aside."""
 
+import re
+
 from evalharness.results import Cause
-from evalharness.targets.causes.diagnosis import is_unwritten
-from evalharness.targets.causes.evidence import evidence_in_reply
+from evalharness.targets.causes.evidence import ErrorFacts, evidence_in_reply
 from evalharness.targets.workers.protocol import Reply
+
+# As in "Not yet implemented" and `NotImplementedError`.
+_NOT_IMPLEMENTED = re.compile(
+    r"(?i)\bnot[ _-]?(?:yet[ _-]?)?implemented|\bunimplemented"
+)
 
 
 def cause_of(reply: Reply) -> tuple[Cause, str]:
@@ -16,6 +22,17 @@ def cause_of(reply: Reply) -> tuple[Cause, str]:
         return reply["cause"], reply["error"]
     if not errors:
         return "missing", "missing target"
-    if is_unwritten(errors[0]) and not errors[0].mocked:
+    if _is_unwritten(errors[0]) and not errors[0].mocked:
         return "missing", "not implemented"
     return "raised", errors[0].type
+
+
+def _is_unwritten(error: ErrorFacts) -> bool:
+    """Whether the error stands in for code that is yet to be written."""
+    is_from_python = "builtins.BaseException" in error.classes
+    if is_from_python:
+        return "NotImplementedError" in error.classes
+    # JavaScript has no class for it, and a server's "501 Not Implemented" is no stub.
+    if error.status or "501" in error.message:
+        return False
+    return _NOT_IMPLEMENTED.search(f"{error.type} {error.message}") is not None

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from evalharness.process import Stopping, Workspace
 from evalharness.targets.causes.evidence import evidence_in_reply
-from evalharness.targets.causes.services import is_transient
 from evalharness.targets.workers.channel import Channel, Stopped
 from evalharness.targets.workers.notes import Notes
 from evalharness.targets.workers.protocol import Reply, Request, Unit
@@ -152,6 +151,8 @@ class Worker:
 
 def may_load_later(problem: Reply) -> bool:
     """Whether the import met a rate limit or an outage."""
+    from evalharness.targets.causes.services import is_transient  # slow to load
+
     return is_transient(evidence_in_reply(problem))
 
 
