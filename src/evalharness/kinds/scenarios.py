@@ -1,24 +1,29 @@
 """EvalSpec scenarios: calls of functions, scored by assertions and the judge."""
 
+from __future__ import annotations
+
 import json
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evalharness.assertions.models import Assertion, LlmRubric
 from evalharness.findings import shorten
 from evalharness.kinds.kind import CaseBrief, RunSite, SuiteKind
 from evalharness.kinds.requests import ScenarioCalls, moves_in
 from evalharness.metrics import PASS_RATE
-from evalharness.scoring.scenarios import ScenarioScorer
-from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Input, Scenario
-from evalharness.targets.functions import Functions
 from evalharness.targets.workers.protocol import Reply
 from evalharness.targets.workers.values import render
+
+# `validate` loads this module too, and needs none of these.
+if TYPE_CHECKING:
+    from evalharness.scoring.scenarios import ScenarioScorer
+    from evalharness.sides.trees import Tree
+    from evalharness.targets.functions import Functions
 
 _INPUT_LENGTH = 200
 _LISTED_ASSERTIONS = 20
@@ -37,10 +42,14 @@ class Scenarios(SuiteKind[Scenario, Reply]):
         return [PASS_RATE.name]
 
     def target(self, site: RunSite) -> Functions:
+        from evalharness.targets.functions import Functions
+
         calls = ScenarioCalls(self._suite.cases, site.settings, site.workspace.root)
         return Functions(calls, site.workspace, site.jobs)
 
     def scorer(self, site: RunSite) -> ScenarioScorer:
+        from evalharness.scoring.scenarios import ScenarioScorer
+
         return ScenarioScorer(self._suite, site.workspace)
 
     def brief(self, case: Scenario, *, passes: bool) -> CaseBrief:
