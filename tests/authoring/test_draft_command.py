@@ -66,8 +66,8 @@ def test_a_draft_validates_runs_and_catches_a_planted_bug(repo):
     repo.write("src/shop.py", SHOP)
     done = repo.cli("draft", "shop", code=0)
     assert (
-        "Wrote 5 scenarios to fixtures/shop.json: 2 from docstring examples, 2 from return"
-        in done.stdout
+        "Wrote 5 scenarios to fixtures/shop.json: "
+        "2 from docstring examples, 2 from return" in done.stdout
     )
     assert repo.cli("validate", "--format", "json", code=0).rules == []
     repo.cli("run", code=0)
@@ -114,7 +114,8 @@ def test_re_exports_are_followed_and_private_names_left_out(run, folder):
 def test_ids_stay_unique_and_valid_whatever_the_names(run, folder):
     folder.write(
         "日本.py",
-        "def getURL() -> int: ...\ndef get_url() -> int: ...\ndef 名前() -> int: ...\ndef i18n() -> int: ...",
+        "def getURL() -> int: ...\ndef get_url() -> int: ...\n"
+        "def 名前() -> int: ...\ndef i18n() -> int: ...",
     )
     run("日本.py")
     ids = [each["id"] for each in saved(folder, "module")]
@@ -237,7 +238,10 @@ def test_llm_drafts_typescript_and_keeps_what_it_got_when_a_file_fails(
 @needs_esbuild
 def test_a_typescript_draft_runs_and_catches_a_planted_bug(repo, claude):
     lend_esbuild(repo)
-    source = "import { rate } from './tax.js'; export const gross = (net: number) => net * (1 + rate());"
+    source = (
+        "import { rate } from './tax.js'; "
+        "export const gross = (net: number) => net * (1 + rate());"
+    )
     repo.write("web/cart.ts", source)
     repo.write(
         "web/tax.ts", "export function rate(): number { throw new Error('offline'); }"

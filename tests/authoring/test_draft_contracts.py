@@ -4,15 +4,15 @@ import pytest
 
 from evalharness.authoring.draft.conditions import triggers
 from evalharness.authoring.draft.drafting import draft_python
-from evalharness.authoring.draft.labels import theme
-from evalharness.authoring.draft.sources import Library
+from evalharness.authoring.draft.labels import theme_of
+from evalharness.authoring.draft.loader import ModuleLoader
 
 
 @pytest.fixture
 def drafted(folder):
     def drafted(source):
         folder.write("app.py", textwrap.dedent(source).encode())
-        draft = draft_python(Library(folder.path), ["app.py"])
+        draft = draft_python(ModuleLoader(folder.path), ["app.py"])
         return draft.scenarios, "\n".join(map(str, draft.skipped))
 
     return drafted
@@ -81,9 +81,12 @@ def test_expectations_come_from_the_return_type_not_the_body(
 @pytest.mark.parametrize(
     "docstring",
     [
-        "Do.\n\nArgs:\n    size (int): How many.\n\nRaises:\n    ValueError: If `size` is negative.",
-        "Do.\n\nParameters\n----------\nsize : int\n\nRaises\n------\nValueError\n    If size < 0.",
-        "Do.\n\n:param int size: How many.\n:raises ValueError: when *size* is less than zero",
+        "Do.\n\nArgs:\n    size (int): How many.\n\n"
+        "Raises:\n    ValueError: If `size` is negative.",
+        "Do.\n\nParameters\n----------\nsize : int\n\n"
+        "Raises\n------\nValueError\n    If size < 0.",
+        "Do.\n\n:param int size: How many.\n"
+        ":raises ValueError: when *size* is less than zero",
     ],
 )
 def test_documented_errors_in_each_style(drafted, docstring):
@@ -158,7 +161,8 @@ def test_classes_and_methods(drafted):
         ("def f() -> int | Thing: ...", "no assertion says"),
         ("A = B\nB = A\ndef f() -> A: ...", "no assertion says"),
         (
-            "from shutil import rmtree\ndef _g(p): rmtree(p)\ndef f(path) -> int: _g(path)",
+            "from shutil import rmtree\ndef _g(p): rmtree(p)\n"
+            "def f(path) -> int: _g(path)",
             "`shutil.rmtree`",
         ),
         ("def f(url) -> int:\n import requests as r\n r.get(url)", "`requests.get`"),
@@ -202,4 +206,4 @@ def test_what_cannot_be_drafted_says_why(drafted, source, why):
     ],
 )
 def test_priorities(name, path, priority):
-    assert theme(name, path)[1] == priority
+    assert theme_of(name, path).priority == priority

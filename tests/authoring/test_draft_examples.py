@@ -4,10 +4,10 @@ import textwrap
 
 import pytest
 
+from evalharness.authoring.draft.candidates import Skip
 from evalharness.authoring.draft.drafting import draft_python
-from evalharness.authoring.draft.ideas import Skip
 from evalharness.authoring.draft.literals import evaluate
-from evalharness.authoring.draft.sources import Library
+from evalharness.authoring.draft.loader import ModuleLoader
 
 CODE = """
 import itertools, random
@@ -39,7 +39,7 @@ def drafted(folder):
         folder.write(
             "pkg/app.py", f'r"""Examples:\n\n{docstring}\n"""\n{CODE}'.encode()
         )
-        draft = draft_python(Library(folder.path), ["pkg/app.py"])
+        draft = draft_python(ModuleLoader(folder.path), ["pkg/app.py"])
         scenarios = [
             each for each in draft.scenarios if "docstring-example" in each["tags"]
         ]

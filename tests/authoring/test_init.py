@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from evalharness.authoring.init.hook_config import with_entry
-from evalharness.authoring.init.origin import Origin
+from evalharness.authoring.init.origin import Origin, origin_of_folder
 from evalharness.authoring.init.templates import hook_entry
 
 ENTRY = hook_entry("https://example.invalid/evalharness", "v1.0.0")
@@ -96,7 +96,8 @@ def test_the_workflow_of_a_subfolder_passes_actionlint(repo):
         "repos:\n",
         "repos: [] # none yet\n",
         "# top\nrepos:\n-   repo: a # why\n    hooks: [{id: b}]",
-        "repos:\n    - repo: a\n\n      # hooks\n      hooks:\n        - id: b\n\n# ci\nci:\n  skip: [b]\n",
+        "repos:\n    - repo: a\n\n"
+        "      # hooks\n      hooks:\n        - id: b\n\n# ci\nci:\n  skip: [b]\n",
     ],
 )
 def test_our_hooks_join_an_existing_config(text):
@@ -114,3 +115,20 @@ def test_a_config_that_cannot_be_added_to_is_left_alone(repo):
 def test_the_workflow_names_the_fork_that_was_installed():
     assert Origin("git@github.com:team/evals.git").action == "team/evals@v1"
     assert Origin("/somewhere").action == "org/evalharness@v1"
+
+
+@pytest.mark.parametrize(
+    ("remote", "expected"),
+    [
+        ("https://ann:secret@example.invalid/e.git", "https://example.invalid/e.git"),
+        ("https://ann:se@cret@example.invalid/e.git", "https://example.invalid/e.git"),
+        ("ssh://git@example.invalid/e.git", "ssh://git@example.invalid/e.git"),
+        ("git@example.invalid:e.git", "git@example.invalid:e.git"),
+    ],
+)
+def test_a_clones_address_loses_its_password_and_keeps_its_ssh_user(
+    repo, remote, expected
+):
+    repo.git("commit", "-q", "--allow-empty", "-m", "Start")
+    repo.git("remote", "add", "origin", remote)
+    assert origin_of_folder(repo.path).url == expected

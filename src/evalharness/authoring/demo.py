@@ -8,12 +8,13 @@ import textwrap
 from pathlib import Path
 
 from evalharness.authoring import demo_project
-from evalharness.files import save
+from evalharness.files import decode_lossy, save
 from evalharness.findings import input_error
 from evalharness.process import user_environment
 from evalharness.report.terminal import BOLD, say
 
-_OURSELVES = [sys.executable, "-P", "-m", "evalharness"]
+# With -P, nothing in the current folder can stand in for our package.
+_EVALHARNESS = [sys.executable, "-P", "-m", "evalharness"]
 
 
 def show_demo(folder: Path) -> None:
@@ -24,50 +25,54 @@ def show_demo(folder: Path) -> None:
             path=str(folder),
             hint="Name another.",
         )
-    stage = _Stage(folder)
-    stage.prepare()
+    repo = _DemoRepository(folder)
+    repo.create()
 
-    stage.step(
-        "Freeze a suite: eight code-search queries, each with the file that should come first."
+    _heading(
+        "1. Freeze a suite: eight code-search queries, "
+        "each with the file that should come first."
     )
-    stage.show(f"evalharness freeze {demo_project.SUITE}")
-    stage.show("git commit -qm 'Freeze search'")
+    repo.show(f"evalharness freeze {demo_project.SUITE}")
+    repo.show("git commit -qm 'Freeze search'")
 
-    stage.step(
-        "On a branch, teach the search engine plurals. By mistake, it also stops skipping tests."
+    _heading(
+        "2. On a branch, teach the search engine plurals. "
+        "By mistake, it also stops skipping tests."
     )
-    stage.show("git switch -qc plurals")
+    repo.show("git switch -qc plurals")
     save(folder / "engine.py", demo_project.CHANGED_ENGINE)
-    stage.show("git commit -qam 'Match plurals'")
+    repo.show("git commit -qam 'Match plurals'")
 
-    stage.step(
-        "Two queries now fail. Editing what one of them expects would hide that, so the hook refuses."
+    _heading(
+        "3. Two queries now fail. "
+        "Editing what one of them expects would hide that, so the hook refuses."
     )
-    save(
-        folder / demo_project.SUITE,
-        demo_project.suite_text().replace('".spec."', '".test."', 1),
-    )
-    stage.show("git commit -qam 'Fix the evals'", expect=1)
-    stage.show(f"git restore {demo_project.SUITE}")
+    weakened_suite = demo_project.suite_text().replace('".spec."', '".test."', 1)
+    save(folder / demo_project.SUITE, weakened_suite)
+    repo.show("git commit -qam 'Fix the evals'", exit_code=1)
+    repo.show(f"git restore {demo_project.SUITE}")
 
-    stage.step("Compare the branch with main, as the Action does on a pull request.")
-    stage.show("evalharness compare --output result.json", expect=1)
+    _heading("4. Compare the branch with main, as the Action does on a pull request.")
+    repo.show("evalharness compare --output result.json", exit_code=1)
 
 
-class _Stage:
+def _heading(text: str) -> None:
+    say(f"\n{text}\n", BOLD)
+
+
+class _DemoRepository:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._steps = 0
-        # The user's own git settings may sign commits, or put hooks elsewhere.
         self._env = {
             **user_environment(),
+            # The user's own git settings may sign commits, or put hooks elsewhere.
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
+            "VIRTUAL_ENV": sys.prefix,
+            "PYTHONIOENCODING": "utf-8",
         }
-        self._env["VIRTUAL_ENV"] = sys.prefix
-        self._env["PYTHONIOENCODING"] = "utf-8"
 
-    def prepare(self) -> None:
+    def create(self) -> None:
         for name, content in demo_project.files().items():
             save(self._folder / name, content)
         self._run("git init -q --initial-branch=main")
@@ -76,32 +81,32 @@ class _Stage:
         self._run("git add -A")
         self._run("git commit -qm 'Add a search engine and its suite'")
         hook = self._folder / ".git" / "hooks" / "pre-commit"
-        save(hook, f"#!/bin/sh\nexec {shlex.join(_OURSELVES)} verify --staged\n")
+        save(hook, f"#!/bin/sh\nexec {shlex.join(_EVALHARNESS)} verify --staged\n")
         hook.chmod(0o755)
 
-    def step(self, text: str) -> None:
-        self._steps += 1
-        say(f"\n{self._steps}. {text}\n", BOLD)
-
-    def show(self, command: str, expect: int = 0) -> None:
+    def show(self, command: str, exit_code: int = 0) -> None:
+        """Prints the command, runs it and prints its output."""
         print(f"   $ {command}", flush=True)
-        print(textwrap.indent(self._run(command, expect), "   "), end="")
-        if expect:
-            print(f"   (exit code {expect})")
+        output = self._run(command, exit_code)
+        print(textwrap.indent(output, "   "), end="")
+        if exit_code:
+            print(f"   (exit code {exit_code})")
 
-    def _run(self, command: str, expect: int = 0) -> str:
-        program, *words = shlex.split(command)
+    def _run(self, command: str, exit_code: int = 0) -> str:
+        """Any other exit code is a bug, in the demo or in what it shows."""
+        words = shlex.split(command)
+        if words[0] == "evalharness":
+            words = _EVALHARNESS + words[1:]
         done = subprocess.run(
-            [*(_OURSELVES if program == "evalharness" else [program]), *words],
+            words,
             cwd=self._folder,
             env=self._env,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
         )
-        if done.returncode != expect:
+        output = decode_lossy(done.stdout)
+        if done.returncode != exit_code:
             raise RuntimeError(
-                f"`{command}` exited with {done.returncode}, not {expect}:\n{done.stdout}"
+                f"`{command}` exited with {done.returncode}, not {exit_code}:\n{output}"
             )
-        return done.stdout
+        return output

@@ -21,8 +21,7 @@ def run(args: argparse.Namespace) -> int:
     ) as scratch:
         show_demo(args.folder or Path(scratch))
     if args.folder:
-        print(
-            f"\nTo see the comment, run: evalharness report {args.folder / 'result.json'} --format markdown"
-        )
+        command = f"evalharness report {args.folder / 'result.json'} --format markdown"
+        print(f"\nTo see the comment, run: {command}")
     print("\nTo set up your own repository, run `evalharness init` in it.")
     return 0

@@ -1,4 +1,5 @@
-"""Write a starter EvalSpec from docstring examples, types and documented errors. Runs none of your code."""
+"""Write a starter EvalSpec from docstring examples, types and documented errors. \
+Runs none of your code."""
 
 import argparse
 import os
@@ -6,10 +7,12 @@ import shlex
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from evalharness.authoring.draft.drafting import Draft, draft_python
+from evalharness.authoring.draft.drafting import DraftSuite, draft_python
 from evalharness.authoring.draft.labels import module_name
-from evalharness.authoring.draft.sources import Library, find_files
+from evalharness.authoring.draft.loader import ModuleLoader
+from evalharness.authoring.draft.sources import find_files
 from evalharness.files import save
 from evalharness.findings import Finding, InputError, count, input_error
 from evalharness.git import Repo
@@ -18,13 +21,16 @@ from evalharness.results import EXIT_CODES
 from evalharness.suites.project import Project
 from evalharness.targets.workers.protocol import PYTHON_SUFFIXES
 
+if TYPE_CHECKING:
+    from evalharness.authoring.draft.llm import ClaudeDraft
+
 EXAMPLES = [
     "evalharness draft src/shop/cart.py",
     "evalharness draft src/shop --to fixtures/shop.json",
     "evalharness draft src/cart.ts --llm",
 ]
 
-_BASES = {
+_ORIGIN_BY_TAG = {
     "docstring-example": "from docstring examples",
     "return-type": "from return types",
     "documented-error": "from documented errors",
@@ -54,55 +60,57 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     project = Project.find(Path.cwd(), Repo.find(Path.cwd()))
-    paths = list(
-        dict.fromkeys(
-            path for word in args.modules for path in find_files(word, project.root)
-        )
-    )
-    python = [path for path in paths if path.endswith(PYTHON_SUFFIXES)]
-    others = [path for path in paths if path not in python]
-    if not python and not args.llm:
-        message = "only Python can be drafted from its source alone"
+    paths = _source_paths(args.modules, project.root)
+    python_paths = [path for path in paths if path.endswith(PYTHON_SUFFIXES)]
+    other_paths = [path for path in paths if path not in python_paths]
+    if not python_paths and not args.llm:
         raise input_error(
             "needs-llm",
-            message,
-            path=others[0],
+            "only Python can be drafted from its source alone",
+            path=other_paths[0],
             hint="Add --llm to have Claude write the draft.",
         )
-    file = args.to or Path(
-        os.path.relpath(project.root / "fixtures" / f"{_suite_name(paths)}.json")
-    )
-    _check_new(file)
-    draft = draft_python(Library(project.root), python)
-    failures = (
-        _ask_claude(draft, project, [*draft.targets, *others]) if args.llm else []
-    )
-    if not args.llm:
-        draft.skipped += [
-            Finding("skipped", "note", "only --llm can draft it", path)
-            for path in others
-        ]
+    file = args.to or _default_file(paths, project.root)
+    _check_destination(file)
+
+    draft = draft_python(ModuleLoader(project.root), python_paths)
+    failures = []
+    if args.llm:
+        from_claude = _ask_claude(project, draft.targets, other_paths)
+        for scenario in from_claude.scenarios:
+            draft.add(scenario)
+        draft.skipped += from_claude.skipped
+        failures = from_claude.failures
+    else:
+        for path in other_paths:
+            note = Finding("skipped", "note", "only --llm can draft it", path)
+            draft.skipped.append(note)
+
     for finding in (*draft.skipped, *failures):
         print(printable(str(finding)), file=sys.stderr)
-    if not draft.scenarios:
-        hint = "Give a public function `>>>` examples, or types and a return type; or try --llm."
-        raise input_error(
-            "nothing-to-draft", "found nothing to write a scenario from", hint=hint
-        )
-    _check_new(file)
-    save(file, draft.to_json())
+    _save_draft(draft, file)
     print(printable(_summary(draft, file)))
     return EXIT_CODES["incomplete" if failures else "pass"]
 
 
-def _suite_name(paths: list[str]) -> str:
-    folder = os.path.commonpath(paths)
-    return module_name(
-        f"{folder}/__init__.py" if len(paths) > 1 and folder else paths[0]
-    )
+def _source_paths(names: list[str], root: Path) -> list[str]:
+    paths = []
+    for name in names:
+        paths += find_files(name, root)
+    return list(dict.fromkeys(paths))
 
 
-def _check_new(file: Path) -> None:
+def _default_file(paths: list[str], root: Path) -> Path:
+    """It is named after the files' common folder, or else after the first file."""
+    common_folder = os.path.commonpath(paths)
+    if len(paths) > 1 and common_folder:
+        name = module_name(f"{common_folder}/__init__.py")
+    else:
+        name = module_name(paths[0])
+    return Path(os.path.relpath(root / "fixtures" / f"{name}.json"))
+
+
+def _check_destination(file: Path) -> None:
     if file.suffix.lower() != ".json":
         raise input_error(
             "usage",
@@ -111,38 +119,64 @@ def _check_new(file: Path) -> None:
             hint="Give --to a name that ends in .json.",
         )
     if os.path.lexists(file):
-        hint = "Nothing was written. Name a new file with --to."
         raise input_error(
-            "exists", "the file is already there", path=str(file), hint=hint
+            "exists",
+            "the file is already there",
+            path=str(file),
+            hint="Nothing was written. Name a new file with --to.",
         )
 
 
-def _ask_claude(draft: Draft, project: Project, paths: list[str]) -> list[Finding]:
-    from evalharness.authoring.draft.llm import add_from_claude
+def _ask_claude(
+    project: Project, python_targets: dict[str, list[str]], other_paths: list[str]
+) -> "ClaudeDraft":
+    from evalharness.authoring.draft.llm import draft_with_claude
     from evalharness.scoring.judge.claude import Claude
 
     claude = Claude(project.config.judge)
-    failures = add_from_claude(draft, claude, project.root, paths)
-    if (usage := claude.usage).calls:
+    paths = [*python_targets, *other_paths]
+    draft = draft_with_claude(claude, project.root, paths, python_targets)
+
+    usage = claude.usage
+    if usage.calls:
+        calls = count(usage.calls, "call")
         tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-        print(
-            printable(f"{usage.model}: {count(usage.calls, 'call')}, {tokens}."),
-            file=sys.stderr,
+        print(printable(f"{usage.model}: {calls}, {tokens}."), file=sys.stderr)
+    # With no answer at all, a saved file would only be in the way of the next try.
+    if draft.failures and len(draft.failures) == len(paths):
+        raise InputError(*draft.failures)
+    return draft
+
+
+def _save_draft(draft: DraftSuite, file: Path) -> None:
+    if not draft.scenarios:
+        raise input_error(
+            "nothing-to-draft",
+            "found nothing to write a scenario from",
+            hint=(
+                "Give a public function `>>>` examples, or types and a return type; "
+                "or try --llm."
+            ),
         )
-    if failures and len(failures) == len(
-        paths
-    ):  # a file now would be in the way of the next try
-        raise InputError(*failures)
-    return failures
+    _check_destination(file)  # again, since Claude may have taken minutes
+    save(file, draft.to_json())
 
 
-def _summary(draft: Draft, file: Path) -> str:
-    tags = Counter(tag for scenario in draft.scenarios for tag in scenario["tags"])
-    parts = ", ".join(
-        f"{tags[tag]:,} {words}" for tag, words in _BASES.items() if tags[tag]
-    )
-    left = f" Skipped {len(draft.skipped):,}, listed above." if draft.skipped else ""
+def _summary(draft: DraftSuite, file: Path) -> str:
+    tag_counts: Counter[str] = Counter()
+    for scenario in draft.scenarios:
+        tag_counts.update(scenario["tags"])
+    origins = [
+        f"{tag_counts[tag]:,} {origin}"
+        for tag, origin in _ORIGIN_BY_TAG.items()
+        if tag_counts[tag]
+    ]
+    scenarios = count(len(draft.scenarios), "scenario")
+    written = f"Wrote {scenarios} to {file}: {', '.join(origins)}."
+    if draft.skipped:
+        written += f" Skipped {len(draft.skipped):,}, listed above."
     return (
-        f"Wrote {count(len(draft.scenarios), 'scenario')} to {file}: {parts}.{left}\n"
-        f"Read them first, since running them calls your code. Then: evalharness run {shlex.quote(str(file))}"
+        f"{written}\n"
+        "Read them first, since running them calls your code. "
+        f"Then: evalharness run {shlex.quote(str(file))}"
     )

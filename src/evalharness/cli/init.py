@@ -1,4 +1,5 @@
-"""Set this repository up: config, workflow, pre-commit entries and a starter suite. Overwrites nothing."""
+"""Set this repository up: config, workflow, pre-commit entries and a starter suite. \
+Overwrites nothing."""
 
 import argparse
 from pathlib import Path

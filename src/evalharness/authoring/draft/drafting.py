@@ -3,143 +3,194 @@
 import ast
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
+from evalharness.authoring.draft.candidates import (
+    CandidateScenario,
+    skip_note,
+    skip_note_at,
+)
 from evalharness.authoring.draft.contracts import from_contract
 from evalharness.authoring.draft.examples import from_examples
-from evalharness.authoring.draft.ideas import Idea, skipped
-from evalharness.authoring.draft.labels import Ids, module_name, theme
-from evalharness.authoring.draft.sources import Library
+from evalharness.authoring.draft.labels import kebab, module_name, theme_of
+from evalharness.authoring.draft.loader import ModuleLoader
 from evalharness.authoring.draft.subjects import Module, Subject
+from evalharness.authoring.draft.syntax import Function
 from evalharness.findings import Finding
 
 
-@dataclass
-class Draft:
-    scenarios: list[dict[str, Any]] = field(default_factory=list)
-    skipped: list[Finding] = field(default_factory=list)
-    ids: Ids = field(default_factory=Ids)
-    targets: dict[str, list[str]] = field(
-        default_factory=dict
-    )  # the public names of each Python file
+class DraftSuite:
+    def __init__(self) -> None:
+        self.scenarios: list[dict[str, Any]] = []
+        self.skipped: list[Finding] = []
+        self.targets: dict[str, list[str]] = {}  # the public names of each Python file
+        self._ids: set[str] = set()
+
+    def add(self, scenario: dict[str, Any]) -> None:
+        """An id that is already taken gets a number."""
+        unique_id = scenario["id"]
+        number = 1
+        while unique_id in self._ids:
+            number += 1
+            unique_id = f"{scenario['id']}-{number}"
+        self._ids.add(unique_id)
+        self.scenarios.append(scenario | {"id": unique_id})
 
     def to_json(self) -> str:
-        return (
-            json.dumps({"scenarios": self.scenarios}, indent=2, ensure_ascii=False)
-            + "\n"
-        )
+        suite = {"scenarios": self.scenarios}
+        return json.dumps(suite, indent=2, ensure_ascii=False) + "\n"
 
 
-def draft_python(library: Library, paths: Sequence[str]) -> Draft:
-    draft = Draft()
-    modules = [library.module(path) for path in paths]
-    exported = {
-        name: subject
-        for module in modules
-        for name, subject in library.public(module).items()
-    }
-    public = dict.fromkeys(
-        subject for module in modules for subject in library.public(module).values()
-    )
-    subjects = [
-        each for subject in public for each in (subject, *subject.methods.values())
-    ]
-    examples: dict[Subject, list[Idea]] = defaultdict(list)
-    for module, node in _documented(modules, public):
-        own = {
-            name: each for name, each in library.names(module).items() if each in public
-        }
-        others = {
-            name: each
-            for name, each in exported.items()
-            if name not in module.definitions
-        }
-        for idea in _sifted(
-            from_examples(node, module.path, others | own), draft, module, node
-        ):
-            examples[idea.subject].append(idea)
-    for subject in subjects:
+def draft_python(loader: ModuleLoader, paths: Sequence[str]) -> DraftSuite:
+    modules = [loader.load(path) for path in paths]
+    public = _public_subjects(loader, modules)
+    draft = DraftSuite()
+    examples, draft.skipped = _read_examples(loader, modules, public)
+
+    for subject in _with_methods(public):
         draft.targets.setdefault(subject.module.path, []).append(subject.name)
-        promised = _sifted(
-            from_contract(subject, examples[subject]),
-            draft,
-            subject.module,
-            subject.node,
+        own_examples = examples.get(subject, [])
+        promised, notes = _collect(
+            from_contract(subject, own_examples), subject.module, subject.node
         )
-        for idea in _consistent([*examples[subject], *promised], draft):
-            draft.scenarios.append(_scenario(idea, draft.ids))
-    draft.skipped.sort(key=lambda finding: (finding.path, finding.line or 0))
+        candidates, conflicts = _deduplicate([*own_examples, *promised])
+        draft.skipped += notes + conflicts
+        for candidate in candidates:
+            draft.add(_scenario(candidate))
+
+    draft.skipped.sort(key=lambda note: (note.path, note.line or 0))
     return draft
 
 
-def _documented(
-    modules: Sequence[Module], public: Iterable[Subject]
-) -> Iterator[tuple[Module, Any]]:
+def _public_subjects(
+    loader: ModuleLoader, modules: Sequence[Module]
+) -> Collection[Subject]:
+    """In order, and each once, however many modules export it."""
+    subjects: list[Subject] = []
+    for module in modules:
+        subjects += loader.public_names(module).values()
+    return dict.fromkeys(subjects)
+
+
+def _with_methods(subjects: Iterable[Subject]) -> Iterator[Subject]:
+    for subject in subjects:
+        yield subject
+        yield from subject.methods.values()
+
+
+def _read_examples(
+    loader: ModuleLoader, modules: Sequence[Module], public: Collection[Subject]
+) -> tuple[dict[Subject, list[CandidateScenario]], list[Finding]]:
+    """The examples by the subject that they call, and notes on those left out."""
+    exported: dict[str, Subject] = {}
+    for module in modules:
+        exported |= loader.public_names(module)
+
+    examples: dict[Subject, list[CandidateScenario]] = defaultdict(list)
+    skipped = []
+    for module, node in _documented_nodes(modules, public):
+        # An example may call what any of the modules exports, but a name that its
+        # own module gives to something else does not mean that.
+        from_others = {
+            name: subject
+            for name, subject in exported.items()
+            if name not in module.definitions
+        }
+        own = {
+            name: subject
+            for name, subject in loader.names(module).items()
+            if subject in public
+        }
+        candidates, notes = _collect(
+            from_examples(node, module.path, from_others | own), module, node
+        )
+        skipped += notes
+        for candidate in candidates:
+            examples[candidate.subject].append(candidate)
+    return examples, skipped
+
+
+def _documented_nodes(
+    modules: Sequence[Module], public: Collection[Subject]
+) -> Iterator[tuple[Module, ast.Module | ast.ClassDef | Function]]:
     """The nodes whose docstrings may hold examples."""
-    for module in dict.fromkeys([*modules, *(subject.module for subject in public)]):
+    defining_modules = [subject.module for subject in public]
+    for module in dict.fromkeys([*modules, *defining_modules]):
         yield module, module.tree
     for subject in public:
         yield subject.module, subject.node
         for name, member in subject.members.items():
-            if not name.startswith("_") or name.endswith("__"):
+            is_private = name.startswith("_") and not name.endswith("__")
+            if not is_private:
                 yield subject.module, member.node
 
 
-def _sifted(
-    items: Iterable[Idea | Finding], draft: Draft, module: Module, node: ast.AST
-) -> list[Idea]:
-    """The ideas. The findings go to the draft."""
+def _collect(
+    generator: Iterator[CandidateScenario | Finding], module: Module, node: ast.AST
+) -> tuple[list[CandidateScenario], list[Finding]]:
+    """Runs a generator that reads `node`, and parts its candidates from its notes."""
     try:
-        found = list(items)
+        items = list(generator)
     except RecursionError:
-        found = [
-            skipped(
-                module.path,
-                getattr(node, "lineno", 1),
-                "this code",
-                "it is nested too deeply",
-            )
-        ]
-    draft.skipped += [item for item in found if isinstance(item, Finding)]
-    return [item for item in found if isinstance(item, Idea)]
+        line = getattr(node, "lineno", 1)  # a module has none
+        note = skip_note(module.path, line, "this code", "it is nested too deeply")
+        return [], [note]
+    candidates = [item for item in items if isinstance(item, CandidateScenario)]
+    notes = [item for item in items if isinstance(item, Finding)]
+    return candidates, notes
 
 
-def _consistent(ideas: Sequence[Idea], draft: Draft) -> Iterator[Idea]:
-    """Drop repeats, and calls that are shown with two results: those depend on more than their input."""
-    by_input: dict[str, dict[str, Idea]] = defaultdict(dict)
-    for idea in ideas:
-        by_input[json.dumps(idea.input)].setdefault(json.dumps(idea.assertion), idea)
-    for group in by_input.values():
-        alike = list(group.values())
-        if sum(idea.assertion["type"] == "equals" for idea in alike) > 1:
-            subject = alike[0].subject
+def _deduplicate(
+    candidates: Sequence[CandidateScenario],
+) -> tuple[list[CandidateScenario], list[Finding]]:
+    """The candidates to keep, and a note for each call whose examples conflict."""
+    kept = []
+    conflicts = []
+    for same_call in _group_by_input(candidates):
+        first, *others = same_call
+        results = [each for each in same_call if each.assertion["type"] == "equals"]
+        if len(results) > 1:  # so the call depends on more than its input
             why = "the examples show different results for the same call"
-            draft.skipped.append(
-                skipped(
-                    subject.module.path, subject.node.lineno, f"`{alike[0].name}`", why
-                )
-            )
+            conflicts.append(skip_note_at(first.subject, f"`{first.name}`", why))
         else:
-            yield from (
-                idea
-                for idea in alike
-                if idea is alike[0] or idea.basis == "docstring-example"
-            )
+            # Only a further example is worth making the same call again.
+            kept.append(first)
+            kept += [each for each in others if each.basis == "docstring-example"]
+    return kept, conflicts
 
 
-def _scenario(idea: Idea, ids: Ids) -> dict[str, Any]:
-    subject, path = idea.subject, idea.subject.module.path
-    tag, priority = theme(subject.name, path)
-    usual = "edge-case" if idea.edge else "unit"
+def _group_by_input(
+    candidates: Sequence[CandidateScenario],
+) -> list[list[CandidateScenario]]:
+    """A group holds each assertion once."""
+    groups: dict[str, dict[str, CandidateScenario]] = defaultdict(dict)
+    for candidate in candidates:
+        by_assertion = groups[json.dumps(candidate.input)]
+        by_assertion.setdefault(json.dumps(candidate.assertion), candidate)
+    return [list(by_assertion.values()) for by_assertion in groups.values()]
+
+
+def _scenario(candidate: CandidateScenario) -> dict[str, Any]:
+    subject = candidate.subject
+    path = subject.module.path
+    theme = theme_of(subject.name, path)
+    tags = [module_name(path), theme.tag, candidate.basis]
     return {
-        "id": ids.take(module_name(path), subject.name, idea.slug),
-        "name": idea.name,
+        "id": kebab(module_name(path), subject.name, candidate.id_suffix),
+        "name": candidate.name,
         "target": {"module": path, "function": subject.name, "type": subject.kind},
-        "category": "negative" if idea.assertion["type"] == "throws" else usual,
-        "priority": priority,
-        "tags": list(dict.fromkeys((module_name(path), tag, idea.basis))),
-        "input": idea.input,
-        "assertions": [idea.assertion],
+        "category": _category(candidate),
+        "priority": theme.priority,
+        "tags": list(dict.fromkeys(tags)),
+        "input": candidate.input,
+        "assertions": [candidate.assertion],
     }
+
+
+def _category(candidate: CandidateScenario) -> str:
+    if candidate.expects_error:
+        return "negative"
+    if candidate.is_edge_case:
+        return "edge-case"
+    return "unit"

@@ -1,154 +1,153 @@
-"""What a function's body shows that a call may do, besides returning. These are signs, not proofs."""
+"""Signs in a function's body that a call may do more than return. None is a proof."""
 
 import ast
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from evalharness.authoring.draft.subjects import Module, Subject, first_name, last_name
-
-_CHANGING_METHODS = re.compile(
-    r"add|append\w*|clear|discard|extend\w*|insert|pop\w*|remove|reverse|rotate|send|setdefault|sort|update"
-    r"|read\w*|write\w*|seek|__\w+__"
+from evalharness.authoring.draft.subjects import Subject
+from evalharness.authoring.draft.syntax import (
+    contains,
+    first_name,
+    free_names,
+    last_name,
 )
-_CHANGING_FUNCTIONS = re.compile(r"next|setattr|delattr|shuffle|heap\w+|insort\w*")
-_OUTSIDE_CALLS = re.compile(
-    r"(open|input|exit|eval|exec)$"
-    r"|(aiohttp|boto3|ftplib|http\.client|httpx|psycopg2?|pymongo|redis|requests|shutil|smtplib|socket|sqlite3"
-    r"|stripe|subprocess|tempfile|urllib\.request|urllib3|webbrowser)\."
-    r"|os\.(?!path\.|environ|getenv|fs)|sys\.exit"
-    r"|.*\.(chmod|commit|connect|execute\w*|mkdir|open|(read|write)_(bytes|text)|rmdir|sleep|touch|unlink)$"
-    r"|.*\.parse_args$"
+
+# Methods that change their object, as in `items.append(1)`.
+_MUTATING_METHOD = re.compile(
+    r"add|append\w*|clear|discard|extend\w*|insert|pop\w*|remove|reverse|rotate|send"
+    r"|setdefault|sort|update|read\w*|write\w*|seek|__\w+__"
 )
-_CHANCE = re.compile(r"(random|secrets)\.|uuid\.uuid[14]$|os\.urandom$")
+# Functions that change their first argument, as in `heappush(items, 1)`.
+_MUTATING_FUNCTION = re.compile(r"next|setattr|delattr|shuffle|heap\w+|insort\w*")
+_EXTERNAL_CALL = re.compile(
+    r"""
+    (open|input|exit|eval|exec)$
+    # anything in these modules, such as `requests.get`
+    | (aiohttp|boto3|ftplib|http\.client|httpx|psycopg2?|pymongo|redis|requests|shutil
+       |smtplib|socket|sqlite3|stripe|subprocess|tempfile|urllib\.request|urllib3
+       |webbrowser)\.
+    | os\.(?!path\.|environ|getenv|fs)
+    | sys\.exit
+    # these methods of any object, such as `cursor.execute`
+    | .*\.(chmod|commit|connect|execute\w*|mkdir|open|(read|write)_(bytes|text)|rmdir
+           |sleep|touch|unlink|parse_args)$
+    """,
+    re.VERBOSE,
+)
+# Such as `random.choice` or `uuid.uuid4`.
+_RANDOM_CALL = re.compile(r"(random|secrets)\.|uuid\.uuid[14]$|os\.urandom$")
+_PRINTING_CALLS = {"print", "pprint.pprint", "sys.stdout.write"}
+_ENDLESS_ITERATORS = {"itertools.count", "itertools.cycle"}
 
 
-def changes(subject: Subject, name: str) -> bool:
-    """Whether it alters the object that its parameter `name` holds."""
-    return any(_changes(node, name) for node in ast.walk(subject.node))
+def mutates(subject: Subject, parameter: str) -> bool:
+    """Whether it changes the object that the parameter holds."""
+    return any(_is_mutation(node, parameter) for node in ast.walk(subject.node))
 
 
-def _changes(node: ast.AST, name: str) -> bool:
+def _is_mutation(node: ast.AST, variable: str) -> bool:
     match node:
         case (
             ast.Attribute(ctx=ast.Store() | ast.Del())
             | ast.Subscript(ctx=ast.Store() | ast.Del())
         ):
-            return first_name(node) == name
+            return first_name(node) == variable
         case ast.AugAssign(target):
-            return first_name(target) == name
-        case ast.Call(ast.Attribute(ast.Name("self"))) if (
-            name == "self"
-        ):  # another method, which may
-            return True
-        case ast.Call(ast.Attribute(owner, method)) if first_name(owner) == name:
-            return bool(_CHANGING_METHODS.fullmatch(method))
-        case ast.Call(function, [first, *_]) if first_name(first) == name:
-            return bool(_CHANGING_FUNCTIONS.fullmatch(last_name(function)))
+            return first_name(target) == variable
+        case ast.Call(ast.Attribute(ast.Name("self"))) if variable == "self":
+            return True  # the other method may change it
+        case ast.Call(ast.Attribute(owner, method)) if first_name(owner) == variable:
+            return bool(_MUTATING_METHOD.fullmatch(method))
+        case ast.Call(function, [first, *_]) if first_name(first) == variable:
+            return bool(_MUTATING_FUNCTION.fullmatch(last_name(function)))
     return False
 
 
 def keeps_state(subject: Subject) -> bool:
     """Whether one call leaves something in the module for the next to find."""
-    nodes = list(ast.walk(subject.function)) if subject.function else []
-    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    local |= {
-        node.id
-        for node in nodes
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    }
-    used = {node.id for node in nodes if isinstance(node, ast.Name)} - local
-    shared = {
-        name
-        for name in used & subject.module.assignments.keys()
-        if "cache" not in name.lower()
-    }
-    return any(
-        isinstance(node, ast.Global) or any(_changes(node, name) for name in shared)
-        for node in nodes
-    )
+    if subject.function is None:
+        return False
+    module_variables = free_names(subject.function) & subject.module.assignments.keys()
+    # What a cache holds does not change a result.
+    state = [name for name in module_variables if "cache" not in name.lower()]
+    for node in ast.walk(subject.function):
+        if isinstance(node, ast.Global):
+            return True
+        if any(_is_mutation(node, name) for name in state):
+            return True
+    return False
 
 
 def prints(subject: Subject) -> bool:
-    return bool({"print", "pprint.pprint", "sys.stdout.write"} & set(_calls(subject)))
+    return not _PRINTING_CALLS.isdisjoint(_reachable_calls(subject))
 
 
-def uses_chance(subject: Subject) -> bool:
-    return any(map(_CHANCE.match, _calls(subject)))
+def is_random(subject: Subject) -> bool:
+    return any(_RANDOM_CALL.match(name) for name in _reachable_calls(subject))
 
 
-def outside_call(subject: Subject) -> str | None:
+def external_call(subject: Subject) -> str | None:
     """A call by which it reaches files, processes or the network."""
-    return next(filter(_OUTSIDE_CALLS.match, _calls(subject)), None)
+    for name in _reachable_calls(subject):
+        if _EXTERNAL_CALL.match(name):
+            return name
+    return None
 
 
 def raises(subject: Subject) -> bool:
-    return any(
-        isinstance(node, ast.Raise)
-        for body in _reached(subject)
-        for node in ast.walk(body)
-    )
+    return any(contains(code, ast.Raise) for code in _reachable_code(subject))
 
 
 def needs_keys(subject: Subject) -> bool:
     """Whether it looks up fixed keys, which a made-up dict would lack."""
-    lookups = (
-        node
-        for body in _reached(subject)
-        for node in ast.walk(body)
-        if isinstance(node, ast.Subscript)
-    )
-    return any(
-        isinstance(node.slice, ast.Constant) and isinstance(node.slice.value, str)
-        for node in lookups
-    )
+    for code in _reachable_code(subject):
+        for node in ast.walk(code):
+            match node:
+                case ast.Subscript(slice=ast.Constant(str())):
+                    return True
+    return False
 
 
 def may_be_endless(subject: Subject) -> bool:
-    loops = any(isinstance(node, ast.While) for node in ast.walk(subject.node))
-    return subject.is_generator and (
-        loops or bool({"itertools.count", "itertools.cycle"} & {*_calls(subject)})
-    )
+    if not subject.is_generator:
+        return False
+    if contains(subject.node, ast.While):
+        return True
+    return not _ENDLESS_ITERATORS.isdisjoint(_reachable_calls(subject))
 
 
-def _calls(subject: Subject) -> list[str]:
-    return [
-        _in_full(name, subject.module)
-        for body in _reached(subject)
-        for name in _called(body)
-    ]
+def _reachable_calls(subject: Subject) -> list[str]:
+    """The full name of each function that the reachable code calls."""
+    names: list[str] = []
+    for code in _reachable_code(subject):
+        names += map(subject.module.full_name, _called_names(code))
+    return names
 
 
-def _reached(subject: Subject) -> Iterator[ast.AST]:
+def _reachable_code(subject: Subject) -> Iterator[ast.AST]:
     """Its code and its constructor's, and that of all they call in the same file."""
-    members = (subject.owner or subject).members
-    siblings = {
-        f"{own}.{name}": each.node
-        for name, each in members.items()
-        for own in ("self", "cls")
-    }
-    unvisited = {**subject.module.definitions, **siblings}
-    constructor = subject.owner.function if subject.owner else None
-    bodies: list[ast.AST] = [body for body in (subject.function, constructor) if body]
-    while bodies:
-        yield (body := bodies.pop())
-        bodies += [unvisited.pop(name) for name in _called(body) if name in unvisited]
+    unvisited = dict(subject.module.definitions)
+    for name, member in (subject.owner or subject).members.items():
+        unvisited[f"self.{name}"] = member.node
+        unvisited[f"cls.{name}"] = member.node
+
+    pending: list[ast.AST] = []
+    if subject.function:
+        pending.append(subject.function)
+    if subject.owner and subject.owner.function:
+        pending.append(subject.owner.function)
+
+    while pending:
+        code = pending.pop()
+        yield code
+        for name in _called_names(code):
+            if name in unvisited:
+                pending.append(unvisited.pop(name))
 
 
-@lru_cache(
-    maxsize=4096
-)  # each example of each method may reach the whole of a large file
-def _called(body: ast.AST) -> list[str]:
-    return [
-        ast.unparse(node.func) for node in ast.walk(body) if isinstance(node, ast.Call)
-    ]
-
-
-def full_name(node: ast.expr, module: Module) -> str:
-    """`subprocess.run`, for `run` after `from subprocess import run`."""
-    return _in_full(ast.unparse(node), module)
-
-
-def _in_full(name: str, module: Module) -> str:
-    first, dot, rest = name.partition(".")
-    return module.imports.get(first, first) + dot + rest
+# Cached, since each example of each method may reach the whole of a large file.
+@lru_cache(maxsize=4096)
+def _called_names(code: ast.AST) -> list[str]:
+    calls = [node for node in ast.walk(code) if isinstance(node, ast.Call)]
+    return [ast.unparse(call.func) for call in calls]

@@ -6,20 +6,30 @@ import json
 import re
 from typing import Any
 
-from evalharness.authoring.draft.effects import full_name, prints
-from evalharness.authoring.draft.ideas import Skip, quoted
+from evalharness.authoring.draft.candidates import Skip, quoted
+from evalharness.authoring.draft.effects import prints
 from evalharness.authoring.draft.literals import evaluate, is_json
-from evalharness.authoring.draft.sources import parse
-from evalharness.authoring.draft.subjects import Subject, last_name, own_nodes
+from evalharness.authoring.draft.subjects import Subject
+from evalharness.authoring.draft.syntax import last_name, own_nodes, parse_expression
 
 RESULT = "result"
 
-_ERROR = re.compile(r"(?:\w+\.)*([A-Z_]\w*)(?::[ \t]*(.*))?")
-_REPR = re.compile(r"[\w.]+\(.*\)|<[\w.]+: .*>|[\[({].*[\])}]|-?inf|nan")
-_UNSTEADY = re.compile(
-    r" at 0x|\bu['\"]"
-)  # an address, or a string as Python 2 showed it
-_LISTED_CALLS = {
+# The end of a traceback, such as `shop.SoldOut: none left`.
+_ERROR_LINE = re.compile(r"(?:\w+\.)*(?P<type>[A-Z_]\w*)(?::[ \t]*(?P<message>.*))?")
+_REPR = re.compile(
+    r"""
+    [\w.]+\(.*\)        # Fraction(1, 2)
+    | <[\w.]+:[ ].*>    # <Colour.RED: 1>
+    | [\[({].*[\])}]    # [Fraction(1, 2)]
+    | -?inf | nan
+    """,
+    re.VERBOSE,
+)
+# A memory address, or a string as Python 2 showed it: u'text'.
+_UNREPEATABLE_REPR = re.compile(r" at 0x|\bu['\"]")
+
+# The worker turns what these give into a list.
+_LIST_LIKE_CALLS = {
     "enumerate",
     "filter",
     "iter",
@@ -30,125 +40,147 @@ _LISTED_CALLS = {
     "tuple",
     "zip",
 }
-_LISTED_TYPES = {"Generator", "Iterator", "List", "Tuple", "list", "tuple"}
+_LIST_LIKE_TYPES = {"Generator", "Iterator", "List", "Tuple", "list", "tuple"}
 
 
 def assertion_for(
-    around: ast.expr, example: doctest.Example, subject: Subject
+    actual: ast.expr, example: doctest.Example, subject: Subject
 ) -> dict[str, Any]:
-    """`around` is the example's expression, with `result` where it calls the subject. Raises Skip."""
-    match around:
-        case ast.Await(inner) | ast.Call(ast.Name("list"), [inner], []) if _is_result(
-            inner
-        ) and (isinstance(around, ast.Await) or _is_listed(subject)):
-            around = inner
+    """`actual` is the example's code, with `result` for the call. Raises Skip."""
+    actual = _without_redundant_wrapper(actual, subject)
     if example.exc_msg is not None:
-        if not _is_result(around):
+        if not _is_result(actual):
             raise Skip("the error may come from the code around the call")
-        return _throws(example)
-    shown = example.want.rstrip("\n").replace("<BLANKLINE>", "")
+        return _throws_assertion(example.exc_msg, example)
+
+    output = example.want.rstrip("\n").replace("<BLANKLINE>", "")
     if prints(subject):
         raise Skip(f"`{subject.name}` prints, so the output may not be what it returns")
-    if "..." in shown and (
-        example.options.get(doctest.ELLIPSIS) or not _literal(shown)
-    ):
+    if _is_abridged(output, example):
         raise Skip("part of its output is left out")
-    match around:
-        case ast.Compare(_, [ast.Is() | ast.IsNot()], [right]) if not isinstance(
-            right, ast.Constant
-        ):
-            raise Skip("it compares identities, which JSON does not keep")
-        case ast.Call(ast.Name("print"), [inner], []) if not isinstance(
-            inner, ast.Starred
-        ):
-            return _printed(inner, shown, example, subject)
-        case ast.Compare() if shown == "True":
-            return _custom(ast.unparse(around))
-    if any(last_name(node) == "print" for node in ast.walk(around)):
+
+    match actual:
+        case ast.Compare(ops=[ast.Is() | ast.IsNot()], comparators=[other]):
+            if not isinstance(other, ast.Constant):
+                raise Skip("it compares identities, which JSON does not keep")
+        case ast.Call(ast.Name("print"), args=[printed], keywords=[]):
+            if not isinstance(printed, ast.Starred):
+                return _printed_assertion(printed, output, example, subject)
+    if isinstance(actual, ast.Compare) and output == "True":
+        return _custom_assertion(ast.unparse(actual))
+    if any(last_name(node) == "print" for node in ast.walk(actual)):
         raise Skip("it prints more than the result")
-    if literal := _literal(shown):
-        return _equals(around, literal)
-    if (
-        not _REPR.fullmatch(shown)
-        or _UNSTEADY.search(shown)
-        or example.options.get(doctest.NORMALIZE_WHITESPACE)
-    ):
-        raise Skip(f"its output, {quoted(shown)}, is not a value that can be compared")
-    return _custom(f"repr({ast.unparse(around)}) == {shown!r}")
+    if literal := _parse_literal(output):
+        return _literal_assertion(actual, literal)
+    return _repr_assertion(actual, output, example)
 
 
 def _is_result(node: ast.expr) -> bool:
     return isinstance(node, ast.Name) and node.id == RESULT
 
 
-def _is_listed(subject: Subject) -> bool:
-    """Whether `list()` around the call changes nothing, since the worker lists iterators."""
-    if subject.is_generator or (
-        subject.returns and last_name(subject.returns) in _LISTED_TYPES
-    ):
+def _without_redundant_wrapper(actual: ast.expr, subject: Subject) -> ast.expr:
+    """Drops `await` or `list()`, since the worker awaits and lists on its own."""
+    match actual:
+        case ast.Await(inner) if _is_result(inner):
+            return inner
+        case ast.Call(ast.Name("list"), args=[inner], keywords=[]):
+            if _is_result(inner) and _returns_list_like(subject):
+                return inner
+    return actual
+
+
+def _returns_list_like(subject: Subject) -> bool:
+    if subject.is_generator:
         return True
-    returned = [
-        node.value for node in own_nodes(subject.node) if isinstance(node, ast.Return)
-    ]
-    return bool(returned) and all(_makes_items(value, subject) for value in returned)
+    annotation = subject.return_annotation
+    if annotation and last_name(annotation) in _LIST_LIKE_TYPES:
+        return True
+    returns = [node for node in own_nodes(subject.node) if isinstance(node, ast.Return)]
+    if not returns:
+        return False
+    return all(_is_list_like(node.value, subject) for node in returns)
 
 
-def _makes_items(node: ast.expr | None, subject: Subject) -> bool:
+def _is_list_like(node: ast.expr | None, subject: Subject) -> bool:
     if isinstance(node, ast.Call):
-        name = full_name(node.func, subject.module)
-        return name in _LISTED_CALLS or name.startswith("itertools.")
+        name = subject.module.full_name(ast.unparse(node.func))
+        return name in _LIST_LIKE_CALLS or name.startswith("itertools.")
     return isinstance(node, ast.GeneratorExp | ast.ListComp | ast.List)
 
 
-def _literal(text: str) -> ast.expr | None:
+def _is_abridged(output: str, example: doctest.Example) -> bool:
+    if "..." not in output:
+        return False
+    if example.options.get(doctest.ELLIPSIS):
+        return True
+    return _parse_literal(output) is None  # in 'wait...', the dots are plain text
+
+
+def _parse_literal(text: str) -> ast.expr | None:
+    node = parse_expression(text)
+    if node is None:
+        return None
     try:
-        match parse(text.strip()).body:
-            case [ast.Expr(node)]:
-                ast.literal_eval(
-                    node
-                )  # `1/2` is what a fraction prints as, not a sum to work out
-                evaluate(node)
-                return node
-    except (SyntaxError, TypeError, ValueError, Skip):
-        pass
-    return None
+        # This refuses `1/2`, which is how a fraction prints, and no sum to work out.
+        ast.literal_eval(node)
+        evaluate(node)
+    except (TypeError, ValueError, Skip):
+        return None
+    return node
 
 
-def _equals(actual: ast.expr, literal: ast.expr) -> dict[str, Any]:
+def _literal_assertion(actual: ast.expr, literal: ast.expr) -> dict[str, Any]:
     expected = evaluate(literal)
-    if _is_result(actual) and is_json(expected, (list, tuple)):
-        return {"type": "equals", "expected": json.loads(json.dumps(expected))}
-    return _custom(ast.unparse(ast.Compare(actual, [ast.Eq()], [literal])))
+    if _is_result(actual) and is_json(expected, sequences=(list, tuple)):
+        tuples_as_lists = json.loads(json.dumps(expected))
+        return {"type": "equals", "expected": tuples_as_lists}
+    comparison = ast.Compare(actual, [ast.Eq()], [literal])
+    return _custom_assertion(ast.unparse(comparison))
 
 
-def _printed(
-    inner: ast.expr, shown: str, example: doctest.Example, subject: Subject
+def _repr_assertion(
+    actual: ast.expr, output: str, example: doctest.Example
 ) -> dict[str, Any]:
-    text = f"str({ast.unparse(inner)})"
-    if example.options.get(doctest.NORMALIZE_WHITESPACE):
-        return _custom(f"{text}.split() == {shown!r}.split()")
-    if "\n" in shown:  # a docstring cannot show how the last line ends
-        return _custom(f"{text}.rstrip('\\n') == {shown!r}")
     if (
-        _is_result(inner)
-        and subject.returns
-        and ast.unparse(subject.returns) == "str"
-        and is_json(shown)
+        not _REPR.fullmatch(output)
+        or _UNREPEATABLE_REPR.search(output)
+        or example.options.get(doctest.NORMALIZE_WHITESPACE)
     ):
-        return {"type": "equals", "expected": shown}
-    return _custom(f"{text} == {shown!r}")
+        raise Skip(f"its output, {quoted(output)}, is not a value that can be compared")
+    return _custom_assertion(f"repr({ast.unparse(actual)}) == {output!r}")
 
 
-def _custom(check: str) -> dict[str, Any]:
+def _printed_assertion(
+    printed: ast.expr, output: str, example: doctest.Example, subject: Subject
+) -> dict[str, Any]:
+    as_text = f"str({ast.unparse(printed)})"
+    if example.options.get(doctest.NORMALIZE_WHITESPACE):
+        return _custom_assertion(f"{as_text}.split() == {output!r}.split()")
+    if "\n" in output:  # a docstring cannot show how the last line ends
+        return _custom_assertion(f"{as_text}.rstrip('\\n') == {output!r}")
+    if _is_result(printed) and _returns_text(subject) and is_json(output):
+        return {"type": "equals", "expected": output}
+    return _custom_assertion(f"{as_text} == {output!r}")
+
+
+def _returns_text(subject: Subject) -> bool:
+    annotation = subject.return_annotation
+    return annotation is not None and ast.unparse(annotation) == "str"
+
+
+def _custom_assertion(check: str) -> dict[str, Any]:
     return {"type": "custom", "description": "Matches the docstring", "check": check}
 
 
-def _throws(example: doctest.Example) -> dict[str, Any]:
-    error = _ERROR.fullmatch((example.exc_msg or "").partition("\n")[0].strip())
+def _throws_assertion(error_text: str, example: doctest.Example) -> dict[str, Any]:
+    first_line = error_text.partition("\n")[0].strip()
+    error = _ERROR_LINE.fullmatch(first_line)
     if not error:
         raise Skip("its traceback names no error")
-    assertion = {"type": "throws", "errorType": error[1]}
-    message = (error[2] or "").partition("...")[0].strip()
-    if message and not example.options.get(doctest.IGNORE_EXCEPTION_DETAIL):
-        assertion["messageContains"] = message
+    assertion = {"type": "throws", "errorType": error["type"]}
+    message = error["message"] or ""
+    message_start = message.partition("...")[0].strip()
+    if message_start and not example.options.get(doctest.IGNORE_EXCEPTION_DETAIL):
+        assertion["messageContains"] = message_start
     return assertion

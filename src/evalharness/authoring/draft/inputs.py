@@ -1,15 +1,20 @@
-"""Makes up a believable value for a parameter, from its type and from what its name means."""
+"""Makes up a believable value for a parameter, from its type and its name."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from evalharness.authoring.draft.annotations import Schema
 from evalharness.authoring.draft.labels import words
 
-_ANY_TEXT, _ANY_PATH = "example", "docs/report.txt"
-_FREE_TEXT = {_ANY_PATH, "Ann Lee", "Example-passw0rd!", "Hello, world"}
-# The first meaning that matches the end of the name, and has a value of the right type, wins.
-_MEANINGS: list[tuple[str, list[Any]]] = [
+_GUESSED_TEXT = "example"
+_GUESSED_PATH = "docs/report.txt"
+# Values of the kinds that have no format to break.
+_FREE_TEXT = {_GUESSED_PATH, "Ann Lee", "Example-passw0rd!", "Hello, world"}
+
+# Each pattern matches the last words of a name: `reply_email` is "reply email".
+# The first that matches, and has a value of the right type, wins.
+_VALUES_BY_NAME: list[tuple[str, list[Any]]] = [
     ("e ?mail( address)?|recipient|sender", ["ann@example.com"]),
     ("uuid|guid", ["3f2b8c1e-7d4a-4e6b-9a15-0c8d2e7f4b61"]),
     ("url|uri|link|href|endpoint", ["https://example.com/docs?page=2"]),
@@ -21,7 +26,7 @@ _MEANINGS: list[tuple[str, list[Any]]] = [
     ("id", ["3f2b8c1e-7d4a-4e6b-9a15-0c8d2e7f4b61", 42]),
     ("user ?name|login", ["ann"]),
     ("password|passphrase", ["Example-passw0rd!"]),
-    ("path|file ?name", [_ANY_PATH]),
+    ("path|file ?name", [_GUESSED_PATH]),
     ("name", ["Ann Lee"]),
     ("slug", ["hello-world"]),
     ("currency( code)?", ["USD"]),
@@ -45,90 +50,102 @@ _MEANINGS: list[tuple[str, list[Any]]] = [
     ("limit|end|stop|max(imum)?|high(er)?|hi|upper", [10]),
     ("n|count|quantity|size|length|width|height", [3]),
 ]
-_PLAIN: dict[str, Any] = {
-    "string": _ANY_TEXT,
+_VALUES_BY_TYPE: dict[str, Any] = {
+    "string": _GUESSED_TEXT,
     "integer": 3,
     "number": 2.5,
     "boolean": True,
     "null": None,
 }
-_FITS: dict[str, tuple[type, ...]] = {
+_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
     "integer": (int,),
     "number": (int, float),
 }
+_NULL = {"type": "null"}
+
+# Last words that say how a value is written, not what it is, as in "date iso str".
+_FORMAT_SUFFIX = re.compile(r"( (str|string|iso))+$")
 
 
-def meant_by(name: str) -> list[Any]:
+def suggested_values(name: str) -> list[Any]:
     """Values that the name suggests, the likeliest first."""
-    phrase = re.sub(r"( (str|string|iso))+$", "", " ".join(words(name)))
-    matching = (
-        values
-        for pattern, values in _MEANINGS
-        if re.search(rf"(^| )({pattern})$", phrase)
-    )
-    return [value for values in matching for value in values]
+    phrase = _FORMAT_SUFFIX.sub("", " ".join(words(name)))
+    suggested = []
+    for pattern, values in _VALUES_BY_NAME:
+        if re.search(rf"(^| )({pattern})$", phrase):
+            suggested += values
+    return suggested
 
 
-def has_a_form(name: str) -> bool:
-    """Whether the name is of something, such as an address or a date, that a sentence cannot pass for."""
-    return any(
-        isinstance(value, str) and value not in _FREE_TEXT
-        for value in meant_by(name)[:1]
-    )
+def has_strict_format(name: str) -> bool:
+    """Whether it names text, such as a date, that a sentence cannot pass for."""
+    values = suggested_values(name)
+    if not values:
+        return False
+    return isinstance(values[0], str) and values[0] not in _FREE_TEXT
 
 
-def typical(name: str, schema: Schema) -> Any:
+def typical_value(name: str, schema: Schema) -> Any:
     if "anyOf" in schema:
-        members = [
-            member for member in schema["anyOf"] if member != {"type": "null"}
-        ] or schema["anyOf"]
-        return typical(
-            name,
-            next(
-                (member for member in members if _suggested(name, member)), members[0]
-            ),
-        )
+        return typical_value(name, _likeliest_member(name, schema["anyOf"]))
     if "enum" in schema:
         return schema["enum"][0]
+
     singular = name.removesuffix("_list").removesuffix("s")
     if schema["type"] == "array":
-        first = typical(
-            singular,
-            schema.get(
-                "items", {"type": "string" if meant_by(singular) else "integer"}
-            ),
-        )
-        return [first, first + 1, first + 2] if type(first) is int else [first]
+        return _typical_list(singular, schema)
     if schema["type"] == "object":
-        return {
-            "key": typical(
-                singular, schema.get("additionalProperties", {"type": "string"})
-            )
-        }
-    return next(iter(_suggested(name, schema)), _PLAIN[schema["type"]])
+        value_schema = schema.get("additionalProperties", {"type": "string"})
+        return {"key": typical_value(singular, value_schema)}
+
+    if values := _fitting_values(name, schema):
+        return values[0]
+    return _VALUES_BY_TYPE[schema["type"]]
 
 
-def _suggested(name: str, schema: Schema) -> list[Any]:
-    return [
-        value
-        for value in meant_by(name)
-        if isinstance(value, _FITS.get(schema.get("type", ""), ()))
-    ]
+def _likeliest_member(name: str, members: Sequence[Schema]) -> Schema:
+    """The first that suits the name, or else the first that is not None."""
+    for member in members:
+        if _fitting_values(name, member):
+            return member
+    for member in members:
+        if member != _NULL:
+            return member
+    return _NULL
 
 
-def holds_a_guess(value: Any) -> bool:
-    """Whether some text or key in it was chosen with no idea of the form that the function wants."""
+def _typical_list(item_name: str, schema: Schema) -> list[Any]:
+    if "items" in schema:
+        item_schema = schema["items"]
+    elif suggested_values(item_name):
+        item_schema = {"type": "string"}
+    else:
+        item_schema = {"type": "integer"}
+    first = typical_value(item_name, item_schema)
+    if type(first) is int:  # not a bool
+        return [first, first + 1, first + 2]
+    return [first]
+
+
+def _fitting_values(name: str, schema: Schema) -> list[Any]:
+    types = _PYTHON_TYPES.get(schema.get("type", ""), ())
+    return [value for value in suggested_values(name) if isinstance(value, types)]
+
+
+def contains_guess(value: Any) -> bool:
+    """Whether it holds text or a key whose expected form we do not know."""
     if isinstance(value, list):
-        return any(map(holds_a_guess, value))
-    return isinstance(value, dict) or value in (_ANY_TEXT, _ANY_PATH)
+        return any(map(contains_guess, value))
+    return isinstance(value, dict) or value in (_GUESSED_TEXT, _GUESSED_PATH)
 
 
-def alternatives(schema: Schema) -> list[Any]:
+def edge_values(schema: Schema) -> list[Any]:
     """The values that the type singles out: each of a Literal, and None."""
-    members = schema.get("anyOf", [schema])
-    return [
-        value
-        for each in members
-        for value in each.get("enum", [None] * (each == {"type": "null"}))
-    ]
+    values: list[Any] = []
+    for member in schema.get("anyOf", [schema]):
+        if member == _NULL:
+            values.append(None)
+        else:
+            values += member.get("enum", [])
+    return values

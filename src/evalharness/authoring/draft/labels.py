@@ -3,40 +3,52 @@
 import re
 import unicodedata
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from evalharness.models import Priority
 
-# The first theme found in the name wins, and then the first found in the path.
-_THEMES: list[tuple[str, Priority, str]] = [
-    (
-        "payment",
-        "critical",
-        r"pay(ment|out)?|billing|charge|refund|invoice|checkout|tax|price|pricing",
+
+class Theme(NamedTuple):
+    tag: str
+    priority: Priority
+
+
+_PUBLIC_API = Theme("public-api", "high")
+# Each pattern matches a whole word, such as `refund` or `refunds`. The first wins.
+_THEME_WORDS = {
+    Theme("payment", "critical"): (
+        r"pay(ment|out)?|billing|charge|refund|invoice|checkout|tax|price|pricing"
     ),
-    (
-        "security",
-        "critical",
-        r"auth|auth(enticat|ori[sz])\w+|login|password|permission|credential|secret|security|token|signature"
-        r"|(en|de)crypt|crypto|saniti[sz]e|csrf|jwt",
+    Theme("security", "critical"): (
+        r"auth|auth(enticat|ori[sz])\w+|login|password|permission|credential|secret"
+        r"|security|token|signature|(en|de)crypt|crypto|saniti[sz]e|csrf|jwt"
     ),
-    ("core", "critical", r"core|engine"),
-    (
-        "data-integrity",
-        "high",
-        r"validat\w+|save|store|persist|migrat\w+|(de)?seriali[sz]e|checksum|transaction",
+    Theme("core", "critical"): r"core|engine",
+    Theme("data-integrity", "high"): (
+        r"validat\w+|save|store|persist|migrat\w+|(de)?seriali[sz]e|checksum"
+        r"|transaction"
     ),
-    ("formatting", "low", r"format(ter|ting)?|fmt|pretty|render|display|print"),
-    ("logging", "low", r"log(ger|ging)?|debug|trace"),
-    ("helper", "medium", r"helper|util|utilit(y|ie)|misc|common"),
-]
+    Theme("formatting", "low"): r"format(ter|ting)?|fmt|pretty|render|display|print",
+    Theme("logging", "low"): r"log(ger|ging)?|debug|trace",
+    Theme("helper", "medium"): r"helper|util|utilit(y|ie)|misc|common",
+}
+
+_WORD = re.compile(
+    r"""
+    [A-Z]+(?![a-z])\d*      # URL, SHA256
+    | [A-Z]?[a-z][a-z\d]*   # get, Parser, i18n
+    | \d+
+    """,
+    re.VERBOSE,
+)
 
 
 def words(name: str) -> list[str]:
-    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-    return [
-        word.lower()
-        for word in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z][a-z\d]*|\d+", plain)
-    ]
+    """`["get", "url"]`, of `getURL` or `get_url`."""
+    # Decomposed first, so that a letter with an accent loses only the accent.
+    decomposed = unicodedata.normalize("NFKD", name)
+    plain = decomposed.encode("ascii", "ignore").decode()
+    return [word.lower() for word in _WORD.findall(plain)]
 
 
 def kebab(*parts: str) -> str:
@@ -45,43 +57,28 @@ def kebab(*parts: str) -> str:
 
 def module_name(path: str) -> str:
     file = PurePosixPath(path)
-    return (
-        kebab(file.parent.name if file.stem in ("__init__", "index") else file.stem)
-        or "module"
-    )
+    name = file.stem
+    if name in ("__init__", "index"):
+        name = file.parent.name
+    return kebab(name) or "module"
 
 
-def theme(name: str, path: str) -> tuple[str, Priority]:
-    """A tag and a priority. What is public and fits no theme is public API."""
-    of_name, of_path = (
-        [
-            (tag, priority)
-            for tag, priority, pattern in _THEMES
-            if _mentions(text, pattern)
-        ]
-        for text in (name, path)
-    )
-    # Checking a card number is payment logic before it is validation; formatting a receipt is not.
-    if of_name and of_name[0][1] == "high" and of_path and of_path[0][1] == "critical":
-        return of_path[0]
-    return next(iter(of_name + of_path), ("public-api", "high"))
+def theme_of(name: str, path: str) -> Theme:
+    """The theme of a target's name, or else that of its file's path."""
+    of_name = _first_theme(name)
+    of_path = _first_theme(path)
+    # Checking a card number is payment logic before it is validation. Formatting a
+    # receipt is not, so only a high priority gives way.
+    if of_name and of_path:
+        priorities = (of_name.priority, of_path.priority)
+        if priorities == ("high", "critical"):
+            return of_path
+    return of_name or of_path or _PUBLIC_API
 
 
-def _mentions(text: str, pattern: str) -> bool:
-    return any(re.fullmatch(f"(?:{pattern})s?", word) for word in words(text))
-
-
-class Ids:
-    """Hands out each id once."""
-
-    def __init__(self) -> None:
-        self._taken: set[str] = set()
-
-    def take(self, *parts: str) -> str:
-        found = wanted = kebab(*parts)
-        number = 1
-        while found in self._taken:
-            number += 1
-            found = f"{wanted}-{number}"
-        self._taken.add(found)
-        return found
+def _first_theme(text: str) -> Theme | None:
+    text_words = words(text)
+    for theme, pattern in _THEME_WORDS.items():
+        if any(re.fullmatch(f"(?:{pattern})s?", word) for word in text_words):
+            return theme
+    return None

@@ -1,14 +1,19 @@
-"""Working out the value of a constant expression, and whether JSON can carry it."""
+"""Works out the value of a constant expression, and whether JSON can carry it."""
 
 import ast
 import math
 import operator
+import re
 from collections.abc import Callable, Sized
 from typing import Any
 
-from evalharness.authoring.draft.ideas import Skip, quoted
+from evalharness.authoring.draft.candidates import Skip, quoted
 
-MAX_ITEMS = 1_000
+_MAX_ITEMS = 1_000
+_MAX_SIZE = 10_000
+
+# Half of a UTF-16 pair, such as "\ud83d", which no UTF-8 file can hold.
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -26,18 +31,14 @@ _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
 
 
 def evaluate(node: ast.expr) -> Any:
-    """Literals, arithmetic and `range`; nothing of the user's is called. Raises Skip."""
+    """Literals, arithmetic and `range`, with none of the user's code. Raises Skip."""
     try:
         value = _evaluate(node)
-        too_large = _weight(value) > 10 * MAX_ITEMS or (
-            isinstance(value, range) and len(value) > MAX_ITEMS
-        )
+        _check_size(value)
     except OverflowError:
-        too_large = True
+        raise Skip(f"{quoted(node)} is too large to write out") from None
     except (ArithmeticError, TypeError, ValueError):
         raise Skip(f"{quoted(node)} has no value") from None
-    if too_large:
-        raise Skip(f"{quoted(node)} is too large to write out")
     return value
 
 
@@ -45,19 +46,20 @@ def _evaluate(node: ast.expr) -> Any:
     match node:
         case ast.Constant(value) if value is not ...:
             return value
-        case ast.List(items) | ast.Tuple(items) | ast.Set(items):
-            return _CONSTRUCTORS[type(node).__name__.lower()](map(evaluate, items))
-        case ast.Dict(keys, values) if all(keys):
-            return {
-                evaluate(key): evaluate(value)
-                for key, value in zip(keys, values, strict=True)
-                if key
-            }
+        case ast.List(items):
+            return list(map(evaluate, items))
+        case ast.Tuple(items):
+            return tuple(map(evaluate, items))
+        case ast.Set(items):
+            return set(map(evaluate, items))
+        case ast.Dict(keys, values) if all(keys):  # `**other` has no key
+            pairs = zip(keys, values, strict=True)
+            return {evaluate(key): evaluate(value) for key, value in pairs if key}
         case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
             return _OPERATORS[type(op)](evaluate(operand))
         case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
             return _calculate(op, evaluate(left), evaluate(right))
-        case ast.Call(ast.Name(name), arguments, []) if name in _CONSTRUCTORS:
+        case ast.Call(ast.Name(name), arguments, keywords=[]) if name in _CONSTRUCTORS:
             values = list(map(evaluate, arguments))
             if any(isinstance(value, set) for value in values):
                 raise Skip(f"{quoted(node)} has no fixed order")
@@ -66,43 +68,50 @@ def _evaluate(node: ast.expr) -> Any:
 
 
 def _calculate(op: ast.operator, left: Any, right: Any) -> Any:
-    repeats = isinstance(op, ast.Mult) and (
-        isinstance(left, Sized) or isinstance(right, Sized)
-    )
-    counts = [right] if isinstance(op, ast.Pow) else [left, right] if repeats else []
-    if any(isinstance(number, int) and number > MAX_ITEMS for number in counts):
-        raise OverflowError
+    # `9 ** 9 ** 9` and `[0] * 10 ** 9` must be refused before they are worked out.
+    if isinstance(op, ast.Pow):
+        _check_count(right)
+    has_sequence = isinstance(left, Sized) or isinstance(right, Sized)
+    if isinstance(op, ast.Mult) and has_sequence:
+        _check_count(left)
+        _check_count(right)
     return _OPERATORS[type(op)](left, right)
 
 
-def _weight(value: Any) -> int:
+def _check_count(operand: Any) -> None:
+    if isinstance(operand, int) and operand > _MAX_ITEMS:
+        raise OverflowError
+
+
+def _check_size(value: Any) -> None:
+    if isinstance(value, range):
+        _check_count(len(value))
+    if _size(value) > _MAX_SIZE:
+        raise OverflowError
+
+
+def _size(value: Any) -> int:
     """Roughly its length in print."""
-    if isinstance(value, dict | list | tuple | set):
-        return 1 + sum(
-            map(_weight, value.items() if isinstance(value, dict) else value)
-        )
+    if isinstance(value, dict):
+        return 1 + sum(map(_size, value.items()))
+    if isinstance(value, list | tuple | set):
+        return 1 + sum(map(_size, value))
     if isinstance(value, str | bytes):
         return 1 + len(value)
-    return (
-        1 + value.bit_length()
-        if isinstance(value, int) and value.bit_length() > 64
-        else 1
-    )
+    if isinstance(value, int) and value.bit_length() > 64:
+        return 1 + value.bit_length()
+    return 1
 
 
 def is_json(value: Any, sequences: tuple[type, ...] = (list,)) -> bool:
-    """Whether it comes back from JSON as it went in, taking all `sequences` for lists."""
+    """Whether it comes back from JSON unchanged. All `sequences` count as lists."""
     if isinstance(value, dict):
-        return all(
-            isinstance(key, str) and is_json([key, item], sequences)
-            for key, item in value.items()
-        )
+        has_text_keys = all(isinstance(key, str) for key in value)
+        return has_text_keys and is_json([*value, *value.values()], sequences)
     if type(value) in sequences:
         return all(is_json(item, sequences) for item in value)
     if isinstance(value, str):
-        return not any("\ud800" <= character <= "\udfff" for character in value)
-    return (
-        math.isfinite(value)
-        if isinstance(value, float)
-        else value is None or isinstance(value, int)
-    )
+        return not _SURROGATE.search(value)
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return value is None or isinstance(value, int)

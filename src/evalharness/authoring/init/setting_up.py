@@ -1,60 +1,60 @@
 """Writes what a repository lacks, and overwrites nothing."""
 
 import re
-import textwrap
 from collections.abc import Iterator
-from importlib.resources import files
 from pathlib import Path
 
-from evalharness.authoring.init import hook_config, templates
+from evalharness.authoring.init import hook_config, packaging, templates
 from evalharness.authoring.init.origin import Origin, find_origin
 from evalharness.files import CONFIG_FILE, decode, read_bytes, save
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
 from evalharness.suites.project import Project
 
-_PACKAGE_WARNING = """\
-         setuptools takes fixtures/ for a package, which breaks `pip install .`. Add to pyproject.toml:
-           [tool.setuptools.packages.find]
-           include = ["your_package*"]"""
+_JOB_NAME_WORD = re.compile("[a-z0-9]+")  # `apps/web` gives `evals-apps-web`
+
+_INDENT = " " * len("created  ")
+_PACKAGE_WARNING = (
+    f"{_INDENT}setuptools takes fixtures/ for a package, which breaks "
+    "`pip install .`. Add to pyproject.toml:\n"
+    f"{_INDENT}  [tool.setuptools.packages.find]\n"
+    f'{_INDENT}  include = ["your_package*"]'
+)
+_NEXT_STEPS = """
+Next:
+  evalharness run        # score the suites
+  pre-commit install     # switch the hooks on
+Once a suite holds your own cases, commit it and make it gate:
+  evalharness freeze {suite}"""
 
 
 def set_up(start: Path, *, here: bool, rubrics: bool) -> Iterator[str]:
     """Yields a line for each thing that it did or left."""
     repo = Repo.require(start)
-    project = (
-        Project.at(start.resolve(), repo.top) if here else Project.find(start, repo)
-    )
+    if here:
+        project = Project.at(start.resolve(), repo.top)
+    else:
+        project = Project.find(start, repo)
     origin = find_origin()
     frozen = read_records(project.root, project.prefix).files()
-    entries = project.entries(frozen)
-    wanted = {
-        CONFIG_FILE: templates.CONFIG,
-        **({} if entries else templates.starter(project.root)),
-    }
+    suites = project.entries(frozen)
+
+    files = {CONFIG_FILE: templates.CONFIG}
+    if not suites:
+        files |= templates.starter_files(project.root)
     if rubrics:
-        starters = sorted(
-            files("evalharness.authoring").joinpath("rubrics").iterdir(), key=str
-        )
-        wanted |= {f"rubrics/{file.name}": file.read_text("utf-8") for file in starters}
-    for name, content in wanted.items():
+        files |= templates.starter_rubrics()
+    for name, content in files.items():
         yield _create(project, project.root / name, content)
-    if not entries and templates.guesses_packages(project.root):
+    if not suites and packaging.setuptools_guesses_packages(project.root):
         yield _PACKAGE_WARNING
-    folder = project.prefix.rstrip("/")
-    job = "-".join(["evals", *re.findall("[a-z0-9]+", folder.lower())])
-    workflow = templates.workflow(project.root, folder, job, origin.action)
-    yield _create(project, repo.top / ".github" / "workflows" / f"{job}.yml", workflow)
+
+    yield _create_workflow(project, repo, origin)
     yield from _add_hooks(repo.top / hook_config.FILE, origin)
-    if frozen:
-        return
-    suite = entries[0].settings.file if entries else "fixtures/starter.yaml"
-    yield textwrap.dedent(f"""
-        Next:
-          evalharness run        # score the suites
-          pre-commit install     # switch the hooks on
-        Once a suite holds your own cases, commit it and make it gate:
-          evalharness freeze {suite}""")
+
+    if not frozen:
+        suite = suites[0].settings.file if suites else templates.STARTER_SUITE
+        yield _NEXT_STEPS.format(suite=suite)
 
 
 def _create(project: Project, path: Path, content: str) -> str:
@@ -64,18 +64,38 @@ def _create(project: Project, path: Path, content: str) -> str:
     return f"created  {project.show(path)}"
 
 
+def _create_workflow(project: Project, repo: Repo, origin: Origin) -> str:
+    folder = project.prefix.rstrip("/")
+    job = "-".join(["evals", *_JOB_NAME_WORD.findall(folder.lower())])
+    workflow = templates.workflow(project.root, folder, job, origin.action)
+    return _create(project, repo.top / ".github" / "workflows" / f"{job}.yml", workflow)
+
+
 def _add_hooks(path: Path, origin: Origin) -> Iterator[str]:
     data = read_bytes(path, path.name) if path.exists() else b""
     text = decode(data, path.name)
-    if re.search(r"^[^#\n]*\bid:\s*[\"']?evalharness-verify", text, re.M):
+    if hook_config.has_our_hook(text):
         yield f"kept     {path.name}"
         return
+
     entry = templates.hook_entry(origin.url, origin.revision)
     merged = hook_config.with_entry(text, entry)
     if merged is None:
-        yield f"kept     {path.name}, which could not be added to safely. Put this under `repos:`:\n\n{entry}"
+        yield (
+            f"kept     {path.name}, which could not be added to safely. "
+            f"Put this under `repos:`:\n\n{entry}"
+        )
         return
-    save(path, merged.replace("\n", "\r\n") if b"\r\n" in data else merged)
-    yield f"{'added to' if data else 'created '} {path.name}"
+
+    if b"\r\n" in data:
+        merged = merged.replace("\n", "\r\n")
+    save(path, merged)
+    if data:
+        yield f"added to {path.name}"
+    else:
+        yield f"created  {path.name}"
     if origin.is_local:
-        yield f"         Its `repo` is {origin.url}. Give it an address that your team can reach."
+        yield (
+            f"{_INDENT}Its `repo` is {origin.url}. "
+            "Give it an address that your team can reach."
+        )

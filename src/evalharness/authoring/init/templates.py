@@ -1,13 +1,19 @@
 """The files that `init` writes."""
 
 import json
-import re
+import textwrap
+from importlib import resources
 from pathlib import Path
+
+from evalharness.authoring.init import packaging
+
+STARTER_SUITE = "fixtures/starter.yaml"
 
 CONFIG = """\
 # Every key is optional. Suites that lie directly in fixtures/ need no entry.
 
-# setup = "npm ci && npm run build"   # run once in the base's tree, and once in the change's
+# setup = "npm ci && npm run build"   # run once in the base's tree, \
+and once in the change's
 # timeout = 30                        # seconds a case
 # pass_env = ["ANTHROPIC_API_KEY"]    # if your code needs the key that the judge uses
 # borrow = ["data/index"]             # ignored data that the base needs, besides .env
@@ -82,89 +88,72 @@ jobs:
           persist-credentials: false
 {install}      - uses: {action}
         with:
-{directory}          anthropic-api-key: ${{{{ secrets.ANTHROPIC_API_KEY }}}} # only `llm-rubric` needs it
+{directory}          anthropic-api-key: ${{{{ secrets.ANTHROPIC_API_KEY }}}} \
+# only `llm-rubric` needs it
 """
 
-_SETUP_PYTHON = '- uses: actions/setup-python@v7\n  with:\n    python-version: "3.13"\n'
-# The first of each group whose file exists is used.
-_INSTALLS = (
-    (
-        ("pyproject.toml", _SETUP_PYTHON, "pip install -e ."),
-        ("setup.py", _SETUP_PYTHON, "pip install -e ."),
-        ("requirements.txt", _SETUP_PYTHON, "pip install -r requirements.txt"),
-    ),
-    (
-        ("pnpm-lock.yaml", "", "corepack pnpm install --frozen-lockfile"),
-        ("yarn.lock", "", "corepack yarn install"),
-        ("package-lock.json", "", "npm ci"),
-        ("package.json", "", "npm install"),
-    ),
-)
+_SETUP_PYTHON = """\
+- uses: actions/setup-python@v7
+  with:
+    python-version: "3.13"
+"""
+
+_HOOK_ENTRY = """\
+- repo: {url}
+  rev: {revision}
+  hooks:
+    - id: evalharness-verify
+    - id: evalharness-validate
+"""
+
+# The indents of `{install}` and `{directory}` in the workflow.
+_STEP_INDENT = " " * 6
+_INPUT_INDENT = " " * 10
 
 
-def _pyproject(root: Path) -> str:
-    file = root / "pyproject.toml"
-    return file.read_text("utf-8", "replace") if file.is_file() else ""
+def starter_files(root: Path) -> dict[str, str]:
+    """A suite and the code that it calls, in the project's language."""
+    if packaging.is_node_project(root):
+        module = "fixtures/starter_example.mjs"
+        code = _NODE_TARGET
+    else:
+        module = "fixtures/starter_example.py"
+        code = _PYTHON_TARGET
+    return {STARTER_SUITE: _SUITE.format(module=module), module: code}
 
 
-def _calls_for_install(root: Path, name: str) -> bool:
-    if (
-        name == "pyproject.toml"
-    ):  # many hold only tools' settings, and pip cannot install those
-        return bool(
-            re.search(
-                r"(?m)^\s*\[(project|build-system|tool\.poetry)]", _pyproject(root)
-            )
-        )
-    return (root / name).exists()
-
-
-def guesses_packages(root: Path) -> bool:
-    """Whether setuptools takes each top-level folder for a package. It refuses to build where it sees two."""
-    text = _pyproject(root)
-    by_setuptools = "[project]" in text and not re.search(
-        r"build-backend\s*=\s*.(?!setuptools)\w", text
-    )
-    listed = re.search(r"(?m)^\s*(packages|py-modules)\b|setuptools\.packages", text)
-    elsewhere = any((root / name).exists() for name in ("src", "setup.py", "setup.cfg"))
-    return by_setuptools and not listed and not elsewhere
-
-
-def starter(root: Path) -> dict[str, str]:
-    node = (root / "package.json").exists() and not (root / "pyproject.toml").exists()
-    module = f"fixtures/starter_example.{'mjs' if node else 'py'}"
-    return {
-        "fixtures/starter.yaml": _SUITE.format(module=module),
-        module: _NODE_TARGET if node else _PYTHON_TARGET,
-    }
+def starter_rubrics() -> dict[str, str]:
+    folder = resources.files("evalharness.authoring") / "rubrics"
+    files = sorted(folder.iterdir(), key=str)
+    return {f"rubrics/{file.name}": file.read_text("utf-8") for file in files}
 
 
 def workflow(root: Path, folder: str, job: str, action: str) -> str:
     """`folder` is the project's, or "" at the repository's root."""
-    where = (
-        f"working-directory: {json.dumps(folder, ensure_ascii=False)}\n"
-        if folder
-        else ""
-    )
     steps = ""
-    for group in _INSTALLS:
-        for _, before, command in [
-            each for each in group if _calls_for_install(root, each[0])
-        ][:1]:
-            steps += f"{before}- run: {command}\n{where and '  '}{where}"
+    if command := packaging.python_install_command(root):
+        steps += _SETUP_PYTHON + _run_step(command, folder)
+    if command := packaging.node_install_command(root):
+        steps += _run_step(command, folder)
     return _WORKFLOW.format(
         name=job.capitalize(),
         job=job,
-        install="".join(f"      {line}\n" for line in steps.splitlines()),
+        install=textwrap.indent(steps, _STEP_INDENT),
         action=action,
-        directory=f"{where and ' ' * 10}{where}",
+        directory=_working_directory(folder, _INPUT_INDENT),
     )
+
+
+def _run_step(command: str, folder: str) -> str:
+    return f"- run: {command}\n" + _working_directory(folder, indent="  ")
+
+
+def _working_directory(folder: str, indent: str) -> str:
+    if not folder:
+        return ""
+    # A JSON string is a YAML string too, whatever it holds.
+    return f"{indent}working-directory: {json.dumps(folder, ensure_ascii=False)}\n"
 
 
 def hook_entry(url: str, revision: str) -> str:
-    hooks = "".join(
-        f"    - id: evalharness-{name}\n" for name in ("verify", "validate")
-    )
-    return (
-        f"- repo: {json.dumps(url)}\n  rev: {json.dumps(revision)}\n  hooks:\n{hooks}"
-    )
+    return _HOOK_ENTRY.format(url=json.dumps(url), revision=json.dumps(revision))
