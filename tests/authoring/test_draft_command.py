@@ -202,7 +202,7 @@ def test_llm_adds_valid_scenarios_and_says_why_it_drops_the_rest(run, folder, cl
     last = saved(folder, "shop")[-1]
     assert (last["id"], last["name"], last["tags"]) == (
         "shop-split-example-3",
-        "Sent [key]",
+        "Sent ***",
         ["model-written"],
     )
     assert json.loads(claude.calls[0].message)["targets"] == [

@@ -12,8 +12,9 @@ from evalharness.authoring.draft.candidates import Skip, skip_note
 from evalharness.authoring.draft.labels import kebab
 from evalharness.files import read_text
 from evalharness.findings import Finding, InputError, input_error, shorten
+from evalharness.masking import mask
 from evalharness.scoring.judge.claude import Claude
-from evalharness.scoring.judge.request import NoAnswer, Request, closed_object
+from evalharness.scoring.judge.request import ClaudeRequest, NoAnswer, closed_object
 from evalharness.suites.loading import parse_suite
 from evalharness.suites.scenarios import Scenario
 from evalharness.targets.workers.protocol import PYTHON_SUFFIXES
@@ -87,9 +88,9 @@ def _read_source(root: Path, path: str) -> str:
     return source
 
 
-def _request(file: _FileToDraft) -> Request:
+def _request(file: _FileToDraft) -> ClaudeRequest:
     message = {"module": file.path, "targets": file.targets, "source": file.source}
-    return Request(
+    return ClaudeRequest(
         system=_INSTRUCTIONS.read_text("utf-8"),
         message=json.dumps(message, ensure_ascii=False),
         schema=_SCHEMA,
@@ -120,9 +121,9 @@ def _read_scenario(text: str, claude: Claude, file: _FileToDraft) -> dict[str, A
     try:
         # Written out again first, so that escapes cannot hide the API key.
         normalized = json.dumps(json.loads(text), allow_nan=False)
-        redacted = claude.redact(normalized)
-        written: dict[str, Any] = json.loads(redacted)
-        suite_text = f'{{"scenarios": [{redacted}]}}'
+        masked = mask(normalized)
+        written: dict[str, Any] = json.loads(masked)
+        suite_text = f'{{"scenarios": [{masked}]}}'
         (scenario,) = parse_suite(suite_text.encode(), "draft.json").cases
     except InputError as error:
         raise Skip(error.findings[0].message) from None

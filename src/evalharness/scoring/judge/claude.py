@@ -99,9 +99,6 @@ class Claude:
             self._stopped = NoAnswer("interrupted")
             raise
 
-    def redact(self, text: str) -> str:
-        return masking.mask(text)
-
     def warn(self, rule: str, reason: str, hint: str) -> NoAnswer:
         """Adds a finding, once for each rule."""
         if all(finding.rule != rule for finding in self.findings):
