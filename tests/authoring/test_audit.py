@@ -297,6 +297,9 @@ def test_an_assertion_of_a_new_type_is_taken_as_sound():
     class IsSorted(BaseAssertion):
         type: Literal["is-sorted"]
 
+        def check_reply(self, reply, answer):
+            return None
+
     case = Scenario.model_validate(called("a", equals(1)))
     case = case.model_copy(update={"assertions": [IsSorted(type="is-sorted")]})
     suite = SimpleNamespace(kind="scenarios", cases=[case], rubrics={})

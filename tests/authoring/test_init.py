@@ -35,6 +35,7 @@ def test_one_command_to_a_working_set_up(repo, marker, install):
         "jobs"
     ]["evals"]["steps"]
     repo.freeze("fixtures/starter.yaml")
+    repo.write("README.md", "Words.\n")
     assert "no regression in 2 cases" in repo.cli("compare", code=0).stdout
 
 

@@ -57,7 +57,7 @@ def _check_side_effect(text: str) -> str:
 Arguments = Annotated[list[Any] | dict[str, Any], BeforeValidator(_check_arguments)]
 
 
-class Target(CamelCase):
+class ScenarioTarget(CamelCase):
     module: Annotated[RelativePath, AfterValidator(_check_module)] = Field(
         description="The source file."
     )
@@ -95,7 +95,7 @@ class Scenario(BaseCase):
     )
     name: str = ""
     description: str = ""
-    target: Target
+    target: ScenarioTarget
     setup: Setup | None = None
     input: Input = Field(default_factory=Input)
     assertions: list[Assertion] = Field(min_length=1)

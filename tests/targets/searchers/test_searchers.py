@@ -346,8 +346,8 @@ def test_a_fixed_port_is_exclusive_and_must_be_free(open_session, run):
     assert outcome.status == "error"
     assert "something already answers" in outcome.reason
     assert statuses(run(searcher, "cart.ts", "die", "cart.ts")) == "pass fail pass"
-    assert open_session(searcher, ["q"]).exclusive
-    assert not open_session(HTTP, ["q"]).exclusive
+    assert open_session(searcher, ["q"]).target.exclusive
+    assert not open_session(HTTP, ["q"]).target.exclusive
 
 
 def test_an_external_service(run, folder):

@@ -446,7 +446,7 @@ def test_a_look_up_at_import_counts_for_every_case(folder, attempt):
     cases[1]["assertions"] = [check("llm-rubric", rubric="tone", criteria=["kind"])]
     wrong, waiting = attempt(*cases, withheld=[KEY])
     assert PASS_ENV in wrong.outcome.hint
-    assert waiting.submission.hint == wrong.outcome.hint
+    assert waiting.outcome.hint == wrong.outcome.hint
 
 
 @needs_node
