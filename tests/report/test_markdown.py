@@ -256,7 +256,7 @@ def test_the_whole_comment():
         ),
         (
             result_of(case("fail", "fail")),
-            "⚠️ Evals: no regression in 1 case · "
+            "⚠️ Evals: no regression in 1 case, 1 still failing · "
             "no case of `suite` passes on either side",
         ),
         (
