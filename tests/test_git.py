@@ -75,6 +75,6 @@ def test_a_hooks_index_is_kept_for_our_repository_alone(repo, monkeypatch):
     repo.write("a", "")
     repo.commit()
     monkeypatch.setenv("GIT_INDEX_FILE", str(repo.path / "other-index"))
-    assert Repo(repo.path).paths("ls-files", "-z") == []
-    assert Repo(repo.path, foreign=True).paths("ls-files", "-z") == ["a"]
+    assert Repo(repo.path).nul_fields("ls-files", "-z") == []
+    assert Repo(repo.path, foreign=True).nul_fields("ls-files", "-z") == ["a"]
     assert "GIT_INDEX_FILE" not in detached_environment()

@@ -126,19 +126,19 @@ class Repo:
     ) -> str:
         return _output_text(self.run(*args, stdin=stdin, env=env))
 
-    def maybe(self, *args: str) -> str | None:
+    def text_or_none(self, *args: str) -> str | None:
         """The command's output, or None where it fails."""
         done = self.call(*args)
         if done.returncode:
             return None
         return _output_text(done.stdout)
 
-    def paths(self, *args: str) -> list[str]:
+    def nul_fields(self, *args: str) -> list[str]:
         """The NUL-separated output of a command that was given `-z`."""
         return os.fsdecode(self.run(*args)).split("\0")[:-1]
 
     def commit(self, ref: str) -> str | None:
-        return self.maybe(
+        return self.text_or_none(
             "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}"
         )
 
@@ -169,7 +169,7 @@ class Repo:
         ]
 
     def merge_base(self, base: str, head: str) -> str | None:
-        if found := self.maybe("merge-base", base, head):
+        if found := self.text_or_none("merge-base", base, head):
             return found
         if base in self.parents(head):  # which a shallow clone hides from `merge-base`
             return base
@@ -251,7 +251,10 @@ def _real_top(top: Path) -> Path:
     if not has_git_dir_alone or (top / ".git").exists():
         return top
     detached = Repo(top, foreign=True)
-    output = detached.maybe("rev-parse", "--absolute-git-dir", "--show-toplevel") or ""
+    output = (
+        detached.text_or_none("rev-parse", "--absolute-git-dir", "--show-toplevel")
+        or ""
+    )
     git_dir, _, real_top = output.partition("\n")
     if real_top and git_dir == os.path.realpath(os.environ["GIT_DIR"]):
         return Path(real_top)

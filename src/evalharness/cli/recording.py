@@ -28,7 +28,9 @@ def commit_command(repo: Repo, subject: str, paths: Collection[str]) -> str | No
 
     None if they are committed already.
     """
-    staged = set(repo.paths("diff", "--cached", "--name-only", "--no-renames", "-z"))
+    staged = set(
+        repo.nul_fields("diff", "--cached", "--name-only", "--no-renames", "-z")
+    )
     ours = sorted(staged.intersection(paths))
     if not ours:
         return None

@@ -10,7 +10,7 @@ from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.dependencies import shared_dependencies
 from evalharness.compare.layout import Layout
 from evalharness.compare.measuring import Measurement, take_steps
-from evalharness.compare.pairing import Pair, pair_suites
+from evalharness.compare.pairing import PairedSuite, pair_suites
 from evalharness.compare.projects import (
     ProjectAtCommit,
     read_project,
@@ -108,7 +108,9 @@ class _Comparison:
             findings=verified.findings,
         )
 
-    def _pair_suites(self, base: ProjectAtCommit, head: ProjectAtCommit) -> list[Pair]:
+    def _pair_suites(
+        self, base: ProjectAtCommit, head: ProjectAtCommit
+    ) -> list[PairedSuite]:
         repo, commits, prefix = self._repo, self._commits, base.project.prefix
         # A suite that was retired after the change forked off no longer gates it.
         retired: set[str] = set()
@@ -124,12 +126,14 @@ class _Comparison:
         options = ("--name-only", "--no-renames", "--ignore-submodules=none", "-z")
         diff = ("diff", *options, self._commits.base)
         if self._head_commit:
-            return set(self._repo.paths(*diff, self._head_commit, "--"))
-        untracked = self._repo.paths("ls-files", "--others", "--exclude-standard", "-z")
-        return {*self._repo.paths(*diff, "--"), *untracked}
+            return set(self._repo.nul_fields(*diff, self._head_commit, "--"))
+        untracked = self._repo.nul_fields(
+            "ls-files", "--others", "--exclude-standard", "-z"
+        )
+        return {*self._repo.nul_fields(*diff, "--"), *untracked}
 
     def _leaks(
-        self, pairs: list[Pair], base: ProjectAtCommit, head: ProjectAtCommit
+        self, pairs: list[PairedSuite], base: ProjectAtCommit, head: ProjectAtCommit
     ) -> list[Finding]:
         """Cases of the gating suites that the change has pasted into its code."""
         by_file = {pair.plan.file: pair.plan.suite for pair in pairs if pair.plan.gates}
@@ -143,12 +147,12 @@ class _Comparison:
 
     def _run_suites(
         self,
-        pairs: list[Pair],
+        pairs: list[PairedSuite],
         layout: Layout,
         corpora: CorpusChooser,
         context: RunContext,
     ) -> list[SuiteResult]:
-        suites: dict[Pair, SuiteResult] = {}
+        suites: dict[PairedSuite, SuiteResult] = {}
         for group in _in_groups(pairs):
             try:
                 started = [
@@ -168,12 +172,12 @@ class _Comparison:
         return [suites[pair] for pair in pairs if pair in suites]
 
 
-def _in_groups(pairs: list[Pair]) -> list[list[Pair]]:
+def _in_groups(pairs: list[PairedSuite]) -> list[list[PairedSuite]]:
     """The gating suites that share the judge's budget go together, and go first."""
     judged = []
     alone = []
     for pair in pairs:
-        if pair.plan.gates and pair.plan.kind.judge_calls_a_case:
+        if pair.plan.gates and pair.plan.kind.judge_calls_per_case:
             judged.append(pair)
         else:
             alone.append([pair])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from evalharness.compare.pairing import Pair
+from evalharness.compare.pairing import PairedSuite
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, shorten
 from evalharness.models import lowercased
@@ -36,7 +36,9 @@ _ONCE_MERGED = (
 )
 
 
-def config_changes(base: Project, head: Project, pairs: list[Pair]) -> list[Finding]:
+def config_changes(
+    base: Project, head: Project, pairs: list[PairedSuite]
+) -> list[Finding]:
     gating = [pair for pair in pairs if pair.plan.gates]
     if not gating:
         return []
@@ -44,7 +46,7 @@ def config_changes(base: Project, head: Project, pairs: list[Pair]) -> list[Find
     return [*_changed_keys(base, head, names), *_changed_fixtures(base, head, gating)]
 
 
-def unset_variables(pairs: list[Pair]) -> Iterator[Finding]:
+def unset_variables(pairs: list[PairedSuite]) -> Iterator[Finding]:
     """The config says that the code needs these, and it may hide that it lacks them."""
     names = {name for pair in pairs if pair.plan.gates for name in pair.head.pass_env}
     for name in sorted(names):
@@ -71,7 +73,7 @@ def _changed_keys(base: Project, head: Project, gating: set[str]) -> Iterator[Fi
 
 
 def _changed_fixtures(
-    base: Project, head: Project, gating: list[Pair]
+    base: Project, head: Project, gating: list[PairedSuite]
 ) -> Iterator[Finding]:
     message = "the fixtures module changed"
     hint = (

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.compare.pairing import Pair
+from evalharness.compare.pairing import PairedSuite
 from evalharness.files import real_path
 from evalharness.findings import Finding
 from evalharness.git import Repo
@@ -29,7 +29,7 @@ class CorpusChooser:
         self._commit = base_commit
         self._corpora = Corpora(scratch)
 
-    def choose(self, pair: Pair, base: Tree, head: Tree) -> SideCorpora:
+    def choose(self, pair: PairedSuite, base: Tree, head: Tree) -> SideCorpora:
         plan, corpus = pair.plan, pair.plan.settings.corpus
         if not plan.kind.needs_corpus:
             return SideCorpora()
@@ -51,7 +51,9 @@ class CorpusChooser:
             source = replace(source, path=real_path(head.home / head.prefix / corpus))
         return self._from_folder(pair, source)
 
-    def _from_commit(self, pair: Pair, in_base: CorpusFolder, path: str) -> SideCorpora:
+    def _from_commit(
+        self, pair: PairedSuite, in_base: CorpusFolder, path: str
+    ) -> SideCorpora:
         if _leaves_corpus_alone(pair):
             return SideCorpora(in_base, in_base)
         for_base = self._corpora.from_commit(self._repo, self._commit, path)
@@ -60,7 +62,7 @@ class CorpusChooser:
             replace(in_base, path=for_base), replace(in_base, path=for_head)
         )
 
-    def _from_folder(self, pair: Pair, source: CorpusFolder) -> SideCorpora:
+    def _from_folder(self, pair: PairedSuite, source: CorpusFolder) -> SideCorpora:
         if not source.path.is_dir():  # opening the suite says so
             return SideCorpora(source, source)
         warning = _unpinned(pair.plan) if pair.plan.gates else None
@@ -80,7 +82,7 @@ class CorpusChooser:
             return path
         steps = [path, *(parent.as_posix() for parent in relative.parents[:-1])]
         ls_tree = ("--literal-pathspecs", "ls-tree", "-t", "-z", self._commit, "--")
-        for entry in self._repo.paths(*ls_tree, *steps):
+        for entry in self._repo.nul_fields(*ls_tree, *steps):
             details, _, name = entry.partition("\t")
             is_submodule_above = name in steps and " commit " in details
             if name == path or is_submodule_above:
@@ -88,7 +90,7 @@ class CorpusChooser:
         return None
 
 
-def _leaves_corpus_alone(pair: Pair) -> bool:
+def _leaves_corpus_alone(pair: PairedSuite) -> bool:
     """Then the sides can share it."""
     is_built_in = pair.base.searcher == pair.head.searcher == "bm25"
     return is_built_in and not pair.base.setup

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from evalharness.compare.pairing import Pair
+from evalharness.compare.pairing import PairedSuite
 from evalharness.files import decode
 from evalharness.findings import Finding, InputError
 from evalharness.sides.ignored import is_ignored
@@ -38,7 +38,7 @@ _SETUP_KEYWORDS = ("install_requires", "extras_require")
 
 
 def shared_dependencies(
-    base: Project, head: Project, pairs: list[Pair]
+    base: Project, head: Project, pairs: list[PairedSuite]
 ) -> Iterator[Finding]:
     """Call it after set-up, which settles whether the base takes the head's `setup`."""
     if all(pair.base.setup for pair in pairs if pair.plan.gates):

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from evalharness.compare.pairing import Pair
+from evalharness.compare.pairing import PairedSuite
 from evalharness.compare.projects import find_prefix
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, input_error, shorten
@@ -70,13 +70,13 @@ class Layout:
         self.base = self._tree("base", base_top, base_unfilled)
         self.head = self._tree("head", head_top, head_unfilled)
         self._spare = self.base
-        self._pairs: list[Pair] = []
+        self._pairs: list[PairedSuite] = []
         # By the top of a base's checkout: the ignored paths that it lacks, and its
         # control with what that lacks.
         self._lacking: dict[Path, list[str]] = {}
         self._controls: dict[Path, tuple[Tree, list[str]]] = {}
 
-    def set_up(self, pairs: list[Pair]) -> list[Finding]:
+    def set_up(self, pairs: list[PairedSuite]) -> list[Finding]:
         """Get both sides ready. A pair loses a `setup` that the base cannot take."""
         self._pairs = pairs
         if not pairs:
@@ -96,10 +96,10 @@ class Layout:
                 self._lacking[tree.top] = list(absent_from(tree, ignored))
         return findings
 
-    def base_for(self, pair: Pair) -> Tree:
+    def base_for(self, pair: PairedSuite) -> Tree:
         return self.base if pair.plan.gates else self._spare
 
-    def control_for(self, pair: Pair) -> Control | None:
+    def control_for(self, pair: PairedSuite) -> Control | None:
         """None where the head's tree holds nothing that a checkout lacks."""
         base = self.base_for(pair)
         if not self._lacking.get(base.top):
@@ -179,7 +179,7 @@ class Layout:
             self._prepare(self._spare, other_setups)
         return findings
 
-    def _try_setups(self, gating: list[Pair]) -> tuple[str, str] | None:
+    def _try_setups(self, gating: list[PairedSuite]) -> tuple[str, str] | None:
         """Set the base up. Returns a command of the head's that spoils it, and how."""
         setups = _setups([pair.base for pair in gating])
         own = {pair.base.setup for pair in gating if not pair.setup_is_heads}
@@ -255,7 +255,7 @@ def _setups(suites: list[SuiteConfig]) -> Setups:
     return dict(sorted(setups.items()))
 
 
-def _control_settings(pair: Pair) -> SuiteConfig:
+def _control_settings(pair: PairedSuite) -> SuiteConfig:
     if pair.base.setup:
         return pair.head
     return pair.head.model_copy(update={"setup": None})

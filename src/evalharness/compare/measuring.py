@@ -12,7 +12,7 @@ from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.doubts import find_doubts
 from evalharness.compare.gate import Extent
 from evalharness.compare.layout import Layout
-from evalharness.compare.pairing import Pair
+from evalharness.compare.pairing import PairedSuite
 from evalharness.compare.reruns import PairedRuns
 from evalharness.findings import Finding
 from evalharness.results import SuiteResult
@@ -27,7 +27,11 @@ class Measurement:
     _suite: SuiteResult  # made by the first step, and added to by the others
 
     def __init__(
-        self, pair: Pair, layout: Layout, corpora: CorpusChooser, context: RunContext
+        self,
+        pair: PairedSuite,
+        layout: Layout,
+        corpora: CorpusChooser,
+        context: RunContext,
     ) -> None:
         """Starts no process yet. Raises InputError."""
         self._pair = pair
@@ -41,7 +45,9 @@ class Measurement:
         head = SidePlan(layout.head, pair.head, chosen.head)
         self._runner = SuiteRunner(plan, [base, head], context)
         self._caller = self._runner.caller
-        self._paired = PairedRuns(self._caller, plan.name, plan.kind.judge_calls_a_case)
+        self._paired = PairedRuns(
+            self._caller, plan.name, plan.kind.judge_calls_per_case
+        )
 
     @property
     def steps(self) -> list[Callable[[], None]]:

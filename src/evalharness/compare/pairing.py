@@ -20,7 +20,7 @@ _LISTED_ERRORS = 10  # of a suite that does not gate
 
 
 @dataclass(eq=False)
-class Pair:
+class PairedSuite:
     """A suite to measure, and how each side runs it."""
 
     plan: Plan
@@ -32,10 +32,10 @@ class Pair:
 
 def pair_suites(
     base: ProjectAtCommit, head: ProjectAtCommit, retired: Container[str]
-) -> tuple[list[Pair], list[Finding]]:
+) -> tuple[list[PairedSuite], list[Finding]]:
     """First those that gate. `retired` names records, as of the base branch's tip."""
     check_borrowed_paths(head.project)
-    pairs: list[Pair] = []
+    pairs: list[PairedSuite] = []
     findings: list[Finding] = []
     unpaired = list(head.entries)
 
@@ -58,7 +58,7 @@ def pair_suites(
         for_base, for_head = settings_of_sides(entry, base, at_head, head)
         setup_is_heads = bool(for_head.setup) and not entry.settings.setup
         settings = with_shared_keys(for_base, for_head)
-        pairs.append(Pair(plan, *settings, accepted, setup_is_heads))
+        pairs.append(PairedSuite(plan, *settings, accepted, setup_is_heads))
 
     for entry in unpaired:
         try:
@@ -72,7 +72,7 @@ def pair_suites(
             plan = replace(plan, name=entry.settings.file)  # the name's successor
         at_base = _counterpart(entry, head, base)
         for_head, for_base = settings_of_sides(entry, head, at_base, base)
-        pairs.append(Pair(plan, *with_shared_keys(for_base, for_head)))
+        pairs.append(PairedSuite(plan, *with_shared_keys(for_base, for_head)))
         is_retired = entry.name in retired or entry.name in base.records.retired
         findings.append(_not_frozen(plan, is_retired))
 
@@ -135,7 +135,7 @@ def _not_frozen(plan: Plan, is_retired: bool) -> Finding:
     return Finding("not-frozen-at-base", "warning", message, plan.file, hint=hint)
 
 
-def _check_sides_differ(pair: Pair) -> list[Finding]:
+def _check_sides_differ(pair: PairedSuite) -> list[Finding]:
     plan = pair.plan
     finding = plan.kind.check_sides_differ(plan.name, pair.base, pair.head)
     if finding is None:

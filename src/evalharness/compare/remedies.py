@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from evalharness.compare.pairing import Pair
+from evalharness.compare.pairing import PairedSuite
 from evalharness.compare.projects import ProjectAtCommit
 from evalharness.files import CONFIG_FILE
 from evalharness.results import Gate
@@ -18,11 +18,11 @@ from evalharness.suites.config import GateConfig, JudgeConfig, RunSettings
 
 
 def with_remedies(
-    pairs: list[Pair],
+    pairs: list[PairedSuite],
     base: ProjectAtCommit,
     head: ProjectAtCommit,
     changed_files: Callable[[], set[str]],
-) -> list[Pair]:
+) -> list[PairedSuite]:
     config_file = base.project.prefix + CONFIG_FILE
     changes_only_gates = (
         base.project.config != head.project.config
@@ -39,7 +39,7 @@ def with_remedies(
 
 
 def judge_settings(
-    base: ProjectAtCommit, head: ProjectAtCommit, pairs: list[Pair]
+    base: ProjectAtCommit, head: ProjectAtCommit, pairs: list[PairedSuite]
 ) -> JudgeConfig:
     at_base, at_head = base.project.config.judge, head.project.config.judge
     if not any(pair.plan.gates for pair in pairs):

@@ -45,10 +45,12 @@ MAX_FRUITLESS_PAIRS = 100
 class PairedRuns:
     """One suite's runs on the base and the head, the caller's two sessions."""
 
-    def __init__(self, caller: Caller, name: str, judge_calls_a_case: int = 0) -> None:
+    def __init__(
+        self, caller: Caller, name: str, judge_calls_per_case: int = 0
+    ) -> None:
         self._caller = caller
         self._name = name
-        self._judge_calls_a_pair = 2 * judge_calls_a_case
+        self._judge_calls_a_pair = 2 * judge_calls_per_case
         # A judge varies too, so each rerun gets a grade of its own.
         self._rerun_numbers = itertools.count(1)
 

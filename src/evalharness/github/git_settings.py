@@ -37,7 +37,7 @@ def ignore_untracked(repo: Repo, folder: Path) -> None:
     without_user_excludes = ("-c", f"core.excludesFile={os.devnull}")
     list_untracked = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
     patterns = []
-    for path in repo.paths(*without_user_excludes, *list_untracked):
+    for path in repo.nul_fields(*without_user_excludes, *list_untracked):
         if "\n" not in path:  # no pattern can hold one
             patterns.append("/" + _SPECIAL_IN_PATTERN.sub(r"\\\g<0>", path))
     excludes_file = folder / "untracked"

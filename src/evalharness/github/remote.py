@@ -58,7 +58,7 @@ class Remote:
 
     def fetch_missing_objects(self, *revisions: str) -> None:
         """A partial clone fetches files as they are read, when the token is gone."""
-        listing = self.repo.maybe(
+        listing = self.repo.text_or_none(
             "rev-list", "--objects", "--no-walk", "--missing=print", *revisions, "--"
         )
         missing = _MISSING_OBJECT.findall(listing or "")

@@ -42,11 +42,11 @@ def _changed_oids(
 ) -> dict[str, tuple[str, str]]:
     """Each changed path's old and new oid; "" where git holds no regular file."""
     if head:
-        fields = repo.paths("diff-tree", *RAW_DIFF, base, head, "--")
+        fields = repo.nul_fields("diff-tree", *RAW_DIFF, base, head, "--")
         untracked = []
     else:
-        fields = repo.paths("diff-index", *RAW_DIFF, base, "--")
-        untracked = repo.paths(*LIST_UNTRACKED, "-z")
+        fields = repo.nul_fields("diff-index", *RAW_DIFF, base, "--")
+        untracked = repo.nul_fields(*LIST_UNTRACKED, "-z")
     oids = dict.fromkeys(untracked, ("", ""))
     for path, old, new in parse_raw_diff(fields):
         oids[path] = (_file_oid(old), _file_oid(new))

@@ -130,7 +130,7 @@ class _FreezePlan:
         self.files[path] = text
 
     def _check_amendable(self, name: str, earlier: Record | None) -> None:
-        branch = self._repo.maybe("symbolic-ref", "--quiet", "--short", "HEAD")
+        branch = self._repo.text_or_none("symbolic-ref", "--quiet", "--short", "HEAD")
         if name in self._base_records.active():
             base = short_name(self._base)
             message = f"`{name}` is already frozen on {base}, so it cannot be amended"

@@ -74,14 +74,16 @@ class MergeBase:
         parents = self._repo.parents(self._head)
         if self._base in heads or self._base in parents:
             return [self._base]
-        output = self._repo.maybe("merge-base", "--all", self._base, *heads) or ""
+        output = (
+            self._repo.text_or_none("merge-base", "--all", self._base, *heads) or ""
+        )
         return output.split()
 
     def _common_ancestor(self) -> str | None:
         """That of the merge bases, where there are several."""
         if len(self._commits) < 2:
             return None
-        return self._repo.maybe("merge-base", "--octopus", *self._commits)
+        return self._repo.text_or_none("merge-base", "--octopus", *self._commits)
 
     def _blobs_at(self, commit: str | None, paths: Collection[str]) -> dict[str, Blob]:
         return Commit(self._reader, commit).blobs(paths)

@@ -95,5 +95,5 @@ class OriginalFinder:
 
     def _commits_that_changed(self, path: str) -> list[str]:
         command = ("rev-list", f"-{_MAX_COMMITS}", "--all")
-        output = self._repo.maybe(*command, "--", f":(top,literal){path}") or ""
+        output = self._repo.text_or_none(*command, "--", f":(top,literal){path}") or ""
         return output.split()

@@ -41,7 +41,9 @@ class Snapshot:
         """The rows that a git command gives for these paths."""
         rows = []
         for batch in _batches(paths):
-            rows += self.repo.paths("--literal-pathspecs", *command, "-z", "--", *batch)
+            rows += self.repo.nul_fields(
+                "--literal-pathspecs", *command, "-z", "--", *batch
+            )
         return rows
 
 
@@ -67,7 +69,7 @@ class Commit(Snapshot):
             return {}
         # `ls-tree` takes no patterns, but a comparison with the empty tree does.
         trees = (empty_tree(self.commit), self.commit)
-        fields = self.repo.paths("diff-tree", *RAW_DIFF, *trees, "--", pattern)
+        fields = self.repo.nul_fields("diff-tree", *RAW_DIFF, *trees, "--", pattern)
         return {path: new for path, _, new in parse_raw_diff(fields)}
 
 
@@ -77,7 +79,7 @@ class Index(Snapshot):
         return _parse_index_rows(rows)
 
     def matching(self, pattern: str) -> dict[str, Blob]:
-        rows = self.repo.paths("ls-files", "--stage", "-z", "--", pattern)
+        rows = self.repo.nul_fields("ls-files", "--stage", "-z", "--", pattern)
         return _parse_index_rows(rows)
 
 

@@ -33,7 +33,7 @@ class WorkingTree(Index):
         return self._from_disk(staged, untracked, named=paths)
 
     def matching(self, pattern: str) -> dict[str, Blob]:
-        untracked = self.repo.paths(*LIST_UNTRACKED, "-z", "--", pattern)
+        untracked = self.repo.nul_fields(*LIST_UNTRACKED, "-z", "--", pattern)
         staged = super().matching(pattern)
         return self._from_disk(staged, untracked, named=())
 
@@ -92,7 +92,9 @@ class WorkingTree(Index):
 
     @cached_property
     def _trusts_modes(self) -> bool:
-        return self.repo.maybe("config", "--type=bool", "core.fileMode") != "false"
+        return (
+            self.repo.text_or_none("config", "--type=bool", "core.fileMode") != "false"
+        )
 
     def _outside_sparse_checkout(self, paths: list[str]) -> list[str]:
         """Those that git leaves off the disk on purpose, so that none is deleted."""

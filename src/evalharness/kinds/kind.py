@@ -48,7 +48,7 @@ class SuiteKind(ABC, Generic[CaseT, AnswerT]):
         self.traits: Traits = TRAITS[suite.kind]
 
     @cached_property
-    def judge_calls_a_case(self) -> int:
+    def judge_calls_per_case(self) -> int:
         """The most that one run of a case can need."""
         return 0
 

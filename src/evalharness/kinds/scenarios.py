@@ -35,7 +35,7 @@ class Scenarios(SuiteKind[Scenario, Reply]):
         self._suite = suite
 
     @cached_property
-    def judge_calls_a_case(self) -> int:
+    def judge_calls_per_case(self) -> int:
         return max(_count_rubrics(case) for case in self._suite.cases)
 
     def metrics(self) -> list[str]:

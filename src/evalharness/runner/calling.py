@@ -55,10 +55,13 @@ class Caller:
         self,
         ids: Sequence[str],
         label: str,
-        repeat: int = 0,
+        grading_round: int = 0,
         sessions: Sequence[Session] | None = None,
     ) -> list[list[Outcome]]:
-        """For each session, an outcome for each id. `sessions` replaces the usual."""
+        """For each session, an outcome for each id. `sessions` replaces the usual.
+
+        The judge's cache is kept by `grading_round`, so a rerun is graded afresh.
+        """
         sessions = sessions or self.sessions
         if not ids:
             return [[] for _ in sessions]
@@ -67,7 +70,7 @@ class Caller:
             self._ask_with_retries(sides, advance)
         # All sides are graded together, so that none can use up the other's budget.
         attempts = [attempt for side in sides for attempt in side.attempts()]
-        outcomes = self.grader.grade(attempts, repeat)
+        outcomes = self.grader.grade(attempts, grading_round)
         starts = range(0, len(outcomes), len(ids))
         return [outcomes[start : start + len(ids)] for start in starts]
 

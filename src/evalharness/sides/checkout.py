@@ -77,10 +77,10 @@ def copy_working_tree(repo: Repo, destination: Path) -> None:
     """Fill `destination` with HEAD and all uncommitted work, less ignored files."""
     check_out(repo, repo.require_commit("HEAD"), destination)
     options = ("--name-only", "-z", "--no-renames", "--ignore-submodules=none")
-    edited = set(repo.paths("diff", *options, "HEAD", "--"))
-    untracked = set(repo.paths("ls-files", "-z", "--others", "--exclude-standard"))
+    edited = set(repo.nul_fields("diff", *options, "HEAD", "--"))
+    untracked = set(repo.nul_fields("ls-files", "-z", "--others", "--exclude-standard"))
     # What left the index and is still on disk may be ignored now.
-    in_index = set(repo.paths("ls-files", "-z"))
+    in_index = set(repo.nul_fields("ls-files", "-z"))
     for path in sorted(edited):
         _remove(destination / path)
     for path in sorted((edited & in_index) | untracked):

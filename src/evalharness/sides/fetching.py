@@ -60,7 +60,7 @@ def _from_cache(corpus: GitCorpus, cached: Path, folder: Path) -> Repo | None:
     except OSError:
         return None
     # Git checks every hash as it reads the pack, so damage is a miss.
-    if repo.maybe("index-pack", str(pack)) and repo.commit(corpus.commit):
+    if repo.text_or_none("index-pack", str(pack)) and repo.commit(corpus.commit):
         return repo
     return None
 

@@ -34,7 +34,7 @@ def submodules_in(top: Path) -> dict[str, str]:
     if not (top / ".gitmodules").exists():
         return {}
     commits = {}
-    for entry in repo_at(top).paths("ls-files", "--stage", "-z"):
+    for entry in repo_at(top).nul_fields("ls-files", "--stage", "-z"):
         details, path = entry.split("\t", 1)
         mode, commit, _ = details.split()
         if mode == _SUBMODULE_MODE:
@@ -45,7 +45,9 @@ def submodules_in(top: Path) -> dict[str, str]:
 def list_ignored(top: Path) -> set[str]:
     """The ignored paths that exist. An ignored folder stands for all that it holds."""
     options = ("--ignored=matching", "--untracked-files=all", "--ignore-submodules=all")
-    status = repo_at(top).paths("status", "--porcelain", "-z", "--no-renames", *options)
+    status = repo_at(top).nul_fields(
+        "status", "--porcelain", "-z", "--no-renames", *options
+    )
     ignored = set()
     for line in status:
         if line.startswith("!! "):

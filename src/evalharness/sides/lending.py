@@ -21,7 +21,7 @@ _NOT_MIRRORED = (".cache", ".vite", ".package-lock.json")
 
 def repoint_links(tree: Tree) -> None:
     """A tracked link may leave the repository, or name the user's tree in full."""
-    for entry in Repo(tree.top, foreign=True).paths("ls-files", "--stage", "-z"):
+    for entry in Repo(tree.top, foreign=True).nul_fields("ls-files", "--stage", "-z"):
         if entry.startswith(_LINK_MODE):
             _, path = entry.split("\t", 1)
             _repoint_link(tree, path)
@@ -44,7 +44,9 @@ def _repoint_link(tree: Tree, path: str) -> None:
 
 def lend_before_setup(tree: Tree, setups: set[str]) -> None:
     checkout = Repo(tree.top, foreign=True)
-    tracked = checkout.paths("ls-files", "-z", "--", "*package.json", "*__init__.py")
+    tracked = checkout.nul_fields(
+        "ls-files", "-z", "--", "*package.json", "*__init__.py"
+    )
     if not any(_INSTALLS_NODE_MODULES.search(setup) for setup in setups):
         node_folders = _folders_holding("package.json", tracked)
         for folder in node_folders | {Path(), Path(tree.prefix)}:

@@ -64,5 +64,7 @@ class Redirector:
 def _tracked_names(top: Path, path: str) -> set[str]:
     """The bare names of the files that the tree tracks at or below the path."""
     options = ("-z", "--recurse-submodules")
-    listing = repo_at(top).maybe("ls-files", *options, "--", f":(literal){path}") or ""
+    listing = (
+        repo_at(top).text_or_none("ls-files", *options, "--", f":(literal){path}") or ""
+    )
     return {PurePosixPath(file).name for file in listing.split("\0")[:-1]}

@@ -80,15 +80,15 @@ def _ask_git(folder: Path) -> list[str]:
     listing = ["ls-files", "-z", "--others", "--exclude-per-directory=.gitignore"]
     listing += [f"--exclude={name}" for name in _NEVER_SEARCHED]
     repo = Repo(folder, foreign=True)
-    tracked = repo.maybe("ls-files", "-z") or ""
+    tracked = repo.text_or_none("ls-files", "-z") or ""
     if not _PLACEHOLDERS.issuperset(tracked.split("\0")):
-        return repo.paths(*listing, "--cached")
+        return repo.nul_fields(*listing, "--cached")
 
     # Nothing here is tracked, and all of it may be ignored from above. So ask as if
     # the folder were a repository of its own.
     with tempfile.TemporaryDirectory() as scratch:
         repo.run("init", "--quiet", "--bare", "--template=", scratch)
-        return repo.paths(f"--git-dir={scratch}", "--work-tree=.", *listing)
+        return repo.nul_fields(f"--git-dir={scratch}", "--work-tree=.", *listing)
 
 
 def _walk(root: str) -> Iterator[str]:

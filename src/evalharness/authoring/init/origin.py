@@ -61,7 +61,7 @@ def origin_of_folder(folder: Path) -> Origin:
     commit = clone.commit("HEAD")
     if not commit:
         return Origin()
-    url = clone.maybe("remote", "get-url", "origin") or str(clone.top)
+    url = clone.text_or_none("remote", "get-url", "origin") or str(clone.top)
     if url.startswith("http"):  # an ssh address needs its user
         url = without_credentials(url)
     return Origin(url, commit)
