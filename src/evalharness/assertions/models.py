@@ -14,6 +14,7 @@ from evalharness.assertions.types.equals import Equals
 from evalharness.assertions.types.json_schema import JsonSchema
 from evalharness.assertions.types.llm_rubric import LlmRubric
 from evalharness.assertions.types.matches import Matches
+from evalharness.assertions.types.score import Score
 from evalharness.assertions.types.throws import Throws
 from evalharness.assertions.types.type_of import TypeOf
 from evalharness.models import lowercased
@@ -28,6 +29,7 @@ __all__ = [
     "JsonSchema",
     "LlmRubric",
     "Matches",
+    "Score",
     "Throws",
     "TypeOf",
 ]

@@ -22,4 +22,5 @@ ASSERTION_TYPES = (
     _load("custom", "Custom"),
     _load("json_schema", "JsonSchema"),
     _load("llm_rubric", "LlmRubric"),
+    _load("score", "Score"),
 )

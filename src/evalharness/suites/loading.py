@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.rubrics import Rubric
+from evalharness.assertions.types.score import scorer_files
 from evalharness.files import read_bytes
 from evalharness.findings import (
     Finding,
@@ -93,6 +94,10 @@ class ScenarioSuite(BaseSuite[Scenario]):
                 if type(assertion) is LlmRubric:
                     names.add(assertion.rubric)
         return sorted(names)
+
+    def scorer_files(self) -> list[str]:
+        """Relative to the project's root. They may not exist."""
+        return scorer_files(each for case in self.cases for each in case.assertions)
 
 
 Suite = RetrievalSuite | ScenarioSuite
