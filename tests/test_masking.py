@@ -1,5 +1,8 @@
+import json
 import random
 import string
+
+import pytest
 
 from evalharness import masking
 from evalharness.masking import mask, mask_result, secrets_in
@@ -21,6 +24,20 @@ def test_secrets_are_told_by_name_or_by_their_place_in_a_url(tmp_path):
         "GOOGLE_APPLICATION_CREDENTIALS": str(tmp_path / "key.json"),
     }
     assert secrets_in(env) == {"first-secret", "second-secret", "third-secret"}
+
+
+@pytest.mark.parametrize(
+    "name", ["SECRET_KEY_BASE", "API_KEY_2", "API_KEY_OPENAI", "DB_PASS", "MYSQL_PWD"]
+)
+def test_other_usual_names_hold_secrets(name):
+    others = {"PWD": "/home/shop/app", "CACHE_BYPASS": "sometimes"}
+    assert secrets_in({name: KEY, **others}) == {KEY}
+
+
+def test_a_secret_is_masked_where_json_has_escaped_it(monkeypatch):
+    password = 'dummy"pass\\word'
+    monkeypatch.setenv("DB_PASSWORD", password)
+    assert mask(json.dumps({"login": password})) == '{"login": "***"}'
 
 
 def test_any_long_part_is_masked_and_the_text_around_it_is_kept(monkeypatch):

@@ -4,6 +4,7 @@ GitHub masks them in a log, but not in a comment. A result passes `mask_result` 
 before it is printed or saved. Any other text that we print or store passes `mask`.
 """
 
+import json
 import os
 import re
 import shlex
@@ -21,7 +22,13 @@ _SHORTEST = 8  # a shorter value would turn up inside ordinary words
 # long holds a whole block of _SHORTEST characters, which is what we search for.
 _SHORTEST_PART = 2 * _SHORTEST
 
-_SECRET_VARIABLE = re.compile(r"(?i)(?:key|token|secret|password|passwd|credentials?)$")
+_SECRET_VARIABLE = re.compile(
+    r"""
+    (?:key|token|secret|password|passwd|credentials?|_pass|_pwd)(?:_?\d+)?$  # API_KEY_2
+    | secret_key | api_key_  # SECRET_KEY_BASE, API_KEY_OPENAI
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _SECRET_OPTION = re.compile(
     r"(?i)[\w-]*(?:key|token|secret|password|credentials?|auth|authorization)[=:]?"
 )
@@ -106,7 +113,9 @@ def _without_option_value(word: str, previous: str) -> str:
 
 
 def _known_secrets() -> set[str]:
-    return secrets_in(os.environ) | _remembered
+    secrets = secrets_in(os.environ) | _remembered
+    # Answers are shown as JSON, which escapes quotes and backslashes.
+    return secrets | {json.dumps(each, ensure_ascii=False)[1:-1] for each in secrets}
 
 
 def _mask(text: str, secrets: Collection[str]) -> str:

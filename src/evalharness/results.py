@@ -82,6 +82,12 @@ class Grade:
 class Outcome:
     """What one side did on one case."""
 
+    # status     cause                               the code answered
+    # pass       none                                yes
+    # ungraded   none                                yes, and nothing graded it
+    # fail       wrong                               yes
+    # fail       raised, crashed, timeout, missing   no
+    # error      setup, unavailable                  no, and it may not be to blame
     status: Status
     reason: str | None = None  # one line
     detail: str | None = None  # a diff, a traceback, captured output

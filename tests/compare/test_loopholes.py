@@ -85,6 +85,23 @@ def test_the_setup_of_a_new_suite_does_not_touch_the_base_that_gates(repo):
     ]
 
 
+def test_the_setup_of_a_new_suite_does_not_undo_the_heads_setup_that_gates(repo):
+    repo.write(".gitignore", "built.py\n__pycache__/\n")
+    repo.write("source.py", GOOD)
+    gating = f'[suites.maths]\nfile = "{SUITE}"\nsetup = "cp source.py built.py"\n'
+    repo.write(CONFIG, gating)
+    repo.write("app.py", "from built import *\n")
+    repo.write(SUITE, doubling_suite("app.py"))
+    repo.commit()
+    repo.cli("freeze", SUITE, code=0)
+    repo.commit()
+    repo.git("switch", "-qc", "work")
+    repo.write("new.json", doubling_suite("source.py"))
+    other = '[suites.new]\nfile = "new.json"\nsetup = "echo > built.py"\n'
+    repo.write(CONFIG, gating + other)
+    compare(repo, code=0)
+
+
 def test_only_a_pull_requests_merge_is_compared_with_its_first_parent(repo):
     maths_project(repo)
     repo.write("app.py", BROKEN)

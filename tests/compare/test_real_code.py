@@ -274,8 +274,9 @@ class TestOutages:
 
 
 class TestState:
-    def test_the_first_call_of_each_process_breaks(self, app, repo):
-        app.start(RIGHT)
+    @pytest.mark.parametrize("config", ["", "jobs = 1\n"])
+    def test_the_first_call_of_each_process_breaks(self, app, repo, config):
+        app.start(RIGHT, config=config)
         app.write("return 2 * x if len(in_this_process) > 1 else 0")
         assert "`d1`" in compare(repo, code=1).json["suites"][0]["remarks"][0]
 

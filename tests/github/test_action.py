@@ -205,8 +205,9 @@ def test_verify_mode_runs_and_checks_out_nothing_of_the_change(
     ]
 
 
+@pytest.mark.parametrize("config", ["", "timeout = = 3"])
 def test_restoring_a_suite_on_disk_does_not_hide_the_commit_that_changed_it(
-    repo, tmp_path, github
+    repo, tmp_path, github, config
 ):
     maths_project(repo)
     honest = repo.read(SUITE)
@@ -215,6 +216,7 @@ def test_restoring_a_suite_on_disk_does_not_hide_the_commit_that_changed_it(
     payload = merge_commit(repo)
     workspace = shallow_checkout(repo, "refs/pull/7/merge", tmp_path / "workspace")
     workspace.write(SUITE, honest)
+    workspace.write("evalharness.toml", config)
     assert (
         run_action(workspace, tmp_path / "temp", github, "pull_request", payload).code
         == 3

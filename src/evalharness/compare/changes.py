@@ -118,7 +118,12 @@ def counted_pairs(case: Case) -> list[RunPair]:
 def state_from_wins(
     wins: int, pairs: int, noisy_cases: int, *, some_left_out: bool = False
 ) -> MoveState:
-    """`wins` counts the runs of the better side that beat all of the other's."""
+    """`wins` counts the runs of the better side that beat all of the other's.
+
+    Say the base passed 6 times and the head failed 6 times. That is 6 wins, and the
+    move is confirmed unless other cases are noisy, when it needs a pair or two more.
+    Had the head passed once, no run of the base would beat it: 0 wins, and noisy.
+    """
     # The better side may miss about one run in four: a case can be noisy and broken.
     misses = pairs - wins
     if misses > (pairs + 3) / 4:

@@ -74,8 +74,9 @@ def gate_suite(suite: SuiteResult, extent: Extent = "whole") -> Decision:
             failures.append(reasons.describe_loss(loss, suite.gate))
             if not loss.trend.has_excess:
                 remarks.append(reasons.more_than_chance(loss))
-    # Once the gate fails, the other limits get no repeats and need none.
-    for loss, ruling in [] if failures else rulings:
+    if failures:  # then the other limits get no repeats, and need none
+        rulings = []
+    for loss, ruling in rulings:
         if ruling == "repeat" and is_doubtful(loss.trend):
             findings.append(gaps.too_few_repeats(loss.trend, suite))
         elif ruling == "repeat":

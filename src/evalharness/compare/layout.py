@@ -88,7 +88,7 @@ class Layout:
         self.base.blocked = self.head.blocked = blocked
         # The head comes last, so that an environment which both install into is left
         # as the user had it.
-        self._prepare(self.head, _setups([pair.head for pair in pairs]))
+        self._prepare(self.head, _head_setups(pairs))
         if not self.head.is_checkout:
             # Noted now, since the code may create an empty file where it finds none.
             ignored = list_ignored(self.head.top)
@@ -253,6 +253,13 @@ def _setups(suites: list[SuiteConfig]) -> Setups:
         if settings.setup:
             setups.setdefault(settings.setup, set()).update(settings.pass_env)
     return dict(sorted(setups.items()))
+
+
+def _head_setups(pairs: list[PairedSuite]) -> Setups:
+    """The head has one tree. The setups that gate come last, so that theirs holds."""
+    setups = _setups([pair.head for pair in pairs])
+    gating = {pair.head.setup for pair in pairs if pair.plan.gates}
+    return dict(sorted(setups.items(), key=lambda setup: setup[0] in gating))
 
 
 def _control_settings(pair: PairedSuite) -> SuiteConfig:

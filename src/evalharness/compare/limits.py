@@ -72,7 +72,7 @@ def losses_of(suite: SuiteResult) -> list[Loss]:
 def _measure(limit: Limit, suite: SuiteResult, cases: list[Case]) -> Loss:
     accepted = accepted_ids(suite)
     steady_losses = []
-    unconfirmed = []
+    without_steady_move = []
     for case in cases:
         loss = _as_loss(steady_gain(case, limit.metric), limit)
         is_accepted = case.id in accepted
@@ -82,7 +82,7 @@ def _measure(limit: Limit, suite: SuiteResult, cases: list[Case]) -> Loss:
         if loss < 0 or (loss > 0 and not is_excused):
             steady_losses.append(loss)
         elif loss == 0 and not is_accepted:
-            unconfirmed.append(case)
+            without_steady_move.append(case)
 
     confirmed = math.fsum(steady_losses)
     if limit.bound is None and suite.gate.by == "case":
@@ -91,7 +91,7 @@ def _measure(limit: Limit, suite: SuiteResult, cases: list[Case]) -> Loss:
     base_scores = scores_on((case.base for case in cases if case.base), limit.metric)
     excess = confirmed - _allowance(limit, suite.gate, base_scores)
     repeats = suite.repeats.rounds if suite.repeats else 0
-    by_round = _noisy_losses(limit, unconfirmed, repeats)
+    by_round = _noisy_losses(limit, without_steady_move, repeats)
     by_case: Counter[str] = Counter()
     for losses in by_round:
         by_case.update(losses)

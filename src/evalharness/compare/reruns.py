@@ -66,10 +66,12 @@ class PairedRuns:
         """Rerun each case that moved, until it is confirmed or dropped as noise."""
         moved = _MovedCases(suite.cases, suite.gate)
         obstacles: dict[str, Outcome] = {}  # the latest, by id
+        latest: Outcome | None = None
         fruitless_rounds = fruitless_pairs = 0
         while batch := self._next_batch(moved.still_open()):
             met = self._rerun(batch)
             obstacles.update(met)
+            latest = next(reversed(met.values()), latest)
             if len(met) < len(batch):
                 fruitless_rounds = fruitless_pairs = 0
                 continue
@@ -84,8 +86,8 @@ class PairedRuns:
 
         for case in moved.still_open():
             case.reruns = case.reruns or Reruns([], [])
-            # A case that was never rerun was stopped by what stopped the others.
-            latest = list(obstacles.values())[-1]
+            # A case that was never rerun was stopped by what stopped the others. With
+            # no obstacle at all, its move has held for MAX_PAIRS pairs, and stands.
             case.reruns.stopped_by = obstacles.get(case.id, latest)
 
     def repeat(self, suite: SuiteResult, *, is_shard: bool = False) -> None:
@@ -179,7 +181,11 @@ class _MovedCases:
 
 
 def _may_hide_a_move(base: Outcome, head: Outcome) -> bool:
-    """Whether a passing fault may be all that hides a difference."""
+    """Whether a passing fault may be all that hides a difference.
+
+    Say the base timed out once, on the very case that the head gets wrong. Both
+    sides failed, so the regression would read as "still failing".
+    """
     lacking = [side for side in (base, head) if side.cause == "unavailable"]
     if lacking:  # a key or a file that is absent stays absent
         return all(is_transient(side) for side in lacking)
@@ -189,7 +195,11 @@ def _may_hide_a_move(base: Outcome, head: Outcome) -> bool:
 
 
 def _may_leave_state(case: Case) -> bool:
-    """A case that passes only once in a process would look like noise in a warm one."""
+    """Whether its next rerun needs new processes.
+
+    Say a case registers a user, and so passes only once in a process. It flipped in the
+    first run, and then failed on both sides. In warm ones it would look like noise.
+    """
     if case.reruns is None or not first_run_gain(case, PASS_RATE.name):
         return False
     return case.reruns.base[0].status == case.reruns.head[0].status == "fail"

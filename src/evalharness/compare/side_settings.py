@@ -1,4 +1,14 @@
-"""How each side runs a suite, where their configs differ or one of them is silent."""
+"""How each side runs a suite, where their configs differ or one of them is silent.
+
+The owner is the side whose entry says what is measured: the base, for a suite that
+gates. The other side takes its ways of running (`searcher`, `setup`, ...) from the
+first of these that applies.
+
+    it has an entry for the suite          that entry
+    neither side has an entry              its own top level
+    it has the suite, and no entry         the owner's entry, under its own top level
+    it lacks the suite                     the owner's entry
+"""
 
 import posixpath
 from collections.abc import Iterable

@@ -1,6 +1,15 @@
 """Whether the noisy cases of a suite, taken together, lose more than chance explains.
 
 The repeats ask this whether to go on, and the gate asks it for the verdict.
+
+With d as the base's score less the head's, for each case in each round,
+
+    z = sum(d) / sqrt(sum(d²))
+
+Where the sides are alike, each d is as likely to be a gain as a loss, and z is about
+standard normal. Say that 9 flips went against the head and 3 for it: z = 6 / √12 = 1.7.
+The thresholds were fitted with benchmarks/gate_simulation.py, so that looking after
+every repeat still fails under 1% of the changes that make no difference.
 """
 
 import math
@@ -10,14 +19,15 @@ from typing import Literal, NamedTuple
 FIXED_REPEATS = 3  # for a shard, and where noisy gains may pay for a confirmed loss
 SLACK = 1e-9  # so that a drop of exactly `max_drop` is never failed by rounding
 
-_FAILING_Z = 2.85
+_FAILING_Z = 2.85  # a single look would be fooled 0.2% of the time
 _MERGED_FAILING_Z = 2.5  # lower, since merged shards are looked at only once
-_CLEAR_Z = 2.0
+_CLEAR_Z = 2.0  # too far from zero to call it chance without another look
 
-# These lines have a height for each repeat. The last one holds from then on.
+# A threshold for the first repeat, the second, and so on. The last holds from then on.
+# They rise because a real loss makes z grow, so a z that lags is not worth more calls.
 _PASSING_Z = (0.6, 1.1, 1.5, 1.9, 2.2, 2.5, 2.7, 2.9)
 # A loss that lies in one round alone was an outage. So z without the worst round must
-# reach the first of these lines to fail, and the second to be worth another repeat.
+# reach the first of these to fail, and the second to be worth another repeat.
 _FAILING_TRIMMED_Z = (2.2, 2.0, 1.65)
 _PASSING_TRIMMED_Z = (-math.inf, 0.1, 0.6, 1.1, 1.4, 1.65)
 
@@ -73,9 +83,9 @@ def rule_on(trend: Trend) -> Ruling:
         return "repeat" if trend.z > SLACK else "pass"
     if trend.z > _FAILING_Z and _is_spread_over_rounds(trend):
         return "fail"
-    if trend.z <= _height(_PASSING_Z, trend.repeats):
+    if trend.z <= _threshold(_PASSING_Z, trend.repeats):
         return "pass"
-    if trend.trimmed_z < _height(_PASSING_TRIMMED_Z, trend.repeats):
+    if trend.trimmed_z < _threshold(_PASSING_TRIMMED_Z, trend.repeats):
         return "pass"
     return "repeat"
 
@@ -110,11 +120,11 @@ def _rule_on_excess(trend: Trend) -> Ruling:
 
 
 def _is_spread_over_rounds(trend: Trend) -> bool:
-    return trend.trimmed_z >= _height(_FAILING_TRIMMED_Z, trend.repeats)
+    return trend.trimmed_z >= _threshold(_FAILING_TRIMMED_Z, trend.repeats)
 
 
-def _height(line: Sequence[float], repeats: int) -> float:
-    return line[min(repeats, len(line)) - 1]
+def _threshold(by_repeat: Sequence[float], repeats: int) -> float:
+    return by_repeat[min(repeats, len(by_repeat)) - 1]
 
 
 def _mean_loss(rounds: Sequence[Round]) -> float:

@@ -103,7 +103,15 @@ def _make_result(job: ActionJob) -> Result:
         return verified
 
     ignore_untracked(repo, job.folder)
-    result = compare(job.directory, CompareOptions(base, shard=job.shard))
+    try:
+        result = compare(job.directory, CompareOptions(base, shard=job.shard))
+    except InputError as error:
+        if verified.verdict != "integrity":
+            raise
+        # A broken file must not hide tampering.
+        verified.findings += error.findings
+        mask_result(verified)
+        return verified
     if result.head and not result.head.dirty:
         # No clone has GitHub's merge commit until it asks for it.
         fetch = f"git fetch origin {result.head.commit}"
