@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from evalharness.assertions.rubrics import Rubric
+from evalharness.authoring.init import templates
 from evalharness.cli.main import COMMANDS, parser_for
 from evalharness.suites.config import Config
 from evalharness.suites.explain import validated
@@ -92,6 +93,27 @@ def test_workflows(repo):
     for each in workflows:
         repo.write(f".github/workflows/{each.id.replace(':', '-')}.yml", each.values[1])
     repo.call("actionlint", code=0)
+
+
+def pull_request_workflows():
+    texts = {each.id: each.values[1] for each in snippets("yaml")}
+    for file in PROJECT.glob(".github/workflows/*.yml"):
+        texts[file.name] = file.read_text()
+    texts["init"] = templates.workflow(PROJECT, "", "evals", "org/evalharness@v1")
+    for name, text in texts.items():
+        workflow = yaml.load(text, yaml.BaseLoader)  # which keeps `on` as text
+        if "jobs" in workflow and "pull_request" in str(workflow["on"]):
+            yield pytest.param(workflow, id=name)
+
+
+@pytest.mark.parametrize("workflow", list(pull_request_workflows()))
+def test_a_new_base_branch_runs_every_job_again(workflow):
+    events = workflow["on"]
+    trigger = events.get("pull_request") or events["pull_request_target"]
+    assert set(trigger["types"]) == {"opened", "reopened", "synchronize", "edited"}
+    # GitHub counts a skipped job as passed.
+    for job in workflow["jobs"].values():
+        assert job.get("if", "always()") == "always()"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+    types: [opened, reopened, synchronize, edited] # `edited` covers a new base branch
 
 permissions:
   contents: read

@@ -2,6 +2,7 @@ name: Evals
 
 on:
   pull_request:
+    types: [opened, reopened, synchronize, edited] # `edited` covers a new base branch
   merge_group:
 
 permissions:

@@ -69,6 +69,7 @@ name: {name}
 
 on:
   pull_request:
+    types: [opened, reopened, synchronize, edited] # `edited` covers a new base branch
   merge_group:
 
 permissions:
