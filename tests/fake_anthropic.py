@@ -7,6 +7,7 @@ with FakeAnthropic(lambda call: scores(call, 0.9)) as claude:
 import contextlib
 import json
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -69,9 +70,34 @@ def scores(call, score=1.0, reason="As the rubric asks.", stop_reason="end_turn"
     return message({"scores": marks}, stop_reason)
 
 
-def error(status, text="No.", retry_after="0"):
-    body = {"type": "error", "error": {"type": "api_error", "message": text}}
-    return Reply(body, status, {"Retry-After": retry_after})
+def error(status, text="No.", retry_after="0", kind="api_error"):
+    body = {"type": "error", "error": {"type": kind, "message": text}}
+    headers = {} if retry_after is None else {"Retry-After": retry_after}
+    return Reply(body, status, headers)
+
+
+class RateLimit:
+    """A `respond` that grades `calls` calls in each window of `seconds`."""
+
+    def __init__(self, calls, seconds, says_when=True):
+        self._calls = calls
+        self._seconds = seconds
+        self._says_when = says_when
+        self._lock = threading.Lock()
+        self._window_ends = 0
+        self._left = 0
+
+    def __call__(self, call):
+        with self._lock:
+            now = time.monotonic()
+            if now >= self._window_ends:
+                self._window_ends = now + self._seconds
+                self._left = self._calls
+            if self._left:
+                self._left -= 1
+                return scores(call)
+            wait = f"{self._window_ends - now + 0.001:.3f}"
+        return error(429, "Slow down.", wait if self._says_when else None)
 
 
 class FakeAnthropic(ThreadingHTTPServer):

@@ -21,6 +21,8 @@ JUDGE_KEY = "EVALHARNESS_JUDGE_KEY"
 _CHECK_SECONDS = 0.05
 # Each child gets its own value of this variable, which all that it starts inherits.
 _MARK = "EVALHARNESS_PROCESS"
+# Where Anthropic's SDKs look for a key, in their order.
+_SDK_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 _OUR_SECRETS = {JUDGE_KEY, "GH_TOKEN", "GITHUB_TOKEN"}
 _RUNNER_FILES = {
     "GITHUB_ENV",
@@ -54,8 +56,10 @@ class Workspace:
 
 
 def judge_key() -> str | None:
-    key = os.environ.get(JUDGE_KEY) or os.environ.get("ANTHROPIC_API_KEY", "")
-    return key.strip() or None
+    for name in (JUDGE_KEY, *_SDK_KEYS):
+        if key := os.environ.get(name, "").strip():
+            return key
+    return None
 
 
 def is_always_withheld(name: str) -> bool:
@@ -69,11 +73,9 @@ def is_always_withheld(name: str) -> bool:
 
 def withheld_variables(pass_env: Collection[str] = ()) -> frozenset[str]:
     """The variables that hold the judge's key, and that `pass_env` could yet name."""
-    name = "ANTHROPIC_API_KEY"
-    holds_judge_key = os.environ.get(name, "").strip() == judge_key()
-    if holds_judge_key and name not in pass_env:
-        return frozenset({name})
-    return frozenset()
+    key = judge_key()
+    holders = {name for name in _SDK_KEYS if os.environ.get(name, "").strip() == key}
+    return frozenset(holders.difference(pass_env))
 
 
 def set_for_ourselves(name: str, value: str) -> None:

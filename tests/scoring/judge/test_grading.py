@@ -137,7 +137,6 @@ def twice(call):
         (lambda call: scores(call, float("nan")), "no score from 0 to 1"),
         (lambda call: scores(call, reason=None), "no reason"),
         (lambda call: scores(call, stop_reason="refusal"), "a refusal"),
-        (lambda call: scores(call, stop_reason="max_tokens"), "cut off"),
         (lambda call: message("Looks good to me."), "not JSON"),
         (
             lambda call: Reply(

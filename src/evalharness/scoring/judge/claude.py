@@ -1,13 +1,15 @@
 """Calls to Claude, with a bound on their number, their time and their retries."""
 
 import asyncio
-import json
+import contextlib
 import logging
 import math
 import random
+import re
 import threading
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from evalharness import masking
@@ -15,16 +17,16 @@ from evalharness.findings import Finding, count, shorten
 from evalharness.process import JUDGE_KEY, judge_key
 from evalharness.results import JUDGE_BUDGET, JudgeUsage
 from evalharness.retrying import Retries
+from evalharness.scoring.judge.pace import CONCURRENCY, MAX_WAIT, Pace, RateLimited
+from evalharness.scoring.judge.replies import CutOff, parse_json, value_of
 from evalharness.scoring.judge.request import ClaudeRequest, NoAnswer, base_url
 from evalharness.suites.config import JudgeConfig
 
 if TYPE_CHECKING:
     from anthropic import APIStatusError, AsyncAnthropic
 
-CONCURRENCY = 8
 TRIES = 3
 FIRST_WAIT = 0.5  # seconds, doubled at each retry
-MAX_WAIT = 60
 
 T = TypeVar("T")
 # A request, and the function that reads its reply. That may raise ValueError, with a
@@ -33,19 +35,26 @@ JudgeJob = tuple[ClaudeRequest, Callable[[Any], T]]
 
 _KEY_HINT = (
     f"Set ANTHROPIC_API_KEY (or {JUDGE_KEY}) to a valid key; "
-    "in the Action, `anthropic-api-key`."
+    "in the Action, `anthropic-api-key`. "
+    "A gateway's token may go in ANTHROPIC_AUTH_TOKEN."
+)
+_BILLING_HINT = "Add credit to the key's account, or raise its spending limit."
+_OUTAGE_HINT = "Check the network and ANTHROPIC_BASE_URL, then run it again."
+_RATE_LIMIT_HINT = (
+    "Check the account's rate limits, and what else uses its key, then run it again."
 )
 # After one of these statuses, no other call can succeed either.
 _HINTS_FOR_FATAL_STATUSES = {
     401: _KEY_HINT,
-    402: "Check the account's billing.",
+    402: _BILLING_HINT,
     403: _KEY_HINT,
     404: (
         "Check `model` under [judge] in evalharness.toml, "
         "and ANTHROPIC_BASE_URL if you set it."
     ),
 }
-_STOP_REASONS = {"refusal": "was a refusal", "max_tokens": "was cut off"}
+# The API says so with a 400, which only its message tells from a bad request.
+_OUT_OF_CREDIT = re.compile(r"credit balance|API usage limits", re.IGNORECASE)
 # A dummy key such as `x`, for a gateway that needs none, could occur in any text.
 _LONGEST_DUMMY_KEY = 4
 
@@ -138,11 +147,13 @@ class Claude:
         client = self._new_client()
         if isinstance(client, NoAnswer):
             return [client] * len(jobs)
+        pace = Pace()
+        # A job keeps its slot between tries, so an outage shows after a few jobs.
         slots = asyncio.Semaphore(CONCURRENCY)
 
         async def ask_in_turn(job: JudgeJob[T]) -> T | NoAnswer:
             async with slots:
-                return await self._ask_with_retries(client, job)
+                return await self._ask_with_enough_room(client, pace, job)
 
         async with client:
             return await asyncio.gather(*map(ask_in_turn, jobs))
@@ -153,7 +164,8 @@ class Claude:
         # With ANTHROPIC_LOG=debug the SDK logs replies, which may echo the key.
         logging.getLogger("anthropic").setLevel(logging.WARNING)
         try:
-            # The SDK's own retries would escape `max_calls`, and obey any Retry-After.
+            # The SDK sends `api_key` as a bearer token, just as it does `auth_token`.
+            # Its own retries would escape `max_calls`, and obey any Retry-After.
             return AsyncAnthropic(api_key=self._key, base_url=base_url(), max_retries=0)
         except Exception as error:  # its HTTP library's, for a bad address or proxy
             reason = f"the client for Claude could not start: {_quote(error)}"
@@ -162,12 +174,28 @@ class Claude:
             )
             return self._stop("judge-unavailable", reason, hint)
 
-    async def _ask_with_retries(
-        self, client: "AsyncAnthropic", job: JudgeJob[T]
+    async def _ask_with_enough_room(
+        self, client: "AsyncAnthropic", pace: Pace, job: JudgeJob[T]
     ) -> T | NoAnswer:
+        request, read = job
+        larger = request.with_more_room()
+        for each in (request, larger):
+            with contextlib.suppress(CutOff):
+                return await self._ask_with_retries(client, pace, (each, read))
+        return NoAnswer(
+            f"Claude's reply was cut off, even with {larger.max_tokens:,} tokens"
+        )
+
+    async def _ask_with_retries(
+        self, client: "AsyncAnthropic", pace: Pace, job: JudgeJob[T]
+    ) -> T | NoAnswer:
+        """Raises CutOff."""
         retries = Retries(_FailedTry, _wait_after, tries=TRIES, max_wait=MAX_WAIT)
+        try_once = partial(self._try_once, client, job)
         try:
-            return await retries.call_async(lambda: self._try_once(client, job))
+            return await retries.call_async(lambda: pace.run(try_once))
+        except RateLimited as limit:
+            return self._stop("judge-unavailable", str(limit), _RATE_LIMIT_HINT)
         except _BadReply as failure:
             return NoAnswer(f"{failure} ({TRIES} tries)")
         except _Outage as outage:
@@ -176,7 +204,7 @@ class Claude:
     async def _try_once(
         self, client: "AsyncAnthropic", job: JudgeJob[T]
     ) -> T | NoAnswer:
-        """Raises _FailedTry."""
+        """Raises _FailedTry, CutOff or RateLimited."""
         if refused := self._stopped or self._check_budget(1):
             return refused
         request, read = job
@@ -193,18 +221,14 @@ class Claude:
             raise
 
     def _give_up(self, outage: _Outage) -> NoAnswer:
-        hint = (
-            "Check the network, ANTHROPIC_BASE_URL and the account's rate limits, "
-            "then run it again."
-        )
         if outage.others_answered:  # the service is up, so only this job is lost
-            return self.warn("judge-unavailable", str(outage), hint)
-        return self._stop("judge-unavailable", str(outage), hint)
+            return self.warn("judge-unavailable", str(outage), _OUTAGE_HINT)
+        return self._stop("judge-unavailable", str(outage), _OUTAGE_HINT)
 
     async def _call(self, client: "AsyncAnthropic", request: ClaudeRequest) -> Any:
         """The reply's JSON value, or NoAnswer where a retry cannot help.
 
-        Raises ValueError or _Outage.
+        Raises ValueError, CutOff, RateLimited or _Outage.
         """
         from anthropic import APIError, APIStatusError, APITimeoutError
 
@@ -221,23 +245,28 @@ class Claude:
             raise _Outage(reason) from None
 
         self._replies += 1
-        message = _parse_json(body)
+        message = parse_json(body)
         try:
             self._count_tokens(message)
-            return _parse_json(_text_of(message))
+            return value_of(message)
         except (AttributeError, KeyError, TypeError, OverflowError):
             raise ValueError("was not a message") from None
 
     def _handle_status(self, error: "APIStatusError") -> NoAnswer:
-        """Raises _Outage where the status may pass."""
+        """Raises RateLimited or _Outage where the status may pass."""
         status = error.status_code
         reason = f"the API answered {status}"
         match error.body:
             case {"error": {"message": message}} if message:
                 reason += f": {_quote(message)}"
+        if _is_out_of_credit(error):
+            return self._stop("judge-refused", reason, _BILLING_HINT)
         if hint := _HINTS_FOR_FATAL_STATUSES.get(status):
             return self._stop("judge-refused", reason, hint)
-        if status in (408, 409, 429) or status >= 500:
+        if status == 429:
+            self.usage.calls -= 1  # it cost nothing, and the pace bounds such calls
+            raise RateLimited(reason, _retry_after(error))
+        if status in (408, 409) or status >= 500:
             raise _Outage(reason, _retry_after(error))
         return NoAnswer(reason)
 
@@ -261,12 +290,13 @@ async def _post(client: "AsyncAnthropic", model: str, request: ClaudeRequest) ->
         return await response.read()
 
 
-def _text_of(message: Any) -> str:
-    stop_reason = message["stop_reason"]
-    if stop_reason != "end_turn":
-        raise ValueError(_STOP_REASONS.get(stop_reason, f"ended with `{stop_reason}`"))
-    blocks = message["content"]
-    return "".join(block["text"] for block in blocks if block["type"] == "text")
+def _is_out_of_credit(error: "APIStatusError") -> bool:
+    match error.body:
+        case {"error": {"type": "billing_error"}}:
+            return True
+        case {"error": {"message": str(message)}}:
+            return bool(_OUT_OF_CREDIT.search(message))
+    return False
 
 
 def _retry_after(error: "APIStatusError") -> float | None:
@@ -301,13 +331,6 @@ def _run_in_thread(work: Coroutine[None, None, T]) -> T:
 
     threading.Thread(target=run, daemon=True).start()
     return result.result()
-
-
-def _parse_json(text: str | bytes) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        raise ValueError("was not JSON") from None
 
 
 def _encodable(text: str) -> str:

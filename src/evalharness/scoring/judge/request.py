@@ -1,7 +1,7 @@
 """A question for Claude, and the lack of an answer, as plain data."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 
@@ -12,6 +12,9 @@ class ClaudeRequest:
     schema: dict[str, Any]  # of the reply
     max_tokens: int = 8_000  # thinking included
     timeout: float = 120  # seconds a try
+
+    def with_more_room(self) -> "ClaudeRequest":
+        return replace(self, max_tokens=2 * self.max_tokens, timeout=2 * self.timeout)
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,8 @@ from evalharness.targets.searchers.failures import (
 T = TypeVar("T")
 _Incoming = SessionMessage | Exception
 
+_NO_HANDSHAKE = (types.METHOD_NOT_FOUND, types.UNSUPPORTED_PROTOCOL_VERSION)
+
 # Without a handler, the SDK's loggers would print a server's text on our stderr.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 logging.getLogger("client").addHandler(logging.NullHandler())
@@ -45,10 +47,10 @@ class McpClient:
         self._session = self._stack.enter_context(connection)
 
     def initialize(self, timeout: float) -> dict[str, types.Tool]:
-        """Do the handshake, and return the server's tools by name."""
+        """Agree on a revision, and return the server's tools by name."""
 
         async def list_tools() -> list[types.Tool]:
-            await self._session.initialize()
+            await _agree_on_revision(self._session)
             page = await self._session.list_tools()
             tools = list(page.tools)
             while page.next_cursor:
@@ -82,6 +84,23 @@ class McpClient:
         except (ValueError, RuntimeError) as error:
             reason = "cannot read the searcher's reply: it breaks the protocol"
             raise SearchFailed(reason, str(error), error=Unreadable.error) from error
+
+
+async def _agree_on_revision(session: ClientSession) -> None:
+    """The handshake, or else the discovery that replaces it from 2026-07-28.
+
+    The SDK's `Client` tries them the other way round. An older server may then exit,
+    or stay silent and cost 10 s at every start.
+    """
+    try:
+        await session.initialize()
+    except MCPError as handshake_error:
+        try:
+            await session.discover()
+        except MCPError as discovery_error:
+            if handshake_error.code in _NO_HANDSHAKE:
+                raise
+            raise handshake_error from discovery_error
 
 
 def _failure(error: MCPError) -> SearchFailed:
