@@ -19,6 +19,7 @@ class FakeGitHub:
         # Statuses for the next POSTs, which are stored all the same.
         self.errors_after_storing = []
         self.errors = []  # statuses for the next requests, which do nothing
+        self.replies = []  # likewise, as (status, body, headers)
         self._prefix = prefix
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.api = self
@@ -59,6 +60,8 @@ class FakeGitHub:
             parse_qs(urlsplit(address).query),
         )
         refused = 403, {"message": "Resource not accessible by integration"}
+        if self.replies:
+            return self.replies.pop(0)
         if self.errors:
             return self.errors.pop(0), {"message": "Try later"}
         if path == "/user":

@@ -5,7 +5,9 @@ import yaml
 
 from evalharness.authoring.init.hook_config import with_entry
 from evalharness.authoring.init.origin import Origin, origin_of_folder
+from evalharness.authoring.init.requirements import calls_claude
 from evalharness.authoring.init.templates import hook_entry
+from tests.support import equals, scenario
 
 ENTRY = hook_entry("https://example.invalid/evalharness", "v1.0.0")
 
@@ -37,6 +39,73 @@ def test_one_command_to_a_working_set_up(repo, marker, install):
     repo.freeze("fixtures/starter.yaml")
     repo.write("README.md", "Words.\n")
     assert "no regression in 2 cases" in repo.cli("compare", code=0).stdout
+
+
+def steps_of(repo):
+    workflow = yaml.safe_load(repo.read(".github/workflows/evals.yml"))
+    return workflow["jobs"]["evals"]["steps"]
+
+
+def test_a_uv_project_is_installed_from_its_lock(repo):
+    repo.write("pyproject.toml", '[project]\nname = "app"\n')
+    repo.write("uv.lock", "version = 1\n")
+    repo.cli("init", code=0)
+    commands = [step["run"] for step in steps_of(repo) if "run" in step]
+    assert commands == ["pip install uv && uv sync --locked"]
+
+
+@pytest.mark.parametrize(
+    ("requirement", "gets_key"), [("anthropic", True), ("requests", False)]
+)
+def test_only_code_that_calls_claude_gets_the_key(repo, requirement, gets_key):
+    repo.write("requirements.txt", f"{requirement}\n")
+    repo.write("app.py", "import os\nf = lambda: 'ANTHROPIC_API_KEY' in os.environ\n")
+    case = scenario("sees-the-key", "f", [], equals(gets_key))
+    repo.write("fixtures/key.json", {"scenarios": [case]})
+    assert ("repository secret" in repo.cli("init", code=0).stdout) == gets_key
+
+    secret = {"ANTHROPIC_API_KEY": "${{ secrets.ANTHROPIC_API_KEY }}"}
+    assert steps_of(repo)[-1].get("env") == (secret if gets_key else None)
+    repo.cli("run", env={"ANTHROPIC_API_KEY": "dummy-key-of-the-app"}, code=0)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("pyproject.toml", '[project]\ndependencies = ["Anthropic[vertex]>=1"]'),
+        ("pyproject.toml", '[project.optional-dependencies]\nai = ["anthropic"]'),
+        ("pyproject.toml", '[dependency-groups]\na = [{x = "b"}, "anthropic"]'),
+        ("pyproject.toml", '[tool.poetry.dependencies]\nanthropic = "^1"'),
+        ("requirements.txt", "\ufeffanthropic==1.0  # the model\r\n"),
+        ("requirements-dev.txt", "-r requirements.txt\nlangchain_anthropic\n"),
+        ("setup.py", 'setup(install_requires=["a[b]", "anthropic ~= 1.0"])'),
+        ("package.json", '{"dependencies": {"@anthropic-ai/sdk": "^1"}}'),
+        ("package.json", '{"devDependencies": {"@ai-sdk/anthropic": "^1"}}'),
+    ],
+)
+def test_a_client_of_claude_is_found(folder, file, text):
+    folder.write(file, text)
+    assert calls_claude(folder.path)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("pyproject.toml", '[project]\nkeywords = ["anthropic"]'),
+        ("pyproject.toml", "project = 1"),
+        ("pyproject.toml", "[project"),
+        ("uv.lock", '[[package]]\nname = "anthropic"'),
+        ("requirements.txt", "# anthropic\nphilanthropic\nanthropic-stubs\n"),
+        ("setup.py", 'setup(keywords=["anthropic"])'),
+        ("setup.py", "print 'anthropic'"),
+        ("package.json", '{"devDependencies": {"@anthropic-ai/claude-code": "1"}}'),
+        ("package.json", "[]"),
+        ("package.json", "{"),
+    ],
+)
+def test_a_mention_or_a_broken_file_is_no_client(folder, file, text):
+    folder.write(file, text)
+    assert not calls_claude(folder.path)
 
 
 def test_a_pyproject_of_settings_alone_is_not_installed(repo):
@@ -79,7 +148,8 @@ def test_it_overwrites_nothing(repo):
 )
 def test_the_workflow_of_a_subfolder_passes_actionlint(repo):
     repo.write("apps/web: app/package-lock.json", "{}")
-    repo.write("apps/web: app/requirements.txt", "\n")
+    repo.write("apps/web: app/requirements.txt", "anthropic\n")
+    repo.write("apps/web: app/uv.lock", "version = 1\n")
     repo.cli("init", "--here", cwd="apps/web: app", code=0)
     assert (
         repo.read(".github/workflows/evals-apps-web-app.yml").count(

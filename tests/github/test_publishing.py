@@ -1,9 +1,10 @@
 import re
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from evalharness.findings import Finding, InputError
-from evalharness.github import comments
 from evalharness.github.event import Event
 from evalharness.github.publishing import publish
 from evalharness.github.workflow import annotation, annotations, set_outputs
@@ -16,8 +17,11 @@ RED, GREEN = result_of(case("pass", "fail", line=12)), result_of(case("pass", "p
 
 
 @pytest.fixture(autouse=True)
-def _no_waiting(monkeypatch):
-    monkeypatch.setattr(comments, "_WAITS", (0, 0))
+def waits(monkeypatch):
+    """The seconds of each wait between tries. None of them is slept."""
+    seconds = []
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=seconds.append))
+    return seconds
 
 
 @pytest.fixture
@@ -118,6 +122,52 @@ def test_passing_errors_are_retried_a_few_times_only(github):
     with pytest.raises(InputError, match="GitHub answered 500"):
         post(github, GREEN)
     assert len(github.errors) == 7
+
+
+SECONDARY_LIMIT = {"message": "You have exceeded a secondary rate limit."}
+
+
+@pytest.mark.parametrize(
+    ("reply", "wait"),
+    [
+        ((403, SECONDARY_LIMIT, {}), 60),
+        ((429, {}, {}), 60),
+        (
+            (
+                403,
+                SECONDARY_LIMIT,
+                {"X-RateLimit-Remaining": "900", "X-RateLimit-Reset": "4000000000"},
+            ),
+            60,
+        ),
+        ((403, SECONDARY_LIMIT, {"Retry-After": "7"}), 7),
+        ((503, {}, {}), 1),
+    ],
+)
+def test_it_waits_as_long_as_github_asks(github, waits, reply, wait):
+    github.replies = [reply]
+    post(github, RED)
+    assert waits == [wait]
+    assert len(github.bodies) == 1
+
+
+def test_a_lasting_rate_limit_ends_in_a_warning(github, summary, waits, capsys):
+    github.replies = [(403, SECONDARY_LIMIT, {})] * 10
+    post(github, RED)
+    assert waits == [60, 60]
+    assert re.search("::warning .*secondary rate limit", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(("reset_in", "comments"), [(0, 1), (3000, 0)])
+def test_a_spent_quota_is_waited_for_only_if_it_resets_soon(
+    github, summary, waits, reset_in, comments
+):
+    reset_time = str(int(time.time()) + reset_in)
+    headers = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": reset_time}
+    github.replies = [(403, {"message": "API rate limit exceeded"}, headers)]
+    post(github, RED)
+    assert len(github.bodies) == comments
+    assert waits == [1] * comments
 
 
 def test_a_token_that_may_not_comment(github, summary, capsys):

@@ -1,6 +1,7 @@
 """Keeps one comment a key on a pull request, through PyGithub."""
 
 import re
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -17,6 +18,7 @@ T = TypeVar("T")
 _JOB_ACCOUNT = "github-actions[bot]"
 _WAITS = (1, 3)  # seconds before each further try
 _MAX_WAIT = 60
+_RATE_LIMIT_WAIT = 60  # the least that GitHub asks for, where it names no time
 # A comment's second line names the run and attempt: <!-- evalharness-run:812.1 -->
 _RUN = re.compile(r"\n<!-- evalharness-run:(\d{1,20})\.(\d{1,9}) -->")
 
@@ -32,7 +34,7 @@ class NotAllowed(NotPosted):
 class _NotPostedYet(NotPosted):
     """Another try may succeed."""
 
-    def __init__(self, problem: str, retry_after: int = 0) -> None:
+    def __init__(self, problem: str, retry_after: float = 0) -> None:
         super().__init__(problem)
         self.retry_after = retry_after
 
@@ -156,11 +158,11 @@ def _unless_refused(ask: Callable[[], str]) -> str | None:
 
 
 def _is_transient(error: GithubException) -> bool:
-    return (
-        error.status >= 500
-        or error.status == 429
-        or "rate limit" in str(error.data).lower()
-    )
+    return error.status >= 500 or _is_rate_limit(error)
+
+
+def _is_rate_limit(error: GithubException) -> bool:
+    return error.status == 429 or "rate limit" in str(error.data).lower()
 
 
 def _with_retries(action: Callable[[], T]) -> T:
@@ -193,7 +195,18 @@ def _not_posted(error: GithubException) -> NotPosted:
     return NotPosted(problem)
 
 
-def _retry_after(error: GithubException) -> int:
+def _retry_after(error: GithubException) -> float:
+    """The seconds that GitHub wants us to wait."""
     headers = error.headers or {}
     seconds = str(headers.get("retry-after", ""))
-    return int(seconds) if seconds.isdecimal() else 0
+    if seconds.isdecimal():
+        return int(seconds)
+    if not _is_rate_limit(error):
+        return 0
+
+    # A secondary limit's reply has these headers too, with requests still remaining.
+    is_quota_spent = headers.get("x-ratelimit-remaining") == "0"
+    reset_time = str(headers.get("x-ratelimit-reset", ""))
+    if is_quota_spent and reset_time.isdecimal():
+        return int(reset_time) - time.time()
+    return _RATE_LIMIT_WAIT

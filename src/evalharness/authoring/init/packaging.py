@@ -24,6 +24,9 @@ _NODE_INSTALLS = {
 
 
 def python_install_command(root: Path) -> str | None:
+    if (root / "uv.lock").exists():
+        # This makes a .venv, which the workers find by themselves.
+        return "pip install uv && uv sync --locked"
     # Many a pyproject.toml holds only tools' settings, and pip cannot install those.
     if _PACKAGE_TABLE.search(_read_pyproject(root)) or (root / "setup.py").exists():
         return "pip install -e ."

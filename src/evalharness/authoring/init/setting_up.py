@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalharness.authoring.init import hook_config, packaging, templates
+from evalharness.authoring.init import hook_config, packaging, requirements, templates
 from evalharness.authoring.init.origin import Origin, find_origin
 from evalharness.files import CONFIG_FILE, decode, read_bytes, save
 from evalharness.git import Repo
@@ -19,6 +19,10 @@ _PACKAGE_WARNING = (
     "`pip install .`. Add to pyproject.toml:\n"
     f"{_INDENT}  [tool.setuptools.packages.find]\n"
     f'{_INDENT}  include = ["your_package*"]'
+)
+_KEY_REMINDER = (
+    f"{_INDENT}Your code calls Claude, so the workflow needs the repository secret "
+    "ANTHROPIC_API_KEY."
 )
 _NEXT_STEPS = """
 Next:
@@ -39,7 +43,7 @@ def set_up(start: Path, *, here: bool, rubrics: bool) -> Iterator[str]:
     frozen = read_records(project.root, project.prefix).files()
     suites = project.entries(frozen)
 
-    files = {CONFIG_FILE: templates.CONFIG}
+    files = {CONFIG_FILE: templates.config(project.root)}
     if not suites:
         files |= templates.starter_files(project.root)
     if rubrics:
@@ -50,6 +54,8 @@ def set_up(start: Path, *, here: bool, rubrics: bool) -> Iterator[str]:
         yield _PACKAGE_WARNING
 
     yield _create_workflow(project, repo, origin)
+    if requirements.calls_claude(project.root):
+        yield _KEY_REMINDER
     yield from _add_hooks(repo.top / hook_config.FILE, origin)
 
     if not frozen:

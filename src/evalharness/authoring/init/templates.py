@@ -5,11 +5,11 @@ import textwrap
 from importlib import resources
 from pathlib import Path
 
-from evalharness.authoring.init import packaging
+from evalharness.authoring.init import packaging, requirements
 
 STARTER_SUITE = "fixtures/starter.yaml"
 
-CONFIG = """\
+_CONFIG = """\
 # Every key is optional. Suites that lie directly in fixtures/ need no entry.
 
 # setup = "npm ci && npm run build"   # run once in the base's tree, \
@@ -88,7 +88,7 @@ jobs:
         with:
           persist-credentials: false
 {install}      - uses: {action}
-        with:
+{env}        with:
 {directory}          anthropic-api-key: ${{{{ secrets.ANTHROPIC_API_KEY }}}} \
 # only `llm-rubric` needs it
 """
@@ -99,6 +99,11 @@ _SETUP_PYTHON = """\
     python-version: "3.13"
 """
 
+_KEY_FOR_THE_CODE = """\
+env:
+  ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }} # for your own code
+"""
+
 _HOOK_ENTRY = """\
 - repo: {url}
   rev: {revision}
@@ -107,9 +112,16 @@ _HOOK_ENTRY = """\
     - id: evalharness-validate
 """
 
-# The indents of `{install}` and `{directory}` in the workflow.
+# The indents of `{install}`, `{env}` and `{directory}` in the workflow.
 _STEP_INDENT = " " * 6
+_ENV_INDENT = " " * 8
 _INPUT_INDENT = " " * 10
+
+
+def config(root: Path) -> str:
+    if requirements.calls_claude(root):
+        return _CONFIG.replace("# pass_env", "pass_env")
+    return _CONFIG
 
 
 def starter_files(root: Path) -> dict[str, str]:
@@ -136,11 +148,15 @@ def workflow(root: Path, folder: str, job: str, action: str) -> str:
         steps += _SETUP_PYTHON + _run_step(command, folder)
     if command := packaging.node_install_command(root):
         steps += _run_step(command, folder)
+    env = ""
+    if requirements.calls_claude(root):
+        env = _KEY_FOR_THE_CODE
     return _WORKFLOW.format(
         name=job.capitalize(),
         job=job,
         install=textwrap.indent(steps, _STEP_INDENT),
         action=action,
+        env=textwrap.indent(env, _ENV_INDENT),
         directory=_working_directory(folder, _INPUT_INDENT),
     )
 
