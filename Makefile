@@ -25,10 +25,14 @@ lint: .venv/.has-lint
 bench: .venv/.has-bench
 	$(BIN)/python benchmarks/speed.py $(ARGS)
 
+# Or the cap for Intel Macs, in pyproject.toml, would hold every platform back.
+NEWEST_ELSEWHERE := cryptography>48.0.1; sys_platform != 'darwin' or platform_machine != 'x86_64'
+
 pins: $(BIN)/python
 	$(PIP) uv
 	echo '# What the Action installs. Refresh it with `make pins`.' > action-requirements.txt
-	$(BIN)/uv pip compile --quiet pyproject.toml --extra mcp --universal --python-version 3.11 \
+	echo "$(NEWEST_ELSEWHERE)" | \
+	$(BIN)/uv pip compile --quiet pyproject.toml - --extra mcp --universal --python-version 3.11 \
 		--no-annotate --no-header --output-file .venv/pins.txt --upgrade
 	cat .venv/pins.txt >> action-requirements.txt
 
