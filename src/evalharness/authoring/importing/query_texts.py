@@ -3,13 +3,14 @@
 import re
 from pathlib import Path
 
-from evalharness.authoring.importing.formats import as_document, as_text
+from evalharness.authoring.importing.formats import as_document
 from evalharness.authoring.importing.mapping import assign_roles
 from evalharness.authoring.importing.rows import MAX_ROWS, Row, too_many_rows
 from evalharness.authoring.importing.tables import table_rows
 from evalharness.files import read_bytes
 from evalharness.findings import Finding, input_error
 from evalharness.suites.documents import Document
+from evalharness.suites.tables import table_text
 
 # <num> Number: 301 <title> Topic: where retries are set
 _TREC_TOPIC = re.compile(
@@ -33,7 +34,7 @@ def read_query_texts(path: Path) -> tuple[dict[str, str], list[Finding]]:
     if document := as_document(data, shown):
         texts = _from_document(document)
     else:
-        content, findings = as_text(data, shown)
+        content, findings = table_text(data, shown)
         texts = _from_text(content, shown)
     if not texts:
         message = "found no query texts in it"

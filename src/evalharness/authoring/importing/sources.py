@@ -5,18 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalharness.authoring.importing.formats import (
-    DOCUMENT_SUFFIXES,
-    TABLE_SUFFIXES,
-    as_document,
-    as_text,
-)
+from evalharness.authoring.importing.formats import DOCUMENT_SUFFIXES, as_document
 from evalharness.authoring.importing.keys import FILE_NAME, GROUP
 from evalharness.authoring.importing.rows import MAX_ROWS, Row, too_many_rows
 from evalharness.authoring.importing.tables import table_rows
 from evalharness.authoring.importing.trees import tree_rows
 from evalharness.files import read_bytes
 from evalharness.findings import Finding, count, input_error
+from evalharness.suites.tables import TABLE_SUFFIXES, table_text
 from evalharness.targets.searchers.trec import read_qrels
 
 # A line that is neither blank nor a `#` comment.
@@ -127,7 +123,7 @@ def _read_file(path: Path, chosen: Mapping[str, str]) -> Source:
     data = read_bytes(path, shown)
     if document := as_document(data, shown):
         return Source(tree_rows(document, chosen))
-    text, findings = as_text(data, shown)
+    text, findings = table_text(data, shown)
     if text.count("\n") > MAX_ROWS:
         raise too_many_rows(shown)
     first_line = _DATA_LINE.search(text)
