@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
@@ -23,8 +24,11 @@ from evalharness.findings import (
 )
 from evalharness.results import Kind
 from evalharness.suites.cases import id_as_text
+from evalharness.suites.datasets import RowScenario, beside, is_dataset, rows_file
 from evalharness.suites.documents import SPLIT_HINT, Document, Keys, collector_paused
 from evalharness.suites.explain import MAX_FINDINGS, explain, validated
+from evalharness.suites.filled import FilledDocument, ReadRows, fill_dataset
+from evalharness.suites.labels import LabelCheck, label_check
 from evalharness.suites.limits import check_assertions, check_size
 from evalharness.suites.parsing import parse_document, read_document
 from evalharness.suites.queries import Match, Query, RetrievalHeader
@@ -100,6 +104,23 @@ class ScenarioSuite(BaseSuite[Scenario]):
         return scorer_files(each for case in self.cases for each in case.assertions)
 
 
+@dataclass
+class DatasetSuite(ScenarioSuite):
+    """Its `sha256` covers its rows file too, and `line` is a line of that file."""
+
+    document: FilledDocument
+
+    @property
+    def rows_file(self) -> str | None:
+        """Relative to the data set's file. None where the rows are in that file."""
+        return rows_file(self.document.template.document)
+
+    @cached_property
+    def label_check(self) -> LabelCheck | None:
+        """Where every row expects one of a few labels, at one path."""
+        return label_check(self.document.template, self.document.value)
+
+
 Suite = RetrievalSuite | ScenarioSuite
 
 
@@ -122,7 +143,7 @@ def load_rubric(path: Path, shown: str) -> Rubric:
 def load_suite(path: Path, root: Path, show: Callable[[Path], str] = str) -> Suite:
     """`show` gives a file's name in messages. Raises InputError with every error."""
     shown = show(path)
-    suite = parse_suite(read_bytes(path, shown), shown)
+    suite = parse_suite(read_bytes(path, shown), shown, _from_disk(path, shown))
     if isinstance(suite, ScenarioSuite):
         for name in suite.rubric_names():
             for file in rubric_candidates(name, path, root):
@@ -132,10 +153,19 @@ def load_suite(path: Path, root: Path, show: Callable[[Path], str] = str) -> Sui
     return suite
 
 
+def _from_disk(suite_file: Path, shown: str) -> ReadRows:
+    return lambda file: read_bytes(suite_file.parent / file, beside(shown, file))
+
+
 @collector_paused()
-def parse_suite(data: bytes, shown: str) -> Suite:
-    """A suite without its rubrics. Raises InputError."""
+def parse_suite(data: bytes, shown: str, read_rows: ReadRows | None = None) -> Suite:
+    """A suite without its rubrics. Raises InputError.
+
+    Without `read_rows`, a rows file is looked for on the disk, beside `shown`.
+    """
     document = parse_document(data, shown)
+    if is_dataset(document.value):
+        return _dataset(document, data, read_rows or _from_disk(Path(shown), shown))
     sha256 = hashlib.sha256(data).hexdigest()
     at: Keys
     if isinstance(document.value, list):  # JSON Lines, or a bare list of cases
@@ -160,6 +190,30 @@ def parse_suite(data: bytes, shown: str) -> Suite:
     return RetrievalSuite(document, sha256, queries, at)
 
 
+def _dataset(written: Document, data: bytes, read_rows: ReadRows) -> DatasetSuite:
+    digest = hashlib.sha256(data)
+
+    def read_and_hash(file: str) -> bytes:
+        content = read_rows(file)
+        digest.update(content)
+        return content
+
+    document = fill_dataset(written, read_and_hash)
+    try:
+        cases = _validate_cases(RowScenario, document.value, document, ())
+    except InputError as error:
+        raise InputError(*_without_repeats(error.findings)) from None
+    return DatasetSuite(document, digest.hexdigest(), list(cases), ())
+
+
+def _without_repeats(findings: list[Finding]) -> list[Finding]:
+    """A mistake in a template is met again in every row."""
+    distinct = list(dict.fromkeys(findings))
+    if len(distinct) == len(findings):
+        return findings
+    return [finding for finding in distinct if finding.rule != "too-many-errors"]
+
+
 def _case_list_key(document: Document) -> str:
     top = document.value if isinstance(document.value, dict) else {}
     present = [key for key in _CASE_LIST_KEYS if key in top]
@@ -167,6 +221,8 @@ def _case_list_key(document: Document) -> str:
         return present[0]
     if present:
         hint = "Give each kind a file of its own."
+    elif "template" in top or "rows" in top:
+        hint = "A data set has both `template` and `rows`."
     else:
         hint = _misspelt_key_hint(top) or _IMPORT_HINT
     message = "a suite has either `queries` or `scenarios` at its top"

@@ -1,0 +1,90 @@
+"""The rows of a data set: a list in its own file, or a file of their own."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from evalharness.findings import Finding, InputError, input_error
+from evalharness.recognising import SUITE_SUFFIXES
+from evalharness.suites.documents import SPLIT_HINT, Document, Keys, Position
+from evalharness.suites.parsing import parse_document
+from evalharness.suites.tables import (
+    TABLE_SUFFIXES,
+    find_header,
+    read_table,
+    table_text,
+)
+
+MAX_ROWS = 200_000
+ROWS_SUFFIXES = (*TABLE_SUFFIXES, *SUITE_SUFFIXES)
+
+DataRow = dict[str, Any]  # its cells, by column
+
+
+@dataclass
+class Rows:
+    document: Document
+    items: list[DataRow]
+    columns: list[str]  # those that any row has
+    at: Keys = ()  # where the document holds the list
+    warnings: list[Finding] = field(default_factory=list)
+
+
+def parse_rows(data: bytes, shown: str, wanted: list[str]) -> Rows:
+    """The `wanted` columns tell a table's header from its title. Raises InputError."""
+    if Path(shown).suffix.lower() in TABLE_SUFFIXES:
+        return _table_rows(data, shown, wanted)
+    document = parse_document(data, shown)
+    return listed_rows(document, document.value)
+
+
+def listed_rows(document: Document, items: Any, at: Keys = ()) -> Rows:
+    """Raises InputError."""
+    if not isinstance(items, list):
+        message = "the rows should be a list of objects"
+        hint = "To convert another tool's file, use `evalharness import`."
+        raise document.error(at, "invalid-value", message, hint=hint)
+    if not items:
+        raise _no_rows(document.path)
+    if len(items) > MAX_ROWS:
+        raise _too_many_rows(document.path)
+    columns: DataRow = {}
+    for index, item in enumerate(items):
+        if not isinstance(item, dict):
+            message = "a row should be an object"
+            hint = 'Name each of its values, as in `{"input": "…"}`.'
+            raise document.error([*at, index], "invalid-value", message, hint=hint)
+        columns.update(item)
+    return Rows(document, items, list(columns), at)
+
+
+def _table_rows(data: bytes, shown: str, wanted: list[str]) -> Rows:
+    text, warnings = table_text(data, shown)
+    header = find_header(text, wanted)
+    if header is None:
+        raise _no_rows(shown)
+    lines: list[int] = []
+    items: list[DataRow] = []
+    for row in read_table(text, shown, header):
+        lines.append(row.line)
+        items.append(row.cells)
+        if len(items) > MAX_ROWS:
+            raise _too_many_rows(shown)
+    if not items:
+        raise _no_rows(shown)
+
+    def locate(keys: Keys) -> Position:
+        line = lines[int(keys[0])] if keys else header.lines_above_data
+        return line, 1
+
+    return Rows(Document(shown, items, locate), items, header.names, (), warnings)
+
+
+def _no_rows(path: str) -> InputError:
+    hint = "Add a row. In a table, the rows go below a line that names the columns."
+    return input_error("invalid-value", "there are no rows", path=path, hint=hint)
+
+
+def _too_many_rows(path: str) -> InputError:
+    message = f"there are more than {MAX_ROWS:,} rows"
+    return input_error("too-large", message, path=path, hint=SPLIT_HINT)
