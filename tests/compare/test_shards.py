@@ -25,7 +25,8 @@ def report(repo, *files, code):
 def without_timings(result):
     for suite in result["suites"]:
         for side in filter(None, (suite.get("base"), suite["head"])):
-            assert len(side.pop("latency")["by_case"]) == suite["size"]
+            untimed = suite["size"] - len(side.pop("latency")["by_case"])
+            assert untimed in (1, 3)  # each start's first query
     return result
 
 

@@ -12,6 +12,7 @@ from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query
+from evalharness.targets.searchers.asking import Question
 from evalharness.targets.searchers.choose import choose_searcher
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.searches import FoundFiles, Searches
@@ -41,7 +42,7 @@ class Queries(SuiteKind[Query, FoundFiles]):
             return SavedRun(site.run_file, self._queries, roots)
         assert site.corpus is not None
         searcher = choose_searcher(site.settings.searcher, site.workspace, site.corpus)
-        texts = {query.id: query.query for query in self._queries}
+        texts = {query.id: Question(query.query) for query in self._queries}
         return Searches(texts, searcher, roots, site.workspace, site.jobs)
 
     def scorer(self, site: RunSite) -> RankingScorer:

@@ -10,7 +10,7 @@ from evalharness.process import Workspace
 from evalharness.results import Outcome
 from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.causes.evidence import Evidence
-from evalharness.targets.searchers.asking import Asker
+from evalharness.targets.searchers.asking import Asker, Question
 from evalharness.targets.searchers.base import Searcher
 from evalharness.targets.searchers.failures import CannotStart, SearchFailed
 from evalharness.targets.searchers.paths import Roots
@@ -18,33 +18,39 @@ from evalharness.targets.target import Deliver, Target, Unanswered
 
 
 class FoundFiles(NamedTuple):
-    paths: list[str]  # relative to the corpus, each once, best first
+    # Each once, best first: paths in the corpus, those with their lines, or ids.
+    paths: list[str]
     milliseconds: float | None = None
     hint: str | None = None  # where the searcher looked up a variable that we withhold
+    reply_size: int | None = None  # the results that a searcher gave, with repeats
 
 
 class Searches(Target[FoundFiles]):
     def __init__(
         self,
-        queries: Mapping[str, str],
+        queries: Mapping[str, Question],
         searcher: Searcher,
         roots: Roots,
         workspace: Workspace,
         jobs: int | None,
+        limit: int | None = None,
     ) -> None:
-        """`queries` has each case's text, by id."""
+        """`queries` has what each case asks, by id."""
         super().__init__()
         self.width = jobs or 1  # side by side, queries would distort their latencies
         self.exclusive = searcher.exclusive
         self.method["Searcher"] = searcher.description
+        if limit:
+            self.method["Limit"] = str(limit)
         self._queries = queries
         self._roots = roots
-        self._asker = Asker(searcher, roots)
+        self._asker = Asker(searcher, roots, limit)
         self._diagnoser = Diagnoser(workspace)
 
     def call(self, ids: Sequence[str], deliver: Deliver[FoundFiles]) -> None:
-        texts = [self._queries[case_id] for case_id in ids]
-        with contextlib.closing(self._asker.ask_all(texts, self.width)) as answers:
+        questions = [self._queries[case_id] for case_id in ids]
+        answers = self._asker.ask_all(questions, self.width)
+        with contextlib.closing(answers):
             for index, answer in answers:
                 unset = self._asker.unset_variables()
                 result: FoundFiles | Unanswered
@@ -52,7 +58,9 @@ class Searches(Target[FoundFiles]):
                     result = self._unanswered(answer, unset)
                 else:
                     hint = self._diagnoser.withheld_hint(Evidence(unset=unset))
-                    result = FoundFiles(answer.ranking, answer.milliseconds, hint)
+                    result = FoundFiles(
+                        answer.ranking, answer.milliseconds, hint, answer.reply_size
+                    )
                 if not deliver(ids[index], result):
                     break
 

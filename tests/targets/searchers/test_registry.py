@@ -26,7 +26,7 @@ NEW_KIND = """
         def __init__(self, suffix):
             self._suffix = suffix
 
-        def search(self, query, limit):
+        def search(self, query, limit, unit):
             return [query + self._suffix]
 """
 NEW_LINE = '    "suffix": "evalharness.targets.searchers.suffix:SuffixSearcher",\n'

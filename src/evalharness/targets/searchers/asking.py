@@ -5,11 +5,12 @@ import time
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from evalharness.metrics.metric import DEPTH
 from evalharness.retrying import Retries
 from evalharness.targets.causes.services import is_transient
-from evalharness.targets.searchers.base import POLL_SECONDS, Searcher
+from evalharness.targets.searchers.base import POLL_SECONDS, Searcher, Unit
 from evalharness.targets.searchers.failures import (
     CannotStart,
     NoReply,
@@ -25,10 +26,16 @@ LIMIT = 50
 DEEPER_LIMITS = (200, 1000)
 
 
+class Question(NamedTuple):
+    text: str
+    unit: Unit = "files"
+
+
 @dataclass(frozen=True)
 class Answer:
     ranking: list[str]
-    milliseconds: float
+    milliseconds: float | None  # None where the searcher may have indexed meanwhile
+    reply_size: int  # the results in its first reply, with repeats
 
 
 _NumberedAnswers = Generator[tuple[int, Answer | SearchFailed], None, None]
@@ -42,15 +49,21 @@ class _StillIndexing(Exception):
 
 
 class Asker:
-    def __init__(self, searcher: Searcher, roots: Roots) -> None:
+    def __init__(
+        self, searcher: Searcher, roots: Roots, limit: int | None = None
+    ) -> None:
+        """With a `limit`, each query is one request for that many results."""
+        self.limit = limit or LIMIT
+        self._deeper_limits = () if limit else DEEPER_LIMITS
         self._searcher = searcher
         self._roots = roots
         self._start_lock = threading.Lock()
         # Kept, or every query would wait for the same failure.
         self._start_failure: CannotStart | None = None
         self._has_answered = False  # since it last started
+        self._is_warm = searcher.is_ours
 
-    def ask_all(self, queries: Sequence[str], jobs: int) -> _NumberedAnswers:
+    def ask_all(self, queries: Sequence[Question], jobs: int) -> _NumberedAnswers:
         """Each query's index and answer. Closing the generator drops the rest."""
         if self._start_failure and is_transient(self._start_failure.evidence):
             self._start_failure = None
@@ -66,8 +79,11 @@ class Asker:
         self._searcher.close()
         self._start_failure = None
         self._has_answered = False
+        self._is_warm = self._searcher.is_ours
 
-    def _ask_in_parallel(self, queries: Sequence[str], jobs: int) -> _NumberedAnswers:
+    def _ask_in_parallel(
+        self, queries: Sequence[Question], jobs: int
+    ) -> _NumberedAnswers:
         pool = ThreadPoolExecutor(jobs)
         unanswered = []
         try:
@@ -83,17 +99,24 @@ class Asker:
         for index in unanswered:
             yield index, self._ask(queries[index])
 
-    def _ask(self, query: str) -> Answer | SearchFailed:
+    def _ask(self, query: Question) -> Answer | SearchFailed:
+        # Many searchers index on their first query, whose time says nothing of others.
+        is_timed = self._is_warm
         try:
             results, milliseconds = self._search_when_ready(query)
-            return Answer(self._full_ranking(query, results), round(milliseconds, 3))
+            ranking = self._full_ranking(query, results)
         except CannotStart as failure:
             self._start_failure = failure
             return failure
         except SearchFailed as failure:
+            if failure.cause in ("crashed", "timeout"):  # it starts again
+                self._is_warm = False
             return failure
+        self._is_warm = True
+        latency = round(milliseconds, 3) if is_timed else None
+        return Answer(ranking, latency, len(results))
 
-    def _search_when_ready(self, query: str) -> tuple[list[str], float]:
+    def _search_when_ready(self, query: Question) -> tuple[list[str], float]:
         timeout = self._searcher.indexing_timeout
         if not timeout:
             return self._timed_search(query)
@@ -112,11 +135,11 @@ class Asker:
         except _StillIndexing as indexing:
             raise never_ready(timeout, indexing.failure) from None
 
-    def _timed_search(self, query: str) -> tuple[list[str], float]:
+    def _timed_search(self, query: Question) -> tuple[list[str], float]:
         """The results, and the milliseconds that they took."""
         self._start()
         began = time.perf_counter()
-        results = self._searcher.search(query, LIMIT)
+        results = self._searcher.search(query.text, self.limit, query.unit)
         seconds = time.perf_counter() - began
         self._has_answered = True
         return results, seconds * 1000
@@ -132,23 +155,27 @@ class Asker:
                 self._start_failure = failure  # before the next query gets the lock
                 raise
 
-    def _full_ranking(self, query: str, results: list[str]) -> list[str]:
+    def _full_ranking(self, query: Question, results: list[str]) -> list[str]:
         """Where a full page holds fewer files than we score, add a longer page's."""
-        ranking = self._ranking(results)
-        page_is_full = len(results) == LIMIT
-        for limit in DEEPER_LIMITS:
+        ranking = self._ranking(results, query.unit)
+        page_is_full = len(results) == self.limit
+        for limit in self._deeper_limits:
             if len(ranking) >= DEPTH or not page_is_full:
                 break
             try:
-                results = self._searcher.search(query, limit)
-                more = self._ranking(results)
+                results = self._searcher.search(query.text, limit, query.unit)
+                more = self._ranking(results, query.unit)
             except SearchFailed:
                 break  # it may refuse so high a limit, and its first answer stands
             ranking = list(dict.fromkeys(ranking + more))
             page_is_full = len(results) == limit
         return ranking
 
-    def _ranking(self, results: list[str]) -> list[str]:
+    def _ranking(self, results: list[str], unit: Unit) -> list[str]:
+        if unit == "ids":
+            return list(dict.fromkeys(results))
         if prose := self._roots.prose_in(results):
             raise not_a_path(prose, "a file in the corpus")
+        if unit == "lines":
+            return self._roots.spans(results)
         return self._roots.ranking(results)

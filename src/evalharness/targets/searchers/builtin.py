@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from evalharness.targets.keyword.index import VERSION, KeywordIndex
-from evalharness.targets.searchers.base import Searcher
+from evalharness.targets.searchers.base import Searcher, Unit
 
 
 class Builtin(Searcher):
     description = f"bm25 (built in, version {VERSION})"
+    is_ours = True
 
     def __init__(self, corpus: Path) -> None:
         self._corpus = corpus
@@ -18,6 +19,6 @@ class Builtin(Searcher):
             self._index = KeywordIndex(self._corpus)
         return False
 
-    def search(self, query: str, limit: int) -> list[str]:
+    def search(self, query: str, limit: int, unit: Unit) -> list[str]:
         assert self._index
         return self._index.search(query, limit)

@@ -11,7 +11,7 @@ from evalharness.files import decode_lossy
 from evalharness.masking import show_command
 from evalharness.process import Finished, Workspace, run_to_end
 from evalharness.targets.causes.evidence import evidence_in_text, exit_kind
-from evalharness.targets.searchers.base import Searcher
+from evalharness.targets.searchers.base import Searcher, Unit
 from evalharness.targets.searchers.failures import (
     SearchFailed,
     TimedOut,
@@ -54,7 +54,7 @@ class Command(Searcher):
         self._corpus = corpus
         self.description = f"command: {show_command(settings.command)}"
 
-    def search(self, query: str, limit: int) -> list[str]:
+    def search(self, query: str, limit: int, unit: Unit) -> list[str]:
         values = {"query": query, "corpus": str(self._corpus), "limit": limit}
         done = self._run(fill_command(self._settings.command, values))
         printed = decode_lossy(done.stdout)
@@ -62,7 +62,7 @@ class Command(Searcher):
         if done.problem:
             raise _failure(done, log or printed[-1000:].strip())
 
-        files = read_reply(printed, self._settings)
+        files = read_reply(printed, self._settings, unit)
         # Some programs exit with 0 after an error, which must not pass for no results.
         if not printed.strip() and _ERROR_IN_LOG.search(log):
             reason = with_last_error("the searcher printed only an error", log)

@@ -16,7 +16,7 @@ from evalharness.findings import shorten
 from evalharness.process import Workspace
 from evalharness.targets.causes.evidence import ErrorFacts, Evidence
 from evalharness.targets.searchers import ports
-from evalharness.targets.searchers.base import Searcher
+from evalharness.targets.searchers.base import Searcher, Unit
 from evalharness.targets.searchers.failures import (
     CannotStart,
     NoReply,
@@ -136,7 +136,7 @@ class Http(Searcher):
             raise
         return True
 
-    def search(self, query: str, limit: int) -> list[str]:
+    def search(self, query: str, limit: int, unit: Unit) -> list[str]:
         values = {**self._values, "query": query, "limit": limit}
         address = _fill_address(self._settings.http, values)
         body = self._body(values)
@@ -146,7 +146,7 @@ class Http(Searcher):
             text = self._ask(address, body, self._workspace.timeout)
             if not text:  # as when a service dies after its headers
                 raise NoReply("the searcher's reply is empty", error="empty reply")
-            return read_reply(text, self._settings)
+            return read_reply(text, self._settings, unit)
         except NoReply as failure:
             if service:
                 self._unresponsive = service

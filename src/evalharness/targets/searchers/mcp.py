@@ -14,7 +14,7 @@ from evalharness.models import Text
 from evalharness.process import Workspace
 from evalharness.targets.causes.evidence import Evidence, evidence_in_text
 from evalharness.targets.searchers import mcp_tools
-from evalharness.targets.searchers.base import Searcher
+from evalharness.targets.searchers.base import Searcher, Unit
 from evalharness.targets.searchers.failures import NoReply, NotReady, SearchFailed
 from evalharness.targets.searchers.placeholders import fill, fill_command
 from evalharness.targets.searchers.service import Service, check_ready, wait_until_ready
@@ -41,7 +41,7 @@ class McpSearcher(ServiceSettings):
     arguments: _ToolArguments | None = Field(
         None,
         description=(
-            "The tool's arguments. Default: query, and limit where the tool takes it."
+            "The tool's arguments. Default: query, and its limit if it takes one."
         ),
     )
 
@@ -88,7 +88,7 @@ class Mcp(Searcher):
             raise self._stop_after(failure).at_start() from None
         return True
 
-    def search(self, query: str, limit: int) -> list[str]:
+    def search(self, query: str, limit: int, unit: Unit) -> list[str]:
         if self._max_limit:
             limit = min(limit, self._max_limit)
         values = {**self._values, "query": query, "limit": limit}
@@ -97,7 +97,7 @@ class Mcp(Searcher):
             result = self._call(self._tool, arguments, self._workspace.timeout)
         except NoReply as failure:
             raise self._stop_after(failure) from None
-        return mcp_tools.read_result(result, self._settings)
+        return mcp_tools.read_result(result, self._settings, unit)
 
     def close(self) -> None:
         self._stop(graceful=True)

@@ -6,14 +6,18 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from evalharness.findings import did_you_mean
+from evalharness.targets.searchers.base import Unit
 from evalharness.targets.searchers.failures import CannotStart, Unreadable
 from evalharness.targets.searchers.replies import read_reply
 from evalharness.targets.searchers.settings import ReplyMapping
+from evalharness.targets.searchers.status import with_normal_keys
 
 if TYPE_CHECKING:
     from mcp.types import CallToolResult, Tool
 
 _DEFAULT_ARGUMENTS = {"query": "{query}", "limit": "{limit}"}
+# What tools call their limit, in any case and with or without `_`. Earlier names win.
+_LIMIT_NAMES = ("limit", "topk", "k", "nresults", "maxresults", "numresults", "topn")
 
 
 def choose_tool(name: str | None, tools: Mapping[str, "Tool"]) -> "Tool":
@@ -36,13 +40,13 @@ def choose_tool(name: str | None, tools: Mapping[str, "Tool"]) -> "Tool":
 
 
 def default_arguments(tool: "Tool") -> dict[str, str]:
-    """`query`, and `limit` where the tool takes it. Raises CannotStart."""
+    """`query`, and the limit where the tool takes one. Raises CannotStart."""
     parameters = tool.input_schema.get("properties") or _DEFAULT_ARGUMENTS
     required = tool.input_schema.get("required") or ()
-    arguments = {
-        name: value for name, value in _DEFAULT_ARGUMENTS.items() if name in parameters
-    }
-    if "query" in arguments and set(required) <= arguments.keys():
+    arguments = {"query": "{query}"}
+    if limit := _limit_name(parameters):
+        arguments[limit] = "{limit}"
+    if "query" in parameters and set(required) <= arguments.keys():
         return arguments
     names = ", ".join(f"`{name}`" for name in parameters)
     raise CannotStart(
@@ -51,28 +55,41 @@ def default_arguments(tool: "Tool") -> dict[str, str]:
     )
 
 
+def _limit_name(parameters: Mapping[str, Any]) -> str | None:
+    spellings = with_normal_keys({name: name for name in parameters})
+    return next((spellings[name] for name in _LIMIT_NAMES if name in spellings), None)
+
+
 def max_limit(tool: "Tool", arguments: Mapping[str, Any]) -> int | None:
     """The highest limit that the schema allows. Above it, every query would fail."""
     parameters = tool.input_schema.get("properties")
     names = [name for name, value in arguments.items() if value == "{limit}"]
     if not names or not isinstance(parameters, dict):
         return None
-    match parameters.get(names[0]):
+    return _maximum(parameters.get(names[0]))
+
+
+def _maximum(schema: Any) -> int | None:
+    match schema:
         case {"maximum": int(maximum) | float(maximum)}:
             return int(maximum)
-        case {"anyOf": [{"maximum": int(maximum) | float(maximum)}, *_]}:  # or null
-            return int(maximum)
+        case {"exclusiveMaximum": int(above) | float(above)}:
+            return int(above) - 1
+        case {"anyOf": [number, *_]}:  # or null
+            return _maximum(number)
     return None
 
 
-def read_result(result: "CallToolResult", mapping: ReplyMapping) -> list[str]:
+def read_result(
+    result: "CallToolResult", mapping: ReplyMapping, unit: Unit
+) -> list[str]:
     """The files in a tool's result. Raises SearchFailed."""
     if mapping.pattern:
-        return read_reply(text_of(result), mapping)
+        return read_reply(text_of(result), mapping, unit)
     if result.structured_content is not None:
         with contextlib.suppress(Unreadable):
-            return read_reply(_unwrapped(result.structured_content), mapping)
-    return read_reply(_reply_in_blocks(result), mapping)
+            return read_reply(_unwrapped(result.structured_content), mapping, unit)
+    return read_reply(_reply_in_blocks(result), mapping, unit)
 
 
 def text_of(result: "CallToolResult") -> str:
@@ -100,9 +117,9 @@ def _reply_in_blocks(result: "CallToolResult") -> Any:
     for text in texts:
         with contextlib.suppress(ValueError, RecursionError):
             values.append(json.loads(text))
-    if len(values) == 1:
+    if len(values) == 1 and not isinstance(values[0], int | float):
         return values[0]
-    if values:
+    if any(not isinstance(value, int | float) for value in values):  # a number is an id
         return values
 
     is_empty = not result.content and result.structured_content is None

@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from evalharness.corpus_paths import is_outside
+from evalharness.line_ranges import Span, lines_after_path
 from evalharness.models import forward_slashes
 
 # A position in the file, after its path
@@ -33,6 +34,10 @@ def tidy(result: str) -> str:
     return posixpath.normpath(forward_slashes(path))
 
 
+def without_position(result: str) -> str:
+    return _POSITION.sub("", result.strip())
+
+
 class Roots:
     """The folders from which a searcher may count its paths."""
 
@@ -48,6 +53,14 @@ class Roots:
         """Each file once, at its first place."""
         files = [self._file(tidy(result)) for result in dict.fromkeys(results)]
         return list(dict.fromkeys(files))
+
+    def spans(self, results: Iterable[str]) -> list[str]:
+        """Each file with its lines, as in `a.py:10-20`, once."""
+        spans = [
+            str(Span(self._file(tidy(result)), lines_after_path(result)))
+            for result in dict.fromkeys(results)
+        ]
+        return list(dict.fromkeys(spans))
 
     def prose_in(self, results: Iterable[str]) -> str | None:
         """The first result that reads as a sentence, and is no file in the corpus."""
@@ -70,10 +83,10 @@ class Roots:
 
     def _file(self, result: str) -> str:
         path = self._relative(result)
-        without_position = _POSSIBLE_POSITION.sub(r"\1", result)
-        if without_position == result or self._exists(path):
+        bare = _POSSIBLE_POSITION.sub(r"\1", result)
+        if bare == result or self._exists(path):
             return path
-        shorter = self._relative(without_position)
+        shorter = self._relative(bare)
         return shorter if self._exists(shorter) else path
 
     def _relative(self, path: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from evalharness.process import Workspace
-from evalharness.targets.searchers.base import Searcher
+from evalharness.targets.searchers.base import Searcher, Unit
 from evalharness.targets.searchers.failures import CannotStart, SearchFailed
 from evalharness.targets.searchers.replies import read_reply
 from evalharness.targets.searchers.settings import SearcherSettings
@@ -43,10 +43,10 @@ class Python(Searcher):
             self._function.start()
         return False
 
-    def search(self, query: str, limit: int) -> list[str]:
+    def search(self, query: str, limit: int, unit: Unit) -> list[str]:
         with self._as_search_failures():
             reply = self._function.call([query, str(self._corpus), limit])
-        return read_reply(reply, self._settings)
+        return read_reply(reply, self._settings, unit)
 
     def unset_variables(self) -> tuple[str, ...]:
         return self._function.evidence.unset_earlier

@@ -1,4 +1,4 @@
-"""Finding the files in a searcher's reply.
+"""Finding the files, lines or ids in a searcher's reply.
 
 What we cannot read is a failure, and never an empty ranking.
 """
@@ -6,16 +6,22 @@ What we cannot read is a failure, and never an empty ranking.
 import json
 import posixpath
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from evalharness.expressions import parse_path
 from evalharness.findings import shorten
+from evalharness.line_ranges import Lines, lines_after_path, lines_in_object
+from evalharness.targets.searchers.base import Unit
 from evalharness.targets.searchers.failures import NotReady, SearchFailed, Unreadable
+from evalharness.targets.searchers.ids import as_id, id_in, listed_ids
+from evalharness.targets.searchers.paths import without_position
 from evalharness.targets.searchers.settings import ReplyMapping
 from evalharness.targets.searchers.status import (
     LIST_KEYS,
     as_text,
     brief,
+    check_lone_line,
     check_reply,
     check_status,
     says_indexing,
@@ -50,6 +56,8 @@ _AFTER_PATH = re.compile(
     r"|:\d+(?:-\d+)?[: ].*"  # a.py:12:matching text
     r"|(?<=\w)[ ,]++\(?-?\d++\.\d++\)?$"  # a.py (0.83)
 )
+# The lines in `a.py:12:matching text` or `a.py:12-40 (0.83)`
+_LINES_BEFORE_TEXT = re.compile(r":\d+(?::\d+-\d+|-\d+)?(?=[: ])")
 _PATH = re.compile(
     # With no space, it need only not end as a sentence does: `src/Makefile`
     r"[^\s\"<>|]*[^\s\"<>{}|:.!]"
@@ -58,10 +66,10 @@ _PATH = re.compile(
 )
 
 
-def read_reply(reply: Any, mapping: ReplyMapping) -> list[str]:
-    """The files in text or JSON, in order and with repeats. Raises SearchFailed."""
+def read_reply(reply: Any, mapping: ReplyMapping, unit: Unit = "files") -> list[str]:
+    """The results in text or JSON, in order and with repeats. Raises SearchFailed."""
     try:
-        return _files_in(reply, mapping)
+        return _results_in(reply, mapping, unit)
     except SearchFailed as failure:
         shown = shorten(as_text(reply).strip(), 1000)
         failure.detail = f"The reply was:\n{shown}"
@@ -73,25 +81,33 @@ def not_a_path(text: str, what: str) -> SearchFailed:
     return _prose_failure(text, f"`{shorten(text)}` is not {what}; {remedy}")
 
 
-def _files_in(reply: Any, mapping: ReplyMapping) -> list[str]:
+def _results_in(reply: Any, mapping: ReplyMapping, unit: Unit) -> list[str]:
     if isinstance(reply, str):
-        reply = _parse(reply, mapping.pattern)
+        reply = _parse(reply, mapping.pattern, unit)
     if mapping.results:
         items = _list_at(reply, mapping.results)
     else:
-        items = _find_list(reply, mapping.path)
-    return [_checked_file(item, mapping.path) for item in items]
+        items = _find_list(reply, mapping.path, unit)
+    names = [_checked_name(item, mapping.path, unit) for item in items]
+    if unit != "lines":
+        return names
+    return [
+        _with_lines(name, _lines_of(item, mapping.path))
+        for name, item in zip(names, items, strict=True)
+    ]
 
 
-def _parse(text: str, pattern: str | None) -> Any:
+def _parse(text: str, pattern: str | None, unit: Unit) -> Any:
     """The matches of the pattern, else JSON, JSON Lines, or a path from each line."""
     text = _COLOUR.sub("", text).lstrip("\ufeff").strip()
     if pattern and text:
         return _matches(pattern, text)
     try:
-        return json.loads(text)
+        value = json.loads(text)
     except (ValueError, RecursionError):
-        return _parse_lines(text)
+        return _parse_lines(text, unit)
+    is_lone_id = unit == "ids" and type(value) in (int, float)
+    return [text] if is_lone_id else value
 
 
 def _matches(pattern: str, text: str) -> list[str]:
@@ -102,21 +118,32 @@ def _matches(pattern: str, text: str) -> list[str]:
     return files
 
 
-def _parse_lines(text: str) -> list[Any]:
+def _parse_lines(text: str, unit: Unit) -> list[Any]:
     lines = [line.strip() for line in _LINE_END.split(text) if line.strip()]
     if not _JSON_START.match(text):
-        return [_path_on(line) for line in lines]
+        if unit == "ids":
+            return _ids_on(lines)
+        return [_path_on(line, unit) for line in lines]
     try:
         return [json.loads(line) for line in lines]
     except (ValueError, RecursionError):
         raise _unreadable("it is not valid JSON") from None
 
 
-def _path_on(line: str) -> str:
-    path = _BEFORE_PATH.sub("", line[: _MAX_PATH + 1])
-    path = _AFTER_PATH.sub("", path)
+def _ids_on(lines: list[str]) -> list[str]:
+    """An id may be any text, so only a lone line is suspected of being a message."""
+    if len(lines) == 1:
+        check_lone_line(lines[0])
+    return [line.partition("\t")[0] for line in lines]
+
+
+def _path_on(line: str, unit: Unit) -> str:
+    from_path = _BEFORE_PATH.sub("", line[: _MAX_PATH + 1])
+    path = _AFTER_PATH.sub("", from_path)
     if not _PATH.fullmatch(path):
         raise not_a_path(line, "a path")
+    if unit == "lines" and (lines := _LINES_BEFORE_TEXT.match(from_path, len(path))):
+        return path + lines[0]
     return path
 
 
@@ -128,7 +155,7 @@ def _list_at(value: Any, where: str) -> list[Any]:
     return items
 
 
-def _find_list(value: Any, file_at: str | None) -> list[Any]:
+def _find_list(value: Any, name_at: str | None, unit: Unit) -> list[Any]:
     for _ in range(_MAX_NESTING):
         if isinstance(value, list):
             return value
@@ -136,11 +163,13 @@ def _find_list(value: Any, file_at: str | None) -> list[Any]:
             raise _unreadable(f"it is `{brief(value)}`, not a list of files")
         check_status(value)
         fields = with_normal_keys(value)
+        if unit == "ids" and (ids := listed_ids(fields)) is not None:
+            return ids
         keys = [key for key in LIST_KEYS if isinstance(fields.get(key), list | dict)]
         if not keys or _is_file_with_matches(value):
             break
         value = fields[keys[0]]
-    if _file_of(value, file_at):  # JSON Lines with a single line
+    if _name_of(value, name_at, unit):  # JSON Lines with a single line
         return [value]
     raise _unreadable(
         "it has no list of files; say where that is with `searcher.results`"
@@ -159,13 +188,14 @@ def _is_file_with_matches(value: dict[Any, Any]) -> bool:
     return bool(suffix)
 
 
-def _checked_file(item: Any, file_at: str | None) -> str:
-    file = _file_of(item, file_at)
-    if isinstance(file, str) and _could_be_path(file):
-        return file
+def _checked_name(item: Any, name_at: str | None, unit: Unit) -> str:
+    name = _name_of(item, name_at, unit)
+    if isinstance(name, str) and _could_be_path(name):
+        return name
     check_status(item)
+    what = "id" if unit == "ids" else "file"
     raise _unreadable(
-        f"`{brief(item)}` names no file; say where it does with `searcher.path`"
+        f"`{brief(item)}` names no {what}; say where it does with `searcher.path`"
     )
 
 
@@ -174,14 +204,56 @@ def _could_be_path(text: str) -> bool:
     return bool(stripped) and len(text) <= _MAX_PATH and stripped.isprintable()
 
 
-def _file_of(item: Any, file_at: str | None) -> Any:
+def _name_of(item: Any, name_at: str | None, unit: Unit) -> Any:
+    """A result's file, or its id."""
+    name = _value_at(item, name_at) if name_at else _without_score(item)
+    if isinstance(name, dict) and not name_at:
+        return _id_in_object(name) if unit == "ids" else _file_in_object(name)
+    return as_id(name) if unit == "ids" else name
+
+
+def _without_score(item: Any) -> Any:
+    """The first of a (result, score) pair."""
+    return item[0] if isinstance(item, list) and item else item
+
+
+def _id_in_object(item: dict[Any, Any]) -> str | None:
+    fields = with_normal_keys(item)
+    if fields.get("error"):
+        check_status(item)
+    return id_in(fields, _nested_objects(fields))
+
+
+def _lines_of(item: Any, file_at: str | None) -> Lines | None:
+    """Those beside the result's file, or in one of its usual objects."""
+    objects = [_without_score(item)]
     if file_at:
-        return _value_at(item, file_at)
-    if isinstance(item, list) and item:  # a (path, score) pair
-        item = item[0]
-    if isinstance(item, dict):
-        return _file_in_object(item)
-    return item
+        objects.insert(0, _follow(item, parse_path(file_at)[:-1]))
+    for each in objects:
+        if not isinstance(each, dict):
+            continue
+        for fields in (each, *_nested_objects(with_normal_keys(each))):
+            # LangChain for JavaScript keeps them under `metadata.loc`.
+            loc = fields.get("loc")
+            if lines := lines_in_object(loc if isinstance(loc, dict) else fields):
+                return lines
+    return None
+
+
+def _with_lines(file: str, lines: Lines | None) -> str:
+    """Of two accounts of a result's lines, the one that gives an end counts."""
+    in_name = lines_after_path(file)
+    if lines is None or (in_name and lines.first == lines.last):
+        return file
+    return f"{without_position(file)}:{lines}"
+
+
+def _nested_objects(fields: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        with_normal_keys(fields[key])
+        for key in _NESTED_KEYS
+        if isinstance(fields.get(key), dict)
+    ]
 
 
 def _file_in_object(item: dict[Any, Any]) -> str | None:
@@ -201,11 +273,7 @@ def _file_in_object(item: dict[Any, Any]) -> str | None:
 
 def _named_files(fields: dict[str, Any]) -> list[str]:
     """All that may be the result's file, the likeliest first."""
-    nested = [
-        with_normal_keys(fields[key])
-        for key in _NESTED_KEYS
-        if isinstance(fields.get(key), dict)
-    ]
+    nested = _nested_objects(fields)
     values = []
     for each in (fields, *nested):
         values += [each.get(key) for key in _PATH_KEYS]
@@ -215,7 +283,11 @@ def _named_files(fields: dict[str, Any]) -> list[str]:
 
 
 def _value_at(value: Any, where: str) -> Any:
-    for step in parse_path(where):
+    return _follow(value, parse_path(where))
+
+
+def _follow(value: Any, steps: Sequence[str | int]) -> Any:
+    for step in steps:
         if not isinstance(value, list | dict):
             return None
         try:

@@ -52,6 +52,8 @@ _NO_INDEX = re.compile(
 )
 # `No results for …` or `0 exact matches`
 _NO_MATCH = re.compile(r"(?i)\b(?:no|0) (?:\w+ )?(?:results|matches|hits)\b")
+# `Error: timed out`, `Index not found` or `Still indexing`
+_PLAIN_MESSAGE = re.compile(r"(?i)^(?:error:|failed to )|(?:^| )index(?:ed|ing)?\b")
 _SEPARATOR = re.compile("[ _-]")  # in `not ready`, `file_path` or `file-path`
 
 
@@ -119,6 +121,12 @@ def _check_message(message: str) -> None:
         raise NotReady(f"the searcher says: {message}")
     if _NO_INDEX.search(message):
         raise SearchFailed(f"the searcher reported an error: {message}")
+
+
+def check_lone_line(line: str) -> None:
+    """For a line that may be an id, such as `Error codes` or `Work in progress`."""
+    if _PLAIN_MESSAGE.search(line):
+        _check_message(brief(line))
 
 
 def with_normal_keys(value: dict[Any, Any]) -> dict[str, Any]:
