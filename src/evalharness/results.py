@@ -158,6 +158,7 @@ class Case:
     line: int | None = None
     input: str | None = None  # the start of a scenario's arguments
     repeats: Reruns | None = None  # left out where the sides agreed in every repeat
+    digest: str | None = None  # of its input and of what is expected; not in 1.0
 
 
 @dataclass(slots=True)
@@ -243,6 +244,8 @@ class SuiteResult:
     method: dict[str, str] = field(default_factory=dict)
     repeats: Repeats | None = None
     doubts: list[Finding] | None = None  # what checks of the run itself found wrong
+    env: dict[str, str] | None = None  # the head's `env`
+    run_key: str | None = None  # to store the head's run under, if its code is clean
     cases: list[Case] = field(default_factory=list)
 
     @property
@@ -296,6 +299,10 @@ class Method:
     repeat: int | None = None
     shard: Shard | None = None
     judge: JudgeUsage | None = None
+    at: str | None = None  # the commit, as `--at` named it
+    overlaid: list[str] | None = None  # the paths of `--with`
+    overrides: dict[str, str] | None = None  # from `--set`, each value as JSON
+    partial: bool | None = None  # a comparison of only some suites or cases
 
 
 @dataclass(slots=True, kw_only=True)

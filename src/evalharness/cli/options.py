@@ -33,6 +33,18 @@ def add_scale_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_overlay_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--with",
+        dest="overlays",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help="lay today's copy of this path over the commit; may repeat",
+    )
+
+
 def add_saved_results(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "results",

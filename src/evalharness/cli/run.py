@@ -5,16 +5,18 @@ import shlex
 from collections.abc import Callable
 from pathlib import Path
 
-from evalharness.cli.options import add_scale_options, positive
+from evalharness.cli.options import add_overlay_option, add_scale_options, positive
 from evalharness.cli.output import add_result_options, emit
 from evalharness.compare.concluding import conclude
 from evalharness.masking import mask_result
+from evalharness.results import Result
 from evalharness.runner.working_tree import RunOptions, score_working_tree
 
 EXAMPLES = [
     "evalharness run",
     "evalharness run fixtures/search.json --corpus ../shop",
     "evalharness run auth --priority critical --repeat 5",
+    "evalharness run --at v1.2 --with evals/adapter.py",
 ]
 
 # Each filter, with how its value is read.
@@ -59,6 +61,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="run each case N times; all N must pass",
     )
+    parser.add_argument(
+        "--at", metavar="REF", help="run today's suites on this commit's code"
+    )
+    add_overlay_option(parser)
     add_scale_options(parser)
     add_result_options(parser)
 
@@ -72,14 +78,16 @@ def run(args: argparse.Namespace) -> int:
         repeat=args.repeat,
         jobs=args.jobs,
         shard=args.shard,
+        at=args.at,
+        overlays=args.overlays,
     )
     result = conclude(score_working_tree(Path.cwd(), options))
-    result.method.reproduce = _command(options)
+    result.method.reproduce = _command(options, result)
     mask_result(result)
     return emit(result, args)
 
 
-def _command(options: RunOptions) -> str:
+def _command(options: RunOptions, result: Result) -> str:
     """The command that gives this result again, whole and on any machine."""
     words = ["evalharness", "run", *options.suites]
     for name, wanted in options.filters.items():
@@ -91,4 +99,8 @@ def _command(options: RunOptions) -> str:
         words += ["--run-file", str(options.run_file)]
     if options.repeat > 1:
         words += ["--repeat", str(options.repeat)]
+    if options.at and result.head and result.head.commit:
+        words += ["--at", result.head.commit[:12]]
+    for path in options.overlays:
+        words += ["--with", str(path)]
     return shlex.join(words)

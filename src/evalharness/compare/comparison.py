@@ -26,6 +26,7 @@ from evalharness.masking import mask_result
 from evalharness.results import Method, Result, Shard, Side, SuiteResult
 from evalharness.runner.context import RunContext
 from evalharness.runner.grading import Grader
+from evalharness.runner.run_keys import CommittedCode, run_key
 from evalharness.sides.commits import resolve_commits
 from evalharness.sides.scratch import scratch_folder
 
@@ -84,10 +85,12 @@ class _Comparison:
         result.findings += shared_dependencies(base.project, head.project, pairs)
         result.findings += unset_variables(pairs)
 
-        grader = Grader(judge_settings(base, head, pairs))
+        judge = judge_settings(base, head, pairs)
+        grader = Grader(judge)
         context = RunContext(grader, options.jobs, options.shard)
         corpora = CorpusChooser(repo, self._commits.base, scratch)
         result.suites = self._run_suites(pairs, layout, corpora, context)
+        self._add_run_keys(pairs, layout.prefix, judge.model)
         result.findings += layout.leftover_files()
         result.findings += grader.findings
         result.method.judge = grader.usage
@@ -144,6 +147,17 @@ class _Comparison:
         suites = list(by_file.values())
         base_commit = self._commits.base
         return find_leaks(self._repo, suites, base_commit, self._head_commit, ignored)
+
+    def _add_run_keys(
+        self, pairs: list[PairedSuite], prefix: str, judge_model: str
+    ) -> None:
+        if self.result.head and self.result.head.dirty:
+            return
+        code = CommittedCode.at(self._repo, self._commits.head, prefix)
+        by_name = {pair.plan.name: pair for pair in pairs}
+        for suite in self.result.suites:
+            pair = by_name[suite.name]
+            suite.run_key = run_key(code, pair.plan, pair.head, judge_model)
 
     def _run_suites(
         self,

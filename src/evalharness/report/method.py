@@ -19,6 +19,8 @@ def of_result(result: Result) -> Iterator[tuple[str, str]]:
     method = result.method
     if method.project:
         yield "Project", f"`{method.project}`"
+    if method.at:
+        yield "Code", _other_commit(method.at, method.overlaid or [])
     if method.filters:
         yield "Filters", _filters(method.filters)
     if method.repeat:
@@ -38,6 +40,11 @@ def of_suite(suite: SuiteResult) -> Iterator[tuple[str, str]]:
         yield "Latency (base)", _latency(suite.base.latency)
     if suite.head.latency:
         yield "Latency", _latency(suite.head.latency)
+
+
+def _other_commit(ref: str, overlaid: list[str]) -> str:
+    todays = ["suites", "config", *(f"`{path}`" for path in overlaid)]
+    return f"`{ref}`, with today's {', '.join(todays[:-1])} and {todays[-1]}"
 
 
 def _filters(filters: dict[str, list[str]]) -> str:

@@ -3,6 +3,7 @@
 from evalharness.results import Case, Latency, Outcome, Scores, SuiteResult
 from evalharness.runner.plans import Plan, SuiteCase
 from evalharness.runner.session import Run
+from evalharness.suites.digests import case_digest
 
 
 def suite_result(plan: Plan, head: Run, base: Run | None) -> SuiteResult:
@@ -49,6 +50,7 @@ def _case_result(
         # Finding a line is slow, and a report points only at cases that fail.
         line=None if passes else plan.suite.line(case.id),
         input=brief.input,
+        digest=case_digest(plan.suite, case),
     )
 
 

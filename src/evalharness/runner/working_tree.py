@@ -1,21 +1,25 @@
 """Scores the working tree: the `run` command, up to its gate."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from evalharness.findings import Finding, InputError, has_errors, input_error
 from evalharness.git import Repo
 from evalharness.integrity.records import Record, Records, read_records
 from evalharness.integrity.verify import check_own_records
 from evalharness.results import Method, Outcome, Result, Shard, Side, SuiteResult
+from evalharness.runner.at_commit import CommitCheckout
 from evalharness.runner.context import RunContext
 from evalharness.runner.grading import Grader
 from evalharness.runner.opening import SidePlan
 from evalharness.runner.plans import Filters, Plan, apply_filters
+from evalharness.runner.run_keys import CommittedCode, run_key
 from evalharness.runner.suite_runner import SuiteRunner
 from evalharness.sides.corpora import Corpora, CorpusFolder
+from evalharness.sides.overlaying import overlay_paths
 from evalharness.sides.scratch import scratch_folder
 from evalharness.sides.trees import Tree
 from evalharness.suites.project import Entry, Project
@@ -32,10 +36,45 @@ class RunOptions:
     repeat: int = 1
     jobs: int | None = None
     shard: Shard | None = None
+    at: str | None = None  # the commit whose code is run, in place of the tree's
+    overlays: Sequence[Path] = ()  # today's files that are laid over that commit
+
+
+class Planned(NamedTuple):
+    """Today's suites, before any of them is run."""
+
+    repo: Repo | None
+    project: Project
+    plans: list[Plan]  # none where tampering has broken a file
+    result: Result  # with no suite yet
 
 
 def score_working_tree(start: Path, options: RunOptions) -> Result:
-    repo = Repo.find(start)
+    """With `options.at`, the working tree gives only the suites and the config."""
+    planned = plan_run(start, options)
+    result = planned.result
+    if not planned.plans:
+        return result
+    judge = planned.project.config.judge
+    context = RunContext(Grader(judge), options.jobs, options.shard)
+    code = _committed_code(planned, options)
+    with scratch_folder() as scratch:
+        side_for, findings = _prepare_code(planned, options, scratch)
+        result.findings += findings
+        for plan in planned.plans:
+            suite, findings = _score(plan, side_for(plan), context, options.repeat)
+            if code:
+                suite.run_key = run_key(code, plan, plan.settings, judge.model)
+            result.suites.append(suite)
+            result.findings += findings
+    result.method.judge = context.grader.usage
+    result.findings += context.grader.findings
+    return result
+
+
+def plan_run(start: Path, options: RunOptions) -> Planned:
+    """Loads and verifies the suites. Raises InputError."""
+    repo = Repo.require(start) if options.at else Repo.find(start)
     project = Project.find(start, repo)
     records = read_records(project.root, project.prefix)
     entries = choose_entries(project, options.suites, records.files())
@@ -43,7 +82,7 @@ def score_working_tree(start: Path, options: RunOptions) -> Result:
     result = Result(
         command="run",
         verdict="integrity" if has_errors(violations) else "pass",
-        head=Side(repo.commit("HEAD"), repo.is_dirty()) if repo else Side(),
+        head=_measured_code(repo, options),
         method=_method(project, options),
         findings=violations,
     )
@@ -54,22 +93,9 @@ def score_working_tree(start: Path, options: RunOptions) -> Result:
         if result.verdict != "integrity":
             raise
         result.findings += error.findings  # a broken file must not hide tampering
-        return result
+        return Planned(repo, project, [], result)
     _check_options(plans, options)
-
-    tree = _working_tree(repo, project)
-    context = RunContext(Grader(project.config.judge), options.jobs, options.shard)
-    with scratch_folder() as scratch:
-        corpora = Corpora(scratch)
-        for plan in plans:
-            corpus = _corpus(plan, tree, corpora, options)
-            side = SidePlan(tree, plan.settings, corpus, options.run_file)
-            suite, findings = _score(plan, side, context, options.repeat)
-            result.suites.append(suite)
-            result.findings += findings
-    result.method.judge = context.grader.usage
-    result.findings += context.grader.findings
-    return result
+    return Planned(repo, project, plans, result)
 
 
 def choose_entries(
@@ -125,6 +151,8 @@ def _method(project: Project, options: RunOptions) -> Method:
         filters=dict(options.filters) or None,
         repeat=options.repeat if options.repeat > 1 else None,
         shard=options.shard,
+        at=options.at,
+        overlaid=overlay_paths(options.overlays, project.top) or None,
     )
 
 
@@ -137,6 +165,13 @@ def _plan(project: Project, entry: Entry, intact: list[Record]) -> Plan:
 
 
 def _check_options(plans: list[Plan], options: RunOptions) -> None:
+    if options.overlays and not options.at:
+        message = "--with lays a path over another commit"
+        raise input_error("usage", message, hint="Name that commit with --at.")
+    if options.at and (options.corpus or options.run_file):
+        message = "--at goes with neither --corpus nor --run-file"
+        hint = "Leave one out. The corpus is the one in evalharness.toml."
+        raise input_error("usage", message, hint=hint)
     searches = any(plan.kind.needs_corpus for plan in plans)
     if options.run_file and (len(plans) != 1 or not searches):
         message = "--run-file scores exactly one retrieval suite"
@@ -148,6 +183,47 @@ def _check_options(plans: list[Plan], options: RunOptions) -> None:
     if options.corpus and not options.corpus.is_dir():
         message = f"--corpus `{options.corpus}` is not a folder"
         raise input_error("no-corpus", message, hint="Check the path.")
+
+
+def _measured_code(repo: Repo | None, options: RunOptions) -> Side:
+    if repo is None:
+        return Side()
+    if options.at:
+        return Side(repo.require_commit(options.at), dirty=False)
+    return Side(repo.commit("HEAD"), repo.is_dirty())
+
+
+def _committed_code(planned: Planned, options: RunOptions) -> CommittedCode | None:
+    """None where no commit and config say all of what is run."""
+    repo, project, _, result = planned
+    if not (repo and result.head and result.head.commit) or result.head.dirty:
+        return None
+    if options.corpus or options.run_file:
+        return None
+    overlaid = result.method.overlaid or ()
+    return CommittedCode.at(repo, result.head.commit, project.prefix, overlaid)
+
+
+def _prepare_code(
+    planned: Planned, options: RunOptions, scratch: Path
+) -> tuple[Callable[[Plan], SidePlan], list[Finding]]:
+    """Says where each plan is to run."""
+    repo, project, plans, result = planned
+    commit = result.head.commit if result.head else None
+    if options.at and repo and commit:
+        overlaid = result.method.overlaid or ()
+        checkout = CommitCheckout(
+            repo, commit, project.prefix, plans, scratch, overlaid
+        )
+        return checkout.side_for, checkout.findings
+    tree = _working_tree(repo, project)
+    corpora = Corpora(scratch)
+
+    def side_for(plan: Plan) -> SidePlan:
+        corpus = _corpus(plan, tree, corpora, options)
+        return SidePlan(tree, plan.settings, corpus, options.run_file)
+
+    return side_for, []
 
 
 def _working_tree(repo: Repo | None, project: Project) -> Tree:

@@ -12,7 +12,8 @@ from evalharness.sides.redirecting import Redirector
 
 @dataclass
 class TreePaths:
-    label: Literal["base", "head", "working tree"]  # the last if nothing is compared
+    # The last two are for a run, in which nothing is compared.
+    label: Literal["base", "head", "working tree", "checkout"]
     top: Path
     prefix: str  # from the top to the project's root, such as `shop/`
     home: Path  # the top of the user's working tree, which a checkout borrows from
