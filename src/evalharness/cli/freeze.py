@@ -1,11 +1,12 @@
-"""Tag a committed suite, and stage the record that holds every later change to it.
+"""Tag a suite, and stage the record that holds every later change to it.
 
-The rubric files that it names are frozen with it."""
+It must be staged or committed. The rubric files that it names are frozen with it."""
 
 import argparse
 from pathlib import Path
 
 from evalharness.cli.recording import commit_command, open_project, push_command, say
+from evalharness.files import CONFIG_FILE
 from evalharness.findings import count, input_error
 from evalharness.git import Repo
 from evalharness.integrity.freeze import FrozenSuite, freeze
@@ -20,7 +21,9 @@ EXAMPLES = [
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="the suite's file, or its name")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="a suite's file, or its name"
+    )
     parser.add_argument(
         "--with",
         dest="extras",
@@ -43,11 +46,14 @@ def run(args: argparse.Namespace) -> int:
     if (args.supersedes is None) != (args.reason is None):
         message = "`--supersedes` and `--reason` go together"
         raise input_error("usage", message, hint="Give both, or neither.")
+    if args.supersedes and len(args.files) > 1:
+        message = "a suite has one successor"
+        raise input_error("usage", message, hint="Give `--supersedes` one FILE.")
     repo, project = open_project()
-    frozen, paths = freeze(
+    frozen, paths, superseded = freeze(
         repo,
         project,
-        args.file,
+        args.files,
         extras=args.extras,
         amend=args.amend,
         supersedes=args.supersedes,
@@ -55,8 +61,8 @@ def run(args: argparse.Namespace) -> int:
     )
     for suite in frozen:
         _say_frozen(suite)
-    if args.supersedes:
-        _say_superseded(project, old=args.supersedes, new=frozen[0].record.name)
+    if superseded:
+        _say_superseded(project, superseded, frozen[0].record.name, paths)
     _say_next_steps(repo, frozen, paths)
     return 0
 
@@ -71,15 +77,14 @@ def _say_frozen(suite: FrozenSuite) -> None:
         say(f"{record.name} is already frozen as {record.tag} ({cases}, {files}).")
 
 
-def _say_superseded(project: Project, old: str, new: str) -> None:
+def _say_superseded(project: Project, old: str, new: str, paths: list[str]) -> None:
     say(f"{old} gates until this is merged; after that, its files may be deleted.")
     configured = project.config.suites
-    if old in configured and new not in configured:
+    if project.prefix + CONFIG_FILE in paths:
+        say(f"[suites.{old}] is now [suites.{new}] in {CONFIG_FILE}, which is staged.")
+    elif old in configured and new not in configured:
         say(f"Warning: {new} inherits no searcher, corpus or gate from [suites.{old}].")
-        say(
-            f"  Copy that entry to [suites.{new}] in evalharness.toml, "
-            "with the new `file`."
-        )
+        say(f"  Rename that entry in {CONFIG_FILE}, and give it the new `file`.")
 
 
 def _say_next_steps(repo: Repo, frozen: list[FrozenSuite], paths: list[str]) -> None:

@@ -18,7 +18,7 @@ from evalharness.suites.project import Project
 
 class FilesToFreeze(NamedTuple):
     blobs: dict[str, Blob]  # by their path in the project
-    uncommitted: set[str]  # the repository's paths of an amendment's staged changes
+    uncommitted: set[str]  # the repository's paths of those that are only staged
 
 
 def path_in_project(project: Project, path: Path) -> str:
@@ -52,12 +52,7 @@ def rubric_paths(suite: Suite, file: str, root: Path) -> tuple[list[str], list[s
 
 
 def files_to_freeze(
-    reader: BlobReader,
-    prefix: str,
-    paths: Sequence[str],
-    absent: Sequence[str],
-    *,
-    amend: bool,
+    reader: BlobReader, prefix: str, paths: Sequence[str], absent: Sequence[str]
 ) -> FilesToFreeze:
     """The files at `paths` in the project. Refuses any that git lacks as it stands."""
     wanted = [prefix + path for path in (*paths, *absent)]
@@ -67,17 +62,13 @@ def files_to_freeze(
     for path, blob in on_disk.items():
         _check_freezable(path, blob)
 
-    # The hook refuses to commit an edit without its new record, so an amendment is
-    # read from the index.
-    source = staged if amend else committed
-    differing = _differing_paths(source, staged) | _differing_paths(staged, on_disk)
-    if differing:
-        raise _not_committed(min(differing), amend)
+    if unstaged := _differing_paths(staged, on_disk):
+        raise _not_staged(min(unstaged))
     for path in paths:
-        _check_holds_a_file(source, prefix + path)
+        _check_holds_a_file(staged, prefix + path)
 
-    blobs = {path.removeprefix(prefix): blob for path, blob in source.items()}
-    return FilesToFreeze(blobs, uncommitted=_differing_paths(source, committed))
+    blobs = {path.removeprefix(prefix): blob for path, blob in staged.items()}
+    return FilesToFreeze(blobs, uncommitted=_differing_paths(staged, committed))
 
 
 def _differing_paths(one: dict[str, Blob], other: dict[str, Blob]) -> set[str]:
@@ -100,19 +91,11 @@ def _check_freezable(path: str, blob: Blob) -> None:
 def _check_holds_a_file(blobs: dict[str, Blob], path: str) -> None:
     if path in blobs or any(file.startswith(f"{path}/") for file in blobs):
         return
-    hint = (
-        "Check the path. It must be committed, and not reached through a symbolic link."
-    )
+    hint = "Check the path. It must be staged, and not reached through a symbolic link."
     raise input_error("not-committed", "git holds no file here", path=path, hint=hint)
 
 
-def _not_committed(path: str, amend: bool) -> InputError:
-    if amend:
-        message = "it has changes that are not staged"
-        hint = f"Stage it first: git add -- {pathspec(path)}"
-    else:
-        message = "it is not committed as it stands"
-        hint = (
-            "Commit it first. A freeze records what git holds, not what is on the disk."
-        )
+def _not_staged(path: str) -> InputError:
+    message = "it is not staged as it stands, and a freeze records what git holds"
+    hint = f"Stage it first: git add -- {pathspec(path)}"
     return input_error("not-committed", message, path=path, hint=hint)

@@ -1,9 +1,10 @@
-"""Turning a committed suite into a record and a tag."""
+"""Turning a staged or committed suite into a record and a tag."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from evalharness.files import CONFIG_FILE
 from evalharness.findings import InputError, input_error
 from evalharness.git import Repo
 from evalharness.integrity.blobs import Blob, BlobReader
@@ -25,6 +26,7 @@ from evalharness.integrity.remedies import pathspec, supersede_command
 from evalharness.integrity.repo_records import LocatedRecord, RepoRecords
 from evalharness.integrity.retire import find_frozen_record, retirement_file
 from evalharness.integrity.tags import check_tags, list_tags
+from evalharness.integrity.takeover import handed_over
 from evalharness.integrity.working_tree import WorkingTree
 from evalharness.integrity.writing import create_tag_object, write_all_or_nothing
 from evalharness.suites.project import Entry, Project
@@ -36,28 +38,77 @@ class FrozenSuite(NamedTuple):
     is_new: bool
 
 
+class StagedSuite(NamedTuple):
+    """A suite as the index holds it, and the record that would freeze it."""
+
+    record: Record
+    blobs: dict[str, Blob]  # by their path in the project
+    uncommitted: set[str]  # by their path in the repository
+    case_count: int
+
+
+class Freezing(NamedTuple):
+    suites: list[FrozenSuite]
+    paths: list[str]  # what the user is to commit
+    superseded: str | None
+
+
 def freeze(
     repo: Repo,
     project: Project,
-    wanted: str,
+    wanted: Sequence[str],
     *,
     extras: Sequence[Path] = (),
     amend: bool = False,
     supersedes: str | None = None,
     reason: str = "",
-) -> tuple[list[FrozenSuite], list[str]]:
-    """Freeze each suite that `wanted` names.
-
-    Returns them, and the paths that the user is to commit.
-    """
+) -> Freezing:
+    """Freeze all suites that `wanted` names, or none."""
     plan = _FreezePlan(repo, project, amend)
-    entries = project.select([wanted], plan.records.files())
+    entries = project.select(wanted, plan.records.files())
     extra_paths = sorted({path_in_project(project, path) for path in extras})
     frozen = [plan.add_suite(entry, extra_paths, supersedes) for entry in entries]
+    superseded = None
     if supersedes:
-        plan.add_retirement(supersedes, reason, successor=entries[0].name)
+        superseded = plan.supersede(supersedes, reason, successor=frozen[0].record)
     write_all_or_nothing(repo, files=plan.files, tags=plan.tags)
-    return frozen, [*plan.files, *plan.amended_paths]
+    return Freezing(frozen, [*plan.files, *plan.uncommitted], superseded)
+
+
+def read_staged(
+    reader: BlobReader, project: Project, entry: Entry, extras: Sequence[str]
+) -> StagedSuite:
+    """Raises InputError where it is invalid, or not staged as it stands."""
+    file = path_in_project(project, project.root / entry.settings.file)
+    suite = project.load(entry)
+    rubrics, absent = rubric_paths(suite, file, project.root)
+    paths = [file, *rubrics, *extras]
+    blobs, uncommitted = files_to_freeze(reader, project.prefix, paths, absent)
+    fingerprints = reader.fingerprints(blobs)
+    record = Record(
+        name=entry.name,
+        tag=tag_name(entry.name, fingerprints),
+        date=today(),
+        suite=file,
+        files=fingerprints,
+        extras=tuple(extras),
+        absent=tuple(absent),
+    )
+    return StagedSuite(record, blobs, uncommitted, len(suite.cases))
+
+
+def tag_to_create(
+    reader: BlobReader, located: LocatedRecord, blobs: dict[str, Blob]
+) -> dict[str, str]:
+    """The tag's name and object; nothing if the clone has it. Raises InputError."""
+    tag = located.record.tag
+    if tag not in list_tags(reader.repo):
+        return {tag: create_tag_object(reader.repo, located.record, blobs)}
+    if check_tags(reader, [located]):
+        message = f"the tag {tag} exists, with other content"
+        hint = f"Delete it, and try again: git tag -d {tag}"
+        raise input_error("tag-mismatch", message, hint=hint)
+    return {}
 
 
 class _FreezePlan:
@@ -78,7 +129,7 @@ class _FreezePlan:
 
         self.files: dict[str, str] = {}  # path -> text
         self.tags: dict[str, str] = {}  # name -> object
-        self.amended_paths: set[str] = set()
+        self.uncommitted: set[str] = set()
 
     def add_suite(
         self, entry: Entry, extras: list[str], supersedes: str | None
@@ -86,7 +137,6 @@ class _FreezePlan:
         root = self._project.root
         prefix = self._project.prefix
         file = path_in_project(self._project, root / entry.settings.file)
-        suite = self._project.load(entry)
         earlier = self.records.active().get(entry.name)
         if entry.name == supersedes:
             raise _name_taken(entry.name, prefix + file)
@@ -96,38 +146,29 @@ class _FreezePlan:
         # A second freeze of a suite need not repeat `--with`.
         if earlier and earlier.suite == file and not extras:
             extras = [path for path in earlier.extras if (root / path).exists()]
-        rubrics, absent = rubric_paths(suite, file, root)
-        paths = [file, *rubrics, *extras]
-        blobs, uncommitted = files_to_freeze(
-            self._reader, prefix, paths, absent, amend=self._amend
-        )
-        self.amended_paths |= uncommitted
-
-        fingerprints = self._reader.fingerprints(blobs)
-        record = Record(
-            name=entry.name,
-            tag=tag_name(entry.name, fingerprints),
-            date=today(),
-            suite=file,
-            files=fingerprints,
-            extras=tuple(extras),
-            absent=tuple(absent),
-        )
-        self._check_not_retired(record)
-        record = self._reconcile_with_existing(record)
-        self._add_tag(record, blobs)
+        staged = read_staged(self._reader, self._project, entry, extras)
+        self.uncommitted |= staged.uncommitted
+        self._check_not_retired(staged.record)
+        record = self._reconcile_with_existing(staged.record)
+        located = LocatedRecord(prefix, record)
+        self.tags |= tag_to_create(self._reader, located, staged.blobs)
 
         is_new = record != self.records.frozen.get(entry.name)
         text = record_text(record) if is_new else existing_text(root / record.path)
         self.files[prefix + record.path] = text
-        return FrozenSuite(record, len(suite.cases), is_new)
+        return FrozenSuite(record, staged.case_count, is_new)
 
-    def add_retirement(self, wanted: str, reason: str, successor: str) -> None:
-        record = find_frozen_record(self._project, self.records, wanted)
-        path, text = retirement_file(
-            self._project, self.records, record, reason, successor
-        )
+    def supersede(self, wanted: str, reason: str, successor: Record) -> str:
+        """Retire a suite, and give its config entry away. Returns its name."""
+        project = self._project
+        old = find_frozen_record(project, self.records, wanted)
+        path, text = retirement_file(project, self.records, old, reason, successor.name)
         self.files[path] = text
+        configured = project.config.suites
+        needs_entry = old.name in configured and successor.name not in configured
+        if needs_entry and (config := handed_over(project, old.name, successor)):
+            self.files[project.prefix + CONFIG_FILE] = config
+        return old.name
 
     def _check_amendable(self, name: str, earlier: Record | None) -> None:
         branch = self._repo.text_or_none("symbolic-ref", "--quiet", "--short", "HEAD")
@@ -170,7 +211,7 @@ class _FreezePlan:
         for other in existing:
             # Names that differ only in case are one file on Windows and macOS.
             is_same_file = other.path.casefold() == record.path.casefold()
-            if other._replace(date=record.date) == record:
+            if other.freezes_the_same_as(record):
                 record = other
             elif is_same_file:
                 self._check_replaceable(other, record, located.suite_path)
@@ -191,16 +232,6 @@ class _FreezePlan:
             base = short_name(self._base)
             hint = f"Its record is not on {base} yet, so `--amend` can redo the freeze."
         raise input_error("already-frozen", message, path=shown, hint=hint)
-
-    def _add_tag(self, record: Record, blobs: dict[str, Blob]) -> None:
-        if record.tag not in list_tags(self._repo):
-            self.tags[record.tag] = create_tag_object(self._repo, record, blobs)
-            return
-        located = LocatedRecord(self._project.prefix, record)
-        if check_tags(self._reader, [located]):
-            message = f"the tag {record.tag} exists, with other content"
-            hint = f"Delete it, and freeze again: git tag -d {record.tag}"
-            raise input_error("tag-mismatch", message, hint=hint)
 
 
 def _branch_name(ref: str) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from evalharness.findings import input_error
-from evalharness.integrity.records import FOLDER, FORMAT, Record, safe_name, short_hash
+from evalharness.integrity.records import FORMAT, Record, hash_named_path
 
-RecordFields = Mapping[str, str | Sequence[str] | None]
+RecordFields = Mapping[str, int | str | Sequence[str] | None]
 
 _DO_NOT_EDIT = (
     "# Written by `evalharness freeze`. "
@@ -28,10 +28,12 @@ def require_reason(reason: str) -> str:
 
 
 def record_text(record: Record) -> str:
-    fields = {
+    fields: RecordFields = {
         "name": record.name,
+        "version": record.version if record.version > 1 else None,
         "tag": record.tag,
         "date": record.date,
+        "revised_on": record.revised_on,
         "suite": record.suite,
         "with": record.extras,
         "absent": record.absent,
@@ -44,13 +46,9 @@ def record_text(record: Record) -> str:
 
 
 def hash_named_file(kind: str, name: str, fields: RecordFields) -> tuple[str, str]:
-    """The path and text of a retirement or an acceptance.
-
-    The path holds a hash of the text, so two that differ never share one.
-    """
+    """The path and text of a revision, a retirement or an acceptance."""
     text = _toml_table(fields)
-    path = f"{FOLDER}/{kind}/{safe_name(name)}-{short_hash(text)}.toml"
-    return path, text
+    return hash_named_path(kind, name, text), text
 
 
 def existing_text(file: Path) -> str:
@@ -66,7 +64,7 @@ def _toml_table(fields: RecordFields) -> str:
     return "".join(lines)
 
 
-def _toml_value(value: str | Sequence[str]) -> str:
+def _toml_value(value: int | str | Sequence[str]) -> str:
     # JSON's strings are TOML's, but for DEL and for the surrogates that stand for
     # bytes that were not UTF-8.
     text = json.dumps(value, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""The files in `.evalharness/`: frozen suites, retirements and accepted regressions."""
+"""The files in `.evalharness/`: freezes, revisions, retirements and acceptances."""
 
 import datetime
 import hashlib
@@ -24,7 +24,7 @@ from evalharness.integrity.snapshots import Commit
 
 FORMAT = 1
 FOLDER = ".evalharness"
-KINDS = ("frozen", "retired", "accepted")  # each has a folder of that name
+KINDS = ("frozen", "revised", "retired", "accepted")  # each has a folder of that name
 
 _MAX_NAME_BYTES = 100
 # What a ref or a file's name may not hold, such as the ` / ` of `a / b`, or `..`.
@@ -43,6 +43,9 @@ class Record(NamedTuple):
     extras: tuple[str, ...] = ()
     # Where a new rubric file would change how the suite is graded.
     absent: tuple[str, ...] = ()
+    # A revision leaves `date` alone, so a tag's object depends on its content only.
+    version: int = 1
+    revised_on: str | None = None
 
     @property
     def path(self) -> str:
@@ -53,12 +56,32 @@ class Record(NamedTuple):
         """False once its files were edited, since the tag is named for their hashes."""
         return self.tag == tag_name(self.name, self.files)
 
+    def freezes_the_same_as(self, other: "Record") -> bool:
+        """Whenever it was written, and under whichever number."""
+        as_of_other = self._replace(
+            date=other.date, version=other.version, revised_on=other.revised_on
+        )
+        return as_of_other == other
+
+
+class Revision(NamedTuple):
+    """One step from a version of a suite to the next."""
+
+    path: str  # of its own file, relative to the project's root
+    name: str
+    version: int  # the one that it leads to
+    old_tag: str
+    tag: str
+    reason: str
+    is_as_written: bool  # its file is named for a hash of its text
+
 
 class Retirement(NamedTuple):
     path: str  # of its own file, relative to the project's root
     name: str
     tag: str  # so that it cannot reach a later suite of the same name
     reason: str
+    successor: str | None = None
 
 
 class Accepted(NamedTuple):
@@ -68,7 +91,7 @@ class Accepted(NamedTuple):
     reason: str
 
 
-AnyRecord = Record | Retirement | Accepted
+AnyRecord = Record | Revision | Retirement | Accepted
 
 
 class Records(NamedTuple):
@@ -77,6 +100,7 @@ class Records(NamedTuple):
     frozen: dict[str, Record]
     retired: dict[str, Retirement]
     accepted: list[Accepted]
+    revisions: tuple[Revision, ...] = ()
 
     def active(self) -> dict[str, Record]:
         return {
@@ -110,6 +134,11 @@ def file_list(files: Mapping[str, Fingerprint]) -> str:
 
 def short_hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def hash_named_path(kind: str, name: str, text: str) -> str:
+    """The path holds a hash of the text, so two records that differ never share one."""
+    return f"{FOLDER}/{kind}/{safe_name(name)}-{short_hash(text)}.toml"
 
 
 def tag_name(name: str, files: Mapping[str, Fingerprint]) -> str:
@@ -157,11 +186,14 @@ def _group_by_kind(records: Iterable[AnyRecord]) -> Records:
     frozen = {}
     retirements = []
     accepted = []
+    revisions = []
     for record in records:
         if isinstance(record, Record):
             frozen[record.name] = record
         elif isinstance(record, Retirement):
             retirements.append(record)
+        elif isinstance(record, Revision):
+            revisions.append(record)
         else:
             accepted.append(record)
 
@@ -171,7 +203,7 @@ def _group_by_kind(records: Iterable[AnyRecord]) -> Records:
         # With another tag, it retired an earlier suite of this name.
         if current is None or current.tag == retirement.tag:
             retired[retirement.name] = retirement
-    return Records(frozen, retired, accepted)
+    return Records(frozen, retired, accepted, tuple(revisions))
 
 
 @lru_cache(maxsize=4096)  # the base and the candidate mostly hold the same records
@@ -179,12 +211,15 @@ def parse_record(path: str, content: bytes) -> AnyRecord:
     """`path` is relative to the repository's root. Raises InputError."""
     path_in_project = "/".join(path.split("/")[-3:])
     try:
-        table = tomllib.loads(decode(content, path))
+        text = decode(content, path)
+        table = tomllib.loads(text)
         _check_format(table, path)
         if path_in_project.startswith(f"{FOLDER}/frozen/"):
             return _parse_frozen(table, path_in_project)
         if path_in_project.startswith(f"{FOLDER}/retired/"):
             return _parse_retirement(table, path_in_project)
+        if path_in_project.startswith(f"{FOLDER}/revised/"):
+            return _parse_revision(table, path_in_project, text)
         return _parse_accepted(table, path_in_project)
     except (ValueError, RecursionError) as error:
         message = f"the record is damaged: {error}"
@@ -220,6 +255,8 @@ def _parse_frozen(table: dict[str, Any], path: str) -> Record:
         files=_fingerprints(files),
         extras=_paths(table, "with"),
         absent=_paths(table, "absent"),
+        version=_version(table),
+        revised_on=_date(table, "revised_on") if "revised_on" in table else None,
     )
     if record.path != path:
         raise ValueError(f"the record of `{record.name}` belongs at {record.path}")
@@ -228,12 +265,27 @@ def _parse_frozen(table: dict[str, Any], path: str) -> Record:
     return record
 
 
+def _parse_revision(table: dict[str, Any], path: str, text: str) -> Revision:
+    name = _text(table, "name")
+    return Revision(
+        path=path,
+        name=name,
+        version=_version(table),
+        old_tag=_tag(table, "old_tag"),
+        tag=_tag(table),
+        reason=_text(table, "reason"),
+        is_as_written=path == hash_named_path("revised", name, text),
+    )
+
+
 def _parse_retirement(table: dict[str, Any], path: str) -> Retirement:
+    successor = table.get("superseded_by")
     return Retirement(
         path=path,
         name=_text(table, "name"),
         tag=_tag(table),
         reason=_text(table, "reason"),
+        successor=successor if isinstance(successor, str) else None,
     )
 
 
@@ -246,16 +298,23 @@ def _parse_accepted(table: dict[str, Any], path: str) -> Accepted:
     )
 
 
-def _tag(table: dict[str, Any]) -> str:
-    tag = _text(table, "tag")
+def _version(table: dict[str, Any]) -> int:
+    version = table.get("version", 1)
+    if type(version) is not int or version < 1:
+        raise ValueError("`version` should be a whole number, from 1")
+    return version
+
+
+def _tag(table: dict[str, Any], key: str = "tag") -> str:
+    tag = _text(table, key)
     folder = _tag_folder(_text(table, "name"))
     if not tag.startswith(folder) or not _is_hex(tag.removeprefix(folder), 8):
-        raise ValueError(f"`tag` should be {folder} and 8 hex digits")
+        raise ValueError(f"`{key}` should be {folder} and 8 hex digits")
     return tag
 
 
-def _date(table: dict[str, Any]) -> str:
-    date = datetime.date.fromisoformat(_text(table, "date"))
+def _date(table: dict[str, Any], key: str = "date") -> str:
+    date = datetime.date.fromisoformat(_text(table, key))
     return date.isoformat()
 
 

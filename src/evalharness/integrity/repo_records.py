@@ -8,6 +8,7 @@ from evalharness.integrity.records import (
     FOLDER,
     Record,
     Retirement,
+    Revision,
     parse_record,
     project_prefix,
 )
@@ -71,6 +72,7 @@ class RepoRecords:
         self.blobs = _record_blobs(snapshot)
         self.frozen: dict[str, LocatedRecord] = {}
         self.retirements: dict[str, LocatedRetirement] = {}
+        self.revisions: dict[str, Revision] = {}
         self.unreadable: dict[str, Finding] = {}
         for path, content in snapshot.reader.read(self.blobs).items():
             self._add(path, content)
@@ -78,6 +80,15 @@ class RepoRecords:
 
     def retires(self, located: LocatedRecord) -> bool:
         return located.freeze_id in self._retired
+
+    def revisions_of(self, located: LocatedRecord) -> list[Revision]:
+        """Those under the suite's name, in its project."""
+        return [
+            revision
+            for path, revision in self.revisions.items()
+            if revision.name == located.record.name
+            and path == located.prefix + revision.path
+        ]
 
     def _add(self, path: str, content: bytes) -> None:
         try:
@@ -88,6 +99,8 @@ class RepoRecords:
         prefix = project_prefix(path) or ""
         if isinstance(record, Record):
             self.frozen[path] = LocatedRecord(prefix, record)
+        elif isinstance(record, Revision):
+            self.revisions[path] = record
         elif isinstance(record, Retirement):
             freeze_id = FreezeId(prefix, record.name, record.tag)
             self.retirements[path] = LocatedRetirement(freeze_id, record.reason)

@@ -4,7 +4,7 @@ import contextlib
 import datetime
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from evalharness.files import save
@@ -46,7 +46,11 @@ def _write_object(repo: Repo, kind: str, text: str) -> str:
 
 
 def write_all_or_nothing(
-    repo: Repo, *, files: Mapping[str, str], tags: Mapping[str, str]
+    repo: Repo,
+    *,
+    files: Mapping[str, str],
+    tags: Mapping[str, str],
+    removed: Collection[str] = (),
 ) -> None:
     """Create the tags (name -> object), and save and stage the files (path -> text)."""
     with contextlib.ExitStack() as steps:
@@ -54,9 +58,12 @@ def write_all_or_nothing(
             steps.enter_context(_create_tag_or_undo(repo, tag, oid))
         for path, text in files.items():
             steps.enter_context(_save_or_undo(repo.top / path, text))
+        for path in removed:
+            steps.enter_context(_save_or_undo(repo.top / path, None))
         if files:
             # Unlike `git add`, this heeds neither .gitignore nor a sparse checkout.
-            repo.run("-c", "core.safecrlf=false", "update-index", "--add", "--", *files)
+            stage = ("update-index", "--add", "--remove", "--", *files, *removed)
+            repo.run("-c", "core.safecrlf=false", *stage)
 
 
 @contextlib.contextmanager
@@ -71,11 +78,15 @@ def _create_tag_or_undo(repo: Repo, tag: str, oid: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _save_or_undo(file: Path, text: str) -> Iterator[None]:
+def _save_or_undo(file: Path, text: str | None) -> Iterator[None]:
+    """With no text, the file is removed."""
     before = file.read_bytes() if file.is_file() else None
     new_folders = [folder for folder in file.parents if not folder.exists()]
     try:
-        save(file, text)
+        if text is None:
+            file.unlink(missing_ok=True)
+        else:
+            save(file, text)
         yield
     except BaseException:
         with contextlib.suppress(OSError):

@@ -1,0 +1,77 @@
+"""Hands a superseded suite's entry in `evalharness.toml` over to its successor.
+
+The text is edited in place, so that comments and layout stay.
+"""
+
+import copy
+import json
+import re
+import tomllib
+from typing import Any
+
+from evalharness.files import CONFIG_FILE, decode
+from evalharness.integrity.records import Record
+from evalharness.suites.project import Project
+
+_BARE_KEY = r"[A-Za-z0-9_-]+"
+_STRING = r""" "(?:[^"\\]|\\.)*" | '[^']*' """
+
+
+def handed_over(project: Project, old: str, new: Record) -> str | None:
+    """The config's new text; None where its layout defeats us."""
+    assert project.config_document is not None
+    data = (project.root / CONFIG_FILE).read_bytes()
+    lines = decode(data, CONFIG_FILE).split("\n")
+    line, _ = project.config_document.locate(["suites", old, "file"])
+    lines[line - 1] = _with_file(lines[line - 1], new.suite)
+    text = "\n".join(lines)
+    text = _with_key_renamed(text, old, new.name)
+    text = _with_member_renamed(text, old, new.name)
+
+    # The edits know no TOML, so the parser has the last word.
+    try:
+        if tomllib.loads(text) != _wanted(project.config_document.value, old, new):
+            return None
+    except tomllib.TOMLDecodeError:
+        return None
+    return text.replace("\n", "\r\n") if b"\r\n" in data else text
+
+
+def _wanted(config: dict[str, Any], old: str, new: Record) -> dict[str, Any]:
+    wanted = copy.deepcopy(config)
+    entry = wanted["suites"].pop(old)
+    wanted["suites"][new.name] = {**entry, "file": new.suite}
+    for group in wanted.get("groups", {}).values():
+        members = group["suites"]
+        group["suites"] = [new.name if name == old else name for name in members]
+    return wanted
+
+
+def _with_file(line: str, file: str) -> str:
+    assignment = re.compile(rf"(\bfile \s* = \s*) (?:{_STRING})", re.VERBOSE)
+    return assignment.sub(lambda found: found[1] + _quoted(file), line, count=1)
+
+
+def _with_key_renamed(text: str, old: str, new: str) -> str:
+    """In `[suites.OLD]` and `[suites.OLD.gate]`, or as `OLD = {…}` under `[suites]`."""
+    key = new if re.fullmatch(_BARE_KEY, new) else _quoted(new)
+    name = rf"""(["']?){re.escape(old)}\2(?=\s*[.\]=])"""
+    for before in (r"^\s*\[?\s*suites\s*\.\s*", r"^\s*"):
+        pattern = re.compile(f"({before}){name}", re.MULTILINE)
+        if pattern.search(text):
+            return pattern.sub(lambda found: found[1] + key, text)
+    return text
+
+
+def _with_member_renamed(text: str, old: str, new: str) -> str:
+    """In a group's `suites = […]`."""
+    member = re.compile(rf"""(["']){re.escape(old)}\1""")
+
+    def rename(members: re.Match[str]) -> str:
+        return member.sub(lambda _: _quoted(new), members[0])
+
+    return re.sub(r"\bsuites\s*=\s*\[[^\]]*\]", rename, text)
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
