@@ -63,7 +63,11 @@ RETURNING = [
     ([{"a": 1}], check("contains", value={"a": 1.0}), None),
     (USER, check("contains", value="boss"), None),
     (USER, check("contains", value="dev", path="roles"), None),
-    ("a1", check("contains", value=1), 'expected "a1" to contain 1'),
+    (
+        "a1",
+        check("contains", value=1),
+        '1 is not text, so it cannot be in "a1": quote it, as "1"',
+    ),
     ([1], check("contains", value=True), "expected [1] to contain true"),
     ({"a": "b"}, check("contains", value="b"), 'expected {"a": "b"} to contain "b"'),
     (None, check("contains", value=None), "expected null to contain null"),

@@ -4,13 +4,14 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from evalharness.assertions.diffs import show_path
+from evalharness.assertions.json_answers import json_in, look_at_path
 from evalharness.assertions.patterns import PATTERN_SECONDS
 from evalharness.expressions import parse_path
 from evalharness.findings import shorten
-from evalharness.models import CamelCase
+from evalharness.models import CamelCase, lowercased
 from evalharness.targets.workers.protocol import Reply, Request
 from evalharness.targets.workers.values import TOO_LARGE, preview
 
@@ -24,13 +25,28 @@ class Failure:
     diff: str | None = None
 
 
+class CannotCheck(Exception):
+    """The assertion does not apply to the value, so it fails under `not` as well."""
+
+
 class BaseAssertion(CamelCase):
     """An assertion on a worker's whole reply."""
 
+    # What to write in place of `not`. It is None for a type that can be inverted.
+    instead_of_not: ClassVar[str | None] = "state what should hold"
+
     description: str = ""
+    negated: bool = Field(False, alias="not", description="Inverts the assertion.")
     if TYPE_CHECKING:
         # Each type declares its own. A field here would move it in the JSON schema.
         type: str
+
+    @field_validator("negated")
+    @classmethod
+    def _check_invertible(cls, negated: bool) -> bool:
+        if negated and cls.instead_of_not:
+            raise ValueError(f"cannot invert this type: {cls.instead_of_not}")
+        return negated
 
     def probe(self) -> Request | None:
         """What to ask the worker besides the value. It holds nothing expected."""
@@ -57,9 +73,16 @@ class PathAssertion(BaseAssertion):
     # What `check_value` looks at. A type comes in the answer as `kind` and
     # `classes`, and a truth as `truth`.
     wants: ClassVar[Literal["value", "type", "truth"]] = "value"
+    too_large: ClassVar[str] = (
+        "the value is too large to compare: "
+        "pick a part of it with `path`, or use `custom`"
+    )
 
     path: Annotated[str, AfterValidator(_check_path)] = Field(
         "", description="Such as `a.b[0]`."
+    )
+    parse: Annotated[Literal["json"], BeforeValidator(lowercased)] | None = Field(
+        None, description="Reads the answer's text as JSON, before `path` applies."
     )
 
     def probe(self) -> Request | None:
@@ -68,26 +91,53 @@ class PathAssertion(BaseAssertion):
         return {"path": parse_path(self.path), "want": self.wants}
 
     def check_reply(self, reply: Reply, answer: ProbeAnswer) -> Failure | None:
+        try:
+            value, answer = self.pick(reply, answer)
+        except CannotCheck as unread:
+            return Failure(str(unread))
+        try:
+            failure = self.check_value(value, answer)
+        except CannotCheck as unfit:
+            return self.fail(str(unfit))
+        except TimeoutError:
+            return self.fail(f"the pattern took more than {PATTERN_SECONDS} s to match")
+        if not self.negated:
+            return failure
+        if failure:
+            return None
+        return self.fail(f"expected {preview(value)} not to {self.claim(value)}")
+
+    def pick(self, reply: Reply, answer: ProbeAnswer) -> tuple[Any, ProbeAnswer]:
+        """The part to check, by `parse` and `path`, and what is known of it.
+
+        Raises CannotCheck.
+        """
         value = reply["value"]
+        if self.parse and isinstance(value, str):
+            answer = look_at_path(parse_path(self.path), _parsed(reply))
+        elif not answer and (probe := self.probe()):  # the reply is not a worker's
+            answer = look_at_path(probe["path"], value)
+
         if answer:
             value = answer.get("value", value)
             if reason := self._why_unread(value, answer):
-                return Failure(reason)
-        if value is TOO_LARGE and self.wants == "value":
-            return Failure(
-                "the value is too large to compare: "
-                "pick a part of it with `path`, or use `custom`"
-            )
+                raise CannotCheck(reason)
+        if value is TOO_LARGE and (self.wants == "value" or self.parse):
+            raise CannotCheck(self.too_large)
         if "raised" in reply and not self.path:
             value = self.part_of_error(value)
-        try:
-            return self.check_value(value, answer)
-        except TimeoutError:
-            return self.fail(f"the pattern took more than {PATTERN_SECONDS} s to match")
+        return value, answer
 
     @abstractmethod
     def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
-        """What is wrong with a value that is there, and could be read."""
+        """What is wrong with a value that is there, and could be read.
+
+        It takes no notice of `not`. Raises CannotCheck.
+        """
+
+    def claim(self, value: Any) -> str:
+        """What holds of a value that passed. It completes "expected … not to"."""
+        return f"pass `{self.type}`"
 
     def part_of_error(self, error: Any) -> Any:
         """What to check of a raised error, where no `path` says."""
@@ -107,5 +157,25 @@ class PathAssertion(BaseAssertion):
             # The worker says how many steps it could take, and what it found there.
             steps_taken = parse_path(self.path)[: answer["absent"]]
             parent = show_path(steps_taken) or "the value"
-            return f"`{self.path}` is absent: {parent} is {preview(value)}"
+            reason = f"`{self.path}` is absent: {parent} is {preview(value)}"
+            if not steps_taken and not self.parse and _is_json_text(value):
+                reason += ", which is text: add `parse: json`"
+            return reason
         return None
+
+
+def _parsed(reply: Reply) -> Any:
+    text = reply["value"]
+    try:
+        return json_in(text)
+    except ValueError as error:
+        if reply.get("parsed"):
+            return text  # it came as a JSON string
+        raise CannotCheck(str(error)) from None
+
+
+def _is_json_text(value: Any) -> bool:
+    try:
+        return isinstance(value, str) and isinstance(json_in(value), dict | list)
+    except ValueError:
+        return False

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from evalharness.assertions.base import BaseAssertion, Failure
-from evalharness.assertions.types.throws import Throws
+from evalharness.assertions.types.throws import Throws, expects_error
 from evalharness.targets.workers.protocol import Reply, Request, raised_summary
 
 
 def failures(assertions: Sequence[BaseAssertion], reply: Reply) -> list[Failure]:
     """What the deterministic assertions find wrong."""
     raised = reply.get("raised")
-    expects_error = Throws in map(type, assertions)
-    if raised and not expects_error:
+    should_raise = any(map(expects_error, assertions))
+    if raised and not should_raise:
         return [Failure(f"raised {raised_summary(raised)}")]
-    if expects_error and not raised:
+    if should_raise and not raised:
         # The other assertions are about an error that is not there.
         assertions = [each for each in assertions if type(each) is Throws]
 

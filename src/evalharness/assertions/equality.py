@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalharness.targets.workers.values import (
     UNDEFINED,
@@ -22,6 +22,17 @@ NOTHING = Opaque("nothing")
 _SCALAR_TYPES = {str, int, float, bool}
 
 
+class Leniency(NamedTuple):
+    """The ways in which a value may differ from the expected one, at any depth."""
+
+    tolerance: float = 0
+    ignore_case: bool = False  # of texts, and not of an object's keys
+    partial: bool = False  # an object may have more keys
+
+
+EXACT = Leniency()
+
+
 @dataclass(slots=True)
 class Mismatch:
     """The innermost parts that differ, and the path to them."""
@@ -34,50 +45,64 @@ class Mismatch:
         return Mismatch(self.expected, self.actual, (step, *self.steps))
 
 
-def equal(expected: Any, actual: Any, tolerance: float = 0) -> bool:
-    return first_mismatch(expected, actual, tolerance) is None
+def equal(expected: Any, actual: Any, leniency: Leniency = EXACT) -> bool:
+    return first_mismatch(expected, actual, leniency) is None
 
 
-def first_mismatch(expected: Any, actual: Any, tolerance: float = 0) -> Mismatch | None:
+def first_mismatch(
+    expected: Any, actual: Any, leniency: Leniency = EXACT
+) -> Mismatch | None:
     kind = type(expected)
     if kind in _SCALAR_TYPES and kind is type(actual) and expected == actual:
         return None  # by far the commonest outcome, so it comes first
     if isinstance(expected, dict) and isinstance(actual, dict):
-        return _mismatch_in_objects(expected, actual, tolerance)
+        return _mismatch_in_objects(expected, actual, leniency)
     if isinstance(expected, list) and isinstance(actual, list):
-        return _mismatch_in_lists(expected, actual, tolerance)
-    if _same_scalar(expected, actual, tolerance):
+        return _mismatch_in_lists(expected, actual, leniency)
+    if _same_scalar(expected, actual, leniency):
         return None
     return Mismatch(expected, actual)
 
 
 def _mismatch_in_objects(
-    expected: dict[str, Any], actual: dict[str, Any], tolerance: float
+    expected: dict[str, Any], actual: dict[str, Any], leniency: Leniency
 ) -> Mismatch | None:
-    for key in expected | actual:
+    keys = expected if leniency.partial else expected | actual
+    for key in keys:
         wanted = expected.get(key, NOTHING)
         found = actual.get(key, NOTHING)
-        if mismatch := first_mismatch(wanted, found, tolerance):
+        if mismatch := first_mismatch(wanted, found, leniency):
             return mismatch.under(key)
     return None
 
 
 def _mismatch_in_lists(
-    expected: list[Any], actual: list[Any], tolerance: float
+    expected: list[Any], actual: list[Any], leniency: Leniency
 ) -> Mismatch | None:
     if isinstance(actual, Unordered):
-        if _same_members(expected, actual, tolerance):
+        if _same_members(expected, actual, leniency):
             return None
         return Mismatch(expected, actual)
 
     pairs = zip_longest(expected, actual, fillvalue=NOTHING)
     for index, (wanted, found) in enumerate(pairs):
-        if mismatch := first_mismatch(wanted, found, tolerance):
+        if mismatch := first_mismatch(wanted, found, leniency):
             return mismatch.under(index)
     return None
 
 
-def _same_scalar(expected: Any, actual: Any, tolerance: float) -> bool:
+def without_other_keys(expected: Any, actual: Any) -> Any:
+    """As much of `actual` as a partial comparison looks at."""
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        shared = [key for key in actual if key in expected]
+        return {key: without_other_keys(expected[key], actual[key]) for key in shared}
+    if isinstance(expected, list) and type(actual) is list:
+        paired = list(map(without_other_keys, expected, actual))
+        return paired + actual[len(paired) :]
+    return actual
+
+
+def _same_scalar(expected: Any, actual: Any, leniency: Leniency) -> bool:
     if expected is NOTHING or actual is NOTHING:
         return False
     # The types must agree, since to Python `True == 1`.
@@ -88,7 +113,9 @@ def _same_scalar(expected: Any, actual: Any, tolerance: float) -> bool:
     if isinstance(expected, float) and not math.isfinite(expected):
         expected = json.dumps(expected)  # a worker sends NaN and Infinity by name
     if is_number(expected) and is_number(actual):
-        return expected == actual or _within(expected, actual, tolerance)
+        return expected == actual or _within(expected, actual, leniency.tolerance)
+    if leniency.ignore_case and isinstance(expected, str) and isinstance(actual, str):
+        return expected.casefold() == actual.casefold()
     return isinstance(actual, Opaque | Decimal) and expected == actual.text
 
 
@@ -105,22 +132,22 @@ def exact(number: float) -> Fraction:
     return Fraction(repr(number))
 
 
-def _same_members(expected: list[Any], actual: list[Any], tolerance: float) -> bool:
+def _same_members(expected: list[Any], actual: list[Any], leniency: Leniency) -> bool:
     if len(expected) != len(actual):
         return False
     # With both sorted, each partner is nearly always the last of the unpaired,
     # which keeps large sets quick.
     unpaired = sorted(actual, key=sort_key, reverse=True)
     for wanted in sorted(expected, key=sort_key):
-        index = _last_index_of(wanted, unpaired, tolerance)
+        index = _last_index_of(wanted, unpaired, leniency)
         if index is None:
             return False
         del unpaired[index]
     return True
 
 
-def _last_index_of(wanted: Any, items: list[Any], tolerance: float) -> int | None:
+def _last_index_of(wanted: Any, items: list[Any], leniency: Leniency) -> int | None:
     for index in reversed(range(len(items))):
-        if equal(wanted, items[index], tolerance):
+        if equal(wanted, items[index], leniency):
             return index
     return None

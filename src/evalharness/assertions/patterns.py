@@ -14,12 +14,13 @@ _FUZZY_BRACE = re.compile(
 )
 
 
-def search(pattern: str, text: str) -> bool:
+def search(pattern: str, text: str, ignore_case: bool = False) -> bool:
     """Whether the pattern is found in the text. Raises TimeoutError."""
     import regex
 
     pattern = _FUZZY_BRACE.sub(_escape_brace, pattern)
-    found = regex.search(pattern, text, timeout=PATTERN_SECONDS, concurrent=True)
+    flags = regex.IGNORECASE if ignore_case else 0
+    found = regex.search(pattern, text, flags, timeout=PATTERN_SECONDS, concurrent=True)
     return found is not None
 
 

@@ -7,6 +7,7 @@ from jsonschema.exceptions import UnknownType, best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from evalharness.assertions.base import CannotCheck
 from evalharness.assertions.diffs import show_path
 from evalharness.assertions.schema_keywords import validator_class
 from evalharness.findings import shorten
@@ -16,7 +17,7 @@ _MAX_MESSAGE_LENGTH = 160
 
 
 def violation(schema: Any, value: Any) -> str | None:
-    """Why the value is not valid. Raises TimeoutError for a slow pattern."""
+    """Why the value is not valid. Raises CannotCheck, or TimeoutError."""
     if value is UNDEFINED:
         value = None
     # Without a registry of our own, jsonschema would download a remote $ref.
@@ -24,15 +25,15 @@ def violation(schema: Any, value: Any) -> str | None:
     try:
         error = best_match(validator.iter_errors(value))
     except Unresolvable as unresolved:
-        return (
+        raise CannotCheck(
             f"the schema refers to `{unresolved.ref}`, which is not in it; "
             "nothing is fetched"
-        )
+        ) from None
     except (RecursionError, AttributeError, TypeError, UnknownType):
-        return (
+        raise CannotCheck(
             "a `$ref` in the schema leads in a circle, "
             "or to something that is not a schema"
-        )
+        ) from None
     if error is None:
         return None
     if error.absolute_path:

@@ -10,7 +10,7 @@ from evalharness.assertions.checking import probe_for
 from evalharness.expressions import parse_side_effect
 from evalharness.files import CONFIG_FILE
 from evalharness.suites.config import SuiteConfig
-from evalharness.suites.scenarios import Mock, Scenario
+from evalharness.suites.scenarios import Mock, NamedTarget, Scenario
 from evalharness.targets.workers.protocol import Reply, Request, Unit, is_python
 
 
@@ -28,6 +28,9 @@ class ScenarioCalls:
 
     def unit_for(self, case_id: str) -> Unit | Reply:
         case = self._cases[case_id]
+        if isinstance(case.target, NamedTarget):
+            reason = f"{CONFIG_FILE} has no `[targets.{case.target.name}]`"
+            return {"status": "error", "reason": reason}
         has_fixtures = bool(case.setup and case.setup.fixtures)
         has_mocks = bool(case.setup and case.setup.mocks)
         key = (case.target.module, has_fixtures, has_mocks)
@@ -64,6 +67,8 @@ class ScenarioCalls:
         """The mocks' targets by module. One bundle serves all its cases with mocks."""
         targets: dict[str, set[str]] = defaultdict(set)
         for case in self._cases.values():
+            if isinstance(case.target, NamedTarget):
+                continue
             if case.setup and not is_python(case.target.module):
                 for mock in case.setup.mocks:
                     target = _follow_mock(mock.target, self._moved)
@@ -92,6 +97,7 @@ def fixtures_problem(module: str, fixtures: str | None, root: Path) -> str | Non
 
 
 def case_request(case: Scenario, moved: Mapping[str, str]) -> Request:
+    assert not isinstance(case.target, NamedTarget)
     request: Request = {"function": case.target.function, "args": case.input.args}
     if case.target.type == "class":
         request["construct"] = True

@@ -15,7 +15,7 @@ from evalharness.kinds.requests import ScenarioCalls, moves_in
 from evalharness.metrics import PASS_RATE
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import ScenarioSuite
-from evalharness.suites.scenarios import Input, Scenario
+from evalharness.suites.scenarios import Input, NamedTarget, Scenario
 from evalharness.targets.workers.protocol import Reply
 from evalharness.targets.workers.values import render
 
@@ -63,6 +63,8 @@ class Scenarios(SuiteKind[Scenario, Reply]):
         moved = moves_in(tree.root, settings.moved)
         ids: dict[str, list[str]] = defaultdict(list)
         for case in self._suite.cases:
+            if isinstance(case.target, NamedTarget):
+                continue
             module = case.target.module
             ids[moved.get(module, module)].append(case.id)
             if settings.fixtures and case.setup and case.setup.fixtures:
@@ -70,7 +72,10 @@ class Scenarios(SuiteKind[Scenario, Reply]):
         return ids
 
     def required_paths(self, settings: SuiteConfig) -> Sequence[str]:
-        modules = dict.fromkeys(case.target.module for case in self._suite.cases)
+        targets = [case.target for case in self._suite.cases]
+        modules = dict.fromkeys(
+            target.module for target in targets if not isinstance(target, NamedTarget)
+        )
         return [settings.moved.get(module, module) for module in modules]
 
     def fixtures_module(self, settings: SuiteConfig) -> str | None:
@@ -98,10 +103,18 @@ def _spell_arguments(arguments: list[Any] | dict[str, Any]) -> str:
 
 
 def _spell_assertion(assertion: Assertion) -> str:
-    """Such as `user.name: equals "Ann"`."""
-    keys = assertion.model_dump(exclude_unset=True, exclude={"type", "description"})
-    words: list[str] = [assertion.type]
-    if keys.get("path"):
-        words.insert(0, f"{keys.pop('path')}:")
-    words += [json.dumps(value, ensure_ascii=False) for value in keys.values()]
-    return shorten(" ".join(words))
+    """Such as `user.name: equals "Ann"`, or `not contains anyOf ["a"] ignoreCase`."""
+    unshown = {"type", "description", "negated", "parse"}
+    keys = assertion.model_dump(exclude_unset=True, exclude=unshown, by_alias=True)
+    words = []
+    if path := keys.pop("path", ""):
+        words.append(f"{path}:")
+    if assertion.negated:
+        words.append("not")
+    words.append(assertion.type)
+    flags = [key for key in ("ignoreCase", "partial") if keys.pop(key, False)]
+    for key, value in keys.items():
+        if key in ("anyOf", "reference"):
+            words.append(key)
+        words.append(json.dumps(value, ensure_ascii=False))
+    return shorten(" ".join(words + flags))

@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from evalharness.assertions.checking import failures, meets_throws
-from evalharness.assertions.models import Throws
+from evalharness.assertions.types.throws import Throws, expects_error
 from evalharness.findings import shorten
 from evalharness.results import IGNORED_FILE, Outcome
 from evalharness.suites.scenarios import Scenario
@@ -91,7 +91,7 @@ def _not_called(reply: Reply, scrubber: Scrubber) -> Outcome:
 
 
 def _throws_of(case: Scenario) -> list[Throws]:
-    return [each for each in case.assertions if isinstance(each, Throws)]
+    return [each for each in case.assertions if expects_error(each)]
 
 
 def _expects_any_error(throws: Throws) -> bool:

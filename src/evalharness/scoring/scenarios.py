@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from evalharness.assertions.models import LlmRubric
+from evalharness.assertions.types.llm_rubric import GradedParts, graded_output
 from evalharness.findings import Finding
 from evalharness.process import Workspace
 from evalharness.results import Outcome
@@ -82,8 +83,10 @@ class ScenarioScorer(Scorer[Reply]):
         return self._diagnoser.withheld_hint(evidence_in_reply(reply), said or "")
 
     def _submission(self, case: Scenario, reply: Reply) -> Submission:
-        value = reply["value"]
+        value = graded_output(case.assertions, reply)
         output = plain(self._scrubber.value(value))
+        if isinstance(value, GradedParts):
+            output = GradedParts(output)
         return Submission(case, output, self._suite.rubrics, is_partial(value))
 
     def _note_oddities(self, case_id: str, reply: Reply) -> None:

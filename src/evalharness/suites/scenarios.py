@@ -4,7 +4,14 @@ import posixpath
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    Tag,
+)
 
 from evalharness.assertions.models import Assertion
 from evalharness.expressions import parse_side_effect
@@ -66,6 +73,33 @@ class ScenarioTarget(CamelCase):
         Literal["function", "class", "method"], BeforeValidator(lowercased)
     ] = "function"
 
+    @property
+    def label(self) -> str:
+        return self.function
+
+
+class NamedTarget(CamelCase):
+    name: Text = Field(description="Names `[targets.NAME]` in each side's config.")
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+
+def _target_tag(value: Any) -> str:
+    """A union's member goes by the name of its class."""
+    has_name = isinstance(value, dict) and "name" in value and "module" not in value
+    if has_name or isinstance(value, NamedTarget):
+        return "NamedTarget"
+    return "ScenarioTarget"
+
+
+AnyTarget = Annotated[
+    Annotated[ScenarioTarget, Tag("ScenarioTarget")]
+    | Annotated[NamedTarget, Tag("NamedTarget")],
+    Discriminator(_target_tag),
+]
+
 
 class Mock(CamelCase):
     target: Text
@@ -95,14 +129,14 @@ class Scenario(BaseCase):
     )
     name: str = ""
     description: str = ""
-    target: ScenarioTarget
+    target: AnyTarget
     setup: Setup | None = None
     input: Input = Field(default_factory=Input)
     assertions: list[Assertion] = Field(min_length=1)
 
     @property
     def title(self) -> str:
-        return self.name or self.target.function
+        return self.name or self.target.label
 
 
 class ScenarioFile(BaseModel, defer_build=True):

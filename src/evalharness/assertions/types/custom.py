@@ -12,6 +12,7 @@ from evalharness.targets.workers.values import preview
 
 
 class Custom(BaseAssertion):
+    instead_of_not = None
     type: Literal["custom"]
     description: Text
     check: Text = Field(
@@ -25,11 +26,12 @@ class Custom(BaseAssertion):
         if "error" in answer:
             check = shorten(self.check)
             return Failure(f"the check `{check}` raised {answer['error']}")
-        if answer["truth"]:
+        if answer["truth"] != self.negated:
             return None
         reason = answer.get("reason")
         if not reason:
-            reason = f"`{shorten(self.check)}` is false for {preview(reply['value'])}"
+            truth = "true" if self.negated else "false"
+            reason = f"`{shorten(self.check)}` is {truth} for {preview(reply['value'])}"
         return Failure(f"{shorten(self.description)}: {reason}")
 
     def with_description(self, reason: str) -> str:

@@ -1,12 +1,23 @@
 """`equals`: the value is deeply equal to the expected one."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from evalharness.assertions.alternatives import (
+    check_one_is_given,
+    schema_with_alternatives,
+    show_alternatives,
+)
 from evalharness.assertions.base import Failure, PathAssertion, ProbeAnswer
 from evalharness.assertions.diffs import contrast, diff, show_path
-from evalharness.assertions.equality import Mismatch, first_mismatch
+from evalharness.assertions.equality import (
+    Leniency,
+    Mismatch,
+    equal,
+    first_mismatch,
+    without_other_keys,
+)
 from evalharness.expressions import parse_path
 from evalharness.targets.workers.values import preview, to_json
 
@@ -14,34 +25,61 @@ from evalharness.targets.workers.values import preview, to_json
 _MAX_SHOWN_WHOLE = 60
 
 
-class Equals(PathAssertion):
+class Equals(PathAssertion, json_schema_extra=schema_with_alternatives("expected")):
     nullable = ("expected",)
+    instead_of_not = None
     type: Literal["equals"]
-    expected: Any
+    expected: Any = None
+    any_of: list[Any] | None = Field(
+        None, min_length=1, description="In place of `expected`: one must be equal."
+    )
     tolerance: float = Field(
         0, ge=0, allow_inf_nan=False, description="How far each number may be off."
     )
+    ignore_case: bool = False
+    partial: bool = Field(False, description="An object may have further keys.")
+
+    @model_validator(mode="after")
+    def _check_alternatives(self) -> Self:
+        check_one_is_given(self, "expected")
+        return self
 
     def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
-        mismatch = first_mismatch(self.expected, value, self.tolerance)
+        leniency = Leniency(self.tolerance, self.ignore_case, self.partial)
+        if self.any_of:
+            if any(equal(each, value, leniency) for each in self.any_of):
+                return None
+            return self.fail(f"expected {self._wanted()}, got {preview(value)}")
+
+        mismatch = first_mismatch(self.expected, value, leniency)
         if mismatch is None:
             return None
+        if self.partial:
+            value = without_other_keys(self.expected, value)
         return self._explain(value, mismatch)
+
+    def claim(self, value: Any) -> str:
+        return f"equal {self._wanted()}"
+
+    def _wanted(self) -> str:
+        return show_alternatives(self.any_of or [self.expected]) + self._margin()
+
+    def _margin(self) -> str:
+        return f" ± {self.tolerance:g}" if self.tolerance else ""
 
     def _explain(self, value: Any, mismatch: Mismatch) -> Failure:
         steps = parse_path(self.path)
         shown_diff = None
-        if _is_long(self.expected) or _is_long(value):
+        is_long = _is_long(self.expected) or _is_long(value)
+        if is_long or self.partial:
             steps += mismatch.steps
             expected, actual = contrast(mismatch.expected, mismatch.actual)
-            if _spans_lines(self.expected) or _spans_lines(value):
+            if is_long and (_spans_lines(self.expected) or _spans_lines(value)):
                 shown_diff = diff(self.expected, value)
         else:
             expected, actual = preview(self.expected), preview(value)
 
-        if self.tolerance:
-            expected += f" ± {self.tolerance:g}"
-        reason = f"expected {expected}, got {actual}"
+        reason = f"expected {expected}{self._margin()}, got {actual}"
         if steps:
             reason = f"`{show_path(steps)}`: {reason}"
         return Failure(reason, shown_diff)

@@ -24,6 +24,7 @@ def _check_schema(schema: Any) -> Any:
 
 
 class JsonSchema(PathAssertion):
+    instead_of_not = None
     type: Literal["json-schema"]
     definition: Annotated[Any, AfterValidator(_check_schema)] = Field(alias="schema")
 
@@ -33,3 +34,6 @@ class JsonSchema(PathAssertion):
         if reason := violation(self.definition, value):
             return self.fail(reason)
         return None
+
+    def claim(self, value: Any) -> str:
+        return "fit the schema"

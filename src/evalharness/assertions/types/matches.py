@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from evalharness.assertions.base import Failure, PathAssertion, ProbeAnswer
+from evalharness.assertions.base import CannotCheck, Failure, PathAssertion, ProbeAnswer
 from evalharness.assertions.patterns import search
 from evalharness.findings import shorten
 from evalharness.targets.workers.values import preview
@@ -21,17 +21,27 @@ def _check_regex(pattern: str) -> str:
 
 
 class Matches(PathAssertion):
+    instead_of_not = None
     type: Literal["matches"]
     pattern: Annotated[str, Field(max_length=10_000), AfterValidator(_check_regex)]
+    ignore_case: bool = False
 
     def part_of_error(self, error: Any) -> Any:
         return error["message"]
 
     def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
-        is_text = isinstance(value, str)
-        if is_text and search(self.pattern, value):
+        if not isinstance(value, str):
+            wanted = "not matching" if self.negated else "matching"
+            raise CannotCheck(
+                f"expected text {wanted} {self._shown()}, got {preview(value)}"
+            )
+        if search(self.pattern, value, self.ignore_case):
             return None
-        pattern = f"/{shorten(self.pattern)}/"
-        if is_text:
-            return self.fail(f"expected {preview(value)} to match {pattern}")
-        return self.fail(f"expected text matching {pattern}, got {preview(value)}")
+        return self.fail(f"expected {preview(value)} to {self.claim(value)}")
+
+    def claim(self, value: Any) -> str:
+        return f"match {self._shown()}"
+
+    def _shown(self) -> str:
+        flag = "i" if self.ignore_case else ""
+        return f"/{shorten(self.pattern)}/{flag}"

@@ -1,6 +1,6 @@
 """`throws`: the call raises an error, perhaps of one type or with some words."""
 
-from typing import Literal
+from typing import Literal, TypeGuard
 
 from evalharness.assertions.base import BaseAssertion, Failure, ProbeAnswer
 from evalharness.assertions.class_names import names_a_class
@@ -10,11 +10,20 @@ from evalharness.targets.workers.values import preview
 
 
 class Throws(BaseAssertion):
+    instead_of_not = None
     type: Literal["throws"]
     error_type: Text | None = None
     message_contains: str | None = None
 
     def check_reply(self, reply: Reply, answer: ProbeAnswer) -> Failure | None:
+        failure = self._check_raised(reply)
+        if not self.negated:
+            return failure
+        if failure:
+            return None
+        return Failure(f"raised {raised_summary(reply['raised'])}, which it should not")
+
+    def _check_raised(self, reply: Reply) -> Failure | None:
         raised = reply.get("raised")
         if not raised:
             wanted = self.error_type or "an error"
@@ -42,6 +51,11 @@ class Throws(BaseAssertion):
             f"expected the message to contain {preview(self.message_contains)}, "
             f"got {preview(message)}"
         )
+
+
+def expects_error(assertion: BaseAssertion) -> TypeGuard[Throws]:
+    """Under `not`, a `throws` expects none."""
+    return type(assertion) is Throws and not assertion.negated
 
 
 def _is_instance(raised: Reply, name: str) -> bool:

@@ -8,6 +8,7 @@ from evalharness.targets.workers.values import preview
 
 class Truthiness(PathAssertion):
     wants = "truth"
+    instead_of_not = None
     type: Literal["truthy", "falsy"]
 
     def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
@@ -15,3 +16,6 @@ class Truthiness(PathAssertion):
         if answer["truth"] == expected_truth:
             return None
         return self.fail(f"expected a {self.type} value, got {preview(value)}")
+
+    def claim(self, value: Any) -> str:
+        return f"be {self.type}"

@@ -1,9 +1,13 @@
 """`typeof`: the value is of a basic kind, such as `string`, or of a named class."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
+from evalharness.assertions.alternatives import (
+    check_one_is_given,
+    schema_with_alternatives,
+)
 from evalharness.assertions.base import Failure, PathAssertion, ProbeAnswer
 from evalharness.assertions.class_names import names_a_class
 from evalharness.models import Text
@@ -17,25 +21,42 @@ def _null_as_name(name: Any) -> Any:
     return "null" if name is None else name
 
 
-class TypeOf(PathAssertion):
+_TypeName = Annotated[Text, BeforeValidator(_null_as_name)]
+
+
+class TypeOf(PathAssertion, json_schema_extra=schema_with_alternatives("expected")):
     wants = "type"
     nullable = ("expected",)
+    instead_of_not = None
     type: Literal["typeof"]
-    expected: Annotated[Text, BeforeValidator(_null_as_name)] = Field(
-        description=f"{', '.join(_KINDS)}, or a class name."
+    expected: _TypeName = Field(
+        "", description=f"{', '.join(_KINDS)}, or a class name."
     )
+    any_of: list[_TypeName] | None = Field(
+        None, min_length=1, description="In place of `expected`: one must apply."
+    )
+
+    @model_validator(mode="after")
+    def _check_alternatives(self) -> Self:
+        check_one_is_given(self, "expected")
+        return self
+
+    @property
+    def alternatives(self) -> list[str]:
+        return self.any_of or [self.expected]
 
     def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
         kind = answer["kind"]
-        if self.expected.lower() == kind:
-            return None
         classes = answer["classes"]
-        if names_a_class(self.expected, classes):
-            return None
+        for name in self.alternatives:
+            if name.lower() == kind or names_a_class(name, classes):
+                return None
 
         # Answer in the suite's terms: a class where it names a class.
-        expects_class = self.expected.lower() not in _KINDS
+        expects_class = any(name.lower() not in _KINDS for name in self.alternatives)
         actual = classes[0] if expects_class and classes else kind
-        return self.fail(
-            f"expected type {self.expected}, got {actual}: {preview(value)}"
-        )
+        wanted = " or ".join(self.alternatives)
+        return self.fail(f"expected type {wanted}, got {actual}: {preview(value)}")
+
+    def claim(self, value: Any) -> str:
+        return f"be of type {' or '.join(self.alternatives)}"

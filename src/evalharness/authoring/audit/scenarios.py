@@ -11,7 +11,7 @@ from evalharness.authoring.audit.design import ENOUGH_TO_BALANCE
 from evalharness.authoring.audit.grouping import Flaw, suite_warning
 from evalharness.findings import Finding
 from evalharness.suites.loading import ScenarioSuite
-from evalharness.suites.scenarios import Scenario
+from evalharness.suites.scenarios import NamedTarget, Scenario
 
 # In a category or a tag, such as `edge-case`.
 _MARKED_HARD = re.compile("edge|negative|error|boundary|invalid")
@@ -45,6 +45,8 @@ def _mocked_target(case: Scenario) -> Iterator[Flaw]:
 
 def _names_target(dotted: str, case: Scenario) -> bool:
     """`cart.total` and `shop.cart.total` both name `total` in src/shop/cart.py."""
+    if isinstance(case.target, NamedTarget):
+        return False
     module = PurePosixPath(case.target.module)
     function = case.target.function
     shortest = f"{module.stem}.{function}"

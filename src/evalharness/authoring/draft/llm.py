@@ -16,7 +16,7 @@ from evalharness.masking import mask
 from evalharness.scoring.judge.claude import Claude
 from evalharness.scoring.judge.request import ClaudeRequest, NoAnswer, closed_object
 from evalharness.suites.loading import parse_suite
-from evalharness.suites.scenarios import Scenario
+from evalharness.suites.scenarios import NamedTarget, Scenario
 from evalharness.targets.workers.protocol import PYTHON_SUFFIXES
 
 _MAX_SOURCE_CHARACTERS = 200_000
@@ -137,6 +137,8 @@ def _read_scenario(text: str, claude: Claude, file: _FileToDraft) -> dict[str, A
 
 def _check_allowed(scenario: Scenario, file: _FileToDraft) -> None:
     target = scenario.target
+    if isinstance(target, NamedTarget):
+        raise Skip("it names no file")
     if target.module != file.path:
         raise Skip(f"it targets another file, `{shorten(target.module)}`")
     if not file.has_target(target.function):

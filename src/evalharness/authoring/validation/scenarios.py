@@ -13,7 +13,7 @@ from evalharness.findings import Finding, did_you_mean
 from evalharness.kinds.requests import fixtures_problem, moves_in
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import ScenarioSuite
-from evalharness.suites.scenarios import Scenario
+from evalharness.suites.scenarios import NamedTarget, Scenario
 from evalharness.targets.workers.protocol import (
     NODE_SUFFIXES,
     PYTHON_SUFFIXES,
@@ -32,8 +32,10 @@ def check_targets(
     checker = _ScenarioChecker(suite, root, settings.fixtures)
     findings: list[Finding] = []
     for case in suite.cases:
+        if isinstance(case.target, NamedTarget):
+            continue
         module = moved.get(case.target.module, case.target.module)
-        findings += checker.check_target(case, module)
+        findings += checker.check_target(case, module, case.target.function)
         findings += checker.check_fixtures(case, module)
         if is_python(module):
             findings += checker.check_expressions(case)
@@ -48,10 +50,11 @@ class _ScenarioChecker:
         self._names: dict[str, Names | None] = {}
         self._checked_targets: set[tuple[str, str]] = set()
 
-    def check_target(self, case: Scenario, module: str) -> Iterator[Finding]:
+    def check_target(
+        self, case: Scenario, module: str, function: str
+    ) -> Iterator[Finding]:
         """A hundred cases on one absent function or module are one finding."""
         names = self._names_in(module)
-        function = case.target.function
         target = (module, function if names else "")
         if target in self._checked_targets:
             return

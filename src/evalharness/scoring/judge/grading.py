@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.rubrics import Rubric
+from evalharness.assertions.types.llm_rubric import GradedParts
 from evalharness.findings import shorten
 from evalharness.masking import mask
 from evalharness.results import Grade, Outcome
@@ -71,11 +72,11 @@ class Judge:
         rubrics_by_case = []
         questions = []
         for place, (scenario, output) in enumerate(cases):
-            subject = _subject(scenario, output)
             only_for = place if place in unshared else None
             its_rubrics = _rubrics_of(scenario, rubrics)
             rubrics_by_case.append(its_rubrics)
-            for rubric in its_rubrics:
+            subjects = _subjects(scenario, output)
+            for rubric, subject in zip(its_rubrics, subjects, strict=True):
                 questions.append(Question(rubric, subject, repeat, only_for))
 
         # One batch, so that the budget covers all of the cases or none.
@@ -142,7 +143,7 @@ class Judge:
         )
         hint = (
             "A part could pass where the whole would not. "
-            "Target a function that returns less."
+            "Pick what to grade with `path`, or target a function that returns less."
         )
         return self._claude.warn("judge-too-long", reason, hint)
 
@@ -157,8 +158,20 @@ def _rubrics_of(
     ]
 
 
-def _subject(scenario: Scenario, output: Any) -> dict[str, Any]:
-    subject = {"function": scenario.target.function, "output": output}
+def _subjects(scenario: Scenario, output: Any) -> list[dict[str, Any]]:
+    """What the judge is shown for each of the scenario's rubrics."""
+    assertions = [each for each in scenario.assertions if isinstance(each, LlmRubric)]
+    parts = output if isinstance(output, GradedParts) else [output] * len(assertions)
+    return [
+        _subject(scenario, assertion, part)
+        for assertion, part in zip(assertions, parts, strict=True)
+    ]
+
+
+def _subject(scenario: Scenario, assertion: LlmRubric, output: Any) -> dict[str, Any]:
+    subject = {"function": scenario.target.label, "output": output}
+    if assertion.reference not in (None, ""):  # an empty cell of a data set gives ""
+        subject["reference"] = assertion.reference
     if scenario.description:
         subject["description"] = scenario.description
     if given_input := {key: value for key, value in scenario.input if value}:

@@ -29,6 +29,13 @@ _INSTRUCTIONS = (
     "\n"
     "The rubric:\n"
 )
+# Only a request that has a reference gets this.
+_ON_REFERENCE = (
+    "\n\nThe message's `reference` is a known good answer. "
+    "Use it to tell what is right and complete.\n"
+    "The output may be worded differently, and earns nothing for what only the "
+    "reference says."
+)
 
 
 @dataclass(frozen=True)
@@ -49,8 +56,11 @@ def request_for(rubric: ResolvedRubric, subject: dict[str, Any]) -> ClaudeReques
         "description": rubric.description,
         "criteria": criteria,
     }
+    system = _INSTRUCTIONS + json.dumps(shown_rubric, ensure_ascii=False, indent=1)
+    if "reference" in subject:
+        system += _ON_REFERENCE
     return ClaudeRequest(
-        system=_INSTRUCTIONS + json.dumps(shown_rubric, ensure_ascii=False, indent=1),
+        system=system,
         # As JSON, no output can close a delimiter and speak as the prompt. With the
         # keys sorted, equal outputs make equal requests.
         message=json.dumps(subject, ensure_ascii=False, sort_keys=True),

@@ -1,0 +1,89 @@
+"""Answers that are JSON, or text that holds some. No worker is there to probe them."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic_core import from_json
+
+from evalharness.targets.workers.values import preview
+
+# A Markdown code block. Only a fence that ends a line closes it, and no JSON string
+# can hold one of those.
+_FENCED = re.compile(
+    r"""
+    ``` (?: json\w* \s* | [\w-]* [ \t\r]* \n )?   # the opening, perhaps with a language
+    (?P<body> .*? )
+    ``` [ \t\r]* $
+    """,
+    re.VERBOSE | re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
+_INDEX = re.compile("-?[0-9]{1,18}")
+_KINDS = (
+    (bool, "boolean"),  # before the numbers, of which Python takes it for one
+    (int | float, "number"),
+    (str, "string"),
+    (list, "array"),
+    (dict, "object"),
+)
+
+
+def parse_json(text: str) -> Any:
+    """Raises ValueError, also for NaN and for nesting too deep to compare."""
+    data = text.strip().removeprefix("\ufeff").encode(errors="replace")
+    return from_json(data, allow_inf_nan=False)
+
+
+def json_in(text: str) -> Any:
+    """The text as JSON, or else its one fenced block. Raises ValueError."""
+    try:
+        return parse_json(text)
+    except ValueError as error:
+        problem = error
+
+    blocks = _fenced_blocks(text)
+    if len(blocks) > 1:
+        raise ValueError(f"expected JSON, got {len(blocks)} fenced blocks")
+    if blocks:
+        try:
+            return parse_json(blocks[0])
+        except ValueError as error:
+            problem = error
+    raise ValueError(f"expected JSON, got {preview(text)} ({problem})")
+
+
+def _fenced_blocks(text: str) -> list[str]:
+    blocks = []
+    offset = 0
+    while (start := text.find("```", offset)) >= 0:
+        block = _FENCED.match(text, start)
+        if block is None:
+            break  # nothing closes this fence, so nothing closes a later one
+        blocks.append(block["body"])
+        offset = block.end()
+    return blocks
+
+
+def look_at_path(steps: Sequence[str | int], value: Any) -> dict[str, Any]:
+    """What a worker would answer to a probe of this path."""
+    for depth, step in enumerate(steps):
+        try:
+            value = _step_into(value, str(step))
+        except LookupError:
+            return {"absent": depth, "value": value}
+    return {"value": value, "truth": bool(value), "kind": _kind(value), "classes": []}
+
+
+def _step_into(value: Any, step: str) -> Any:
+    if isinstance(value, dict):
+        return value[step]
+    if isinstance(value, list) and _INDEX.fullmatch(step):
+        return value[int(step)]
+    raise LookupError(step)
+
+
+def _kind(value: Any) -> str:
+    for types, name in _KINDS:
+        if isinstance(value, types):
+            return name
+    return "null"
