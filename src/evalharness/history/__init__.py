@@ -1,0 +1,1 @@
+"""Runs remembered on a branch, their trends, and `bisect`."""
