@@ -11,10 +11,10 @@
 
 - id: evalharness-validate
   name: evalharness validate
-  description: Checks the suites, rubrics and config that a commit changes.
+  description: Checks the suites, rows, rubrics and config that a commit changes.
   entry: evalharness validate --skip-unrelated --
   language: python
-  files: (?i)\.(json|jsonc|jsonl|ndjson|yaml|yml)$|(^|/)evalharness\.toml$
+  files: (?i)\.(json|jsonc|jsonl|ndjson|yaml|yml|csv|tsv)$|(^|/)evalharness\.toml$
   require_serial: true
   stages: [pre-commit, pre-merge-commit, manual]
   minimum_pre_commit_version: 3.2.0

@@ -1,6 +1,6 @@
 """Tag a suite, and stage the record that holds every later change to it.
 
-It must be staged or committed. The rubric files that it names are frozen with it."""
+It must be staged or committed. Its rows, scorers and rubrics are frozen with it."""
 
 import argparse
 from pathlib import Path
@@ -75,6 +75,10 @@ def _say_frozen(suite: FrozenSuite) -> None:
         say(f"Froze {record.name} as {record.tag} ({cases}, {files}).")
     else:
         say(f"{record.name} is already frozen as {record.tag} ({cases}, {files}).")
+    for warning in suite.warnings:
+        say(f"Warning: {warning.message}.")
+    if suite.warnings:
+        say(f"  {suite.warnings[0].hint}")
 
 
 def _say_superseded(project: Project, old: str, new: str, paths: list[str]) -> None:

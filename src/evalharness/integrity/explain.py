@@ -13,6 +13,7 @@ from evalharness.integrity.blobs import (
     SUBMODULE,
     SYMLINK,
 )
+from evalharness.integrity.dataset_versions import with_rows
 from evalharness.integrity.differences import (
     SuiteDifference,
     suite_differences,
@@ -25,6 +26,8 @@ from evalharness.integrity.snapshots import Commit, Index, Snapshot
 from evalharness.integrity.values import same_value
 from evalharness.integrity.violations import Violation
 from evalharness.recognising import SUITE_SUFFIXES
+from evalharness.suites.datasets import beside, is_dataset, rows_file
+from evalharness.suites.documents import Document
 from evalharness.suites.parsing import parse_document
 
 MAX_FINDINGS = 50  # for one file
@@ -62,7 +65,10 @@ def explain_violations(
     for located, group in groupby(violations, key=lambda each: each.located):
         its_violations = list(group)
         recorded_paths = [each.path for each in its_violations if each.recorded]
-        originals = finder.find(located, recorded_paths)
+        originals = finder.find(located, [*{*recorded_paths, located.suite_path}])
+        datasets = {}
+        if suite := originals.get(located.suite_path):
+            datasets = _dataset_by_rows(reader.contents[suite.blob.oid], located)
         alternatives = _alternatives_to_restoring(located, base)
         for violation in its_violations:
             path = violation.path
@@ -71,10 +77,21 @@ def explain_violations(
                 continue
             original = originals.get(path)
             old = reader.contents[original.blob.oid] if original else None
-            for change in _file_changes(violation, old, contents.get(path, b"")):
+            new = contents.get(path, b"")
+            for change in _file_changes(violation, old, new, datasets.get(path)):
                 hint = f"{_restore_hint(path, change, original)}\n{alternatives}"
                 findings.append(_as_finding(change, path, hint))
     return findings
+
+
+def _dataset_by_rows(content: bytes, located: LocatedRecord) -> dict[str, Document]:
+    """The frozen suite by the path of its rows file, if it has one."""
+    try:
+        document = parse_document(content, located.suite_path)
+        file = rows_file(document) if is_dataset(document.value) else None
+    except InputError:
+        return {}
+    return {beside(document.path, file): document} if file else {}
 
 
 def _as_finding(change: _FileChange, path: str, hint: str) -> Finding:
@@ -133,9 +150,12 @@ def _restore_hint(path: str, change: _FileChange, original: Original | None) -> 
 
 
 def _file_changes(
-    violation: Violation, old: bytes | None, new: bytes
+    violation: Violation, old: bytes | None, new: bytes, dataset: Document | None
 ) -> list[_FileChange]:
-    """`old` is None where the recorded content cannot be found."""
+    """`old` is None where the recorded content cannot be found.
+
+    `dataset` is the one whose rows the file holds.
+    """
     recorded = violation.recorded
     found = violation.found
     if not recorded or not found:
@@ -148,32 +168,34 @@ def _file_changes(
         message = _message(violation, f"its mode changed: it is now {mode_name}")
         changes.append(_FileChange(message))
     if found.sha256 != recorded.sha256 and found.mode in REGULAR_MODES:
-        changes += _content_changes(violation, old, new)
+        changes += _content_changes(violation, old, new, dataset)
     return changes
 
 
 def _content_changes(
-    violation: Violation, old: bytes | None, new: bytes
+    violation: Violation, old: bytes | None, new: bytes, dataset: Document | None
 ) -> list[_FileChange]:
     message = _message(violation, "its content changed")
     if old is None:
         return [_FileChange(message)]
-    if changes := _parsed_changes(violation, old, new):
+    if changes := _parsed_changes(violation, old, new, dataset):
         return changes
     if old.split() == new.split():
         message = _message(violation, _ONLY_FORMATTING)
     return [_FileChange(message, line=_first_differing_line(old, new))]
 
 
-def _parsed_changes(violation: Violation, old: bytes, new: bytes) -> list[_FileChange]:
+def _parsed_changes(
+    violation: Violation, old: bytes, new: bytes, dataset: Document | None
+) -> list[_FileChange]:
     """The changes by case and key. There are none for a file that we cannot parse."""
     path = violation.path
-    is_suite = path == violation.located.suite_path
+    is_suite = dataset is not None or path == violation.located.suite_path
     if not is_suite and not path.lower().endswith(SUITE_SUFFIXES):
         return []
     try:
-        before = parse_document(old, path)
-        after = parse_document(new, path)
+        before = _parse(old, path, dataset)
+        after = _parse(new, path, dataset)
     except InputError:
         return []
 
@@ -190,6 +212,12 @@ def _parsed_changes(violation: Violation, old: bytes, new: bytes) -> list[_FileC
         line = after.locate(keys)[0] if keys else None
         changes.append(_FileChange(message, rule, line, case))
     return changes
+
+
+def _parse(content: bytes, path: str, dataset: Document | None) -> Document:
+    if dataset:
+        return with_rows(dataset, lambda _file: content)
+    return parse_document(content, path)
 
 
 def _truncated(differences: list[SuiteDifference]) -> list[SuiteDifference]:

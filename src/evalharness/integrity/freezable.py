@@ -12,7 +12,13 @@ from evalharness.integrity.records import FOLDER
 from evalharness.integrity.remedies import pathspec
 from evalharness.integrity.snapshots import Commit, Index
 from evalharness.integrity.working_tree import WorkingTree
-from evalharness.suites.loading import ScenarioSuite, Suite, rubric_candidates
+from evalharness.suites.datasets import beside
+from evalharness.suites.loading import (
+    DatasetSuite,
+    ScenarioSuite,
+    Suite,
+    rubric_candidates,
+)
 from evalharness.suites.project import Project
 
 
@@ -35,11 +41,14 @@ def path_in_project(project: Project, path: Path) -> str:
     return absolute.relative_to(project.root).as_posix()
 
 
-def rubric_paths(suite: Suite, file: str, root: Path) -> tuple[list[str], list[str]]:
-    """The rubric files in use, and the paths at which a new file would replace one."""
+def named_paths(suite: Suite, file: str, root: Path) -> tuple[list[str], list[str]]:
+    """The files that the suite names: its rows, scorers and rubrics.
+
+    Also the paths at which a new file would replace a rubric.
+    """
     if not isinstance(suite, ScenarioSuite):
         return [], []
-    used = []
+    used = [*_rows_files(suite, file), *suite.scorer_files()]
     absent = []
     for name in suite.rubric_names():
         for candidate in rubric_candidates(name, root / file, root):
@@ -49,6 +58,17 @@ def rubric_paths(suite: Suite, file: str, root: Path) -> tuple[list[str], list[s
                 break
             absent.append(path)
     return used, absent
+
+
+def _rows_files(suite: ScenarioSuite, file: str) -> list[str]:
+    if not isinstance(suite, DatasetSuite) or suite.rows_file is None:
+        return []
+    path = beside(file, suite.rows_file)
+    if path.startswith(("../", f"{FOLDER}/")):
+        message = f"its rows, {suite.rows_file}, cannot be frozen with the project"
+        hint = f"Move them into the project, outside {FOLDER}."
+        raise input_error("not-freezable", message, path=file, hint=hint)
+    return [path]
 
 
 def files_to_freeze(

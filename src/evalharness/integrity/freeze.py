@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalharness.files import CONFIG_FILE
-from evalharness.findings import InputError, input_error
+from evalharness.findings import Finding, InputError, input_error
 from evalharness.git import Repo
 from evalharness.integrity.blobs import Blob, BlobReader
 from evalharness.integrity.freezable import (
     files_to_freeze,
+    named_paths,
     path_in_project,
-    rubric_paths,
 )
 from evalharness.integrity.history import default_base, short_name
+from evalharness.integrity.imports import unfrozen_imports
 from evalharness.integrity.record_text import existing_text, record_text, today
 from evalharness.integrity.records import (
     Record,
@@ -36,6 +37,7 @@ class FrozenSuite(NamedTuple):
     record: Record
     case_count: int
     is_new: bool
+    warnings: list[Finding]
 
 
 class StagedSuite(NamedTuple):
@@ -45,6 +47,7 @@ class StagedSuite(NamedTuple):
     blobs: dict[str, Blob]  # by their path in the project
     uncommitted: set[str]  # by their path in the repository
     case_count: int
+    warnings: list[Finding]
 
 
 class Freezing(NamedTuple):
@@ -81,8 +84,8 @@ def read_staged(
     """Raises InputError where it is invalid, or not staged as it stands."""
     file = path_in_project(project, project.root / entry.settings.file)
     suite = project.load(entry)
-    rubrics, absent = rubric_paths(suite, file, project.root)
-    paths = [file, *rubrics, *extras]
+    named, absent = named_paths(suite, file, project.root)
+    paths = [file, *named, *extras]
     blobs, uncommitted = files_to_freeze(reader, project.prefix, paths, absent)
     fingerprints = reader.fingerprints(blobs)
     record = Record(
@@ -94,7 +97,8 @@ def read_staged(
         extras=tuple(extras),
         absent=tuple(absent),
     )
-    return StagedSuite(record, blobs, uncommitted, len(suite.cases))
+    warnings = unfrozen_imports(suite, record, project.root)
+    return StagedSuite(record, blobs, uncommitted, len(suite.cases), warnings)
 
 
 def tag_to_create(
@@ -156,7 +160,7 @@ class _FreezePlan:
         is_new = record != self.records.frozen.get(entry.name)
         text = record_text(record) if is_new else existing_text(root / record.path)
         self.files[prefix + record.path] = text
-        return FrozenSuite(record, staged.case_count, is_new)
+        return FrozenSuite(record, staged.case_count, is_new, staged.warnings)
 
     def supersede(self, wanted: str, reason: str, successor: Record) -> str:
         """Retire a suite, and give its config entry away. Returns its name."""

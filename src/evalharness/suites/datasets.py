@@ -61,7 +61,7 @@ def rows_file(document: Document) -> str | None:
         message = f"`rows` names `{shorten(path)}`, whose format is not known"
         hint = "Save the rows as .csv, .tsv, .json, .jsonl or .yaml."
         raise document.error(["rows"], "invalid-value", message, hint=hint)
-    return path
+    return posixpath.normpath(path)
 
 
 def beside(suite_path: str, relative: str) -> str:

@@ -14,6 +14,7 @@ from evalharness.suites.config import Config, SuiteConfig
 from evalharness.suites.documents import Document, Keys
 from evalharness.suites.explain import validated
 from evalharness.suites.loading import Suite, load_suite
+from evalharness.suites.owners import rows_path
 from evalharness.suites.parsing import read_document
 
 ROOT_MARKERS = (CONFIG_FILE, ".evalharness")
@@ -106,6 +107,9 @@ class Project:
         file = _relative(path.parent.resolve() / path.name, self.root)
         if matches := [entry for entry in known if entry.settings.file == file]:
             return matches
+        for entry in known:
+            if rows_path(self.root / entry.settings.file) == self.root / file:
+                raise _rows_are_no_suite(file, entry)
         stem_is_taken = any(entry.name == path.stem for entry in chosen)
         name = file if stem_is_taken else path.stem
         return [self._unconfigured(name, file)]
@@ -121,7 +125,18 @@ class Project:
             file = f"fixtures/{path.name}"
             if file not in skip and looks_like_suite(path):
                 suites.append((path.stem, file))
-        return suites
+        if not suites:
+            return []
+        # Rows may have any keys, and so look like a suite.
+        files = [*skip, *(file for _name, file in suites)]
+        rows = {rows_path(self.root / file) for file in files}
+        return [(name, file) for name, file in suites if self.root / file not in rows]
+
+
+def _rows_are_no_suite(file: str, owner: Entry) -> InputError:
+    message = f"this file holds the rows of `{owner.name}`, and is no suite"
+    hint = f"Name the data set: {owner.settings.file}"
+    return input_error("not-a-suite", message, path=file, hint=hint)
 
 
 def _unknown_suite(word: str, known: list[Entry]) -> InputError:

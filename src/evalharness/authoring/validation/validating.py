@@ -13,7 +13,8 @@ from evalharness.recognising import looks_like_rubric, looks_like_suite
 from evalharness.results import Result
 from evalharness.runner.plans import Plan
 from evalharness.suites.config import Config
-from evalharness.suites.loading import ScenarioSuite, load_rubric
+from evalharness.suites.loading import DatasetSuite, ScenarioSuite, load_rubric
+from evalharness.suites.owners import RowsOwners, rows_path
 from evalharness.suites.parsing import read_document
 from evalharness.suites.project import Entry, Project, find_root, load_config
 
@@ -67,6 +68,7 @@ class _Validator:
         self.root = find_root(start, self._repo)
         self._top = self._repo.top if self._repo else self.root
         self._projects: dict[Path, tuple[Project, list[Entry]]] = {}
+        self._owners = RowsOwners()
         self.findings: list[Finding] = []
         self.checked: set[Path] = set()
 
@@ -89,6 +91,9 @@ class _Validator:
         in_rubrics = file.parent.name == "rubrics"
         if own_entries:
             self._check_suites(project, own_entries)
+        elif datasets := self._datasets_with_rows(file, project, entries):
+            for dataset in datasets:
+                self.check_file(dataset, skip_unrelated=False)
         elif looks_like_suite(file):
             self._check_unlisted_suite(project, file)
         elif skip_unrelated:
@@ -101,6 +106,15 @@ class _Validator:
         else:
             # The user asked about it, so the errors say why it is no suite.
             self._check_unlisted_suite(project, file)
+
+    def _datasets_with_rows(
+        self, file: Path, project: Project, entries: Sequence[Entry]
+    ) -> list[Path]:
+        if rows_path(file):  # two data sets could name each other
+            return []
+        listed = [project.root / entry.settings.file for entry in entries]
+        owners = self._owners.among(listed, file)
+        return owners or self._owners.near(file, project.root)
 
     def _root_of(self, file: Path) -> Path:
         """A repository may hold several projects."""
@@ -132,6 +146,8 @@ class _Validator:
                 suite = Plan.of(project, entry).suite
                 if isinstance(suite, ScenarioSuite):
                     self.findings += check_targets(suite, project.root, entry.settings)
+                if isinstance(suite, DatasetSuite):
+                    self.findings += suite.document.rows.warnings
 
     def _check_rubric(self, project: Project, file: Path) -> None:
         self.checked.add(file)

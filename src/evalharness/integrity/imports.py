@@ -1,0 +1,133 @@
+"""The project's files that a suite's scorers and `custom` checks import.
+
+They can change what passes, though the suite does not name them.
+"""
+
+import ast
+import posixpath
+import re
+import shlex
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+from evalharness.assertions.models import Custom
+from evalharness.files import decode_lossy, read_bytes
+from evalharness.findings import Finding
+from evalharness.integrity.records import Record
+from evalharness.suites.loading import ScenarioSuite, Suite
+from evalharness.targets.workers.protocol import NODE_SUFFIXES, is_python
+
+# `__import__("evals.helpers")` or `import_module('helpers')`
+_PYTHON_CALL = re.compile(r"""(?:__import__|import_module)\(\s*["']([\w.]+)["']""")
+# `from "./a.js"`, `import "./a"`, `import("../a")` or `require("./a")`
+_NODE_IMPORT = re.compile(
+    r"""\b(?:from|import|require)\s*+\(?\s*+["'`](\.\.?/[^"'`\n]*)["'`]"""
+)
+
+
+def unfrozen_imports(suite: Suite, record: Record, root: Path) -> list[Finding]:
+    """A warning for each such file that the record lacks."""
+    if not isinstance(suite, ScenarioSuite):
+        return []
+    importers = _importers(suite, root)
+    unfrozen = sorted(importers.keys() - record.files.keys())
+    words = ["evalharness", "freeze", record.name, "--amend"]
+    for path in (*record.extras, *unfrozen):
+        words += ["--with", path]
+    hint = f"Unless it is the code under test, freeze it too: {shlex.join(words)}"
+    findings = []
+    for path in unfrozen:
+        message = (
+            f"{importers[path]} imports {path}, which is not frozen, "
+            "so a change to it can change what passes"
+        )
+        findings.append(Finding("import-not-frozen", "warning", message, hint=hint))
+    return findings
+
+
+def _importers(suite: ScenarioSuite, root: Path) -> dict[str, str]:
+    """What imports each file. A file that only another import reaches counts too."""
+    importers = dict.fromkeys(_imported_by_checks(suite, root), "a `custom` check")
+    pending = [*suite.scorer_files(), *importers]
+    while pending:
+        file = pending.pop()
+        for imported in _imported_by_file(file, root):
+            if imported not in importers:
+                importers[imported] = file
+                pending.append(imported)
+    return importers
+
+
+def _imported_by_checks(suite: ScenarioSuite, root: Path) -> Iterator[str]:
+    checks = {
+        assertion.check
+        for case in suite.cases
+        for assertion in case.assertions
+        if type(assertion) is Custom
+    }
+    for check in sorted(checks):
+        for name in _PYTHON_CALL.findall(check):
+            yield from _python_files(name, ["", "src"], root)
+        for specifier in _NODE_IMPORT.findall(check):
+            yield from _node_files(specifier, "", root)
+
+
+def _imported_by_file(file: str, root: Path) -> Iterator[str]:
+    if not is_python(file) and not file.endswith(NODE_SUFFIXES):
+        return
+    text = decode_lossy(read_bytes(root / file, file))
+    folder = posixpath.dirname(file)
+    if not is_python(file):
+        for specifier in _NODE_IMPORT.findall(text):
+            yield from _node_files(specifier, folder, root)
+        return
+    for level, name in _python_imports(text):
+        folders = [folder, "", "src"]
+        if level:
+            folders = [posixpath.join(folder, *[".."] * (level - 1))]
+        yield from _python_files(name, folders, root)
+
+
+def _python_imports(text: str) -> Iterator[tuple[int, str]]:
+    """Each name that may be a module's, with the number of dots before it."""
+    for name in _PYTHON_CALL.findall(text):
+        yield 0, name
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError):
+        return  # it will not run either, and then says why
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from ((0, alias.name) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                yield node.level, ".".join(filter(None, [node.module, alias.name]))
+
+
+def _python_files(name: str, folders: list[str], root: Path) -> Iterator[str]:
+    """`a.b` runs a/__init__.py or a.py, and then the same for `b`."""
+    for folder in folders:
+        path = folder
+        for part in name.split("."):
+            path = posixpath.join(path, part)
+            for file in _existing([f"{path}.py", f"{path}/__init__.py"], root):
+                if (root / file).stat().st_size:  # most `__init__.py` are empty
+                    yield file
+
+
+def _node_files(specifier: str, folder: str, root: Path) -> list[str]:
+    path = posixpath.join(folder, specifier)
+    stem = path.removesuffix(".js")  # TypeScript writes `a.js` for a.ts
+    candidates = [path]
+    for suffix in NODE_SUFFIXES:
+        candidates += [stem + suffix, f"{path}/index{suffix}"]
+    return _existing(candidates, root)[:1]
+
+
+def _existing(paths: list[str], root: Path) -> list[str]:
+    inside = [
+        path for path in map(posixpath.normpath, paths) if not path.startswith("../")
+    ]
+    return [path for path in inside if (root / path).is_file()]
