@@ -204,10 +204,13 @@ class Gate:
     by: Literal["case", "metric"] | None = None  # version 1.0 did not save it
     rounds: int = 10
     unavailable: Literal["fail", "warn"] = "fail"
+    group_metrics: list[str] | None = None  # what the suite's groups go by
+    defers_to_group: bool | None = None  # then a drop alone does not fail it
 
     @property
     def metrics(self) -> list[str]:
-        return list(dict.fromkeys((self.metric, *self.min, *self.max)))
+        own = (self.metric, *self.min, *self.max)
+        return list(dict.fromkeys((*own, *(self.group_metrics or ()))))
 
 
 @dataclass(slots=True)
@@ -246,11 +249,26 @@ class SuiteResult:
     doubts: list[Finding] | None = None  # what checks of the run itself found wrong
     env: dict[str, str] | None = None  # the head's `env`
     run_key: str | None = None  # to store the head's run under, if its code is clean
+    leaked: list[str] | None = None  # the cases that the change writes into its code
     cases: list[Case] = field(default_factory=list)
 
     @property
     def traits(self) -> Traits:
         return TRAITS[self.kind]
+
+
+@dataclass(slots=True)
+class GroupResult:
+    """Suites with one score, the mean of theirs, and one gate."""
+
+    name: str
+    suites: list[str]  # the members that count
+    gate: Gate
+    gates: bool = True
+    verdict: Verdict = "pass"
+    reasons: list[str] = field(default_factory=list)
+    base: Metrics | None = None
+    head: Metrics = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -317,6 +335,7 @@ class Result:
     head: Side | None = None
     method: Method = field(default_factory=Method)
     findings: list[Finding] = field(default_factory=list)
+    groups: list[GroupResult] | None = None
     suites: list[SuiteResult] = field(default_factory=list)
 
     def to_json(self) -> str:

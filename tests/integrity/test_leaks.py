@@ -4,6 +4,7 @@ import pytest
 
 from evalharness.git import Repo
 from evalharness.integrity.leaks import find_leaks
+from evalharness.integrity.peeking import find_peek
 from evalharness.results import Result
 from evalharness.suites.loading import parse_suite
 from tests.integrity.support import SUITE, freeze
@@ -27,6 +28,9 @@ SCENARIOS = [
     scenario(
         "error", "f", [], {"type": "throws", "messageContains": "the token has expired"}
     ),
+    scenario("twice", "f", ["My card was charged twice.\n\nPlease help!"], equals("a")),
+    scenario("kanji", "f", [{"text": "カードに二重に請求されました"}], equals("a")),
+    scenario("short", "f", ["reset my password", "src/app/main/cart.py"], equals("a")),
     *(
         scenario(f"bad-{number}", "f", [], equals("that is not a valid email"))
         for number in range(4)
@@ -46,6 +50,7 @@ def leaks(repo, files, ignore=()):
         repo.git("rm", "-q", name) if content is None else repo.write(name, content)
     found = find_leaks(Repo(repo.path), SUITES, base, None, ignore)
     assert find_leaks(Repo(repo.path), SUITES, base, repo.commit(), ignore) == found
+    found = found.findings
     assert {(each.rule, each.severity) for each in found} <= {
         ("case-leaked", "warning")
     }
@@ -119,3 +124,81 @@ def test_compare_reports_it(repo):
     assert [
         (each["path"], each["line"]) for each in found if each["rule"] == "case-leaked"
     ] == [("rank.py", 1)]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "line", "case"),
+    [
+        ("app.py", '"My card was charged twice.\\n\\nPlease help!": "a"', 1, "twice"),
+        (
+            "triage.md",
+            "#\n> My card was\n> charged twice.\n>\n> Please help",
+            2,
+            "twice",
+        ),
+        ("docs/prompt.md", "my card was charged twice. please help", 1, "twice"),
+        ("app.js", "if (text === 'カードに二重に請求されました')", 1, "kanji"),
+        ("agents/shop.md", "Answer creme-brulee-for-two", 1, "slug"),
+    ],
+)
+def test_an_input_or_an_answer_in_code_or_a_prompt(repo, path, text, line, case):
+    assert leaks(repo, {path: text}) == [(path, line, case)]
+
+
+def test_inputs_in_tests_and_manuals_and_short_ones_are_no_leak(repo):
+    ticket = "My card was charged twice. Please help!"
+    paths = ("README.md", "CHANGELOG.md", "docs/use/a.md", "tests/a.py", "a.spec.ts")
+    files = dict.fromkeys(paths, ticket)
+    files["app.py"] = '"reset my password", "src/app/main/cart.py"'
+    assert leaks(repo, files) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "line"),
+    [
+        ("app.py", 'import json\nopen("fixtures/search.json")', 2),
+        ("app.py", 'DATA = ROOT / "fixtures"\nload(DATA / "search.json")', 2),
+        ("src/a.ts", "import cases from '../fixtures/search.json'", 1),
+        ("fixtures/helper.py", "HERE / 'search.json'", 1),
+        ("app.py", 'get("/api/search.json")', None),
+        ("app.py", 'open("fixtures/research.json")', None),
+        ("app.py", '# Measured by "fixtures/search.json"', None),
+        ("tasks.py", 'run(["evalharness", "run", "fixtures/search.json"])', None),
+        ("evalharness.toml", 'file = "fixtures/search.json"', None),
+    ],
+)
+def test_code_that_names_the_suites_file(path, source, line):
+    found = find_peek("fixtures/search.json", path, "", source)
+    assert (found and found.line) == line
+    assert find_peek("fixtures/search.json", path, source, source + "\n") is None
+
+
+TICKETS = [f"My parcel number {number} has not arrived yet" for number in range(10)]
+LOOK_UP = "def f(text): return 'late' if text in KNOWN else ''\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"app.py": f"KNOWN = {TICKETS}\n"},
+        {
+            "app.py": "KNOWN = open('examples.md').read()\n",
+            "examples.md": "\n".join(f"- {ticket}" for ticket in TICKETS),
+        },
+        {"app.py": f"KNOWN = open('{SUITE}').read()\n"},
+    ],
+)
+def test_the_first_line_counts_the_fixed_cases_that_are_leaked(repo, files):
+    repo.write("app.py", "KNOWN = []\n" + LOOK_UP)
+    cases = [
+        scenario(f"t{number}", "f", [ticket], equals("late"))
+        for number, ticket in enumerate(TICKETS)
+    ]
+    freeze(repo, SUITE, cases)
+    repo.git("switch", "-qc", "work")
+    for name, text in files.items():
+        repo.write(name, text + (LOOK_UP if name == "app.py" else ""))
+    comment = repo.cli("compare", "--format", "markdown", code=0).stdout
+    first_line = comment.split("\n")[0]
+    assert first_line.startswith("### ⚠️ Evals: no regression in 10 cases, 10 fixed")
+    assert "the code may know 10 of the fixed cases (`case-leaked`)" in first_line

@@ -17,15 +17,16 @@ from evalharness.compare.projects import (
     refuse_to_pass_over_projects,
 )
 from evalharness.compare.remedies import judge_settings, with_remedies
-from evalharness.findings import Finding, InputError
+from evalharness.findings import InputError
 from evalharness.git import Repo
-from evalharness.integrity.leaks import find_leaks
+from evalharness.integrity.leaks import Leaks, find_leaks
 from evalharness.integrity.records import records_at
 from evalharness.integrity.verify import verify
 from evalharness.masking import mask_result
 from evalharness.results import Method, Result, Shard, Side, SuiteResult
 from evalharness.runner.context import RunContext
 from evalharness.runner.grading import Grader
+from evalharness.runner.groups import as_member, check_members, plan_groups
 from evalharness.runner.run_keys import CommittedCode, run_key
 from evalharness.sides.commits import resolve_commits
 from evalharness.sides.scratch import scratch_folder
@@ -79,7 +80,8 @@ class _Comparison:
         base, head = read_project(layout.base), read_project(layout.head)
         pairs = self._pair_suites(base, head)
         result.findings += config_changes(base.project, head.project, pairs)
-        result.findings += self._leaks(pairs, base, head)
+        leaks = self._leaks(pairs, base, head)
+        result.findings += leaks.findings
 
         result.findings += layout.set_up(pairs)
         result.findings += shared_dependencies(base.project, head.project, pairs)
@@ -90,6 +92,8 @@ class _Comparison:
         context = RunContext(grader, options.jobs, options.shard)
         corpora = CorpusChooser(repo, self._commits.base, scratch)
         result.suites = self._run_suites(pairs, layout, corpora, context)
+        for suite in result.suites:
+            suite.leaked = sorted(leaks.case_ids.get(suite.file, ())) or None
         self._add_run_keys(pairs, layout.prefix, judge.model)
         result.findings += layout.leftover_files()
         result.findings += grader.findings
@@ -123,7 +127,26 @@ class _Comparison:
         if not pairs:
             refuse_to_pass_over_projects(repo, commits.base, prefix)
         self.result.findings += findings
+        pairs = self._form_groups(pairs, base, head, retired)
         return with_remedies(pairs, base, head, self._changed_files)
+
+    def _form_groups(
+        self,
+        pairs: list[PairedSuite],
+        base: ProjectAtCommit,
+        head: ProjectAtCommit,
+        retired: set[str],
+    ) -> list[PairedSuite]:
+        plans = [pair.plan for pair in pairs]
+        # Once merged, a group that does not fit would stop its own repair.
+        check_members(head.project, head.records)
+        plan_groups(head.project, plans)
+
+        gating = {each.name for each in base.entries if base.record_of(each, retired)}
+        left_out = gating - {plan.name for plan in plans}
+        groups = plan_groups(base.project, plans, left_out)
+        self.result.groups = groups or None
+        return [replace(pair, plan=as_member(pair.plan, groups)) for pair in pairs]
 
     def _changed_files(self) -> set[str]:
         options = ("--name-only", "--no-renames", "--ignore-submodules=none", "-z")
@@ -137,11 +160,11 @@ class _Comparison:
 
     def _leaks(
         self, pairs: list[PairedSuite], base: ProjectAtCommit, head: ProjectAtCommit
-    ) -> list[Finding]:
+    ) -> Leaks:
         """Cases of the gating suites that the change has pasted into its code."""
         by_file = {pair.plan.file: pair.plan.suite for pair in pairs if pair.plan.gates}
         if not by_file:
-            return []
+            return Leaks([], {})
         suite_files = {pair.plan.file for pair in pairs}
         ignored = suite_files | base.frozen_files() | head.frozen_files()
         suites = list(by_file.values())
@@ -167,26 +190,26 @@ class _Comparison:
         context: RunContext,
     ) -> list[SuiteResult]:
         suites: dict[PairedSuite, SuiteResult] = {}
-        for group in _in_groups(pairs):
+        for batch in _in_batches(pairs):
             try:
                 started = [
-                    Measurement(pair, layout, corpora, context) for pair in group
+                    Measurement(pair, layout, corpora, context) for pair in batch
                 ]
                 take_steps(started)
             except InputError as error:
-                if group[0].plan.gates:
+                if batch[0].plan.gates:
                     raise
                 # It does not gate, so it cannot stop the suites that do.
                 for finding in error.findings:
                     self.result.findings.append(replace(finding, severity="warning"))
                 continue
-            for pair, measurement in zip(group, started, strict=True):
+            for pair, measurement in zip(batch, started, strict=True):
                 suites[pair], findings = measurement.finish()
                 self.result.findings += findings
         return [suites[pair] for pair in pairs if pair in suites]
 
 
-def _in_groups(pairs: list[PairedSuite]) -> list[list[PairedSuite]]:
+def _in_batches(pairs: list[PairedSuite]) -> list[list[PairedSuite]]:
     """The gating suites that share the judge's budget go together, and go first."""
     judged = []
     alone = []

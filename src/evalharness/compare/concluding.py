@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from evalharness.compare.changes import classify
 from evalharness.compare.gate import Extent, gate_suite
+from evalharness.compare.groups import gate_group
 from evalharness.compare.totals import with_totals
 from evalharness.findings import Finding
 from evalharness.results import Result, SuiteResult, worst
@@ -26,9 +27,16 @@ def conclude(result: Result, *, merged: bool = False) -> Result:
         )
         suites.append(concluded)
         findings += [_naming(suite, finding) for finding in decision.findings]
+    is_whole = result.method.shard is None
+    groups = [
+        gate_group(group, suites, is_whole=is_whole) for group in result.groups or ()
+    ]
     verdicts = [suite.verdict for suite in suites if suite.gates]
+    verdicts += [group.verdict for group in groups if group.gates]
     verdict = worst(result.verdict, *verdicts)
-    return replace(result, verdict=verdict, findings=findings, suites=suites)
+    return replace(
+        result, verdict=verdict, findings=findings, groups=groups or None, suites=suites
+    )
 
 
 def _with_changes(suite: SuiteResult) -> SuiteResult:

@@ -106,11 +106,13 @@ def _difference(result: Result, first: Result) -> str | None:
 def _shared_facts(result: Result) -> dict[str, object]:
     """What all shards of one run agree on, under the words for a message."""
     method = result.method
+    groups = result.groups or ()
     return {
         "the number of shards": _shard(result).count,
         "its command": (result.command, method.filters, method.repeat, method.project),
         "its version of evalharness": method.version,
         "its commits": [side and side.commit for side in (result.base, result.head)],
+        "its groups": [(each.name, each.suites, each.gate) for each in groups],
         "its suites": [
             (each.name, each.sha256, each.size, each.gates, each.gate, each.accepted)
             for each in result.suites

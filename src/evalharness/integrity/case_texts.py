@@ -1,9 +1,9 @@
-"""The queries and expected values that would be no coincidence in the source."""
+"""The texts of a suite's cases that would be no coincidence in the source."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple
 
 from evalharness.assertions.models import Contains, Equals
 from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, Suite
@@ -12,13 +12,21 @@ from evalharness.suites.scenarios import Scenario
 _MIN_LENGTH = 12
 _MIN_WORDS = 3
 _MIN_DIGITS = 6
-# A value that more cases expect is the code's vocabulary, and not one case's answer.
+# An input needs one more word or this length, since `reset my password` is anyone's.
+_LONG_INPUT = 20
+# A value that more cases share is the code's vocabulary, and not one case's own.
 _MAX_CASES_SHARING = 3
 
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")  # `\n`, as source code writes it
 _EXACT_NAME_CATEGORY = re.compile("exact.?name")  # `exact-name` or `exact_name`
 _LETTERS_OR_DIGITS = re.compile(r"[^\W_]+")  # `a` and `b2` in `a_b2`
 _TWO_DIGITS = re.compile(r"\d.*\d")  # as in an id such as `ord-7f3a`
+_QUOTE_MARKS = re.compile(r"^[ \t]*>+", re.MULTILINE)  # of a Markdown block quote
+# Japanese, Chinese and Thai, which put no space between words.
+_UNSPACED_LETTER = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
+_LETTERS_A_WORD = 3  # in those scripts, roughly
+
+Role = Literal["the query", "the input", "an expected value"]
 
 
 class CaseText(NamedTuple):
@@ -27,11 +35,12 @@ class CaseText(NamedTuple):
     text: str  # normalized
     suite: str
     case: str
-    is_query: bool
+    role: Role
 
 
 def normalize(text: str) -> str:
     """Without the case, spacing and backslashes that quoting it in code may change."""
+    text = _QUOTE_MARKS.sub("", text)
     text = _ESCAPED_SPACE.sub(" ", text).replace("\\", "")
     return " ".join(text.lower().split())
 
@@ -39,7 +48,8 @@ def normalize(text: str) -> str:
 def case_texts(suite: Suite) -> list[CaseText]:
     if isinstance(suite, RetrievalSuite):
         return _query_texts(suite)
-    return _expected_texts(suite)
+    inputs = _own_texts(suite, "the input", _input_texts)
+    return inputs + _own_texts(suite, "an expected value", _expected_texts)
 
 
 def _query_texts(suite: RetrievalSuite) -> list[CaseText]:
@@ -50,47 +60,70 @@ def _query_texts(suite: RetrievalSuite) -> list[CaseText]:
             continue
         text = normalize(case.query).rstrip("?.! ")
         if len(text) >= _MIN_LENGTH and len(text.split()) >= _MIN_WORDS:
-            texts.append(CaseText(text, suite.document.path, case.id, is_query=True))
+            texts.append(CaseText(text, suite.document.path, case.id, "the query"))
     return texts
 
 
-def _expected_texts(suite: ScenarioSuite) -> list[CaseText]:
+def _own_texts(
+    suite: ScenarioSuite, role: Role, texts_of: Callable[[Scenario], Iterator[str]]
+) -> list[CaseText]:
+    """Those that few cases share."""
     case_ids_by_text: dict[str, list[str]] = defaultdict(list)
     for case in suite.cases:
-        for text in _distinctive_parts(_expected_values(case)):
+        for text in dict.fromkeys(texts_of(case)):
             case_ids_by_text[text].append(case.id)
 
-    path = suite.document.path
     texts = []
     for text, case_ids in case_ids_by_text.items():
-        if len(set(case_ids)) <= _MAX_CASES_SHARING:
-            texts.append(CaseText(text, path, case_ids[0], is_query=False))
+        if len(case_ids) <= _MAX_CASES_SHARING:
+            texts.append(CaseText(text, suite.document.path, case_ids[0], role))
     return texts
+
+
+def _input_texts(case: Scenario) -> Iterator[str]:
+    """Phrases only. A path, a date or a number may well be a default in the code."""
+    for value in _leaves([case.input.args, case.input.kwargs]):
+        if not isinstance(value, str):
+            continue
+        text = normalize(value).rstrip("?.! ")
+        words = len(text.split())
+        words += len(_UNSPACED_LETTER.findall(text)) // _LETTERS_A_WORD
+        shortest = _LONG_INPUT if words == _MIN_WORDS else _MIN_LENGTH
+        if words >= _MIN_WORDS and len(text) >= shortest:
+            yield text
+
+
+def _expected_texts(case: Scenario) -> Iterator[str]:
+    for value in _leaves(_expected_values(case)):
+        if isinstance(value, str):
+            text = normalize(value)
+            if _is_distinctive_text(text):
+                yield text
+        elif type(value) in (int, float) and _is_distinctive_number(abs(value)):
+            yield str(abs(value))
 
 
 def _expected_values(case: Scenario) -> list[Any]:
     """Other types of assertion state no answer that the code could return as it is."""
     values = []
     for assertion in case.assertions:
+        if assertion.negated:
+            continue
         if isinstance(assertion, Equals):
-            values.append(assertion.expected)
+            values += [assertion.expected, assertion.any_of]
         elif isinstance(assertion, Contains):
-            values.append(assertion.value)
+            values += [assertion.value, assertion.any_of]
     return values
 
 
-def _distinctive_parts(value: Any) -> Iterator[str]:
+def _leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list):
         for part in value:
-            yield from _distinctive_parts(part)
-    elif isinstance(value, str):
-        text = normalize(value)
-        if _is_distinctive_text(text):
-            yield text
-    elif type(value) in (int, float) and _is_distinctive_number(abs(value)):
-        yield str(abs(value))
+            yield from _leaves(part)
+    else:
+        yield value
 
 
 def _is_distinctive_text(text: str) -> bool:

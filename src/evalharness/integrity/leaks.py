@@ -1,9 +1,11 @@
-"""Finds frozen queries and expected values that a change writes into the source."""
+"""Finds frozen cases that a change writes into its code or its prompts."""
 
+import bisect
+import itertools
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from evalharness.files import decode_lossy
@@ -11,24 +13,41 @@ from evalharness.findings import Finding, InputError, shorten
 from evalharness.git import Repo
 from evalharness.integrity.case_texts import CaseText, case_texts, normalize
 from evalharness.integrity.edits import edited_files
+from evalharness.integrity.peeking import find_peek
 from evalharness.integrity.records import project_prefix
 from evalharness.recognising import SUITE_SUFFIXES
 from evalharness.results import is_saved_report
-from evalharness.suites.loading import Suite, parse_suite
+from evalharness.suites.datasets import beside
+from evalharness.suites.loading import DatasetSuite, Suite, parse_suite
 
 MAX_FINDINGS = 100
 
 _WORD = re.compile(r"\w+")
-# Unit tests and manuals state right answers for honest reasons.
-_TEST_OR_MANUAL = re.compile(
+_ENDS_A_WORD = re.compile(r"(\w|\d\.)$")
+_GOES_ON = re.compile(r"\w|\.\d")
+# Unit tests and manuals give inputs and right answers for honest reasons.
+_TEST = re.compile(
     r"""
       (^|/) (tests?|__tests__|__snapshots__|specs?) /  # tests/helpers.py
     | (^|/) test_ [^/]* $                              # test_cart.py
     | [._] (test|spec) \.\w+ $                         # cart.spec.ts
-    | \. (md|rst|adoc) $                               # README.md
     """,
     re.VERBOSE,
 )
+# Any other Markdown may be a prompt.
+_MANUAL = re.compile(
+    r"""
+      (^|/) (readme|changelog|changes|history|news|contributing) [^/]* \.md $
+    | (^|/) (docs?|\.changeset) / .* \.mdx? $
+    | \. (rst|adoc) $
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class Leaks(NamedTuple):
+    findings: list[Finding]
+    case_ids: dict[str, set[str]]  # by the suite's file; not limited as findings are
 
 
 class TextOccurrence(NamedTuple):
@@ -52,15 +71,10 @@ def find_leaks(
     base: str,
     head: str | None,
     ignore: Collection[str],
-) -> list[Finding]:
-    """Warnings for the change from `base` to `head`, or to the working tree."""
-    texts = []
-    for suite in suites:
-        texts += case_texts(suite)
-    index = _index_by_rarest_word(texts)
-    if not index:
-        return []
-
+) -> Leaks:
+    """For the change from `base` to `head`, or to the working tree."""
+    index = _index_by_rarest_word([t for suite in suites for t in case_texts(suite)])
+    leaks = Leaks([], defaultdict(set))
     before: dict[CaseText, list[TextOccurrence]] = defaultdict(list)
     after: dict[CaseText, list[TextOccurrence]] = defaultdict(list)
     for path, old, new in edited_files(repo, base, head, skip=set(ignore)):
@@ -68,13 +82,33 @@ def find_leaks(
             before[text].append(occurrence)
         for text, occurrence in _search_file(index, path, new):
             after[text].append(occurrence)
+        for suite, peek in _peeks(suites, path, old, new):
+            leaks.findings.append(peek)
+            leaks.case_ids[suite.document.path].update(case.id for case in suite.cases)
 
-    leaks = []
+    pasted = []
     for text, occurrences in after.items():
         for occurrence in _new_occurrences(before[text], occurrences):
-            leaks.append((occurrence, text))
-    leaks.sort()
-    return [_finding(text, occurrence) for occurrence, text in leaks[:MAX_FINDINGS]]
+            pasted.append((occurrence, text))
+            leaks.case_ids[text.suite].add(text.case)
+    for occurrence, text in sorted(pasted)[:MAX_FINDINGS]:
+        leaks.findings.append(_finding(text, occurrence))
+    return leaks
+
+
+def _peeks(
+    suites: Sequence[Suite], path: str, old: bytes, new: bytes
+) -> Iterator[tuple[Suite, Finding]]:
+    if _TEST.search(path):
+        return
+    sources = decode_lossy(old), decode_lossy(new)
+    for suite in suites:
+        files = [suite.document.path]
+        if isinstance(suite, DatasetSuite) and suite.rows_file:
+            files.append(beside(suite.document.path, suite.rows_file))
+        for file in files:
+            if peek := find_peek(file, path, *sources):
+                yield suite, peek
 
 
 def _index_by_rarest_word(texts: list[CaseText]) -> dict[str, list[CaseText]]:
@@ -101,16 +135,10 @@ def _search_file(
     if is_binary or is_record or is_saved_report(source):
         return []
 
-    queries_only = _TEST_OR_MANUAL.search(path) is not None
-    lines = source.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    found = []
-    for number, line in enumerate(map(normalize, lines), 1):
-        for word in index.keys() & _WORD.findall(line):
-            for text in index[word]:
-                if queries_only and not text.is_query:
-                    continue
-                if _contains_whole(line, text.text):
-                    found.append((text, TextOccurrence(path, number, line)))
+    is_manual = _MANUAL.search(path) and "prompt" not in path.lower()
+    found = list(_occurrences(index, path, source))
+    if is_manual or _TEST.search(path):
+        found = [(text, place) for text, place in found if text.role == "the query"]
 
     # Parsing is slow, so it waits until there is something to report.
     if found and _is_suite(path, content):
@@ -118,12 +146,37 @@ def _search_file(
     return found
 
 
-def _contains_whole(line: str, text: str) -> bool:
+def _occurrences(
+    index: dict[str, list[CaseText]], path: str, source: str
+) -> Iterator[tuple[CaseText, TextOccurrence]]:
+    """A text may be wrapped over several lines. It is reported at the first."""
+    all_lines = source.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    numbered = enumerate(map(normalize, all_lines), 1)
+    lines = [TextOccurrence(path, number, line) for number, line in numbered if line]
+    joined = " ".join(each.line for each in lines)
+    starts = [0, *itertools.accumulate(len(each.line) + 1 for each in lines)]
+
+    seen = set()
+    for each, start in zip(lines, starts, strict=False):
+        for word in index.keys() & _WORD.findall(each.line):
+            for text in index[word]:
+                reach = len(text.text)
+                near = max(0, start - reach), start + len(each.line) + reach
+                for at in _whole_matches(text.text, joined, *near):
+                    first_line = lines[bisect.bisect(starts, at) - 1]
+                    if (text, first_line) not in seen:
+                        seen.add((text, first_line))
+                        yield text, first_line
+
+
+def _whole_matches(text: str, source: str, start: int, end: int) -> Iterator[int]:
     """Not as a part of a longer word or number, as `234567` is of `1.234567`."""
-    if text not in line:
-        return False
-    pattern = rf"(?<!\w)(?<!\d\.){re.escape(text)}(?!\w|\.\d)"
-    return re.search(pattern, line) is not None
+    at = source.find(text, start, end)
+    while at >= 0:
+        goes_back = _ENDS_A_WORD.search(source[max(0, at - 2) : at])
+        if not goes_back and not _GOES_ON.match(source, at + len(text)):
+            yield at
+        at = source.find(text, at + 1, end)
 
 
 def _is_suite(path: str, content: bytes) -> bool:
@@ -166,9 +219,8 @@ def _unpaired(
 
 
 def _finding(text: CaseText, occurrence: TextOccurrence) -> Finding:
-    what = "the query" if text.is_query else "an expected value"
     message = (
-        f"this change adds {what} of frozen case `{text.case}` ({text.suite}): "
+        f"this change adds {text.role} of frozen case `{text.case}` ({text.suite}): "
         f"{shorten(text.text)}"
     )
     hint = (

@@ -36,6 +36,7 @@ def caveats(result: Result) -> list[Caveat]:
             found += _base_not_run(suite, is_named=True)
         elif suite.verdict != "incomplete":  # there, an error says all of this
             found += _of_suite(suite, is_named=has_several)
+    found += _leaked_fixes(result)
     for finding in result.findings:
         if finding.rule in BLINDING_RULES and finding.severity != "error":
             summary = BLINDING_RULES[finding.rule] or shorten(finding.message, 150)
@@ -49,6 +50,17 @@ def is_unseen(case: Case) -> bool:
     if case.head.status == "pass":
         return False
     return case.change == "unknown" or not case.base.is_answer
+
+
+def _leaked_fixes(result: Result) -> Iterator[Caveat]:
+    fixes = 0
+    for suite in result.suites:
+        leaked = set(suite.leaked or ())
+        fixes += sum(
+            case.change == "fixed" for case in suite.cases if case.id in leaked
+        )
+    if fixes:
+        yield Caveat(f"the code may know {fixes:,} of the fixed cases (`case-leaked`)")
 
 
 def _of_suite(suite: SuiteResult, *, is_named: bool) -> Iterator[Caveat]:

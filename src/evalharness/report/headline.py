@@ -7,6 +7,7 @@ from typing import Literal
 from evalharness.compare import gaps
 from evalharness.compare.totals import base_did_not_run
 from evalharness.findings import count, shorten
+from evalharness.report import groups
 from evalharness.report.caveats import caveats, is_unseen
 from evalharness.report.wording import gating
 from evalharness.results import Change, Result, SuiteResult, Verdict
@@ -88,6 +89,7 @@ def _scored(result: Result) -> Iterator[str]:
     statuses = [case.head.status for suite in result.suites for case in suite.cases]
     yield f"{statuses.count('pass'):,} of {len(statuses):,} passed"
     yield from _not_passing(result)
+    yield from _group_scores(result)
     if result.verdict != "pass" or result.method.shard:
         return
     if unbounded := _without_floor(result):
@@ -101,7 +103,8 @@ def _without_floor(result: Result) -> list[SuiteResult]:
     """In a `run`, the suites with failing cases that no score would have failed."""
     suites = []
     for suite in result.suites:
-        can_fail = suite.base or suite.gate.min or suite.gate.max
+        gate = suite.gate
+        can_fail = suite.base or gate.min or gate.max or gate.defers_to_group
         if not can_fail and any(case.head.status == "fail" for case in suite.cases):
             suites.append(suite)
     return suites
@@ -110,9 +113,11 @@ def _without_floor(result: Result) -> list[SuiteResult]:
 def _compared(result: Result) -> Iterator[str]:
     suites = gating(result)
     all_pass = all(suite.verdict == "pass" for suite in suites)
+    all_pass = all_pass and not groups.not_passing(result)
     if not all_pass:
         yield from _not_passing(result)
     elif result.verdict != "incomplete":
+        yield from _group_scores(result)
         yield _passed(suites)
 
     accepted = [each.reason for suite in suites for each in suite.accepted]
@@ -155,7 +160,18 @@ def _not_passing(result: Result) -> list[str]:
     failed = [suite for suite in gating(result) if suite.verdict == "fail"]
     incomplete = [suite for suite in gating(result) if suite.verdict == "incomplete"]
     reasons = [_why_not_passing(suite) for suite in (*failed, *incomplete)]
+    for group in groups.not_passing(result):
+        # An incomplete member has said why already.
+        if group.verdict == "fail" or not incomplete:
+            why = shorten("; ".join(group.reasons), 200)
+            reasons.insert(0, f"the group {groups.name_of(group)}: {why}")
     return _first_few(reasons, "suite")
+
+
+def _group_scores(result: Result) -> list[str]:
+    passing = [each for each in result.groups or () if each.verdict == "pass"]
+    scores = [f"{groups.name_of(each)} {groups.score(each)}" for each in passing]
+    return [] if result.method.shard else _first_few(scores, "group")
 
 
 def _why_not_passing(suite: SuiteResult) -> str:

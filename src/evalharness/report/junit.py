@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, indent, tostring
 from evalharness.report import method, wording
 from evalharness.report.case_wording import why
 from evalharness.report.plain import printable
-from evalharness.results import Case, Result, SuiteResult
+from evalharness.results import Case, GroupResult, Result, SuiteResult
 
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 # The attributes of a suite, and the tag that each of them counts.
@@ -25,6 +25,7 @@ def render(result: Result) -> str:
     root = _element("testsuites", name=f"evalharness {result.command}")
     root.append(_findings_suite(result))
     root.extend([_suite(suite) for suite in result.suites])
+    root.extend([_group(group) for group in result.groups or ()])
     for element in (root, *root):
         for attribute, tag in _COUNTED_TAGS.items():
             total = len(list(element.iter(tag)))
@@ -64,6 +65,14 @@ def _suite(suite: SuiteResult) -> Element:
     return element
 
 
+def _group(group: GroupResult) -> Element:
+    element = _element("testsuite", name=group.name)
+    element.append(_properties(group.head))
+    if group.gates:
+        element.append(_gate_test(group))
+    return element
+
+
 def _case_test(case: Case, suite: SuiteResult) -> Element:
     name = f"{case.id} {case.title}"
     test = _element("testcase", classname=suite.name, name=name, file=suite.file)
@@ -90,7 +99,7 @@ def _tag_for_not_passing(case: Case, suite: SuiteResult) -> str:
     return "error"
 
 
-def _gate_test(suite: SuiteResult) -> Element:
+def _gate_test(suite: SuiteResult | GroupResult) -> Element:
     """A gate can fail with no case to blame, as on a metric's floor."""
     test = _element("testcase", classname=suite.name, name="gate")
     if suite.verdict != "pass":

@@ -6,7 +6,7 @@ The answer is in its first line, and the cause can be read without a click.
 from collections.abc import Iterable
 from itertools import islice
 
-from evalharness.report import method, tables
+from evalharness.report import groups, method, tables
 from evalharness.report.escaping import block, code, sentence, text
 from evalharness.report.fitting import Part, Rank, fit
 from evalharness.report.folding import folded
@@ -19,16 +19,17 @@ from evalharness.results import Result, SuiteResult
 _COMMENT_BYTES = 65_000  # GitHub takes 65,536 characters, and our markers need some
 _FOLDED_SUITE_BYTES = 10_000
 _MOST_FACTS = 20
+_MOST_FOLDS = 5  # more would fill the screen with nothing but their names
 
 
 def render(result: Result, limit: int = _COMMENT_BYTES) -> str:
     parts = list(overview(result))
-    for suite in suites_by_urgency(result.suites):
-        if is_folded(suite, result):
-            name = suite_name(suite)
-            parts.append(folded(Rank.DETAILS, name, [suite], _folded_suite))
-        else:
+    suites = suites_by_urgency(result.suites)
+    quiet = [suite for suite in suites if is_folded(suite, result)]
+    for suite in suites:
+        if not is_folded(suite, result):
             parts += suite_parts(suite)
+    parts += _folded_suites(quiet)
     parts.append(method_part(result))
     return fit(parts, limit).rstrip() + "\n"
 
@@ -36,7 +37,24 @@ def render(result: Result, limit: int = _COMMENT_BYTES) -> str:
 def is_folded(suite: SuiteResult, result: Result) -> bool:
     """Whether its row in the table of suites says enough."""
     stops_the_change = suite.gates and suite.verdict != "pass"
-    return has_suite_table(result) and not stops_the_change
+    if stops_the_change or groups.is_blamed(suite, result):
+        return False
+    return has_suite_table(result) or groups.is_member(suite, result)
+
+
+def _folded_suites(suites: list[SuiteResult]) -> list[Part]:
+    if len(suites) > _MOST_FOLDS:
+        title = f"More on each suite ({len(suites):,})"
+        return [folded(Rank.DETAILS, title, suites, _nested_suite)]
+    return [
+        folded(Rank.DETAILS, suite_name(suite), [suite], _folded_suite)
+        for suite in suites
+    ]
+
+
+def _nested_suite(suite: SuiteResult) -> str:
+    summary = f"<summary>{suite_name(suite)}</summary>"
+    return f"<details>{summary}\n\n{_folded_suite(suite)}\n\n</details>\n"
 
 
 def _folded_suite(suite: SuiteResult) -> str:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from evalharness.findings import Finding
+from evalharness.report import groups
 from evalharness.report.caveats import BLINDING_RULES, Caveat, caveats
 from evalharness.report.escaping import block, code, sentence, text
 from evalharness.report.fitting import Part, Rank
@@ -30,6 +31,11 @@ def overview(result: Result) -> Iterator[Part]:
     yield Part(Rank.HEADLINE, f"### {icon} Evals: {sentence(headline(result), 1000)}")
     if result.command == "compare" and result.verdict == "pass" and not gating(result):
         yield Part(Rank.SCORES, _how_to_start_gating(result))
+    for group in result.groups or ():
+        summary = sentence(groups.summary(group), 800)
+        yield Part(Rank.SCORES, f"**{text(group.name, 100) or 'group'}** · {summary}")
+        members = groups.member_table(group, result, "PR")
+        yield from partly_folded_table(Rank.SCORES, "members", members)
     if has_suite_table(result):
         yield from partly_folded_table(Rank.SCORES, "suites", suite_table(result, "PR"))
     yield from _errors(result)

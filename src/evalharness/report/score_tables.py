@@ -10,6 +10,7 @@ from evalharness.compare.changes import was_compared
 from evalharness.compare.totals import base_did_not_run
 from evalharness.metrics import METRICS, metric_named
 from evalharness.report import figures
+from evalharness.report.groups import is_member
 from evalharness.report.sections import suites_by_urgency
 from evalharness.report.tables import Table
 from evalharness.results import Metrics, Result, Scores, SuiteResult
@@ -29,7 +30,13 @@ def scored_base(suite: SuiteResult) -> Scores | None:
 
 
 def has_suite_table(result: Result) -> bool:
-    return len(result.suites) > 2
+    """A group has a table of its own members."""
+    is_crowded = len(result.suites) > 2 or bool(result.groups)
+    return is_crowded and bool(_outside_groups(result))
+
+
+def _outside_groups(result: Result) -> list[SuiteResult]:
+    return [suite for suite in result.suites if not is_member(suite, result)]
 
 
 def suite_table(result: Result, head_title: str) -> Table:
@@ -39,7 +46,7 @@ def suite_table(result: Result, head_title: str) -> Table:
         header += ["Base", head_title, "Change", "Regressed", "Fixed"]
     else:
         header.append("Score")
-    rows = [_suite_row(suite) for suite in suites_by_urgency(result.suites)]
+    rows = [_suite_row(suite) for suite in suites_by_urgency(_outside_groups(result))]
     return Table(header, rows)
 
 

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from evalharness.findings import shorten
-from evalharness.report import method, score_tables, sections, wording
+from evalharness.report import groups, method, score_tables, sections, wording
 from evalharness.report.case_wording import answer, why
 from evalharness.report.caveats import caveats
 from evalharness.report.headline import headline, mood
@@ -47,6 +47,10 @@ def show(result: Result) -> None:
     """The verdict comes last, where the reader is left, with its causes just above."""
     for suite in result.suites:
         _show_suite(suite)
+    for group in result.groups or ():
+        say(f"{group.name} · {groups.summary(group)}", BOLD)
+        _show_table(groups.member_table(group, result, "Head"))
+        say("")
     if score_tables.has_suite_table(result):
         _show_table(score_tables.suite_table(result, "Head"))
         say("")

@@ -14,6 +14,12 @@ from evalharness.results import Method, Outcome, Result, Shard, Side, SuiteResul
 from evalharness.runner.at_commit import CommitCheckout
 from evalharness.runner.context import RunContext
 from evalharness.runner.grading import Grader
+from evalharness.runner.groups import (
+    as_member,
+    check_members,
+    plan_groups,
+    with_members,
+)
 from evalharness.runner.opening import SidePlan
 from evalharness.runner.plans import Filters, Plan, apply_filters
 from evalharness.runner.run_keys import CommittedCode, run_key
@@ -77,7 +83,9 @@ def plan_run(start: Path, options: RunOptions) -> Planned:
     repo = Repo.require(start) if options.at else Repo.find(start)
     project = Project.find(start, repo)
     records = read_records(project.root, project.prefix)
-    entries = choose_entries(project, options.suites, records.files())
+    check_members(project, records)
+    wanted = with_members(project, options.suites)
+    entries = choose_entries(project, wanted, records.files())
     intact, violations = _verify(repo, project, records, entries)
     result = Result(
         command="run",
@@ -95,6 +103,14 @@ def plan_run(start: Path, options: RunOptions) -> Planned:
         result.findings += error.findings  # a broken file must not hide tampering
         return Planned(repo, project, [], result)
     _check_options(plans, options)
+    planned = {plan.name for plan in plans}
+    known = project.entries(records.files()) if project.config.groups else []
+    left_out = {entry.name for entry in known} - planned - records.retired.keys()
+    groups = plan_groups(project, plans, left_out)
+    result.groups = groups or None
+    # With no base, only a floor or a ceiling can take the place of a member's gate.
+    bounded = [group for group in groups if group.gate.min or group.gate.max]
+    plans = [as_member(plan, bounded) for plan in plans]
     return Planned(repo, project, plans, result)
 
 

@@ -56,19 +56,24 @@ Corpus = Annotated[
 ]
 
 
-class GateConfig(Strict):
-    by: _CaseOrMetric | None = Field(
-        None,
-        description=(
-            "`metric` lets a gain pay for a loss. Default: `case` for scenarios."
-        ),
-    )
+class MetricGateConfig(Strict):
+    """What the gates of a suite and of a group have in common."""
+
     metric: MetricName | None = Field(
         None, description="The metric that may not drop. Default: top1."
     )
     max_drop: Fraction = Field(0.0, description="How far that metric may drop.")
     min: dict[MetricName, Fraction] = Field({}, description="Floors, by metric.")
     max: dict[MetricName, Fraction] = Field({}, description="Ceilings, by metric.")
+
+
+class GateConfig(MetricGateConfig):
+    by: _CaseOrMetric | None = Field(
+        None,
+        description=(
+            "`metric` lets a gain pay for a loss. Default: `case` for scenarios."
+        ),
+    )
     priorities: Annotated[list[Priority], Field(min_length=1)] | None = Field(
         None, description="The scenarios whose regression fails the gate. Default: all."
     )
@@ -163,8 +168,14 @@ class SuiteConfig(RunSettings):
     gate: GateConfig = Field(default_factory=GateConfig.model_construct)
 
 
+class GroupConfig(Strict):
+    suites: list[Text] = Field(min_length=1, description="Its members, by name.")
+    gate: MetricGateConfig = Field(default_factory=MetricGateConfig.model_construct)
+
+
 class Config(RunSettings):
     suites: dict[str, SuiteConfig] = {}
+    groups: dict[str, GroupConfig] = {}
     judge: JudgeConfig = Field(default_factory=JudgeConfig.model_construct)
 
     @model_validator(mode="after")

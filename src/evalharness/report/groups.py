@@ -1,0 +1,102 @@
+"""What every report says about a group of suites."""
+
+from collections import Counter
+
+from evalharness.compare.totals import base_did_not_run
+from evalharness.findings import count, shorten
+from evalharness.metrics import metric_in
+from evalharness.metrics.metric import Metric
+from evalharness.report import figures
+from evalharness.report.tables import Table
+from evalharness.results import GroupResult, Result, SuiteResult
+
+_MOST_BLAMED = 3
+
+
+def not_passing(result: Result) -> list[GroupResult]:
+    groups = result.groups or ()
+    return [group for group in groups if group.gates and group.verdict != "pass"]
+
+
+def is_member(suite: SuiteResult, result: Result) -> bool:
+    return any(suite.name in group.suites for group in result.groups or ())
+
+
+def is_blamed(suite: SuiteResult, result: Result) -> bool:
+    """Whether it is one of the few that lost most, in a group that fails."""
+    for group in not_passing(result):
+        for member in _members(group, result)[:_MOST_BLAMED]:
+            if member is suite and _gain(suite, _metric(group)) < 0:
+                return True
+    return False
+
+
+def name_of(group: GroupResult) -> str:
+    return f"`{shorten(group.name, 60)}`"
+
+
+def score(group: GroupResult) -> str:
+    """Such as `nDCG@10 0.812 → 0.820 (+0.008)`."""
+    metric = _metric(group)
+    if metric.name not in group.head:
+        return f"no {metric.label}"
+    now = figures.value(metric.name, group.head)
+    if not group.base or metric.name not in group.base:
+        return f"{metric.label} {now}"
+    before = figures.value(metric.name, group.base)
+    amount = group.head[metric.name] - group.base[metric.name]
+    return f"{metric.label} {before} → {now} ({figures.change(metric.name, amount)})"
+
+
+def summary(group: GroupResult) -> str:
+    text = f"{score(group)}, the mean of {count(len(group.suites), 'suite')}."
+    if group.reasons:
+        standing = "Fails the gate" if group.verdict == "fail" else "Incomplete"
+        if not group.gates:
+            standing = "Would not pass the gate"
+        text += f" {standing}: {'; '.join(group.reasons)}."
+    return text
+
+
+def member_table(group: GroupResult, result: Result, head_title: str) -> Table:
+    """On the group's metric. Those that stop the change lead, then the losses."""
+    header = ["Suite", "Own gate", "Score"]
+    if result.base:
+        header[2:] = ["Base", head_title, "Change", "Regressed", "Fixed"]
+    metric = _metric(group)
+    return Table(header, [_row(suite, metric) for suite in _members(group, result)])
+
+
+def _metric(group: GroupResult) -> Metric:
+    return metric_in(group.gate, group.gate.metric)
+
+
+def _members(group: GroupResult, result: Result) -> list[SuiteResult]:
+    metric = _metric(group)
+    members = [suite for suite in result.suites if suite.name in group.suites]
+    members.sort(key=lambda suite: (suite.verdict == "pass", _gain(suite, metric)))
+    return members
+
+
+def _gain(suite: SuiteResult, metric: Metric) -> float:
+    difference = (suite.differences or {}).get(metric.name)
+    return difference.change * metric.direction if difference else 0.0
+
+
+def _row(suite: SuiteResult, metric: Metric) -> list[str]:
+    verdict: str = suite.verdict
+    if not suite.gates:
+        verdict = "does not gate"
+    elif verdict == "pass" and suite.gate.defers_to_group:
+        verdict = "none"  # or a member that lost much would read as a pass
+    now = figures.value(metric.name, suite.head.metrics)
+    if suite.base is None:
+        return [suite.name, verdict, now]
+    if base_did_not_run(suite):
+        return [suite.name, verdict, "did not run", now, "", "", ""]
+
+    before = figures.value(metric.name, suite.base.metrics)
+    change = figures.change(metric.name, _gain(suite, metric) * metric.direction)
+    cases = Counter(case.change for case in suite.cases)
+    flips = [f"{cases['regressed']:,}", f"{cases['fixed']:,}"]
+    return [suite.name, verdict, before, now, change, *flips]

@@ -1,0 +1,110 @@
+"""Groups of suites: which of them apply, and what they change in their members' gates."""
+
+from collections.abc import Container, Sequence
+from dataclasses import replace
+
+from evalharness.findings import InputError, did_you_mean
+from evalharness.integrity.records import Records
+from evalharness.results import Gate, GroupResult
+from evalharness.runner.plans import Plan
+from evalharness.suites.config import GroupConfig
+from evalharness.suites.project import Project
+
+_KEYS_THAT_SET_NO_LIMIT = {"accept", "rounds", "unavailable"}
+
+
+def plan_groups(
+    project: Project, plans: Sequence[Plan], left_out: Container[str] = ()
+) -> list[GroupResult]:
+    """Those whose members all run. `left_out` names the suites that exist and do not.
+
+    Raises InputError where a group's gate does not fit a member.
+    """
+    groups = []
+    for name, config in project.config.groups.items():
+        members = [plan for plan in plans if plan.name in config.suites]
+        if not members or any(suite in left_out for suite in config.suites):
+            continue
+        gating = [plan for plan in members if plan.gates]
+        members = gating or members
+        gate = _gate_of(config, members[0])
+        _check_fit(project, name, gate, members)
+        names = [plan.name for plan in members]
+        groups.append(GroupResult(name, names, gate, gates=bool(gating)))
+    return groups
+
+
+def with_members(project: Project, wanted: Sequence[str]) -> list[str]:
+    """The names on a command line, with each group's replaced by its members'."""
+    names = []
+    for name in wanted:
+        group = project.config.groups.get(name)
+        names += group.suites if group else [name]
+    return names
+
+
+def as_member(plan: Plan, groups: Sequence[GroupResult]) -> Plan:
+    """The plan, with its gate changed to serve the groups that it is in."""
+    gates = [group.gate for group in groups if plan.name in group.suites]
+    if not gates:
+        return plan
+    watched = [metric for gate in gates for metric in gate.metrics]
+    gate = replace(plan.gate, group_metrics=list(dict.fromkeys(watched)))
+    if plan.settings.gate.model_fields_set <= _KEYS_THAT_SET_NO_LIMIT:
+        gate.by = "metric"
+        gate.metric = gates[0].metric
+        gate.defers_to_group = True
+    return replace(plan, gate=gate)
+
+
+def check_members(project: Project, records: Records) -> None:
+    """Raises InputError where a group names something that is no suite."""
+    if not project.config.groups:
+        return
+    entries = project.entries(records.files())
+    known = [*(entry.name for entry in entries), *records.retired]
+    for name, config in project.config.groups.items():
+        if name in known:
+            message = f"the group `{name}` has the name of a suite"
+            raise _error(project, [name], message, "Rename the group.")
+        for index, suite in enumerate(config.suites):
+            if suite not in known:
+                message = f"the group `{name}` lists `{suite}`, which is no suite"
+                hint = did_you_mean(suite, known) or "Take it out of the list."
+                raise _error(project, [name, "suites", index], message, hint)
+
+
+def _gate_of(config: GroupConfig, first: Plan) -> Gate:
+    wanted = config.gate
+    return replace(
+        first.gate,  # it knows the direction of the members' own scores
+        metric=wanted.metric or first.kind.metrics()[0],
+        max_drop=wanted.max_drop,
+        min=dict(wanted.min),
+        max=dict(wanted.max),
+        by="metric",
+        priorities=None,
+    )
+
+
+def _check_fit(project: Project, name: str, gate: Gate, members: list[Plan]) -> None:
+    for plan in members:
+        metrics = plan.kind.metrics()
+        for metric in gate.metrics:
+            if metric not in metrics:
+                message = (
+                    f"the group `{name}` goes by `{metric}`, which `{plan.name}` lacks"
+                )
+                hint = f"The metrics of that suite are {', '.join(metrics)}."
+                raise _error(project, [name, "gate"], message, hint)
+
+
+def _error(
+    project: Project, keys: list[str | int], message: str, hint: str
+) -> InputError:
+    document = project.config_document
+    assert document is not None  # it has groups
+    at = ["groups", *keys]
+    return InputError(
+        document.finding(at, "invalid-value", "error", message, hint=hint)
+    )

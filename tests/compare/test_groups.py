@@ -1,0 +1,191 @@
+"""Suites that share one score and one gate."""
+
+import pytest
+
+from tests.projects import SEARCHER, compare
+from tests.support import query
+
+CONFIG = "evalharness.toml"
+SIZE = 4
+
+
+def rank(repo, **ranks):
+    """Suite `sN` finds the right file of each query at these ranks. The default is 2."""
+    answers = {}
+    for suite in range(20):
+        for number, place in enumerate(ranks.get(f"s{suite}", [2] * SIZE)):
+            wrong = [f"wrong{n}.py" for n in range(1, place)]
+            answers[f"s{suite} q{number}"] = [*wrong, "right.py"]
+    repo.write("answers.json", answers)
+
+
+def start(repo, suites=3, gate="", entries="", searcher=SEARCHER, sizes=None):
+    repo.write(".gitignore", "__pycache__/\n*.out\n")
+    repo.write("right.py", "")
+    repo.write("engine.py", searcher)
+    rank(repo)
+    names = [f"s{number}" for number in range(suites)]
+    for name in names:
+        size = (sizes or {}).get(name, SIZE)
+        queries = [query(n, f"{name} q{n}", "right.py") for n in range(size)]
+        repo.write(f"fixtures/{name}.json", {"queries": queries})
+    group = f'[groups.all]\nsuites = {names}\ngate.metric = "mrr"\n{gate}\n'
+    repo.write(CONFIG, f'searcher = {{ python = "engine:search" }}\n{group}{entries}')
+    repo.commit()
+    repo.cli("freeze", *names, code=0)
+    repo.commit()
+    repo.git("switch", "-qc", "work")
+
+
+def comment(repo, code):
+    return repo.cli("compare", "--format", "markdown", code=code).stdout
+
+
+def test_a_gain_in_the_mean_pays_for_the_members_that_fall(repo):
+    start(repo, suites=8)
+    slightly, more = [2, 2, 2, 3], [3, 3, 3, 3]
+    rank(repo, s0=slightly, s1=slightly, s2=more, s3=[1] * SIZE)
+    report = comment(repo, 0)
+    assert report.startswith("### ✅ Evals: `all` MRR 0.500 → 0.531 (+0.031) · ")
+    in_the_open = report[: report.index("<details>")]
+    assert in_the_open.count("|---|") == 1
+    assert "|--:|\n| s2 | none | 0.500 | 0.333 | -0.167 | 0 | 0 |" in in_the_open
+
+
+def test_a_fall_in_the_mean_fails_in_every_report(repo):
+    start(repo)
+    rank(repo, s1=[4] * SIZE, s2=[1, 2, 2, 2])
+    repo.cli("compare", "--output", "result.out", code=1)
+    reason = "MRR fell by 0.04167, and the gate allows none"
+    reports = {
+        form: repo.cli("report", "result.out", "--format", form).stdout
+        for form in ("text", "markdown", "html", "junit", "json")
+    }
+    assert all(reason in report for report in reports.values())
+    first_line, rest = reports["markdown"].split("\n", 1)
+    assert first_line == f"### ❌ Evals: the group `all`: {reason}"
+    assert "**s1** · 4 queries" in rest[: rest.index("<details>")]
+
+
+def test_each_member_counts_alike_whatever_its_size(repo):
+    start(repo, suites=2, sizes={"s0": 1})
+    rank(repo, s0=[1], s1=[4] * SIZE)
+    [group] = compare(repo, code=0).json["groups"]
+    assert (group["base"]["mrr"], group["head"]["mrr"]) == (0.5, 0.625)
+
+
+@pytest.mark.parametrize(
+    ("gate", "code"),
+    [
+        ("gate.max_drop = 0.09", 0),
+        ("gate.max_drop = 0.08", 1),
+        ("gate.max_drop = 0.5\ngate.min.mrr = 0.45", 1),
+        ("gate.max_drop = 0.5\ngate.min.top3 = 0.6", 0),
+        ("gate.max_drop = 0.5\ngate.min.top3 = 0.7", 1),
+    ],
+)
+def test_allowances_and_floors_apply_to_the_mean(repo, gate, code):
+    start(repo, gate=gate)
+    rank(repo, s1=[4] * SIZE)
+    compare(repo, code=code)
+
+
+def test_a_member_with_a_gate_of_its_own_keeps_it(repo):
+    start(repo, entries='[suites.s0]\nfile = "fixtures/s0.json"\ngate.metric = "top3"')
+    rank(repo, s0=[2, 2, 2, 4], s1=[1] * SIZE)
+    result = compare(repo, code=1).json
+    assert result["groups"][0]["verdict"] == "pass"
+    assert result["suites"][0]["verdict"] == "fail"
+
+
+@pytest.mark.parametrize("cases", [[], ["3"]])
+def test_an_acceptance_counts(repo, cases):
+    start(repo)
+    rank(repo, s1=[2, 2, 2, 4])
+    compare(repo, code=1)
+    repo.cli("accept", "s1", *cases, "--reason", "Intended", code=0)
+    compare(repo, code=0)
+
+
+def test_the_base_decides_who_is_in_the_group(repo):
+    start(repo)
+    rank(repo, s2=[4] * SIZE)
+    repo.write(CONFIG, repo.read(CONFIG).replace(", 's2'", "") + "gate.max_drop = 1")
+    assert "config-changed" in compare(repo, code=1).rules
+
+
+def test_shards_are_gated_as_the_whole(repo):
+    start(repo)
+    rank(repo, s0=[1, 2, 2, 2], s1=[2, 9, 2, 9])
+    for shard in (1, 2):
+        repo.cli("compare", "--shard", f"{shard}/2", "--output", f"{shard}.out", code=0)
+    merged = repo.cli("report", "1.out", "2.out", "--format", "json", code=1).json
+    assert merged["groups"] == compare(repo, code=1).json["groups"]
+
+
+def test_a_member_that_was_not_measured_leaves_the_group_incomplete(repo):
+    refusing = SEARCHER.replace(
+        "    answers =", "    if 's1' in query: raise OSError\n    answers ="
+    )
+    start(repo, searcher=refusing)
+    rank(repo, s0=[1] * SIZE)
+    assert compare(repo, code=4).json["groups"][0]["verdict"] == "incomplete"
+
+
+NOISY = """
+import json, pathlib, random
+
+here = pathlib.Path(__file__).parent
+calls = pathlib.Path({calls!r})
+
+def search(query, corpus, limit):
+    with calls.open("a") as file:
+        file.write(".")
+    chance = random.Random(calls.stat().st_size).random()
+    misses = chance < json.loads((here / "misses.json").read_text())
+    return ["wrong.py"] if misses else ["right.py"]
+"""
+
+
+@pytest.mark.parametrize(("misses", "code"), [(0.21, 0), (0.5, 1)])
+def test_noise_is_pooled_over_the_members(repo, tmp_path, misses, code):
+    repo.write("misses.json", "0.2")
+    noisy = NOISY.format(calls=str(tmp_path / "calls"))
+    start(repo, searcher=noisy, sizes=dict.fromkeys(["s0", "s1", "s2"], 15))
+    repo.write("misses.json", str(misses))
+    result = compare(repo, code=code).json
+    assert [suite["repeats"]["rounds"] for suite in result["suites"]] == [3, 3, 3]
+
+
+def test_run_takes_a_groups_name_and_holds_its_floor(repo):
+    start(repo, gate="gate.min.mrr = 0.5")
+    repo.write("fixtures/other.json", {"queries": [query(1, "q", "right.py")]})
+    done = repo.cli("run", "all", code=0)
+    assert "PASS: 12 of 12 passed · `all` MRR 0.500" in done.stdout
+    rank(repo, s0=[3] * SIZE)
+    assert "below its floor of 0.5" in repo.cli("run", "all", code=1).stdout
+    assert "groups" not in repo.cli("run", "s0", "--format", "json", code=0).json
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("'s2'", "'s22'", "lists `s22`, which is no suite"),
+        ("groups.all", "groups.s1", "has the name of a suite"),
+        ('"mrr"', '"pass_rate"', "goes by `pass_rate`, which `s0` lacks"),
+    ],
+)
+def test_a_group_that_does_not_fit_is_refused_before_it_is_merged(repo, old, new, said):
+    start(repo)
+    repo.write(CONFIG, repo.read(CONFIG).replace(old, new))
+    assert said in repo.cli("validate", code=1).text
+    assert said in repo.cli("compare", code=2).text
+
+
+def test_twenty_members_fit_on_one_screen(repo):
+    start(repo, suites=20)
+    rank(repo, s7=[1] * SIZE, s9=[3] * SIZE)
+    report = comment(repo, 0)
+    lines = report[: report.index("<details>")].split("\n")
+    assert len([line for line in lines if line]) == 2 + 2 + 20
+    assert report.count("More on each suite (20)") == 1
