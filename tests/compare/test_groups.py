@@ -10,7 +10,7 @@ SIZE = 4
 
 
 def rank(repo, **ranks):
-    """Suite `sN` finds the right file of each query at these ranks. The default is 2."""
+    """Suite `sN` finds the right file of each query at these ranks, or at 2."""
     answers = {}
     for suite in range(20):
         for number, place in enumerate(ranks.get(f"s{suite}", [2] * SIZE)):

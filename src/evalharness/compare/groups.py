@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from evalharness.compare import reasons
-from evalharness.compare.limits import Limit, Loss, bounds_of, is_waived, loss_on
+from evalharness.compare.limits import Limit, Loss, _measure, bounds_of, is_waived
 from evalharness.compare.totals import base_did_not_run
 from evalharness.compare.trends import (
     FIXED_REPEATS,
@@ -98,7 +98,7 @@ def _pooled_loss(limit: Limit, gate: Gate, members: list[SuiteResult]) -> Loss:
     base_mean = confirmed = 0.0
     rounds: list[Round] = []
     for suite in members:
-        loss = loss_on(limit, suite, suite.cases)
+        loss = _measure(limit, suite, suite.cases)
         weight = 1 / (loss.size * len(members))
         base_mean += weight * loss.base_total
         if not is_waived(suite):

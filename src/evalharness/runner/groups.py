@@ -1,4 +1,4 @@
-"""Groups of suites: which of them apply, and what they change in their members' gates."""
+"""Groups of suites: which apply, and what they change in their members' gates."""
 
 from collections.abc import Container, Sequence
 from dataclasses import replace

@@ -11,6 +11,7 @@ from evalharness.git import Repo
 from evalharness.integrity.records import read_records
 from evalharness.recognising import looks_like_rubric, looks_like_suite
 from evalharness.results import Result
+from evalharness.runner.groups import check_members, plan_groups
 from evalharness.runner.plans import Plan
 from evalharness.suites.config import Config
 from evalharness.suites.loading import DatasetSuite, ScenarioSuite, load_rubric
@@ -77,6 +78,7 @@ class _Validator:
         if (root / CONFIG_FILE).exists():
             self.checked.add(root / CONFIG_FILE)
         self._check_suites(project, entries)
+        self._check_groups(project, entries)
         for file in _rubric_files(root, entries):
             self._check_rubric(project, file)
 
@@ -148,6 +150,13 @@ class _Validator:
                     self.findings += check_targets(suite, project.root, entry.settings)
                 if isinstance(suite, DatasetSuite):
                     self.findings += suite.document.rows.warnings
+
+    def _check_groups(self, project: Project, entries: Sequence[Entry]) -> None:
+        if not project.config.groups:
+            return
+        with self._collecting_errors():
+            check_members(project, read_records(project.root, project.prefix))
+            plan_groups(project, [Plan.of(project, entry) for entry in entries])
 
     def _check_rubric(self, project: Project, file: Path) -> None:
         self.checked.add(file)
