@@ -96,6 +96,19 @@ def running(scratch: Path) -> Iterator[Target]:
     )
 
 
+def filling(scratch: Path) -> Iterator[Target]:
+    folder = workloads.doubling_dataset(scratch / "dataset", 10_000)
+    rows, written = race(
+        folder, 7, [OURS, "run", "rows.yaml"], [OURS, "run", "written.json"]
+    )
+    yield Target(
+        "`run`, 10,000 rows of CSV, to 10,000 written scenarios",
+        rows.seconds,
+        written.seconds,
+        1.25,
+    )
+
+
 def verifying(scratch: Path) -> Iterator[Target]:
     for name, suites, files, most in (
         ("small repository", 1, 20, 7),
@@ -160,7 +173,7 @@ def searching(scratch: Path) -> Iterator[Target]:
 def main() -> None:
     groups = {
         group.__name__: group
-        for group in (running, verifying, validating, comparing, searching)
+        for group in (running, filling, verifying, validating, comparing, searching)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=groups, action="append")

@@ -68,6 +68,20 @@ def doubling_project(folder: Path, size: int) -> Path:
     return folder
 
 
+def doubling_dataset(folder: Path, size: int) -> Path:
+    """The same cases twice: as rows.yaml with its table, and as written.json."""
+    template = {
+        "target": {"module": "app.py", "function": "double"},
+        "input": {"args": ["{{x | json}}"]},
+        "assertions": [{"type": "equals", "expected": "{{y | json}}"}],
+    }
+    write(folder / "app.py", "def double(x):\n    return 2 * x\n")
+    write(folder / "written.json", doubling_suite(size))
+    write(folder / "rows.yaml", json.dumps({"rows": "rows.csv", "template": template}))
+    write(folder / "rows.csv", "x,y\n" + "".join(f"{n},{2 * n}\n" for n in range(size)))
+    return folder
+
+
 def frozen_project(folder: Path, suites: int, files: int) -> Path:
     """On a branch, with one harmless change staged."""
     write(folder / "app.py", "def double(x):\n    return 2 * x\n")

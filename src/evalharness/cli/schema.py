@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         choices=SCHEMAS,
         default="suite",
-        help="default: suite, which covers both kinds",
+        help="default: suite, which covers every kind",
     )
 
 

@@ -1,4 +1,7 @@
-"""From a scenario to what a worker is asked. No request holds an expected value."""
+"""From a scenario to what a worker is asked. No request holds an expected value.
+
+The exception is a `custom` check, which runs in the worker, with the row that it reads.
+"""
 
 import os
 from collections import defaultdict
@@ -10,6 +13,7 @@ from evalharness.assertions.checking import probe_for
 from evalharness.expressions import parse_side_effect
 from evalharness.files import CONFIG_FILE
 from evalharness.suites.config import SuiteConfig
+from evalharness.suites.datasets import RowScenario
 from evalharness.suites.scenarios import Mock, NamedTarget, Scenario
 from evalharness.targets.workers.protocol import Reply, Request, Unit, is_python
 
@@ -110,6 +114,10 @@ def case_request(case: Scenario, moved: Mapping[str, str]) -> Request:
     if case.setup and case.setup.mocks:
         request["mocks"] = [_mock_request(mock, moved) for mock in case.setup.mocks]
     probes = [probe_for(assertion) for assertion in case.assertions]
+    if isinstance(case, RowScenario) and case.row is not None:
+        for probe in probes:
+            if probe and "check" in probe:
+                probe["row"] = case.row
     if any(probes):
         request["probes"] = probes
     return request

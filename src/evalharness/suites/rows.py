@@ -65,7 +65,7 @@ def _table_rows(data: bytes, shown: str, wanted: list[str]) -> Rows:
         raise _no_rows(shown)
     lines: list[int] = []
     items: list[DataRow] = []
-    for row in read_table(text, shown, header):
+    for row in read_table(text, shown, header, keeps_quoted_spaces=True):
         lines.append(row.line)
         items.append(row.cells)
         if len(items) > MAX_ROWS:

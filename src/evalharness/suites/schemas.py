@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 from evalharness.assertions.rubrics import Rubric
 from evalharness.results import Result
 from evalharness.suites.config import Config
+from evalharness.suites.dataset_schema import dataset_schema
 from evalharness.suites.queries import RetrievalFile
 from evalharness.suites.scenarios import ScenarioFile
 
@@ -14,6 +15,7 @@ SCHEMAS: dict[str, Any] = {
     "suite": RetrievalFile | ScenarioFile,
     "retrieval": RetrievalFile,
     "evalspec": ScenarioFile,
+    "dataset": None,  # no model describes it
     "rubric": Rubric,
     "config": Config,
     "result": Result,
@@ -21,7 +23,14 @@ SCHEMAS: dict[str, Any] = {
 
 
 def json_schema(name: str) -> dict[str, Any]:
-    schema = TypeAdapter(SCHEMAS[name]).json_schema()
+    if name == "dataset":
+        schema = dataset_schema()
+    else:
+        schema = TypeAdapter(SCHEMAS[name]).json_schema()
+    if name == "suite":
+        dataset = dataset_schema()
+        schema["$defs"] |= dataset.pop("$defs")
+        schema["anyOf"].append(dataset)
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **schema,

@@ -4,7 +4,6 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Collection, Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from evalharness.files import MAX_FILE_BYTES, decode, decode_table
@@ -124,12 +123,14 @@ def _first_full_line(candidates: list[TableHeader]) -> TableHeader:
     return candidates[0]._replace(delimiter=",")
 
 
-def read_table(text: str, path: str, header: TableHeader) -> Iterator[TableRow]:
+def read_table(
+    text: str, path: str, header: TableHeader, *, keeps_quoted_spaces: bool = False
+) -> Iterator[TableRow]:
     """The rows below the header, but for empty ones. Raises InputError."""
     if text.count(header.delimiter) > MAX_VALUES:
         raise too_many_values(path, MAX_VALUES)
     names = header.names
-    for line, cells in _data_lines(text, path, header):
+    for line, cells in _data_lines(text, path, header, keeps_quoted_spaces):
         if any(cells[len(names) :]):
             message = f"the row has {len(cells)} cells, and the header {len(names)}"
             hint = f"Put double quotes around a cell that holds {header.delimiter!r}."
@@ -139,20 +140,33 @@ def read_table(text: str, path: str, header: TableHeader) -> Iterator[TableRow]:
 
 
 def _data_lines(
-    text: str, path: str, header: TableHeader
+    text: str, path: str, header: TableHeader, keeps_quoted_spaces: bool
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row's cells, with the line that it starts on. A cell may span lines."""
     skipped = header.lines_above_data
-    lines = islice(io.StringIO(text), skipped, None)
+    lines = io.StringIO(text).readlines()
     reader = csv.reader(
-        lines, strict=True, delimiter=header.delimiter, skipinitialspace=True
+        lines[skipped:], strict=True, delimiter=header.delimiter, skipinitialspace=True
     )
     line = skipped + 1
     try:
         for cells in reader:
-            yield line, [cell.strip() for cell in cells]
-            line = skipped + reader.line_num + 1
+            last_line = skipped + reader.line_num
+            trimmed = [cell.strip() for cell in cells]
+            if keeps_quoted_spaces and trimmed != cells and any(trimmed):
+                trimmed = _trim_unquoted(cells, "".join(lines[line - 1 : last_line]))
+            yield line, trimmed
+            line = last_line + 1
     except csv.Error as error:
         message = f"not valid CSV: {error}"
         hint = 'Close each quote, and write a quote inside a quoted cell as `""`.'
         raise input_error("syntax", message, path=path, line=line, hint=hint) from error
+
+
+def _trim_unquoted(cells: list[str], written: str) -> list[str]:
+    """Spaces within quotes were meant, as in an indented snippet of code."""
+    trimmed = []
+    for cell in cells:
+        quoted = '"' + cell.replace('"', '""') + '"'
+        trimmed.append(cell if quoted in written else cell.strip())
+    return trimmed

@@ -16,7 +16,7 @@ class Custom(BaseAssertion):
     type: Literal["custom"]
     description: Text
     check: Text = Field(
-        description="An expression over `result`, in the target's language."
+        description="An expression over `result` or `row`, in the target's language."
     )
 
     def probe(self) -> Request:

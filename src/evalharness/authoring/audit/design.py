@@ -1,4 +1,4 @@
-"""Checks on a suite's make-up, for both kinds. They need no corpus."""
+"""Checks on a suite's make-up, for every kind. They need no corpus."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from evalharness.authoring.audit.grouping import Flaw, suite_warning
 from evalharness.compare.statistics import mcnemar_mid_p
 from evalharness.findings import Finding, count, shorten
-from evalharness.suites.loading import Suite
+from evalharness.suites.loading import DatasetSuite, Suite
 from evalharness.suites.queries import Query
 from evalharness.suites.scenarios import Scenario
 
@@ -22,6 +22,8 @@ _ARTICLES = ("a", "an", "the")
 
 
 def missing_notes(suite: Suite) -> Iterator[Flaw]:
+    if isinstance(suite, DatasetSuite):  # a row is its own example
+        return
     hint = (
         "Say why the answer is right, "
         "so that a reviewer can tell a wrong expectation from a regression."
@@ -42,6 +44,8 @@ def lopsided_categories(suite: Suite) -> Iterator[Finding]:
         return
     if suite.kind == "retrieval":
         usual = "conceptual, multi-concept, exact-name and structural"
+    elif isinstance(suite, DatasetSuite):
+        usual = "the topics of your users, in a `category` column"
     else:
         usual = "unit, integration, edge-case and negative"
     message = (
@@ -55,7 +59,7 @@ def lopsided_categories(suite: Suite) -> Iterator[Finding]:
 def repeats(suite: Suite, others: Sequence[Suite]) -> Iterator[Flaw]:
     other_files = {}
     for other in others:
-        if other.kind == suite.kind:
+        if (other.kind == "retrieval") == (suite.kind == "retrieval"):
             for case in other.cases:
                 other_files[_what_it_tests(case)] = other.document.path
 
@@ -82,7 +86,7 @@ def _what_it_tests(case: Query | Scenario) -> str:
         words = _WORD.findall(case.query.casefold())
         significant = [word for word in words if word not in _ARTICLES]
         return " ".join(significant) or case.query
-    call = case.model_dump(include={"target", "input", "setup"})
+    call = case.model_dump(include={"target", "input", "setup", "row"})
     checks = [each.model_dump(exclude={"description"}) for each in case.assertions]
     return json.dumps([call, sorted(map(repr, checks))])
 

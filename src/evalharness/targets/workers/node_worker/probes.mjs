@@ -44,9 +44,10 @@ export async function answerAll(probes, result) {
 async function runCheck(probe, result) {
   // As a constant, so that `result = 5` is an error and not a pass. In a list, so that
   // `a, b` gives two values. The line break ends a trailing comment.
-  const source = `const result = arguments[0]; return [${probe.check}\n];`;
+  const names = probe.row ? "result, row" : "result";
+  const source = `const [${names}] = arguments; return [${probe.check}\n];`;
   const evaluate = new Function(source);
-  const [value, ...others] = evaluate(result);
+  const [value, ...others] = evaluate(result, probe.row);
   if (others.length > 0) {
     throw new TypeError("it gives several values: join them with `&&`");
   }

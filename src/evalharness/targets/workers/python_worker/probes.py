@@ -55,6 +55,8 @@ def _run_check(probe: dict[str, Any], result: Any) -> dict[str, Any]:
     # As an argument, `a, b` gives two values. The line break ends a trailing comment.
     code = compile(f"_settled({probe['check']}\n)", "<check>", "eval")
     names = {"_settled": _check_value, "result": result, "math": math, "re": re}
+    if "row" in probe:
+        names["row"] = probe["row"]
     passed, reason = _passed_and_reason(eval(code, names))
     answer: dict[str, Any] = {"truth": bool(passed)}
     if isinstance(reason, str):
