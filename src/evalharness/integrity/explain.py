@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from evalharness.integrity.blobs import (
     REGULAR_MODES,
     SUBMODULE,
     SYMLINK,
+    BlobReader,
 )
 from evalharness.integrity.dataset_versions import with_rows
 from evalharness.integrity.differences import (
@@ -19,8 +21,10 @@ from evalharness.integrity.differences import (
     suite_differences,
     value_differences,
 )
+from evalharness.integrity.history import default_base
 from evalharness.integrity.originals import Original, OriginalFinder
-from evalharness.integrity.remedies import pathspec, supersede_hint
+from evalharness.integrity.policy import revision_policy
+from evalharness.integrity.remedies import pathspec, revise_command, supersede_hint
 from evalharness.integrity.repo_records import LocatedRecord
 from evalharness.integrity.snapshots import Commit, Index, Snapshot
 from evalharness.integrity.values import same_value
@@ -33,6 +37,7 @@ from evalharness.suites.parsing import parse_document
 MAX_FINDINGS = 50  # for one file
 
 _ONLY_FORMATTING = "only its formatting changed"
+_NOT_ADDING = ("expectation-changed", "case-removed", "frozen-deleted")
 _MODE_NAMES = {
     PLAIN: "a plain file",
     EXECUTABLE: "executable",
@@ -69,18 +74,24 @@ def explain_violations(
         datasets = {}
         if suite := originals.get(located.suite_path):
             datasets = _dataset_by_rows(reader.contents[suite.blob.oid], located)
-        alternatives = _alternatives_to_restoring(located, base)
+        its_findings = []
         for violation in its_violations:
             path = violation.path
             if not violation.recorded:
-                findings.append(_added_file(violation, path in tracked, alternatives))
+                its_findings.append(_added_file(violation, path in tracked))
                 continue
             original = originals.get(path)
             old = reader.contents[original.blob.oid] if original else None
             new = contents.get(path, b"")
             for change in _file_changes(violation, old, new, datasets.get(path)):
-                hint = f"{_restore_hint(path, change, original)}\n{alternatives}"
-                findings.append(_as_finding(change, path, hint))
+                hint = _restore_hint(path, change, original)
+                its_findings.append(_as_finding(change, path, hint))
+
+        alternatives = _alternatives_to_restoring(located, base)
+        if offer := _offer_to_revise(located, its_findings, base or _default(reader)):
+            alternatives = f"{offer}\n{alternatives}"
+        for finding in its_findings:
+            findings.append(replace(finding, hint=f"{finding.hint}\n{alternatives}"))
     return findings
 
 
@@ -109,7 +120,27 @@ def _alternatives_to_restoring(located: LocatedRecord, base: Commit | None) -> s
     return hint
 
 
-def _added_file(violation: Violation, is_tracked: bool, alternatives: str) -> Finding:
+def _default(reader: BlobReader) -> Commit:
+    return Commit(reader, reader.repo.commit(default_base(reader.repo)))
+
+
+def _offer_to_revise(
+    located: LocatedRecord, findings: list[Finding], base: Commit
+) -> str | None:
+    """Only where the base allows such an edit."""
+    if not base.blobs([located.path]):
+        return None
+    policy = revision_policy(base, located)
+    rules = {finding.rule for finding in findings}
+    command = revise_command(located.record.name)
+    if policy == "any":
+        return f"If the edit is meant, stage it, and show it to the reviewer: {command}"
+    if policy == "add" and "case-added" in rules and rules.isdisjoint(_NOT_ADDING):
+        return f"To add cases and change none, stage them, and run: {command}"
+    return None
+
+
+def _added_file(violation: Violation, is_tracked: bool) -> Finding:
     prefix, record = violation.located
     path = violation.path
     if path.removeprefix(prefix) in record.absent:
@@ -121,7 +152,7 @@ def _added_file(violation: Violation, is_tracked: bool, alternatives: str) -> Fi
         message = f"the file was added to a folder that is frozen with `{record.name}`"
     delete = "git rm -f" if is_tracked else "git clean -fx"
     command = f"{delete} -- {pathspec(path)}"
-    hint = f"Move it elsewhere, or delete it: {command}\n{alternatives}"
+    hint = f"Move it elsewhere, or delete it: {command}"
     return Finding("frozen-changed", "error", message, path, hint=hint)
 
 

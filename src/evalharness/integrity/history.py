@@ -61,6 +61,9 @@ class MergeBase:
                 untouched.add(path)
         return untouched
 
+    def snapshots(self) -> list[Commit]:
+        return [Commit(self._reader, commit) for commit in self._commits]
+
     @cached_property
     def _commits(self) -> list[str]:
         """The merge bases. After a criss-cross merge there are several."""

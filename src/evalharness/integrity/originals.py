@@ -60,6 +60,11 @@ class OriginalFinder:
                 break
         return originals
 
+    def contents(self, located: LocatedRecord) -> dict[str, bytes]:
+        """Of all of the record's files that can be found as recorded."""
+        originals = self.find(located, list(located.files))
+        return self._reader.read({path: each.blob for path, each in originals.items()})
+
     def last_unforged_commit(self, located: LocatedRecord) -> str | None:
         """The newest commit in which a forged record still matched its tag's name."""
         path = located.path

@@ -36,6 +36,27 @@ def retire_command(name: str) -> str:
     return f'evalharness retire {shlex.quote(name)} --reason "…"'
 
 
+def revise_command(name: str) -> str:
+    return f'evalharness revise {shlex.quote(name)} --reason "…"'
+
+
+def forbidden_hint(name: str, policy: str) -> str:
+    """For a revision that goes further than the base's `revise` allows."""
+    if policy == "add":
+        first = (
+            f"Take back all but the new cases, stage, and run: {revise_command(name)}"
+        )
+        wanted = '`revise = "any"`'
+    else:
+        first = "The suite is frozen: restore it, and change the code."
+        wanted = '`revise = "add"` or `"any"`'
+    return (
+        f"{first}\n"
+        f"To allow this, first merge {wanted} in evalharness.toml, on its own.\n"
+        f"{supersede_hint(name)}"
+    )
+
+
 def supersede_command(name: str) -> str:
     return f'evalharness freeze NEW_FILE --supersedes {shlex.quote(name)} --reason "…"'
 

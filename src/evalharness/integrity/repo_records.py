@@ -69,6 +69,7 @@ class RepoRecords:
     """A snapshot's records. Each table is keyed by their paths in the repository."""
 
     def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
         self.blobs = _record_blobs(snapshot)
         self.frozen: dict[str, LocatedRecord] = {}
         self.retirements: dict[str, LocatedRetirement] = {}

@@ -23,6 +23,7 @@ from evalharness.integrity.remedies import (
     supersede_hint,
 )
 from evalharness.integrity.repo_records import FreezeId, LocatedRecord, RepoRecords
+from evalharness.integrity.revisions import RevisionCheck
 from evalharness.integrity.snapshots import Commit, Index, Snapshot
 from evalharness.integrity.tags import check_tags, forged_record
 from evalharness.integrity.violations import Violation, find_violations
@@ -163,7 +164,15 @@ class _Verifier:
         }
         # The paths of those that we did change, or delete.
         untouched = merge_base.untouched(self._inherited, self._ours.blobs)
-        self._rewritten = self._inherited.keys() - untouched
+        changed = self._inherited.keys() - untouched
+
+        # Where revisions account for the change, our record takes the base's place.
+        self._revisions = RevisionCheck(self._ours, self._theirs, base, merge_base)
+        self._revised = set(filter(self._revisions.explains, changed))
+        for path in self._revised:
+            del self._inherited[path]
+        self._rewritten = changed - self._revised
+        self._dropped_revisions = self._revisions.dropped(self._binding.values())
 
         self._own = self._own_records_in_effect()
 
@@ -174,13 +183,7 @@ class _Verifier:
     def findings(self) -> list[Finding]:
         self._refuse_unreadable_records()
 
-        # With no merge base, a record that we lack may be newer than we are, or we may
-        # have deleted it.
-        doubtful = set()
-        for path in self._rewritten:
-            if path not in self._ours.blobs and self._merge_base.is_hidden:
-                doubtful.add(path)
-
+        doubtful = self._doubtful()
         violations = [
             violation
             for violation in self._violations()
@@ -189,12 +192,26 @@ class _Verifier:
         findings = _explain(violations, self._candidate, self._base)
         for path in sorted(self._rewritten - doubtful):
             findings.append(self._record_changed(self._inherited[path]))
+        broken = {violation.located.path for violation in violations}
+        for path in sorted(self._revised):
+            is_intact = path not in broken
+            findings += self._revisions.findings_on_change(path, is_intact=is_intact)
+        dropped = self._dropped_revisions - doubtful
+        findings += self._revisions.findings_on_files(self._binding.values(), dropped)
         findings += check_tags(self._candidate.reader, self._own)
         findings += self._new_retirements()
 
         if doubtful and not has_errors(findings):
             raise _too_shallow(min(doubtful))
         return findings
+
+    def _doubtful(self) -> set[str]:
+        """With no merge base, a record may be newer than we are, or we changed it."""
+        changed = self._rewritten | self._dropped_revisions
+        if not changed or not self._merge_base.is_hidden:
+            return set()
+        lacking = changed - self._ours.blobs.keys()
+        return lacking | set(filter(self._revisions.needs_merge_base, self._rewritten))
 
     def _is_shared(self, path: str) -> bool:
         return self._ours.blobs.get(path) == self._theirs.blobs[path]
@@ -270,6 +287,7 @@ class _Verifier:
             for located in self._theirs.frozen.values()
             if not self._theirs.retires(located)
         }
+        gating |= {self._ours.frozen[path].freeze_id for path in self._revised}
         findings = []
         for path, (freeze_id, reason) in self._ours.retirements.items():
             if freeze_id not in gating or path in self._theirs.blobs:
@@ -282,8 +300,9 @@ class _Verifier:
 
     def _refuse_unreadable_records(self) -> None:
         errors = {}
+        changed = self._rewritten | self._dropped_revisions
         for path, error in self._ours.unreadable.items():
-            if path not in self._rewritten:  # that is reported as a changed record
+            if path not in changed:  # that is reported as a changed record
                 errors[path] = error
         for path, error in self._theirs.unreadable.items():
             folder = path.rpartition("/")[0]

@@ -1,0 +1,175 @@
+"""What `verify` asks of revisions: an unbroken chain, and the base's permission.
+
+As in a merge, "ours" is the candidate and "theirs" is the base.
+"""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+from evalharness.findings import Finding
+from evalharness.integrity.chains import Chain, version_of
+from evalharness.integrity.history import MergeBase
+from evalharness.integrity.originals import OriginalFinder
+from evalharness.integrity.policy import revision_policy
+from evalharness.integrity.remedies import pathspec, restore_command, revise_command
+from evalharness.integrity.repo_records import LocatedRecord, RepoRecords
+from evalharness.integrity.snapshots import Commit
+
+
+class RevisionCheck:
+    def __init__(
+        self,
+        ours: RepoRecords,
+        theirs: RepoRecords,
+        base: Commit,
+        merge_base: MergeBase,
+    ) -> None:
+        self._ours = ours
+        self._theirs = theirs
+        self._base = base
+        self._merge_base = merge_base
+
+    def explains(self, path: str) -> bool:
+        """Whether revisions account for our record being other than the base's."""
+        if path not in self._ours.frozen:
+            return False
+        return self._extends_the_base(path) or self._was_overtaken(path)
+
+    def needs_merge_base(self, path: str) -> bool:
+        """Whether the base revised the suite, and our record may just be older."""
+        if path not in self._ours.frozen:
+            return False
+        ours, theirs = self._chains(path)
+        is_related = not ours.versions.isdisjoint(theirs.versions)
+        return is_related and theirs.record.version > 1
+
+    def findings_on_change(self, path: str, *, is_intact: bool) -> list[Finding]:
+        """For a record that revisions explain. `is_intact` is about its files."""
+        ours, theirs = self._chains(path)
+        if version_of(ours.record) in theirs.versions:  # it was merged, as by a squash
+            return []
+        findings = []
+        old: LocatedRecord | None = self._theirs.frozen[path]
+        if not self._extends_the_base(path):
+            findings.append(_outdated(self._ours.frozen[path]))
+            old = self._at_merge_base(path)
+        if old and is_intact:
+            findings += self._check_content(old, self._ours.frozen[path])
+        return findings
+
+    def dropped(self, binding: Iterable[LocatedRecord]) -> set[str]:
+        """The base's revision files that we edited or deleted."""
+        differing = set()
+        for located in binding:
+            chain = Chain(located.record, self._theirs.revisions_of(located))
+            for revision in chain.revisions:
+                path = located.prefix + revision.path
+                if self._ours.blobs.get(path) != self._theirs.blobs[path]:
+                    differing.add(path)
+        return differing - self._merge_base.untouched(differing, self._ours.blobs)
+
+    def findings_on_files(
+        self, binding: Iterable[LocatedRecord], dropped: Collection[str]
+    ) -> list[Finding]:
+        findings = [self._restore_merged(path) for path in sorted(dropped)]
+        for path, revision in self._ours.revisions.items():
+            if not revision.is_as_written and path not in dropped:
+                findings.append(_edited(path, revision.name))
+        for located in binding:
+            stray = self._off_the_chain(located)
+            stray -= self._merge_base.untouched(stray, self._ours.blobs)
+            findings += [_stray(path, located.record.name) for path in sorted(stray)]
+        return findings
+
+    def _chains(self, path: str) -> tuple[Chain, Chain]:
+        ours, theirs = self._ours.frozen[path], self._theirs.frozen[path]
+        return (
+            Chain(ours.record, self._ours.revisions_of(ours)),
+            Chain(theirs.record, self._theirs.revisions_of(theirs)),
+        )
+
+    def _extends_the_base(self, path: str) -> bool:
+        ours, theirs = self._chains(path)
+        return ours.comes_after(theirs.record)
+
+    def _was_overtaken(self, path: str) -> bool:
+        """Both sides moved on, so git will not merge the two records by itself."""
+        if self._merge_base.is_hidden or not self.needs_merge_base(path):
+            return False
+        ours, theirs = self._chains(path)
+        has_same_tag = ours.record.tag == theirs.record.tag
+        if has_same_tag and not ours.record.freezes_the_same_as(theirs.record):
+            return False  # git might merge these, and so let our edit through
+        forked = self._at_merge_base(path)
+        if forked is None:
+            return True
+        return ours.comes_after(forked.record) and theirs.comes_after(forked.record)
+
+    def _at_merge_base(self, path: str) -> LocatedRecord | None:
+        found = [each.frozen[path] for each in self._forks if path in each.frozen]
+        return max(found, key=lambda each: each.record.version, default=None)
+
+    @cached_property
+    def _forks(self) -> list[RepoRecords]:
+        return [RepoRecords(commit) for commit in self._merge_base.snapshots()]
+
+    def _off_the_chain(self, theirs: LocatedRecord) -> set[str]:
+        """Our new revision files that do not lead from the base to our record."""
+        new = {
+            revision
+            for revision in self._ours.revisions_of(theirs)
+            if theirs.prefix + revision.path not in self._theirs.blobs
+            and revision.is_as_written
+        }
+        if new and theirs.path in self._ours.frozen:
+            our_chain, their_chain = self._chains(theirs.path)
+            new -= set(our_chain.revisions_from(their_chain.versions))
+        return {theirs.prefix + revision.path for revision in new}
+
+    def _check_content(self, old: LocatedRecord, new: LocatedRecord) -> list[Finding]:
+        # This loads the parsers, which only a change that revises a suite may do.
+        from evalharness.integrity.revision_content import RecordedFiles, check_revision
+
+        reader = self._base.reader
+        originals = OriginalFinder(reader, self._base).contents(old)
+        revised = reader.read(self._ours.snapshot.blobs(new.files))
+        return check_revision(
+            revision_policy(self._base, old),
+            RecordedFiles(old, originals),
+            RecordedFiles(new, revised),
+        )
+
+    def _restore_merged(self, path: str) -> Finding:
+        change = "edited" if path in self._ours.blobs else "deleted or moved"
+        name = self._theirs.revisions[path].name
+        message = f"the record of a merged revision of `{name}` was {change}"
+        hint = f"Restore it: {restore_command(str(self._base.commit)[:12], path)}"
+        return Finding("record-changed", "error", message, path, hint=hint)
+
+
+def _edited(path: str, name: str) -> Finding:
+    message = "the revision was edited: its text is not what its file is named for"
+    hint = (
+        "Restore it from its history, which `git log -p` shows. "
+        f"If it is not merged yet, make it again: {revise_command(name)}"
+    )
+    return Finding("revision-forged", "error", message, path, hint=hint)
+
+
+def _stray(path: str, name: str) -> Finding:
+    message = f"this revision does not lead from the base's `{name}` to its record"
+    hint = (
+        f"Stage the suite as it should be, and make it again: {revise_command(name)}\n"
+        f"Or delete it: git rm -f -- {pathspec(path)}"
+    )
+    return Finding("revision-forged", "error", message, path, hint=hint)
+
+
+def _outdated(located: LocatedRecord) -> Finding:
+    name = located.record.name
+    message = f"the base has revised `{name}` too, so this revision cannot be merged"
+    hint = (
+        "Merge the base, stage the suite with both changes, "
+        f"and revise it again: {revise_command(name)}"
+    )
+    return Finding("revision-outdated", "warning", message, located.path, hint=hint)
