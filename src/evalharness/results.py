@@ -14,7 +14,7 @@ Cause = Literal[
     "wrong", "raised", "crashed", "timeout", "missing", "setup", "unavailable"
 ]
 Change = Literal["regressed", "fixed", "unchanged", "flaky", "unknown"]
-Kind = Literal["retrieval", "scenarios"]
+Kind = Literal["retrieval", "scenarios", "dataset"]
 Metrics = dict[str, int | float]
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "integrity": 3, "incomplete": 4}
@@ -58,6 +58,13 @@ TRAITS: dict[Kind, Traits] = {
         "scenarios",
         gate_by="case",
         cases_must_pass=True,
+        shares_one_target=False,
+    ),
+    "dataset": Traits(
+        "row",
+        "rows",
+        gate_by="metric",
+        cases_must_pass=False,
         shares_one_target=False,
     ),
 }
@@ -250,7 +257,13 @@ class SuiteResult:
     env: dict[str, str] | None = None  # the head's `env`
     run_key: str | None = None  # to store the head's run under, if its code is clean
     leaked: list[str] | None = None  # the cases that the change writes into its code
+    rows_file: str | None = None  # a data set's, where its rows have a file
     cases: list[Case] = field(default_factory=list)
+
+    @property
+    def cases_file(self) -> str:
+        """The file that a case's `line` is in."""
+        return self.rows_file or self.file
 
     @property
     def traits(self) -> Traits:

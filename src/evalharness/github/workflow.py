@@ -41,7 +41,7 @@ def _regression(case: Case, suite: SuiteResult) -> Finding:
         message += f"\nInput: {case.input}"
     stops_the_change = suite.verdict == "fail" and not is_accepted(case, suite)
     severity: Severity = "error" if stops_the_change else "warning"
-    return Finding("regressed", severity, message, suite.file, case.line)
+    return Finding("regressed", severity, message, suite.cases_file, case.line)
 
 
 def annotation(finding: Finding) -> str:

@@ -114,7 +114,7 @@ def case_request(case: Scenario, moved: Mapping[str, str]) -> Request:
     if case.setup and case.setup.mocks:
         request["mocks"] = [_mock_request(mock, moved) for mock in case.setup.mocks]
     probes = [probe_for(assertion) for assertion in case.assertions]
-    if isinstance(case, RowScenario) and case.row is not None:
+    if type(case) is RowScenario and case.row is not None:
         for probe in probes:
             if probe and "check" in probe:
                 probe["row"] = case.row

@@ -26,6 +26,8 @@ def suite_result(plan: Plan, head: Run, base: Run | None) -> SuiteResult:
         method=_method(head, base),
         cases=cases,
     )
+    if plan.suite.cases_file != plan.file:
+        suite.rows_file = plan.suite.cases_file
     if record := plan.record:
         suite.sha256 = record.files[record.suite].sha256
         suite.tag = record.tag

@@ -53,6 +53,11 @@ class BaseSuite(Generic[CaseT]):
     cases_at: Keys  # where the document holds the list of cases
     _indexes: dict[str, int] = field(default_factory=dict, init=False)
 
+    @property
+    def cases_file(self) -> str:
+        """The file that `line` counts in, by its name in messages."""
+        return self.document.path
+
     def keys(self, case_id: str) -> Keys:
         """Where the document holds the case."""
         if not self._indexes:
@@ -106,9 +111,14 @@ class ScenarioSuite(BaseSuite[Scenario]):
 
 @dataclass
 class DatasetSuite(ScenarioSuite):
-    """Its `sha256` covers its rows file too, and `line` is a line of that file."""
+    """Its `sha256` covers its rows file too."""
 
+    kind = "dataset"
     document: FilledDocument
+
+    @property
+    def cases_file(self) -> str:
+        return self.document.rows.document.path
 
     @property
     def rows_file(self) -> str | None:
