@@ -75,7 +75,8 @@ def _group(group: GroupResult) -> Element:
 
 def _case_test(case: Case, suite: SuiteResult) -> Element:
     name = f"{case.id} {case.title}"
-    test = _element("testcase", classname=suite.name, name=name, file=suite.file)
+    file = suite.cases_file
+    test = _element("testcase", classname=suite.name, name=name, file=file)
     if case.line:
         test.set("line", str(case.line))
     if case.head.status != "pass":
