@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -202,12 +202,17 @@ def run_to_end(
     env: Mapping[str, str],
     timeout: float,
     *,
+    stdin: bytes = b"",
     keep_daemons: bool = False,
 ) -> Finished:
     """Run a command within time and output limits. Raises OSError at a failed start."""
     # Files, not pipes: a grandchild that holds a pipe open would keep us waiting.
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        child = Child(command, cwd, env, stdout=stdout, stderr=stderr)
+    with (
+        tempfile.TemporaryFile() as stdout,
+        tempfile.TemporaryFile() as stderr,
+        _as_input(stdin) as given,
+    ):
+        child = Child(command, cwd, env, stdin=given, stdout=stdout, stderr=stderr)
         try:
             problem = _wait_within_limits(child, timeout, stdout, stderr)
         except BaseException:
@@ -222,6 +227,18 @@ def run_to_end(
             problem = describe_exit(code)
         stdout.seek(0)
         return Finished(problem, code, stdout.read(MAX_REPLY_BYTES), tail(stderr))
+
+
+@contextlib.contextmanager
+def _as_input(data: bytes) -> Iterator[IO[bytes] | int]:
+    if not data:
+        # Some programs, such as ripgrep, search stdin where it is a file.
+        yield subprocess.DEVNULL
+        return
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        yield file
 
 
 def _wait_within_limits(

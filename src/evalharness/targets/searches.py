@@ -2,17 +2,15 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from evalharness.findings import shorten
 from evalharness.process import Workspace
-from evalharness.results import Outcome
 from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.causes.evidence import Evidence
+from evalharness.targets.external.explaining import as_unanswered
+from evalharness.targets.external.failures import CallFailed
 from evalharness.targets.searchers.asking import Asker, Question
 from evalharness.targets.searchers.base import Searcher
-from evalharness.targets.searchers.failures import CannotStart, SearchFailed
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.target import Deliver, Target, Unanswered
 
@@ -54,8 +52,10 @@ class Searches(Target[FoundFiles]):
             for index, answer in answers:
                 unset = self._asker.unset_variables()
                 result: FoundFiles | Unanswered
-                if isinstance(answer, SearchFailed):
-                    result = self._unanswered(answer, unset)
+                if isinstance(answer, CallFailed):
+                    result = as_unanswered(
+                        answer, self._diagnoser, self._roots.scrub, unset
+                    )
                 else:
                     hint = self._diagnoser.withheld_hint(Evidence(unset=unset))
                     result = FoundFiles(
@@ -66,21 +66,3 @@ class Searches(Target[FoundFiles]):
 
     def close(self) -> None:
         self._asker.close()
-
-    def _unanswered(
-        self, failure: SearchFailed, unset: tuple[str, ...] | None
-    ) -> Unanswered:
-        one_line = " ".join(self._roots.scrub(failure.reason).split())
-        outcome = Outcome(
-            "error" if isinstance(failure, CannotStart) else "fail",
-            reason=shorten(one_line, 300),
-            detail=failure.detail and self._roots.scrub(failure.detail),
-            cause=failure.cause,
-            error=failure.error,
-        )
-        evidence = replace(failure.evidence, unset=unset)
-        if lack := self._diagnoser.lack(evidence):
-            return Unanswered(lack.explain(outcome), lack.retry_after)
-        said = "\n".join([failure.reason, failure.detail or "", failure.log])
-        outcome.hint = self._diagnoser.withheld_hint(evidence, said)
-        return Unanswered(outcome)

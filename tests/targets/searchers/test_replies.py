@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from evalharness.targets.searchers.failures import NotReady, SearchFailed, Unreadable
+from evalharness.targets.external.failures import CallFailed, NotReady, Unreadable
 from evalharness.targets.searchers.paths import Roots, tidy
 from evalharness.targets.searchers.replies import read_reply
 from evalharness.targets.searchers.settings import ReplyMapping
@@ -122,7 +122,7 @@ def test_an_unreadable_reply_is_not_an_empty_one(reply):
     ],
 )
 def test_an_error_reply_is_not_an_empty_one(reply):
-    with pytest.raises(SearchFailed, match=r"reported an error: .*no index"):
+    with pytest.raises(CallFailed, match=r"reported an error: .*no index"):
         read(reply)
 
 
@@ -145,7 +145,7 @@ def test_a_message_counts_only_where_it_explains_an_empty_list():
     assert read(
         {"results": ["a.ts"], "message": "Index missing, so the files were scanned"}
     ) == ["a.ts"]
-    with pytest.raises(SearchFailed, match="Index not found"):
+    with pytest.raises(CallFailed, match="Index not found"):
         read({"results": [], "message": "Index not found"})
 
 
@@ -218,9 +218,9 @@ def test_random_replies_are_read_or_refused():
                     **mapping,
                 )
             )
-        except SearchFailed as failure:
+        except CallFailed as failure:
             files.add(type(failure))
-    assert {"a.ts", Unreadable, NotReady, SearchFailed} <= files
+    assert {"a.ts", Unreadable, NotReady, CallFailed} <= files
     assert not {"", "a\0", "\ud800"} & files
 
 

@@ -1,23 +1,14 @@
-"""Putting queries to a searcher, so that a failure costs only its own query."""
+"""Putting queries to a searcher, and making a ranking of what it returns."""
 
-import threading
-import time
 from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from evalharness.metrics.metric import DEPTH
-from evalharness.retrying import Retries
-from evalharness.targets.causes.services import is_transient
-from evalharness.targets.searchers.base import POLL_SECONDS, Searcher, Unit
-from evalharness.targets.searchers.failures import (
-    CannotStart,
-    NoReply,
-    NotReady,
-    SearchFailed,
-    never_ready,
-)
+from evalharness.targets.external.dispatching import Dispatcher
+from evalharness.targets.external.failures import CallFailed
+from evalharness.targets.searchers.base import Searcher, Unit
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.searchers.replies import not_a_path
 
@@ -38,14 +29,7 @@ class Answer:
     reply_size: int  # the results in its first reply, with repeats
 
 
-_NumberedAnswers = Generator[tuple[int, Answer | SearchFailed], None, None]
-
-
-class _StillIndexing(Exception):
-    """NotReady from a searcher that has just started, and is worth waiting for."""
-
-    def __init__(self, failure: NotReady) -> None:
-        self.failure = failure
+_NumberedAnswers = Generator[tuple[int, Answer | CallFailed], None, None]
 
 
 class Asker:
@@ -57,103 +41,34 @@ class Asker:
         self._deeper_limits = () if limit else DEEPER_LIMITS
         self._searcher = searcher
         self._roots = roots
-        self._start_lock = threading.Lock()
-        # Kept, or every query would wait for the same failure.
-        self._start_failure: CannotStart | None = None
-        self._has_answered = False  # since it last started
+        self._dispatcher = Dispatcher(searcher)
         self._is_warm = searcher.is_ours
 
     def ask_all(self, queries: Sequence[Question], jobs: int) -> _NumberedAnswers:
         """Each query's index and answer. Closing the generator drops the rest."""
-        if self._start_failure and is_transient(self._start_failure.evidence):
-            self._start_failure = None
-        if jobs == 1 or not self._searcher.concurrent:
-            yield from enumerate(map(self._ask, queries))
-        else:
-            yield from self._ask_in_parallel(queries, jobs)
+        return self._dispatcher.ask_all(self._ask, queries, jobs)
 
     def unset_variables(self) -> tuple[str, ...] | None:
         return self._searcher.unset_variables()
 
     def close(self) -> None:
-        self._searcher.close()
-        self._start_failure = None
-        self._has_answered = False
+        self._dispatcher.close()
         self._is_warm = self._searcher.is_ours
 
-    def _ask_in_parallel(
-        self, queries: Sequence[Question], jobs: int
-    ) -> _NumberedAnswers:
-        pool = ThreadPoolExecutor(jobs)
-        unanswered = []
-        try:
-            for index, answer in enumerate(pool.map(self._ask, queries)):
-                if isinstance(answer, NoReply):
-                    unanswered.append(index)
-                else:
-                    yield index, answer
-        finally:
-            # After Ctrl-C, do not wait for the queries in flight.
-            pool.shutdown(wait=False, cancel_futures=True)
-        # A query that brings a service down fails others too, so ask each again, alone.
-        for index in unanswered:
-            yield index, self._ask(queries[index])
-
-    def _ask(self, query: Question) -> Answer | SearchFailed:
+    def _ask(self, query: Question) -> Answer:
         # Many searchers index on their first query, whose time says nothing of others.
         is_timed = self._is_warm
+        search = partial(self._searcher.search, query.text, self.limit, query.unit)
         try:
-            results, milliseconds = self._search_when_ready(query)
+            results, milliseconds = self._dispatcher.call_when_ready(search)
             ranking = self._full_ranking(query, results)
-        except CannotStart as failure:
-            self._start_failure = failure
-            return failure
-        except SearchFailed as failure:
+        except CallFailed as failure:
             if failure.cause in ("crashed", "timeout"):  # it starts again
                 self._is_warm = False
-            return failure
+            raise
         self._is_warm = True
         latency = round(milliseconds, 3) if is_timed else None
         return Answer(ranking, latency, len(results))
-
-    def _search_when_ready(self, query: Question) -> tuple[list[str], float]:
-        timeout = self._searcher.indexing_timeout
-        if not timeout:
-            return self._timed_search(query)
-
-        def search() -> tuple[list[str], float]:
-            try:
-                return self._timed_search(query)
-            except NotReady as failure:
-                if self._has_answered:
-                    raise
-                raise _StillIndexing(failure) from None
-
-        deadline = time.monotonic() + timeout
-        try:
-            return Retries(_StillIndexing, POLL_SECONDS, deadline=deadline).call(search)
-        except _StillIndexing as indexing:
-            raise never_ready(timeout, indexing.failure) from None
-
-    def _timed_search(self, query: Question) -> tuple[list[str], float]:
-        """The results, and the milliseconds that they took."""
-        self._start()
-        began = time.perf_counter()
-        results = self._searcher.search(query.text, self.limit, query.unit)
-        seconds = time.perf_counter() - began
-        self._has_answered = True
-        return results, seconds * 1000
-
-    def _start(self) -> None:
-        with self._start_lock:
-            if self._start_failure:
-                raise self._start_failure.at_start()  # a copy for each query
-            try:
-                if self._searcher.start():
-                    self._has_answered = False
-            except CannotStart as failure:
-                self._start_failure = failure  # before the next query gets the lock
-                raise
 
     def _full_ranking(self, query: Question, results: list[str]) -> list[str]:
         """Where a full page holds fewer files than we score, add a longer page's."""
@@ -165,7 +80,7 @@ class Asker:
             try:
                 results = self._searcher.search(query.text, limit, query.unit)
                 more = self._ranking(results, query.unit)
-            except SearchFailed:
+            except CallFailed:
                 break  # it may refuse so high a limit, and its first answer stands
             ranking = list(dict.fromkeys(ranking + more))
             page_is_full = len(results) == limit

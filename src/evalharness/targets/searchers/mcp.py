@@ -13,13 +13,13 @@ from evalharness.masking import show_command
 from evalharness.models import Text
 from evalharness.process import Workspace
 from evalharness.targets.causes.evidence import Evidence, evidence_in_text
+from evalharness.targets.external.failures import CallFailed, NoReply, NotReady
+from evalharness.targets.external.placeholders import fill, fill_command
+from evalharness.targets.external.service import Service, wait_until_ready
+from evalharness.targets.external.settings import CommandLine
 from evalharness.targets.searchers import mcp_tools
 from evalharness.targets.searchers.base import Searcher, Unit
-from evalharness.targets.searchers.failures import NoReply, NotReady, SearchFailed
-from evalharness.targets.searchers.placeholders import fill, fill_command
-from evalharness.targets.searchers.service import Service, check_ready, wait_until_ready
 from evalharness.targets.searchers.settings import (
-    CommandLine,
     ServiceSettings,
     check_query_sent,
 )
@@ -78,13 +78,17 @@ class Mcp(Searcher):
         deadline = time.monotonic() + self._settings.start_timeout
         command = fill_command(self._settings.mcp, self._values)
         self._service = Service(
-            command, self._workspace, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            self.role,
+            command,
+            self._workspace,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
         )
         self._client = self._connect(self._service.process)
         self._log_offset = 0
         try:
             self._set_up(self._client, deadline)
-        except SearchFailed as failure:
+        except CallFailed as failure:
             raise self._stop_after(failure).at_start() from None
         return True
 
@@ -117,7 +121,7 @@ class Mcp(Searcher):
         assert self._settings.ready
         result = self._call(self._settings.ready, {}, seconds)
         reply = mcp_tools.text_of(result) or json.dumps(result.structured_content)
-        check_ready(reply, self._settings)
+        self._settings.check_ready_reply(reply)
 
     def _call(
         self, tool: str, arguments: dict[str, Any], timeout: float
@@ -136,11 +140,11 @@ class Mcp(Searcher):
         # The SDK for Python keeps an exception from the client, and logs it.
         if "Traceback" in log:
             errors += evidence_in_text(log).errors
-        kind = NotReady if says_indexing(said) else SearchFailed
+        kind = NotReady if says_indexing(said) else CallFailed
         reason = f"the searcher reported an error: {shorten(said, 200)}"
         raise kind(reason, self._service.log_end(), evidence=Evidence(errors))
 
-    def _stop_after(self, failure: SearchFailed) -> SearchFailed:
+    def _stop_after(self, failure: CallFailed) -> CallFailed:
         """Stop the server, and return the best account of what went wrong."""
         assert self._service
         explained = self._service.explain(failure, self._log_offset)

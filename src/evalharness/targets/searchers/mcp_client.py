@@ -20,9 +20,9 @@ from evalharness import __version__
 from evalharness.files import decode_lossy
 from evalharness.process import MAX_REPLY_BYTES
 from evalharness.targets.causes.evidence import evidence_in_text
-from evalharness.targets.searchers.failures import (
+from evalharness.targets.external.failures import (
+    CallFailed,
     NoReply,
-    SearchFailed,
     TimedOut,
     Unreadable,
 )
@@ -38,7 +38,7 @@ logging.getLogger("client").addHandler(logging.NullHandler())
 
 
 class McpClient:
-    """A request raises NoReply if the server hangs or dies, else any SearchFailed."""
+    """A request raises NoReply if the server hangs or dies, else any CallFailed."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         self._stack = contextlib.ExitStack()
@@ -78,12 +78,12 @@ class McpClient:
         try:
             return self._portal.call(timed)
         except TimeoutError as error:
-            raise TimedOut(timeout) from error
+            raise TimedOut("searcher", timeout) from error
         except MCPError as error:
             raise _failure(error) from error
         except (ValueError, RuntimeError) as error:
             reason = "cannot read the searcher's reply: it breaks the protocol"
-            raise SearchFailed(reason, str(error), error=Unreadable.error) from error
+            raise CallFailed(reason, str(error), error=Unreadable.error) from error
 
 
 async def _agree_on_revision(session: ClientSession) -> None:
@@ -103,12 +103,12 @@ async def _agree_on_revision(session: ClientSession) -> None:
             raise handshake_error from discovery_error
 
 
-def _failure(error: MCPError) -> SearchFailed:
+def _failure(error: MCPError) -> CallFailed:
     # Servers use this code for errors of their own too.
     if error.code == types.CONNECTION_CLOSED and "closed" in error.message.lower():
         return NoReply("the searcher closed its output, or sent too large a reply")
     reason = f"the searcher reported an error: {error.message}"
-    return SearchFailed(reason, evidence=evidence_in_text(error.message))
+    return CallFailed(reason, evidence=evidence_in_text(error.message))
 
 
 @contextlib.asynccontextmanager

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from evalharness.findings import did_you_mean
+from evalharness.targets.external.failures import CannotStart, Unreadable
 from evalharness.targets.searchers.base import Unit
-from evalharness.targets.searchers.failures import CannotStart, Unreadable
 from evalharness.targets.searchers.replies import read_reply
 from evalharness.targets.searchers.settings import ReplyMapping
 from evalharness.targets.searchers.status import with_normal_keys
@@ -83,7 +83,7 @@ def _maximum(schema: Any) -> int | None:
 def read_result(
     result: "CallToolResult", mapping: ReplyMapping, unit: Unit
 ) -> list[str]:
-    """The files in a tool's result. Raises SearchFailed."""
+    """The files in a tool's result. Raises CallFailed."""
     if mapping.pattern:
         return read_reply(text_of(result), mapping, unit)
     if result.structured_content is not None:

@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import Field
 
 from evalharness.process import Workspace
+from evalharness.targets.external.failures import CannotStart
 from evalharness.targets.searchers.base import Searcher, Unit
-from evalharness.targets.searchers.failures import CannotStart, SearchFailed
 from evalharness.targets.searchers.replies import read_reply
 from evalharness.targets.searchers.settings import SearcherSettings
 
@@ -71,7 +71,7 @@ class Python(Searcher):
             reason = failure.reason
             if not reason.startswith("the "):  # it has no subject: "raised KeyError"
                 reason = f"the searcher {reason}"
-            raise SearchFailed(
+            raise CallFailed(
                 reason,
                 failure.detail,
                 cause=failure.cause,

@@ -12,8 +12,8 @@ from typing import Any
 from evalharness.expressions import parse_path
 from evalharness.findings import shorten
 from evalharness.line_ranges import Lines, lines_after_path, lines_in_object
+from evalharness.targets.external.failures import CallFailed, NotReady, Unreadable
 from evalharness.targets.searchers.base import Unit
-from evalharness.targets.searchers.failures import NotReady, SearchFailed, Unreadable
 from evalharness.targets.searchers.ids import as_id, id_in, listed_ids
 from evalharness.targets.searchers.paths import without_position
 from evalharness.targets.searchers.settings import ReplyMapping
@@ -67,16 +67,16 @@ _PATH = re.compile(
 
 
 def read_reply(reply: Any, mapping: ReplyMapping, unit: Unit = "files") -> list[str]:
-    """The results in text or JSON, in order and with repeats. Raises SearchFailed."""
+    """The results in text or JSON, in order and with repeats. Raises CallFailed."""
     try:
         return _results_in(reply, mapping, unit)
-    except SearchFailed as failure:
+    except CallFailed as failure:
         shown = shorten(as_text(reply).strip(), 1000)
         failure.detail = f"The reply was:\n{shown}"
         raise
 
 
-def not_a_path(text: str, what: str) -> SearchFailed:
+def not_a_path(text: str, what: str) -> CallFailed:
     remedy = "log to stderr, or pick the files out with `searcher.pattern`"
     return _prose_failure(text, f"`{shorten(text)}` is not {what}; {remedy}")
 
@@ -297,7 +297,7 @@ def _follow(value: Any, steps: Sequence[str | int]) -> Any:
     return value
 
 
-def _prose_failure(text: str, why: str) -> SearchFailed:
+def _prose_failure(text: str, why: str) -> CallFailed:
     if says_indexing(text):
         return NotReady(f"the searcher says: {shorten(text)}")
     return _unreadable(why)

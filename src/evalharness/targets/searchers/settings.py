@@ -3,18 +3,16 @@
 import re
 from abc import abstractmethod
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from evalharness.models import Strict, Text
 from evalharness.process import Workspace
+from evalharness.targets.external.settings import CalleeSettings, StartupSettings
+from evalharness.targets.external.settings import Seconds as Seconds
 from evalharness.targets.searchers.base import Searcher
-
-Seconds = Annotated[float, Field(gt=0, le=86_400)]
-
-_CommandWord = Annotated[str, Field(pattern=r"^[^\x00]*$")]
-CommandLine = Annotated[list[_CommandWord], Field(min_length=1)]
+from evalharness.targets.searchers.status import check_reply
 
 
 def check_query_sent(template: Any) -> Any:
@@ -63,42 +61,26 @@ class ReplyMapping(Strict):
         return self
 
 
-class SearcherSettings(ReplyMapping):
+class SearcherSettings(CalleeSettings, ReplyMapping):
     """A `searcher` table. A kind's class name and docstring go into the JSON schema."""
 
-    # The fields that hold a command, which a checkout points at its own files.
-    command_keys: ClassVar[tuple[str, ...]] = ()
+    role = Searcher.role
 
     @property
     def python_module(self) -> str | None:
         """The module of the user's that the searcher imports."""
         return None
 
-    @property
-    def is_shared(self) -> bool:
-        """Whether both sides would ask one running service."""
-        return False
-
     @abstractmethod
     def open(self, workspace: Workspace, corpus: Path) -> Searcher:
         """One side's searcher, not yet started. Raises InputError."""
 
 
-class ServiceSettings(SearcherSettings):
+class ServiceSettings(StartupSettings, SearcherSettings):
     """For a searcher that lives for the whole run, and may need time to index."""
 
-    ready: Text | None = Field(
-        None, description="An address or MCP tool to ask until indexing is done."
-    )
-    ready_text: Text | None = Field(
-        None, description="What the reply of `ready` holds once it is done."
-    )
-    start_timeout: Seconds = Field(120, description="Seconds to start and to index.")
-
-    @model_validator(mode="after")
-    def _check_ready(self) -> Self:
-        if self.ready_text and not self.ready:
-            raise ValueError(
-                "has `ready_text` but no `ready` whose reply could hold it"
-            )
-        return self
+    def check_ready_reply(self, reply: str) -> None:
+        if self.ready_text:
+            super().check_ready_reply(reply)
+        else:
+            check_reply(reply)

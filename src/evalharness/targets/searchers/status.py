@@ -6,7 +6,7 @@ from typing import Any
 
 from evalharness.findings import shorten
 from evalharness.targets.causes.evidence import evidence_in_text
-from evalharness.targets.searchers.failures import NotReady, SearchFailed
+from evalharness.targets.external.failures import CallFailed, NotReady
 
 # Where a reply may hold its results. Earlier keys win.
 LIST_KEYS = (
@@ -71,7 +71,7 @@ def check_reply(text: str) -> None:
 
 
 def check_status(value: Any) -> None:
-    """Raises NotReady or SearchFailed where the value says that something is wrong."""
+    """Raises NotReady or CallFailed where the value says that something is wrong."""
     if not isinstance(value, dict):
         return
     fields = with_normal_keys(value)
@@ -107,10 +107,10 @@ def _says_failed(fields: dict[str, Any]) -> bool:
     )
 
 
-def _reported(error: Any) -> SearchFailed:
+def _reported(error: Any) -> CallFailed:
     text = error if isinstance(error, str) else json.dumps(error, default=repr)
     reason = f"the searcher reported an error: {brief(error)}"
-    return SearchFailed(reason, evidence=evidence_in_text(text))
+    return CallFailed(reason, evidence=evidence_in_text(text))
 
 
 def _check_message(message: str) -> None:
@@ -120,7 +120,7 @@ def _check_message(message: str) -> None:
     if says_indexing(message):
         raise NotReady(f"the searcher says: {message}")
     if _NO_INDEX.search(message):
-        raise SearchFailed(f"the searcher reported an error: {message}")
+        raise CallFailed(f"the searcher reported an error: {message}")
 
 
 def check_lone_line(line: str) -> None:

@@ -1,4 +1,4 @@
-"""Filling in `{query}` and the like, in a searcher's settings."""
+"""Filling in `{query}` and the like, in a command, an address or a request."""
 
 import re
 from collections.abc import Mapping, Sequence

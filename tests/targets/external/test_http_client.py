@@ -9,15 +9,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from evalharness.targets.searchers.failures import (
+from evalharness.targets.external.failures import (
+    CallFailed,
     CannotStart,
     NoReply,
-    SearchFailed,
     TimedOut,
     Unreachable,
     Unreadable,
 )
-from evalharness.targets.searchers.http_client import HttpClient
+from evalharness.targets.external.http_client import HttpClient
 
 OK = b"HTTP/1.1 200 OK\r\n"
 
@@ -45,7 +45,7 @@ def server(monkeypatch):
 
 
 def get(address, headers=None, timeout=60):
-    return HttpClient(address, headers or {}).ask(address, None, timeout)
+    return HttpClient("searcher", address, headers or {}).ask(address, None, timeout)
 
 
 def test_a_redirect_is_not_followed(server):
@@ -56,7 +56,7 @@ def test_a_redirect_is_not_followed(server):
 
 def test_no_cookie_passes_from_one_query_to_the_next(server):
     server.chunks = [OK + b"Set-Cookie: seen=1\r\n\r\n[]"]
-    client = HttpClient(server.url, {})
+    client = HttpClient("searcher", server.url, {})
     for _ in range(2):
         client.ask(server.url, None, 60)
     assert [request.headers["Cookie"] for request in server.requests] == [None, None]
@@ -72,7 +72,7 @@ def test_the_users_headers_win_and_the_address_is_escaped(server):
 
 @pytest.mark.parametrize("value", ["secret\nmore", "secret€"])
 def test_a_header_that_cannot_be_sent_is_not_quoted(server, value):
-    with pytest.raises(SearchFailed, match="a character that HTTP forbids") as raised:
+    with pytest.raises(CallFailed, match="a character that HTTP forbids") as raised:
         get(server.url, {"Key": value})
     assert raised.value.error == "unsendable query"
     assert "secret" not in raised.value.reason
@@ -122,6 +122,6 @@ def test_another_host_is_asked_through_the_proxy(server, monkeypatch, scheme):
 def test_an_unusable_proxy_is_named_without_its_password(server, monkeypatch):
     monkeypatch.setenv("http_proxy", f"ftp://ann:secret@127.0.0.1:{server.server_port}")
     with pytest.raises(CannotStart, match="the proxy's address") as raised:
-        HttpClient("http://search.invalid/", {})
+        HttpClient("searcher", "http://search.invalid/", {})
     assert "secret" not in raised.value.reason + raised.value.detail
     assert get(server.url).text == "[]"

@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 from evalharness.retrying import Retries
-from evalharness.targets.searchers.base import POLL_SECONDS
+from evalharness.targets.external.callee import POLL_SECONDS
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 

@@ -1,4 +1,4 @@
-"""One HTTP request to a searcher, within a time and a size limit."""
+"""One HTTP request to a service, within a time and a size limit."""
 
 import contextlib
 import ipaddress
@@ -15,7 +15,7 @@ import httpx2
 from evalharness import __version__
 from evalharness.files import decode_lossy
 from evalharness.process import MAX_REPLY_BYTES
-from evalharness.targets.searchers.failures import (
+from evalharness.targets.external.failures import (
     CannotStart,
     NoReply,
     TimedOut,
@@ -27,7 +27,7 @@ from evalharness.targets.searchers.failures import (
 _DEFAULT_HEADERS = {
     "Accept": "application/json",
     "Accept-Encoding": "identity",
-    # An idle connection would keep a server with one thread from the other queries.
+    # An idle connection would keep a server with one thread from the other cases.
     "Connection": "close",
     "User-Agent": f"evalharness/{__version__}",
 }
@@ -40,6 +40,7 @@ class Response:
     status: int
     text: str
     retry_after: str | None
+    content_type: str
 
 
 class HttpClient:
@@ -48,8 +49,9 @@ class HttpClient:
     A redirect would carry the headers to another host.
     """
 
-    def __init__(self, address: str, headers: Mapping[str, str]) -> None:
+    def __init__(self, role: str, address: str, headers: Mapping[str, str]) -> None:
         """Raises CannotStart."""
+        self._role = role
         self._headers = headers
         try:
             self._transport = httpx2.HTTPTransport(
@@ -60,18 +62,20 @@ class HttpClient:
         except (ValueError, ImportError, httpx2.InvalidURL) as error:
             # The error's text may hold the proxy's password.
             raise CannotStart(
-                "cannot reach the searcher: the proxy's address cannot be used",
+                f"cannot reach the {role}: the proxy's address cannot be used",
                 "Check `http_proxy` and `https_proxy` in the environment.",
             ) from error
 
     def ask(self, address: str, body: bytes | None, timeout: float) -> Response:
-        """GET, or POST the JSON `body`. Raises SearchFailed."""
+        """GET, or POST the JSON `body`. Raises CallFailed."""
         deadline = time.monotonic() + timeout
-        with _as_search_failures(timeout):
+        with _as_call_failures(self._role, timeout):
             request = self._request(address, body, timeout)
             with contextlib.closing(self._transport.handle_request(request)) as reply:
-                text = decode_lossy(_read(reply, deadline))
-        return Response(reply.status_code, text, reply.headers.get("Retry-After"))
+                text = decode_lossy(_read(self._role, reply, deadline))
+        retry_after = reply.headers.get("Retry-After")
+        content_type = reply.headers.get("Content-Type", "")
+        return Response(reply.status_code, text, retry_after, content_type)
 
     def _request(
         self, address: str, body: bytes | None, timeout: float
@@ -90,13 +94,13 @@ class HttpClient:
         )
 
 
-def _read(reply: httpx2.Response, deadline: float) -> bytes:
+def _read(role: str, reply: httpx2.Response, deadline: float) -> bytes:
     data = bytearray()
     for chunk in reply.iter_raw():
         data += chunk
         if len(data) > MAX_REPLY_BYTES:
             limit = f"{MAX_REPLY_BYTES // 2**20} MiB"
-            raise Unreadable(f"the searcher's reply is over {limit}")
+            raise Unreadable(f"the {role}'s reply is over {limit}")
         # httpx2 times each read, so a reply that trickles in would never time out.
         if time.monotonic() > deadline:
             raise TimeoutError
@@ -104,16 +108,16 @@ def _read(reply: httpx2.Response, deadline: float) -> bytes:
 
 
 @contextlib.contextmanager
-def _as_search_failures(timeout: float) -> Iterator[None]:
+def _as_call_failures(role: str, timeout: float) -> Iterator[None]:
     try:
         yield
     except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
         problem = _ERROR_NUMBER.sub("", str(error))
-        raise Unreachable(f"cannot reach the searcher: {problem}") from error
+        raise Unreachable(f"cannot reach the {role}: {problem}") from error
     except (httpx2.TimeoutException, TimeoutError) as error:
-        raise TimedOut(timeout) from error
+        raise TimedOut(role, timeout) from error
     except (httpx2.NetworkError, httpx2.RemoteProtocolError) as error:
-        raise NoReply("the searcher broke off the connection") from error
+        raise NoReply(f"the {role} broke off the connection") from error
     except (httpx2.TransportError, httpx2.InvalidURL, ValueError) as error:
         # The error's text may hold a secret.
         reason = "the address or a header holds a character that HTTP forbids"

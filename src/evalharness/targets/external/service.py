@@ -1,4 +1,4 @@
-"""The process of a searcher that lives for a whole run, and waiting for its index."""
+"""A process that lives for a whole run, and waiting until it is ready."""
 
 import contextlib
 import os
@@ -9,21 +9,19 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from evalharness.findings import shorten
 from evalharness.process import Child, Workspace, describe_exit, tail
 from evalharness.retrying import Retries
 from evalharness.targets.causes.evidence import evidence_in_text, exit_kind
-from evalharness.targets.searchers.base import POLL_SECONDS
-from evalharness.targets.searchers.failures import (
+from evalharness.targets.external.callee import POLL_SECONDS
+from evalharness.targets.external.failures import (
+    CallFailed,
     NoReply,
     NotReady,
-    SearchFailed,
     never_ready,
     not_started,
     with_last_error,
 )
-from evalharness.targets.searchers.settings import ServiceSettings
-from evalharness.targets.searchers.status import check_reply
+from evalharness.targets.external.settings import StartupSettings
 
 _GRACE_SECONDS = 2.0
 _EXIT_SECONDS = 0.5  # between a dying process's last reply and its exit code
@@ -35,17 +33,18 @@ class Service:
     """A process whose output goes to a log of its own."""
 
     def __init__(
-        self, command: Sequence[str], workspace: Workspace, **streams: Any
+        self, role: str, command: Sequence[str], workspace: Workspace, **streams: Any
     ) -> None:
+        self._role = role
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        # One query may replace the service while another reads its log.
+        # One case may replace the service while another reads its log.
         self._log_lock = threading.Lock()
         streams = {"stdout": self._log, "stderr": self._log, **streams}
         try:
             self._child = Child(command, workspace.root, workspace.env, **streams)
         except OSError as error:
             self._log.close()
-            raise not_started(command[0], error) from error
+            raise not_started(role, command[0], error) from error
         self.process = self._child.process
 
     def log_size(self) -> int:
@@ -77,12 +76,12 @@ class Service:
         if code is None:
             return None
         log = self.log_end()
-        reason = with_last_error(f"the searcher {describe_exit(code)}", log)
+        reason = with_last_error(f"the {self._role} {describe_exit(code)}", log)
         # A signal ends a process whatever it last said.
         evidence = evidence_in_text(self.log_since(log_offset)) if code >= 0 else None
         return NoReply(reason, log, error=exit_kind(code), evidence=evidence)
 
-    def explain(self, failure: SearchFailed, log_offset: int) -> SearchFailed:
+    def explain(self, failure: CallFailed, log_offset: int) -> CallFailed:
         """Where the process is dying, its exit says more than the failure does."""
         self._wait(_EXIT_SECONDS)
         return self.exit_failure(log_offset) or failure
@@ -104,7 +103,7 @@ class Service:
 
 
 def wait_until_ready(
-    probe: Callable[[float], None], deadline: float, settings: ServiceSettings
+    probe: Callable[[float], None], deadline: float, settings: StartupSettings
 ) -> None:
     """Call `probe(seconds left)` until it raises no NotReady. Raises CannotStart."""
 
@@ -115,19 +114,6 @@ def wait_until_ready(
     try:
         Retries(NotReady, POLL_SECONDS, deadline=deadline).call(probe_in_time)
     except NotReady as busy:
-        raise never_ready(settings.start_timeout, busy) from None
-    except SearchFailed as failure:
+        raise never_ready(settings.role, settings.start_timeout, busy) from None
+    except CallFailed as failure:
         raise failure.at_start() from None
-
-
-def check_ready(reply: str, settings: ServiceSettings) -> None:
-    """Raises NotReady where the reply of `ready` says to wait."""
-    wanted = settings.ready_text
-    if not wanted:
-        check_reply(reply)
-    elif _without_spaces(wanted) not in _without_spaces(reply):
-        raise NotReady(f"the reply of `ready` lacks `{wanted}`", shorten(reply, 1000))
-
-
-def _without_spaces(text: str) -> str:
-    return "".join(text.split())

@@ -1,4 +1,4 @@
-"""The ways in which a searcher gives no ranking."""
+"""The ways in which a program or a service gives no answer."""
 
 import os
 import re
@@ -10,11 +10,12 @@ from evalharness.targets.causes.evidence import ErrorFacts, Evidence
 _ERROR_LINE = re.compile(r"(?i)[\w.]*(?:error|exception|fatal|panic)\b")
 
 
-class SearchFailed(Exception):
-    """The searcher was asked, and this query fails."""
+class CallFailed(Exception):
+    """The code was asked, and this case fails."""
 
     cause: Cause = "raised"
     error = "reported error"  # as an outcome names it
+    is_refusal = False  # whether it chose to fail, by its exit code or its status
 
     def __init__(
         self,
@@ -34,14 +35,14 @@ class SearchFailed(Exception):
         self.log = ""  # what a service printed meanwhile. It is searched, and not shown
 
     def at_start(self) -> "CannotStart":
-        """The same failure, where it keeps the searcher from being asked at all."""
+        """The same failure, where it keeps the code from being asked at all."""
         return CannotStart(
             self.reason, self.detail, error=self.error, evidence=self.evidence
         )
 
 
-class NoReply(SearchFailed):
-    """It died or hung, which may have failed other queries in flight too."""
+class NoReply(CallFailed):
+    """It died or hung, which may have failed other cases in flight too."""
 
     cause: Cause = "crashed"
     error = "closed connection"
@@ -51,8 +52,8 @@ class TimedOut(NoReply):
     cause = "timeout"
     error = "timeout"
 
-    def __init__(self, seconds: float) -> None:
-        super().__init__(f"the searcher timed out after {seconds:g} s")
+    def __init__(self, role: str, seconds: float) -> None:
+        super().__init__(f"the {role} timed out after {seconds:g} s")
 
 
 class Unreachable(NoReply):
@@ -61,32 +62,32 @@ class Unreachable(NoReply):
     error = "unreachable"
 
 
-class NotReady(SearchFailed):
+class NotReady(CallFailed):
     """It says that it is still indexing."""
 
     error = "not ready"
 
 
-class CannotStart(SearchFailed):
-    """It could not be asked at all, so the query's status is `error`."""
+class CannotStart(CallFailed):
+    """It could not be asked at all, so the case's status is `error`."""
 
     cause = "setup"
     error = "setup failed"
 
 
-class Unreadable(SearchFailed):
-    """We cannot find the files in its reply."""
+class Unreadable(CallFailed):
+    """We cannot find the answer in its reply."""
 
     error = "unreadable reply"
 
 
-class Unsendable(SearchFailed):
-    """The query does not fit in a command line or a request."""
+class Unsendable(CallFailed):
+    """The input does not fit in a command line or a request."""
 
     error = "unsendable query"
 
 
-def not_started(program: str, error: OSError) -> CannotStart:
+def not_started(role: str, program: str, error: OSError) -> CannotStart:
     problem = error.strerror
     evidence = None
     if isinstance(error, FileNotFoundError):
@@ -94,12 +95,12 @@ def not_started(program: str, error: OSError) -> CannotStart:
             evidence = Evidence((ErrorFacts(path=program),))
         else:
             problem = "it is not on PATH"
-    reason = f"cannot start the searcher `{program}`: {problem}"
+    reason = f"cannot start the {role} `{program}`: {problem}"
     return CannotStart(reason, evidence=evidence)
 
 
-def never_ready(seconds: float, last: NotReady) -> CannotStart:
-    reason = f"the searcher was not ready within `start_timeout` ({seconds:g} s)"
+def never_ready(role: str, seconds: float, last: NotReady) -> CannotStart:
+    reason = f"the {role} was not ready within `start_timeout` ({seconds:g} s)"
     return CannotStart(f"{reason}: {last.reason}", last.detail, error=NotReady.error)
 
 
