@@ -104,6 +104,7 @@ class Outcome:
     ranking: list[str] | None = (
         None  # a query's first ten files; absent where the searcher gave no answer
     )
+    hits: list[int] | None = None  # the ranks in it that are right, from 1
     scores: dict[str, float] | None = None  # a query's part in each metric
     runs: int | None = None  # with --repeat
     passes: int | None = None

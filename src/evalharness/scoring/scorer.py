@@ -43,6 +43,10 @@ class Scorer(ABC, Generic[AnswerT]):
         """The outcome, with the scores that the case gets for no answer."""
         return outcome
 
+    def beside_base(self, case_id: str, base: Outcome, head: Outcome) -> Outcome:
+        """The head's outcome in a comparison, where the base's has a bearing on it."""
+        return head
+
     def findings(self) -> list[Finding]:
         """What the answers so far have shown about the suite itself."""
         return []
