@@ -3,8 +3,8 @@ import contextlib
 import pytest
 
 from evalharness.targets.workers.python_function import (
-    CallFailed,
     CannotCall,
+    FunctionFailed,
     PythonFunction,
 )
 from tests.sessions import workspace_in
@@ -45,7 +45,7 @@ def test_the_result_is_plain_json(folder):
 def test_the_worker_stays_warm_or_is_replaced(folder, source, reason, survives):
     with function_in(folder, "tool.search:act", timeout=2) as function:
         pid = function.call(["os.getpid()"])
-        with pytest.raises(CallFailed) as caught:
+        with pytest.raises(FunctionFailed) as caught:
             function.call([source])
         assert caught.value.reason == reason
         assert (function.call(["os.getpid()"]) == pid) is survives

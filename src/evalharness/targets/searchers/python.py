@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from evalharness.process import Workspace
-from evalharness.targets.external.failures import CannotStart
+from evalharness.targets.external.failures import CallFailed, CannotStart
 from evalharness.targets.searchers.base import Searcher, Unit
 from evalharness.targets.searchers.replies import read_reply
 from evalharness.targets.searchers.settings import SearcherSettings
@@ -56,7 +56,10 @@ class Python(Searcher):
 
     @contextlib.contextmanager
     def _as_search_failures(self) -> Iterator[None]:
-        from evalharness.targets.workers.python_function import CallFailed, CannotCall
+        from evalharness.targets.workers.python_function import (
+            CannotCall,
+            FunctionFailed,
+        )
 
         try:
             yield
@@ -67,7 +70,7 @@ class Python(Searcher):
                 error=failure.error,
                 evidence=self._function.evidence,
             ) from None
-        except CallFailed as failure:
+        except FunctionFailed as failure:
             reason = failure.reason
             if not reason.startswith("the "):  # it has no subject: "raised KeyError"
                 reason = f"the searcher {reason}"

@@ -27,7 +27,7 @@ class CannotCall(CallProblem):
     """The worker did not start, the import failed, or the function is not there."""
 
 
-class CallFailed(CallProblem):
+class FunctionFailed(CallProblem):
     """The call raised, crashed or timed out."""
 
 
@@ -58,16 +58,16 @@ class PythonFunction:
         raise self._as_error(CannotCall, problem)
 
     def call(self, args: list[Any]) -> Any:
-        """The result as a plain JSON value. Raises CannotCall or CallFailed."""
+        """The result as a plain JSON value. Raises CannotCall or FunctionFailed."""
         reply = self._ask({"function": self._function, "args": args})
         self._last_reply = reply
         if "missing" in reply:
             raise self._as_error(CannotCall, reply)
         if "status" in reply or "raised" in reply:
-            raise self._as_error(CallFailed, reply)
+            raise self._as_error(FunctionFailed, reply)
         if reply["value"] is TOO_LARGE:
             reason = "returned a value that is too large"
-            raise CallFailed(reason, None, "raised", "unreadable reply")
+            raise FunctionFailed(reason, None, "raised", "unreadable reply")
         return plain(reply["value"])
 
     def close(self) -> None:
