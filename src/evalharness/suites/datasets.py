@@ -33,6 +33,8 @@ from evalharness.suites.scenarios import Scenario
 # These columns apply with no placeholder.
 NAMED_COLUMNS = ("id", "category", "priority", "tags", "assertions")
 
+MAX_FILLED_BYTES = 256 * 2**20
+
 _ID_LENGTH = 10
 _TAG_SEPARATOR = re.compile("[,;\n]")
 
@@ -86,6 +88,10 @@ class Template:
         found = list(placeholders_in(self.value))
         self.placeholders = [each for each in found if not is_code(each.keys)]
         self._in_code = [each for each in found if is_code(each.keys)]
+        if self.value.get("id") is not None and not self.placeholders_under(["id"]):
+            message = "the template would give every row the same `id`"
+            hint = "Put a placeholder in it, such as `{{number}}`, or leave it out."
+            raise document.error(["template", "id"], "repeated-id", message, hint=hint)
 
     @property
     def columns(self) -> list[str]:
@@ -102,9 +108,14 @@ class Template:
 
     def fill(self, rows: Rows) -> list[dict[str, Any]]:
         """A scenario for each row, not yet validated. Raises InputError."""
-        columns = _spellings([*self.columns, *NAMED_COLUMNS], rows.columns)
+        columns = spellings([*self.columns, *NAMED_COLUMNS], rows.columns)
         if findings := self._check_placeholders(columns, rows):
             raise InputError(*findings[:MAX_FINDINGS])
+        if len(json.dumps(self.value)) * len(rows.items) > MAX_FILLED_BYTES:
+            limit = f"{MAX_FILLED_BYTES // 2**20} MiB"
+            message = f"a copy of the template for each row would take over {limit}"
+            hint = "Shorten the template, or split the rows among several data sets."
+            raise self.document.error(["template"], "too-large", message, hint=hint)
         fill = filler(self.value, columns)
         named = self.named_columns(rows)
         scenarios = []
@@ -122,7 +133,7 @@ class Template:
 
     def named_columns(self, rows: Rows) -> dict[str, str]:
         """The columns that apply by name, by the scenario's key that each sets."""
-        named = _spellings(NAMED_COLUMNS, rows.columns)
+        named = spellings(NAMED_COLUMNS, rows.columns)
         for key in ("id", "category", "priority"):
             if self.placeholders_under([key]):
                 named.pop(key, None)
@@ -160,7 +171,7 @@ class Template:
         return self.document.finding(keys, rule, "error", message, hint=hint)
 
 
-def _spellings(wanted: Iterable[str], columns: list[str]) -> dict[str, str]:
+def spellings(wanted: Iterable[str], columns: list[str]) -> dict[str, str]:
     """The column for each name: the one spelt alike, or else in another case."""
     by_folded = {column.casefold(): column for column in reversed(columns)}
     found = {}

@@ -1,11 +1,13 @@
 """A data set's scenarios as one document, whose places lie in two files."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
-from evalharness.findings import Finding, Severity, shorten
-from evalharness.suites.datasets import Template, beside, rows_file
+from evalharness.findings import Finding, Severity, count, shorten
+from evalharness.suites.cases import id_as_text
+from evalharness.suites.datasets import Template, beside, rows_file, spellings
 from evalharness.suites.documents import Document, Keys, Position
 from evalharness.suites.rows import Rows, listed_rows, parse_rows
 
@@ -19,6 +21,19 @@ class FilledDocument(Document):
 
     template: Template
     rows: Rows
+    in_every_row: Collection[str] = ()  # the messages of errors that no row escapes
+
+    def blaming_template(self, errors: list[Finding]) -> "FilledDocument":
+        """A copy that places in the template what every row checked has wrong."""
+        cases: dict[str, list[str]] = defaultdict(list)
+        for error in errors:
+            if error.case:
+                cases[_without_case(error.message, error.case)].append(error.case)
+        ids = [id_as_text(scenario["id"]) for scenario in self.value]
+        if errors[-1].rule == "too-many-errors":
+            ids = ids[: len({error.case for error in errors if error.case})]
+        shared = [message for message, failed in cases.items() if failed == ids]
+        return replace(self, in_every_row=shared if len(ids) > 1 else ())
 
     def finding(
         self,
@@ -31,17 +46,37 @@ class FilledDocument(Document):
         case: str | None = None,
     ) -> Finding:
         """One on the template names no case, so that it is the same for every row."""
-        if keys and not self._is_in_template(keys[1:], rule):
+        general = _without_case(message, case)
+        if keys and not self._is_in_template(keys[1:], rule, general):
+            if tuple(keys[1:]) == ("priority",):
+                hint = f"{hint} If the column means something else, rename it."
             at = [*self.rows.at, keys[0]]
             return self.rows.document.finding(
                 at, rule, severity, message, hint=hint, case=case
             )
-        for name in (case, shorten(case)) if case else ():
-            message = message.removeprefix(f"case `{name}`: ")
         at = ["template", *keys[1:]] if keys else ["rows"]
-        return self.template.document.finding(at, rule, severity, message, hint=hint)
+        return self.template.document.finding(at, rule, severity, general, hint=hint)
 
-    def _is_in_template(self, keys: Keys, rule: str) -> bool:
+    def warnings(self) -> Iterator[Finding]:
+        """What is valid, and yet most likely not meant."""
+        yield from self.rows.warnings
+        expected = [
+            each.column
+            for each in self.template.placeholders_under(["assertions"])
+            if each.is_whole and not each.filter
+        ]
+        for column in spellings(expected, self.rows.columns).values():
+            empty = [n for n, row in enumerate(self.rows.items) if row[column] == ""]
+            if empty:
+                rows = count(len(empty), "row")
+                message = f"`{shorten(column)}` is empty in {rows}, first in this one"
+                hint = "An empty cell expects empty text. Fill it in, or drop the row."
+                at = [*self.rows.at, empty[0]]
+                yield self.rows.document.finding(
+                    at, "empty-cell", "warning", message, hint=hint
+                )
+
+    def _is_in_template(self, keys: Keys, rule: str, message: str) -> bool:
         """Whether this part of a scenario is the same, whatever the row."""
         if not keys or keys[0] == "id":
             return False
@@ -52,7 +87,8 @@ class FilledDocument(Document):
         if keys[0] in named and keys[0] != "assertions":
             return False
         is_written = _value_at(self.template.value, keys) is not None
-        return is_written and not self.template.placeholders_under(keys)
+        is_fixed = not self.template.placeholders_under(keys)
+        return is_written and (is_fixed or message in self.in_every_row)
 
 
 def fill_dataset(document: Document, read: ReadRows) -> FilledDocument:
@@ -67,6 +103,12 @@ def fill_dataset(document: Document, read: ReadRows) -> FilledDocument:
         return rows.document.locate([*rows.at, *keys[:1]])
 
     return FilledDocument(document.path, template.fill(rows), locate, template, rows)
+
+
+def _without_case(message: str, case: str | None) -> str:
+    for name in (case, shorten(case)) if case else ():
+        message = message.removeprefix(f"case `{name}`: ")
+    return message
 
 
 def _value_at(value: Any, keys: Keys) -> Any:

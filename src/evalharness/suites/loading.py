@@ -212,16 +212,21 @@ def _dataset(written: Document, data: bytes, read_rows: ReadRows) -> DatasetSuit
     try:
         cases = _validate_cases(RowScenario, document.value, document, ())
     except InputError as error:
-        raise InputError(*_without_repeats(error.findings)) from None
+        raise _dataset_error(document, error.findings) from None
     return DatasetSuite(document, digest.hexdigest(), list(cases), ())
 
 
-def _without_repeats(findings: list[Finding]) -> list[Finding]:
-    """A mistake in a template is met again in every row."""
+def _dataset_error(document: FilledDocument, findings: list[Finding]) -> InputError:
+    """A mistake in the template is met again in every row, and is told once."""
+    document = document.blaming_template(findings)
+    try:
+        _validate_cases(RowScenario, document.value, document, ())
+    except InputError as error:
+        findings = error.findings
     distinct = list(dict.fromkeys(findings))
-    if len(distinct) == len(findings):
-        return findings
-    return [finding for finding in distinct if finding.rule != "too-many-errors"]
+    if len(distinct) < len(findings):
+        distinct = [each for each in distinct if each.rule != "too-many-errors"]
+    return InputError(*distinct)
 
 
 def _case_list_key(document: Document) -> str:

@@ -1,15 +1,17 @@
 """The rows of a data set: a list in its own file, or a file of their own."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from evalharness.findings import Finding, InputError, input_error
+from evalharness.findings import Finding, InputError, input_error, shorten
 from evalharness.recognising import SUITE_SUFFIXES
 from evalharness.suites.documents import SPLIT_HINT, Document, Keys, Position
 from evalharness.suites.parsing import parse_document
 from evalharness.suites.tables import (
     TABLE_SUFFIXES,
+    TableHeader,
     find_header,
     read_table,
     table_text,
@@ -17,6 +19,10 @@ from evalharness.suites.tables import (
 
 MAX_ROWS = 200_000
 ROWS_SUFFIXES = (*TABLE_SUFFIXES, *SUITE_SUFFIXES)
+
+_FENCE = "```"  # ends a table that was pasted from a chat, whose start is a title
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+_SUM_OR_NOTHING = re.compile(r"[-+\d.,% ]*")
 
 DataRow = dict[str, Any]  # its cells, by column
 
@@ -63,6 +69,7 @@ def _table_rows(data: bytes, shown: str, wanted: list[str]) -> Rows:
     header = find_header(text, wanted)
     if header is None:
         raise _no_rows(shown)
+    _refuse_repeated_column(header, wanted, shown)
     lines: list[int] = []
     items: list[DataRow] = []
     for row in read_table(text, shown, header, keeps_quoted_spaces=True):
@@ -70,14 +77,36 @@ def _table_rows(data: bytes, shown: str, wanted: list[str]) -> Rows:
         items.append(row.cells)
         if len(items) > MAX_ROWS:
             raise _too_many_rows(shown)
+    if items and list(items[-1].values()) == [_FENCE]:
+        items.pop()
     if not items:
         raise _no_rows(shown)
+    _refuse_total(items[-1], shown, lines[len(items) - 1])
 
     def locate(keys: Keys) -> Position:
         line = lines[int(keys[0])] if keys else header.lines_above_data
         return line, 1
 
     return Rows(Document(shown, items, locate), items, header.names, (), warnings)
+
+
+def _refuse_repeated_column(header: TableHeader, wanted: list[str], path: str) -> None:
+    for name in wanted:
+        if header.cells.count(name) > 1:
+            message = f"two columns have the name `{shorten(name)}`"
+            line = header.lines_above_data
+            hint = "Rename the one that the template is not to use."
+            raise input_error("repeated-key", message, path=path, line=line, hint=hint)
+
+
+def _refuse_total(last: DataRow, path: str, line: int) -> None:
+    """A spreadsheet's sums would pass for one more case."""
+    first, *others = last.values()
+    has_only_sums = all(_SUM_OR_NOTHING.fullmatch(cell) for cell in others)
+    if _TOTAL.fullmatch(first) and has_only_sums and "" in others:
+        message = f"the last row, `{first}`, looks like a total and not like a case"
+        hint = "Delete it. If it is a case, move it up."
+        raise input_error("invalid-row", message, path=path, line=line, hint=hint)
 
 
 def _no_rows(path: str) -> InputError:

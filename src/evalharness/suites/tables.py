@@ -75,13 +75,15 @@ def _warn_unless_unicode(data: bytes, shown: str) -> list[Finding]:
 
 
 def header_candidates(text: str) -> Iterator[TableHeader]:
-    """Each line near the top, split at each delimiter."""
-    top_lines = text[:_MAX_TITLE_LENGTH].split("\n")[:_MAX_TITLE_LINES]
-    for number, line in enumerate(top_lines, 1):
+    """The row that starts on each line near the top, split at each delimiter."""
+    top_lines = io.StringIO(text[:_MAX_TITLE_LENGTH]).readlines()[:_MAX_TITLE_LINES]
+    for skipped in range(len(top_lines)):
         for delimiter in _DELIMITERS:
-            reader = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-            cells = [cell.strip() for cell in next(reader, [])]
-            yield TableHeader(cells[:_MAX_COLUMNS], delimiter, number)
+            lines = top_lines[skipped:]
+            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+            # A column's name may be wrapped within its cell.
+            cells = [" ".join(cell.split()) for cell in next(reader)[:_MAX_COLUMNS]]
+            yield TableHeader(cells, delimiter, skipped + reader.line_num)
 
 
 def find_header(text: str, wanted: Collection[str] = ()) -> TableHeader | None:

@@ -149,7 +149,7 @@ class _Validator:
                 if isinstance(suite, ScenarioSuite):
                     self.findings += check_targets(suite, project.root, entry.settings)
                 if isinstance(suite, DatasetSuite):
-                    self.findings += suite.document.rows.warnings
+                    self.findings += suite.document.warnings()
 
     def _check_groups(self, project: Project, entries: Sequence[Entry]) -> None:
         if not project.config.groups:
