@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic_core import from_json
-
+from evalharness.targets.strict_json import parse_json
 from evalharness.targets.workers.values import preview
 
 # A Markdown code block. Only a fence that ends a line closes it, and no JSON string
@@ -26,12 +25,6 @@ _KINDS = (
     (list, "array"),
     (dict, "object"),
 )
-
-
-def parse_json(text: str) -> Any:
-    """Raises ValueError, also for NaN and for nesting too deep to compare."""
-    data = text.strip().removeprefix("\ufeff").encode(errors="replace")
-    return from_json(data, allow_inf_nan=False)
 
 
 def json_in(text: str) -> Any:
