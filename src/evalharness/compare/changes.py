@@ -1,10 +1,12 @@
 """What became of one case between the base and the head, and whether reruns agree."""
 
+import math
 from statistics import median
 from typing import Literal
 
 from evalharness.compare.statistics import separation_p
-from evalharness.metrics import PASS_RATE, metric_named
+from evalharness.metrics import PASS_RATE, gated_metrics
+from evalharness.metrics.metric import Metric
 from evalharness.results import Case, Change, Gate, Outcome
 
 MIN_PAIRS = 6  # the first run counts as one
@@ -37,10 +39,17 @@ def was_compared(case: Case) -> bool:
     return first_run_change(case.base, case.head) != "unknown"
 
 
-def merit(outcome: Outcome, metric: str) -> float:
+def has_score(outcome: Outcome, metric: Metric) -> bool:
+    """Whether it has one that was measured, and does not just stand in for none."""
+    return outcome.is_answer and outcome.score(metric.name) is not None
+
+
+def merit(outcome: Outcome, metric: Metric) -> float:
     """The score, signed so that more is better."""
-    score = outcome.score(metric) or 0.0
-    if not metric_named(metric).lower_is_better:
+    if metric.is_custom and not has_score(outcome, metric):
+        return -math.inf
+    score = outcome.score(metric.name) or 0.0
+    if not metric.lower_is_better:
         return score
     # A searcher that crashes returns no test file, and that must not be a saving.
     if not outcome.is_answer:
@@ -48,36 +57,61 @@ def merit(outcome: Outcome, metric: str) -> float:
     return -score
 
 
-def first_run_gain(case: Case, metric: str) -> float:
+def gain_between(base: Outcome, head: Outcome, metric: Metric) -> float:
+    """How much better the head did."""
+    before, now = merit(base, metric), merit(head, metric)
+    if before == now:
+        return 0.0
+    if math.isfinite(now - before):
+        return now - before
+    # One side has no score. To lose a score costs its size, whatever its sign.
+    size = abs(max(before, now))
+    if metric.lower_is_better:
+        size = size or 1.0  # 0 is then the best score, and the worst to lose
+    return math.copysign(size, now - before)
+
+
+def first_run_gain(case: Case, metric: Metric) -> float:
     """How much better the head did. 0 where the two cannot be compared."""
     if case.base is None or not was_compared(case):
         return 0.0
-    return merit(case.head, metric) - merit(case.base, metric)
+    return gain_between(case.base, case.head, metric)
 
 
-def watched_metrics(gate: Gate) -> list[str]:
+def cannot_be_traded(case: Case, metric: Metric) -> bool:
+    """Whether one side lacks a score, such as a cost, for which none can stand in."""
+    if case.base is None or not (metric.is_custom and metric.lower_is_better):
+        return False
+    return has_score(case.base, metric) != has_score(case.head, metric)
+
+
+def watched_metrics(gate: Gate) -> list[Metric]:
     """A flip is reported whatever the gate goes by."""
-    return list(dict.fromkeys([PASS_RATE.name, *gate.metrics]))
+    return list(dict.fromkeys([PASS_RATE, *gated_metrics(gate)]))
 
 
-def moved_metrics(case: Case, gate: Gate) -> list[str]:
-    return [name for name in watched_metrics(gate) if first_run_gain(case, name)]
+def moved_metrics(case: Case, gate: Gate) -> list[Metric]:
+    return [each for each in watched_metrics(gate) if first_run_gain(case, each)]
 
 
 def lost_ground(case: Case, gate: Gate) -> bool:
-    return any(first_run_gain(case, name) < 0 for name in watched_metrics(gate))
+    return any(first_run_gain(case, each) < 0 for each in watched_metrics(gate))
 
 
 def has_full_marks(outcome: Outcome, gate: Gate) -> bool:
     """Whether no base could have done better."""
     if outcome.status != "pass":
         return False
-    return all(_is_best(outcome, metric) for metric in gate.metrics)
+    return all(_is_best(outcome, metric) for metric in gated_metrics(gate))
 
 
-def _is_best(outcome: Outcome, metric: str) -> bool:
-    best = 0.0 if metric_named(metric).lower_is_better else 1.0
-    return outcome.score(metric) in (None, best)
+def _is_best(outcome: Outcome, metric: Metric) -> bool:
+    score = outcome.score(metric.name)
+    if score is None:
+        return True
+    if metric.is_custom:
+        return False  # it has no known limit
+    return score == (0.0 if metric.lower_is_better else 1.0)
 
 
 def is_evidence(base: Outcome, head: Outcome) -> bool:
@@ -143,7 +177,7 @@ def state_from_wins(
     return "open"
 
 
-def state_of_move(case: Case, metric: str, noisy_cases: int) -> MoveState:
+def state_of_move(case: Case, metric: Metric, noisy_cases: int) -> MoveState:
     """For a case that moved on this metric."""
     pairs = counted_pairs(case)
     better = [merit(base, metric) for base, _ in pairs]
@@ -156,7 +190,7 @@ def state_of_move(case: Case, metric: str, noisy_cases: int) -> MoveState:
     return state_from_wins(wins, len(pairs), noisy_cases, some_left_out=some_left_out)
 
 
-def is_noisy(case: Case, metric: str) -> bool:
+def is_noisy(case: Case, metric: Metric) -> bool:
     """Whether the case moved on this metric, and its reruns did not."""
     if case.reruns is None or not first_run_gain(case, metric):
         return False
@@ -172,12 +206,12 @@ def is_unsettled(case: Case) -> bool:
     return case.reruns is not None and case.reruns.stopped_by is not None
 
 
-def steady_gain(case: Case, metric: str) -> float:
+def steady_gain(case: Case, metric: Metric) -> float:
     """The size of a move that was not dropped as noise. Else 0."""
     if not first_run_gain(case, metric) or is_noisy(case, metric):
         return 0.0
     pairs = counted_pairs(case)
-    return median(merit(head, metric) - merit(base, metric) for base, head in pairs)
+    return median(gain_between(base, head, metric) for base, head in pairs)
 
 
 def classify(case: Case, gate: Gate) -> Change:
@@ -190,5 +224,5 @@ def classify(case: Case, gate: Gate) -> Change:
     if change == "unchanged":  # it was rerun for a score that moved
         is_flaky = has_noise(case, gate)
     else:
-        is_flaky = is_noisy(case, PASS_RATE.name)
+        is_flaky = is_noisy(case, PASS_RATE)
     return "flaky" if is_flaky else change

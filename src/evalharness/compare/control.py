@@ -17,6 +17,7 @@ from evalharness.compare.changes import (
 )
 from evalharness.compare.stability import spread_over
 from evalharness.findings import Finding, shorten
+from evalharness.metrics import gated_metrics
 from evalharness.results import Case, Gate, Outcome, SuiteResult
 from evalharness.runner.backlog import is_transient
 from evalharness.runner.calling import Caller
@@ -99,7 +100,8 @@ def _is_like_base(outcome: Outcome, case: Case, gate: Gate) -> bool:
     if outcome.status != base.status or outcome.cause != base.cause:
         return False
     # A model words its wrong answers anew each time, so only scores are compared.
-    return all(merit(outcome, name) <= merit(base, name) for name in gate.metrics)
+    metrics = gated_metrics(gate)
+    return all(merit(outcome, each) <= merit(base, each) for each in metrics)
 
 
 def _behaviour(outcome: Outcome) -> Hashable:

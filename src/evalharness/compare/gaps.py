@@ -153,7 +153,16 @@ def _is_excused(case: Case, gate: Gate) -> bool:
     assert case.base is not None
     if case.base.cause == "unavailable":
         return has_full_marks(case.head, gate)
+    if _lacks_gated_score(case.base, gate) and not _may_go_ungraded(case.base, gate):
+        return False
     return case.head.status == "pass" or _may_go_ungraded(case.head, gate)
+
+
+def _lacks_gated_score(base: Outcome, gate: Gate) -> bool:
+    """Whether a head that passes may yet have scored worse than this base."""
+    if base.status != "ungraded":
+        return False
+    return any(base.score(name) is None for name in gate.metrics)
 
 
 def _may_go_ungraded(outcome: Outcome, gate: Gate) -> bool:

@@ -3,10 +3,16 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Literal
 
 from evalharness.compare import gaps, reasons
-from evalharness.compare.changes import classify, is_unsettled, steady_gain
+from evalharness.compare.changes import (
+    cannot_be_traded,
+    classify,
+    is_unsettled,
+    steady_gain,
+)
 from evalharness.compare.limits import (
     Limit,
     Loss,
@@ -25,7 +31,8 @@ from evalharness.compare.trends import (
     rule_on_merged,
 )
 from evalharness.findings import Finding, count
-from evalharness.metrics import metric_named
+from evalharness.metrics import gated_metrics, metric_in
+from evalharness.metrics.metric import Metric
 from evalharness.results import Case, Outcome, SuiteResult, Verdict
 
 # A part, such as one shard, cannot tell what its drop or its rate adds up to.
@@ -94,6 +101,7 @@ def gate_suite(suite: SuiteResult, extent: Extent = "whole") -> Decision:
 def regressions(suite: SuiteResult) -> Iterator[str]:
     """The failures that no other case can pay for."""
     gate = suite.gate
+    metric = metric_in(gate, gate.metric)
     if gate.by == "metric":
         noun = "critical case"
         cases = [case for case in suite.cases if case.priority == "critical"]
@@ -107,16 +115,26 @@ def regressions(suite: SuiteResult) -> Iterator[str]:
             continue
         if classify(case, gate) == "regressed":
             regressed += 1
-        elif gate.by == "case" and _scored_worse(case, gate.metric):
+        elif gate.by == "case" and _scored_worse(case, metric):
             scored_worse += 1
     if regressed:
         yield f"{count(regressed, noun)} regressed"
     if scored_worse:
-        label = metric_named(gate.metric).label
-        yield f"{count(scored_worse, noun)} got worse on {label}"
+        yield f"{count(scored_worse, noun)} got worse on {metric.label}"
+    yield from _lost_scores(suite)
 
 
-def _scored_worse(case: Case, metric: str) -> bool:
+def _lost_scores(suite: SuiteResult) -> Iterator[str]:
+    """A case that gives no answer uses no tokens, and that must not be a saving."""
+    accepted = accepted_ids(suite)
+    cases = [case for case in watched_cases(suite) if case.id not in accepted]
+    for metric in gated_metrics(suite.gate):
+        one_sided = [case for case in cases if cannot_be_traded(case, metric)]
+        if lost := sum(_scored_worse(case, metric) for case in one_sided):
+            yield f"{count(lost, 'case')} no longer gave a score for {metric.label}"
+
+
+def _scored_worse(case: Case, metric: Metric) -> bool:
     return steady_gain(case, metric) < 0 and not is_unsettled(case)
 
 
@@ -141,20 +159,36 @@ def _failures_of_one_side(suite: SuiteResult, is_whole: bool) -> Iterator[str]:
         if failed:
             yield f"{count(failed, suite.traits.noun, suite.traits.plural)} failed"
     for bound in bounds if is_whole else []:
-        scores = scores_on(outcomes, bound.metric)
+        scores = scores_on(outcomes, bound.metric.name)
         if scores and _is_surely_missed(bound, outcomes):
             yield reasons.describe_miss(bound, math.fsum(scores) / len(scores))
+        elif not scores and _none_could_be_scored(bound.metric, outcomes):
+            yield f"no case gave a score for {bound.metric.label}"
+
+
+def _none_could_be_scored(metric: Metric, outcomes: list[Outcome]) -> bool:
+    """Where all pass, a filter has left only cases without that score."""
+    return metric.is_custom and any(outcome.status == "fail" for outcome in outcomes)
 
 
 def _is_surely_missed(limit: Limit, outcomes: list[Outcome]) -> bool:
     """Even if every case that could not be measured had full marks."""
     assert limit.bound is not None
+    name = limit.metric.name
     best = float(limit.direction > 0)
+    if limit.metric.is_custom:  # it has no known limit, so the best one seen stands in
+        seen = scores_on(filterfalse(_is_unmeasured, outcomes), name)
+        if not seen:
+            return False
+        best = max(seen) if limit.direction > 0 else min(seen)
     scores = []
     for outcome in outcomes:
-        score = outcome.score(limit.metric)
-        is_unmeasured = outcome.status == "ungraded" or outcome.cause == "unavailable"
+        score = outcome.score(name)
         if score is not None:
-            scores.append(best if is_unmeasured else score)
+            scores.append(best if _is_unmeasured(outcome) else score)
     margin = math.fsum(scores) / len(scores) - limit.bound
     return limit.direction * margin < -SLACK
+
+
+def _is_unmeasured(outcome: Outcome) -> bool:
+    return outcome.status == "ungraded" or outcome.cause == "unavailable"

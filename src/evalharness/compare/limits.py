@@ -6,23 +6,25 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evalharness.compare.changes import (
+    cannot_be_traded,
     first_run_gain,
+    gain_between,
     is_evidence,
     is_unsettled,
-    merit,
     steady_gain,
     was_compared,
 )
 from evalharness.compare.totals import scores_on
 from evalharness.compare.trends import Round, Trend
-from evalharness.metrics import metric_named
+from evalharness.metrics import metric_in
+from evalharness.metrics.metric import Metric
 from evalharness.results import Case, Gate, SuiteResult
 
 
 class Limit(NamedTuple):
     """One thing that a gate forbids: a drop in its metric, or crossing a bound."""
 
-    metric: str
+    metric: Metric
     direction: int  # 1 where a fall is the loss, -1 where a rise is
     bound: float | None = None  # a floor or a ceiling
 
@@ -55,16 +57,16 @@ def watched_cases(suite: SuiteResult) -> list[Case]:
 
 
 def bounds_of(gate: Gate) -> Iterator[Limit]:
-    for metric, floor in gate.min.items():
-        yield Limit(metric, 1, floor)
-    for metric, ceiling in gate.max.items():
-        yield Limit(metric, -1, ceiling)
+    for name, floor in gate.min.items():
+        yield Limit(metric_in(gate, name), 1, floor)
+    for name, ceiling in gate.max.items():
+        yield Limit(metric_in(gate, name), -1, ceiling)
 
 
 def losses_of(suite: SuiteResult) -> list[Loss]:
     """On the gate's own metric first, then on each floor and ceiling."""
-    metric = metric_named(suite.gate.metric)
-    own = _measure(Limit(metric.name, metric.direction), suite, watched_cases(suite))
+    metric = metric_in(suite.gate, suite.gate.metric)
+    own = _measure(Limit(metric, metric.direction), suite, watched_cases(suite))
     on_bounds = [_measure(bound, suite, suite.cases) for bound in bounds_of(suite.gate)]
     return [own, *on_bounds]
 
@@ -75,6 +77,8 @@ def _measure(limit: Limit, suite: SuiteResult, cases: list[Case]) -> Loss:
     without_steady_move = []
     for case in cases:
         loss = _as_loss(steady_gain(case, limit.metric), limit)
+        if loss and cannot_be_traded(case, limit.metric):
+            continue  # as a loss it fails by itself, and as a gain it saves nothing
         is_accepted = case.id in accepted
         # A loss whose reruns were stopped does not count, but such a gain does: it
         # may be real, so the gate cannot fail. The suite is then incomplete.
@@ -88,7 +92,8 @@ def _measure(limit: Limit, suite: SuiteResult, cases: list[Case]) -> Loss:
     if limit.bound is None and suite.gate.by == "case":
         confirmed = 0.0  # each loss fails by itself, and no gain pays for anything
 
-    base_scores = scores_on((case.base for case in cases if case.base), limit.metric)
+    bases = (case.base for case in cases if case.base)
+    base_scores = scores_on(bases, limit.metric.name)
     excess = confirmed - _allowance(limit, suite.gate, base_scores)
     repeats = suite.repeats.rounds if suite.repeats else 0
     by_round = _noisy_losses(limit, without_steady_move, repeats)
@@ -108,7 +113,7 @@ def _measure(limit: Limit, suite: SuiteResult, cases: list[Case]) -> Loss:
 
 def _as_loss(gain: float, limit: Limit) -> float:
     """A limit's direction need not be its metric's: a bad thing may have a floor."""
-    return -gain * limit.direction * metric_named(limit.metric).direction
+    return -gain * limit.direction * limit.metric.direction
 
 
 def _allowance(limit: Limit, gate: Gate, base_scores: list[float]) -> float:
@@ -133,6 +138,6 @@ def _noisy_losses(
         runs = zip(later, case.repeats.base, case.repeats.head, strict=False)
         for losses, base, head in runs:
             if is_evidence(base, head):
-                gain = merit(head, limit.metric) - merit(base, limit.metric)
+                gain = gain_between(base, head, limit.metric)
                 losses[case.id] = _as_loss(gain, limit)
     return [first, *later]

@@ -2,7 +2,6 @@
 
 from evalharness.compare.limits import Limit, Loss
 from evalharness.findings import count, shorten
-from evalharness.metrics import metric_named
 from evalharness.results import Gate
 
 _NAMED_LOSERS = 5
@@ -71,10 +70,12 @@ def _runs(loss: Loss) -> str:
 
 
 def _label(limit: Limit) -> str:
-    return metric_named(limit.metric).label
+    return limit.metric.label
 
 
 def _amount(limit: Limit, value: float, unit_of_rate: str) -> str:
-    if metric_named(limit.metric).is_rate:
+    if limit.metric.is_rate:
         return f"{value * 100:.4g}{unit_of_rate}"
+    if abs(value) >= 1000:
+        return f"{value:,.1f}".removesuffix(".0")
     return f"{value:.4g}"

@@ -170,14 +170,14 @@ class _MovedCases:
         return not lost_ground(case, self._gate), case.priority != "critical"
 
     def _is_all_noise(self, case: Case) -> bool:
-        return all(is_noisy(case, name) for name in moved_metrics(case, self._gate))
+        return all(is_noisy(case, each) for each in moved_metrics(case, self._gate))
 
     def _may_be_noisy(self, case: Case) -> bool:
         return case.reruns is None or has_noise(case, self._gate)
 
     def _is_open(self, case: Case, noisy_cases: int) -> bool:
         metrics = moved_metrics(case, self._gate)
-        return any(state_of_move(case, name, noisy_cases) == "open" for name in metrics)
+        return any(state_of_move(case, each, noisy_cases) == "open" for each in metrics)
 
 
 def _may_hide_a_move(base: Outcome, head: Outcome) -> bool:
@@ -200,7 +200,7 @@ def _may_leave_state(case: Case) -> bool:
     Say a case registers a user, and so passes only once in a process. It flipped in the
     first run, and then failed on both sides. In warm ones it would look like noise.
     """
-    if case.reruns is None or not first_run_gain(case, PASS_RATE.name):
+    if case.reruns is None or not first_run_gain(case, PASS_RATE):
         return False
     return case.reruns.base[0].status == case.reruns.head[0].status == "fail"
 

@@ -1,4 +1,4 @@
-"""A suite's figures, from its cases. No case ever leaves a side's denominator."""
+"""A suite's figures, from its cases. A mean that leaves any out has its count."""
 
 import math
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from evalharness.compare.changes import was_compared
+from evalharness.compare.labels import confusions, macro_f1
 from evalharness.compare.statistics import (
     bonett_price,
     mcnemar_mid_p,
@@ -13,7 +14,7 @@ from evalharness.compare.statistics import (
     sign_flip_p,
     wilson,
 )
-from evalharness.metrics import METRICS, PASS_RATE, metric_named
+from evalharness.metrics import METRICS, PASS_RATE, custom_metrics, metric_named
 from evalharness.results import (
     PRIORITIES,
     Case,
@@ -59,15 +60,17 @@ def base_did_not_run(suite: SuiteResult) -> bool:
 
 
 def _reported_metrics(suite: SuiteResult) -> list[str]:
-    """Those that its cases have scores for, or else the pass rate."""
+    """Those that its cases have scores for, or else the pass rate. Then its own."""
     scored: set[str] = set()
     for case in suite.cases:
         scored.update(case.head.scores or ())
-    return [name for name in METRICS if name in scored] or [PASS_RATE.name]
+    built_in = [name for name in METRICS if name in scored] or [PASS_RATE.name]
+    return built_in + [metric.name for metric in custom_metrics(suite.gate)]
 
 
 def _scores(scored: _Scored, names: Sequence[str], latency: Latency | None) -> Scores:
-    means = _means([outcome for _, outcome in scored], names)
+    outcomes = [outcome for _, outcome in scored]
+    means = _means(outcomes, names)
     size = len(scored)
     intervals = {
         name: wilson(round(rate * size), size)
@@ -75,6 +78,7 @@ def _scores(scored: _Scored, names: Sequence[str], latency: Latency | None) -> S
         if metric_named(name).is_rate
     }
     priorities = _by_group(scored, names, lambda case: [case.priority])
+    labelled = [(case.label, got.label) for case, got in scored if case.label]
     return Scores(
         metrics=means,
         categories=_by_group(scored, names, lambda case: [case.category]),
@@ -84,7 +88,17 @@ def _scores(scored: _Scored, names: Sequence[str], latency: Latency | None) -> S
         tags=_by_group(scored, names, lambda case: dict.fromkeys(case.tags or ())),
         intervals=intervals,
         latency=_with_percentiles(latency),
+        counts=_short_counts(outcomes, means) or None,
+        macro_f1=macro_f1(labelled) if labelled else None,
+        confusions=confusions(labelled) if labelled else None,
     )
+
+
+def _short_counts(outcomes: Sequence[Outcome], names: Iterable[str]) -> dict[str, int]:
+    """For each of a suite's own metrics that some cases lack, how many have it."""
+    custom = [name for name in names if name not in METRICS]
+    counts = {name: len(scores_on(outcomes, name)) for name in custom}
+    return {name: size for name, size in counts.items() if size < len(outcomes)}
 
 
 def _means(outcomes: Sequence[Outcome], names: Sequence[str]) -> Metrics:
@@ -119,16 +133,26 @@ def _differences(suite: SuiteResult, names: list[str]) -> dict[str, Difference] 
     compared = [case for case in suite.cases if was_compared(case)]
     if not compared or base_did_not_run(suite):
         return None
-    return {name: _difference(compared, name) for name in names}
+    moves = {name: _moves(compared, name) for name in names}
+    return {
+        name: _difference(moves[name], name)
+        for name in names
+        if moves[name] or name in METRICS
+    }
 
 
-def _difference(cases: list[Case], metric: str) -> Difference:
+def _moves(cases: list[Case], metric: str) -> list[float]:
+    """Head less base, for each case that both sides scored."""
     moves = []
     for case in cases:
         assert case.base is not None
         before, after = case.base.score(metric), case.head.score(metric)
         if before is not None and after is not None:
             moves.append(after - before)
+    return moves
+
+
+def _difference(moves: list[float], metric: str) -> Difference:
     change = math.fsum(moves) / max(1, len(moves))
     if not metric_named(metric).is_rate:
         return Difference(change, sign_flip_p(moves))

@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from evalharness.metrics.metric import Metric
+from evalharness.results import Gate
 
 # In the order in which reports show them.
 _MODULES = (
@@ -25,3 +26,21 @@ PASS_RATE = METRICS["pass_rate"]
 def metric_named(name: str) -> Metric:
     """A saved result may hold a metric of a later release, which is shown by name."""
     return METRICS.get(name) or Metric(name, name)
+
+
+def metric_in(gate: Gate, name: str) -> Metric:
+    """Like `metric_named`, but it knows the direction of the suite's own metrics."""
+    if gate.better and name in gate.better and name not in METRICS:
+        lower_is_better = gate.better[name] == "lower"
+        return Metric(name, name, lower_is_better=lower_is_better, is_custom=True)
+    return metric_named(name)
+
+
+def gated_metrics(gate: Gate) -> list[Metric]:
+    """The one that may not drop, then those with a floor or a ceiling."""
+    return [metric_in(gate, name) for name in gate.metrics]
+
+
+def custom_metrics(gate: Gate) -> list[Metric]:
+    """All that the suite defines, whether or not they are gated."""
+    return [metric_in(gate, name) for name in gate.better or () if name not in METRICS]

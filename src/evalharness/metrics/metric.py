@@ -32,6 +32,9 @@ class Metric(NamedTuple):
     lower_is_better: bool = False
     score_ranking: Callable[[Ranking], float] | None = None
     needs_grades: bool = False  # then only queries with `expectedFiles` have it
+    # Whether a suite defines it, by a `score` or a rubric. Then its range is unknown,
+    # and a case may have no score.
+    is_custom: bool = False
 
     @property
     def direction(self) -> int:

@@ -1,6 +1,7 @@
 """What every report says about one case. Backticks mark code in it."""
 
 from evalharness.compare.changes import first_run_gain, moved_metrics
+from evalharness.compare.totals import scores_on
 from evalharness.metrics import PASS_RATE
 from evalharness.report import figures
 from evalharness.results import Case, Outcome, SuiteResult
@@ -27,9 +28,9 @@ def why(case: Case, suite: SuiteResult) -> str:
     clauses = []
     if base and case.change == "unchanged":
         for metric in moved_metrics(case, suite.gate):
-            before = base.score(metric) or 0
-            now = head.score(metric) or 0
-            clauses.append(f"`{metric}` went from {before:.3g} to {now:.3g}")
+            before = _spread([base], metric.name)
+            now = _spread([head], metric.name)
+            clauses.append(f"`{metric.name}` went from {before} to {now}")
     if head.runs:
         clauses.append(f"passed {head.passes} of {head.runs} runs")
     if head.reason:
@@ -58,15 +59,16 @@ def _why_flaky(case: Case, base: Outcome, suite: SuiteResult) -> str:
             head_runs += later_runs.head
 
     clauses = []
-    if first_run_gain(case, PASS_RATE.name):
+    if first_run_gain(case, PASS_RATE):
         before, now = _passes(base_runs), _passes(head_runs)
         clauses.append(f"passed {before} runs at the base, and {now} now")
         if case.head.reason:
             clauses.append(case.head.reason)
     else:
         for metric in moved_metrics(case, suite.gate):
-            before, now = _spread(base_runs, metric), _spread(head_runs, metric)
-            clauses.append(f"`{metric}` was {before} at the base, and is {now} now")
+            name = metric.name
+            before, now = _spread(base_runs, name), _spread(head_runs, name)
+            clauses.append(f"`{name}` was {before} at the base, and is {now} now")
     return "; ".join(clauses)
 
 
@@ -76,5 +78,8 @@ def _passes(runs: list[Outcome]) -> str:
 
 
 def _spread(runs: list[Outcome], metric: str) -> str:
-    scores = [run.score(metric) or 0 for run in runs]
-    return figures.spread(scores, ".3g")
+    scores = scores_on(runs, metric)
+    if not scores:
+        return "none"
+    is_large = max(map(abs, scores)) >= 100
+    return figures.spread(scores, ",.0f" if is_large else ".3g")

@@ -11,6 +11,7 @@ from pydantic_core import SchemaValidator
 from evalharness.compare.shards import merge
 from evalharness.files import decode, read_bytes
 from evalharness.findings import InputError, input_error, shorten
+from evalharness.metrics import custom_metrics
 from evalharness.results import Outcome, Repeats, Reruns, Result, SuiteResult
 from evalharness.suites.documents import too_many_values
 
@@ -108,26 +109,32 @@ def _not_a_result(shown: str, reason: str) -> InputError:
 
 def _contradiction(result: Result) -> str | None:
     """What the types allow, but no run could have saved."""
-    for outcome in _first_outcomes(result):
-        scores = outcome.scores or {}
-        if not all(0 <= round(score, 9) <= 1 for score in scores.values()):
-            return "a score is not between 0 and 1"
     for suite in result.suites:
+        if not all(0 <= round(score, 9) <= 1 for score in _bounded_scores(suite)):
+            return "a score is not between 0 and 1"
         has_base = suite.base is not None
         if any((case.base is not None) != has_base for case in suite.cases):
             return "a suite and its cases disagree on whether there is a base"
     return None
 
 
-def _first_outcomes(result: Result) -> Iterator[Outcome]:
+def _bounded_scores(suite: SuiteResult) -> Iterator[float]:
+    """Those of the built-in metrics. A suite's own may be any number."""
+    custom = {metric.name for metric in custom_metrics(suite.gate)}
+    for outcome in _first_outcomes(suite):
+        for name, score in (outcome.scores or {}).items():
+            if name not in custom:
+                yield score
+
+
+def _first_outcomes(suite: SuiteResult) -> Iterator[Outcome]:
     """All but those of reruns and repeats."""
-    for suite in result.suites:
-        for case in suite.cases:
-            if case.base:
-                yield case.base
-            yield case.head
-        if suite.keyword:
-            yield from suite.keyword.values()
+    for case in suite.cases:
+        if case.base:
+            yield case.base
+        yield case.head
+    if suite.keyword:
+        yield from suite.keyword.values()
 
 
 def _upgrade_from_1_0(suite: SuiteResult, *, is_shard: bool) -> None:
