@@ -29,5 +29,7 @@ def confusions(pairs: Sequence[LabelPair]) -> list[Confusion]:
 
 def count_confusions(pairs: Sequence[LabelPair]) -> Counter[tuple[str, str]]:
     return Counter(
-        (expected, got) for expected, got in pairs if got is not None and got != expected
+        (expected, got)
+        for expected, got in pairs
+        if got is not None and got != expected
     )
