@@ -1,83 +1,54 @@
-"""Finds out whether a data set is one of labels, and which label an answer gives."""
+"""Which label an answer gives, in a data set whose rows each expect one of a few."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from evalharness.assertions.base import CannotCheck
 from evalharness.assertions.models import Equals
 from evalharness.findings import shorten
 from evalharness.scoring.scores import probed
+from evalharness.suites.labels import LabelCheck
 from evalharness.suites.scenarios import Scenario
+from evalharness.targets.workers.explaining import Scrubber
 from evalharness.targets.workers.protocol import Reply
 from evalharness.targets.workers.values import render
 
-MOST_LABELS = 20
-_LABEL_LENGTH = 80  # a longer text is an answer to be read, and no label
+_LABEL_LENGTH = 200
 
 
-class Labels:
-    """An `equals` that every case has at one path, and that expects few values."""
+class LabelReader:
+    def __init__(self, check: LabelCheck) -> None:
+        self._position = check.position
+        self._by_folded_name = {name.casefold(): name for name in map(_name, check.labels)}
 
-    def __init__(self, checks: dict[str, tuple[int, Equals]]) -> None:
-        """`checks` has that assertion and its index, by the id of its case."""
-        self._checks = checks
-        self._names = {_name(check.expected) for _, check in checks.values()}
-        self._by_folded_name = {name.casefold(): name for name in sorted(self._names)}
+    def expected(self, case: Scenario) -> str:
+        return _name(self._equals(case).expected)
 
-    @classmethod
-    def of(cls, cases: Sequence[Scenario]) -> "Labels | None":
-        for path in _checks_by_path(cases[0]):
-            checks = {}
-            for case in cases:
-                if check := _checks_by_path(case).get(path):
-                    checks[case.id] = check
-            labels = cls(checks)
-            # Where most cases expect a value of their own, these are not classes.
-            most = min(MOST_LABELS, len(cases) // 2)
-            if len(checks) == len(cases) and 2 <= len(labels._names) <= most:
-                return labels
-        return None
-
-    def expected(self, case_id: str) -> str:
-        _, check = self._checks[case_id]
-        return _name(check.expected)
-
-    def answered(self, case_id: str, reply: Reply, *, passes: bool) -> str | None:
-        """`passes` says that the whole case did. None where the answer has no label."""
-        if passes:
-            return self.expected(case_id)
-        index, check = self._checks[case_id]
+    def answered(self, case: Scenario, reply: Reply, scrubber: Scrubber) -> str | None:
+        """None where the answer lacks the part that should hold the label."""
+        equals = self._equals(case)
         try:
-            value, answer = check.pick(reply, probed(reply, index))
+            value, answer = equals.pick(reply, probed(reply, self._position))
         except CannotCheck:
             return None
-        if check.check_value(value, answer) is None:
-            return self.expected(case_id)
+        expected = _name(equals.expected)
+        if equals.check_value(value, answer) is None:
+            return expected
 
-        name = _name(value)
-        if check.ignore_case:
+        name = _name(scrubber.value(value))
+        if equals.ignore_case:
             name = self._by_folded_name.get(name.casefold(), name)
-        if name == self.expected(case_id):  # such as the number 1, for the text "1"
-            return f"{name} ({'as' if isinstance(value, str) else 'not'} text)"
-        return shorten(name, _LABEL_LENGTH)
+        if name != expected:
+            return name
+        # It is wrong and reads the same, as the number 1 does for the text "1".
+        return f"{name} (text)" if isinstance(value, str) else f"{name} (not text)"
 
-
-def _checks_by_path(case: Scenario) -> dict[str, tuple[int, Equals]]:
-    return {
-        check.path: (index, check)
-        for index, check in enumerate(case.assertions)
-        if type(check) is Equals and _expects_label(check)
-    }
-
-
-def _expects_label(check: Equals) -> bool:
-    if check.negated or check.tolerance or not isinstance(check.expected, str | int):
-        return False
-    return len(_name(check.expected)) <= _LABEL_LENGTH
+    def _equals(self, case: Scenario) -> Equals:
+        assertion = case.assertions[self._position]
+        assert type(assertion) is Equals
+        return assertion
 
 
 def _name(value: Any) -> str:
     """Text is shown bare, unless that would hide white space or its being empty."""
-    if isinstance(value, str) and value and value == " ".join(value.split()):
-        return value
-    return render(value)
+    is_bare = isinstance(value, str) and value and value == " ".join(value.split())
+    return shorten(value if is_bare else render(value), _LABEL_LENGTH)
