@@ -15,6 +15,7 @@ Cause = Literal[
 ]
 Change = Literal["regressed", "fixed", "unchanged", "flaky", "unknown"]
 Kind = Literal["retrieval", "scenarios", "dataset"]
+Better = Literal["higher", "lower"]
 Metrics = dict[str, int | float]
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "integrity": 3, "incomplete": 4}
@@ -30,6 +31,7 @@ IGNORED_FILE = "ignored-file"
 # The `error` of an ungraded outcome is the rule of the judge's warning.
 JUDGE_AWAY = ("judge-no-key", "judge-refused", "judge-unavailable")
 JUDGE_BUDGET = "judge-max-calls"
+SCORER_FAILED = "scorer-failed"  # or it starts so, where a scorer of the user's gave up
 
 
 class Traits(NamedTuple):
@@ -105,13 +107,15 @@ class Outcome:
         None  # a query's first ten files; absent where the searcher gave no answer
     )
     hits: list[int] | None = None  # the ranks in it that are right, from 1
-    scores: dict[str, float] | None = None  # a query's part in each metric
+    scores: dict[str, float] | None = None  # the case's part in each metric
     runs: int | None = None  # with --repeat
     passes: int | None = None
     cause: Cause | None = None  # of a `fail` or an `error`
     # The kind of error that left no answer or no grade. Cases that end alike share it.
     error: str | None = None
     hint: str | None = None  # the remedy, where the surroundings may be at fault
+    score_reasons: dict[str, str] | None = None  # what a scorer said, by its metric
+    label: str | None = None  # what it answered, where the case expects a label
 
     def score(self, metric: str) -> float | None:
         if metric == "pass_rate":  # it follows from the status, and is not stored
@@ -166,6 +170,7 @@ class Case:
     line: int | None = None
     input: str | None = None  # the start of a scenario's arguments
     repeats: Reruns | None = None  # left out where the sides agreed in every repeat
+    label: str | None = None  # the one it expects, where its data set has a few
     digest: str | None = None  # of its input and of what is expected; not in 1.0
 
 
@@ -179,6 +184,15 @@ class Latency:
 
 
 @dataclass(slots=True)
+class Confusion:
+    """How many cases expected one label, and got another."""
+
+    expected: str
+    got: str
+    cases: int
+
+
+@dataclass(slots=True)
 class Scores:
     """One side's figures for a suite. Each group also holds its size, as `n`."""
 
@@ -188,6 +202,9 @@ class Scores:
     tags: dict[str, Metrics] = field(default_factory=dict)
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     latency: Latency | None = None
+    counts: dict[str, int] | None = None  # the cases in a mean, where some lack a score
+    macro_f1: float | None = None
+    confusions: list[Confusion] | None = None  # the commonest
 
 
 @dataclass(slots=True)
@@ -212,6 +229,7 @@ class Gate:
     by: Literal["case", "metric"] | None = None  # version 1.0 did not save it
     rounds: int = 10
     unavailable: Literal["fail", "warn"] = "fail"
+    better: dict[str, Better] | None = None  # for each of the suite's own metrics
     group_metrics: list[str] | None = None  # what the suite's groups go by
     defers_to_group: bool | None = None  # then a drop alone does not fail it
 

@@ -21,7 +21,7 @@ from evalharness.compare.trends import (
     is_doubtful,
     rule_on_merged,
 )
-from evalharness.metrics import metric_named
+from evalharness.metrics import metric_in
 from evalharness.results import Gate, GroupResult, Metrics, SuiteResult
 
 _UNDECIDED = (
@@ -66,7 +66,7 @@ def _means(members: list[Metrics]) -> Metrics:
 def _gate_one_side(group: GroupResult) -> GroupResult:
     misses = []
     for limit in bounds_of(group.gate):
-        value = group.head.get(limit.metric)
+        value = group.head.get(limit.metric.name)
         assert limit.bound is not None
         if value is not None and limit.direction * (value - limit.bound) < -SLACK:
             misses.append(reasons.describe_miss(limit, value))
@@ -75,7 +75,8 @@ def _gate_one_side(group: GroupResult) -> GroupResult:
 
 def _gate_comparison(group: GroupResult, members: list[SuiteResult]) -> GroupResult:
     gate = group.gate
-    own = Limit(gate.metric, metric_named(gate.metric).direction)
+    metric = metric_in(gate, gate.metric)
+    own = Limit(metric, metric.direction)
     cut_short = any(suite.repeats and suite.repeats.stopped_by for suite in members)
     failures = []
     is_undecided = False
