@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple
 
 from evalharness.findings import Finding
 from evalharness.process import Workspace
-from evalharness.results import TRAITS, Kind, Traits
+from evalharness.results import TRAITS, Better, Kind, Traits
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import BaseSuite, CaseT
 from evalharness.targets.target import AnswerT, Target
@@ -18,6 +18,7 @@ from evalharness.targets.target import AnswerT, Target
 # `validate` loads this module too, and needs none of these.
 if TYPE_CHECKING:
     from evalharness.scoring.scorer import Scorer
+    from evalharness.scoring.user_scorers import UserScorers
     from evalharness.sides.trees import Tree
 
 
@@ -36,6 +37,7 @@ class CaseBrief(NamedTuple):
 
     input: str | None = None
     expected: list[str] | None = None
+    label: str | None = None  # the one it expects, where its suite has a few
 
 
 class SuiteKind(ABC, Generic[CaseT, AnswerT]):
@@ -74,6 +76,16 @@ class SuiteKind(ABC, Generic[CaseT, AnswerT]):
     @abstractmethod
     def required_paths(self, settings: SuiteConfig) -> Sequence[str]:
         """The paths without which it would fail on both sides alike."""
+
+    def custom_metrics(self) -> dict[str, Better]:
+        """Those of `metrics` that the suite defines, each with its direction."""
+        return {}
+
+    def user_scorers(
+        self, settings: SuiteConfig, tree: Tree, jobs: int | None
+    ) -> UserScorers | None:
+        """Its scorers as `tree` has them, if it has any. Starts no process yet."""
+        return None
 
     def fixtures_module(self, settings: SuiteConfig) -> str | None:
         """The file that sets its cases up, if it has one."""

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from evalharness.assertions.models import Assertion, LlmRubric
+from evalharness.assertions.models import Assertion, LlmRubric, Score
 from evalharness.findings import shorten
 from evalharness.kinds.kind import CaseBrief, RunSite, SuiteKind
 from evalharness.kinds.requests import ScenarioCalls, moves_in
 from evalharness.metrics import PASS_RATE
+from evalharness.results import Better
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Input, NamedTarget, Scenario
@@ -21,7 +22,9 @@ from evalharness.targets.workers.values import render
 
 # `validate` loads this module too, and needs none of these.
 if TYPE_CHECKING:
+    from evalharness.scoring.labels import LabelReader
     from evalharness.scoring.scenarios import ScenarioScorer
+    from evalharness.scoring.user_scorers import UserScorers
     from evalharness.sides.trees import Tree
     from evalharness.targets.functions import Functions
 
@@ -39,7 +42,19 @@ class Scenarios(SuiteKind[Scenario, Reply]):
         return max(_count_rubrics(case) for case in self._suite.cases)
 
     def metrics(self) -> list[str]:
-        return [PASS_RATE.name]
+        return [PASS_RATE.name, *self._suite.metrics]
+
+    def custom_metrics(self) -> dict[str, Better]:
+        return self._suite.metrics
+
+    def user_scorers(
+        self, settings: SuiteConfig, tree: Tree, jobs: int | None
+    ) -> UserScorers | None:
+        if not self._suite.metrics or not self._suite.scorer_files():
+            return None
+        from evalharness.scoring.user_scorers import UserScorers
+
+        return UserScorers(tree.workspace(settings), jobs)
 
     def target(self, site: RunSite) -> Functions:
         from evalharness.targets.functions import Functions
@@ -54,10 +69,18 @@ class Scenarios(SuiteKind[Scenario, Reply]):
 
     def brief(self, case: Scenario, *, passes: bool) -> CaseBrief:
         given = shorten(_spell_input(case.input), _INPUT_LENGTH) or None
+        label = self._labels.expected(case) if self._labels else None
         if passes:
-            return CaseBrief(given)
+            return CaseBrief(given, label=label)
         assertions = case.assertions[:_LISTED_ASSERTIONS]
-        return CaseBrief(given, [_spell_assertion(each) for each in assertions])
+        expected = [text for text in map(_spell_assertion, assertions) if text]
+        return CaseBrief(given, expected, label)
+
+    @cached_property
+    def _labels(self) -> LabelReader | None:
+        from evalharness.scoring.labels import label_reader
+
+        return label_reader(self._suite)
 
     def entry_points(self, settings: SuiteConfig, tree: Tree) -> dict[str, list[str]]:
         moved = moves_in(tree.root, settings.moved)
@@ -104,6 +127,8 @@ def _spell_arguments(arguments: list[Any] | dict[str, Any]) -> str:
 
 def _spell_assertion(assertion: Assertion) -> str:
     """Such as `user.name: equals "Ann"`, or `not contains anyOf ["a"] ignoreCase`."""
+    if type(assertion) is Score:
+        return assertion.limits
     unshown = {"type", "description", "negated", "parse"}
     keys = assertion.model_dump(exclude_unset=True, exclude=unshown, by_alias=True)
     words = []

@@ -81,7 +81,7 @@ def _size_of_move(case: Case, metric: Metric) -> float:
 
 
 def setbacks(suite: SuiteResult) -> Iterator[str]:
-    """Such as `` `tokens` rose 42% ``, for what got worse and has not failed the gate."""
+    """Such as `` `tokens` rose 42% ``, unless the gate has said so."""
     for metric in shown_metrics(suite):
         is_the_verdict = suite.verdict == "fail" and metric.name == suite.gate.metric
         if is_the_verdict or not _got_worse(metric, suite):

@@ -32,7 +32,11 @@ def confusion_table(
     if not suite.head.confusions:
         return None
     at_base = count_confusions(
-        [(case.label, case.base.label) for case in suite.cases if case.label and case.base]
+        [
+            (case.label, case.base.label)
+            for case in suite.cases
+            if case.label and case.base
+        ]
     )
     rows = []
     for each in suite.head.confusions[:_MOST_CONFUSIONS]:

@@ -52,6 +52,7 @@ def _case_result(
         # Finding a line is slow, and a report points only at cases that fail.
         line=None if passes else plan.suite.line(case.id),
         input=brief.input,
+        label=brief.label,
         digest=case_digest(plan.suite, case),
     )
 

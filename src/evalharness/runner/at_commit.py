@@ -50,7 +50,9 @@ class CommitCheckout:
         self._set_up(plans)
 
     def side_for(self, plan: Plan) -> SidePlan:
-        return SidePlan(self.tree, plan.settings, self._corpus(plan))
+        return SidePlan(
+            self.tree, plan.settings, self._corpus(plan), scorer_tree=self._today
+        )
 
     def _set_up(self, plans: Sequence[Plan]) -> None:
         tree = self.tree

@@ -3,13 +3,17 @@
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
 
 from evalharness.progress import announce, progress
 from evalharness.results import Outcome
 from evalharness.runner.backlog import Backlog
 from evalharness.runner.grading import Grader
 from evalharness.runner.session import Session
+
+if TYPE_CHECKING:
+    from evalharness.scoring.user_scorers import UserScorers
 
 WAITS = (1.0, 10.0)  # seconds before the second try, and before the third
 MAX_WAIT = 60.0
@@ -33,6 +37,7 @@ class Caller:
         sessions: Sequence[Session],
         grader: Grader,
         *,
+        scorers: "UserScorers | None" = None,
         whole_runs: bool = False,
         never_stop: bool = False,
         clock: Clock = time,
@@ -43,6 +48,7 @@ class Caller:
         """
         self.sessions = sessions
         self.grader = grader
+        self.scorers = scorers
         self.service_is_down = False  # retries gave out, and nothing answered since
         self._whole_runs = whole_runs
         self._never_stop = never_stop
@@ -70,19 +76,25 @@ class Caller:
             self._ask_with_retries(sides, advance)
         # All sides are graded together, so that none can use up the other's budget.
         attempts = [attempt for side in sides for attempt in side.attempts()]
+        if self.scorers:
+            pause = partial(self.pause, who="a scorer")
+            attempts = self.scorers.score(attempts, label, pause)
         outcomes = self.grader.grade(attempts, grading_round)
         starts = range(0, len(outcomes), len(ids))
         return [outcomes[start : start + len(ids)] for start in starts]
 
-    def pause(self, fruitless_tries: int, asked_for: float | None = None) -> None:
+    def pause(
+        self,
+        fruitless_tries: int,
+        asked_for: float | None = None,
+        who: str = "the code under test",
+    ) -> None:
         """Wait before another try, and longer after each that brought nothing."""
         seconds = WAITS[fruitless_tries]
         if asked_for is not None:  # the service knows best, but the waits still grow
             seconds = min(max(asked_for, seconds / 10), MAX_WAIT)
         if seconds > WAITS[0]:
-            announce(
-                f"Waiting {seconds:.0f} s, since the code under test gets no answer."
-            )
+            announce(f"Waiting {seconds:.0f} s, since {who} gets no answer.")
         self._clock.sleep(seconds)
 
     def restart(self) -> None:

@@ -44,6 +44,9 @@ class Grader:
             if attempt.submission:
                 outcome = next(graded)
                 outcome.output = attempt.outcome.output
+                outcome.label = attempt.outcome.label
+                outcome.score_reasons = attempt.outcome.score_reasons
+                outcome.scores = _scores_with_rubrics(attempt, outcome) or None
                 outcome.digest = _digest(attempt.submission)
                 if outcome.status != "ungraded":  # which has the judge's own hint
                     outcome.hint = attempt.outcome.hint
@@ -60,6 +63,19 @@ class Grader:
         cases = [(each.scenario, each.output) for each in submissions]
         partial = {index for index, each in enumerate(submissions) if each.is_partial}
         return self._judge.grade(rubrics, cases, repeat, unshared=partial)
+
+
+def _scores_with_rubrics(attempt: Attempt, graded: Outcome) -> dict[str, float]:
+    """A rubric that the judge could not grade has no score."""
+    from evalharness.scoring.judge.rubrics import score_of
+
+    assert attempt.submission is not None
+    before = attempt.outcome.scores or {}
+    scores = attempt.submission.without_rubrics(before)
+    for name in before:
+        if grades := [each for each in graded.grades or () if each.rubric == name]:
+            scores[name] = float(score_of(grades))
+    return scores
 
 
 def _digest(submission: Submission) -> str | None:

@@ -23,6 +23,7 @@ class SidePlan(NamedTuple):
     settings: SuiteConfig
     corpus: CorpusFolder | None = None
     run_file: Path | None = None  # saved answers, in place of the code's
+    scorer_tree: Tree | None = None  # where the suite is not that of `tree`
 
 
 def open_session(plan: Plan, side: SidePlan, most_jobs: int | None) -> Session:
@@ -35,7 +36,7 @@ def open_session(plan: Plan, side: SidePlan, most_jobs: int | None) -> Session:
     site = RunSite(
         settings=side.tree.localized(side.settings),
         workspace=workspace,
-        jobs=_fewest(most_jobs, side.settings.jobs),
+        jobs=fewest(most_jobs, side.settings.jobs),
         corpus=side.corpus.path if side.corpus else None,
         run_file=side.run_file,
     )
@@ -89,7 +90,7 @@ def _unbuilt_cases(plan: Plan, side: SidePlan) -> dict[str, Outcome]:
     return outcomes
 
 
-def _fewest(*limits: int | None) -> int | None:
+def fewest(*limits: int | None) -> int | None:
     return min((limit for limit in limits if limit), default=None)
 
 

@@ -71,6 +71,7 @@ def gate_of(
         by=wanted.by or default_by,
         rounds=wanted.rounds,
         unavailable=wanted.unavailable,
+        better=kind.custom_metrics() or None,
     )
     misfit = _misfit(gate, kind, cases)
     if misfit and project.config_document:
@@ -93,7 +94,9 @@ def _misfit(
     traits, metrics = kind.traits, kind.metrics()
     for metric in gate.metrics:
         if metric not in metrics:
-            return f"has no metric `{metric}`", f"Its metrics are {', '.join(metrics)}."
+            listing = f"Its metrics are {shorten(', '.join(metrics), 300)}."
+            hint = " ".join(filter(None, [did_you_mean(metric, metrics), listing]))
+            return f"has no metric `{shorten(metric)}`", hint
     if gate.by == "case" and gate.max_drop:
         problem = "is gated by case, which `max_drop` does not apply to"
         return problem, 'Set `by = "metric"`.'

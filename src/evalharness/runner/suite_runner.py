@@ -7,7 +7,7 @@ from evalharness.results import Outcome, SuiteResult
 from evalharness.runner.assembling import suite_result
 from evalharness.runner.calling import Caller
 from evalharness.runner.context import RunContext
-from evalharness.runner.opening import SidePlan, open_session
+from evalharness.runner.opening import SidePlan, fewest, open_session
 from evalharness.runner.plans import Plan
 from evalharness.runner.session import Run
 
@@ -23,9 +23,13 @@ class SuiteRunner:
         self.ids = [case.id for case in plan.share(context.shard)]
         sessions = [open_session(plan, side, context.jobs) for side in sides]
         jobs = [context.jobs, *(side.settings.jobs for side in sides)]
+        # Scorers come with their suite, which is the base's if it gates.
+        owner = sides[0] if plan.gates else self._head
+        tree = owner.scorer_tree or owner.tree
         self.caller = Caller(
             sessions,
             context.grader,
+            scorers=plan.kind.user_scorers(owner.settings, tree, fewest(*jobs)),
             # Cases that must run one at a time may share a file or a database.
             whole_runs=1 in jobs,
             # Cases that are let through must not hide the ones after them.
@@ -48,6 +52,8 @@ class SuiteRunner:
     def close(self) -> None:
         """Stop all processes. They start again if more cases are run."""
         self.caller.restart()
+        if self.caller.scorers:
+            self.caller.scorers.close()
 
     def with_keyword_baseline(self, suite: SuiteResult) -> SuiteResult:
         """Runs the built-in searcher too, where the suite asks for that."""

@@ -7,6 +7,7 @@ from evalharness.assertions.models import Equals
 from evalharness.findings import shorten
 from evalharness.scoring.scores import probed
 from evalharness.suites.labels import LabelCheck
+from evalharness.suites.loading import DatasetSuite, ScenarioSuite
 from evalharness.suites.scenarios import Scenario
 from evalharness.targets.workers.explaining import Scrubber
 from evalharness.targets.workers.protocol import Reply
@@ -18,7 +19,9 @@ _LABEL_LENGTH = 200
 class LabelReader:
     def __init__(self, check: LabelCheck) -> None:
         self._position = check.position
-        self._by_folded_name = {name.casefold(): name for name in map(_name, check.labels)}
+        self._by_folded_name = {
+            name.casefold(): name for name in map(_name, check.labels)
+        }
 
     def expected(self, case: Scenario) -> str:
         return _name(self._equals(case).expected)
@@ -46,6 +49,12 @@ class LabelReader:
         assertion = case.assertions[self._position]
         assert type(assertion) is Equals
         return assertion
+
+
+def label_reader(suite: ScenarioSuite) -> LabelReader | None:
+    if isinstance(suite, DatasetSuite) and suite.label_check:
+        return LabelReader(suite.label_check)
+    return None
 
 
 def _name(value: Any) -> str:

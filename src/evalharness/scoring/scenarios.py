@@ -1,5 +1,6 @@
 """Scores scenarios by their assertions, and sets aside what the judge must grade."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -8,8 +9,10 @@ from evalharness.assertions.types.llm_rubric import GradedParts, graded_output
 from evalharness.findings import Finding
 from evalharness.process import Workspace
 from evalharness.results import Outcome
+from evalharness.scoring.labels import label_reader
 from evalharness.scoring.replies import lack_in, outcome_of
 from evalharness.scoring.scorer import Attempt, Scorer, Submission
+from evalharness.scoring.scores import read_scores, scores_for_nothing
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario
 from evalharness.targets.causes.evidence import evidence_in_reply
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
 
 class ScenarioScorer(Scorer[Reply]):
     def __init__(self, suite: ScenarioSuite, workspace: Workspace) -> None:
+        self._has_metrics = bool(suite.metrics)
+        self._labels = label_reader(suite)
         self._suite = suite
         self._cases = {case.id: case for case in suite.cases}
         self._scrubber = Scrubber(workspace.root)
@@ -34,7 +39,24 @@ class ScenarioScorer(Scorer[Reply]):
 
     def score(self, case_id: str, answer: Reply) -> Attempt:
         case = self._cases[case_id]
-        self._note_oddities(case_id, answer)
+        attempt = self._check(case, answer)
+        outcome = attempt.outcome
+        if not outcome.is_answer:
+            attempt.outcome = self.score_unanswered(case_id, outcome)
+            return attempt
+        attempt.milliseconds = answer.get("milliseconds")
+        if self._has_metrics:
+            scores, attempt.scorer_calls = read_scores(case, answer, self._scrubber)
+            outcome.scores = scores or None
+        if self._labels:
+            outcome.label = self._labels.answered(case, answer, self._scrubber)
+        return attempt
+
+    def score_unanswered(self, case_id: str, outcome: Outcome) -> Outcome:
+        return replace(outcome, scores=scores_for_nothing(self._cases[case_id]) or None)
+
+    def _check(self, case: Scenario, answer: Reply) -> Attempt:
+        self._note_oddities(case.id, answer)
         outcome = outcome_of(case, answer, self._scrubber)
         if "errors" in answer or "status" in answer:
             unavailable = self._as_unavailable(case, answer, outcome)

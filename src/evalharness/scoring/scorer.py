@@ -1,13 +1,15 @@
 """What the runner asks of every way to score an answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple
 
+from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.rubrics import Rubric
 from evalharness.findings import Finding
 from evalharness.results import Outcome
+from evalharness.scoring.scores import ScorerCall
 from evalharness.suites.scenarios import Scenario
 from evalharness.targets.target import AnswerT
 
@@ -21,15 +23,22 @@ class Submission(NamedTuple):
     # Whether an output that differs from this one could read the same.
     is_partial: bool = False
 
+    def without_rubrics(self, scores: Mapping[str, float]) -> dict[str, float]:
+        """Less the zeros that stand for rubrics which were skipped."""
+        assertions = self.scenario.assertions
+        rubrics = {each.rubric for each in assertions if type(each) is LlmRubric}
+        return {name: scores[name] for name in scores if name not in rubrics}
+
 
 @dataclass(slots=True)
 class Attempt:
-    """One call of one case, scored by all but the judge."""
+    """One call of one case, scored by all but the user's scorers and the judge."""
 
     outcome: Outcome
     submission: Submission | None = None
     retry_after: float | None = None  # the seconds that a service asked us to wait
     milliseconds: float | None = None
+    scorer_calls: Sequence[ScorerCall] = ()
 
 
 class Scorer(ABC, Generic[AnswerT]):

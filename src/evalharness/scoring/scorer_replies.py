@@ -1,5 +1,7 @@
 """From what a user's scorer returned, or raised, to a case's outcome."""
 
+import hashlib
+import json
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -126,8 +128,18 @@ def _as_ungraded(outcome: Outcome, unscored: Scored, attempt: Attempt) -> Outcom
         outcome,
         status="ungraded",
         detail=unscored.detail,
-        digest=attempt.digest,
+        digest=_digest(attempt),
         scores=scores or None,
         error=SCORER_FAILED,
         hint=unscored.hint,
     )
+
+
+def _digest(attempt: Attempt) -> str | None:
+    """Of all that was to be scored. Where both sides have the same, none lost."""
+    judged = attempt.submission
+    if judged and judged.is_partial:
+        return None
+    given = [call.args for call in attempt.scorer_calls]
+    text = json.dumps([given, judged.output if judged else None], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()

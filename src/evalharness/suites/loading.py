@@ -22,7 +22,7 @@ from evalharness.findings import (
     input_error,
     shorten,
 )
-from evalharness.results import Kind
+from evalharness.results import Better, Kind
 from evalharness.suites.cases import id_as_text
 from evalharness.suites.datasets import RowScenario, beside, is_dataset, rows_file
 from evalharness.suites.documents import SPLIT_HINT, Document, Keys, collector_paused
@@ -33,6 +33,7 @@ from evalharness.suites.limits import check_assertions, check_size
 from evalharness.suites.parsing import parse_document, read_document
 from evalharness.suites.queries import Match, Query, RetrievalHeader
 from evalharness.suites.scenarios import Scenario
+from evalharness.suites.scores import first_clash, metrics_of
 
 MAX_CASES = 200_000
 
@@ -104,6 +105,11 @@ class ScenarioSuite(BaseSuite[Scenario]):
                     names.add(assertion.rubric)
         return sorted(names)
 
+    @cached_property
+    def metrics(self) -> dict[str, Better]:
+        """Its own, each with its direction."""
+        return metrics_of(each for case in self.cases for each in case.assertions)
+
     def scorer_files(self) -> list[str]:
         """Relative to the project's root. They may not exist."""
         return scorer_files(each for case in self.cases for each in case.assertions)
@@ -155,6 +161,8 @@ def load_suite(path: Path, root: Path, show: Callable[[Path], str] = str) -> Sui
     shown = show(path)
     suite = parse_suite(read_bytes(path, shown), shown, _from_disk(path, shown))
     if isinstance(suite, ScenarioSuite):
+        if suite.metrics and (clash := first_clash(suite)):
+            raise InputError(clash)
         for name in suite.rubric_names():
             for file in rubric_candidates(name, path, root):
                 if file.exists():

@@ -17,14 +17,14 @@ from evalharness.assertions.base import (
     PathAssertion,
     ProbeAnswer,
 )
+from evalharness.metrics import METRICS
 from evalharness.models import Text, lowercased, tidy_path
 from evalharness.targets.workers.protocol import NODE_SUFFIXES, PYTHON_SUFFIXES
-from evalharness.targets.workers.values import preview
+from evalharness.targets.workers.values import is_number, preview
 
 # Results keep other figures under these names, beside the scores.
-RESERVED_NAMES = ("n", "pass_rate", "macro_f1")
-# Sums of squares of larger scores would overflow.
-MAX_SCORE = 1e100
+RESERVED_NAMES = frozenset({*METRICS, "n", "macro_f1"})
+MAX_SCORE = 1e14  # a saved result's numbers are bounded, and it holds differences too
 
 _NAME = re.compile(r"\w[\w .-]{0,99}")  # `overlap`, `total tokens`, `rouge-1`
 _LEAVES_PROJECT = re.compile(r"/|\.\./|[A-Za-z]:/")  # /a.py, ../a.py or C:/a.py
@@ -56,7 +56,9 @@ def _check_name(name: str) -> str:
     if not _NAME.fullmatch(name):
         raise ValueError("should be a short name, such as `overlap` or `total_tokens`")
     if name in RESERVED_NAMES:
-        raise ValueError(f"cannot be `{name}`, which results use for another figure")
+        raise ValueError(
+            f"cannot be `{name}`, which is a built-in figure: try `my_{name}`"
+        )
     return name
 
 
@@ -64,6 +66,7 @@ _Bound = Annotated[float, Field(allow_inf_nan=False)]
 
 
 class Score(PathAssertion):
+    instead_of_not = "use `min` or `max`"
     type: Literal["score"]
     name: Annotated[Text, AfterValidator(_check_name)] = Field(
         description="The metric's name, in reports and in the gate."
@@ -90,12 +93,20 @@ class Score(PathAssertion):
     def scorer_name(self) -> ScorerName | None:
         return _split_scorer(self.scorer) if self.scorer else None
 
+    @property
+    def limits(self) -> str:
+        """Such as `overlap ≥ 0.5`. Empty where any score passes."""
+        bounds = (("≥", self.min), ("≤", self.max))
+        given = [f"{sign} {bound:.10g}" for sign, bound in bounds if bound is not None]
+        return f"{self.name} {' and '.join(given)}" if given else ""
+
     def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
         if self.scorer:
             return None  # the range is checked once the scorer has been called
         number = as_score(value)
         if number is None:
-            return self.fail(f"expected a number to score, got {preview(value)}")
+            wanted = f"one up to {MAX_SCORE:g}" if is_number(value) else "a number"
+            return self.fail(f"expected {wanted} to score, got {preview(value)}")
         return self.check_range(number)
 
     def check_range(self, number: float) -> Failure | None:

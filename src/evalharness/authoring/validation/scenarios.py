@@ -8,6 +8,7 @@ from pathlib import Path
 from evalharness.assertions.models import Custom
 from evalharness.authoring.validation.names import Names, parse_python, read_names
 from evalharness.authoring.validation.rubrics import check_rubric_names
+from evalharness.authoring.validation.scorers import check_scorers
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, did_you_mean
 from evalharness.kinds.requests import fixtures_problem, moves_in
@@ -27,7 +28,7 @@ _ENOUGH_SOURCE_FILES = 5000
 def check_targets(
     suite: ScenarioSuite, root: Path, settings: SuiteConfig
 ) -> list[Finding]:
-    """Check the targets, fixtures, expressions and rubrics that the cases name."""
+    """Check the targets, fixtures, expressions, scorers and rubrics of the cases."""
     moved = moves_in(root, settings.moved)
     checker = _ScenarioChecker(suite, root, settings.fixtures)
     findings: list[Finding] = []
@@ -39,6 +40,7 @@ def check_targets(
         findings += checker.check_fixtures(case, module)
         if is_python(module):
             findings += checker.check_expressions(case)
+    findings += check_scorers(suite, root)
     return findings + check_rubric_names(suite, root / settings.file, root)
 
 

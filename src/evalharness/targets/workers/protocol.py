@@ -14,6 +14,7 @@ The worker answers each with a line, as it finishes:
      missing?, known?}
 
 `answers` follow `probes`, which follow the assertions, and `called` follows `mocks`.
+A call's reply adds the `milliseconds` that it took.
 Any reply may add `printed`, `lingering` (the case left something running) and `last`
 (the rest of the batch is handed back).
 

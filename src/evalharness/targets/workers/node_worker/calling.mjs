@@ -10,6 +10,8 @@ import { answerAll, viewOfError } from "./probes.mjs";
 import { describe, Problem } from "./problems.mjs";
 
 const units = new Map();
+// Taken now, since a case may mock the clock.
+const now = performance.now.bind(performance);
 
 export async function load({ unit, load: wanted }) {
   try {
@@ -38,6 +40,7 @@ async function runWithMocks(unit, request) {
 async function callAndRead(module, request) {
   const reply = {};
   let result;
+  const started = now();
   try {
     [result] = await call(module, request);
   } catch (error) {
@@ -46,6 +49,7 @@ async function callAndRead(module, request) {
     reply.errors = factsOf(error);
     result = viewOfError(error, reply.raised);
   }
+  reply.milliseconds = now() - started;
   try {
     reply.value = formOf(result);
   } catch (error) {

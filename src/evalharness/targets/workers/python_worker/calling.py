@@ -8,6 +8,7 @@ import io
 import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import ExitStack
+from time import perf_counter
 from typing import Any
 
 from . import awaiting, fixtures, mocks, probes
@@ -85,6 +86,7 @@ def _run_with_mocks(module: Any, request: dict[str, Any]) -> dict[str, Any]:
 def _call_and_read(module: Any, request: dict[str, Any]) -> dict[str, Any]:
     """Reading the value runs the project's code too: a property, say."""
     reply: dict[str, Any] = {}
+    started = perf_counter()
     try:
         result = _call(module, request)
     except Problem:
@@ -92,6 +94,7 @@ def _call_and_read(module: Any, request: dict[str, Any]) -> dict[str, Any]:
     except BaseException as error:
         reply["raised"] = error
         result = probes.ErrorView(error)
+    reply["milliseconds"] = (perf_counter() - started) * 1000
     try:
         reply["value"] = form_of(result)
     except BaseException as error:
