@@ -29,6 +29,7 @@
     <properties>
       <property name="standing" value="frozen 2026-01-02 as `evals/tickets/38ceaaca`" />
       <property name="pass_rate" value="0.2857142857142857" />
+      <property name="tone" value="0.5" />
     </properties>
     <testcase classname="tickets" name="invoice Invoices go to &lt;billing&gt;" file="fixtures/tickets.json" line="3">
       <failure message="fail: expected &quot;billing&quot;, got &quot;support&quot;" />
