@@ -39,7 +39,7 @@ class Rows:
 def parse_rows(data: bytes, shown: str, wanted: list[str]) -> Rows:
     """The `wanted` columns tell a table's header from its title. Raises InputError."""
     if Path(shown).suffix.lower() in TABLE_SUFFIXES:
-        return _table_rows(data, shown, wanted)
+        return table_rows(data, shown, wanted)
     document = parse_document(data, shown)
     return listed_rows(document, document.value)
 
@@ -64,7 +64,7 @@ def listed_rows(document: Document, items: Any, at: Keys = ()) -> Rows:
     return Rows(document, items, list(columns), at)
 
 
-def _table_rows(data: bytes, shown: str, wanted: list[str]) -> Rows:
+def table_rows(data: bytes, shown: str, wanted: list[str]) -> Rows:
     text, warnings = table_text(data, shown)
     header = find_header(text, wanted)
     if header is None:

@@ -10,14 +10,14 @@ _NUMBER_START = re.compile(r"[-+.\d]")
 
 def suite_text(queries: list[dict[str, Any]], suffix: str) -> str:
     if suffix in (".yaml", ".yml"):
-        return _yaml({"queries": queries})
+        return yaml_text({"queries": queries})
     if suffix in (".jsonl", ".ndjson"):
         lines = [json.dumps(query, ensure_ascii=False) + "\n" for query in queries]
         return "".join(lines)
     return json.dumps({"queries": queries}, ensure_ascii=False, indent=2) + "\n"
 
 
-def _yaml(value: Any) -> str:
+def yaml_text(value: Any) -> str:
     import yaml
 
     class Dumper(yaml.SafeDumper):

@@ -1,0 +1,1 @@
+"""Turns a table, or another tool's tests, into a data set."""

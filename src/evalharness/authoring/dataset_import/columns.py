@@ -1,0 +1,166 @@
+"""Which column is the input, which the answer, and which describe the case."""
+
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+
+from evalharness.authoring.dataset_import.samples import Reading
+from evalharness.authoring.dataset_import.targets import Callee
+from evalharness.authoring.importing.remarks import listed
+from evalharness.findings import InputError, did_you_mean, input_error
+from evalharness.results import PRIORITIES
+
+# The likeliest first, as `plain_name` spells them.
+INPUT_NAMES = ("input", "inputs", "question", "prompt", "query", "messages", "text")
+ANSWER_NAMES = (
+    "expected",
+    "expected_output",
+    "expected_answer",
+    "expected_result",
+    "expected_response",
+    "ideal",
+    "ground_truth",
+    "gold",
+    "correct_answer",
+    "reference_answer",
+    "label",
+    "answer",
+    "target",
+    "reference",
+    "output",
+)
+_CASE_KEYS = ("id", "category", "priority", "tags")
+_REMARKS = ("note", "notes", "comment", "comments")
+_EXPECTED = "expected_"
+_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+
+
+def plain_name(name: str) -> str:
+    """`expected_output`, for `Expected Output` or `expectedOutput`."""
+    return _WORD_BREAK.sub("_", name).strip("_").casefold()
+
+
+def names_an_answer(column: str) -> bool:
+    name = plain_name(column)
+    return name in ANSWER_NAMES or name.startswith(_EXPECTED)
+
+
+def says_expected(column: str) -> bool:
+    return plain_name(column).partition("_")[0] == "expected"
+
+
+def field_name(column: str) -> str:
+    """The part of an answer that a column is about: `team`, for `Expected team`."""
+    return plain_name(column).removeprefix(_EXPECTED)
+
+
+def with_role(role: str, roles: Mapping[str, str]) -> list[str]:
+    return [column for column, own in roles.items() if own == role]
+
+
+def assign_column_roles(
+    reading: Reading, callee: Callee, chosen: Mapping[str, str], shown: str
+) -> dict[str, str]:
+    """The role of each column that has one. Raises InputError.
+
+    `--map` comes first, then the format, the function's signature and the names.
+    """
+    columns = reading.columns
+    roles = _chosen_roles(chosen, columns, shown)
+    replaced = set(roles.values()) - {"input", "skip"}
+    for column, role in reading.roles.items():
+        if column in columns and role not in replaced:
+            roles.setdefault(column, role)
+
+    def free() -> list[str]:
+        return [column for column in columns if column not in roles]
+
+    def give(role: str, found: Iterable[str]) -> None:
+        roles.update(dict.fromkeys(found, role))
+
+    is_plain_table = not reading.roles
+    give("input", _named(callee.required, free()))
+    if not with_role("expected", roles):
+        give("expected", _answers_by_name(free(), callee))
+    optional = _named(callee.parameter_names, free())
+    give("input", [column for column in optional if not names_an_answer(column)])
+
+    if is_plain_table:
+        wanted = max(len(callee.required), 1)
+        if len(with_role("input", roles)) < wanted:
+            give(
+                "input", _input_by_name(free(), has_answer="expected" in roles.values())
+            )
+        if not with_role("input", roles):
+            raise _cannot_tell("the input", "input", free(), shown)
+        if not with_role("expected", roles):
+            give("expected", _only_other_column(free(), shown))
+
+    for key in _CASE_KEYS:
+        fitting = _named([key, f"metadata_{key}"], free())[:1]
+        if not with_role(key, roles) and all(_fits(key, reading, c) for c in fitting):
+            give(key, fitting)
+    return {column: roles[column] for column in columns if column in roles}
+
+
+def _chosen_roles(
+    chosen: Mapping[str, str], columns: list[str], shown: str
+) -> dict[str, str]:
+    by_lowercase = {column.lower(): column for column in columns}
+    for name in chosen:
+        if name not in by_lowercase:
+            message = f"it has no column `{name}`"
+            hint = did_you_mean(name, columns) or f"Its columns are {listed(columns)}."
+            raise input_error("unknown-key", message, path=shown, hint=hint)
+    return {by_lowercase[name]: role for name, role in chosen.items()}
+
+
+def _named(names: Iterable[str], columns: list[str]) -> list[str]:
+    """The columns that have these names, in the order of the names."""
+    by_name = {plain_name(column): column for column in reversed(columns)}
+    return [by_name[name] for name in map(plain_name, names) if name in by_name]
+
+
+def _answers_by_name(columns: list[str], callee: Callee) -> list[str]:
+    """One column for the whole answer, or one for each of its parts."""
+    usual = _named(ANSWER_NAMES, columns)
+    parts = [column for column in columns if says_expected(column)]
+    if usual and (usual[0] in parts or not parts):
+        return usual[:1]
+    returned = set(map(plain_name, callee.fields)) - {"id"}
+    return parts or [column for column in columns if plain_name(column) in returned]
+
+
+def _input_by_name(columns: list[str], *, has_answer: bool) -> list[str]:
+    if usual := _named(INPUT_NAMES, columns):
+        return usual[:1]
+    described = _named([*_CASE_KEYS, *_REMARKS], columns)
+    others = [column for column in columns if column not in described]
+    return others if has_answer and len(others) == 1 else []
+
+
+def _only_other_column(columns: list[str], shown: str) -> list[str]:
+    described = _named(["id", *_REMARKS], columns)
+    others = [column for column in columns if column not in described]
+    # What the code once returned is no expectation.
+    others = [each for each in others if not plain_name(each).startswith("actual")]
+    if len(others) != 1:
+        raise _cannot_tell("the expected answer", "expected", others, shown)
+    return others
+
+
+def _fits(key: str, reading: Reading, column: str) -> bool:
+    """A ticket's `priority` of P1 is not a case's."""
+    cells = reading.filled_cells(column)
+    if key == "priority":
+        return all(str(cell).strip().lower() in PRIORITIES for cell in cells)
+    return key == "tags" or all(isinstance(cell, str | int | float) for cell in cells)
+
+
+def _cannot_tell(what: str, role: str, columns: list[str], shown: str) -> InputError:
+    hint = "Add a column for it. A table's first line should name its columns."
+    if columns:
+        example = shlex.quote(f"{columns[0]}={role}")
+        hint = f"Say which of {listed(columns, 30)}, as in `--map {example}`."
+    message = f"cannot tell which column holds {what}"
+    return input_error("missing-key", message, path=shown, hint=hint)

@@ -1,0 +1,1 @@
+"""One reader for each format. `registry.py` picks among them."""
