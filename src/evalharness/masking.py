@@ -168,6 +168,12 @@ def _edit_answers(result: Result, edit: _Edit) -> None:
     for suite in result.suites:
         for case in suite.cases:
             case.input = case.input and edit(case.input)
+        if revision := suite.revision:
+            revision.reasons = [edit(each) for each in revision.reasons]
+            revision.differences = [edit(each) for each in revision.differences]
+            for revised in revision.cases:
+                revised.input = revised.input and edit(revised.input)
+                revised.differences = [edit(each) for each in revised.differences]
         for outcome in _outcomes(suite):
             if outcome.output:
                 outcome.output = edit(outcome.output)
@@ -195,6 +201,8 @@ def _edit_explanations(result: Result, edit: _Edit) -> None:
 
 def _outcomes(suite: SuiteResult) -> Iterator[Outcome]:
     """Those that hold text. A rerun keeps only its status and its scores."""
+    if suite.revision:
+        yield from (case.outcome for case in suite.revision.cases if case.outcome)
     if suite.repeats and suite.repeats.stopped_by:
         yield suite.repeats.stopped_by
     for case in suite.cases:

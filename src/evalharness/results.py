@@ -14,6 +14,9 @@ Cause = Literal[
     "wrong", "raised", "crashed", "timeout", "missing", "setup", "unavailable"
 ]
 Change = Literal["regressed", "fixed", "unchanged", "flaky", "unknown"]
+RevisionWay = Literal["revised", "superseded", "corpus-moved"]
+# A case is `rescored` where it is as it was, but its rubric or its corpus is not.
+CaseEdit = Literal["added", "removed", "corrected", "rescored"]
 Kind = Literal["retrieval", "scenarios", "dataset"]
 Better = Literal["higher", "lower"]
 Metrics = dict[str, int | float]
@@ -248,6 +251,37 @@ class Acceptance:
 
 
 @dataclass(slots=True)
+class RevisedCase:
+    """A case that two versions of a suite do not share."""
+
+    id: str
+    title: str
+    change: CaseEdit
+    old_id: str | None = None
+    input: str | None = None
+    expected: list[str] | None = None
+    differences: list[str] = field(default_factory=list)  # with old and new values
+    was: Status | None = None  # the head's code, on the old version
+    outcome: Outcome | None = None  # the head's code, on the new version
+
+
+@dataclass(slots=True)
+class NextVersion:
+    """What the change makes of a suite that gates it."""
+
+    how: RevisionWay
+    name: str
+    tag: str
+    version: int
+    reasons: list[str] = field(default_factory=list)
+    differences: list[str] = field(default_factory=list)  # outside the cases
+    # The head's code on each version, with the counts `n` and `passed`. Not in a shard.
+    before: Metrics | None = None
+    after: Metrics | None = None
+    cases: list[RevisedCase] = field(default_factory=list)
+
+
+@dataclass(slots=True)
 class SuiteResult:
     """One suite: what it was, how it was gated, and how it went."""
 
@@ -277,6 +311,7 @@ class SuiteResult:
     run_key: str | None = None  # to store the head's run under, if its code is clean
     leaked: list[str] | None = None  # the cases that the change writes into its code
     rows_file: str | None = None  # a data set's, where its rows have a file
+    revision: NextVersion | None = None
     cases: list[Case] = field(default_factory=list)
 
     @property

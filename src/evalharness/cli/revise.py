@@ -59,4 +59,4 @@ def _say_revised(suite: RevisedSuite) -> None:
     say(f"Revised {new.name} to version {new.version}, as {new.tag} ({cases}).")
     say(f"Version {old.version} gates until this is merged.")
     for warning in warnings:
-        say(str(warning))
+        say(f"Warning: {warning.message}.")

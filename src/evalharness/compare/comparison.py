@@ -10,6 +10,7 @@ from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.dependencies import shared_dependencies
 from evalharness.compare.layout import Layout
 from evalharness.compare.measuring import Measurement, take_steps
+from evalharness.compare.next_versions import measure_next_version, mixed_with_code
 from evalharness.compare.pairing import PairedSuite, pair_suites
 from evalharness.compare.projects import (
     ProjectAtCommit,
@@ -17,7 +18,7 @@ from evalharness.compare.projects import (
     refuse_to_pass_over_projects,
 )
 from evalharness.compare.remedies import judge_settings, with_remedies
-from evalharness.findings import InputError
+from evalharness.findings import Finding, InputError
 from evalharness.git import Repo
 from evalharness.integrity.leaks import Leaks, find_leaks
 from evalharness.integrity.records import records_at
@@ -94,6 +95,8 @@ class _Comparison:
         result.suites = self._run_suites(pairs, layout, corpora, context)
         for suite in result.suites:
             suite.leaked = sorted(leaks.case_ids.get(suite.file, ())) or None
+        self._add_next_versions(pairs, layout, corpora, context)
+        result.findings += self._mixed_with_code(pairs, base, head)
         self._add_run_keys(pairs, layout.prefix, judge.model)
         result.findings += layout.leftover_files()
         result.findings += grader.findings
@@ -170,6 +173,35 @@ class _Comparison:
         suites = list(by_file.values())
         base_commit = self._commits.base
         return find_leaks(self._repo, suites, base_commit, self._head_commit, ignored)
+
+    def _add_next_versions(
+        self,
+        pairs: list[PairedSuite],
+        layout: Layout,
+        corpora: CorpusChooser,
+        context: RunContext,
+    ) -> None:
+        """They come last, so that they cannot use up the judge's budget."""
+        by_name = {pair.plan.name: pair for pair in pairs}
+        for suite in self.result.suites:
+            pair = by_name[suite.name]
+            is_filtered = len(pair.plan.cases) < len(pair.plan.suite.cases)
+            if pair.succession is None or is_filtered:
+                continue
+            suite.revision, findings = measure_next_version(
+                pair, layout.head, corpora, context
+            )
+            self.result.findings += findings
+
+    def _mixed_with_code(
+        self, pairs: list[PairedSuite], base: ProjectAtCommit, head: ProjectAtCommit
+    ) -> list[Finding]:
+        changing = [pair for pair in pairs if pair.succession]
+        if not changing:
+            return []
+        suite_files = {pair.plan.file for pair in pairs}
+        suite_files |= base.frozen_files() | head.frozen_files()
+        return mixed_with_code(changing, self._changed_files() - suite_files)
 
     def _add_run_keys(
         self, pairs: list[PairedSuite], prefix: str, judge_model: str

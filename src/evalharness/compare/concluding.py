@@ -6,6 +6,7 @@ from evalharness.compare.changes import classify
 from evalharness.compare.gate import Extent, gate_suite
 from evalharness.compare.groups import gate_group
 from evalharness.compare.totals import with_totals
+from evalharness.compare.version_scores import flattery, with_version_scores
 from evalharness.findings import Finding
 from evalharness.results import Result, SuiteResult, worst
 
@@ -25,6 +26,9 @@ def conclude(result: Result, *, merged: bool = False) -> Result:
             reasons=[*decision.failures, *(gap.message for gap in decision.gaps)],
             remarks=decision.remarks or None,
         )
+        if extent != "part":
+            concluded = with_version_scores(concluded)
+            findings += flattery(concluded)
         suites.append(concluded)
         findings += [_naming(suite, finding) for finding in decision.findings]
     is_whole = result.method.shard is None

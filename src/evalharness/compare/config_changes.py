@@ -9,6 +9,7 @@ from typing import Any
 from evalharness.compare.pairing import PairedSuite
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, shorten
+from evalharness.integrity.takeover import with_entry_moved
 from evalharness.models import lowercased
 from evalharness.suites.config import RunSettings
 from evalharness.suites.project import Project
@@ -43,7 +44,11 @@ def config_changes(
     if not gating:
         return []
     names = {pair.plan.name for pair in gating}
-    return [*_changed_keys(base, head, names), *_changed_fixtures(base, head, gating)]
+    at_head = _as_written(head)
+    for pair in gating:
+        at_head = _without_takeover(at_head, pair)
+    changed_keys = _changed_keys(_as_written(base), at_head, head, names)
+    return [*changed_keys, *_changed_fixtures(base, head, gating)]
 
 
 def unset_variables(pairs: list[PairedSuite]) -> Iterator[Finding]:
@@ -56,9 +61,22 @@ def unset_variables(pairs: list[PairedSuite]) -> Iterator[Finding]:
             yield Finding("variable-unset", "warning", message, hint=hint)
 
 
-def _changed_keys(base: Project, head: Project, gating: set[str]) -> Iterator[Finding]:
+def _without_takeover(config: Any, pair: PairedSuite) -> Any:
+    """A successor's entry under its old name again, so that only real changes show."""
+    if pair.succession is None:
+        return config
+    old, new = pair.plan.name, pair.succession.entry.name
+    entries = config.get("suites", {})
+    if old in entries or new not in entries:
+        return config
+    return with_entry_moved(config, new, old, pair.plan.settings.file)
+
+
+def _changed_keys(
+    at_base: Any, at_head: Any, head: Project, gating: set[str]
+) -> Iterator[Finding]:
     file = head.prefix + CONFIG_FILE
-    for keys, old, new in _differences(_as_written(base), _as_written(head), ()):
+    for keys, old, new in _differences(at_base, at_head, ()):
         setting = keys
         if keys[0] == "suites":
             if len(keys) > 1 and keys[1] not in gating:

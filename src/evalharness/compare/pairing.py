@@ -10,7 +10,9 @@ from evalharness.compare.side_settings import (
     settings_of_sides,
     with_shared_keys,
 )
+from evalharness.compare.succession import Succession, succession_of
 from evalharness.findings import Finding, InputError
+from evalharness.integrity.remedies import supersede_command
 from evalharness.results import Acceptance
 from evalharness.runner.plans import Plan, gate_of
 from evalharness.suites.config import SuiteConfig
@@ -28,6 +30,7 @@ class PairedSuite:
     head: SuiteConfig
     accepted: list[Acceptance] = field(default_factory=list)
     setup_is_heads: bool = False  # the base has none of its own, and takes the head's
+    succession: Succession | None = None  # where the change gives it a new version
 
 
 def pair_suites(
@@ -37,7 +40,9 @@ def pair_suites(
     check_borrowed_paths(head.project)
     pairs: list[PairedSuite] = []
     findings: list[Finding] = []
-    unpaired = list(head.entries)
+    unpaired = [
+        each for each in head.entries if not _is_retired(each, base, head, retired)
+    ]
 
     gating = [entry for entry in base.entries if base.record_of(entry, retired)]
     for entry in gating:
@@ -45,12 +50,20 @@ def pair_suites(
             Plan.of(base.project, entry), record=base.record_of(entry, retired)
         )
         at_head = _counterpart(entry, base, head)
+        succession = succession_of(plan, at_head, head)
         names = {entry.name}  # by which an acceptance may call it
         if at_head and at_head.settings.file == entry.settings.file:
-            # Once merged, a gate that does not fit would stop its own repair.
-            gate_of(head.project, at_head, plan.kind, plan.cases)
+            if succession is None or succession.how == "corpus-moved":
+                # Once merged, a gate that does not fit would stop its own repair.
+                gate_of(head.project, at_head, plan.kind, plan.cases)
             unpaired = [each for each in unpaired if each != at_head]
             names.add(at_head.name)
+        # It would only be the same suite again, under the name of its file.
+        unpaired = [each for each in unpaired if not _is_bare_copy(each, entry)]
+        if succession and succession.how == "superseded":
+            unpaired = [each for each in unpaired if each != succession.entry]
+            if succession.takes_over(plan, at_head):
+                at_head = succession.entry
         if plan.record and all(each.name != plan.record.name for each in gating):
             names.add(plan.record.name)
         accepted, refused = _new_acceptances(plan, names, base, head)
@@ -58,7 +71,7 @@ def pair_suites(
         for_base, for_head = settings_of_sides(entry, base, at_head, head)
         setup_is_heads = bool(for_head.setup) and not entry.settings.setup
         settings = with_shared_keys(for_base, for_head)
-        pairs.append(PairedSuite(plan, *settings, accepted, setup_is_heads))
+        pairs.append(PairedSuite(plan, *settings, accepted, setup_is_heads, succession))
 
     for entry in unpaired:
         try:
@@ -73,14 +86,33 @@ def pair_suites(
         at_base = _counterpart(entry, head, base)
         for_head, for_base = settings_of_sides(entry, head, at_base, base)
         pairs.append(PairedSuite(plan, *with_shared_keys(for_base, for_head)))
-        is_retired = entry.name in retired or entry.name in base.records.retired
-        findings.append(_not_frozen(plan, is_retired))
+        if (
+            at_base in gating
+            and at_base
+            and at_base.settings.file != entry.settings.file
+        ):
+            findings.append(_repointed(at_base, plan))
+        else:
+            findings.append(_not_frozen(plan, entry.name in base.records.retired))
 
     for pair in pairs:
         findings += _check_sides_differ(pair)
     in_use = {pattern for pair in pairs for pattern in pair.head.borrow}
     findings += added_borrowing(in_use, base.project, head.project)
     return pairs, findings
+
+
+def _is_retired(
+    entry: Entry, base: ProjectAtCommit, head: ProjectAtCommit, at_tip: Container[str]
+) -> bool:
+    record = head.record_of(entry, retired=())
+    if record and record.name in at_tip and record.name not in base.records.retired:
+        return True  # since the change forked off
+    return head.records.is_retired(entry.name, entry.settings.file)
+
+
+def _is_bare_copy(at_head: Entry, gating: Entry) -> bool:
+    return not at_head.configured and at_head.settings.file == gating.settings.file
 
 
 def _counterpart(
@@ -118,6 +150,19 @@ def _new_acceptances(
         "accept-forbidden", "warning", message, hint="Fix the regression."
     )
     return [], [replace(refused, path=record.path) for record in added]
+
+
+def _repointed(at_base: Entry, plan: Plan) -> Finding:
+    name, old = at_base.name, at_base.settings.file
+    message = (
+        f"the change points `{name}` at {plan.settings.file}, which does not gate; "
+        f"{old} is the frozen file, and still does"
+    )
+    hint = (
+        f"Once merged, {old} would run without the settings of that entry. "
+        f"To replace a suite, run: {supersede_command(name)}"
+    )
+    return Finding("not-frozen-at-base", "warning", message, plan.file, hint=hint)
 
 
 def _not_frozen(plan: Plan, is_retired: bool) -> Finding:

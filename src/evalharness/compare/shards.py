@@ -6,6 +6,7 @@ from itertools import zip_longest
 
 from evalharness.compare import gaps
 from evalharness.compare.concluding import conclude
+from evalharness.compare.version_scores import merge_versions
 from evalharness.findings import Finding, shorten
 from evalharness.results import (
     MAX_SHARDS,
@@ -152,6 +153,7 @@ def _merge_suite(parts: Sequence[SuiteResult]) -> SuiteResult:
         head=_merge_timings([part.head for part in parts]),
         keyword=in_order or None,
         method=method,
+        revision=merge_versions([part.revision for part in parts]),
         repeats=_merge_repeats([part.repeats for part in parts if part.repeats]),
         doubts=[doubt for part in parts for doubt in part.doubts or ()] or None,
     )

@@ -109,6 +109,13 @@ class Records(NamedTuple):
             if name not in self.retired
         }
 
+    def is_retired(self, name: str, file: str) -> bool:
+        """For a suite in the config or on the disk, which may have another name."""
+        on_file = {each.name for each in self.frozen.values() if each.suite == file}
+        if name in on_file:
+            return name in self.retired
+        return bool(on_file) and on_file <= self.retired.keys()
+
     def files(self) -> dict[str, str]:
         """The file of each active suite."""
         return {name: record.suite for name, record in self.active().items()}

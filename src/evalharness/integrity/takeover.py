@@ -29,22 +29,25 @@ def handed_over(project: Project, old: str, new: Record) -> str | None:
     text = _with_member_renamed(text, old, new.name)
 
     # The edits know no TOML, so the parser has the last word.
+    wanted = with_entry_moved(project.config_document.value, old, new.name, new.suite)
     try:
-        if tomllib.loads(text) != _wanted(project.config_document.value, old, new):
+        if tomllib.loads(text) != wanted:
             return None
     except tomllib.TOMLDecodeError:
         return None
     return text.replace("\n", "\r\n") if b"\r\n" in data else text
 
 
-def _wanted(config: dict[str, Any], old: str, new: Record) -> dict[str, Any]:
-    wanted = copy.deepcopy(config)
-    entry = wanted["suites"].pop(old)
-    wanted["suites"][new.name] = {**entry, "file": new.suite}
-    for group in wanted.get("groups", {}).values():
-        members = group["suites"]
-        group["suites"] = [new.name if name == old else name for name in members]
-    return wanted
+def with_entry_moved(
+    config: dict[str, Any], old: str, new: str, file: str
+) -> dict[str, Any]:
+    """A copy of a parsed config, in which the suite has a new name and file."""
+    moved = copy.deepcopy(config)
+    entry = moved["suites"].pop(old)
+    moved["suites"][new] = {**entry, "file": file}
+    for group in moved.get("groups", {}).values():
+        group["suites"] = [new if name == old else name for name in group["suites"]]
+    return moved
 
 
 def _with_file(line: str, file: str) -> str:

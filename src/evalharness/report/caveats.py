@@ -20,6 +20,8 @@ BLINDING_RULES = {
     "submodule-missing": "a submodule is missing",
     "variable-unset": None,
 }
+# A score that rose with no better code matters more than any of those.
+REVISION_RULES = ("revision-flatters", "revision-with-code")
 
 
 class Caveat(NamedTuple):
@@ -29,7 +31,7 @@ class Caveat(NamedTuple):
 
 
 def caveats(result: Result) -> list[Caveat]:
-    found: list[Caveat] = []
+    found = list(_of_revisions(result))
     has_several = len(result.suites) > 1
     for suite in result.suites:
         if not suite.gates:
@@ -61,6 +63,13 @@ def _leaked_fixes(result: Result) -> Iterator[Caveat]:
         )
     if fixes:
         yield Caveat(f"the code may know {fixes:,} of the fixed cases (`case-leaked`)")
+
+
+def _of_revisions(result: Result) -> Iterator[Caveat]:
+    for rule in REVISION_RULES:
+        messages = [each.message for each in result.findings if each.rule == rule]
+        if messages:
+            yield Caveat(f"{shorten('; '.join(messages), 200)} (`{rule}`)")
 
 
 def _of_suite(suite: SuiteResult, *, is_named: bool) -> Iterator[Caveat]:

@@ -7,7 +7,7 @@ from typing import Literal
 from evalharness.compare import gaps
 from evalharness.compare.totals import base_did_not_run
 from evalharness.findings import count, shorten
-from evalharness.report import groups
+from evalharness.report import groups, revisions
 from evalharness.report.caveats import caveats, is_unseen
 from evalharness.report.wording import gating
 from evalharness.results import Change, Result, SuiteResult, Verdict
@@ -33,6 +33,8 @@ def headline(result: Result) -> str:
     parts = [*_errors_outside_suites(result), *_outcome_of_suites(result)]
     if not parts:
         parts.append(result.summary or result.verdict)
+    revised = [revisions.summary(*each) for each in revisions.revised_suites(result)]
+    parts += _first_few(revised, "revision")
     # Under any other icon, the sign has to stand beside the words.
     sign = "" if result.verdict in ("pass", "incomplete") else "⚠️ "
     summaries = [caveat.summary for caveat in caveats(result)]

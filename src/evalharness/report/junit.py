@@ -6,7 +6,7 @@ It shows a failure or an error exactly when the verdict is not `pass`.
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element, indent, tostring
 
-from evalharness.report import method, wording
+from evalharness.report import method, revisions, wording
 from evalharness.report.case_wording import why
 from evalharness.report.plain import printable
 from evalharness.results import Case, GroupResult, Result, SuiteResult
@@ -62,6 +62,8 @@ def _suite(suite: SuiteResult) -> Element:
     element.extend([_case_test(case, suite) for case in suite.cases])
     if suite.gates:
         element.append(_gate_test(suite))
+    if suite.revision:
+        element.append(_element("system-out", revisions.as_text(suite, suite.revision)))
     return element
 
 

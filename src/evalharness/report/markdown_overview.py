@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from evalharness.findings import Finding
 from evalharness.report import groups
-from evalharness.report.caveats import BLINDING_RULES, Caveat, caveats
+from evalharness.report.caveats import BLINDING_RULES, REVISION_RULES, Caveat, caveats
 from evalharness.report.escaping import block, code, sentence, text
 from evalharness.report.fitting import Part, Rank
 from evalharness.report.folding import OPEN_ROWS, folded, partly_folded_table
 from evalharness.report.headline import headline, mood
+from evalharness.report.markdown_revisions import revision_parts
 from evalharness.report.score_tables import has_suite_table, suite_table
 from evalharness.report.wording import gating
 from evalharness.results import Result
@@ -23,7 +24,7 @@ _ICONS = {
     "info": "ℹ️",
 }
 # Warnings that a reviewer should see without a click.
-_PROMINENT_RULES = ("config-changed", "case-leaked", *BLINDING_RULES)
+_PROMINENT_RULES = ("config-changed", "case-leaked", *BLINDING_RULES, *REVISION_RULES)
 
 
 def overview(result: Result) -> Iterator[Part]:
@@ -42,6 +43,7 @@ def overview(result: Result) -> Iterator[Part]:
     if explained := [caveat for caveat in caveats(result) if caveat.cause]:
         yield Part(Rank.SCORES, "**Not measured**\n", explained, _caveat)
     yield from _warnings(result)
+    yield from revision_parts(result)
 
 
 def _how_to_start_gating(result: Result) -> str:

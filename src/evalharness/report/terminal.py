@@ -10,13 +10,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from evalharness.findings import shorten
-from evalharness.report import groups, method, score_tables, sections, wording
+from evalharness.report import (
+    groups,
+    method,
+    revisions,
+    score_tables,
+    sections,
+    wording,
+)
 from evalharness.report.case_wording import answer, why
 from evalharness.report.caveats import caveats
 from evalharness.report.headline import headline, mood
 from evalharness.report.plain import by_severity, listing, printable
 from evalharness.report.tables import Table, text_lines
-from evalharness.results import Case, Result, SuiteResult
+from evalharness.results import Case, NextVersion, Result, SuiteResult
 
 # ANSI styles.
 BOLD = "1"
@@ -47,6 +54,8 @@ def show(result: Result) -> None:
     """The verdict comes last, where the reader is left, with its causes just above."""
     for suite in result.suites:
         _show_suite(suite)
+    for suite, revision in revisions.revised_suites(result):
+        _show_revision(suite, revision)
     for group in result.groups or ():
         say(f"{group.name} · {groups.summary(group)}", BOLD)
         _show_table(groups.member_table(group, result, "Head"))
@@ -105,6 +114,14 @@ def _show_suite(suite: SuiteResult) -> None:
     notes = [*wording.remarks(suite), *_labelled(method.of_suite(suite))]
     if notes:
         say("\n".join(notes) + "\n")
+
+
+def _show_revision(suite: SuiteResult, revision: NextVersion) -> None:
+    say(revisions.summary(suite, revision), BOLD)
+    say("\n".join(revisions.facts(revision)))
+    if table := revisions.score_table(revision):
+        _show_table(table)
+    say("\n".join(["", *revisions.text_lines(revision), ""]))
 
 
 def _show_table(table: Table) -> None:

@@ -85,7 +85,7 @@ def plan_run(start: Path, options: RunOptions) -> Planned:
     records = read_records(project.root, project.prefix)
     check_members(project, records)
     wanted = with_members(project, options.suites)
-    entries = choose_entries(project, wanted, records.files())
+    entries = _entries_to_run(project, wanted, records)
     intact, violations = _verify(repo, project, records, entries)
     result = Result(
         command="run",
@@ -123,6 +123,24 @@ def choose_entries(
         return entries
     hint = "Name a suite's file, put one in fixtures/, or run `evalharness init`."
     raise input_error("no-suites", f"there is no suite in {project.root}", hint=hint)
+
+
+def _entries_to_run(
+    project: Project, wanted: Sequence[str], records: Records
+) -> list[Entry]:
+    """A retired suite runs only when it is named."""
+    if wanted:
+        retired = {name: record.suite for name, record in records.frozen.items()}
+        # The active ones come first, so that they name a file that they share.
+        return choose_entries(project, wanted, records.files() | retired)
+    known = choose_entries(project, wanted, records.files())
+    entries = [
+        each for each in known if not records.is_retired(each.name, each.settings.file)
+    ]
+    if not entries:
+        hint = f"To run one all the same, name it: `evalharness run {known[0].name}`."
+        raise input_error("no-suites", "every suite here is retired", hint=hint)
+    return entries
 
 
 def _score(

@@ -32,6 +32,7 @@ else:
 
 _CaseOrMetric = Annotated[Literal["case", "metric"], BeforeValidator(lowercased)]
 _FailOrWarn = Annotated[Literal["fail", "warn"], BeforeValidator(lowercased)]
+_Revise = Annotated[Literal["never", "add", "any"], BeforeValidator(lowercased)]
 _BaseOrEach = Annotated[Literal["base", "each"], BeforeValidator(lowercased)]
 
 _ABSOLUTE_PATH = re.compile(r"/|~/|[A-Za-z]:/")  # /data, ~/data or C:/data
@@ -164,6 +165,9 @@ class SuiteConfig(RunSettings):
     keyword_baseline: bool = Field(
         False, description="Also score the built-in searcher."
     )
+    revise: _Revise | None = Field(
+        None, description="What a revision may change. Default: the top level's."
+    )
     # `model_construct` spares building the model's validator where it is not needed.
     gate: GateConfig = Field(default_factory=GateConfig.model_construct)
 
@@ -174,6 +178,9 @@ class GroupConfig(Strict):
 
 
 class Config(RunSettings):
+    revise: _Revise = Field(
+        "never", description="`add` lets a frozen suite gain cases; `any`, change."
+    )
     suites: dict[str, SuiteConfig] = {}
     groups: dict[str, GroupConfig] = {}
     judge: JudgeConfig = Field(default_factory=JudgeConfig.model_construct)

@@ -1,0 +1,174 @@
+"""Scores the head's code on what a suite becomes, so that a reviewer sees the effect.
+
+None of this gates. A case that both versions share keeps the outcome that it has.
+"""
+
+import contextlib
+import posixpath
+from collections.abc import Collection
+from dataclasses import replace
+
+from evalharness.compare.corpora import CorpusChooser
+from evalharness.compare.pairing import PairedSuite
+from evalharness.files import CONFIG_FILE
+from evalharness.findings import Finding, InputError, count, shorten
+from evalharness.integrity.records import project_prefix
+from evalharness.integrity.versions import (
+    CasePair,
+    FrozenVersion,
+    file_edits,
+    pair_cases,
+    rubric_edits,
+)
+from evalharness.masking import without_credentials
+from evalharness.results import CaseEdit, NextVersion, Outcome, RevisedCase
+from evalharness.runner.context import RunContext
+from evalharness.runner.opening import SidePlan
+from evalharness.runner.plans import Plan, SuiteCase
+from evalharness.runner.suite_runner import SuiteRunner
+from evalharness.sides.trees import Tree
+from evalharness.suites.config import GitCorpus, RunSettings, SuiteConfig
+
+# The settings that can change an outcome, apart from the corpus.
+_SCORING_KEYS = {*RunSettings.model_fields, "contamination_min"} - {
+    "borrow",
+    "jobs",
+    "pass_env",
+}
+# Any other file may be a prompt, even a Markdown one.
+_NOT_CODE = ("readme", "changelog", CONFIG_FILE)
+
+
+def measure_next_version(
+    pair: PairedSuite, head: Tree, corpora: CorpusChooser, context: RunContext
+) -> tuple[NextVersion, list[Finding]]:
+    assert pair.succession is not None
+    how, _, new, reasons = pair.succession
+    assert new.record is not None
+    settings = new.settings.model_copy(update={"pass_env": pair.head.pass_env})
+    differences = [*_edits_of_files(pair), *_edits_of_settings(pair.head, settings)]
+    case_pairs = pair_cases(pair.plan.suite, new.suite)
+    cases = _revised_cases(pair.plan, new, case_pairs, shares_cases=not differences)
+
+    ids = {case.id for case in cases if case.change != "removed"}
+    to_run = replace(new, cases=[case for case in new.cases if case.id in ids])
+    findings = []
+    try:
+        outcomes = _run(PairedSuite(to_run, settings, settings), head, corpora, context)
+    except InputError as error:
+        findings = [replace(each, severity="warning") for each in error.findings]
+        failure = Outcome("error", error.findings[0].message, cause="setup")
+        outcomes = dict.fromkeys(ids, failure)
+    for case in cases:
+        if case.change != "removed":
+            case.outcome = outcomes.get(case.id)  # a shard runs only some
+
+    if renamed := sum(each.is_alike and bool(each.differences) for each in case_pairs):
+        differences.append(f"the id of {count(renamed, 'case')} was changed")
+    version = NextVersion(
+        how=how,
+        name=new.name,
+        tag=new.record.tag,
+        version=new.record.version,
+        reasons=list(dict.fromkeys(reasons)),
+        differences=differences,
+        cases=cases,
+    )
+    return version, findings
+
+
+def mixed_with_code(
+    pairs: list[PairedSuite], changed: Collection[str]
+) -> list[Finding]:
+    """Cases should be settled before the work that they judge."""
+    code = sorted(filter(_is_code, changed))
+    if not code:
+        return []
+    hint = (
+        f"It also touches {shorten(', '.join(code), 200)}. Its cases may have been "
+        "fitted to that code. If you can, merge the suite's change on its own, first."
+    )
+    findings = []
+    for pair in pairs:
+        message = f"`{pair.plan.name}` changes together with code"
+        path = pair.plan.file
+        findings.append(
+            Finding("revision-with-code", "warning", message, path, hint=hint)
+        )
+    return findings
+
+
+def _is_code(path: str) -> bool:
+    name = posixpath.basename(path).lower()
+    is_prose = name.removesuffix(".md") in _NOT_CODE
+    return not is_prose and project_prefix(path) is None
+
+
+def _edits_of_files(pair: PairedSuite) -> list[str]:
+    assert pair.succession is not None
+    old, new = pair.plan, pair.succession.plan
+    edits = rubric_edits(old.suite, new.suite)
+    # Beside a successor, the old record still holds its files as they were.
+    if pair.succession.how == "revised" and old.record and new.record:
+        before = FrozenVersion(old.record, old.suite)
+        after = FrozenVersion(new.record, new.suite)
+        edits = [*file_edits(before, after).values(), *edits]
+    return edits
+
+
+def _edits_of_settings(old: SuiteConfig, new: SuiteConfig) -> list[str]:
+    edits = []
+    if old.corpus != new.corpus:
+        edits.append(
+            f"the corpus was {_named(old.corpus)}, and is {_named(new.corpus)}"
+        )
+    for key in sorted(_SCORING_KEYS):
+        if getattr(old, key) != getattr(new, key):
+            edits.append(f"it runs with another `{key}`")
+    return edits
+
+
+def _named(corpus: str | GitCorpus) -> str:
+    if isinstance(corpus, str):
+        return f"`{corpus}`"
+    return f"`{without_credentials(corpus.git)}` at `{corpus.commit[:12]}`"
+
+
+def _revised_cases(
+    old: Plan, new: Plan, pairs: list[CasePair], *, shares_cases: bool
+) -> list[RevisedCase]:
+    before = {case.id: case for case in old.cases}
+    after = {case.id: case for case in new.cases}
+    cases = []
+    for old_id, new_id, differences, is_alike in pairs:
+        if new_id is None:
+            assert old_id is not None
+            cases.append(_described(old, before[old_id], "removed", old_id))
+        elif old_id is None:
+            cases.append(_described(new, after[new_id], "added", None))
+        elif not is_alike:
+            corrected = _described(new, after[new_id], "corrected", old_id)
+            cases.append(replace(corrected, differences=differences))
+        elif not shares_cases:
+            cases.append(_described(new, after[new_id], "rescored", old_id))
+    return cases
+
+
+def _described(
+    plan: Plan, case: SuiteCase, change: CaseEdit, old_id: str | None
+) -> RevisedCase:
+    brief = plan.kind.brief(case, passes=False)
+    return RevisedCase(case.id, case.title, change, old_id, brief.input, brief.expected)
+
+
+def _run(
+    pair: PairedSuite, head: Tree, corpora: CorpusChooser, context: RunContext
+) -> dict[str, Outcome]:
+    plan = pair.plan
+    if not plan.share(context.shard):
+        return {}
+    corpus = corpora.choose(pair, head, head).head
+    runner = SuiteRunner(plan, [SidePlan(head, pair.head, corpus)], context)
+    with contextlib.closing(runner):
+        [outcomes] = runner.caller.run(runner.ids, f"{plan.name} (new version)")
+    return dict(zip(runner.ids, outcomes, strict=True))

@@ -1,0 +1,83 @@
+"""What a gating suite becomes once the change is merged."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from evalharness.compare.projects import ProjectAtCommit
+from evalharness.findings import InputError
+from evalharness.integrity.chains import Chain, version_of
+from evalharness.integrity.records import Record
+from evalharness.results import RevisionWay
+from evalharness.runner.plans import Plan
+from evalharness.suites.project import Entry
+
+
+class Succession(NamedTuple):
+    how: RevisionWay
+    entry: Entry  # the head's
+    plan: Plan  # of the new version, which does not gate
+    reasons: list[str]
+
+    def takes_over(self, old: Plan, at_head: Entry | None) -> bool:
+        """Whether its entry now says how the head runs the old suite too."""
+        keeps_its_entry = at_head is not None and at_head.configured
+        keeps_its_entry = keeps_its_entry and at_head != self.entry
+        is_same_kind = old.kind.traits == self.plan.kind.traits
+        return self.entry.configured and is_same_kind and not keeps_its_entry
+
+
+def succession_of(
+    old: Plan, at_head: Entry | None, head: ProjectAtCommit
+) -> Succession | None:
+    """Raises InputError where a revised suite, or its gate, would not work."""
+    assert old.record is not None
+    if old.record.name in head.records.retired:
+        return _superseded(old.record, head)
+    if at_head is None or at_head.settings.file != old.settings.file:
+        return _revised(old.record, Entry(old.name, old.settings, False), head)
+    return _revised(old.record, at_head, head) or _moved_pin(old, at_head)
+
+
+def _revised(old: Record, entry: Entry, head: ProjectAtCommit) -> Succession | None:
+    new = head.records.frozen.get(old.name)
+    if new is None:
+        return None
+    chain = Chain(
+        new, [each for each in head.records.revisions if each.name == old.name]
+    )
+    if not chain.comes_after(old):
+        return None
+    reasons = [each.reason for each in chain.revisions_from([version_of(old)])]
+    plan = replace(Plan.of(head.project, entry), record=new, gates=False)
+    return Succession("revised", entry, plan, reasons)
+
+
+def _superseded(old: Record, head: ProjectAtCommit) -> Succession | None:
+    """A release branch may bring a successor's successor."""
+    retired = dict(head.records.retired)
+    name: str | None = old.name
+    reasons = []
+    while name in retired:
+        retirement = retired.pop(name)  # so that a circle ends
+        reasons.append(retirement.reason)
+        name = retirement.successor
+
+    for entry in head.entries:
+        record = head.record_of(entry, retired=())
+        if record is None or record.name != name:
+            continue
+        try:
+            plan = replace(Plan.of(head.project, entry), record=record, gates=False)
+        except InputError:
+            return None  # it is reported as any suite that does not gate
+        return Succession("superseded", entry, plan, reasons)
+    return None
+
+
+def _moved_pin(old: Plan, at_head: Entry) -> Succession | None:
+    before, after = old.settings.corpus, at_head.settings.corpus
+    are_folders = isinstance(before, str) and isinstance(after, str)
+    if not old.kind.needs_corpus or before == after or are_folders:
+        return None
+    plan = replace(old, settings=at_head.settings, gates=False)
+    return Succession("corpus-moved", at_head, plan, [])
