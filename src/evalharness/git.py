@@ -1,6 +1,7 @@
 """Talking to git."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from evalharness.files import decode_lossy
 from evalharness.findings import Finding, InputError, input_error
+
+OLDEST_GIT = (2, 30)
 
 # These say how to reach a remote or who the user is. Other GIT_* variables may point
 # at one repository.
@@ -228,6 +231,20 @@ class Repo:
                 contents[name] = output[position:content_end]
                 position = content_end + 1
         return contents
+
+
+def check_git_version(least: tuple[int, int] = OLDEST_GIT) -> Finding | None:
+    """An error where git is older. It costs a process, so ask only at need."""
+    try:
+        said = Repo(Path("/")).text("version")
+    except GitError:
+        return None
+    found = re.search(r"(\d+)\.(\d+)", said)
+    if not found or (int(found[1]), int(found[2])) >= least:
+        return None
+    message = f"this needs git {least[0]}.{least[1]} or later, and found {found[0]}"
+    hint = "Upgrade git. In a container job, choose a newer image."
+    return Finding("git", "error", message, hint=hint)
 
 
 def _output_text(output: bytes) -> str:

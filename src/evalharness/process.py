@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from evalharness import watchdog
 from evalharness.files import decode_lossy
 from evalharness.git import detached_environment
 
@@ -127,6 +128,7 @@ class Child:
                 **streams,
             )
             _live.add(self)
+            _tell_watchdog()
 
     def kill(self) -> None:
         with contextlib.suppress(OSError):
@@ -143,6 +145,11 @@ class Child:
         self.process.wait()
         with _lock:
             _live.discard(self)
+            _tell_watchdog()
+
+
+def _tell_watchdog() -> None:
+    watchdog.watch(child.process.pid for child in _live)
 
 
 def _kill_marked(mark: str) -> None:

@@ -58,12 +58,19 @@ class _MaskingParser(argparse.ArgumentParser):
 
 
 def script() -> NoReturn:
+    _restart_unless_utf8()
     code = main()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, ValueError):
             stream.flush()
     # Tearing the interpreter down would add a tenth to a small run.
     os._exit(code)
+
+
+def _restart_unless_utf8() -> None:
+    """In the C locale, with UTF-8 mode off, no path can have an accent."""
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        os.execve(sys.executable, sys.orig_argv, {**os.environ, "PYTHONUTF8": "1"})
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -182,9 +189,13 @@ def _interrupt(number: int, _frame: object) -> None:
 
 
 def _report_bad_input(error: InputError) -> None:
+    from evalharness.git import check_git_version
     from evalharness.report.plain import listing
 
-    _print_error(listing(error.findings))
+    findings = list(error.findings)
+    if too_old := check_git_version():  # which may well be the cause
+        findings.append(too_old)
+    _print_error(listing(findings))
 
 
 def _report_system_error(error: OSError) -> None:

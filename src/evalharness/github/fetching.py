@@ -1,7 +1,9 @@
 """Finds the commits that an event is about, and fetches what a plain checkout lacks."""
 
-from evalharness.findings import input_error
+from evalharness.findings import InputError, input_error
+from evalharness.git import check_git_version
 from evalharness.github.event import Event
+from evalharness.github.git_settings import OLDEST_GIT_FOR_THE_ACTION
 from evalharness.github.remote import Remote
 
 _OUR_TAGS = "+refs/tags/evals/*:refs/tags/evals/*"
@@ -11,6 +13,8 @@ def fetch_sides(
     remote: Remote, event: Event, chosen_base: str
 ) -> tuple[str, str | None]:
     """The tip of the base's branch, and the head if that is not what is checked out."""
+    if too_old := check_git_version(OLDEST_GIT_FOR_THE_ACTION):
+        raise InputError(too_old)
     repo = remote.repo
     fetched_head = None
     if event.name == "pull_request_target":  # which checks out the base's branch
@@ -28,6 +32,7 @@ def fetch_sides(
     remote.fetch(_OUR_TAGS)
     merge_base = repo.merge_base(base, head) or base
     remote.fetch_missing_objects(base, head, merge_base, "--tags=evals/*")
+    remote.fetch_lfs_content(merge_base)
     return base, fetched_head
 
 

@@ -1,11 +1,16 @@
-"""Git settings for the Action. They are kept in the environment, never in a config."""
+"""Git settings for the Action. They are kept out of the user's own config."""
 
 import os
 import re
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from evalharness.files import save
-from evalharness.git import Repo
+from evalharness.git import Repo, check_git_version
+
+OLDEST_GIT_FOR_THE_ACTION = (2, 32)  # which takes its config from the environment
+_TRUSTS_THE_ENVIRONMENT = (2, 38)  # for `safe.directory` too
 
 # What a path must escape to be a pattern in an ignore file, as in `model [v2].bin`.
 _SPECIAL_IN_PATTERN = re.compile(r"[*?\[\\ ]")
@@ -24,7 +29,22 @@ def config_variables(key: str, *values: str) -> dict[str, str]:
 def trust_workspace() -> None:
     """In a container job another user owns the workspace, so git would refuse it."""
     workspace = os.path.realpath(os.environ.get("GITHUB_WORKSPACE") or ".")
-    os.environ.update(config_variables("safe.directory", workspace, f"{workspace}/*"))
+    trusted = (workspace, f"{workspace}/*")
+    os.environ.update(config_variables("safe.directory", *trusted))
+    if check_git_version(_TRUSTS_THE_ENVIRONMENT):
+        _trust_in_global_config(trusted)
+
+
+def _trust_in_global_config(trusted: Iterable[str]) -> None:
+    """In a stand-in for that config, which includes the real one."""
+    settings = [("include.path", os.environ.get("GIT_CONFIG_GLOBAL") or "~/.gitconfig")]
+    settings += [("safe.directory", folder) for folder in trusted]
+    stand_in = Path(tempfile.mkdtemp(dir=os.environ.get("RUNNER_TEMP"))) / "gitconfig"
+    for key, value in settings:
+        Repo(stand_in.parent).run(
+            "config", "--file", str(stand_in), "--add", key, value
+        )
+    os.environ["GIT_CONFIG_GLOBAL"] = str(stand_in)
 
 
 def ignore_untracked(repo: Repo, folder: Path) -> None:

@@ -8,6 +8,7 @@ from evalharness.files import decode_lossy
 from evalharness.findings import input_error
 from evalharness.git import Repo
 from evalharness.github.git_settings import config_variables
+from evalharness.sides import lfs
 
 _FETCH = (
     "fetch",
@@ -69,6 +70,11 @@ class Remote:
         command = (*offer_nothing, *_FETCH, "--no-filter", "--stdin", "origin")
         wanted = "\n".join(missing).encode()
         self.repo.call(*command, stdin=wanted, env=self._credentials())
+
+    def fetch_lfs_content(self, commit: str) -> None:
+        """If the job checked LFS content out, the base needs its own versions."""
+        if lfs.keeps_content(self.repo):
+            self.repo.call("lfs", "fetch", "origin", commit, env=self._credentials())
 
     def _credentials(self) -> dict[str, str]:
         """For one call's environment, so the code under test finds none on disk."""

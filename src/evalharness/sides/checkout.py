@@ -6,12 +6,14 @@ The user's tree, index, stash and refs are left alone.
 import functools
 import os
 import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from evalharness.files import real_path
 from evalharness.findings import Finding
 from evalharness.git import Repo
+from evalharness.sides import lfs
 
 SUBMODULE_HINT = (
     "Run `git submodule update --init`, or give actions/checkout `submodules: true`."
@@ -25,6 +27,7 @@ _DISABLED_SETTINGS = (
     "core.untrackedCache",
     "index.sparse",
 )
+_WRITE_FILES = ("checkout-index", "--force", "--index", "-z", "--stdin")
 _SUBMODULE_MODE = "160000"
 _SHA256_LENGTH = 64
 
@@ -39,12 +42,15 @@ def check_out(
     """
     _init_with_borrowed_objects(repo, commit, destination)
     git = functools.partial(_run_git_for, repo, destination)
-    git("read-tree", "--no-recurse-submodules", commit)
+    read_tree = ("read-tree", "--no-recurse-submodules")
     if only:
-        names = git("ls-files", "-z", "--", only)
-        git("checkout-index", "--force", "--index", "-z", "--stdin", stdin=names)
+        git(*read_tree, commit)
+        names = git("ls-files", "-z", "--", f":(literal){only}")
+        git(*_WRITE_FILES, stdin=names, env=lfs.POINTERS_ONLY)
     else:
-        git("checkout-index", "--force", "--index", "--all")
+        # Unlike `checkout-index`, this fetches what a partial clone lacks in one go.
+        git(*read_tree, "--reset", "-u", commit, env=lfs.POINTERS_ONLY)
+    _fill_lfs_files(repo, destination)
     if not only and not (destination / ".gitmodules").exists():
         return []
     findings = []
@@ -60,7 +66,26 @@ def check_out(
     return findings
 
 
-def _run_git_for(repo: Repo, checkout: Path, *args: str, stdin: bytes = b"") -> bytes:
+def _fill_lfs_files(repo: Repo, checkout: Path) -> None:
+    listed = os.fsdecode(_run_git_for(repo, checkout, *lfs.LIST_LFS_FILES))
+    written = [path for path in listed.split("\0") if (checkout / path).is_file()]
+    wanted = lfs.wanting_content(written, repo)
+    if not wanted:
+        return
+    for path in wanted:
+        (checkout / path).unlink()  # or git would find it up to date
+    names = os.fsencode("\0".join(wanted))
+    fetching = {"GIT_LFS_SKIP_SMUDGE": "0", "GIT_TERMINAL_PROMPT": "0"}
+    _run_git_for(repo, checkout, *_WRITE_FILES, stdin=names, env=fetching)
+
+
+def _run_git_for(
+    repo: Repo,
+    checkout: Path,
+    *args: str,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+) -> bytes:
     """Run git on the checkout's files and index.
 
     It runs in the user's repository, so that its filters and lazy fetches apply.
@@ -69,7 +94,7 @@ def _run_git_for(repo: Repo, checkout: Path, *args: str, stdin: bytes = b"") -> 
     for setting in _DISABLED_SETTINGS:
         options += ["-c", f"{setting}=false"]
     options.append(f"--work-tree={checkout}")
-    env = {"GIT_INDEX_FILE": str(checkout / ".git/index"), "GIT_LITERAL_PATHSPECS": "1"}
+    env = {"GIT_INDEX_FILE": str(checkout / ".git/index"), **(env or {})}
     return repo.run(*options, *args, stdin=stdin, env=env)
 
 
@@ -112,8 +137,8 @@ def _remove(path: Path) -> None:
 
 def _init_with_borrowed_objects(repo: Repo, commit: str, destination: Path) -> None:
     wanted = ("--git-path", "objects", "--git-path", "shallow")
-    paths = repo.text("rev-parse", "--path-format=absolute", *wanted)
-    objects, shallow = paths.split("\n")
+    paths = repo.text("rev-parse", *wanted).split("\n")
+    objects, shallow = (real_path(repo.top / path) for path in paths)
     git_dir = destination / ".git"
     (git_dir / "refs").mkdir(parents=True)
     (git_dir / "objects" / "info").mkdir(parents=True)
@@ -126,7 +151,7 @@ def _init_with_borrowed_objects(repo: Repo, commit: str, destination: Path) -> N
     # Versions come from tags, with `git describe`.
     tags = repo.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
     (git_dir / "packed-refs").write_bytes(tags)
-    if Path(shallow).exists():
+    if shallow.exists():
         shutil.copy(shallow, git_dir)
 
 

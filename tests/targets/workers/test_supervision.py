@@ -177,7 +177,12 @@ def test_ctrl_c_leaves_no_process(app):
     app.write("suite.json", {"scenarios": [scenario("hang", "hang_with_children")]})
     command = [sys.executable, "-P", "-m", "evalharness", "run", "suite.json"]
     with subprocess.Popen(
-        command, cwd=app.path, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        command,
+        cwd=app.path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        # A background job ignores SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         wait_until((app.path / "pids").exists)
         process.send_signal(signal.SIGINT)
@@ -185,6 +190,18 @@ def test_ctrl_c_leaves_no_process(app):
     assert process.returncode == 130
     assert b"Traceback" not in stderr
     wait_until(lambda: not any(map(is_running, app.read("pids").split())))
+
+
+@needs_proc
+def test_a_looping_worker_ends_when_we_are_killed(app):
+    loop = "open('pid', 'w').write(str(os.getpid()))\n    while True: pass"
+    app.write("looping.py", f"import os\ndef f():\n    {loop}\n")
+    app.write("suite.json", {"scenarios": [scenario("loop", module="looping.py")]})
+    command = [sys.executable, "-P", "-m", "evalharness", "run", "suite.json"]
+    with subprocess.Popen(command, cwd=app.path) as process:
+        wait_until(lambda: (app.path / "pid").exists() and app.read("pid"))
+        process.kill()
+    wait_until(lambda: not is_running(app.read("pid")))
 
 
 def test_a_crash_stays_in_the_denominator(app):

@@ -1,14 +1,15 @@
 """One worker process, and the pipes to it that nothing it prints can reach."""
 
-import fcntl
 import os
 import select
+import sys
 import tempfile
 import time
 from collections import deque
 from collections.abc import Sequence
 from typing import IO
 
+from evalharness.findings import input_error
 from evalharness.process import MAX_REPLY_BYTES, Child, Workspace, describe_exit, tail
 from evalharness.targets.causes.evidence import exit_kind
 
@@ -29,6 +30,12 @@ class Stopped(Exception):
 class Channel:
     def __init__(self, command: Sequence[str], workspace: Workspace) -> None:
         """Raises OSError where the process cannot start."""
+        if sys.platform == "win32":
+            message = "Python and Node code cannot be run on Windows itself"
+            hint = "Run this in WSL, or leave it to CI."
+            raise input_error("unsupported-system", message, hint=hint)
+        import fcntl  # which Windows lacks
+
         self._log: IO[bytes] = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         # With this flag, writing restarts at 0 once the log is emptied.
         fcntl.fcntl(self._log, fcntl.F_SETFL, os.O_APPEND)
