@@ -44,6 +44,10 @@ class Equals(PathAssertion, json_schema_extra=schema_with_alternatives("expected
         check_one_is_given(self, "expected")
         return self
 
+    @property
+    def alternatives(self) -> list[Any]:
+        return self.any_of or [self.expected]
+
     def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
         leniency = Leniency(self.tolerance, self.ignore_case, self.partial)
         if self.any_of:
@@ -62,7 +66,7 @@ class Equals(PathAssertion, json_schema_extra=schema_with_alternatives("expected
         return f"equal {self._wanted()}"
 
     def _wanted(self) -> str:
-        return show_alternatives(self.any_of or [self.expected]) + self._margin()
+        return show_alternatives(self.alternatives) + self._margin()
 
     def _margin(self) -> str:
         return f" ± {self.tolerance:g}" if self.tolerance else ""

@@ -8,6 +8,7 @@ from evalharness.assertions.models import (
     BaseAssertion,
     Contains,
     Custom,
+    Equals,
     JsonSchema,
     LlmRubric,
     Matches,
@@ -50,17 +51,32 @@ def why_it_always_passes(
     assertion: BaseAssertion, rubrics: Mapping[str, Rubric]
 ) -> str | None:
     """None if it can fail. A type that is not named here is taken to be able to."""
+    if assertion.negated:
+        return _why_inverse_always_passes(assertion)
     match assertion:
-        case Contains(value=""):
+        case Equals(partial=True, path="", parse=None) if {} in assertion.alternatives:
+            return "with `partial`, every object equals the empty one"
+        case Contains() if "" in assertion.alternatives:
             return "every text contains the empty one"
         case Matches(pattern=pattern) if _matches_anything(pattern):
             return f"the pattern `{shorten(pattern, 40)}` matches any text"
         case Custom(check=check) if _is_tautology(check):
             return f"the check `{shorten(check, 40)}` is true of any result"
-        case JsonSchema(definition=schema, path="") if _accepts_anything(schema):
+        case JsonSchema(definition=schema, path="", parse=None) if _accepts_anything(
+            schema
+        ):
             return "the schema has no keyword that rejects a value"
         case LlmRubric() if _threshold(assertion, rubrics) == 0:
             return "any score reaches a threshold of 0"
+    return None
+
+
+def _why_inverse_always_passes(assertion: BaseAssertion) -> str | None:
+    match assertion:
+        case Custom(check=check) if check.strip() in ("False", "false", "0"):
+            return f"the check `{check.strip()}` is false of any result"
+        case JsonSchema(definition=False, path="", parse=None):
+            return "no value fits the schema `false`"
     return None
 
 

@@ -4,14 +4,23 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
-from evalharness.assertions.models import BaseAssertion, Equals, Throws, TypeOf
+from evalharness.assertions.models import (
+    BaseAssertion,
+    Custom,
+    Equals,
+    JsonSchema,
+    TypeOf,
+)
 from evalharness.assertions.rubrics import Rubric
+from evalharness.assertions.types.throws import expects_error
+from evalharness.assertions.types.truthiness import Truthiness
 from evalharness.authoring.audit.always_passing import why_it_always_passes
 from evalharness.authoring.audit.design import ENOUGH_TO_BALANCE
 from evalharness.authoring.audit.grouping import Flaw, suite_warning
 from evalharness.findings import Finding
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import NamedTarget, Scenario
+from evalharness.targets.workers.values import is_number
 
 # In a category or a tag, such as `edge-case`.
 _MARKED_HARD = re.compile("edge|negative|error|boundary|invalid")
@@ -65,28 +74,48 @@ def _loose_assertions(case: Scenario) -> Iterator[Flaw]:
         if _has_huge_tolerance(assertion):
             message = "the tolerance is as large as the expected number"
             yield flaw(index, message, "Lower `tolerance`.")
-    if all(map(_checks_only_type, case.assertions)):
+        if isinstance(assertion, JsonSchema) and _lets_text_pass(assertion, case):
+            message = "the schema has no `type`, so any text passes it"
+            hint = f'Add `"type": "{assertion.assumed_kind}"` to the schema.'
+            yield flaw(index, message, hint)
+    if all(map(_only_rules_out, case.assertions)):
+        message = "every assertion has `not`, so an empty answer may pass"
+        yield flaw(0, message, "Add an assertion on what the answer should hold.")
+    elif all(map(_checks_only_type, case.assertions)):
         message = "only the result's type is checked"
         yield flaw(0, message, "Add an assertion on its value.")
 
 
 def _accepts_any_error(assertion: BaseAssertion) -> bool:
-    if not isinstance(assertion, Throws) or assertion.message_contains:
+    if not expects_error(assertion) or assertion.message_contains:
         return False
     return assertion.error_type in (None, "Exception", "BaseException")
 
 
 def _has_huge_tolerance(assertion: BaseAssertion) -> bool:
     match assertion:
-        case Equals(expected=int() | float() as number):
-            return 0 < abs(number) <= assertion.tolerance
+        case Equals(negated=False):
+            numbers = filter(is_number, assertion.alternatives)
+            return any(0 < abs(number) <= assertion.tolerance for number in numbers)
     return False
+
+
+def _lets_text_pass(assertion: JsonSchema, case: Scenario) -> bool:
+    is_alone = len(case.assertions) == 1
+    return is_alone and not assertion.negated and assertion.assumed_kind is not None
+
+
+def _only_rules_out(assertion: BaseAssertion) -> bool:
+    """`not falsy` and an inverted check may still say what must be there."""
+    return assertion.negated and not isinstance(assertion, Truthiness | Custom)
 
 
 def _checks_only_type(assertion: BaseAssertion) -> bool:
     # These types have one value each, so the type tells the value.
     single_valued = ("null", "undefined")
-    return isinstance(assertion, TypeOf) and assertion.expected not in single_valued
+    if not isinstance(assertion, TypeOf):
+        return False
+    return any(name not in single_valued for name in assertion.alternatives)
 
 
 def no_hard_cases(suite: ScenarioSuite) -> Iterator[Finding]:
@@ -102,4 +131,4 @@ def _is_hard(case: Scenario) -> bool:
     marks = " ".join((case.category, *case.tags))
     if _MARKED_HARD.search(marks.lower()):
         return True
-    return any(isinstance(assertion, Throws) for assertion in case.assertions)
+    return any(map(expects_error, case.assertions))

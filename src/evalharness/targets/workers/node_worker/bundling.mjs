@@ -6,6 +6,7 @@ import os from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 
+import { bundlerImportsPlugin, nodeConditions } from "./bundler_imports.mjs";
 import { Problem } from "./problems.mjs";
 import { routingPlugin } from "./routing.mjs";
 import { metaExpression } from "./runtime.mjs";
@@ -22,7 +23,7 @@ const OPTIONS = {
   platform: "node",
   format: "esm",
   target: `node${process.versions.node}`,
-  conditions: [], // with these two, packages resolve as they do in Node
+  conditions: nodeConditions(), // with these two, packages resolve as they do in Node
   mainFields: ["main"],
   keepNames: true,
   logLevel: "silent",
@@ -71,7 +72,7 @@ async function build(esbuild, files, outfile, routing) {
       __filename: "__ownMeta.filename",
       "require.resolve": "__ownMeta.require.resolve",
     },
-    plugins: [ownLocationsPlugin, routing],
+    plugins: [bundlerImportsPlugin, ownLocationsPlugin, routing],
   };
   const built = await esbuild.build(options).catch(throwAsProblem);
   return built.outputFiles[0].contents;

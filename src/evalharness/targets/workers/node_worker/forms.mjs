@@ -1,6 +1,8 @@
 // The JSON form of any JavaScript value. ../values.py reads the tags.
 import { isUtf8 } from "node:buffer";
 
+import { contentsOf } from "./responses.mjs";
+
 export const MAX_ITEMS = 1_000_000;
 const MAX_CHARACTERS = 4_000_000;
 const MAX_DEPTH = 100;
@@ -68,7 +70,7 @@ function simplified(value) {
     return value.valueOf();
   }
   if (typeof value.toJSON === "function") return value.toJSON();
-  return value;
+  return contentsOf(value) ?? value;
 }
 
 /** UTF-8, with `\xff` for each byte that is not, as in Python. */

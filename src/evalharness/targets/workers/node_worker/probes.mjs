@@ -1,6 +1,7 @@
 // What only the live value can tell: a property, its class, its truth, a custom check.
 import { classNames, errorType, formOf, keyText, kindOf } from "./forms.mjs";
 import { summary } from "./problems.mjs";
+import { contentsOf } from "./responses.mjs";
 
 const ABSENT = Symbol("absent");
 const REASON_LENGTH = 2000;
@@ -109,6 +110,8 @@ function stepInto(value, step) {
       if (keyText(key) === String(step)) return item;
     }
   }
+  const response = contentsOf(value);
+  if (response && Object.hasOwn(response, step)) return response[step];
   const holder = Object(value);
   const countsFromEnd = Number(step) < 0 && typeof value.at === "function";
   const key = countsFromEnd ? value.length + Number(step) : step;
