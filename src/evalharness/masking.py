@@ -174,7 +174,13 @@ def _edit_answers(result: Result, edit: _Edit) -> None:
             for revised in revision.cases:
                 revised.input = revised.input and edit(revised.input)
                 revised.differences = [edit(each) for each in revised.differences]
+            case.label = case.label and edit(case.label)
+        for side in (suite.base, suite.head):
+            for confusion in (side.confusions if side else None) or ():
+                confusion.expected = edit(confusion.expected)
+                confusion.got = edit(confusion.got)
         for outcome in _outcomes(suite):
+            outcome.label = outcome.label and edit(outcome.label)
             if outcome.output:
                 outcome.output = edit(outcome.output)
             if outcome.ranking:
@@ -197,6 +203,8 @@ def _edit_explanations(result: Result, edit: _Edit) -> None:
             outcome.hint = outcome.hint and edit(outcome.hint)
             for grade in outcome.grades or ():
                 grade.reason = edit(grade.reason)
+            if said := outcome.score_reasons:
+                outcome.score_reasons = {name: edit(said[name]) for name in said}
 
 
 def _outcomes(suite: SuiteResult) -> Iterator[Outcome]:

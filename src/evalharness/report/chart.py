@@ -27,11 +27,14 @@ class Chart:
 def chart_of(suite: SuiteResult) -> Chart:
     metric = figures.main_metric(suite)
     series = _series(suite)
+    # A suite's own metric may go beyond 1.
+    groups = [group for _, _, scores in series for group in scores.categories.values()]
+    longest = max([1, *(group.get(metric, 0) for group in groups)])
     bars: dict[str, list[Bar]] = {category: [] for category in suite.head.categories}
     for category in bars:
         for css_class, _, scores in series:
             group = scores.categories.get(category, {})
-            bars[category].append(_bar(css_class, metric, group))
+            bars[category].append(_bar(css_class, metric, group, longest))
     legend = {css_class: name for css_class, name, _ in series}
     return Chart(metric_named(metric).label, legend, bars)
 
@@ -48,6 +51,6 @@ def _series(suite: SuiteResult) -> list[tuple[str, str, Scores]]:
     return series
 
 
-def _bar(css_class: str, metric: str, group: Metrics) -> Bar:
-    width = group.get(metric, 0) * _FULL_WIDTH
+def _bar(css_class: str, metric: str, group: Metrics, longest: float) -> Bar:
+    width = max(0, group.get(metric, 0)) / longest * _FULL_WIDTH
     return Bar(css_class, f"{width:.1f}%", figures.value(metric, group))

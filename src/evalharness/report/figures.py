@@ -1,7 +1,11 @@
 """Numbers as a reader wants them."""
 
-from evalharness.metrics import metric_named
+import math
+
+from evalharness.metrics import METRICS, metric_named
 from evalharness.results import Difference, Metrics, Scores, SuiteResult
+
+SIGNIFICANT_P = 0.05
 
 
 def main_metric(suite: SuiteResult) -> str:
@@ -35,12 +39,36 @@ def value(metric: str, metrics: Metrics) -> str:
         return ""
     if metric_named(metric).is_rate:
         return f"{percent(metrics[metric])}%"
-    return f"{metrics[metric]:.3f}"
+    return _decimal(metrics[metric], metric)
+
+
+def _decimal(number: float, metric: str, sign: str = "") -> str:
+    """A suite's own metric may count thousands of tokens, or a fraction of a cent."""
+    digits = 3
+    if abs(number) >= 10:
+        digits = 1
+    elif 0 < abs(number) < 0.01 and metric not in METRICS:
+        digits = 2 - math.floor(math.log10(abs(number)))
+    return f"{number:{sign},.{min(digits, 12)}f}"
+
+
+def short_number(number: float) -> str:
+    """One case's score, such as `0.82` or `1,204`."""
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
+def share(fraction: float, sign: str = "") -> str:
+    """Such as `42%`, or `0.31%`."""
+    if abs(fraction) >= 0.1:
+        return f"{fraction * 100:{sign},.0f}%"
+    return f"{fraction * 100:{sign}.2g}%"
 
 
 def value_with_count(metric: str, scores: Scores, size: int) -> str:
-    """Such as `75% (6/8)`, for a rate."""
+    """Such as `75% (6/8)`, for a rate, or `120.5 (n = 7)`."""
     text = value(metric, scores.metrics)
+    if scores.counts and metric in scores.counts:
+        return f"{text} (n = {scores.counts[metric]:,})"
     if not text or not metric_named(metric).is_rate:
         return text
     cases = round(scores.metrics[metric] * size)
@@ -60,12 +88,14 @@ def change(metric: str, amount: float) -> str:
     if is_zero(amount):
         return "0"
     if not metric_named(metric).is_rate:
-        return f"{amount:+.3f}"
+        return _decimal(amount, metric, "+")
     sign = "+" if amount > 0 else ""
     return f"{sign}{percent(amount)} pts"
 
 
-def change_with_uncertainty(metric: str, difference: Difference) -> str:
+def change_with_uncertainty(
+    metric: str, difference: Difference, relative: float | None = None
+) -> str:
     """Such as `+25 pts (-17 to +57)` or `-0.125 (p = 0.5)`."""
     text = change(metric, difference.change)
     if difference.interval:
@@ -74,6 +104,8 @@ def change_with_uncertainty(metric: str, difference: Difference) -> str:
         return f"{text} ({low:+.{digits}f} to {high:+.{digits}f})"
     if is_zero(difference.change):
         return text
+    if relative is not None:
+        return f"{text} ({share(relative, '+')}, {p_value(difference.p)})"
     return f"{text} ({p_value(difference.p)})"
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from evalharness.compare.totals import base_did_not_run
 from evalharness.findings import count, shorten
-from evalharness.metrics import metric_named
+from evalharness.metrics import metric_in
 from evalharness.metrics.metric import Metric
 from evalharness.report import figures
 from evalharness.report.tables import Table
@@ -68,7 +68,7 @@ def member_table(group: GroupResult, result: Result, head_title: str) -> Table:
 
 
 def _metric(group: GroupResult) -> Metric:
-    return metric_named(group.gate.metric)
+    return metric_in(group.gate, group.gate.metric)
 
 
 def _members(group: GroupResult, result: Result) -> list[SuiteResult]:

@@ -9,6 +9,7 @@ from evalharness.compare.totals import base_did_not_run
 from evalharness.findings import count, shorten
 from evalharness.report import groups, revisions
 from evalharness.report.caveats import caveats, is_unseen
+from evalharness.report.custom_scores import setbacks
 from evalharness.report.wording import gating
 from evalharness.results import Change, Result, SuiteResult, Verdict
 
@@ -39,6 +40,8 @@ def headline(result: Result) -> str:
     sign = "" if result.verdict in ("pass", "incomplete") else "⚠️ "
     summaries = [caveat.summary for caveat in caveats(result)]
     parts += [sign + summary for summary in _first_few(summaries, "warning")]
+    moves = [move for suite in gating(result) for move in setbacks(suite)]
+    parts += _first_few(list(dict.fromkeys(moves)), "metric")
     if result.method.filters:
         parts.append("filtered")
     if shard := result.method.shard:

@@ -16,6 +16,7 @@ from markupsafe import Markup
 from evalharness.report import markdown
 from evalharness.report.case_wording import answer, why
 from evalharness.report.chart import chart_of
+from evalharness.report.custom_scores import scores_of
 from evalharness.report.escaping import CODE_SPAN
 from evalharness.report.fitting import Part, fit
 from evalharness.report.headline import headline
@@ -82,6 +83,7 @@ def _template() -> Template:
         "details_of": _details,
         "is_folded": markdown.is_folded,
         "scores_html": _scores_html,
+        "scores_of": scores_of,
         "why_html": _why_html,
     }
     source = _BREAK_AND_INDENT.sub("", _packaged_file("page.html.jinja"))
@@ -137,6 +139,8 @@ def _details(outcome: Outcome) -> str:
         lines.append(f"{rank}. {path}")
     for grade in outcome.grades or ():
         lines.append(f"{grade.criterion} {grade.score:.2f}: {grade.reason}")
+    for metric, reason in (outcome.score_reasons or {}).items():
+        lines.append(f"{metric}: {reason}")
     if outcome.detail:
         lines.append(outcome.detail)
     return "\n".join(lines)

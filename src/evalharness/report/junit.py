@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, indent, tostring
 
 from evalharness.report import method, revisions, wording
 from evalharness.report.case_wording import why
+from evalharness.report.custom_scores import scores_of_sides, shown_metrics
 from evalharness.report.plain import printable
 from evalharness.results import Case, GroupResult, Result, SuiteResult
 
@@ -58,7 +59,7 @@ def _findings_suite(result: Result) -> Element:
 def _suite(suite: SuiteResult) -> Element:
     element = _element("testsuite", name=suite.name, file=suite.file)
     properties = {"standing": wording.standing(suite), **suite.head.metrics}
-    element.append(_properties(properties))
+    element.append(_properties(properties | _further_figures(suite)))
     element.extend([_case_test(case, suite) for case in suite.cases])
     if suite.gates:
         element.append(_gate_test(suite))
@@ -75,6 +76,17 @@ def _group(group: GroupResult) -> Element:
     return element
 
 
+def _further_figures(suite: SuiteResult) -> dict[str, object]:
+    found: dict[str, object] = {}
+    if suite.head.macro_f1 is not None:
+        found["macro_f1"] = suite.head.macro_f1
+    at_base = suite.base.metrics if suite.base else {}
+    for metric in shown_metrics(suite):
+        if metric.name in at_base:
+            found[f"{metric.name} (base)"] = at_base[metric.name]
+    return found
+
+
 def _case_test(case: Case, suite: SuiteResult) -> Element:
     name = f"{case.id} {case.title}"
     file = suite.cases_file
@@ -88,8 +100,9 @@ def _case_test(case: Case, suite: SuiteResult) -> Element:
             state += ", which does not gate"
         message = f"{state}: {why(case, suite)}"
         test.append(_element(tag, case.head.detail, message=message))
-    if case.input:
-        test.append(_element("system-out", f"Input: {case.input}"))
+    facts = {"Input": case.input, "Scores": scores_of_sides(case, suite)}
+    if lines := [f"{label}: {text}" for label, text in facts.items() if text]:
+        test.append(_element("system-out", "\n".join(lines)))
     return test
 
 

@@ -6,6 +6,7 @@ from itertools import islice
 
 from evalharness.report import sections, tables, wording
 from evalharness.report.case_wording import answer, why
+from evalharness.report.custom_scores import scores_of
 from evalharness.report.escaping import block, code, sentence, text
 from evalharness.report.fitting import Part, Rank
 from evalharness.report.folding import (
@@ -14,11 +15,12 @@ from evalharness.report.folding import (
     partly_folded,
     partly_folded_table,
 )
+from evalharness.report.markdown_scores import confusion_parts, mover_parts
 from evalharness.report.score_tables import group_table, metric_table, useful_groupings
-from evalharness.results import Case, SuiteResult
+from evalharness.results import Case, Outcome, SuiteResult
 
 # A part's opening is never cut to fit, so what goes into it has limits of its own.
-MOST_METRICS = 10
+MOST_METRICS = 25
 _MOST_REMARKS = 10
 
 _MOST_EXPECTED = 3
@@ -57,6 +59,8 @@ def suite_scores(suite: SuiteResult) -> Iterator[Part]:
     if "categories" in useful_groupings(suite):
         table = group_table(suite, "categories", "PR")
         yield from partly_folded_table(categories_rank, "categories", table)
+    yield from confusion_parts(suite, categories_rank)
+    yield from mover_parts(suite)
 
 
 def _title(suite: SuiteResult) -> str:
@@ -85,10 +89,15 @@ def _case_list(suite: SuiteResult, title: str, cases: list[Case]) -> Iterator[Pa
 def _case_row(suite: SuiteResult, case: Case) -> str:
     cells = [_case_name(case, suite), _expected(case)]
     if suite.base:
-        cells.append(code(answer(case.base), 80))
-    cells.append(code(answer(case.head), 80))
+        cells.append(_answer_cell(case.base, suite))
+    cells.append(_answer_cell(case.head, suite))
     cells.append(sentence(why(case, suite), 300))
     return tables.join_markdown_cells(cells)
+
+
+def _answer_cell(outcome: Outcome | None, suite: SuiteResult) -> str:
+    lines = [code(answer(outcome), 80), text(scores_of(outcome, suite), 200)]
+    return "<br>".join(filter(None, lines))
 
 
 def _case_name(case: Case, suite: SuiteResult) -> str:

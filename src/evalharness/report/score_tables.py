@@ -3,14 +3,17 @@
 `head_title` is what a report calls the head's column, such as `PR`.
 """
 
+import re
 from collections import Counter
 from typing import Literal
 
-from evalharness.compare.changes import was_compared
+from evalharness.compare.changes import cannot_be_traded, was_compared
 from evalharness.compare.totals import base_did_not_run
-from evalharness.metrics import METRICS, metric_named
+from evalharness.metrics import METRICS, metric_in, metric_named
 from evalharness.report import figures
+from evalharness.report.custom_scores import relative_change, shown_metrics
 from evalharness.report.groups import is_member
+from evalharness.report.label_tables import macro_f1_row
 from evalharness.report.sections import suites_by_urgency
 from evalharness.report.tables import Table
 from evalharness.results import Metrics, Result, Scores, SuiteResult
@@ -20,6 +23,9 @@ Grouping = Literal["categories", "priorities", "tags"]
 
 _GROUP_TITLES = {"categories": "Category", "priorities": "Priority", "tags": "Tag"}
 _NOT_RUN = "did not run"
+_MOST_SCORE_COLUMNS = 5
+# A name that means nothing to Markdown or to a terminal, such as `total_tokens`.
+_INERT_NAME = re.compile(r"[A-Za-z]+(?:[ _][A-Za-z]+){0,5}[0-9]{0,3}")
 
 
 def scored_base(suite: SuiteResult) -> Scores | None:
@@ -53,8 +59,10 @@ def suite_table(result: Result, head_title: str) -> Table:
 def _suite_row(suite: SuiteResult) -> list[str]:
     metric = figures.main_metric(suite)
     verdict = suite.verdict if suite.gates else "does not gate"
-    # This cell is not escaped, so it cannot hold an unknown name from a saved result.
-    label = METRICS[metric].label if metric in METRICS else ""
+    # This cell is not escaped, so it cannot hold just any name from a saved result.
+    label = ""
+    if metric in METRICS or _INERT_NAME.fullmatch(metric):
+        label = metric_named(metric).label
     start = [suite.name, verdict, label]
 
     now = figures.value(metric, suite.head.metrics)
@@ -79,21 +87,32 @@ def metric_table(suite: SuiteResult, head_title: str) -> Table:
         header = ["Metric", "Score", "95% interval"]
     if suite.keyword_baseline:
         header.append("Keywords")
-    rows = [_metric_row(suite, metric) for metric in suite.head.metrics]
+    custom = [metric.name for metric in shown_metrics(suite)]
+    rows = [
+        _metric_row(suite, name) for name in suite.head.metrics if name not in custom
+    ]
+    if f1_row := macro_f1_row(suite, scored_base(suite)):
+        rows.append(f1_row)
+    rows += [_metric_row(suite, name) for name in custom]
     return Table(header, rows)
 
 
 def _metric_row(suite: SuiteResult, metric: str) -> list[str]:
     size = len(suite.cases)
-    label = metric_named(metric).label
-    now = figures.value_with_count(metric, suite.head, size)
+    known = metric_in(suite.gate, metric)
+    label = known.label
+    if known.is_custom and known.lower_is_better:
+        label += " (lower is better)"
+    now = figures.value_with_count(metric, suite.head, size) or "no score"
     if suite.base:
         before = _NOT_RUN
         if base := scored_base(suite):
             before = figures.value_with_count(metric, base, size)
         change = ""
         if suite.differences and metric in suite.differences:
-            change = figures.change_with_uncertainty(metric, suite.differences[metric])
+            difference = suite.differences[metric]
+            relative = relative_change(known, suite)
+            change = figures.change_with_uncertainty(metric, difference, relative)
         row = [label, before, now, change]
     else:
         row = [label, now, figures.interval(metric, suite.head)]
@@ -160,26 +179,44 @@ def group_table(suite: SuiteResult, grouping: Grouping, head_title: str) -> Tabl
 def _compared_groups(
     suite: SuiteResult, base: Scores, grouping: Grouping, head_title: str
 ) -> Table:
-    """The main metric, on both sides."""
+    """The main metric on both sides, and then the suite's other scores."""
     metric = figures.main_metric(suite)
+    others = [each.name for each in shown_metrics(suite) if each.name != metric]
+    others = others[:_MOST_SCORE_COLUMNS]
     # Otherwise a group's change would count cases that one side has no score for.
-    all_were_compared = all(was_compared(case) for case in suite.cases)
+    all_were_compared = all(
+        was_compared(case) and not cannot_be_traded(case, metric_in(suite.gate, metric))
+        for case in suite.cases
+    )
     rows = []
     for group, now in _groups(suite.head, grouping).items():
         before = _groups(base, grouping).get(group, {})
         values = [figures.value(metric, before), figures.value(metric, now)]
         change = ""
-        if all_were_compared and metric in now:
-            change = figures.change(metric, now[metric] - before.get(metric, 0))
-        rows.append([group, _size(now), *values, change])
-    return Table([_GROUP_TITLES[grouping], "n", "Base", head_title, "Change"], rows)
+        if all_were_compared and metric in now and metric in before:
+            change = figures.change(metric, now[metric] - before[metric])
+        moves = [_both_sides(name, before, now) for name in others]
+        rows.append([group, _size(now), *values, change, *moves])
+    # Beside other metrics, the main one needs its name.
+    base_title = f"{metric_named(metric).label}: base" if others else "Base"
+    header = [_GROUP_TITLES[grouping], "n", base_title, head_title, "Change", *others]
+    return Table(header, rows)
+
+
+def _both_sides(metric: str, before: Metrics, now: Metrics) -> str:
+    """Such as `0.810 → 0.620`."""
+    if metric not in before and metric not in now:
+        return ""
+    return " → ".join(figures.value(metric, side) or "none" for side in (before, now))
 
 
 def _scored_groups(suite: SuiteResult, grouping: Grouping) -> Table:
-    """The main metric and every rate, for the head alone."""
+    """The main metric, every rate and the suite's own scores, for the head alone."""
     main_metric = figures.main_metric(suite)
     metrics = [metric_named(name) for name in suite.head.metrics]
     shown = [each for each in metrics if each.is_rate or each.name == main_metric]
+    others = [each for each in shown_metrics(suite) if each.name != main_metric]
+    shown += others[:_MOST_SCORE_COLUMNS]
     rows = []
     for group, now in _groups(suite.head, grouping).items():
         values = [figures.value(metric.name, now) for metric in shown]

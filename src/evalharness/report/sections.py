@@ -3,7 +3,7 @@
 from evalharness.compare.changes import lost_ground
 from evalharness.results import PRIORITIES, Case, SuiteResult
 
-URGENT_TITLES = ("Regressed", "Scored lower", "Unknown", "Failed", "Could not run")
+URGENT_TITLES = ("Regressed", "Scored worse", "Unknown", "Failed", "Could not run")
 _TITLES = (*URGENT_TITLES, "Flaky", "Ungraded", "Fixed", "Still failing")
 
 # By the head's status. A case that passes is not listed.
@@ -54,7 +54,7 @@ def _title(case: Case, suite: SuiteResult) -> str | None:
     if case.change and case.change != "unchanged":
         return case.change.title()
     if lost_ground(case, suite.gate):
-        return "Scored lower"
+        return "Scored worse"
     return _TITLES_WHEN_UNCHANGED.get(case.head.status)
 
 

@@ -24,14 +24,17 @@ class Table:
 
 def text_lines(table: Table) -> list[str]:
     """The header, a rule, and then one line for each row."""
-    rows = []
-    for name, *numbers in (table.header, *table.rows):
-        on_one_line = " ".join(name.split())
-        rows.append([printable(on_one_line), *numbers])
+    rows = [[_on_one_line(title) for title in table.header]]
+    for name, *numbers in table.rows:
+        rows.append([_on_one_line(name), *numbers])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     header, *lines = [_aligned(row, widths) for row in rows]
     rule = _INDENT.ljust(len(header), "-")
     return [header, rule, *lines]
+
+
+def _on_one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
 
 
 def _aligned(row: list[str], widths: list[int]) -> str:

@@ -10,7 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from evalharness.findings import shorten
+from evalharness.metrics.metric import Metric
 from evalharness.report import (
+    custom_scores,
     groups,
     method,
     revisions,
@@ -21,6 +23,7 @@ from evalharness.report import (
 from evalharness.report.case_wording import answer, why
 from evalharness.report.caveats import caveats
 from evalharness.report.headline import headline, mood
+from evalharness.report.label_tables import confusion_table
 from evalharness.report.plain import by_severity, listing, printable
 from evalharness.report.tables import Table, text_lines
 from evalharness.results import Case, NextVersion, Result, SuiteResult
@@ -106,6 +109,11 @@ def _show_suite(suite: SuiteResult) -> None:
         _show_table(score_tables.metric_table(suite, "Head"))
         for grouping in score_tables.useful_groupings(suite):
             _show_table(score_tables.group_table(suite, grouping, "Head"))
+        if table := confusion_table(suite, score_tables.scored_base(suite), "Head"):
+            _show_table(table)
+    for metric, cases, _ in custom_scores.movers(suite):
+        say(f"\nMoved most on {metric.name}", BOLD)
+        say("\n".join(line for case in cases for line in _mover_lines(case, metric)))
     for title, cases in sections.cases_by_title(suite).items():
         say(f"\n{title} ({len(cases):,})", _SECTION_STYLES.get(title, YELLOW))
         is_urgent = title in sections.URGENT_TITLES
@@ -134,6 +142,16 @@ def _labelled(facts: Iterable[tuple[str, str]]) -> list[str]:
     return [f"{label}: {value}" for label, value in facts]
 
 
+def _mover_lines(case: Case, metric: Metric) -> Iterator[str]:
+    before = custom_scores.score_of(case.base, metric)
+    now = custom_scores.score_of(case.head, metric)
+    yield f"  {case.id}  {before} → {now}"
+    if case.input:
+        yield f"{_INDENT}input: {case.input}"
+    if reason := custom_scores.score_reason(case, metric):
+        yield _INDENT + reason
+
+
 def _case_lines(
     cases: list[Case], suite: SuiteResult, *, in_full: bool
 ) -> Iterator[str]:
@@ -145,6 +163,8 @@ def _case_lines(
         if case.input:
             yield f"{_INDENT}input: {case.input}"
         yield _INDENT + why(case, suite)
+        if in_full and (scores := custom_scores.scores_of_sides(case, suite)):
+            yield f"{_INDENT}scores: {scores}"
         if in_full and case.head.ranking:
             yield _INDENT + _expected_and_found(case)
         if case.id in detailed_ids and case.head.detail:

@@ -7,11 +7,9 @@ from collections.abc import Iterator
 
 from evalharness.compare.changes import was_compared
 from evalharness.findings import count, shorten
-from evalharness.metrics import metric_named
+from evalharness.metrics import metric_in
 from evalharness.report import figures
-from evalharness.results import Acceptance, Result, SuiteResult
-
-_SIGNIFICANT_P = 0.05
+from evalharness.results import SCORER_FAILED, Acceptance, Result, SuiteResult
 
 
 def gating(result: Result) -> list[SuiteResult]:
@@ -69,12 +67,16 @@ def _acceptance(acceptance: Acceptance) -> str:
 
 
 def _ungraded_cases(suite: SuiteResult) -> Iterator[str]:
-    graded = ungraded = 0
+    graded = ungraded = unscored = 0
     for case in suite.cases:
-        if case.head.status == "ungraded":
+        if case.head.error == SCORER_FAILED:
+            unscored += 1
+        elif case.head.status == "ungraded":
             ungraded += 1
         elif case.head.grades:
             graded += 1
+    if unscored:
+        yield f"A scorer failed on {count(unscored, 'case')}, left ungraded."
     if ungraded:
         yield (
             f"{graded:,} of {graded + ungraded:,} graded by the judge. "
@@ -83,7 +85,7 @@ def _ungraded_cases(suite: SuiteResult) -> Iterator[str]:
 
 
 def _overall_change(suite: SuiteResult) -> Iterator[str]:
-    metric = metric_named(figures.main_metric(suite))
+    metric = metric_in(suite.gate, figures.main_metric(suite))
     if not suite.differences or metric.name not in suite.differences:
         return
     difference = suite.differences[metric.name]
@@ -110,6 +112,6 @@ def _overall_change(suite: SuiteResult) -> Iterator[str]:
 
 
 def _against_noise(p: float) -> str:
-    if p < _SIGNIFICANT_P:
+    if p < figures.SIGNIFICANT_P:
         return f"by more than noise ({figures.p_value(p)})"
     return f"within noise for a suite of this size ({figures.p_value(p)})"

@@ -1,7 +1,7 @@
 """The model of `evalharness.toml`."""
 
 import re
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -14,7 +14,6 @@ from pydantic import (
 
 from evalharness.metrics import METRICS
 from evalharness.models import (
-    Fraction,
     Priority,
     RelativePath,
     Strict,
@@ -25,11 +24,7 @@ from evalharness.process import is_always_withheld
 from evalharness.targets.searchers.registry import SearcherChoice
 from evalharness.targets.searchers.settings import Seconds
 
-if TYPE_CHECKING:
-    MetricName = str
-else:
-    MetricName = Literal[tuple(METRICS)]
-
+_Amount = Annotated[float, Field(ge=-1e14, le=1e14)]
 _CaseOrMetric = Annotated[Literal["case", "metric"], BeforeValidator(lowercased)]
 _FailOrWarn = Annotated[Literal["fail", "warn"], BeforeValidator(lowercased)]
 _Revise = Annotated[Literal["never", "add", "any"], BeforeValidator(lowercased)]
@@ -60,12 +55,28 @@ Corpus = Annotated[
 class MetricGateConfig(Strict):
     """What the gates of a suite and of a group have in common."""
 
-    metric: MetricName | None = Field(
-        None, description="The metric that may not drop. Default: top1."
+    metric: Text | None = Field(
+        None,
+        description="The metric that may not get worse. Default: top1 or pass_rate.",
     )
-    max_drop: Fraction = Field(0.0, description="How far that metric may drop.")
-    min: dict[MetricName, Fraction] = Field({}, description="Floors, by metric.")
-    max: dict[MetricName, Fraction] = Field({}, description="Ceilings, by metric.")
+    max_drop: _Amount = Field(0.0, ge=0, description="How far it may get worse.")
+    min: dict[Text, _Amount] = Field({}, description="Floors, by metric.")
+    max: dict[Text, _Amount] = Field({}, description="Ceilings, by metric.")
+
+    @model_validator(mode="after")
+    def _check_fractions(self) -> Self:
+        """A suite's own scores may be of any size. Its plan checks their names."""
+        amounts = [(f"min.{name}", name, floor) for name, floor in self.min.items()]
+        amounts += [(f"max.{name}", name, top) for name, top in self.max.items()]
+        amounts.append(("max_drop", self.metric, self.max_drop))
+        for key, metric, amount in amounts:
+            is_built_in = metric is None or metric in METRICS
+            if is_built_in and not 0 <= amount <= 1:
+                raise ValueError(
+                    f"has `{key} = {amount:g}`, which should be between 0 and 1, "
+                    "such as 0.7 for 70%"
+                )
+        return self
 
 
 class GateConfig(MetricGateConfig):

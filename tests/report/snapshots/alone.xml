@@ -58,7 +58,8 @@ ValueError: cannot tell</failure>
     </testcase>
     <testcase classname="tickets" name="graded route" file="fixtures/tickets.json" line="120">
       <failure message="fail: tone scored 0.50, below 0.70: kind: A little curt." />
-      <system-out>Input: "thanks"</system-out>
+      <system-out>Input: "thanks"
+Scores: tone 0.5</system-out>
     </testcase>
     <testcase classname="tickets" name="gate">
       <failure message="5 scenarios failed" />
