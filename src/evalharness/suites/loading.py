@@ -39,7 +39,8 @@ MAX_CASES = 200_000
 
 _CASE_LIST_KEYS = ("queries", "scenarios")
 _IMPORT_HINT = (
-    "To convert another tool's query set, run `evalharness import FILE --to NEW.json`."
+    "To convert another tool's query set, run `evalharness import FILE --to NEW.json`. "
+    "For inputs and answers, add `--target MODULE:FUNCTION`."
 )
 
 CaseT = TypeVar("CaseT", Query, Scenario)
