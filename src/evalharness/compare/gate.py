@@ -154,7 +154,8 @@ def _failures_of_one_side(suite: SuiteResult, is_whole: bool) -> Iterator[str]:
     """For `run`: its floors and ceilings, or where it has none, its cases."""
     outcomes = [case.head for case in suite.cases]
     bounds = list(bounds_of(suite.gate))
-    if not bounds and suite.traits.cases_must_pass:
+    has_bounds = bounds or suite.gate.defers_to_group
+    if not has_bounds and suite.traits.cases_must_pass:
         failed = sum(outcome.status == "fail" for outcome in outcomes)
         if failed:
             yield f"{count(failed, suite.traits.noun, suite.traits.plural)} failed"

@@ -11,7 +11,14 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from evalharness.compare import reasons
-from evalharness.compare.limits import Limit, Loss, _measure, bounds_of, is_waived
+from evalharness.compare.limits import (
+    Limit,
+    Loss,
+    bounds_of,
+    drop_limit,
+    is_waived,
+    loss_on,
+)
 from evalharness.compare.totals import base_did_not_run
 from evalharness.compare.trends import (
     FIXED_REPEATS,
@@ -21,7 +28,6 @@ from evalharness.compare.trends import (
     is_doubtful,
     rule_on_merged,
 )
-from evalharness.metrics import metric_in
 from evalharness.results import Gate, GroupResult, Metrics, SuiteResult
 
 _UNDECIDED = (
@@ -75,12 +81,10 @@ def _gate_one_side(group: GroupResult) -> GroupResult:
 
 def _gate_comparison(group: GroupResult, members: list[SuiteResult]) -> GroupResult:
     gate = group.gate
-    metric = metric_in(gate, gate.metric)
-    own = Limit(metric, metric.direction)
     cut_short = any(suite.repeats and suite.repeats.stopped_by for suite in members)
     failures = []
     is_undecided = False
-    for limit in (own, *bounds_of(gate)):
+    for limit in (drop_limit(gate), *bounds_of(gate)):
         loss = _pooled_loss(limit, gate, members)
         ruling = rule_on_merged(loss.trend, cut_short=cut_short)
         if ruling == "fail":
@@ -99,7 +103,7 @@ def _pooled_loss(limit: Limit, gate: Gate, members: list[SuiteResult]) -> Loss:
     base_mean = confirmed = 0.0
     rounds: list[Round] = []
     for suite in members:
-        loss = _measure(limit, suite, suite.cases)
+        loss = loss_on(limit, suite, suite.cases)
         weight = 1 / (loss.size * len(members))
         base_mean += weight * loss.base_total
         if not is_waived(suite):

@@ -56,6 +56,11 @@ def watched_cases(suite: SuiteResult) -> list[Case]:
     return [case for case in suite.cases if case.priority in priorities]
 
 
+def drop_limit(gate: Gate) -> Limit:
+    metric = metric_in(gate, gate.metric)
+    return Limit(metric, metric.direction)
+
+
 def bounds_of(gate: Gate) -> Iterator[Limit]:
     for name, floor in gate.min.items():
         yield Limit(metric_in(gate, name), 1, floor)
@@ -65,13 +70,14 @@ def bounds_of(gate: Gate) -> Iterator[Limit]:
 
 def losses_of(suite: SuiteResult) -> list[Loss]:
     """On the gate's own metric first, then on each floor and ceiling."""
-    metric = metric_in(suite.gate, suite.gate.metric)
-    own = _measure(Limit(metric, metric.direction), suite, watched_cases(suite))
-    on_bounds = [_measure(bound, suite, suite.cases) for bound in bounds_of(suite.gate)]
-    return [own, *on_bounds]
+    gate = suite.gate
+    losses = [loss_on(bound, suite, suite.cases) for bound in bounds_of(gate)]
+    if gate.defers_to_group:
+        return losses
+    return [loss_on(drop_limit(gate), suite, watched_cases(suite)), *losses]
 
 
-def _measure(limit: Limit, suite: SuiteResult, cases: list[Case]) -> Loss:
+def loss_on(limit: Limit, suite: SuiteResult, cases: list[Case]) -> Loss:
     accepted = accepted_ids(suite)
     steady_losses = []
     without_steady_move = []
