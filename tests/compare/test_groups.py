@@ -46,7 +46,7 @@ def test_a_gain_in_the_mean_pays_for_the_members_that_fall(repo):
     slightly, more = [2, 2, 2, 3], [3, 3, 3, 3]
     rank(repo, s0=slightly, s1=slightly, s2=more, s3=[1] * SIZE)
     report = comment(repo, 0)
-    assert report.startswith("### ✅ Evals: `all` MRR 0.500 → 0.531 (+0.031) · ")
+    assert report.startswith("### ✅ Evals: `all` MRR@10 0.500 → 0.531 (+0.031")
     in_the_open = report[: report.index("<details>")]
     assert in_the_open.count("|---|") == 1
     assert "|--:|\n| s2 | none | 0.500 | 0.333 | -0.167 | 0 | 0 |" in in_the_open
@@ -56,7 +56,7 @@ def test_a_fall_in_the_mean_fails_in_every_report(repo):
     start(repo)
     rank(repo, s1=[4] * SIZE, s2=[1, 2, 2, 2])
     repo.cli("compare", "--output", "result.out", code=1)
-    reason = "MRR fell by 0.04167, and the gate allows none"
+    reason = "MRR@10 fell by 0.04167, and the gate allows none"
     reports = {
         form: repo.cli("report", "result.out", "--format", form).stdout
         for form in ("text", "markdown", "html", "junit", "json")
@@ -161,7 +161,7 @@ def test_run_takes_a_groups_name_and_holds_its_floor(repo):
     start(repo, gate="gate.min.mrr = 0.5")
     repo.write("fixtures/other.json", {"queries": [query(1, "q", "right.py")]})
     done = repo.cli("run", "all", code=0)
-    assert "PASS: 12 of 12 passed · `all` MRR 0.500" in done.stdout
+    assert "`all` MRR@10 0.500 · within the gate" in done.stdout
     rank(repo, s0=[3] * SIZE)
     assert "below its floor of 0.5" in repo.cli("run", "all", code=1).stdout
     assert "groups" not in repo.cli("run", "s0", "--format", "json", code=0).json

@@ -118,7 +118,8 @@ def _of_comparison(suite: SuiteResult, where: str) -> Iterator[Caveat]:
         yield _caveat(summary, not_run)
     yield from _counted(at_head, f"went from a wrong answer to none{where}")
     yield from _counted(at_base, f"went from no answer to a wrong one{where}")
-    if not any(_may_pass(case) for case in suite.cases):  # so none could regress
+    has_score_to_lose = suite.base and suite.base.metrics.get(suite.gate.metric)
+    if not has_score_to_lose and not any(_may_pass(case) for case in suite.cases):
         yield Caveat(f"no case of `{suite.name}` passes on either side")
 
 
