@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 # The end of a label: `:10-20`, `:10` or `#L10-L20`
 _LINES_OF_LABEL = re.compile(r"(?::L?|#L)(\d{1,9})(?:[-–]L?(\d{1,9}))?$")
 # `wiki:12` is a document's id, and no line of `wiki`.
-_FILE_LIKE = re.compile(r"[./]|^[A-Z]\w*file$|^[A-Z]+$")
+_FILE_LIKE = re.compile(r"[./]|^[A-Z]\w*file$")
 # The end of a result, which may name columns too.
 _LINES_OF_RESULT = re.compile(
     r"""
@@ -54,6 +54,14 @@ class Span(NamedTuple):
             return True
         return ours.first <= theirs.last and theirs.first <= ours.last
 
+    def contains(self, other: "Span") -> bool:
+        ours, theirs = self.lines, other.lines
+        if self.path != other.path or ours is None:
+            return self.path == other.path
+        if theirs is None:
+            return False
+        return ours.first <= theirs.first and theirs.last <= ours.last
+
 
 def read_span(label: str) -> Span:
     """`a.py:10-20` as a file and its lines. Any other text is a whole file."""
@@ -62,9 +70,17 @@ def read_span(label: str) -> Span:
         return Span(label)
     path = label[: found.start()]
     lines = _lines(*found.groups())
-    if lines is None or not _FILE_LIKE.search(path):
+    is_id = found[2] is None and not _FILE_LIKE.search(path)
+    if not path or lines is None or is_id:
         return Span(label)
     return Span(path, lines)
+
+
+def read_result(result: str) -> Span:
+    """For a result that `str` made of a span, whatever its file is called."""
+    found = _LINES_OF_LABEL.search(result)
+    lines = _lines(*found.groups()) if found else None
+    return Span(result[: found.start()], lines) if found and lines else Span(result)
 
 
 def runs_backwards(label: str) -> bool:
@@ -82,7 +98,7 @@ def lines_after_path(result: str) -> Lines | None:
 
 def lines_in_object(item: Mapping[Any, Any]) -> Lines | None:
     """From keys such as `start_line` and `end_line`, `lines` or `line`."""
-    fields = {re.sub("[ _-]", "", str(key).lower()): item[key] for key in item}
+    fields = {_plain_key(key): value for key, value in item.items()}
     first = _first_value(fields, _FIRST_KEYS)
     last = _first_value(fields, _LAST_KEYS)
     if first is None and last is not None:
@@ -93,6 +109,14 @@ def lines_in_object(item: Mapping[Any, Any]) -> Lines | None:
         if lines := _lines_in_value(fields.get(key), may_be_number=key != "lines"):
             return lines
     return None
+
+
+def names_lines(key: str) -> bool:
+    return _plain_key(key) in (*_FIRST_KEYS, *_LAST_KEYS, *_RANGE_KEYS)
+
+
+def _plain_key(key: Any) -> str:
+    return re.sub("[ _-]", "", str(key).lower())
 
 
 def _first_value(fields: Mapping[str, Any], keys: tuple[str, ...]) -> Any:

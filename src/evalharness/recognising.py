@@ -26,7 +26,8 @@ def looks_like_suite(path: Path, text: str | None = None) -> bool:
         return False
     if text is None:
         text = _text_of(path)
-    if _has_any_key(text, "expectedPatterns", "expectedTopFiles", "expectedFiles"):
+    label_keys = ("expectedPatterns", "expectedTopFiles", "expectedFiles")
+    if _has_any_key(text, *label_keys, "expectedIds"):
         return _has_any_key(text, "query", "queries")
     scenario_keys = ("scenarios", "assertions", "module")
     if sum(_has_any_key(text, key) for key in scenario_keys) >= 2:

@@ -31,10 +31,7 @@ def imported(folder, monkeypatch):
 
 
 def labels(cases):
-    return {
-        case.query: case.expected_files or list(case.expected_patterns)
-        for case in cases
-    }
+    return {case.query: case.grades or list(case.expected_patterns) for case in cases}
 
 
 def two(make):
@@ -74,7 +71,7 @@ SHAPES = {
     "objects.json": two(
         lambda q, f: {
             "text": q,
-            "relevant": [{"path": p, "line": 3, "text": "x"} for p in f],
+            "relevant": [{"path": p, "symbol": "f", "text": "x"} for p in f],
         }
     ),
     "prose.json": two(
@@ -102,7 +99,7 @@ SHAPES = {
     "words.json": two(
         lambda q, f: {"query": q, "expected_intent": "find", "also": ["x"], "files": f}
     ),
-    "lines.json": {Q: [f"{A}:12-40", f"./{B}#L3"], R: ["src\\config.py:load"]},
+    "places.json": {Q: [f"{A}::retry", f"./{B}#top"], R: ["src\\config.py:load"]},
     "synonyms.json": [
         {"query": Q, "expected_files": [A, B]},
         {"question": R, "expected_file": C},
@@ -230,7 +227,7 @@ def test_a_link_to_a_file_is_its_path(imported):
     cases, _ = imported(
         "a.json", {Q: [f"https://github.com/org/app/blob/main/{A}#L10"]}
     )
-    assert labels(cases) == {Q: {A: 1}}
+    assert labels(cases) == {Q: {f"{A}:10": 1}}
 
 
 def test_a_pattern_that_the_corpus_lacks_is_shown(imported, folder):

@@ -64,7 +64,7 @@ def test_random_runs_agree_with_trec_eval(folder, seed):
     for query, grades in qrels.items():
         ours = score(
             Query.model_validate({"id": 1, "query": "q", "expectedFiles": grades}),
-            rankings[query],
+            list(rankings[query]),
         )
         expected = {name: theirs[query][measure] for name, measure in names.items()}
         expected["mrr"] = theirs[query]["recip_rank"] * (
@@ -78,9 +78,9 @@ def test_a_run_is_ordered_by_score_and_then_by_name(folder):
         "# comment\r\n1 Q0 low 1 0.5 x\r\n\r\n1 Q0 a 2 2 x junk\r\n"
         "1\tQ0\tb c.py\t3\t2\tx\r\n1 Q0 a 4 0 x\r\n"
     )
-    assert read_run(folder.write("run", text.encode("utf-16")), "run") == {
-        "1": ["b c.py", "a", "low"]
-    }
+    run = read_run(folder.write("run", text.encode("utf-16")), "run")
+    assert list(run) == ["1"]
+    assert list(run["1"].items()) == [("b c.py", 2), ("a", 2), ("low", 0.5)]
 
 
 def test_qrels_keep_every_grade(folder):

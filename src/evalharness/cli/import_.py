@@ -10,17 +10,22 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalharness.authoring.importing.convert import Conversion, convert
+from evalharness.authoring.importing.convert import Conversion, convert, read
 from evalharness.authoring.importing.keys import LAYOUT, ROLES
 from evalharness.authoring.importing.remarks import listed
-from evalharness.files import save
+from evalharness.authoring.importing.splitting import config_lines, split
+from evalharness.files import CONFIG_FILE, save
 from evalharness.findings import count, input_error, shorten
+from evalharness.git import Repo
+from evalharness.line_ranges import read_span
 from evalharness.recognising import SUITE_SUFFIXES
 from evalharness.report.plain import by_severity, printable
+from evalharness.suites.project import find_root
 
 EXAMPLES = (
     "evalharness import golden.csv --to fixtures/search.json --corpus .",
     "evalharness import qrels.txt --queries topics.tsv --to fixtures/search.yaml",
+    "evalharness import benchmark/ --to fixtures/",
     "evalharness import cases.json --map ask=query --map hits=files"
     " --to fixtures/search.json",
 )
@@ -29,6 +34,7 @@ _ROLE_DESCRIPTIONS = {
     "files": "right files",
     "secondary": "right files, at a lower grade",
     "not": "not-patterns",
+    "lines": "the right file's lines",
 }
 
 
@@ -41,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         required=True,
         metavar="FILE",
-        help="the new suite: .json, .jsonl or .yaml",
+        help="the new suite: .json, .jsonl or .yaml; or a folder, for one a repository",
     )
     parser.add_argument(
         "--map",
@@ -65,8 +71,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--labels",
-        choices=("exact", "patterns"),
-        help="whole paths, or parts of them (default: by their look)",
+        choices=("exact", "patterns", "ids"),
+        help="whole paths, parts of them, or ids (default: by their look)",
     )
 
 
@@ -80,6 +86,8 @@ def _key_and_role(text: str) -> tuple[str, str]:
 
 
 def run(args: argparse.Namespace) -> int:
+    if _wants_several(args.source, args.to):
+        return _import_several(args)
     _check_paths(args.to, args.corpus)
     conversion = convert(
         args.source,
@@ -98,13 +106,42 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _wants_several(source: Path, target: Path) -> bool:
+    if target.suffix.lower() in SUITE_SUFFIXES:
+        return False
+    return target.is_dir() or (source.is_dir() and not target.suffix)
+
+
+def _import_several(args: argparse.Namespace) -> int:
+    """A suite for each repository."""
+    reading = read(args.source, dict(args.map), args.queries)
+    suites = split(reading, args.to, args.labels, args.corpus)
+    # All are checked before any is saved.
+    contents = [suite.conversion.content(suite.file) for suite in suites]
+    for suite, content in zip(suites, contents, strict=True):
+        save(suite.file, content)
+
+    findings = [finding for suite in suites for finding in suite.conversion.findings]
+    root = find_root(Path.cwd(), Repo.find(Path.cwd()))
+    lines = [
+        *_mapping_lines(suites[0].conversion),
+        *map(str, by_severity(list(dict.fromkeys(findings)))),
+        *(_wrote(suite.conversion, suite.file) for suite in suites),
+        f"Add this to {CONFIG_FILE}, check each `corpus`, and run `evalharness audit`:",
+        "",
+        *config_lines(suites, args.source, root),
+    ]
+    print(printable("\n".join(lines)))
+    return 0
+
+
 def _check_paths(target: Path, corpus: Path | None) -> None:
     if target.suffix.lower() not in SUITE_SUFFIXES:
         raise input_error(
             "usage",
             "cannot tell which format to write",
             path=str(target),
-            hint="End the name in .json, .jsonl or .yaml.",
+            hint="End the name in .json, .jsonl or .yaml, or name an existing folder.",
         )
     if os.path.lexists(target):
         raise input_error(
@@ -145,15 +182,27 @@ def _mapping_lines(conversion: Conversion) -> Iterator[str]:
 def _closing_lines(
     conversion: Conversion, target: Path, corpus: Path | None
 ) -> Iterator[str]:
+    yield _wrote(conversion, target)
+    if "expectedIds" in conversion.queries[0]:
+        yield "Score them with a searcher that returns these ids, or with `--run-file`."
+        return
+    audit = ["evalharness", "audit", str(target), "--corpus", str(corpus or "DIR")]
+    yield f"Check the labels against the code: {shlex.join(audit)}"
+
+
+def _wrote(conversion: Conversion, target: Path) -> str:
     total = len(conversion.queries)
-    exact = sum("expectedFiles" in query for query in conversion.queries)
-    if exact == 0:
+    files = [query.get("expectedFiles", ()) for query in conversion.queries]
+    exact = sum(map(bool, files))
+    if "expectedIds" in conversion.queries[0]:
+        labels = "with ids"
+    elif exact == 0:
         labels = "with patterns"
     elif exact == total:
         labels = "with exact paths"
     else:
         labels = f"{exact:,} with exact paths"
-    yield f"Wrote {count(total, 'query', 'queries')}, {labels}, to {target}."
-
-    audit = ["evalharness", "audit", str(target), "--corpus", str(corpus or "DIR")]
-    yield f"Check the labels against the code: {shlex.join(audit)}"
+    ranges = sum(bool(read_span(label).lines) for each in files for label in each)
+    if ranges:
+        labels += f" and {count(ranges, 'line range')}"
+    return f"Wrote {count(total, 'query', 'queries')}, {labels}, to {target}."

@@ -115,7 +115,11 @@ class PairedRuns:
 
     def _run(self, ids: Sequence[str], step: str, number: int) -> list[RunPair]:
         base, head = self._caller.run(ids, f"{self._name} ({step})", number)
-        return list(zip(base, head, strict=True))
+        scorer = self._caller.sessions[-1].scorer
+        return [
+            (before, scorer.beside_base(case_id, before, now))
+            for case_id, before, now in zip(ids, base, head, strict=True)
+        ]
 
     def _next_batch(self, open_cases: list[Case]) -> list[Case]:
         batch = [case for case in open_cases if pairs_asked(case) < MAX_PAIRS]

@@ -24,6 +24,7 @@ _LABEL_KEYS = (
     "expectedTopFiles",
     "expectedNotTopFiles",
     "expectedFiles",
+    "expectedIds",
     "match",
 )
 

@@ -6,6 +6,8 @@ of assertion that is not named here, the answer is no.
 
 from typing import Any
 
+from evalharness.line_ranges import Span, read_span
+
 _DEFAULT_THRESHOLD = 0.7
 # How much of a value each type pins down. A change to a lower one loosens it.
 _STRICTNESS = {
@@ -30,12 +32,17 @@ def loosens_label(key: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
     if key == "match":
         return needed_all and new["match"] != "all"
 
+    if key == "expectedIds":
+        return _right_labels(old.get(key)) < _right_labels(new.get(key))
+    if key == "expectedFiles":
+        old_spans = list(map(read_span, _right_labels(old.get(key))))
+        new_spans = list(map(read_span, _right_labels(new.get(key))))
+        return _contain(new_spans, old_spans) and not _contain(old_spans, new_spans)
+
     before = _lowercase_set(old.get(key))
     after = _lowercase_set(new.get(key))
     if key in ("expectedNotPatterns", "expectedNotTopFiles"):
         return _matches_more(before, after)
-    if key == "expectedFiles":
-        return before < after
     if needed_all:
         return after < before
     return _matches_more(after, before)
@@ -72,6 +79,19 @@ def loosens_assertion(key: str, old: dict[str, Any], new: dict[str, Any]) -> boo
         case "schema":
             return after is True or _has_fewer_rules(before, after)
     return False
+
+
+def _right_labels(labels: Any) -> set[str]:
+    if isinstance(labels, dict):
+        return {str(label) for label, grade in labels.items() if grade != 0}
+    return set(map(str, labels)) if isinstance(labels, list) else set()
+
+
+def _contain(spans: list[Span], others: list[Span]) -> bool:
+    """Whether each of `others` lies within one of `spans`."""
+    # A query may have thousands of labels, and most stay as they are.
+    changed = set(others).difference(spans)
+    return all(any(span.contains(other) for span in spans) for other in changed)
 
 
 def _is_less_strict(new_type: str, old_type: str) -> bool:

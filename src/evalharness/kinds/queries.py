@@ -1,6 +1,8 @@
 """Code-search queries: put to a searcher, and scored by the files that it returns."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from evalharness.findings import Finding
 from evalharness.kinds.kind import CaseBrief, RunSite, SuiteKind
@@ -10,6 +12,7 @@ from evalharness.metrics import METRICS
 from evalharness.scoring.ranking.scorer import RankingScorer
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
+from evalharness.suites.folder_labels import within_folder
 from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query
 from evalharness.targets.searchers.asking import Question
@@ -27,9 +30,10 @@ class Queries(SuiteKind[Query, FoundFiles]):
     def __init__(self, suite: RetrievalSuite) -> None:
         super().__init__(suite)
         self._queries = suite.cases
+        self._file = suite.document.path
 
     def metrics(self) -> list[str]:
-        has_grades = any(query.expected_files for query in self._queries)
+        has_grades = any(query.grades for query in self._queries)
         return [
             metric.name
             for metric in METRICS.values()
@@ -39,15 +43,25 @@ class Queries(SuiteKind[Query, FoundFiles]):
     def target(self, site: RunSite) -> Target[FoundFiles]:
         roots = _roots(site)
         if site.run_file:
-            return SavedRun(site.run_file, self._queries, roots)
+            return SavedRun(site.run_file, self._queries_at(site), roots)
         assert site.corpus is not None
         searcher = choose_searcher(site.settings.searcher, site.workspace, site.corpus)
-        texts = {query.id: Question(query.query) for query in self._queries}
-        return Searches(texts, searcher, roots, site.workspace, site.jobs)
+        questions = {query.id: _question(query) for query in self._queries}
+        limit = site.settings.limit
+        target = Searches(questions, searcher, roots, site.workspace, site.jobs, limit)
+        if searcher.is_ours and _ids_are_no_files(self._queries, site.corpus):
+            target.findings.append(_builtin_has_no_ids(self._file))
+        return target
 
     def scorer(self, site: RunSite) -> RankingScorer:
-        contamination_min = site.settings.contamination_min
-        return RankingScorer(self._queries, site.corpus, contamination_min)
+        return RankingScorer(
+            self._queries_at(site),
+            site.corpus,
+            site.settings.contamination_min,
+            file=self._file,
+            limit=site.settings.limit,
+            watch_sizes=site.settings.searcher != "bm25",  # it returns all that match
+        )
 
     def brief(self, case: Query, *, passes: bool) -> CaseBrief:
         return CaseBrief(expected=case.expected[:_LISTED_LABELS])
@@ -76,14 +90,37 @@ class Queries(SuiteKind[Query, FoundFiles]):
             return None
         return settings.model_copy(update={"searcher": "bm25", "setup": None})
 
+    def _queries_at(self, site: RunSite) -> list[Query]:
+        return within_folder(self._queries, site.settings.corpus, site.corpus)
+
+
+def _question(query: Query) -> Question:
+    if query.expected_ids:
+        return Question(query.query, "ids")
+    return Question(query.query, "lines" if query.has_ranges else "files")
+
+
+def _ids_are_no_files(queries: Sequence[Query], corpus: Path) -> bool:
+    ids = {id_ for query in queries for id_ in query.expected_ids}
+    return bool(ids) and not any(os.path.isfile(corpus / id_) for id_ in ids)
+
 
 def _roots(site: RunSite) -> Roots:
     project = site.workspace.root
+    corpus = site.settings.corpus
+    if not isinstance(corpus, str):
+        # A searcher may count from the repository's root, as from a project's.
+        folder = site.corpus or project / (corpus.path or ".")
+        return Roots(folder, project, corpus.path)
     if site.corpus is None:
         return Roots(project, project, None)
-    corpus = site.settings.corpus
-    configured = corpus if isinstance(corpus, str) else None
-    return Roots(site.corpus, project, configured)
+    return Roots(site.corpus, project, corpus)
+
+
+def _builtin_has_no_ids(file: str) -> Finding:
+    message = "the built-in searcher returns paths, and no id in `expectedIds` is one"
+    hint = "Name a `searcher` that returns these ids, or pass `--run-file`."
+    return Finding("labels-are-ids", "warning", message, file, hint=hint)
 
 
 def _same_service(name: str) -> Finding:

@@ -1,7 +1,7 @@
 """What a metric is, and what it is computed from."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 DEPTH = 10  # how many of a searcher's files are scored
@@ -10,9 +10,11 @@ DEPTH = 10  # how many of a searcher's files are scored
 class Ranking(NamedTuple):
     """A searcher's answer to one query, marked against what the query expects."""
 
-    paths: Sequence[str]  # each file once, best first, and at most DEPTH of them
-    hits: Sequence[bool]  # for each path, whether it is a right answer
-    grades: Mapping[str, int]  # of all right files, where the query lists them
+    paths: Sequence[str]  # each result's file or id, best first, and at most DEPTH
+    hits: Sequence[bool]  # for each result, whether it is a right answer
+    gains: Sequence[int]  # for each, its grade, or 0 if its label was hit before
+    grades: Sequence[int]  # of all right labels, where the query lists them
+    found: int  # how many of those were hit
     contamination_min: int
 
     @property
@@ -31,7 +33,7 @@ class Metric(NamedTuple):
     is_rate: bool = False  # whether each case scores 0 or 1
     lower_is_better: bool = False
     score_ranking: Callable[[Ranking], float] | None = None
-    needs_grades: bool = False  # then only queries with `expectedFiles` have it
+    needs_grades: bool = False  # then only queries with files or ids have it
     # Whether a suite defines it, by a `score` or a rubric. Then its range is unknown,
     # and a case may have no score.
     is_custom: bool = False

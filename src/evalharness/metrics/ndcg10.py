@@ -9,9 +9,8 @@ from evalharness.metrics.metric import DEPTH, Metric, Ranking
 def _score(ranking: Ranking) -> float:
     if not ranking.grades:
         return 0.0
-    found = [ranking.grades.get(path, 0) for path in ranking.paths]
-    ideal = sorted(ranking.grades.values(), reverse=True)[:DEPTH]
-    return _discounted_gain(found) / _discounted_gain(ideal)
+    ideal = sorted(ranking.grades, reverse=True)[:DEPTH]
+    return _discounted_gain(ranking.gains) / _discounted_gain(ideal)
 
 
 def _discounted_gain(grades: Sequence[int]) -> float:

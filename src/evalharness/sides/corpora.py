@@ -29,7 +29,8 @@ class Corpora:
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
-        self._failures: dict[str, SetupFailure] = {}  # by commit
+        self._failures: dict[tuple[str, str | None], SetupFailure] = {}
+        self._copies: list[Path] = []
 
     def of_tree(self, corpus: str | GitCorpus, tree: Tree) -> CorpusFolder:
         """The tree's own folder, or a new copy of the repository."""
@@ -38,6 +39,8 @@ class Corpora:
         destination = self._new_folder() / "corpus"
         failure = self._fetch(corpus, tree, destination)
         label = f"{without_credentials(corpus.git)} at {corpus.commit}"
+        if corpus.path:
+            label += f", folder {corpus.path}"
         return CorpusFolder(destination, label, failure)
 
     def from_commit(self, repo: Repo, commit: str, folder: str) -> Path:
@@ -54,6 +57,11 @@ class Corpora:
             shutil.copy(source / file, copy / file)
         return copy
 
+    def remove_copies(self) -> None:
+        """For when a suite has ended, so that many suites need the room of one."""
+        while self._copies:
+            shutil.rmtree(self._copies.pop(), ignore_errors=True)
+
     def _fetch(
         self, corpus: GitCorpus, tree: Tree, destination: Path
     ) -> SetupFailure | None:
@@ -61,14 +69,16 @@ class Corpora:
         local = tree.home / tree.prefix / corpus.git
         if os.path.isdir(local):
             corpus = corpus.model_copy(update={"git": str(local)})
-        if corpus.commit not in self._failures:
+        key = corpus.commit, corpus.path
+        if key not in self._failures:
             try:
                 fetch_corpus(corpus, destination)
             except InputError as error:
                 first = error.findings[0]
                 failure = SetupFailure(first.message, hint=first.hint)
-                self._failures[corpus.commit] = failure
-        return self._failures.get(corpus.commit)
+                self._failures[key] = failure
+        return self._failures.get(key)
 
     def _new_folder(self) -> Path:
-        return Path(tempfile.mkdtemp(dir=self._scratch))
+        self._copies.append(Path(tempfile.mkdtemp(dir=self._scratch)))
+        return self._copies[-1]

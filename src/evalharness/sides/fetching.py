@@ -24,7 +24,7 @@ _ALL_REFS = ("+refs/heads/*:refs/h/*", "+refs/tags/*:refs/t/*")
 
 
 def fetch_corpus(corpus: GitCorpus, destination: Path) -> None:
-    """Fill the new folder `destination` with the commit's files. Raises InputError."""
+    """Fill the new folder `destination` with the corpus's files. Raises InputError."""
     cached = cache_dir("corpora") / f"{corpus.commit}.pack"
     try:
         destination.mkdir(parents=True, exist_ok=True)
@@ -33,7 +33,7 @@ def fetch_corpus(corpus: GitCorpus, destination: Path) -> None:
             if repo is None:
                 repo = _download(corpus, Path(scratch, "fetched"))
                 _save_in_cache(repo, corpus.commit, cached)
-            _write_files(repo, corpus.commit, destination)
+            _write_files(repo, _tree(repo, corpus), destination)
     except OSError as error:
         raise input_error(
             "corpus",
@@ -89,10 +89,23 @@ def _save_in_cache(repo: Repo, commit: str, cached: Path) -> None:
         write_atomically(cached, pack)
 
 
-def _write_files(repo: Repo, commit: str, destination: Path) -> None:
+def _tree(repo: Repo, corpus: GitCorpus) -> str:
+    if corpus.path is None:
+        return corpus.commit
+    tree = f"{corpus.commit}:{corpus.path}"
+    if repo.text_or_none("cat-file", "-t", tree) != "tree":
+        raise input_error(
+            "corpus",
+            f"commit {corpus.commit[:12]} has no folder `{corpus.path}`",
+            hint="Check `corpus.path`, which is relative to that repository's root.",
+        )
+    return tree
+
+
+def _write_files(repo: Repo, tree: str, destination: Path) -> None:
     options = (*_NO_CONVERSION, f"--work-tree={destination.absolute()}")
     env = {"GIT_LFS_SKIP_SMUDGE": "1"}
-    repo.run(*options, "read-tree", "--reset", "-u", commit, env=env)
+    repo.run(*options, "read-tree", "--reset", "-u", tree, env=env)
 
 
 def _fetch_error(corpus: GitCorpus, stderr: str) -> InputError:

@@ -34,11 +34,21 @@ _ABSOLUTE_PATH = re.compile(r"/|~/|[A-Za-z]:/")  # /data, ~/data or C:/data
 _VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*")  # OPENAI_API_KEY
 
 
+def _check_folder(path: str) -> str | None:
+    if _ABSOLUTE_PATH.match(path) or ".." in path.split("/"):
+        raise ValueError("should be a folder in that repository, such as `src/app`")
+    folder = path.rstrip("/")
+    return None if folder == "." else folder
+
+
 class GitCorpus(Strict):
     git: Text = Field(description="The repository's address.")
     commit: str = Field(
         pattern="^([0-9a-f]{40}|[0-9a-f]{64})$",
         description="The full hash of a commit.",
+    )
+    path: Annotated[RelativePath, AfterValidator(_check_folder)] | None = Field(
+        None, description="The folder to search. Default: the whole repository."
     )
 
 
@@ -150,6 +160,12 @@ class RunSettings(Strict):
         {}, description="Old module path -> new module path."
     )
     searcher: SearcherChoice = "bm25"
+    limit: int | None = Field(
+        None,
+        ge=1,
+        le=10_000,
+        description="The results to ask a searcher for, with no second request.",
+    )
     borrow: list[Annotated[RelativePath, AfterValidator(_check_borrowed)]] = Field(
         [],
         description=(

@@ -1,5 +1,6 @@
 """The model of a retrieval suite."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -11,8 +12,9 @@ from pydantic import (
     model_validator,
 )
 
+from evalharness.line_ranges import read_span
 from evalharness.models import RelativePath, Text, forward_slashes, lowercased
-from evalharness.suites.cases import BaseCase
+from evalharness.suites.cases import BaseCase, id_as_text
 
 Pattern = Annotated[Text, AfterValidator(forward_slashes)]
 Match = Annotated[Literal["any", "all"], BeforeValidator(lowercased)]
@@ -29,8 +31,31 @@ def _with_grades(files: Any) -> Any:
     return files
 
 
+def _ids_with_grades(ids: Any) -> Any:
+    if isinstance(ids, list):
+        ids = [id_as_text(each) for each in ids]
+    try:
+        return _with_grades(ids)
+    except ValueError:
+        raise ValueError(
+            "should be a list of ids, or an object that maps each id to its grade"
+        ) from None
+
+
+_LabelGrade = Annotated[int, Field(ge=0, le=1_000_000)]
+GradedIds = Annotated[
+    dict[Text, _LabelGrade],
+    BeforeValidator(_ids_with_grades),
+    WithJsonSchema(
+        {
+            "type": ["array", "object"],
+            "items": {"type": ["string", "integer"], "minLength": 1},
+            "additionalProperties": {"type": "integer", "minimum": 0},
+        }
+    ),
+]
 GradedFiles = Annotated[
-    dict[RelativePath, Annotated[int, Field(ge=0, le=1_000_000)]],
+    dict[RelativePath, _LabelGrade],
     BeforeValidator(_with_grades),
     WithJsonSchema(
         {
@@ -51,7 +76,12 @@ class Query(BaseCase):
         (), description="A right file's path contains none."
     )
     expected_files: GradedFiles = Field(
-        default_factory=dict, description="Exact paths, or path -> grade."
+        default_factory=dict,
+        description="Exact paths, or path -> grade. `a.py:10-20` names lines.",
+    )
+    expected_ids: GradedIds = Field(
+        default_factory=dict,
+        description="Ids of documents or chunks, or id -> grade. Compared exactly.",
     )
     expected_top_files: tuple[Pattern, ...] = Field(
         (), description="Older spelling of expectedPatterns."
@@ -74,11 +104,39 @@ class Query(BaseCase):
             raise ValueError(
                 "has both `expectedPatterns` and `expectedFiles`; keep one"
             )
-        if not self.expected_patterns and not any(self.expected_files.values()):
+        names_paths = (
+            self.expected_patterns or self.expected_not_patterns or self.expected_files
+        )
+        if self.expected_ids and names_paths:
+            raise ValueError("has `expectedIds` beside files or patterns; keep one")
+        if not self.expected_patterns and not any(self.grades.values()):
             raise ValueError(
-                "expects no file; give `expectedPatterns` or `expectedFiles`"
+                "expects no file; "
+                "give `expectedPatterns`, `expectedFiles` or `expectedIds`"
             )
         return self
+
+    @property
+    def grades(self) -> dict[str, int]:
+        """By label. Patterns have none."""
+        return self.expected_files or self.expected_ids
+
+    @cached_property
+    def has_ranges(self) -> bool:
+        """Then two chunks of one file are two results."""
+        return any(read_span(label).lines for label in self.expected_files)
+
+    @cached_property
+    def right_names(self) -> frozenset[str]:
+        """The right files without their lines, or the right ids."""
+        if self.has_ranges:
+            return frozenset(read_span(label).path for label in self.expected)
+        return frozenset(self.expected)
+
+    def with_files(self, files: dict[str, int]) -> "Query":
+        fields = {name: getattr(self, name) for name in Query.model_fields}
+        # A copy would keep the cached properties.
+        return Query.model_construct(**fields | {"expected_files": files})
 
     @property
     def title(self) -> str:
@@ -88,7 +146,7 @@ class Query(BaseCase):
     def expected(self) -> list[str]:
         if self.expected_patterns:
             return list(self.expected_patterns)
-        return [path for path, grade in self.expected_files.items() if grade]
+        return [label for label, grade in self.grades.items() if grade]
 
 
 class RetrievalHeader(BaseModel, defer_build=True):

@@ -25,14 +25,14 @@ class AuditCorpus:
         self.shown = shown
         # Each path, with its case-folded form.
         self.files = {path: path.casefold() for path in list_paths(folder)}
-        self._folder = folder
+        self.folder = folder
         self._by_pattern: dict[str, list[str]] = {}
 
     @cached_property
     def keyword_index(self) -> "KeywordIndex":
         from evalharness.targets.keyword.index import KeywordIndex
 
-        return KeywordIndex(self._folder)
+        return KeywordIndex(self.folder)
 
     def containing(self, pattern: str) -> list[str]:
         pattern = pattern.casefold()
@@ -43,10 +43,13 @@ class AuditCorpus:
         return self._by_pattern[pattern]
 
     def count_right_files(self, query: Query) -> int:
-        candidates = self.files.keys() & query.expected_files.keys()
+        candidates = self.files.keys() & query.right_names
         for pattern in query.expected_patterns:
             candidates.update(self.containing(pattern))
         return sum(hits(query, path) for path in candidates)
+
+    def count_lines(self, path: str) -> int:
+        return len((self.folder / path).read_bytes().splitlines())
 
     def nearest_file(self, label: str) -> str | None:
         """The file of the same name whose folders are most like the label's."""

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 from evalharness.authoring.audit.corpus import AuditCorpus
 from evalharness.authoring.audit.design import ENOUGH_TO_BALANCE
 from evalharness.authoring.audit.grouping import Flaw, grouped, suite_warning
+from evalharness.authoring.importing.labels import looks_like_id
 from evalharness.findings import Finding, count, shorten
+from evalharness.line_ranges import read_span
 from evalharness.scoring.ranking.matching import hits
 from evalharness.suites.documents import Keys
 from evalharness.suites.loading import RetrievalSuite
@@ -16,26 +18,30 @@ from evalharness.suites.queries import Query
 _LOOSE_SHARE = 0.05
 _LOOSE_FILES = 5  # in a small corpus a few files are a large share
 _HARD_SHARE = 0.1
+_USE_IDS = "If the searcher returns it as a document's id, put it in `expectedIds`."
 
 # A category such as `Conceptual`, `concept-search` or `semantic`.
 _CONCEPTUAL = re.compile(r"concept\b|conceptual|semantic", re.IGNORECASE)
 
 
-def against_corpus(suite: RetrievalSuite, corpus: AuditCorpus) -> Iterator[Finding]:
-    right_files = {query.id: corpus.count_right_files(query) for query in suite.cases}
-    answerable = [query for query in suite.cases if right_files[query.id]]
-    unanswerable = len(suite.cases) - len(answerable)
-    if not corpus.files or unanswerable > max(2, len(suite.cases) / 2):
-        yield _wrong_corpus(suite, corpus, unanswerable)
+def against_corpus(
+    suite: RetrievalSuite, queries: Sequence[Query], corpus: AuditCorpus
+) -> Iterator[Finding]:
+    """`queries` are those of the suite that expect files."""
+    right_files = {query.id: corpus.count_right_files(query) for query in queries}
+    answerable = [query for query in queries if right_files[query.id]]
+    unanswerable = len(queries) - len(answerable)
+    if not corpus.files or unanswerable > max(2, len(queries) / 2):
+        yield _wrong_corpus(suite, queries, corpus, unanswerable)
         return
 
     flaws: list[Flaw] = []
-    for query in suite.cases:
+    for query in queries:
         flaws += _label_flaws(query, right_files[query.id], corpus)
     yield from grouped(suite, flaws)
 
     loose: list[Flaw] = []
-    loosest_first = sorted(suite.cases, key=lambda query: -right_files[query.id])
+    loosest_first = sorted(queries, key=lambda query: -right_files[query.id])
     for query in loosest_first:
         loose += _loose_patterns(query, right_files[query.id], corpus)
     yield from grouped(suite, loose)
@@ -47,30 +53,41 @@ def against_corpus(suite: RetrievalSuite, corpus: AuditCorpus) -> Iterator[Findi
 
 
 def _wrong_corpus(
-    suite: RetrievalSuite, corpus: AuditCorpus, unanswerable: int
+    suite: RetrievalSuite,
+    queries: Sequence[Query],
+    corpus: AuditCorpus,
+    unanswerable: int,
 ) -> Finding:
     message = (
         f"no file in {corpus.shown} can answer "
-        f"{unanswerable:,} of {len(suite.cases):,} queries, "
+        f"{unanswerable:,} of {len(queries):,} queries, "
         "so the checks that need a corpus were skipped"
     )
     hint = "Pass `--corpus DIR`, or set the suite's `corpus` in evalharness.toml."
-    if example := _first_nearest_file(suite, corpus):
+    labels = (label for query in queries for label in query.expected)
+    if example := _first_nearest_file(queries, corpus):
         hint += f" Labels are relative to it, as in `{example}`."
+    elif like_id := next(filter(looks_like_id, labels), None):
+        hint += f"\n`{shorten(like_id)}` does not look like a path. {_USE_IDS}"
     return suite_warning(suite, "wrong-corpus", message, hint)
 
 
-def _first_nearest_file(suite: RetrievalSuite, corpus: AuditCorpus) -> str | None:
-    for query in suite.cases:
+def _first_nearest_file(queries: Sequence[Query], corpus: AuditCorpus) -> str | None:
+    for query in queries:
         for label in query.expected:
-            if nearest := corpus.nearest_file(label):
+            if nearest := corpus.nearest_file(read_span(label).path):
                 return nearest
     return None
 
 
 def _label_flaws(query: Query, right_files: int, corpus: AuditCorpus) -> Iterator[Flaw]:
     if query.expected_files:
-        stale = [path for path in query.expected if path not in corpus.files]
+        stale = [
+            label
+            for label in query.expected
+            if read_span(label).path not in corpus.files
+        ]
+        yield from _ranges_past_the_end(query, corpus)
     else:
         stale = [text for text in query.expected if not corpus.containing(text)]
     for label in stale:
@@ -78,6 +95,20 @@ def _label_flaws(query: Query, right_files: int, corpus: AuditCorpus) -> Iterato
     # If every label is stale, that already explains why nothing can pass.
     if not right_files and len(stale) < len(query.expected):
         yield _cannot_pass(query)
+
+
+def _ranges_past_the_end(query: Query, corpus: AuditCorpus) -> Iterator[Flaw]:
+    for label in query.expected:
+        path, lines = read_span(label)
+        if lines is None or path not in corpus.files:
+            continue
+        length = corpus.count_lines(path)
+        if lines.first > length:
+            message = (
+                f"`{shorten(label, 200)}` starts past the file's end, line {length}"
+            )
+            hint = "Its lines may be those of another commit. Correct them."
+            yield Flaw(query.id, "stale-label", message, hint, ("expectedFiles", label))
 
 
 def _stale_label(query: Query, label: str, corpus: AuditCorpus) -> Flaw:
@@ -92,8 +123,10 @@ def _stale_label(query: Query, label: str, corpus: AuditCorpus) -> Flaw:
 
     if "*" in label:
         hint = "A label is plain text, not a glob."
-    elif nearest := corpus.nearest_file(label):
+    elif nearest := corpus.nearest_file(read_span(label).path):
         hint = f"Did you mean `{nearest}`?"
+    elif looks_like_id(label):
+        hint = _USE_IDS
     else:
         hint = "Correct it, or remove it."
     return Flaw(query.id, "stale-label", message, hint, at)

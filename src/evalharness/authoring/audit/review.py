@@ -8,12 +8,14 @@ from evalharness.authoring.audit import design, scenarios
 from evalharness.authoring.audit.corpus import AuditCorpora
 from evalharness.authoring.audit.grouping import grouped
 from evalharness.authoring.audit.queries import against_corpus
+from evalharness.authoring.validation.labels import check_labels
 from evalharness.findings import Finding, InputError, count
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
 from evalharness.results import Result
 from evalharness.runner.working_tree import choose_entries
 from evalharness.suites.config import GitCorpus
+from evalharness.suites.folder_labels import within_folder
 from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, Suite
 from evalharness.suites.project import Entry, Project
 
@@ -24,18 +26,23 @@ def audit(start: Path, wanted: Sequence[str], corpus: Path | None) -> Result:
     frozen = read_records(project.root, project.prefix).files()
     entries = choose_entries(project, wanted, frozen)
     suites = {entry.settings.file: project.load(entry) for entry in entries}
-    earlier = list(_other_suites(project, frozen, suites))
+    earlier = dict(_other_suites(project, frozen, suites))
+    searched = _named_corpora(project.entries(frozen))
 
     findings: list[Finding] = []
     with ExitStack() as cleanup:
         corpora = AuditCorpora(project.root, cleanup)
         for file, suite in suites.items():
-            found = list(_without_corpus(suite, earlier))
-            earlier.append(suite)  # so that only one of two suites reports a repeat
+            others = [
+                other
+                for other_file, other in earlier.items()
+                if _may_share_a_corpus(searched.get(file), searched.get(other_file))
+            ]
+            found = list(_without_corpus(suite, others))
+            earlier[file] = suite  # so that only one of two suites reports a repeat
             if isinstance(suite, RetrievalSuite):
-                places = [corpus] if corpus else _configured_corpora(file, entries)
-                for each in dict.fromkeys(map(corpora.get, places)):
-                    found += against_corpus(suite, each)
+                for setting in _configured_corpora(file, entries):
+                    found += _with_corpus(suite, setting, corpus, corpora)
             needs_edits = any(finding.severity != "note" for finding in found)
             if needs_edits and file in frozen.values():
                 found.append(_frozen_note(suite))
@@ -49,13 +56,42 @@ def audit(start: Path, wanted: Sequence[str], corpus: Path | None) -> Result:
 
 def _other_suites(
     project: Project, frozen: Mapping[str, str], chosen: Mapping[str, Suite]
-) -> Iterator[Suite]:
+) -> Iterator[tuple[str, Suite]]:
     by_file = {entry.settings.file: entry for entry in project.entries(frozen)}
     for file, entry in by_file.items():
         if file not in chosen:
             # A broken one was not asked about, and `validate` reports it.
             with suppress(InputError):
-                yield project.load(entry)
+                yield file, project.load(entry)
+
+
+def _named_corpora(entries: Sequence[Entry]) -> dict[str, set[str]]:
+    """By the suite's file. Two commits of one repository are one corpus."""
+    named: dict[str, set[str]] = {}
+    for entry in entries:
+        if "corpus" in entry.settings.model_fields_set:
+            corpus = entry.settings.corpus
+            name = corpus if isinstance(corpus, str) else corpus.git
+            named.setdefault(entry.settings.file, set()).add(name.rstrip("/"))
+    return named
+
+
+def _may_share_a_corpus(ours: set[str] | None, theirs: set[str] | None) -> bool:
+    """One text asked of two corpora is two questions."""
+    return not ours or not theirs or not ours.isdisjoint(theirs)
+
+
+def _with_corpus(
+    suite: RetrievalSuite,
+    setting: str | GitCorpus,
+    instead: Path | None,
+    corpora: AuditCorpora,
+) -> Iterator[Finding]:
+    queries = [query for query in suite.cases if not query.expected_ids]
+    if queries:  # ids need no corpus
+        corpus = corpora.get(instead or setting)
+        queries = within_folder(queries, setting, corpus.folder)
+        yield from against_corpus(suite, queries, corpus)
 
 
 def _configured_corpora(file: str, entries: Sequence[Entry]) -> list[str | GitCorpus]:
@@ -67,6 +103,8 @@ def _without_corpus(suite: Suite, others: Sequence[Suite]) -> Iterator[Finding]:
     if isinstance(suite, ScenarioSuite):
         yield from grouped(suite, scenarios.flaws(suite))
         yield from scenarios.no_hard_cases(suite)
+    if isinstance(suite, RetrievalSuite):
+        yield from check_labels(suite)
     yield from grouped(suite, design.repeats(suite, others))
     yield from grouped(suite, design.missing_notes(suite))
     yield from design.lopsided_categories(suite)

@@ -13,6 +13,7 @@ from evalharness.authoring.importing.keys import KEY_AS_QUERY, LAYOUT
 from evalharness.authoring.importing.mapping import assign_roles
 from evalharness.authoring.importing.query_texts import read_query_texts
 from evalharness.authoring.importing.remarks import listed
+from evalharness.authoring.importing.repositories import mixed_repositories
 from evalharness.authoring.importing.rows import Row
 from evalharness.authoring.importing.sources import read_source
 from evalharness.authoring.importing.writing import suite_text
@@ -52,6 +53,37 @@ class Conversion:
         return data
 
 
+@dataclass(frozen=True)
+class Reading:
+    """A source's rows, and what their keys mean."""
+
+    path: Path
+    rows: list[Row]
+    roles: dict[str, str]
+    texts: dict[str, str]  # of the queries, by id
+    texts_file: Path | None
+    findings: list[Finding]
+
+    def convert(
+        self, rows: Sequence[Row], labels: str | None, corpus: Path | None
+    ) -> Conversion:
+        """These of its rows as a suite's queries. Raises InputError."""
+        shown = str(self.path)
+        queries, about_rows = gather_queries(rows, self.roles, self.texts)
+        corpus_paths = CorpusPaths(corpus) if corpus else None
+        cases, about_labels = build_cases(queries, labels, corpus_paths)
+        findings = self.findings + about_rows + about_labels
+        if not cases:
+            message = "no query in it has both a text and a right file"
+            place = shown if len(rows) == len(self.rows) else rows[0].path
+            hint = _how_to_map(self.roles)
+            error = Finding("no-queries", "error", message, place, hint=hint)
+            raise InputError(*findings, error)
+        if len(rows) == len(self.rows):
+            findings += mixed_repositories(queries, shown, has_corpus=bool(corpus))
+        return Conversion(cases, self.roles, self.texts_file, findings)
+
+
 def convert(
     path: Path,
     chosen: Mapping[str, str],
@@ -60,10 +92,16 @@ def convert(
     labels: str | None = None,
     corpus: Path | None = None,
 ) -> Conversion:
-    """Read a source as the queries of a suite. Raises InputError.
+    """Read a source as the queries of one suite. Raises InputError.
 
-    `chosen` maps lowercase keys to roles, and `labels` is "exact" or "patterns".
+    `labels` is "exact", "patterns" or "ids".
     """
+    reading = read(path, chosen, texts_file)
+    return reading.convert(reading.rows, labels, corpus)
+
+
+def read(path: Path, chosen: Mapping[str, str], texts_file: Path | None) -> Reading:
+    """`chosen` maps lowercase keys to roles. Raises InputError."""
     shown = str(path)
     source = read_source(path, chosen)
     findings = list(source.findings)
@@ -79,16 +117,7 @@ def convert(
         if _has_unknown_key(roles, chosen):  # which may hold the texts
             raise _missing_key("the query", roles, shown)
         findings.append(_no_query_text(shown))
-
-    queries, about_rows = gather_queries(source.rows, roles, texts)
-    corpus_paths = CorpusPaths(corpus) if corpus else None
-    cases, about_labels = build_cases(queries, labels, corpus_paths)
-    findings += about_rows + about_labels
-    if not cases:
-        message = "no query in it has both a text and a right file"
-        error = Finding("no-queries", "error", message, shown, hint=_how_to_map(roles))
-        raise InputError(*findings, error)
-    return Conversion(cases, roles, texts_file, findings)
+    return Reading(path, source.rows, roles, texts, texts_file, findings)
 
 
 def _check_roles(roles: Mapping[str, str], shown: str) -> None:

@@ -1,4 +1,4 @@
-"""Turns labels into `expectedFiles` if they are exact paths, else into patterns."""
+"""Turns labels into `expectedIds`, `expectedFiles` or patterns."""
 
 import os
 import re
@@ -8,10 +8,12 @@ from typing import Any
 
 from evalharness.authoring.importing.corpus import CorpusPaths
 from evalharness.authoring.importing.gathering import ImportedQuery
+from evalharness.authoring.importing.label_kinds import settle_labels
 from evalharness.authoring.importing.labels import file_name, is_file
 from evalharness.authoring.importing.remarks import Remark, Remarks
 from evalharness.corpus_paths import is_outside
 from evalharness.findings import Finding
+from evalharness.line_ranges import read_span
 
 # These lie at the top of a repository, so a bare name is their whole path.
 _TOP_LEVEL_FILE = re.compile(
@@ -43,6 +45,18 @@ _GRADES_DROPPED = Remark(
     "warning",
     "patterns have no grades, so all labels count alike in",
     "Exact paths keep them.",
+)
+_LINES_DROPPED = Remark(
+    "label-shortened",
+    "warning",
+    "patterns have no lines, so they were dropped from",
+    "Exact paths keep them.",
+)
+_BARE_NAME_KEPT = Remark(
+    "ambiguous-label",
+    "warning",
+    "a label with lines must be a whole path, and these may lack their folders",
+    "`--corpus DIR` finds their exact paths.",
 )
 _BARE_NAMES = Remark(
     "labels-as-patterns",
@@ -92,13 +106,14 @@ _NEGATIVE_SKIPPED = Remark(
 def build_cases(
     queries: Sequence[ImportedQuery], forced: str | None, corpus: CorpusPaths | None
 ) -> tuple[list[dict[str, Any]], list[Finding]]:
-    """The queries as a suite holds them. `forced` is "exact" or "patterns"."""
-    reader = _LabelReader(queries, forced, corpus)
+    """The queries as a suite holds them. `forced` is "exact", "patterns" or "ids"."""
+    are_ids, findings = settle_labels(queries, forced, corpus)
+    reader = _LabelReader(queries, "ids" if are_ids else forced, corpus)
     cases = []
     for query in queries:
         if expectations := reader.expectations(query):
             cases.append(_case(query, expectations))
-    return cases, reader.remarks.findings()
+    return cases, findings + reader.remarks.findings()
 
 
 def _case(query: ImportedQuery, expectations: dict[str, Any]) -> dict[str, Any]:
@@ -126,7 +141,7 @@ class _LabelReader:
         labels: set[str] = set()
         for query in queries:
             if not query.written_as:
-                labels.update(query.grades)
+                labels.update(read_span(label).path for label in query.grades)
         self._are_path_ends = not corpus and _many_are_bare_names(labels)
         self._longer_names = _names_by_ending(labels) if self._are_path_ends else {}
         # A suite's grades are whole numbers, and nDCG is the same at any scale.
@@ -135,6 +150,8 @@ class _LabelReader:
     def expectations(self, query: ImportedQuery) -> dict[str, Any]:
         """The keys that say what the query expects; none if it has no usable label."""
         grades = self._whole_grades(query)
+        if self._forced == "ids":
+            return self._ids(query, grades)
         negatives = self._without_wildcards(query, query.negatives)
         expected: dict[str, Any] = {}
         if self._wants_patterns(query, grades):
@@ -144,14 +161,20 @@ class _LabelReader:
         else:
             files = self._files(query, grades)
             right = list(files)
-            is_graded = set(files.values()) != {1}
-            expected["expectedFiles"] = files if is_graded else right
+            expected["expectedFiles"] = _as_written(files)
         if not_patterns := self._not_patterns(query, negatives, right):
             expected["expectedNotPatterns"] = not_patterns
         if not right:
             self.remarks.add(_NO_RIGHT_FILE, query.row, query.text)
             return {}
         return expected
+
+    def _ids(self, query: ImportedQuery, grades: dict[str, int]) -> dict[str, Any]:
+        """Negatives need no key, since every other id is wrong."""
+        if not grades:
+            self.remarks.add(_NO_RIGHT_FILE, query.row, query.text)
+            return {}
+        return {"expectedIds": _as_written(grades)}
 
     def _whole_grades(self, query: ImportedQuery) -> dict[str, int]:
         if self._scale > 1:
@@ -167,10 +190,13 @@ class _LabelReader:
             return self._forced == "patterns"
         if query.written_as:
             return query.written_as == "fragments"
-        if self._are_path_ends:
+        spans = [read_span(label) for label in labels]
+        if self._are_path_ends and not any(span.lines for span in spans):
             self.remarks.add(_BARE_NAMES, query.row, query.id)
             return True
-        return not all(map(self._stands_for_files, labels))
+        return not all(
+            span.lines or self._stands_for_files(span.path) for span in spans
+        )
 
     def _stands_for_files(self, label: str) -> bool:
         if _names_one_file(label):
@@ -180,17 +206,26 @@ class _LabelReader:
     def _files(self, query: ImportedQuery, grades: dict[str, int]) -> dict[str, int]:
         files: dict[str, int] = {}
         for label, grade in grades.items():
-            found = self._corpus.find(label) if self._corpus else [label]
-            if remark := _remark_on_lookup(label, found):
-                self.remarks.add(remark, query.row, label)
-            for path in found or [label]:
-                files[path] = max(grade, files.get(path, 0))
+            span = read_span(label)
+            found = self._corpus.find(span.path) if self._corpus else [span.path]
+            if remark := _remark_on_lookup(span.path, found):
+                self.remarks.add(remark, query.row, span.path)
+            elif self._are_path_ends and not self._forced and "/" not in label:
+                self.remarks.add(_BARE_NAME_KEPT, query.row, label)
+            for path in found or [span.path]:
+                exact = str(span._replace(path=path))
+                files[exact] = max(grade, files.get(exact, 0))
         return files
 
     def _patterns(self, query: ImportedQuery, grades: dict[str, int]) -> list[str]:
         if len(set(grades.values())) > 1:
             self.remarks.add(_GRADES_DROPPED, query.row, query.id)
-        patterns = list(dict.fromkeys(self._without_wildcards(query, grades)))
+        spans = [read_span(label) for label in grades]
+        for span in spans:
+            if span.lines:
+                self.remarks.add(_LINES_DROPPED, query.row, str(span))
+        paths = [span.path for span in spans]
+        patterns = list(dict.fromkeys(self._without_wildcards(query, paths)))
         for pattern in patterns:
             if self._corpus and not self._corpus.has_pattern(pattern):
                 self.remarks.add(_PATTERN_ABSENT, query.row, pattern)
@@ -229,6 +264,11 @@ class _LabelReader:
             else:
                 kept.append(negative)
         return kept
+
+
+def _as_written(grades: dict[str, int]) -> dict[str, int] | list[str]:
+    """A plain list where every grade is 1."""
+    return list(grades) if set(grades.values()) == {1} else grades
 
 
 def _has_fractional_grade(query: ImportedQuery) -> bool:

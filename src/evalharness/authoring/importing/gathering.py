@@ -13,7 +13,7 @@ from evalharness.authoring.importing.labels import (
     Label,
     read_labels,
     split_cell,
-    whole_file,
+    with_lines,
 )
 from evalharness.authoring.importing.remarks import Remark, Remarks
 from evalharness.authoring.importing.rows import (
@@ -24,6 +24,7 @@ from evalharness.authoring.importing.rows import (
     too_many_rows,
 )
 from evalharness.findings import Finding, InputError
+from evalharness.line_ranges import lines_in_object
 from evalharness.suites.loading import MAX_CASES
 
 # `7.0`, as a data frame saves a whole number.
@@ -37,7 +38,12 @@ _LABELS_SHARED = Remark(
 _NO_TEXT = Remark("query-skipped", "warning", "skipped, for want of a query's text")
 _NO_GRADE = Remark("no-grade", "warning", "took a label with no grade as right, in")
 _NO_LABEL = Remark("label-skipped", "warning", "found no label in a value of")
-_SHORTENED = Remark("label-shortened", "note", "dropped the lines or symbol from")
+_PLACE_UNREAD = Remark(
+    "label-shortened",
+    "warning",
+    "found no range of lines in the place that is given for",
+    "It stands for the whole file. Write `start_line` and `end_line`, in that order.",
+)
 _REPEATED_ID = Remark("repeated-id", "warning", "numbered the repeats of the id")
 
 
@@ -47,7 +53,7 @@ class ImportedQuery:
     id: str
     text: str
     details: dict[str, Any] = field(default_factory=dict)  # category, notes and such
-    grades: dict[str, float] = field(default_factory=dict)  # by label
+    grades: dict[str, float] = field(default_factory=dict)  # by label, as written
     negatives: list[str] = field(default_factory=list)
     written_as: str | None = None  # "ids" or "fragments", where a key's name says so
 
@@ -80,6 +86,7 @@ class _Gatherer:
         self._texts = texts
         self._ids_are_texts = "query" not in roles.values() and not texts
         self._primary_grade = 2 if "secondary" in roles.values() else 1
+        self._line_keys = [key for key, role in roles.items() if role == "lines"]
         self._label_count = 0
         self.queries: dict[tuple[str, str, str], ImportedQuery] = {}
         self.remarks = Remarks()
@@ -138,7 +145,9 @@ class _Gatherer:
             self.remarks.add(_NO_GRADE, row, query.id or query.text)
         for key, value in row.fields.items():
             role = self._roles.get(key, "skip")
-            if role in ("skip", "id", "query", "grade") or not is_filled(value):
+            if role in ("skip", "id", "query", "grade", "lines") or not is_filled(
+                value
+            ):
                 continue
             if role in LABEL_ROLES:
                 self._add_labels(query, row, key, self._default_grade(role, row_grade))
@@ -170,23 +179,32 @@ class _Gatherer:
         if not labels and not isinstance(value, str):
             self.remarks.add(_NO_LABEL, row, key)
 
+        if self._roles[key] == "files":
+            labels = self._with_lines_of_row(labels, row)
+
         for label in labels:
-            text = label.text if are_ids else self._path_of(label, row)
-            is_negated = text.startswith("!") and not are_ids  # as in a .gitignore
-            if are_negative or is_negated:
-                query.negatives.append(text.removeprefix("!"))
+            text = label.text
+            if label.has_unread_place:
+                self.remarks.add(_PLACE_UNREAD, row, text)
+            if are_negative:
+                query.negatives.append(text)
             else:
                 grade = default_grade if label.grade is None else label.grade
                 query.grades[text] = max(grade, query.grades.get(text, 0))
 
-    def _path_of(self, label: Label, row: Row) -> str:
-        path = whole_file(label.text)
-        dropped = len(label.text) - len(path)
-        if label.text.startswith(("./", ".\\")):  # not worth a remark
-            dropped -= 2
-        if dropped > 0:
-            self.remarks.add(_SHORTENED, row, label.text)
-        return path
+    def _with_lines_of_row(self, labels: list[Label], row: Row) -> list[Label]:
+        """For lines that have keys or columns of their own."""
+        place = {
+            key.rpartition(".")[2]: row.fields[key]
+            for key in self._line_keys
+            if is_filled(row.fields.get(key))
+        }
+        if not place:
+            return labels
+        lines = lines_in_object(place)
+        if lines and len(labels) == 1:
+            return with_lines(labels[0], [lines])
+        return [label._replace(has_unread_place=True) for label in labels]
 
 
 def _any_value(row: Row) -> str:

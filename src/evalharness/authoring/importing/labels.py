@@ -1,11 +1,19 @@
 """Labels, out of the many ways in which people write down a right answer."""
 
+import ast
+import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from evalharness.authoring.importing.grades import grade_in, is_grade, read_grade
-from evalharness.authoring.importing.keys import names_ids, names_place, rank
+from evalharness.authoring.importing.keys import names_ids, names_place, rank, words
+from evalharness.line_ranges import (
+    Lines,
+    Span,
+    lines_after_path,
+    lines_in_object,
+)
 from evalharness.models import tidy_path
 
 _SUFFIX = r"\.[A-Za-z]\w{0,9}+"  # `.py`, `.mp4`
@@ -22,12 +30,22 @@ _PLACE_IN_FILE = re.compile(
 _URL_PREFIX = re.compile(r"^(?:file://|https?://[^/]++/\S{1,200}?/blob/[^/]++/)")
 # The comma in `a.py:3,10-12` parts lines, not labels.
 _SEPARATOR = re.compile(r"[;|\n]|,(?!\s?\d+(?:-\d+)?(?:[,;|]|$))")
-_EMPTY_CELLS = {"", "-", "n/a", "none", "null"}
+_EMPTY_CELLS = {"", "-", "n/a", "#n/a", "<na>", "nan", "none", "null"}
+# `['a.py', 'b.py']` as Python prints it, and `['a.py' 'b.py']` as NumPy does.
+_QUOTED = re.compile(r""" '([^']*+)' | "([^"]*+)" """, re.VERBOSE)
+_AROUND_QUOTED = re.compile(r"(?:array|dtype=object|nan|None|[\s,;|()\[\]{}])*+")
+# `a.py:3,10-12`
+_SEVERAL_RANGES = re.compile(r"(?<=:)\d++(?:-\d++)?(?:, ?\d++(?:-\d++)?)++$")
+# `doc:12`, `Handbook 2024`, or a UUID
+_ID_LIKE = re.compile(r"[^/*]*\d|[0-9a-f-]{20,}")
+_PLACE_WORDS = {"line", "start", "end", "range", "span", "offset"}
+_MAX_LITERAL = 100_000
 
 
 class Label(NamedTuple):
     text: str
     grade: float | None = None
+    has_unread_place: bool = False  # such as offsets in the file
 
 
 def file_name(path: str) -> str:
@@ -53,10 +71,31 @@ def is_number(value: Any) -> bool:
 
 
 def whole_file(text: str) -> str:
-    """The path alone, since results are files."""
+    """The path alone."""
     text = _URL_PREFIX.sub("", text.strip())
     text = _PLACE_IN_FILE.sub(r"\1", text, count=1)
     return tidy_path(text)
+
+
+def spans_in(text: str) -> list[Span]:
+    """The label's file, once for each range of lines that it names."""
+    path = whole_file(text)
+    several = _SEVERAL_RANGES.search(text)
+    ranges = _lines_listed(several[0].split(",")) if several else []
+    return [Span(path, lines) for lines in ranges or [lines_after_path(text)]]
+
+
+def is_web_page(text: str) -> bool:
+    """An address, but for one of a file in a repository."""
+    return text.startswith(("http://", "https://")) and not _URL_PREFIX.match(text)
+
+
+def looks_like_id(text: str) -> bool:
+    if is_web_page(text):
+        return True
+    path = whole_file(text)
+    is_named_file = is_file(path) or path.endswith("file")  # Makefile:12
+    return not is_named_file and _ID_LIKE.fullmatch(text) is not None
 
 
 def holds_labels(value: Any, *, ids: bool = False) -> bool:
@@ -65,13 +104,20 @@ def holds_labels(value: Any, *, ids: bool = False) -> bool:
         return False
     try:
         labels = read_labels(value, ids=ids)
-        return any(" " not in label.text or is_path(label.text) for label in labels)
+        return any(ids or _may_be_label(label.text) for label in labels)
     except ValueError:
         return True  # labels with a bad grade, which is reported later
 
 
+def _may_be_label(text: str) -> bool:
+    is_short_id = text.count(" ") < 3 and looks_like_id(text)
+    return " " not in text or is_path(text) or is_short_id
+
+
 def read_labels(value: Any, *, ids: bool = False) -> Iterator[Label]:
     """Raises ValueError for a bad grade."""
+    if isinstance(value, str):
+        value = _structure_in(value) or value
     if isinstance(value, str):
         yield from map(Label, split_cell(value))
     elif isinstance(value, list):
@@ -79,6 +125,31 @@ def read_labels(value: Any, *, ids: bool = False) -> Iterator[Label]:
             yield from _read_item(item, ids)
     else:
         yield from _read_item(value, ids)
+
+
+def _structure_in(cell: str) -> list[Any] | dict[str, Any] | None:
+    """For a cell that holds JSON, or objects as Python prints them."""
+    text = cell.strip()
+    if not text.startswith(("[", "{")) or len(text) > _MAX_LITERAL:
+        return None
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        value = _python_objects(text)
+    is_numbers = isinstance(value, list) and not any(
+        isinstance(item, str | list | dict) for item in value
+    )
+    return None if is_numbers or not isinstance(value, list | dict) else value
+
+
+def _python_objects(text: str) -> Any:
+    # Python would join NumPy's `['a.py' 'b.py']` into one name.
+    if not text.startswith(("[{", "{", "[(")):
+        return None
+    try:
+        return json.loads(json.dumps(ast.literal_eval(text)))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return None
 
 
 def _read_item(item: Any, ids: bool) -> Iterator[Label]:
@@ -89,6 +160,8 @@ def _read_item(item: Any, ids: bool) -> Iterator[Label]:
             yield Label(str(item))
         case [str(path), grade] if is_number(grade):
             yield Label(path, read_grade(grade))
+        case [str(path), int(first), int(last)] if not ids and first <= last:
+            yield Label(f"{path}:{first}-{last}")
         case list():
             yield from read_labels(item, ids=ids)
         case dict():
@@ -101,9 +174,39 @@ def _read_object(item: dict[str, Any]) -> Iterator[Label]:
     elif key := _label_key(item):
         grade = grade_in(item)
         for label in _read_item(item[key], ids=True):
-            yield Label(label.text, grade)
+            yield from _placed(Label(label.text, grade), item)
     elif all(map(is_number, item.values())):
         yield from _read_label_map(item)
+
+
+def _placed(label: Label, item: dict[str, Any]) -> list[Label]:
+    """With the lines that its object gives."""
+    if lines := lines_in_object(item):
+        return with_lines(label, [lines])
+    places = [item[key] for key in item if _PLACE_WORDS.intersection(words(key))]
+    for value in places:
+        if ranges := _lines_listed(value):
+            return with_lines(label, ranges)
+    is_unread = any(value is not None for value in places)
+    return [label._replace(has_unread_place=is_unread)]
+
+
+def with_lines(label: Label, ranges: list[Lines]) -> list[Label]:
+    if looks_like_id(label.text):  # a chunk's id says where it is
+        return [label]
+    path = whole_file(label.text)
+    return [label._replace(text=str(Span(path, lines))) for lines in ranges] or [label]
+
+
+def _lines_listed(value: Any) -> list[Lines]:
+    """From `[[10, 20], "30-40"]`, or from one such range."""
+    if not isinstance(value, list) or all(map(is_number, value)):
+        value = [value]
+    found = [
+        lines_in_object(each if isinstance(each, dict) else {"lines": each})
+        for each in value
+    ]
+    return [lines for lines in found if lines]
 
 
 def _label_key(item: dict[str, Any]) -> str | None:
@@ -124,11 +227,11 @@ def _read_label_map(item: dict[str, Any]) -> Iterator[Label]:
     is_graded = any(map(is_grade, item.values()))
     for path, value in item.items():
         if isinstance(value, dict):
-            yield Label(path, grade_in(value))
+            yield from _placed(Label(path, grade_in(value)), value)
         elif is_graded:
             yield Label(path, read_grade(value))
         else:
-            yield Label(path)
+            yield from with_lines(Label(path), _lines_listed(value))
 
 
 def split_cell(text: str) -> list[str]:
@@ -136,6 +239,9 @@ def split_cell(text: str) -> list[str]:
     text = text.strip()
     if text.lower() in _EMPTY_CELLS:
         return []
+    if _AROUND_QUOTED.fullmatch(_QUOTED.sub("", text)) and _QUOTED.search(text):
+        quoted = (single or double for single, double in _QUOTED.findall(text))
+        return [item.strip() for item in quoted if item.strip()]
     if text.startswith("[") and text.endswith("]"):
         text = text[1:-1]
     items: list[str] = []
@@ -147,4 +253,4 @@ def split_cell(text: str) -> list[str]:
         else:
             items.append(piece)
     unquoted = (item.strip().strip("\"'`") for item in items)
-    return [item for item in unquoted if item]
+    return [item for item in unquoted if item.lower() not in _EMPTY_CELLS]

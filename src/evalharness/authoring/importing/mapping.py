@@ -24,6 +24,7 @@ from evalharness.authoring.importing.labels import holds_labels, is_path, read_l
 from evalharness.authoring.importing.remarks import listed
 from evalharness.authoring.importing.rows import Row, is_filled
 from evalharness.findings import InputError, did_you_mean, input_error
+from evalharness.line_ranges import names_lines
 from evalharness.results import PRIORITIES
 
 _SAMPLE_SIZE = 200
@@ -48,7 +49,22 @@ def assign_roles(
         ranks = _candidates(role, columns, roles, chosen)
         for key in _best_keys(role, ranks, columns, shown):
             roles[key] = role
+    roles |= dict.fromkeys(_line_keys(columns, roles, chosen), "lines")
     return {key: roles.get(key, "skip") for key in columns}
+
+
+def _line_keys(
+    columns: Columns, roles: Mapping[str, str], chosen: Mapping[str, str]
+) -> list[str]:
+    """Such as `start_line` beside `file`, or `gold.lines` beside `gold.path`."""
+    owners = {key.rpartition(".")[0] for key, role in roles.items() if role == "files"}
+    found = []
+    for key in columns:
+        owner, _, name = key.rpartition(".")
+        is_free = key not in roles and key.lower() not in chosen
+        if is_free and owner in owners and names_lines(name):
+            found.append(key)
+    return found
 
 
 def _columns(rows: Sequence[Row]) -> Columns:
@@ -165,6 +181,9 @@ def _best_keys(
         rival = rivals[0]
         is_tie = role in ("query", "files") and ranks[key] == ranks[rival]
         if is_tie and columns[key] != columns[rival]:
+            if ranks[key] < CHOSEN and CHOSEN in ranks.values():
+                # The tie is in rows that lack the user's key, and so were not meant.
+                return [each for each in taken if ranks[each] == CHOSEN]
             raise _ambiguous(role, rival, key, shown)
     return taken
 

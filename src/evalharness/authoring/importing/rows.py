@@ -2,12 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalharness.findings import Finding, InputError, Severity, input_error
 from evalharness.suites.loading import MAX_CASES
 
 MAX_ROWS = 500_000
+
+
+class Origin(NamedTuple):
+    """What a source says of the code that a query is about."""
+
+    repository: str
+    commit: str | None = None
 
 
 @dataclass(slots=True)
@@ -18,6 +25,7 @@ class Row:
     path: str
     # A function, where finding the line has a cost.
     line: int | Callable[[], int] | None
+    origin: Origin | None = None
 
     def finding(
         self, rule: str, severity: Severity, message: str, hint: str | None = None

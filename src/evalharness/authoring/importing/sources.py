@@ -7,6 +7,7 @@ from pathlib import Path
 
 from evalharness.authoring.importing.formats import DOCUMENT_SUFFIXES, as_document
 from evalharness.authoring.importing.keys import FILE_NAME, GROUP
+from evalharness.authoring.importing.repositories import origin_in
 from evalharness.authoring.importing.rows import MAX_ROWS, Row, too_many_rows
 from evalharness.authoring.importing.tables import table_rows
 from evalharness.authoring.importing.trees import tree_rows
@@ -122,14 +123,21 @@ def _read_file(path: Path, chosen: Mapping[str, str]) -> Source:
     shown = str(path)
     data = read_bytes(path, shown)
     if document := as_document(data, shown):
-        return Source(tree_rows(document, chosen))
+        return Source(_with_origins(tree_rows(document, chosen), document.value))
     text, findings = table_text(data, shown)
     if text.count("\n") > MAX_ROWS:
         raise too_many_rows(shown)
     first_line = _DATA_LINE.search(text)
     if first_line and _QRELS_LINE.fullmatch(first_line[1]):
         return Source(_qrels_rows(path, shown), findings)
-    return Source(table_rows(text, shown, chosen), findings)
+    return Source(_with_origins(table_rows(text, shown, chosen)), findings)
+
+
+def _with_origins(rows: list[Row], top_of_file: object = None) -> list[Row]:
+    of_file = origin_in(top_of_file)
+    for row in rows:
+        row.origin = origin_in(row.fields) or of_file
+    return rows
 
 
 def _qrels_rows(path: Path, shown: str) -> list[Row]:

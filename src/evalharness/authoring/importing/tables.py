@@ -17,7 +17,13 @@ def table_rows(text: str, path: str, chosen: Mapping[str, str]) -> list[Row]:
     header = _find_header(text, chosen)
     if header is None:
         return []
-    return [Row(row.cells, path, row.line) for row in read_table(text, path, header)]
+    rows = read_table(text, path, header)
+    return [Row(_without_nan(row.cells), path, row.line) for row in rows]
+
+
+def _without_nan(cells: dict[str, str]) -> dict[str, str]:
+    """A data frame writes `nan` for a cell that has no value."""
+    return {key: "" if cell.strip() == "nan" else cell for key, cell in cells.items()}
 
 
 def _find_header(text: str, chosen: Mapping[str, str]) -> TableHeader | None:

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from evalharness.authoring.validation.labels import check_labels
 from evalharness.authoring.validation.scenarios import check_targets
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, InputError, count, has_errors, input_error
@@ -14,7 +15,12 @@ from evalharness.results import Result
 from evalharness.runner.groups import check_members, plan_groups
 from evalharness.runner.plans import Plan
 from evalharness.suites.config import Config
-from evalharness.suites.loading import DatasetSuite, ScenarioSuite, load_rubric
+from evalharness.suites.loading import (
+    DatasetSuite,
+    RetrievalSuite,
+    ScenarioSuite,
+    load_rubric,
+)
 from evalharness.suites.owners import RowsOwners, rows_path
 from evalharness.suites.parsing import read_document
 from evalharness.suites.project import Entry, Project, find_root, load_config
@@ -148,6 +154,8 @@ class _Validator:
                 suite = Plan.of(project, entry).suite
                 if isinstance(suite, ScenarioSuite):
                     self.findings += check_targets(suite, project.root, entry.settings)
+                if isinstance(suite, RetrievalSuite):
+                    self.findings += check_labels(suite)
                 if isinstance(suite, DatasetSuite):
                     self.findings += suite.document.warnings()
 

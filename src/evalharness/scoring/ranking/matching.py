@@ -1,18 +1,70 @@
-"""Which paths answer a query."""
+"""Which results answer a query."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from evalharness.corpus_paths import is_outside
+from evalharness.line_ranges import Span, read_result, read_span
 from evalharness.suites.queries import Query
 
 
+class Marked(NamedTuple):
+    """A ranking beside a query's labels. The lists have an item for each result."""
+
+    paths: list[str]  # without their lines
+    hits: list[bool]
+    gains: list[int]  # the highest grade of the labels that it is the first to hit
+    grades: list[int]  # of each right label. Patterns have none.
+    found: int  # how many of those labels were hit
+
+
+def mark(query: Query, results: Sequence[str], barred: Collection[str] = ()) -> Marked:
+    """`barred` results miss, whatever they are."""
+    spans = as_spans(query, results)
+    paths = [span.path for span in spans]
+    if query.expected_patterns:
+        right = [hits(query, path) for path in paths]
+        return Marked(paths, right, [0] * len(paths), [], 0)
+
+    labels = _right_labels(query)
+    by_path: dict[str, list[Span]] = {}
+    for label in labels:
+        by_path.setdefault(label.path, []).append(label)
+
+    right, gains = [], []
+    credited: set[Span] = set()
+    for result, span in zip(results, spans, strict=True):
+        candidates = [] if result in barred else by_path.get(span.path, [])
+        overlapped = set(filter(span.overlaps, candidates))
+        right.append(bool(overlapped))
+        gains.append(max((labels[label] for label in overlapped - credited), default=0))
+        credited |= overlapped
+    return Marked(paths, right, gains, list(labels.values()), len(credited))
+
+
+def as_spans(query: Query, results: Sequence[str]) -> list[Span]:
+    """Only a query with line ranges gets results with lines."""
+    return list(map(read_result if query.has_ranges else Span, results))
+
+
+def _right_labels(query: Query) -> dict[Span, int]:
+    labels: dict[Span, int] = {}
+    for text, grade in query.grades.items():
+        label = Span(text) if query.expected_ids else read_span(text)
+        if grade and excluded_by(query, label.path) is None:
+            labels[label] = max(grade, labels.get(label, 0))
+    return labels
+
+
 def hits(query: Query, path: str) -> bool:
-    """Whether `path`, relative to the corpus, is a right answer."""
+    """Whether the whole file at `path`, relative to the corpus, is a right answer."""
     return is_expected(query, path) and excluded_by(query, path) is None
 
 
 def is_expected(query: Query, path: str) -> bool:
     """Whether the path would hit if the query had no not-patterns."""
-    if query.expected_files:
-        return query.expected_files.get(path, 0) > 0
+    if not query.expected_patterns:
+        return path in query.right_names
     if is_outside(path):  # or the name of a folder above the corpus could match
         return False
     folded = path.casefold()

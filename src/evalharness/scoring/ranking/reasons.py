@@ -1,32 +1,59 @@
 """Why a query failed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from evalharness.corpus_paths import is_outside, is_test_file
 from evalharness.findings import shorten
-from evalharness.scoring.ranking.matching import excluded_by, is_expected
-from evalharness.scoring.ranking.scores import first_hit
+from evalharness.scoring.ranking.matching import (
+    as_spans,
+    excluded_by,
+    hits,
+    is_expected,
+)
+from evalharness.scoring.ranking.scores import ranks_of_hits
 from evalharness.suites.queries import Query
 
 _ORDINAL_SUFFIXES = {1: "st", 2: "nd", 3: "rd"}
 
 
 def why_failed(
-    query: Query, ranking: Sequence[str], files: Sequence[str] | None
+    query: Query,
+    ranking: Sequence[str],
+    files: Sequence[str] | None,
+    barred: Collection[str] = (),
 ) -> str:
     """For a ranking whose first file does not hit. `files` is the corpus, if any."""
-    rank = first_hit(query, ranking)
-    if rank is None and files is not None and not first_hit(query, files):
+    rank = min(ranks_of_hits(query, ranking, barred), default=None)
+    if not rank and files is not None and not any(hits(query, each) for each in files):
         reason = f"no file in the corpus can match: {_why_none_matches(query, files)}"
         return reason if ranking else f"{reason}; no results"
     if not ranking:
         return "no results"
-    right_file = "the right file was not retrieved"
-    if rank:
-        right_file = f"the right file is {_ordinal(rank)}"
-    if first_file := _wrong_with_first(query, ranking[0]):
-        return f"{first_file}; {right_file}"
-    return right_file
+
+    where = f"is {_ordinal(rank)}" if rank else "was not retrieved"
+    if query.expected_ids:
+        return f"the right id {where}"
+    paths = [span.path for span in as_spans(query, ranking)]
+    clauses = [_wrong_with_first(query, paths[0]), f"the right file {where}"]
+    # Those before the first hit can only have missed by their lines.
+    misses = paths[: rank - 1] if rank else paths
+    near = [index for index, path in enumerate(misses) if hits(query, path)]
+    if near:
+        clauses[1] = _wrong_lines(ranking[near[0]], near[0] + 1, rank, barred)
+    return "; ".join(filter(None, clauses))
+
+
+def _wrong_lines(
+    result: str, its_rank: int, first_hit: int | None, barred: Collection[str]
+) -> str:
+    if result in barred:
+        reason = "right file, but no lines where the base gave them"
+    else:
+        reason = "right file, wrong lines"
+    reason += f": `{shorten(result, 200)}` is {_ordinal(its_rank)}"
+    if first_hit:
+        reason += f", and the first right result is {_ordinal(first_hit)}"
+    return reason
 
 
 def _wrong_with_first(query: Query, path: str) -> str | None:

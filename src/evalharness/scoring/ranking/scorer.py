@@ -1,14 +1,17 @@
-"""Scores queries by the files that were found. One passes if its first is right."""
+"""Scores queries by what was found. One passes if its first result is right."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from evalharness.findings import Finding
 from evalharness.metrics.metric import DEPTH
 from evalharness.results import Outcome
+from evalharness.scoring.ranking.lines import LinesWatch
 from evalharness.scoring.ranking.reasons import why_failed
-from evalharness.scoring.ranking.scores import first_hit, score
+from evalharness.scoring.ranking.reply_sizes import ReplySizes
+from evalharness.scoring.ranking.scores import ranks_of_hits, score
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.suites.queries import Query
 from evalharness.targets.corpus import list_paths
@@ -17,29 +20,66 @@ from evalharness.targets.searches import FoundFiles
 
 class RankingScorer(Scorer[FoundFiles]):
     def __init__(
-        self, queries: Sequence[Query], corpus: Path | None, contamination_min: int
+        self,
+        queries: Sequence[Query],
+        corpus: Path | None,
+        contamination_min: int,
+        *,
+        file: str,
+        limit: int | None = None,
+        watch_sizes: bool = True,
     ) -> None:
+        """`file` is the suite's, for the warnings."""
         self._queries = {query.id: query for query in queries}
         self._corpus = corpus
         self._contamination_min = contamination_min
+        self._file = file
+        self._watch_sizes = watch_sizes
+        self._lines = LinesWatch()
+        self._sizes = ReplySizes(limit)
 
     def score(self, case_id: str, answer: FoundFiles) -> Attempt:
         query = self._queries[case_id]
-        outcome = Outcome(
-            "pass",
-            ranking=answer.paths[:DEPTH],
-            scores=score(query, answer.paths, self._contamination_min),
-            hint=answer.hint,
-        )
-        if not first_hit(query, answer.paths[:1]):
-            reason = why_failed(query, answer.paths, self._corpus_files)
-            outcome.status = "fail"
-            outcome.cause = "wrong"
-            outcome.reason = " ".join(reason.split())
+        self._lines.note(query, answer.paths)
+        if self._watch_sizes:
+            self._sizes.note(query, answer)
+        outcome = self._outcome(query, answer.paths)
+        outcome.hint = answer.hint
         return Attempt(outcome, milliseconds=answer.milliseconds)
 
     def score_unanswered(self, case_id: str, outcome: Outcome) -> Outcome:
         return replace(outcome, scores=score(self._queries[case_id], []))
+
+    def beside_base(self, case_id: str, base: Outcome, head: Outcome) -> Outcome:
+        """Or a change could hit every range by leaving its lines out."""
+        if not base.ranking or not head.ranking:
+            return head
+        query = self._queries[case_id]
+        barred = self._lines.lost(query, base.ranking, head.ranking)
+        if not barred:
+            return head
+        return replace(self._outcome(query, head.ranking, barred), hint=head.hint)
+
+    def findings(self) -> list[Finding]:
+        found = [
+            *self._lines.findings(),
+            *self._sizes.findings(lambda: len(self._corpus_files or ())),
+        ]
+        return [replace(finding, path=self._file) for finding in found]
+
+    def _outcome(
+        self, query: Query, results: list[str], barred: Collection[str] = ()
+    ) -> Outcome:
+        top = results[:DEPTH]
+        ranks = ranks_of_hits(query, top, barred)
+        scores = score(query, top, self._contamination_min, barred)
+        outcome = Outcome("pass", ranking=top, hits=ranks, scores=scores)
+        if 1 not in ranks:
+            files = None if query.expected_ids else self._corpus_files
+            outcome.status = "fail"
+            outcome.cause = "wrong"
+            outcome.reason = " ".join(why_failed(query, results, files, barred).split())
+        return outcome
 
     @cached_property
     def _corpus_files(self) -> list[str] | None:

@@ -1,35 +1,32 @@
 """One query's part in each metric."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from evalharness.metrics import METRICS
 from evalharness.metrics.metric import DEPTH, Ranking
-from evalharness.scoring.ranking.matching import hits
+from evalharness.scoring.ranking.matching import mark
 from evalharness.suites.queries import Query
 
 
-def first_hit(query: Query, paths: Sequence[str]) -> int | None:
-    """The rank of the first right file, from 1."""
-    for rank, path in enumerate(paths, 1):
-        if hits(query, path):
-            return rank
-    return None
+def ranks_of_hits(
+    query: Query, results: Sequence[str], barred: Collection[str] = ()
+) -> list[int]:
+    """The rank of each right result, from 1."""
+    right = mark(query, results, barred).hits
+    return [rank for rank, is_right in enumerate(right, 1) if is_right]
 
 
 def score(
-    query: Query, paths: Sequence[str], contamination_min: int = 1
+    query: Query,
+    results: Sequence[str],
+    contamination_min: int = 1,
+    barred: Collection[str] = (),
 ) -> dict[str, float]:
-    """`paths` holds each file once."""
-    top = paths[:DEPTH]
-    graded = query.expected_files.items()
-    ranking = Ranking(
-        paths=top,
-        hits=[hits(query, path) for path in top],
-        grades={path: grade for path, grade in graded if hits(query, path)},
-        contamination_min=contamination_min,
-    )
+    """`results` holds each once."""
+    marked = mark(query, results[:DEPTH], barred)
+    ranking = Ranking(**marked._asdict(), contamination_min=contamination_min)
     return {
         metric.name: metric.score_ranking(ranking)
         for metric in METRICS.values()
-        if metric.score_ranking and (query.expected_files or not metric.needs_grades)
+        if metric.score_ranking and (query.grades or not metric.needs_grades)
     }

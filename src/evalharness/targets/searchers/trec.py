@@ -35,8 +35,8 @@ def read_qrels(path: Path, shown: str) -> dict[str, dict[str, int]]:
     return grades
 
 
-def read_run(path: Path, shown: str) -> dict[str, list[str]]:
-    """Each query's files, best first. Raises InputError."""
+def read_run(path: Path, shown: str) -> dict[str, dict[str, float]]:
+    """Each query's files with their scores, best first. Raises InputError."""
     scored: dict[str, list[tuple[float, str]]] = {}
     for line, columns in _rows(path, shown, _RUN, needed=5):
         query, _, file, _, written, *_ = columns
@@ -48,10 +48,12 @@ def read_run(path: Path, shown: str) -> dict[str, list[str]]:
     return {query: _ranking(rows) for query, rows in scored.items()}
 
 
-def _ranking(scored: list[tuple[float, str]]) -> list[str]:
+def _ranking(scored: list[tuple[float, str]]) -> dict[str, float]:
     """As in trec_eval: by score and not by rank, and of equals the later name first."""
-    files = [file for _, file in sorted(scored, reverse=True)]
-    return list(dict.fromkeys(files))
+    scores: dict[str, float] = {}
+    for score, file in sorted(scored, reverse=True):
+        scores.setdefault(file, score)
+    return scores
 
 
 def _single_precision(score: float) -> float:
