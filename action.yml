@@ -11,7 +11,7 @@ inputs:
       the change's. `publish` merges and posts saved results.
     default: compare
   github-token:
-    description: For the fetch and the comment. The code under test never gets it.
+    description: For the fetch, the comment and the push of history. The code under test never gets it.
     default: ${{ github.token }}
   anthropic-api-key:
     description: For the judge of `llm-rubric` assertions. The code under test never gets it.
@@ -36,6 +36,11 @@ inputs:
   comment-key:
     description: Each key has one comment. By default it is the working directory.
     default: ""
+  history:
+    description: >-
+      Whether to show the trend from the branch `evalharness-history`. On the default branch, and only
+      there, the run is also recorded and pushed, which needs `contents: write`.
+    default: "false"
 
 outputs:
   verdict:
@@ -74,6 +79,7 @@ runs:
         EVALHARNESS_ACTION_RESULT: ${{ inputs.result }}
         EVALHARNESS_ACTION_COMMENT: ${{ inputs.comment }}
         EVALHARNESS_ACTION_BASE: ${{ inputs.base }}
+        EVALHARNESS_ACTION_HISTORY: ${{ inputs.history }}
         EVALHARNESS_ACTION_TOKEN: ${{ inputs.github-token }}
       run: |
         "$EVALHARNESS_ACTION_PYTHON" -I -m evalharness.cli.action prepare
@@ -107,6 +113,7 @@ runs:
         EVALHARNESS_ACTION_RESULT: ${{ inputs.result }}
         EVALHARNESS_ACTION_COMMENT: ${{ inputs.comment }}
         EVALHARNESS_ACTION_COMMENT_KEY: ${{ inputs.comment-key }}
+        EVALHARNESS_ACTION_HISTORY: ${{ inputs.history }}
         EVALHARNESS_ACTION_TOKEN: ${{ inputs.github-token }}
       run: |
         "$EVALHARNESS_ACTION_PYTHON" -I -m evalharness.cli.action report

@@ -60,6 +60,11 @@ def mask(text: str) -> str:
     return _mask(text, _known_secrets())
 
 
+def mask_finding(finding: Finding) -> Finding:
+    """For one that is in no result, or that joins one later."""
+    return _edited_finding(finding, mask)
+
+
 def mask_result(result: Result) -> None:
     """In place. Ids and names stay: they are committed, and shards need them."""
     secrets = _known_secrets()

@@ -157,6 +157,23 @@ class Repeats:
 
 
 @dataclass(slots=True)
+class LastPass:
+    """The latest recorded commit at which a case passed."""
+
+    commit: str
+    date: str
+
+
+@dataclass(slots=True)
+class PastScore:
+    """The gate's metric at a recorded commit."""
+
+    commit: str
+    score: float
+    revised: bool | None = None  # whether the suite changed just before it
+
+
+@dataclass(slots=True)
 class Case:
     """One query or scenario, with what each side made of it."""
 
@@ -175,6 +192,7 @@ class Case:
     repeats: Reruns | None = None  # left out where the sides agreed in every repeat
     label: str | None = None  # the one it expects, where its data set has a few
     digest: str | None = None  # of its input and of what is expected; not in 1.0
+    last_passed: LastPass | None = None  # where it fails on both sides
 
 
 @dataclass(slots=True)
@@ -312,6 +330,7 @@ class SuiteResult:
     leaked: list[str] | None = None  # the cases that the change writes into its code
     rows_file: str | None = None  # a data set's, where its rows have a file
     revision: NextVersion | None = None
+    trend: list[PastScore] | None = None  # from history, the oldest first
     cases: list[Case] = field(default_factory=list)
 
     @property
@@ -336,6 +355,7 @@ class GroupResult:
     reasons: list[str] = field(default_factory=list)
     base: Metrics | None = None
     head: Metrics = field(default_factory=dict)
+    trend: list[PastScore] | None = None
 
 
 @dataclass(slots=True)

@@ -65,3 +65,7 @@ def edit_branch(repo, files):
             tree.write(path, content)
     tree.commit()
     repo.git("worktree", "remove", "../by-hand")
+
+
+def history(repo, *words, **keywords):
+    return repo.cli("history", "--format", "json", *words, code=0, **keywords).json

@@ -5,6 +5,11 @@ from pathlib import Path
 
 from evalharness.cli.options import add_scale_options
 from evalharness.cli.output import add_result_options, emit
+from evalharness.cli.record_option import (
+    add_record_option,
+    check_recordable,
+    record_if_asked,
+)
 from evalharness.compare.comparison import CompareOptions, compare
 
 EXAMPLES = [
@@ -24,10 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--head", metavar="REF", help="the commit to score (default: the working tree)"
     )
     add_scale_options(parser)
+    add_record_option(parser)
     add_result_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    check_recordable(args, args.head)
     options = CompareOptions(args.base, args.head, args.jobs, args.shard)
     result = compare(Path.cwd(), options)
+    record_if_asked(result, args)
     return emit(result, args)

@@ -43,6 +43,8 @@ COMMANDS = {
     "run": "score the working tree",
     "compare": "verify, score the base and the head, and gate",
     "report": "render saved results, and merge shards",
+    "history": "show the trend of the recorded runs, or one case's story",
+    "bisect": "find the commit that broke a case",
     "publish": "post or update the pull request's comment",
     "schema": "print a JSON Schema for editors",
 }

@@ -5,6 +5,7 @@ import contextlib
 import importlib
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from evalharness.files import save
@@ -34,15 +35,32 @@ def emit(result: Result, args: argparse.Namespace) -> int:
 
         mask_result(result)
     try:
-        _print(result, args.format)
-        sys.stdout.flush()
-    except BrokenPipeError:  # `| head` must not change the verdict
-        with contextlib.suppress(OSError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        with _reader_may_leave():
+            _print(result, args.format)
     finally:
         if args.output:
             save(args.output, result.to_json())
     return EXIT_CODES[result.verdict]
+
+
+def print_document(document: str, format_name: str) -> None:
+    with _reader_may_leave():
+        if format_name == "text":
+            print(document, end="")
+        else:
+            # These formats are UTF-8, whatever the terminal's encoding is.
+            sys.stdout.buffer.write(document.encode("utf-8", "backslashreplace"))
+
+
+@contextlib.contextmanager
+def _reader_may_leave() -> Iterator[None]:
+    """`| head` must not change the exit code."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        with contextlib.suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _print(result: Result, format_name: str) -> None:
@@ -55,8 +73,7 @@ def _print(result: Result, format_name: str) -> None:
     else:
         report = importlib.import_module(f"evalharness.report.{format_name}")
         document = report.render(result)
-    # These formats are UTF-8, whatever the terminal's encoding is.
-    sys.stdout.buffer.write(document.encode("utf-8", "backslashreplace"))
+    print_document(document, format_name)
 
 
 def _print_text(result: Result) -> None:

@@ -6,6 +6,7 @@ import argparse
 
 from evalharness.cli.options import add_saved_results
 from evalharness.cli.output import add_result_options, emit
+from evalharness.cli.record_option import add_record_option, record_if_asked
 from evalharness.report.saved import read_results
 
 EXAMPLES = [
@@ -16,8 +17,11 @@ EXAMPLES = [
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_saved_results(parser)
+    add_record_option(parser)
     add_result_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    return emit(read_results(args.results), args)
+    result = read_results(args.results)
+    record_if_asked(result, args)
+    return emit(result, args)

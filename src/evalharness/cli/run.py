@@ -7,6 +7,11 @@ from pathlib import Path
 
 from evalharness.cli.options import add_overlay_option, add_scale_options, positive
 from evalharness.cli.output import add_result_options, emit
+from evalharness.cli.record_option import (
+    add_record_option,
+    check_recordable,
+    record_if_asked,
+)
 from evalharness.compare.concluding import conclude
 from evalharness.masking import mask_result
 from evalharness.results import Result
@@ -66,10 +71,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_overlay_option(parser)
     add_scale_options(parser)
+    add_record_option(parser)
     add_result_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    check_recordable(args, args.at)
     options = RunOptions(
         suites=args.suites,
         filters={name: getattr(args, name) for name in _FILTERS if getattr(args, name)},
@@ -84,6 +91,7 @@ def run(args: argparse.Namespace) -> int:
     result = conclude(score_working_tree(Path.cwd(), options))
     result.method.reproduce = _command(options, result)
     mask_result(result)
+    record_if_asked(result, args)
     return emit(result, args)
 
 

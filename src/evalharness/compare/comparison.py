@@ -20,6 +20,7 @@ from evalharness.compare.projects import (
 from evalharness.compare.remedies import judge_settings, with_remedies
 from evalharness.findings import Finding, InputError
 from evalharness.git import Repo
+from evalharness.history.recalling import recall
 from evalharness.integrity.leaks import Leaks, find_leaks
 from evalharness.integrity.records import records_at
 from evalharness.integrity.verify import verify
@@ -101,6 +102,7 @@ class _Comparison:
         result.findings += layout.leftover_files()
         result.findings += grader.findings
         result.method.judge = grader.usage
+        recall(repo, result, self._commits.base)
 
     def _verify(self) -> Result:
         commits = self._commits

@@ -18,6 +18,7 @@ from evalharness.git import Repo
 from evalharness.github.fetching import fetch_sides
 from evalharness.github.git_settings import ignore_untracked
 from evalharness.github.job import ActionJob, action_input, check_inputs
+from evalharness.github.remembering import fetch_history, record_and_push, wants_history
 from evalharness.github.remote import Remote
 from evalharness.github.workflow import set_outputs
 from evalharness.integrity.verify import verify
@@ -45,6 +46,8 @@ def prepare() -> None:
             repo = Repo.require(job.directory)
             remote = Remote(repo, job.event.server_url, action_input("TOKEN"))
             sides = fetch_sides(remote, job.event, action_input("BASE"))
+            if wants_history():
+                fetch_history(remote)
         save(job.sides_file, json.dumps(sides))
 
 
@@ -65,6 +68,9 @@ def report() -> None:
 
     job = ActionJob.from_environment()
     result = _result_of_earlier_steps(job)
+    if wants_history() and (warnings := record_and_push(job, result)):
+        result.findings += warnings
+        save(job.result_file, result.to_json())
     save(job.report_file, markdown.render(result))
 
     result_file = job.result_file

@@ -70,9 +70,10 @@ def check_inputs(job: ActionJob) -> None:
     if job.mode == "publish" and not action_input("RESULT"):
         hint = "Name the saved result, or a folder of shards."
         raise _bad_input("`mode: publish` needs `result`", hint)
-    comment = action_input("COMMENT")
-    if comment.lower() not in ("", "true", "false"):
-        raise _bad_input(f"`comment` is `{comment}`", "Use true or false.")
+    for switch in ("comment", "history"):
+        value = action_input(switch.upper())
+        if value.lower() not in ("", "true", "false"):
+            raise _bad_input(f"`{switch}` is `{value}`", "Use true or false.")
     if job.mode != "publish" and not job.directory.is_dir():
         message = f"`{action_input('WORKING_DIRECTORY')}` is not a folder"
         raise _bad_input(message, "Correct `working-directory`.")

@@ -35,7 +35,7 @@ class Remote:
         if self.repo.is_shallow():  # a full clone is never made shallow
             command.append("--unshallow" if with_history else "--depth=1")
         command += ["--end-of-options", "origin", *refspecs]
-        done = self.repo.call(*command, env=self._credentials())
+        done = self.repo.call(*command, env=self.credentials())
         if done.returncode == 0:
             return None
         return decode_lossy(done.stderr).strip() or "git failed"
@@ -69,14 +69,14 @@ class Remote:
         offer_nothing = ("-c", "fetch.negotiationAlgorithm=noop")
         command = (*offer_nothing, *_FETCH, "--no-filter", "--stdin", "origin")
         wanted = "\n".join(missing).encode()
-        self.repo.call(*command, stdin=wanted, env=self._credentials())
+        self.repo.call(*command, stdin=wanted, env=self.credentials())
 
     def fetch_lfs_content(self, commit: str) -> None:
         """If the job checked LFS content out, the base needs its own versions."""
         if lfs.keeps_content(self.repo):
-            self.repo.call("lfs", "fetch", "origin", commit, env=self._credentials())
+            self.repo.call("lfs", "fetch", "origin", commit, env=self.credentials())
 
-    def _credentials(self) -> dict[str, str]:
+    def credentials(self) -> dict[str, str]:
         """For one call's environment, so the code under test finds none on disk."""
         variables = {"GIT_TERMINAL_PROMPT": "0"}
         if self.token:

@@ -95,7 +95,7 @@ class StoredCases(_Stored):
     def outcomes(self) -> dict[str, Outcome]:
         """By the case's id."""
         return {
-            case_id: _outcome(self.endings[position], self.scores_at(position))
+            case_id: outcome_of(self.endings[position], self.scores_at(position))
             for position, case_id in enumerate(self.ids)
         }
 
@@ -166,7 +166,7 @@ def ending_of(outcome: Outcome) -> Ending:
     return outcome.status
 
 
-def _outcome(ending: Ending, scores: dict[str, float]) -> Outcome:
+def outcome_of(ending: Ending, scores: dict[str, float]) -> Outcome:
     if ending == "pass" or ending == "ungraded":
         return Outcome(ending, scores=scores or None)
     if ending in UNMEASURED:

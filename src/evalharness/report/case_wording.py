@@ -26,6 +26,8 @@ def why(case: Case, suite: SuiteResult) -> str:
         return _why_unknown(case, base)
 
     clauses = []
+    if last := case.last_passed:
+        clauses.append(f"last passed at `{last.commit[:7]}` on {last.date}")
     if base and case.change == "unchanged":
         for metric in moved_metrics(case, suite.gate):
             before = _spread([base], metric.name)

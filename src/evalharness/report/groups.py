@@ -7,6 +7,7 @@ from evalharness.findings import count, shorten
 from evalharness.metrics import metric_in
 from evalharness.metrics.metric import Metric
 from evalharness.report import figures
+from evalharness.report.sparkline import trend_sentence
 from evalharness.report.tables import Table
 from evalharness.results import GroupResult, Result, SuiteResult
 
@@ -55,6 +56,8 @@ def summary(group: GroupResult) -> str:
         if not group.gates:
             standing = "Would not pass the gate"
         text += f" {standing}: {'; '.join(group.reasons)}."
+    if group.trend:
+        text += f" {trend_sentence(group.trend, group.gate.metric)}"
     return text
 
 

@@ -9,6 +9,7 @@ from evalharness.compare.changes import was_compared
 from evalharness.findings import count, shorten
 from evalharness.metrics import metric_in
 from evalharness.report import figures
+from evalharness.report.sparkline import trend_sentence
 from evalharness.results import SCORER_FAILED, Acceptance, Result, SuiteResult
 
 
@@ -43,6 +44,8 @@ def remarks(suite: SuiteResult) -> Iterator[str]:
     yield from _ungraded_cases(suite)
     yield from suite.remarks or ()
     yield from _overall_change(suite)
+    if suite.trend:
+        yield trend_sentence(suite.trend, suite.gate.metric)
 
 
 def _verdict_in_words(suite: SuiteResult) -> str:

@@ -1,0 +1,101 @@
+"""Show the trend of the recorded runs, or one case's story. It runs nothing."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from evalharness.cli.output import print_document
+from evalharness.findings import InputError, did_you_mean, input_error, shorten
+from evalharness.git import Repo
+from evalharness.history.branch import Branch
+from evalharness.history.stored import project_folder
+from evalharness.history.timelines import Timeline, timelines_of
+from evalharness.masking import mask_finding
+from evalharness.report.history import views
+from evalharness.report.plain import listing, printable
+from evalharness.suites.project import Project
+
+EXAMPLES = [
+    "evalharness history",
+    "evalharness history search --case 4",
+    "evalharness history --format html > history.html",
+    "evalharness history --push",
+]
+
+_RENDERERS = {
+    "text": views.as_text,
+    "json": views.as_json,
+    "markdown": views.as_markdown,
+    "html": views.as_html,
+}
+_KEPT = "The runs are kept in this clone, and go with the next push."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "suite", nargs="?", metavar="SUITE", help="a suite or a group (default: all)"
+    )
+    parser.add_argument("--case", metavar="ID", help="tell this case's story")
+    parser.add_argument(
+        "--push",
+        action="store_true",
+        help="first send this clone's runs to the remote, and take the remote's",
+    )
+    parser.add_argument(
+        "--format",
+        choices=_RENDERERS,
+        default="text",
+        help="what to print (default: text)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    repo = Repo.require(Path.cwd())
+    project = Project.find(Path.cwd(), repo)
+    findings = []
+    if args.push:
+        from evalharness.report.history.keeping import Keeper
+
+        keeper = Keeper(repo)
+        keeper.push(_KEPT)
+        findings += keeper.warnings
+
+    folder = project_folder(project.prefix.rstrip("/"))
+    reading = Branch(repo).read([f"{folder}suites/", f"{folder}groups/"])
+    findings += map(mask_finding, reading.findings)
+    print(printable(listing(findings)), end="", file=sys.stderr)
+
+    timelines = timelines_of(repo, reading.runs)
+    if args.suite is not None:
+        timelines = _named(timelines, args.suite, project)
+    if args.case is not None:
+        timelines = _with_case(timelines, args.case)
+    view = views.HistoryView(timelines, args.case, findings)
+    print_document(_RENDERERS[args.format](view), args.format)
+    return 0
+
+
+def _named(timelines: list[Timeline], word: str, project: Project) -> list[Timeline]:
+    """History also knows suites that the project no longer has."""
+    recorded = [timeline.latest.name for timeline in timelines]
+    names = [word]
+    if word not in recorded and Path(word).is_file():
+        names = [entry.name for entry in project.select([word], {})]
+    if chosen := [each for each in timelines if each.latest.name in names]:
+        return chosen
+    raise _unknown(f"no run of `{word}` is recorded", word, recorded)
+
+
+def _with_case(timelines: list[Timeline], case_id: str) -> list[Timeline]:
+    if chosen := [timeline for timeline in timelines if timeline.story(case_id)]:
+        return chosen
+    ids = [each for timeline in timelines for each in timeline.latest.cases.ids]
+    raise _unknown(f"no recorded run has the case `{case_id}`", case_id, ids)
+
+
+def _unknown(message: str, word: str, known: list[str]) -> InputError:
+    hint = views.NOTHING_RECORDED
+    if known:
+        listed = shorten(", ".join(known), 200)
+        hint = did_you_mean(word, known) or f"Recorded: {listed}."
+    return input_error("empty-selection", message, hint=hint)

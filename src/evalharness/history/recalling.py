@@ -1,0 +1,71 @@
+"""Adds to a comparison what history knows. It is only shown, and decides nothing."""
+
+from dataclasses import replace
+
+from evalharness.findings import InputError
+from evalharness.git import Repo
+from evalharness.history.branch import Branch
+from evalharness.history.lineage import describe
+from evalharness.history.stored import StoredRun, folder_of
+from evalharness.history.timelines import Timeline, timelines_of
+from evalharness.results import LastPass, PastScore, Result, SuiteResult
+
+_TREND_LENGTH = 20
+
+
+def recall(repo: Repo, result: Result, base: str) -> None:
+    """In place, from the runs up to the time of the commit `base`."""
+    try:
+        _recall(Branch(repo), result, base)
+    except InputError as error:  # a broken branch must not cost the verdict
+        result.findings += [
+            replace(each, severity="warning") for each in error.findings
+        ]
+
+
+def _recall(branch: Branch, result: Result, base: str) -> None:
+    if not branch.exists:
+        return
+    project = result.method.project or ""
+    suites = {folder_of(project, suite.name): suite for suite in result.suites}
+    groups = {
+        folder_of(project, group.name, is_group=True): group
+        for group in result.groups or ()
+    }
+    reading = branch.read(f"{folder}/" for folder in [*suites, *groups])
+    result.findings += reading.findings
+
+    until = describe(branch.repo, base).committed
+    earlier = [run for run in reading.runs if run.committed <= until]
+    for timeline in timelines_of(branch.repo, earlier):
+        folder = timeline.latest.folder
+        measured = suites.get(folder) or groups[folder]
+        measured.trend = _trend(timeline, measured.gate.metric) or None
+        if folder in suites:
+            _add_last_passes(suites[folder], timeline)
+
+
+def _trend(timeline: Timeline, metric: str) -> list[PastScore]:
+    points = timeline.having(metric).points[-_TREND_LENGTH:]
+    return [
+        PastScore(each.run.commit, each.run.metrics[metric], each.is_revision or None)
+        for each in points
+    ]
+
+
+def _add_last_passes(suite: SuiteResult, timeline: Timeline) -> None:
+    still_failing = [
+        case
+        for case in suite.cases
+        if case.base and case.base.status == case.head.status == "fail"
+    ]
+    if not still_failing:
+        return
+    runs = timeline.last_passes({case.id: case.digest for case in still_failing})
+    for case in still_failing:
+        if run := runs.get(case.id):
+            case.last_passed = _last_pass(run)
+
+
+def _last_pass(run: StoredRun) -> LastPass:
+    return LastPass(run.commit, f"{run.committed:%Y-%m-%d}")

@@ -1,0 +1,151 @@
+"""Puts stored runs in the order of their commits, one timeline for each suite."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from evalharness.git import Repo
+from evalharness.history.lineage import oldest_first
+from evalharness.history.stored import UNMEASURED, Ending, StoredRun, outcome_of
+from evalharness.results import Outcome
+
+
+@dataclass(frozen=True)
+class Point:
+    """A run, and what changed since the one before it."""
+
+    run: StoredRun
+    previous: StoredRun | None
+
+    @property
+    def is_revision(self) -> bool:
+        """Whether the suite changed, so that earlier scores are not comparable."""
+        return self.previous is not None and self.previous.digest != self.run.digest
+
+    @cached_property
+    def unmeasured(self) -> int:
+        return sum(map(self.run.cases.endings.count, UNMEASURED))
+
+    @property
+    def regressed(self) -> list[str]:
+        return [case_id for case_id, now in self._flips.items() if now != "pass"]
+
+    @property
+    def fixed(self) -> list[str]:
+        return [case_id for case_id, now in self._flips.items() if now == "pass"]
+
+    @cached_property
+    def _flips(self) -> dict[str, Ending]:
+        """Of the cases that both runs asked alike, and measured."""
+        if self.previous is None:
+            return {}
+        old, new = self.previous.cases, self.run.cases
+        before = dict(
+            zip(zip(old.ids, old.digests, strict=True), old.endings, strict=True)
+        )
+        flips = {}
+        for case_id, digest, now in zip(new.ids, new.digests, new.endings, strict=True):
+            was = before.get((case_id, digest), now)
+            is_flip = (was == "pass") != (now == "pass")
+            if is_flip and was not in UNMEASURED and now not in UNMEASURED:
+                flips[case_id] = now
+        return flips
+
+
+class CaseEntry(NamedTuple):
+    """What one run made of one case."""
+
+    run: StoredRun
+    digest: str
+    ending: Ending
+    scores: dict[str, float]
+
+    @property
+    def outcome(self) -> Outcome:
+        return outcome_of(self.ending, self.scores)
+
+    def is_like(self, other: "CaseEntry") -> bool:
+        return (self.digest, self.outcome) == (other.digest, other.outcome)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    points: Sequence[Point]  # the oldest first
+
+    @classmethod
+    def of(cls, runs: Sequence[StoredRun]) -> "Timeline":
+        return cls(list(map(Point, runs, [None, *runs])))
+
+    @property
+    def latest(self) -> StoredRun:
+        return self.points[-1].run
+
+    @property
+    def metrics(self) -> list[str]:
+        """Those that the suite has today, the main one first."""
+        return list(dict.fromkeys([self.latest.metric, *self.latest.metrics]))
+
+    def having(self, metric: str) -> "Timeline":
+        """Only the runs that have a value for it."""
+        runs = [point.run for point in self.points]
+        return Timeline.of([run for run in runs if metric in run.metrics])
+
+    def story(self, case_id: str) -> list[CaseEntry]:
+        entries = []
+        for point in self.points:
+            cases = point.run.cases
+            at = cases.position(case_id)
+            if at is not None:
+                digest, ending = cases.digests[at], cases.endings[at]
+                entries.append(
+                    CaseEntry(point.run, digest, ending, cases.scores_at(at))
+                )
+        return entries
+
+    def last_passes(self, digests: dict[str, str | None]) -> dict[str, StoredRun]:
+        """For these ids, the last run in which the case with that digest passed."""
+        found: dict[str, StoredRun] = {}
+        for point in self.points:
+            cases = point.run.cases
+            rows = zip(cases.ids, cases.digests, cases.endings, strict=True)
+            for case_id, digest, ending in rows:
+                if ending == "pass" and digests.get(case_id) == digest:
+                    found[case_id] = point.run
+        return found
+
+
+def timelines_of(repo: Repo, runs: Sequence[StoredRun]) -> list[Timeline]:
+    """By project, and then groups before suites, each by name."""
+    # Of several runs of one commit, the one that was recorded last stands.
+    by_folder: dict[str, dict[str, StoredRun]] = defaultdict(dict)
+    for run in sorted(runs, key=lambda run: run.recorded):
+        by_folder[run.folder][run.commit] = run
+
+    ranks = _ranks_within_a_second(repo, runs)
+    timelines = []
+    for by_commit in by_folder.values():
+        ordered = sorted(
+            by_commit.values(),
+            key=lambda run: (run.committed, ranks.get(run.commit, -1), run.recorded),
+        )
+        timelines.append(Timeline.of(ordered))
+    return sorted(timelines, key=_place_in_list)
+
+
+def _place_in_list(timeline: Timeline) -> tuple[str, bool, str]:
+    run = timeline.latest
+    return run.project, run.members is None, run.name
+
+
+def _ranks_within_a_second(repo: Repo, runs: Sequence[StoredRun]) -> dict[str, int]:
+    """A rebase gives many commits one time, and then only git knows their order."""
+    times: dict[str, datetime] = {run.commit: run.committed for run in runs}
+    uses = Counter(times.values())
+    tied = {commit: time for commit, time in times.items() if uses[time] > 1}
+    if not tied:
+        return {}
+    ordered = oldest_first(repo, tied, since=min(tied.values()))
+    return {commit: rank for rank, commit in enumerate(ordered)}

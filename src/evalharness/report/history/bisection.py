@@ -1,0 +1,78 @@
+"""What `bisect` found, as text and as JSON."""
+
+import json
+from dataclasses import asdict
+
+from evalharness.findings import count, shorten
+from evalharness.history.bisecting import Bisection, TriedCommit
+from evalharness.report.case_wording import answer
+from evalharness.report.history.views import without_nulls
+from evalharness.report.plain import by_severity, listing, printable
+
+_MOST_SKIPPED = 10
+
+
+def as_text(found: Bisection) -> str:
+    """The answer comes last, where the reader is left."""
+    blocks = []
+    if found.skipped:
+        blocks.append(_skipped(found.skipped))
+    if found.findings:
+        blocks.append(listing(by_severity(found.findings)).rstrip())
+    case = f"`{found.case}` in `{found.suite}`"
+    if found.is_found:
+        verdict = f"{case} first fails at {_name(found.after)}"
+    else:
+        verdict = f"Cannot tell which commit broke {case}. It ended with these two:"
+    sides = [_side("before", found.before), _side("after", found.after)]
+    blocks.append("\n".join([verdict, *sides]))
+    return printable("\n\n".join(blocks)) + "\n"
+
+
+def _name(tried: TriedCommit) -> str:
+    return f"{tried.commit[:12]} {tried.subject}"
+
+
+def _skipped(commits: list[TriedCommit]) -> str:
+    lines = [f"Skipped {count(len(commits), 'commit')} that could not be tested:"]
+    for tried in commits[:_MOST_SKIPPED]:
+        lines.append(f"  {_name(tried)}: {shorten(tried.skipped or '', 200)}")
+    if len(commits) > _MOST_SKIPPED:
+        lines.append(f"  … and {len(commits) - _MOST_SKIPPED:,} more")
+    return "\n".join(lines)
+
+
+def _side(label: str, tried: TriedCommit) -> str:
+    start = f"  {label:<7} {tried.commit[:7]}  "
+    outcome = tried.outcome
+    if outcome is None:
+        return f"{start}not measured"
+    line = f"{start}passed {outcome.passes} of {count(outcome.runs or 0, 'run')}"
+    if outcome.reason:
+        return f"{line}: {outcome.reason}"
+    if got := answer(outcome):
+        return f"{line}: got {shorten(got, 200)}"
+    return line
+
+
+def as_json(found: Bisection) -> str:
+    document = {
+        "format": 1,
+        "command": "bisect",
+        "suite": found.suite,
+        "case": found.case,
+        "commit": found.after.commit if found.is_found else None,
+        "subject": found.after.subject if found.is_found else None,
+        "before": _tried_json(found.before),
+        "after": _tried_json(found.after),
+        "skipped": [_tried_json(tried) for tried in found.skipped],
+        "findings": [without_nulls(asdict(each)) for each in found.findings],
+    }
+    return json.dumps(document) + "\n"
+
+
+def _tried_json(tried: TriedCommit) -> dict[str, object]:
+    fields = {"commit": tried.commit, "subject": tried.subject, "reason": tried.skipped}
+    if tried.outcome:
+        fields |= asdict(tried.outcome)
+    return without_nulls(fields)
