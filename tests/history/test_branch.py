@@ -11,7 +11,7 @@ from evalharness.git import Repo
 from evalharness.history.branch import BRANCH, Branch, find_run
 from evalharness.history.stored import (
     StoredCases,
-    Unreadable,
+    UnreadableRun,
     ending_of,
     parse_run,
     slug,
@@ -78,7 +78,7 @@ def test_no_edit_of_a_file_does_worse_than_make_it_unreadable():
         place[chance.choice(list(place))] = chance.choice(values)
         try:
             run = parse_run(json.dumps(document).encode())
-        except Unreadable:
+        except UnreadableRun:
             refused += 1
         else:
             assert len(run.cases.outcomes()) == len(run.cases.ids)

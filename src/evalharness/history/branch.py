@@ -11,7 +11,7 @@ from evalharness.git import Repo
 from evalharness.history.stored import (
     MAX_RUN_BYTES,
     StoredRun,
-    Unreadable,
+    UnreadableRun,
     file_ending,
     parse_run,
 )
@@ -100,7 +100,7 @@ class Branch:
             for path, file in zip(batch, files, strict=True):
                 try:
                     runs.append(_run_in(path, contents.get(file.oid)))
-                except Unreadable as error:
+                except UnreadableRun as error:
                     skipped[path] = error
         return Reading(runs, _warnings(skipped))
 
@@ -134,14 +134,16 @@ def find_run(repo: Repo, key: str) -> StoredRun | None:
 
 def _run_in(path: str, content: bytes | None) -> StoredRun:
     if content is None:
-        raise Unreadable("history-damaged", f"it is over {MAX_RUN_BYTES // 2**20} MiB")
+        raise UnreadableRun(
+            "history-damaged", f"it is over {MAX_RUN_BYTES // 2**20} MiB"
+        )
     run = parse_run(content)
     if not path.startswith(f"{run.folder}/runs/"):
-        raise Unreadable("history-damaged", "it lies in another suite's folder")
+        raise UnreadableRun("history-damaged", "it lies in another suite's folder")
     return run
 
 
-def _warnings(skipped: dict[str, Unreadable]) -> list[Finding]:
+def _warnings(skipped: dict[str, UnreadableRun]) -> list[Finding]:
     """A newer release writes many files, so only the first few are named."""
     findings = []
     for rule, hint in _HINTS.items():

@@ -54,7 +54,7 @@ def _in_range(time: AwareDatetime) -> AwareDatetime:
 _Time = Annotated[AwareDatetime, AfterValidator(_in_range)]
 
 
-class Unreadable(Exception):
+class UnreadableRun(Exception):
     """The file is no run that this release can read. `rule` says which way."""
 
     def __init__(self, rule: str, message: str) -> None:
@@ -141,17 +141,17 @@ class StoredRun(_Stored):
 
 
 def parse_run(data: bytes) -> StoredRun:
-    """Raises Unreadable."""
+    """Raises UnreadableRun."""
     try:
         return StoredRun.model_validate_json(data)
     except ValidationError as error:
         first = error.errors(include_url=False)[0]
         if first["loc"] == ("format",) and _is_later_format(first["input"]):
             message = "only a newer evalharness reads its format"
-            raise Unreadable("history-too-new", message) from error
+            raise UnreadableRun("history-too-new", message) from error
         place = ".".join(map(str, first["loc"]))
         reason = f"{place}: {first['msg']}" if place else first["msg"]
-        raise Unreadable("history-damaged", shorten(reason, 200)) from error
+        raise UnreadableRun("history-damaged", shorten(reason, 200)) from error
 
 
 def _is_later_format(value: object) -> bool:
