@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from evalharness.cli.options import add_scale_options
+from evalharness.cli.options import add_scale_options, add_selection, filters_of
 from evalharness.cli.output import add_result_options, emit
 from evalharness.cli.record_option import (
     add_record_option,
@@ -15,11 +15,13 @@ from evalharness.compare.comparison import CompareOptions, compare
 EXAMPLES = [
     "evalharness compare",
     "evalharness compare --base origin/release --format markdown",
+    "evalharness compare tickets --category billing",
     "evalharness compare --shard 1/3 --output shard-1.json",
 ]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_selection(parser)
     parser.add_argument(
         "--base",
         metavar="REF",
@@ -35,7 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     check_recordable(args, args.head)
-    options = CompareOptions(args.base, args.head, args.jobs, args.shard)
+    options = CompareOptions(
+        args.base, args.head, args.jobs, args.shard, args.suites, filters_of(args)
+    )
     result = compare(Path.cwd(), options)
     record_if_asked(result, args)
     return emit(result, args)

@@ -1,9 +1,18 @@
 """The arguments that several commands share."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 from evalharness.results import Shard
+
+# Each filter, with how its value is read.
+_FILTERS: dict[str, Callable[[str], str]] = {
+    "id": str,
+    "category": str,
+    "priority": str.lower,
+    "tag": str.lower,
+}
 
 
 def positive(text: str) -> int:
@@ -19,6 +28,26 @@ def _shard(text: str) -> Shard:
     except ValueError:
         message = f"should be I/N with I from 1 to N, such as 2/3, not `{text}`"
         raise argparse.ArgumentTypeError(message) from None
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "suites",
+        nargs="*",
+        metavar="SUITE",
+        help="a suite's name or file (default: all)",
+    )
+    for name, read in _FILTERS.items():
+        parser.add_argument(
+            f"--{name}",
+            action="append",
+            type=read,
+            help=f"only cases with this {name}; may repeat",
+        )
+
+
+def filters_of(args: argparse.Namespace) -> dict[str, list[str]]:
+    return {name: getattr(args, name) for name in _FILTERS if getattr(args, name)}
 
 
 def add_scale_options(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ import os
 from evalharness.cli.options import add_saved_results
 from evalharness.github.event import Event
 from evalharness.github.publishing import publish
-from evalharness.report.saved import read_results
+from evalharness.report.saved import read_whole_gate
 
 EXAMPLES = [
     "evalharness publish result.json",
@@ -30,6 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     token = os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")
-    result = read_results(args.results)
+    result = read_whole_gate(args.results)
     publish(result, Event.from_environment(), token, args.comment_key)
     return 0

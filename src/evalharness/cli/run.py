@@ -2,10 +2,15 @@
 
 import argparse
 import shlex
-from collections.abc import Callable
 from pathlib import Path
 
-from evalharness.cli.options import add_overlay_option, add_scale_options, positive
+from evalharness.cli.options import (
+    add_overlay_option,
+    add_scale_options,
+    add_selection,
+    filters_of,
+    positive,
+)
 from evalharness.cli.output import add_result_options, emit
 from evalharness.cli.record_option import (
     add_record_option,
@@ -15,6 +20,7 @@ from evalharness.cli.record_option import (
 from evalharness.compare.concluding import conclude
 from evalharness.masking import mask_result
 from evalharness.results import Result
+from evalharness.runner.plans import selection_words
 from evalharness.runner.working_tree import RunOptions, score_working_tree
 
 EXAMPLES = [
@@ -24,22 +30,9 @@ EXAMPLES = [
     "evalharness run --at v1.2 --with evals/adapter.py",
 ]
 
-# Each filter, with how its value is read.
-_FILTERS: dict[str, Callable[[str], str]] = {
-    "id": str,
-    "category": str,
-    "priority": str.lower,
-    "tag": str.lower,
-}
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "suites",
-        nargs="*",
-        metavar="SUITE",
-        help="a suite's name or file (default: all)",
-    )
+    add_selection(parser)
     parser.add_argument(
         "--corpus",
         type=Path,
@@ -52,13 +45,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="score a saved TREC run, with no search",
     )
-    for name, read in _FILTERS.items():
-        parser.add_argument(
-            f"--{name}",
-            action="append",
-            type=read,
-            help=f"only cases with this {name}; may repeat",
-        )
     parser.add_argument(
         "--repeat",
         type=positive,
@@ -79,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
     check_recordable(args, args.at)
     options = RunOptions(
         suites=args.suites,
-        filters={name: getattr(args, name) for name in _FILTERS if getattr(args, name)},
+        filters=filters_of(args),
         corpus=args.corpus,
         run_file=args.run_file,
         repeat=args.repeat,
@@ -97,10 +83,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _command(options: RunOptions, result: Result) -> str:
     """The command that gives this result again, whole and on any machine."""
-    words = ["evalharness", "run", *options.suites]
-    for name, wanted in options.filters.items():
-        for value in wanted:
-            words += [f"--{name}", value]
+    words = ["evalharness", "run", *selection_words(options.suites, options.filters)]
     if options.corpus:
         words += ["--corpus", str(options.corpus)]
     if options.run_file:

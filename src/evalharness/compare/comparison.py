@@ -1,7 +1,10 @@
 """The `compare` command: verify, check both sides out, measure, gate and mask."""
 
+import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from evalharness.compare.concluding import conclude
@@ -18,7 +21,8 @@ from evalharness.compare.projects import (
     refuse_to_pass_over_projects,
 )
 from evalharness.compare.remedies import judge_settings, with_remedies
-from evalharness.findings import Finding, InputError
+from evalharness.compare.selecting import select_pairs
+from evalharness.findings import Finding, InputError, input_error
 from evalharness.git import Repo
 from evalharness.history.recalling import recall
 from evalharness.integrity.leaks import Leaks, find_leaks
@@ -28,7 +32,13 @@ from evalharness.masking import mask_result
 from evalharness.results import Method, Result, Shard, Side, SuiteResult
 from evalharness.runner.context import RunContext
 from evalharness.runner.grading import Grader
-from evalharness.runner.groups import as_member, check_members, plan_groups
+from evalharness.runner.groups import (
+    as_member,
+    check_members,
+    plan_groups,
+    with_members,
+)
+from evalharness.runner.plans import Filters, selection_words
 from evalharness.runner.run_keys import CommittedCode, run_key
 from evalharness.sides.commits import resolve_commits
 from evalharness.sides.scratch import scratch_folder
@@ -39,10 +49,19 @@ class CompareOptions(NamedTuple):
     head: str | None = None  # None for the working tree
     jobs: int | None = None
     shard: Shard | None = None
+    suites: Sequence[str] = ()
+    filters: Filters = MappingProxyType({})
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.suites or self.filters)
 
 
 def compare(start: Path, options: CompareOptions) -> Result:
     """`start` is a folder in the project. Raises InputError."""
+    if options.shard and options.is_partial:
+        message = "--shard splits the whole gate, so it takes no suite and no filter"
+        raise input_error("usage", message, hint="Leave one of them out.")
     comparison = _Comparison(start, options)
     with scratch_folder() as scratch:
         try:
@@ -108,16 +127,26 @@ class _Comparison:
         commits = self._commits
         is_dirty = self._head_commit is None and self._repo.is_dirty()
         verified = verify(self._repo, base=commits.tip, head=self._head_commit)
-        reproduce = f"evalharness compare --base {commits.base[:12]}"
-        if not is_dirty:
-            reproduce += f" --head {commits.head[:12]}"
         return Result(
             command="compare",
             verdict=verified.verdict,
             base=Side(commits.base),
             head=Side(commits.head, is_dirty),
-            method=Method(reproduce=reproduce, shard=self._options.shard),
+            method=self._method(is_dirty),
             findings=verified.findings,
+        )
+
+    def _method(self, is_dirty: bool) -> Method:
+        options, commits = self._options, self._commits
+        words = selection_words(options.suites, options.filters)
+        words += ["--base", commits.base[:12]]
+        if not is_dirty:
+            words += ["--head", commits.head[:12]]
+        return Method(
+            reproduce=shlex.join(["evalharness", "compare", *words]),
+            filters=dict(options.filters) or None,
+            shard=options.shard,
+            partial=options.is_partial or None,
         )
 
     def _pair_suites(
@@ -132,6 +161,9 @@ class _Comparison:
         if not pairs:
             refuse_to_pass_over_projects(repo, commits.base, prefix)
         self.result.findings += findings
+        if self._options.is_partial:
+            wanted = with_members(base.project, self._options.suites)
+            pairs = select_pairs(pairs, wanted, self._options.filters, repo)
         pairs = self._form_groups(pairs, base, head, retired)
         return with_remedies(pairs, base, head, self._changed_files)
 

@@ -23,6 +23,10 @@ from evalharness.results import (
 )
 
 _RERUN = "Run every shard once, on the same commits, and merge all of their results."
+_NO_SHARDS = (
+    "Only shards can be merged. To see whole runs side by side, give them to "
+    "`evalharness diff`."
+)
 
 
 def merge(results: Sequence[Result]) -> Result:
@@ -33,6 +37,8 @@ def merge(results: Sequence[Result]) -> Result:
     ordered = sorted(results, key=lambda each: (not each.suites, _shard(each).index))
     first = ordered[0]
     shards, problems = _usable_shards(ordered)
+    if all(result.method.shard is None for result in results):
+        problems = [replace(problem, hint=_NO_SHARDS) for problem in problems]
     shards = shards or [first]
 
     findings = list(problems)
@@ -111,6 +117,8 @@ def _shared_facts(result: Result) -> dict[str, object]:
     return {
         "the number of shards": _shard(result).count,
         "its command": (result.command, method.filters, method.repeat, method.project),
+        "what it left out": method.partial,
+        "its settings": (method.overrides, method.overlaid),
         "its version of evalharness": method.version,
         "its commits": [side and side.commit for side in (result.base, result.head)],
         "its groups": [(each.name, each.suites, each.gate) for each in groups],

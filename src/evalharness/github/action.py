@@ -24,7 +24,7 @@ from evalharness.github.workflow import set_outputs
 from evalharness.integrity.verify import verify
 from evalharness.masking import mask_result
 from evalharness.report import markdown, terminal
-from evalharness.report.saved import read_result, read_results
+from evalharness.report.saved import read_result, read_whole_gate
 from evalharness.report.wording import gating
 from evalharness.results import EXIT_CODES, Method, Result
 
@@ -97,7 +97,7 @@ STEPS: dict[str, Callable[[], None]] = {
 
 def _make_result(job: ActionJob) -> Result:
     if job.mode == "publish":
-        return read_results(_results_to_publish())
+        return read_whole_gate(_results_to_publish())
 
     base, head = json.loads(job.sides_file.read_text())
     repo = Repo.require(job.directory)

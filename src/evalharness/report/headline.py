@@ -23,7 +23,7 @@ _ONLY_A_COUNT = re.compile(r"[\d,]+ cases? regressed")
 def mood(result: Result) -> Signal:
     if result.verdict != "pass":
         return result.verdict
-    if _why_nothing_was_compared(result) or caveats(result):
+    if _why_nothing_was_compared(result) or caveats(result) or result.method.partial:
         return "warning"
     if _nothing_gates(result) or _without_floor(result):
         return "info"
@@ -42,8 +42,15 @@ def headline(result: Result) -> str:
     parts += [sign + summary for summary in _first_few(summaries, "warning")]
     moves = [move for suite in gating(result) for move in setbacks(suite)]
     parts += _first_few(list(dict.fromkeys(moves)), "metric")
-    if result.method.filters:
+    if result.method.partial:
+        parts.append("partial, not the whole gate")
+    elif result.method.filters:
         parts.append("filtered")
+    overrides = (result.method.overrides or {}).items()
+    options = [f"`--set {shorten(f'{key}={value}')}`" for key, value in overrides]
+    parts += _first_few(options, "setting")
+    if result.method.at:
+        parts.append(f"at `{shorten(result.method.at)}`")
     if shard := result.method.shard:
         parts.append(f"shard {shard.index}/{shard.count} only")
     return " · ".join(parts)
@@ -67,7 +74,8 @@ def _outcome_of_suites(result: Result) -> Iterator[str]:
     if why := _why_nothing_was_compared(result):
         yield f"nothing was compared, since {why}"
     elif _nothing_gates(result):
-        yield "nothing gates yet, since no suite is frozen at the base"
+        which = "none of these suites" if result.method.partial else "no suite"
+        yield f"nothing gates yet, since {which} is frozen at the base"
     elif gating(result) and result.base:
         yield from _compared(result)
     elif gating(result):

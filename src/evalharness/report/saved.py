@@ -42,6 +42,16 @@ def read_results(paths: Sequence[Path]) -> Result:
     return merge([read_result(file) for file in files])
 
 
+def read_whole_gate(paths: Sequence[Path]) -> Result:
+    """For a result that is to stand as the verdict on a change."""
+    result = read_results(paths)
+    if result.method.partial:
+        message = "this result compares only some suites or cases, so it is no verdict"
+        hint = "Run `compare` with no suite and no filter. `report` shows this one."
+        raise input_error("partial-result", message, path=str(paths[0]), hint=hint)
+    return result
+
+
 def read_result(path: Path) -> Result:
     shown = str(path)
     data = read_bytes(path, shown)

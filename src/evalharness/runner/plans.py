@@ -127,6 +127,15 @@ def apply_filters(plans: list[Plan], filters: Filters) -> list[Plan]:
     return kept
 
 
+def selection_words(suites: Sequence[str], filters: Filters) -> list[str]:
+    """As a command line has them."""
+    words = list(suites)
+    for name, wanted in filters.items():
+        for value in wanted:
+            words += [f"--{name}", value]
+    return words
+
+
 def _check_in_use(key: str, wanted: list[str], plans: list[Plan]) -> None:
     in_use: set[str] = set()
     for plan in plans:
