@@ -38,11 +38,14 @@ def describe_miss(limit: Limit, value: float) -> str:
     return f"{_label(limit)} is {reached}, {side} of {_amount(limit, limit.bound, '%')}"
 
 
-def more_than_chance(loss: Loss) -> str:
+def worst_losers(loss: Loss) -> list[str]:
+    """The ids of the few flaky cases that lost most over all rounds."""
     worst = loss.noisy_by_case.most_common(_NAMED_LOSERS)
-    names = ", ".join(
-        f"`{shorten(case_id, 60)}`" for case_id, lost in worst if lost > 0
-    )
+    return [case_id for case_id, lost in worst if lost > 0]
+
+
+def more_than_chance(loss: Loss) -> str:
+    names = ", ".join(f"`{shorten(case_id, 60)}`" for case_id in worst_losers(loss))
     return (
         f"Over {_runs(loss)}, the flaky cases lost more than chance explains "
         f"(z = {loss.trend.z:.1f}). These lost most: {names}."

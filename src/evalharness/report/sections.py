@@ -1,9 +1,18 @@
 """Which cases a report lists, under which titles, and what comes first."""
 
 from evalharness.compare.changes import lost_ground
+from evalharness.compare.limits import losses_of
+from evalharness.compare.reasons import worst_losers
 from evalharness.results import PRIORITIES, Case, SuiteResult
 
-URGENT_TITLES = ("Regressed", "Scored worse", "Unknown", "Failed", "Could not run")
+URGENT_TITLES = (
+    "Regressed",
+    "Scored worse",
+    "Lost most",
+    "Unknown",
+    "Failed",
+    "Could not run",
+)
 _TITLES = (*URGENT_TITLES, "Flaky", "Ungraded", "Fixed", "Still failing")
 
 # By the head's status. A case that passes is not listed.
@@ -42,10 +51,21 @@ def cases_by_title(suite: SuiteResult) -> dict[str, list[Case]]:
         return is_accepted(case, suite), _PRIORITY_RANKS.get(case.priority, 0)
 
     found: dict[str, list[Case]] = {title: [] for title in _TITLES}
+    losers = _noisy_losers(suite)
     for case in suite.cases:
-        if title := _title(case, suite):
+        if case.change == "flaky" and case.id in losers:
+            found["Lost most"].append(case)
+        elif title := _title(case, suite):
             found[title].append(case)
     return {title: sorted(cases, key=rank) for title, cases in found.items() if cases}
+
+
+def _noisy_losers(suite: SuiteResult) -> list[str]:
+    """Where flaky cases fail the gate together, a few are shown as regressions are."""
+    if suite.verdict != "fail" or suite.base is None or suite.repeats is None:
+        return []
+    own, *_ = losses_of(suite)
+    return worst_losers(own)
 
 
 def _title(case: Case, suite: SuiteResult) -> str | None:
