@@ -26,6 +26,11 @@ def looks_like_suite(path: Path, text: str | None = None) -> bool:
         return False
     if text is None:
         text = _text_of(path)
+    if all(_has_any_key(text, key) for key in ("template", "rows", "target")):
+        # Dashboards have these three too.
+        is_in_fixtures = path.parent.name == "fixtures"
+        if is_in_fixtures or _has_any_key(text, "assertions", "args", "kwargs"):
+            return True
     label_keys = ("expectedPatterns", "expectedTopFiles", "expectedFiles")
     if _has_any_key(text, *label_keys, "expectedIds"):
         return _has_any_key(text, "query", "queries")

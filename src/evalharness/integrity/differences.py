@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from evalharness.integrity.dataset_versions import filled_rows
 from evalharness.integrity.loosening import loosens_assertion, loosens_label
 from evalharness.integrity.values import (
     ABSENT,
@@ -15,6 +16,7 @@ from evalharness.integrity.values import (
     same_value,
     show_value,
 )
+from evalharness.suites.datasets import is_dataset
 from evalharness.suites.documents import Keys
 
 # The keys that say what a query expects.
@@ -42,6 +44,11 @@ class _WrittenCase(NamedTuple):
 
 
 def suite_differences(old: Any, new: Any) -> list[SuiteDifference]:
+    """For a data set with a rows file, pass what `with_rows` makes of each version."""
+    if is_dataset(old) and is_dataset(new):
+        return [*_template_differences(old, new), *_row_differences(old, new)]
+    if is_dataset(old) or is_dataset(new):
+        return value_differences(old, new)
     old_key = _cases_key(old)
     new_key = _cases_key(new)
     old_cases = _written_cases(old, old_key)
@@ -76,6 +83,30 @@ def suite_differences(old: Any, new: Any) -> list[SuiteDifference]:
 def value_differences(old: Any, new: Any) -> list[SuiteDifference]:
     """For a file that holds no cases, such as a rubric."""
     return [_general_difference(change) for change in changed_values(old, new)]
+
+
+def _template_differences(
+    old: dict[str, Any], new: dict[str, Any]
+) -> Iterator[SuiteDifference]:
+    """Each is told once, and not for every row. With them, any other key at the top."""
+    left_out: dict[str, Any] = {"rows": None}
+    if isinstance(old["template"], dict) and isinstance(new["template"], dict):
+        left_out["template"] = None
+        for each in _case_differences(old["template"], new["template"], None):
+            message = f"the template of every case: {each.message}"
+            yield SuiteDifference(each.rule, message, ["template", *each.keys])
+    yield from value_differences(old | left_out, new | left_out)
+
+
+def _row_differences(
+    old: dict[str, Any], new: dict[str, Any]
+) -> Iterator[SuiteDifference]:
+    versions = filled_rows(old, new)
+    if versions is None:
+        yield from value_differences({"rows": old["rows"]}, {"rows": new["rows"]})
+        return
+    for each in suite_differences(*versions):
+        yield each._replace(keys=["rows", each.keys[0]]) if each.keys else each
 
 
 def _cases_key(suite: Any) -> str | None:
@@ -113,6 +144,8 @@ def _added_case(case_id: str, case: _WrittenCase, is_repeat: bool) -> SuiteDiffe
 
 def _title_suffix(case: _WrittenCase) -> str:
     title = case.fields.get("query") or case.fields.get("name")
+    if not title and isinstance(given := case.fields.get("input"), dict):
+        title = given.get("args") or given.get("kwargs")  # a row's id may be a hash
     if not title:
         return ""
     return f" ({show_value(title)})"
