@@ -57,7 +57,7 @@ def of_one_side(suite: SuiteResult, is_whole: bool) -> list[Finding]:
 
     # In a benchmark, missing every case is a score. Answering none is not.
     if is_whole and not findings and not suite.traits.cases_must_pass:
-        findings += _no_answer_at_all(outcomes)
+        findings += _no_answer_at_all(suite)
     return findings
 
 
@@ -97,10 +97,12 @@ def _why_no_more(trend: Trend, suite: SuiteResult) -> str:
     return f"the test was cut short after {runs}: {cause}"
 
 
-def _no_answer_at_all(outcomes: list[Outcome]) -> Iterator[Finding]:
+def _no_answer_at_all(suite: SuiteResult) -> Iterator[Finding]:
+    outcomes = [case.head for case in suite.cases]
     if not any(outcome.is_answer for outcome in outcomes):
         first = outcomes[0]
-        message = f"the searcher failed on every query: {_why(first)}"
+        target = "the searcher" if suite.traits.shares_one_target else "the code"
+        message = f"{target} failed on every {suite.traits.noun}: {_why(first)}"
         yield Finding("nothing-measured", "error", message, hint=first.hint)
 
 
