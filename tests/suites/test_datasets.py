@@ -59,8 +59,7 @@ def pairs(suite):
         ),
         (
             "r.json",
-            '[{"text": "café", "label": "a"},'
-            '{"text": "two, or\\nmore", "label": "b"}]',
+            '[{"text": "café", "label": "a"},{"text": "two, or\\nmore", "label": "b"}]',
         ),
     ],
 )

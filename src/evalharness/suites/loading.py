@@ -95,7 +95,7 @@ class RetrievalSuite(BaseSuite[Query]):
 
 @dataclass
 class ScenarioSuite(BaseSuite[Scenario]):
-    kind = "scenarios"
+    kind: ClassVar[Kind] = "scenarios"
     rubrics: dict[str, Rubric] = field(default_factory=dict)  # those that have a file
 
     def rubric_names(self) -> list[str]:
