@@ -17,7 +17,7 @@ from tests.triage import Model
 SET_FLAGS, UP_AND_RUNNING = 0x8914, 0x41
 
 
-def main(action, read_only):
+def main(action, read_only, event):
     assert [
         name
         for _, name in socket.if_nameindex()
@@ -39,7 +39,7 @@ def main(action, read_only):
         command = [
             *(
                 "act",
-                "pull_request",
+                event,
                 "-e",
                 "event.json",
                 "-P",

@@ -36,6 +36,21 @@ jobs:
           ${{{{ steps.evals.outputs.regressed }}}}"
 """
 
+HISTORY_WORKFLOW = """
+on: [push, pull_request]
+jobs:
+  evals:
+    runs-on: ubuntu-latest
+    steps:
+      - run: |
+          git init -q . && git remote add origin {origin}
+          git fetch -q --no-tags --depth=1 origin "$GITHUB_REF"
+          git checkout -q --detach FETCH_HEAD
+      - uses: org/evalharness@v1
+        with:
+          history: true
+"""
+
 
 @pytest.fixture(scope="module")
 def materials(tmp_path_factory):
@@ -79,12 +94,17 @@ def run_job(materials, repo, folder, read_only=False):
     folder.write(
         ".github/workflows/evals.yml", WORKFLOW.format(origin=repo.path.as_uri())
     )
+    return run_act(materials, folder, "pull_request", read_only)
+
+
+def run_act(materials, folder, event, read_only=False):
     script = (
         sys.executable,
         "-m",
         "tests.github.act_in_namespace",
         materials / "action",
         read_only,
+        event,
     )
     env = {"PYTHONPATH": str(PROJECT), "WHEELS": str(materials / "wheels")}
     return folder.call(*UNSHARE, *script, env=env, code=0).json
@@ -128,3 +148,24 @@ def test_a_worse_prompt_under_act(materials, repo, folder):
     assert "❌ Evals" in comment
     assert "`triage`" in comment
     assert "dummy-key-of-the-app" not in comment
+
+
+def test_history_under_act(materials, repo, folder):
+    maths_project(repo)
+    workflow = HISTORY_WORKFLOW.format(origin=repo.path.as_uri())
+    folder.write(".github/workflows/evals.yml", workflow)
+    repository = {"repository": {"default_branch": "main"}}
+    main = repo.git("rev-parse", "main")
+    folder.write("event.json", {"ref": "refs/heads/main", "after": main, **repository})
+    job = run_act(materials, folder, "push")
+    assert job["code"] == 0, job["log"]
+    assert main[:7] in repo.git("show", "evalharness-history:README.md")
+    tip = repo.git("rev-parse", "evalharness-history")
+
+    repo.write("app.py", BROKEN)
+    repo.commit()
+    folder.write("event.json", {"number": 7, **merge_commit(repo), **repository})
+    job = run_act(materials, folder, "pull_request")
+    [comment] = job["comments"]
+    assert "Trend of Pass rate over 1 recorded commit" in comment
+    assert repo.git("rev-parse", "evalharness-history") == tip

@@ -137,9 +137,16 @@ def test_it_looks_into_a_merged_branch_with_today_s_adapter(repo):
     maths_project(repo)
     repo.git("merge", "-q", "--no-edit", "side")
     repo.write("app.py", "from core import double\n")
-    assert bisect(repo, code=4, good=first).rules == ["bisect-no-change"]
+    assert bisect(repo, code=4, good=first).rules == ["bisect-untestable"]
     done = bisect(repo, "--with", "app.py", code=0, good=first)
     assert (done.json["commit"], done.json["subject"]) == (made[0], "Step 0")
+
+
+def test_a_case_that_never_passed_blames_nobody(project):
+    made = commits(project, BROKEN, BROKEN + "#")
+    done = bisect(project, code=4, good=made[0])
+    assert done.rules == ["bisect-no-change"]
+    assert f"fails at {made[0][:7]} too" in done.stdout
 
 
 def test_a_noisy_case_is_repeated(project):

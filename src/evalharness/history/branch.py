@@ -37,7 +37,7 @@ class RunFile(NamedTuple):
 
 
 @dataclass
-class Reading:
+class RunsRead:
     """The runs that could be read, and warnings about the files that could not."""
 
     runs: list[StoredRun] = field(default_factory=list)
@@ -79,7 +79,7 @@ class Branch:
             return self._files_at(self.local)
         return self._files_at(self.fetched) | self.unpushed
 
-    def read(self, folders: Iterable[str] = ("",)) -> Reading:
+    def read(self, folders: Iterable[str] = ("",)) -> RunsRead:
         """The runs under these folders, each of which ends in a slash."""
         starts = tuple(folders)
         return self._read([path for path in self.files if path.startswith(starts)])
@@ -90,7 +90,7 @@ class Branch:
         runs = [run for run in self._read(paths).runs if run.key == key]
         return max(runs, key=lambda run: run.recorded, default=None)
 
-    def _read(self, paths: list[str]) -> Reading:
+    def _read(self, paths: list[str]) -> RunsRead:
         runs = []
         skipped = {}
         for batch in self._batches(paths):
@@ -102,7 +102,7 @@ class Branch:
                     runs.append(_run_in(path, contents.get(file.oid)))
                 except UnreadableRun as error:
                     skipped[path] = error
-        return Reading(runs, _warnings(skipped))
+        return RunsRead(runs, _warnings(skipped))
 
     def _batches(self, paths: list[str]) -> list[list[str]]:
         batches: list[list[str]] = []

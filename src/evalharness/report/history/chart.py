@@ -95,7 +95,7 @@ def _ticks(values: list[float], is_rate: bool) -> list[float]:
     """A few round numbers that span the values."""
     low, high = min(values), max(values)
     # A line that barely moves must look flat, and not fill the chart.
-    least_span = 0.1 if is_rate else max(abs(high) / 10, 1e-6)
+    least_span = max(abs(high) / 10, 0.1 if is_rate else 1e-6)
     if not any(values):
         least_span = 1
     slack = max(0, least_span - (high - low)) / 2

@@ -1,0 +1,81 @@
+"""The Action's `history` input."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from evalharness.history.branch import BRANCH
+from tests.fake_github import FakeGitHub
+from tests.github.runner import merge_commit, run_action, shallow_checkout
+from tests.history.support import subjects
+from tests.projects import BROKEN, GOOD, compare, maths_project
+
+MAIN = "refs/heads/main"
+REPOSITORY = {"repository": {"default_branch": "main"}}
+PUSH = {"ref": MAIN, **REPOSITORY}
+
+
+@pytest.fixture
+def github():
+    with FakeGitHub() as server:
+        yield server
+
+
+@pytest.fixture
+def job(repo, tmp_path, github):
+    maths_project(repo)
+    repo.git("switch", "-q", "main")
+    repo.commit("First")
+
+    def run(event, payload, ref=MAIN, **inputs):
+        folder = tmp_path / f"workspace-{len(list(tmp_path.iterdir()))}"
+        workspace = shallow_checkout(repo, ref, folder)
+        inputs = {"history": "true", **inputs}
+        return run_action(
+            workspace, tmp_path / "temp", github, event, payload, **inputs
+        )
+
+    return run
+
+
+def test_pushes_record_and_a_pull_request_only_reads(repo, job, github):
+    assert job("push", PUSH).code == 0
+    repo.write("app.py", BROKEN)
+    repo.commit("Second")
+    assert job("push", PUSH).code == 1
+    assert subjects(repo) == ["First", "Second"]
+
+    tip = repo.git("rev-parse", BRANCH)
+    repo.git("switch", "-qC", "work")
+    repo.commit()
+    payload = merge_commit(repo) | PUSH
+    assert job("pull_request", payload, "refs/pull/7/merge").code == 0
+    [comment] = github.bodies
+    assert "`█▁` 100% to 67%" in comment
+    assert "last passed at" in comment
+    assert repo.git("rev-parse", BRANCH) == tip
+
+
+def test_of_the_jobs_that_publish_only_the_default_branch_s_writes(repo, job, tmp_path):
+    for index in (1, 2):
+        output = tmp_path / f"shards/{index}.json"
+        compare(repo, "--shard", f"{index}/2", "--output", output, code=0)
+    inputs = {"mode": "publish", "result": str(tmp_path / "shards")}
+    job("workflow_run", PUSH, **inputs)
+    job("push", {"ref": "refs/heads/work", **REPOSITORY}, **inputs)
+    assert subjects(repo) == []
+    assert job("push", PUSH, **inputs).code == 0
+    assert subjects(repo) == ["First"]
+
+
+def test_a_refused_push_warns_and_the_verdict_stands(repo, job):
+    repo.write("app.py", GOOD + "#")
+    repo.commit()
+    repo.write(".git/hooks/pre-receive", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    done = job("push", PUSH)
+    assert (done.code, done.outputs["verdict"]) == (0, "pass")
+    [warning] = json.loads(Path(done.outputs["result"]).read_text())["findings"]
+    assert "contents: write" in warning["hint"]
+    assert "::warning" in done.log
+    assert subjects(repo) == []
