@@ -102,6 +102,18 @@ def test_nothing_pays_for_a_critical_row(project):
     assert "1 critical case regressed" in project.cli("compare", code=1).text
 
 
+def test_the_rows_of_a_successor_are_no_leak(project):
+    project.write(ROWS, TABLE.replace("my invoice", "where do I find my invoice"))
+    start_change(project)
+    project.write("fixtures/next.csv", project.read(ROWS))
+    project.write("fixtures/next.json", dataset("next.csv"))
+    project.write("prompt.txt", project.read(ROWS))
+    project.commit()
+    found = project.cli("compare", "--format", "json").json["findings"]
+    leaks = {each["path"] for each in found if each["rule"] == "case-leaked"}
+    assert leaks == {"prompt.txt"}
+
+
 def test_verify_names_the_row_or_the_template(project):
     start_change(project)
     edited = TABLE.replace("invoice;billing", "invoice;bug").replace("T 4", "T 5")

@@ -203,6 +203,7 @@ class _Comparison:
         if not by_file:
             return Leaks([], {})
         suite_files = {pair.plan.file for pair in pairs}
+        suite_files |= {pair.plan.suite.cases_file for pair in pairs}
         ignored = suite_files | base.frozen_files() | head.frozen_files()
         suites = list(by_file.values())
         base_commit = self._commits.base
