@@ -8,6 +8,8 @@ first of these that applies.
     neither side has an entry              its own top level
     it has the suite, and no entry         the owner's entry, under its own top level
     it lacks the suite                     the owner's entry
+
+`targets` are always a side's own, but for the names that the base lacks.
 """
 
 import posixpath
@@ -18,6 +20,7 @@ from evalharness.findings import Finding, InputError
 from evalharness.sides.env_files import DEFAULT_PATTERNS
 from evalharness.suites.config import RunSettings, SuiteConfig
 from evalharness.suites.project import Entry, Project
+from evalharness.targets.named.settings import TargetSettings, stands_for_function
 
 _RUN_KEYS = frozenset(RunSettings.model_fields)
 
@@ -34,6 +37,8 @@ def settings_of_sides(
     rename its entry point.
     """
     theirs = _for_other_side(entry, counterpart, other.project)
+    own = counterpart.settings if counterpart else other.project.config
+    theirs = _taking(theirs, own, ["targets"])
     other_has_entry = counterpart is not None and counterpart.configured
     has_no_config = owner.project.config_document is None
     if entry.configured or not (has_no_config or other_has_entry):
@@ -41,7 +46,7 @@ def settings_of_sides(
 
     # The owner says nothing on this suite, so it runs as the other side does. But a
     # case that such a setting made fail at the base could no longer regress.
-    kept = {*_top_level_keys(owner.project), "moved"}
+    kept = {*_top_level_keys(owner.project), "moved", "targets"}
     if theirs.timeout < entry.settings.timeout:
         kept.add("timeout")
     return _taking(theirs, entry.settings, kept), theirs
@@ -56,10 +61,20 @@ def with_shared_keys(
         "pass_env": pass_env,
         "borrow": list(dict.fromkeys([*base.borrow, *head.borrow])),
         "setup": base.setup or head.setup,
+        "targets": _lent_targets(head) | base.targets,
     }
     # The head's `borrow` stays its own, to show which paths the change takes out.
     for_head = {"pass_env": pass_env}
     return base.model_copy(update=for_base), head.model_copy(update=for_head)
+
+
+def _lent_targets(head: SuiteConfig) -> dict[str, TargetSettings]:
+    """Where the head replaces a function, the base must still call the function."""
+    return {
+        name: target
+        for name, target in head.targets.items()
+        if not stands_for_function(name)
+    }
 
 
 def check_borrowed_paths(project: Project) -> None:

@@ -32,9 +32,7 @@ class ScenarioCalls:
 
     def unit_for(self, case_id: str) -> Unit | Reply:
         case = self._cases[case_id]
-        if isinstance(case.target, NamedTarget):
-            reason = f"{CONFIG_FILE} has no `[targets.{case.target.name}]`"
-            return {"status": "error", "reason": reason}
+        assert not isinstance(case.target, NamedTarget)
         has_fixtures = bool(case.setup and case.setup.fixtures)
         has_mocks = bool(case.setup and case.setup.mocks)
         key = (case.target.module, has_fixtures, has_mocks)

@@ -9,14 +9,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from evalharness.assertions.models import Assertion, LlmRubric, Score
-from evalharness.findings import shorten
+from evalharness.findings import Finding, shorten
 from evalharness.kinds.kind import CaseBrief, RunSite, SuiteKind
+from evalharness.kinds.named_targets import cases_by_entry, entry_name, shared_service
 from evalharness.kinds.requests import ScenarioCalls, moves_in
 from evalharness.metrics import PASS_RATE
 from evalharness.results import Better
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Input, NamedTarget, Scenario
+from evalharness.targets.target import Target
 from evalharness.targets.workers.protocol import Reply
 from evalharness.targets.workers.values import render
 
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
     from evalharness.scoring.scenarios import ScenarioScorer
     from evalharness.scoring.user_scorers import UserScorers
     from evalharness.sides.trees import Tree
-    from evalharness.targets.functions import Functions
 
 _INPUT_LENGTH = 200
 _LISTED_ASSERTIONS = 20
@@ -56,11 +57,20 @@ class Scenarios(SuiteKind[Scenario, Reply]):
 
         return UserScorers(tree.workspace(settings), jobs)
 
-    def target(self, site: RunSite) -> Functions:
+    def target(self, site: RunSite) -> Target[Reply]:
         from evalharness.targets.functions import Functions
 
-        calls = ScenarioCalls(self._suite.cases, site.settings, site.workspace.root)
-        return Functions(calls, site.workspace, site.jobs)
+        cases = self._function_cases(site.settings)
+        calls = ScenarioCalls(cases, site.settings, site.workspace.root)
+        functions = Functions(calls, site.workspace, site.jobs)
+        if len(cases) == len(self._suite.cases):
+            return functions
+
+        from evalharness.kinds.scenario_routes import named_routes
+        from evalharness.targets.routing import Router
+
+        routes = named_routes(self._suite.cases, site)
+        return Router(routes | {case.id: functions for case in cases})
 
     def scorer(self, site: RunSite) -> ScenarioScorer:
         from evalharness.scoring.scenarios import ScenarioScorer
@@ -83,11 +93,17 @@ class Scenarios(SuiteKind[Scenario, Reply]):
         return label_reader(self._suite)
 
     def entry_points(self, settings: SuiteConfig, tree: Tree) -> dict[str, list[str]]:
+        from evalharness.kinds.searcher_files import program_files
+
         moved = moves_in(tree.root, settings.moved)
         ids: dict[str, list[str]] = defaultdict(list)
-        for case in self._suite.cases:
-            if isinstance(case.target, NamedTarget):
-                continue
+        programs = tree.localized(settings).targets
+        for name, cases in cases_by_entry(self._suite.cases, settings).items():
+            if name in programs:
+                for file in program_files(programs[name], tree):
+                    ids[file] += [case.id for case in cases]
+        for case in self._function_cases(settings):
+            assert not isinstance(case.target, NamedTarget)
             module = case.target.module
             ids[moved.get(module, module)].append(case.id)
             if settings.fixtures and case.setup and case.setup.fixtures:
@@ -95,7 +111,7 @@ class Scenarios(SuiteKind[Scenario, Reply]):
         return ids
 
     def required_paths(self, settings: SuiteConfig) -> Sequence[str]:
-        targets = [case.target for case in self._suite.cases]
+        targets = [case.target for case in self._function_cases(settings)]
         modules = dict.fromkeys(
             target.module for target in targets if not isinstance(target, NamedTarget)
         )
@@ -103,6 +119,15 @@ class Scenarios(SuiteKind[Scenario, Reply]):
 
     def fixtures_module(self, settings: SuiteConfig) -> str | None:
         return settings.fixtures
+
+    def check_sides_differ(
+        self, name: str, base: SuiteConfig, head: SuiteConfig
+    ) -> Finding | None:
+        return shared_service(name, self._suite.cases, base, head)
+
+    def _function_cases(self, settings: SuiteConfig) -> list[Scenario]:
+        """Those that a Python or Node worker runs."""
+        return [case for case in self._suite.cases if not entry_name(case, settings)]
 
 
 def _count_rubrics(case: Scenario) -> int:

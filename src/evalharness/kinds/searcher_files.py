@@ -1,4 +1,4 @@
-"""The files that hold a searcher's code, relative to the project's root."""
+"""The files that a searcher or a named target runs, relative to the project's root."""
 
 import os
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 from evalharness.sides.remedies import CODE_SUFFIXES
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
+from evalharness.targets.external.settings import CalleeSettings
 
 _INTERPRETER = re.compile(r"node|tsx|bun|python[\d.]*|ruby|(ba)?sh")
 _SHELL_WORD = re.compile(r"""[^\s;&|'"=]+""")
@@ -22,9 +23,13 @@ def searcher_files(settings: SuiteConfig, tree: Tree) -> Iterator[str]:
         return
     if searcher.python_module:
         yield from _module_file(searcher.python_module, tree)
-    for key in searcher.command_keys:
-        if words := getattr(searcher, key):
-            yield from _command_files(words, tree)
+    yield from program_files(searcher, tree)
+
+
+def program_files(settings: CalleeSettings, tree: Tree) -> Iterator[str]:
+    """`settings` point at the tree already."""
+    for words in settings.commands.values():
+        yield from _command_files(words, tree)
 
 
 def _command_files(words: list[str], tree: Tree) -> Iterator[str]:

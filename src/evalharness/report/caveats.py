@@ -17,6 +17,7 @@ BLINDING_RULES = {
     ),
     "leftover-files": None,
     "same-searcher": "both sides ran the same searcher",
+    "same-service": "both sides asked the same service",
     "submodule-missing": "a submodule is missing",
     "variable-unset": None,
 }

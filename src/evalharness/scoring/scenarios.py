@@ -9,6 +9,7 @@ from evalharness.assertions.types.llm_rubric import GradedParts, graded_output
 from evalharness.findings import Finding
 from evalharness.process import Workspace
 from evalharness.results import Outcome
+from evalharness.scoring.idle_schemas import IdleSchemas
 from evalharness.scoring.labels import label_reader
 from evalharness.scoring.replies import lack_in, outcome_of
 from evalharness.scoring.scorer import Attempt, Scorer, Submission
@@ -36,6 +37,7 @@ class ScenarioScorer(Scorer[Reply]):
         # a number.
         self._unused_mocks: dict[str, set[int]] = {}
         self._numeric_checks: dict[str, int] = {}
+        self._idle_schemas = IdleSchemas(suite)
 
     def score(self, case_id: str, answer: Reply) -> Attempt:
         case = self._cases[case_id]
@@ -66,6 +68,8 @@ class ScenarioScorer(Scorer[Reply]):
         missed_a_key = not self._workspace.withheld.isdisjoint(answer.get("unset", ()))
         if missed_a_key or outcome.status != "pass":
             outcome.hint = self._withheld_hint(answer, outcome)
+        if outcome.status == "pass":
+            self._idle_schemas.note(case, answer)
         if outcome.status == "pass" and LlmRubric in map(type, case.assertions):
             return Attempt(outcome, self._submission(case, answer))
         return Attempt(outcome)
@@ -79,7 +83,7 @@ class ScenarioScorer(Scorer[Reply]):
         first = next(filter(self._numeric_checks.__contains__, self._cases), None)
         if first is not None:
             findings.append(self._check_yields_number(first))
-        return findings
+        return findings + self._idle_schemas.findings()
 
     @cached_property
     def _diagnoser(self) -> "Diagnoser":

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from evalharness.findings import Finding, shorten
 from evalharness.masking import mask
@@ -20,8 +20,11 @@ from evalharness.sides.environment import (
 )
 from evalharness.sides.tree_paths import TreePaths
 from evalharness.suites.config import SuiteConfig
+from evalharness.targets.external.settings import CalleeSettings
 
 SETUP_SECONDS = 3600
+
+CalleeT = TypeVar("CalleeT", bound=CalleeSettings)
 
 
 class SetupFailure(NamedTuple):
@@ -111,16 +114,23 @@ class Tree(TreePaths):
         )
 
     def localized(self, settings: SuiteConfig) -> SuiteConfig:
-        """The settings, with a searcher's commands pointing at this tree."""
-        searcher = settings.searcher
-        if isinstance(searcher, str) or not self.is_checkout:
+        """The settings, with the searcher's and the targets' commands pointing here."""
+        if not self.is_checkout:
             return settings
-        commands = {}
-        for key in searcher.command_keys:
-            if words := getattr(searcher, key):
-                commands[key] = own_command(self, words)
-        own_searcher = searcher.model_copy(update=commands)
-        return settings.model_copy(update={"searcher": own_searcher})
+        searcher = settings.searcher
+        if not isinstance(searcher, str):
+            searcher = self._with_own_commands(searcher)
+        targets = {
+            name: self._with_own_commands(target)
+            for name, target in settings.targets.items()
+        }
+        return settings.model_copy(update={"searcher": searcher, "targets": targets})
+
+    def _with_own_commands(self, settings: CalleeT) -> CalleeT:
+        commands = {
+            key: own_command(self, words) for key, words in settings.commands.items()
+        }
+        return settings.model_copy(update=commands)
 
     @cached_property
     def _absences(self) -> Absences:

@@ -21,8 +21,9 @@ from evalharness.models import (
     lowercased,
 )
 from evalharness.process import is_always_withheld
+from evalharness.targets.external.settings import Seconds
+from evalharness.targets.named.settings import TargetSettings
 from evalharness.targets.searchers.registry import SearcherChoice
-from evalharness.targets.searchers.settings import Seconds
 
 _Amount = Annotated[float, Field(ge=-1e14, le=1e14)]
 _CaseOrMetric = Annotated[Literal["case", "metric"], BeforeValidator(lowercased)]
@@ -160,6 +161,13 @@ class RunSettings(Strict):
         {}, description="Old module path -> new module path."
     )
     searcher: SearcherChoice = "bm25"
+    targets: dict[Text, TargetSettings] = Field(
+        {},
+        description=(
+            "Commands and services, by the name that scenarios give them, "
+            "or by the `MODULE:FUNCTION` that they replace."
+        ),
+    )
     limit: int | None = Field(
         None,
         ge=1,

@@ -50,6 +50,15 @@ def _check_module(path: str) -> str:
     return path
 
 
+def _check_target_name(name: str) -> str:
+    if ":" in name:
+        raise ValueError(
+            "should be a plain name, such as `triage`; "
+            "for a function, give `module` and `function`"
+        )
+    return name
+
+
 def _check_arguments(arguments: Any) -> Any:
     if not isinstance(arguments, (list, dict)):
         raise ValueError("should be a list, or an object keyed by parameter name")
@@ -79,7 +88,9 @@ class ScenarioTarget(CamelCase):
 
 
 class NamedTarget(CamelCase):
-    name: Text = Field(description="Names `[targets.NAME]` in each side's config.")
+    name: Annotated[Text, AfterValidator(_check_target_name)] = Field(
+        description="Names `[targets.NAME]` in each side's config."
+    )
 
     @property
     def label(self) -> str:

@@ -6,11 +6,14 @@ from functools import lru_cache
 from pathlib import Path
 
 from evalharness.assertions.models import Custom
+from evalharness.authoring.validation.named_targets import check_named_targets
 from evalharness.authoring.validation.names import Names, parse_python, read_names
+from evalharness.authoring.validation.numbers import check_integers
 from evalharness.authoring.validation.rubrics import check_rubric_names
 from evalharness.authoring.validation.scorers import check_scorers
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, did_you_mean
+from evalharness.kinds.named_targets import entry_name
 from evalharness.kinds.requests import fixtures_problem, moves_in
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import ScenarioSuite
@@ -31,15 +34,19 @@ def check_targets(
     """Check the targets, fixtures, expressions, scorers and rubrics of the cases."""
     moved = moves_in(root, settings.moved)
     checker = _ScenarioChecker(suite, root, settings.fixtures)
-    findings: list[Finding] = []
+    findings = check_named_targets(suite, settings)
+    in_javascript = []
     for case in suite.cases:
-        if isinstance(case.target, NamedTarget):
+        if isinstance(case.target, NamedTarget) or entry_name(case, settings):
             continue
         module = moved.get(case.target.module, case.target.module)
         findings += checker.check_target(case, module, case.target.function)
         findings += checker.check_fixtures(case, module)
         if is_python(module):
             findings += checker.check_expressions(case)
+        else:
+            in_javascript.append(case)
+    findings += check_integers(suite, in_javascript)
     findings += check_scorers(suite, root)
     return findings + check_rubric_names(suite, root / settings.file, root)
 

@@ -10,7 +10,6 @@ from pydantic import AfterValidator, Field, model_validator
 from evalharness.models import Strict, Text
 from evalharness.process import Workspace
 from evalharness.targets.external.settings import CalleeSettings, StartupSettings
-from evalharness.targets.external.settings import Seconds as Seconds
 from evalharness.targets.searchers.base import Searcher
 from evalharness.targets.searchers.status import check_reply
 

@@ -8,6 +8,7 @@ import { prepareMocks, withMocks } from "./mocks.mjs";
 import { bind } from "./parameters.mjs";
 import { answerAll, viewOfError } from "./probes.mjs";
 import { describe, Problem } from "./problems.mjs";
+import { readIfResponse } from "./responses.mjs";
 
 const units = new Map();
 // Taken now, since a case may mock the clock.
@@ -73,6 +74,7 @@ async function call(module, request) {
   const args = bind(value, request.args, request.kwargs);
   if (request.construct || isClass(value)) return [new value(...args)];
   const result = await Reflect.apply(value, owner, args);
+  await readIfResponse(result);
   return [await listIfIterator(result)];
 }
 

@@ -1,0 +1,1 @@
+"""Code in any language, which the config reaches as a command or over HTTP."""

@@ -1,0 +1,66 @@
+"""The two ways to put a case's arguments to a named target."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, NamedTuple
+
+from evalharness.masking import show_command
+from evalharness.process import Workspace
+from evalharness.targets.external.callee import Callee
+from evalharness.targets.external.commands import run_command
+from evalharness.targets.external.endpoint import Endpoint
+from evalharness.targets.named.settings import (
+    CommandTarget,
+    HttpTarget,
+    TargetSettings,
+    table_of,
+)
+
+if TYPE_CHECKING:
+    from evalharness.targets.external.http_client import Response
+
+
+class Said(NamedTuple):
+    text: str
+    is_json: bool = False  # by its own account
+
+
+class Responder(Callee, ABC):
+    concurrent = True
+
+    @abstractmethod
+    def respond(self, arguments: bytes) -> Said:
+        """`arguments` is JSON. Raises CallFailed."""
+
+
+def responder_for(
+    name: str, settings: TargetSettings, workspace: Workspace
+) -> Responder:
+    """Starts nothing yet."""
+    if isinstance(settings, CommandTarget):
+        return CommandResponder(settings, workspace)
+    return HttpResponder(name, settings, workspace)
+
+
+class CommandResponder(Responder):
+    def __init__(self, settings: CommandTarget, workspace: Workspace) -> None:
+        self._command = settings.command
+        self._workspace = workspace
+        self.role = settings.role
+        self.description = f"command: {show_command(settings.command)}"
+
+    def respond(self, arguments: bytes) -> Said:
+        line = arguments + b"\n"  # for a program that reads lines
+        return Said(run_command(self.role, self._command, self._workspace, line))
+
+
+class HttpResponder(Endpoint, Responder):
+    def __init__(self, name: str, settings: HttpTarget, workspace: Workspace) -> None:
+        super().__init__(settings, table_of(name), workspace, {})
+
+    def respond(self, arguments: bytes) -> Said:
+        return self.exchange({}, arguments, _said_in)
+
+
+def _said_in(response: "Response") -> Said:
+    media_type = response.content_type.partition(";")[0].strip().lower()
+    return Said(response.text, media_type.endswith(("/json", "+json")))
