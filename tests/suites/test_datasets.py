@@ -211,6 +211,12 @@ def test_a_rows_file_that_cannot_be_used(file):
     assert (error.path, error.line) == ("evals/set.json", 2)
 
 
+def test_a_row_with_no_assertion_is_at_fault_where_others_have_their_own():
+    rows = 'text,assertions\na,"{""type"": ""truthy""}"\nb,\n'
+    [error] = errors(rows, assertions=None)
+    assert (error.path, error.line) == ("evals/rows.csv", 3)
+
+
 def test_warnings():
     suite = load("text,label\né,a\n,b\nc,\nd,\n".encode("cp1252"))
     found = [(each.rule, each.line) for each in suite.document.warnings()]

@@ -80,12 +80,12 @@ class FilledDocument(Document):
         """Whether this part of a scenario is the same, whatever the row."""
         if not keys or keys[0] == "id":
             return False
+        is_named = keys[0] in self.template.named_columns(self.rows)
+        if is_named and (keys[0] != "assertions" or len(keys) == 1):
+            return False
         if rule in ("unknown-key", "missing-key"):
             # Keys are never filled in, so it matters only who wrote the object.
             return isinstance(_value_at(self.template.value, keys[:-1]), dict)
-        named = self.template.named_columns(self.rows)
-        if keys[0] in named and keys[0] != "assertions":
-            return False
         is_written = _value_at(self.template.value, keys) is not None
         is_fixed = not self.template.placeholders_under(keys)
         return is_written and (is_fixed or message in self.in_every_row)
