@@ -86,15 +86,14 @@ def assign_column_roles(
     give("input", [column for column in optional if not names_an_answer(column)])
 
     if is_plain_table:
-        wanted = max(len(callee.required), 1)
-        if len(with_role("input", roles)) < wanted:
-            give(
-                "input", _input_by_name(free(), has_answer="expected" in roles.values())
-            )
+        if len(with_role("input", roles)) < max(len(callee.required), 1):
+            give("input", _named(INPUT_NAMES, free())[:1])
+        if with_role("expected", roles) and not with_role("input", roles):
+            give("input", _only_input(free()))
         if not with_role("input", roles):
             raise _cannot_tell("the input", "input", free(), shown)
         if not with_role("expected", roles):
-            give("expected", _only_other_column(free(), shown))
+            give("expected", _only_answer(free(), shown))
 
     for key in _CASE_KEYS:
         fitting = _named([key, f"metadata_{key}"], free())[:1]
@@ -131,20 +130,17 @@ def _answers_by_name(columns: list[str], callee: Callee) -> list[str]:
     return parts or [column for column in columns if plain_name(column) in returned]
 
 
-def _input_by_name(columns: list[str], *, has_answer: bool) -> list[str]:
-    if usual := _named(INPUT_NAMES, columns):
-        return usual[:1]
+def _only_input(columns: list[str]) -> list[str]:
     described = _named([*_CASE_KEYS, *_REMARKS], columns)
     others = [column for column in columns if column not in described]
-    return others if has_answer and len(others) == 1 else []
+    return others if len(others) == 1 else []
 
 
-def _only_other_column(columns: list[str], shown: str) -> list[str]:
+def _only_answer(columns: list[str], shown: str) -> list[str]:
     described = _named(["id", *_REMARKS], columns)
     others = [column for column in columns if column not in described]
     # What the code once returned is no expectation.
-    others = [each for each in others if not plain_name(each).startswith("actual")]
-    if len(others) != 1:
+    if len(others) != 1 or plain_name(others[0]).startswith("actual"):
         raise _cannot_tell("the expected answer", "expected", others, shown)
     return others
 
