@@ -522,7 +522,7 @@ def test_promptfoo_csv(imported):
         ("redteam: {}\ntargets: [{id: a, label: b}]", "found no case"),
         ("targets: [{id: a, text: b, label: c}]", "found no table"),
         (
-            json.dumps([{"vars": dict.fromkeys("abcdefghi", list("0123456789"))}]),
+            json.dumps([{"vars": {name: list("0123456789") for name in "abcdefghi"}}]),
             "more than 200,000 cases",
         ),
     ],

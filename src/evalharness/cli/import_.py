@@ -1,7 +1,10 @@
-"""Convert another tool's query set to a suite.
+"""Convert a table, or another tool's tests or query set, to a suite.
 
-Reads TREC qrels, BEIR, CSV, TSV, JSON, JSON Lines, YAML, or a folder of them, \
-by what the keys mean.
+With --target it writes a data set, from a table of inputs and answers, or from \
+promptfoo, pydantic-evals, openai/evals, inspect_ai or deepeval.
+
+Without it, it writes a retrieval suite, from TREC qrels, BEIR, CSV, TSV, JSON, \
+JSON Lines, YAML, or a folder of them.
 """
 
 import argparse
@@ -10,10 +13,13 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalharness.authoring.importing.convert import Conversion, convert, read
+from evalharness.authoring.dataset_import.samples import COLUMN_ROLES
+from evalharness.authoring.dataset_import.telling_apart import convert_query_set
+from evalharness.authoring.importing.convert import Conversion, read
 from evalharness.authoring.importing.keys import LAYOUT, ROLES
 from evalharness.authoring.importing.remarks import listed
 from evalharness.authoring.importing.splitting import config_lines, split
+from evalharness.cli.import_dataset import write_dataset
 from evalharness.files import CONFIG_FILE, save
 from evalharness.findings import count, input_error, shorten
 from evalharness.git import Repo
@@ -23,6 +29,8 @@ from evalharness.report.plain import by_severity, printable
 from evalharness.suites.project import find_root
 
 EXAMPLES = (
+    "evalharness import tickets.csv --to fixtures/triage.yaml"
+    " --target app/triage.py:classify",
     "evalharness import golden.csv --to fixtures/search.json --corpus .",
     "evalharness import qrels.txt --queries topics.tsv --to fixtures/search.yaml",
     "evalharness import benchmark/ --to fixtures/",
@@ -30,6 +38,7 @@ EXAMPLES = (
     " --to fixtures/search.json",
 )
 
+_ROLE_CHOICES = f"{', '.join(ROLES)}; with --target: {', '.join(COLUMN_ROLES)}"
 _ROLE_DESCRIPTIONS = {
     "files": "right files",
     "secondary": "right files, at a lower grade",
@@ -50,12 +59,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the new suite: .json, .jsonl or .yaml; or a folder, for one a repository",
     )
     parser.add_argument(
+        "--target",
+        metavar="MODULE:FUNCTION",
+        help="write a data set that calls this, or the [targets.NAME] of this name",
+    )
+    parser.add_argument(
         "--map",
         type=_key_and_role,
         action="append",
         default=[],
         metavar="KEY=ROLE",
-        help=f"say what a key or column holds: {', '.join(ROLES)}",
+        help=f"say what a key or column holds: {_ROLE_CHOICES}",
     )
     parser.add_argument(
         "--queries",
@@ -78,24 +92,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _key_and_role(text: str) -> tuple[str, str]:
     key, _, role = text.lower().rpartition("=")
-    if not key or role not in ROLES:
+    if not key or role not in ROLES + COLUMN_ROLES:
         raise argparse.ArgumentTypeError(
-            f"write KEY=ROLE, where ROLE is one of {', '.join(ROLES)}"
+            f"write KEY=ROLE, where ROLE is one of {_ROLE_CHOICES}"
         )
     return key, role
 
 
 def run(args: argparse.Namespace) -> int:
+    _check_options_fit(args)
+    if args.target is not None:
+        _check_paths(args.to, None)
+        lines = write_dataset(args.source, args.to, args.target, dict(args.map))
+        print(printable("\n".join(lines)))
+        return 0
     if _wants_several(args.source, args.to):
         return _import_several(args)
     _check_paths(args.to, args.corpus)
-    conversion = convert(
-        args.source,
-        dict(args.map),
-        texts_file=args.queries,
-        labels=args.labels,
-        corpus=args.corpus,
-    )
+    conversion = _convert(args)
     save(args.to, conversion.content(args.to))
     lines = [
         *_mapping_lines(conversion),
@@ -106,6 +120,32 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _check_options_fit(args: argparse.Namespace) -> None:
+    """Some are for a query set, and some for a data set."""
+    for key, role in args.map:
+        if args.target is None and role not in ROLES:
+            message = f"`--map {key}={role}` is for a data set"
+            raise input_error("usage", message, hint="Add `--target MODULE:FUNCTION`.")
+        if args.target is not None and role not in COLUMN_ROLES:
+            message = f"`--map {key}={role}` is for a query set"
+            hint = f"With `--target`, the roles are {', '.join(COLUMN_ROLES)}."
+            raise input_error("usage", message, hint=hint)
+    if args.target is not None and (args.queries or args.corpus or args.labels):
+        message = "`--queries`, `--corpus` and `--labels` are for a query set"
+        raise input_error("usage", message, hint="Leave them out, or `--target`.")
+
+
+def _convert(args: argparse.Namespace) -> Conversion:
+    return convert_query_set(
+        args.source,
+        dict(args.map),
+        args.to,
+        texts_file=args.queries,
+        labels=args.labels,
+        corpus=args.corpus,
+    )
+
+
 def _wants_several(source: Path, target: Path) -> bool:
     if target.suffix.lower() in SUITE_SUFFIXES:
         return False
@@ -114,6 +154,7 @@ def _wants_several(source: Path, target: Path) -> bool:
 
 def _import_several(args: argparse.Namespace) -> int:
     """A suite for each repository."""
+    _convert(args)  # which refuses a source of answers
     reading = read(args.source, dict(args.map), args.queries)
     suites = split(reading, args.to, args.labels, args.corpus)
     # All are checked before any is saved.

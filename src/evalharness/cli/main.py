@@ -29,7 +29,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 COMMANDS = {
     "demo": "show the whole loop in a scratch repository",
     "init": "set this repository up",
-    "import": "convert another tool's query set to a suite",
+    "import": "make a suite of a table, or of another tool's tests",
     "draft": "write a starter EvalSpec for a module",
     "validate": "check suites, rubrics and config",
     "audit": "review a suite before you freeze it",

@@ -7,8 +7,8 @@ from evalharness.authoring.dataset_import.columns import (
     plain_name,
 )
 from evalharness.authoring.dataset_import.samples import (
-    Reading,
     Sample,
+    SampleSet,
     WrittenCheck,
     is_blank,
 )
@@ -31,7 +31,7 @@ def tokens_path(callee: Callee) -> str | None:
 
 
 def answer_paths(
-    columns: list[str], reading: Reading, callee: Callee
+    columns: list[str], reading: SampleSet, callee: Callee
 ) -> dict[str, str]:
     """For each column, the part of the target's answer that it is compared with."""
     returned = {plain_name(path): path for path in callee.fields}
@@ -47,7 +47,7 @@ def answer_paths(
     return paths
 
 
-def _holds_objects(reading: Reading, column: str) -> bool:
+def _holds_objects(reading: SampleSet, column: str) -> bool:
     cells = reading.filled_cells(column)
     return all(isinstance(cell, dict) or str(cell).startswith("{") for cell in cells)
 
@@ -62,7 +62,7 @@ def _main_field(callee: Callee) -> str:
 
 
 def add_answer_checks(
-    reading: Reading, paths: dict[str, str], callee: Callee
+    reading: SampleSet, paths: dict[str, str], callee: Callee
 ) -> list[Finding]:
     """Gives `equals` to each case that has no check. Raises InputError."""
     unchecked = [sample for sample in reading.samples if not sample.checks]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from evalharness.authoring.dataset_import.columns import plain_name
-from evalharness.authoring.dataset_import.samples import Reading
+from evalharness.authoring.dataset_import.samples import SampleSet
 from evalharness.authoring.dataset_import.targets import Callee
 from evalharness.authoring.importing.remarks import listed
 from evalharness.findings import InputError, input_error
@@ -18,7 +18,7 @@ class Binding:
     keywords: list[str] = field(default_factory=list)  # columns that go to `**kwargs`
 
 
-def bind(inputs: list[str], reading: Reading, callee: Callee, shown: str) -> Binding:
+def bind(inputs: list[str], reading: SampleSet, callee: Callee, shown: str) -> Binding:
     """A column that the function has no place for is left out. Raises InputError."""
     own_names = {column: column for column in inputs}
     if not callee.parameter_names:
@@ -55,7 +55,7 @@ def bind(inputs: list[str], reading: Reading, callee: Callee, shown: str) -> Bin
 
 
 def _is_object(
-    parameter: str, columns: list[str], reading: Reading, callee: Callee
+    parameter: str, columns: list[str], reading: SampleSet, callee: Callee
 ) -> bool:
     """Whether the one parameter takes all the columns, as an object."""
     if callee.type_of(parameter) in _NOT_OBJECTS:

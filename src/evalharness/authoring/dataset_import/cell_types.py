@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evalharness.authoring.dataset_import.samples import Reading, is_blank
+from evalharness.authoring.dataset_import.samples import SampleSet, is_blank
 from evalharness.findings import Finding, shorten
 from evalharness.suites.placeholders import BadCell, cell_as_text, parsed_cell
 
@@ -17,7 +17,7 @@ _TRUTH_WORDS = {"true": True, "false": False, "yes": True, "no": False}
 _TRUTH_WORDS |= {"1": True, "0": False}
 
 
-def give_type(reading: Reading, column: str, annotated: str | None) -> list[Finding]:
+def give_type(reading: SampleSet, column: str, annotated: str | None) -> list[Finding]:
     """Changes the column's cells. Raises InputError for one that cannot be changed."""
     wanted = (annotated or "").lower()  # `List` is `list`
     if wanted == "str":
@@ -49,7 +49,7 @@ def _parsed(cell: str, wanted: str = "") -> Any:
         return None
 
 
-def _note_if_all_json(reading: Reading, column: str) -> list[Finding]:
+def _note_if_all_json(reading: SampleSet, column: str) -> list[Finding]:
     cells = reading.filled_cells(column)
     is_json = (isinstance(cell, str) and _parsed(cell) is not None for cell in cells)
     if not cells or not all(is_json):
@@ -60,9 +60,9 @@ def _note_if_all_json(reading: Reading, column: str) -> list[Finding]:
     return [reading.samples[0].place.finding("kept-as-text", "note", message, hint)]
 
 
-def _make_text(reading: Reading, column: str) -> list[Finding]:
+def _make_text(reading: SampleSet, column: str) -> list[Finding]:
     """A number becomes its digits, and a user's single chat message its text."""
-    findings = []
+    findings: list[Finding] = []
     for sample in reading.samples:
         match sample.cells.get(column):
             case [{"role": "user", "content": str(text)}]:

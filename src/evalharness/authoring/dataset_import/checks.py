@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from evalharness.assertions.models import Assertion
 from evalharness.authoring.dataset_import.samples import (
-    Reading,
+    SampleSet,
     Unconvertible,
     WrittenCheck,
 )
@@ -23,7 +23,7 @@ def rubric_check(*criteria: Any) -> WrittenCheck:
     return {"type": "llm-rubric", "rubric": RUBRIC_NAME, "criteria": one_line_each}
 
 
-def accept(reading: Reading, kind: str, checks: list[WrittenCheck]) -> None:
+def accept(reading: SampleSet, kind: str, checks: list[WrittenCheck]) -> None:
     """Note that a check of the source became these. Raises Unconvertible."""
     for check in checks:
         try:

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 
-from evalharness.authoring.dataset_import.samples import Reading
+from evalharness.authoring.dataset_import.samples import SampleSet
 from evalharness.authoring.dataset_import.targets import Callee
 from evalharness.authoring.importing.remarks import listed
 from evalharness.findings import InputError, did_you_mean, input_error
@@ -59,7 +59,7 @@ def with_role(role: str, roles: Mapping[str, str]) -> list[str]:
 
 
 def assign_column_roles(
-    reading: Reading, callee: Callee, chosen: Mapping[str, str], shown: str
+    reading: SampleSet, callee: Callee, chosen: Mapping[str, str], shown: str
 ) -> dict[str, str]:
     """The role of each column that has one. Raises InputError.
 
@@ -145,7 +145,7 @@ def _only_answer(columns: list[str], shown: str) -> list[str]:
     return others
 
 
-def _fits(key: str, reading: Reading, column: str) -> bool:
+def _fits(key: str, reading: SampleSet, column: str) -> bool:
     """A ticket's `priority` of P1 is not a case's."""
     cells = reading.filled_cells(column)
     if key == "priority":

@@ -23,7 +23,7 @@ from evalharness.authoring.dataset_import.columns import (
 from evalharness.authoring.dataset_import.files import SourceFile
 from evalharness.authoring.dataset_import.readers.registry import read_samples
 from evalharness.authoring.dataset_import.samples import (
-    Reading,
+    SampleSet,
     is_blank,
     not_converted,
 )
@@ -117,7 +117,7 @@ def _mapping(
 
 
 def _inputs_left_out(
-    reading: Reading, roles: Mapping[str, str], binding: Binding, callee: Callee
+    reading: SampleSet, roles: Mapping[str, str], binding: Binding, callee: Callee
 ) -> Iterator[Finding]:
     place = reading.samples[0].place
     for column in with_role("input", roles):
@@ -128,7 +128,7 @@ def _inputs_left_out(
 
 
 def _expectations_left_out(
-    reading: Reading, roles: Mapping[str, str]
+    reading: SampleSet, roles: Mapping[str, str]
 ) -> Iterator[Finding]:
     """A column such as `expected_tools` is a check too."""
     for column in reading.columns:
@@ -147,7 +147,7 @@ def _expectations_left_out(
             yield not_converted(expecting[0].place, column, reason)
 
 
-def _drop_unchecked_cases(reading: Reading) -> list[Finding]:
+def _drop_unchecked_cases(reading: SampleSet) -> list[Finding]:
     """Such a case could never fail."""
     message = "skipped, for want of a check or an expected answer"
     findings = [
@@ -159,7 +159,7 @@ def _drop_unchecked_cases(reading: Reading) -> list[Finding]:
     return findings
 
 
-def _make_ids_distinct(reading: Reading, roles: Mapping[str, str]) -> list[Finding]:
+def _make_ids_distinct(reading: SampleSet, roles: Mapping[str, str]) -> list[Finding]:
     findings = []
     for column in with_role("id", roles):
         taken = {str(id_as_text(cell)) for cell in reading.filled_cells(column)}

@@ -76,7 +76,7 @@ class Sample:
 
 
 @dataclass
-class Reading:
+class SampleSet:
     tool: str  # as in "Read 10 cases from FILE, as …"
     samples: list[Sample] = field(default_factory=list)
     # By column, where the format says. A column with no role may still be given one.

@@ -1,5 +1,6 @@
 """Tells a file of answers from a query set, so that no answer is taken for a path."""
 
+import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -26,6 +27,8 @@ from evalharness.authoring.importing.keys import (
 )
 from evalharness.authoring.importing.labels import is_path
 from evalharness.findings import Finding, InputError
+from evalharness.recognising import SUITE_SUFFIXES
+from evalharness.suites.tables import TABLE_SUFFIXES
 
 _SEARCH_WORDS = {"query", "search", "q"}
 _ANSWER_WORDS = {"answer", "output", "response", "label", "ideal", "intent"}
@@ -63,33 +66,33 @@ def convert_query_set(
     return conversion
 
 
-def import_advice(file: Path, typed: str, shown: str) -> Finding | None:
-    """For a file that is no suite: the `import` that reads it, if one does.
-
-    `typed` is its path from the current folder.
-    """
+def import_advice(file: Path, shown: str) -> Finding | None:
+    """For another tool's tests or a table: the `import` that reads it."""
     source = _opened(file)
     if source is None:
         return None
-    try:
-        is_query_set = not _file_of_answers(file, convert(file, {}), None)
-    except InputError:
-        is_query_set = False
-
     tool = tool_of(source)
-    if is_query_set:
+    is_table = file.suffix.lower() in TABLE_SUFFIXES
+    if not (tool or is_table or _has_inputs_and_answers(source)):
+        return None
+
+    typed = os.path.relpath(file)
+    if _is_query_set(file):
         holds = "a query set"
-        to = _free_name(file, ".json")
-        hint = (
-            f"Convert it:\n{shlex.join(['evalharness', 'import', typed, '--to', to])}"
-        )
-    elif tool or source.is_table or _has_inputs_and_answers(source):
+        command = ["evalharness", "import", typed, "--to", _free_name(file, ".json")]
+        hint = f"Make a suite of it:\n{shlex.join(command)}"
+    else:
         holds = tool or table.TOOL
         hint = _how_to_import(typed, _free_name(file, ".yaml"))
-    else:
-        return None
     message = f"this is no suite, but {holds}"
     return Finding("not-a-suite", "error", message, shown, hint=hint)
+
+
+def _is_query_set(file: Path) -> bool:
+    try:
+        return not _file_of_answers(file, convert(file, {}), None)
+    except InputError:
+        return False
 
 
 def _free_name(source: Path, suffix: str) -> str:
@@ -98,9 +101,14 @@ def _free_name(source: Path, suffix: str) -> str:
 
 
 def _opened(path: Path) -> SourceFile | None:
+    """The file or, as a sample of a folder, its first."""
+    if path.is_dir():
+        suffixes = SUITE_SUFFIXES + TABLE_SUFFIXES
+        files = (file for file in path.iterdir() if file.suffix.lower() in suffixes)
+        path = min(files, default=path)
     try:
         return SourceFile(path, LIKELY_COLUMNS)
-    except InputError:  # a folder, or a file that the caller has a better error for
+    except InputError:  # the caller has a better error for it
         return None
 
 
@@ -166,15 +174,19 @@ def _needs_target(
         message = "it holds answers, not paths, so say what gives them with `--target`"
     else:
         message = "if it holds inputs and answers, say what to call with `--target`"
-    hint = _how_to_import(str(source.path), str(to.with_suffix(_suffix_for(to))))
+    hint = _how_to_import(str(source.path), str(_dataset_file(to, source.path)))
     if could_be_labels and not tool:
         hint += "\nIf they are parts of paths after all, pass `--labels patterns`."
     return Finding("target-needed", "error", message, str(source.path), hint=hint)
 
 
-def _suffix_for(to: Path) -> str:
-    """A data set cannot be JSON Lines."""
-    return ".yaml" if to.suffix.lower() in (".jsonl", ".ndjson") else to.suffix
+def _dataset_file(to: Path, source: Path) -> Path:
+    """A data set is one file, and cannot be JSON Lines."""
+    if to.suffix.lower() not in SUITE_SUFFIXES:
+        return to / f"{source.stem}.yaml"
+    if to.suffix.lower() in (".jsonl", ".ndjson"):
+        return to.with_suffix(".yaml")
+    return to
 
 
 def _how_to_import(source: str, to: str) -> str:

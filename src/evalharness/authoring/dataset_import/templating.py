@@ -26,6 +26,7 @@ class TemplateBuilder:
         self._is_csv = is_csv
         self._checks = [list(sample.checks) for sample in samples]
         columns = {column: None for sample in samples for column in sample.cells}
+        columns |= dict.fromkeys(roles)  # some may be only in cases that were skipped
         self.names = _column_names(list(columns), roles)
         self.rows: list[DataRow] = [
             {

@@ -107,6 +107,9 @@ class _Validator:
         elif skip_unrelated:
             if in_rubrics and looks_like_rubric(file):
                 self._check_rubric(project, file)
+        elif advice := _import_advice(file, project.show(file)):
+            self.checked.add(file)
+            self.findings.append(advice)
         elif in_rubrics or looks_like_rubric(file):
             self._check_rubric(project, file)
         elif file.suffix == ".toml":
@@ -182,6 +185,13 @@ class _Validator:
             yield
         except InputError as error:
             self.findings += error.findings
+
+
+def _import_advice(file: Path, shown: str) -> Finding | None:
+    # The hook never gets here, and should not wait for the importers to load.
+    from evalharness.authoring.dataset_import.telling_apart import import_advice
+
+    return import_advice(file, shown)
 
 
 def _rubric_files(root: Path, entries: Sequence[Entry]) -> list[Path]:

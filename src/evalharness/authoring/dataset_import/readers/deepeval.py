@@ -2,7 +2,7 @@
 
 from evalharness.authoring.dataset_import.files import SourceFile
 from evalharness.authoring.dataset_import.readers import table
-from evalharness.authoring.dataset_import.samples import Reading
+from evalharness.authoring.dataset_import.samples import SampleSet
 from evalharness.findings import input_error
 
 TOOL = "deepeval goldens"
@@ -21,7 +21,7 @@ def recognises(source: SourceFile) -> bool:
     return columns >= _CONVERSATION_COLUMNS
 
 
-def read(source: SourceFile) -> Reading:
+def read(source: SourceFile) -> SampleSet:
     reading = table.read(source, TOOL)
     columns = reading.columns
     if "input" not in columns:
@@ -39,7 +39,7 @@ def read(source: SourceFile) -> Reading:
     return reading
 
 
-def _split_lists(reading: Reading) -> None:
+def _split_lists(reading: SampleSet) -> None:
     """deepeval joins a list with bars when it saves CSV or JSON Lines."""
     for sample in reading.samples:
         for column in _LIST_COLUMNS:

@@ -2,7 +2,7 @@
 
 from evalharness.authoring.dataset_import.files import SourceFile
 from evalharness.authoring.dataset_import.readers import table
-from evalharness.authoring.dataset_import.samples import Reading
+from evalharness.authoring.dataset_import.samples import SampleSet
 
 TOOL = "inspect_ai samples"
 
@@ -14,7 +14,7 @@ def recognises(source: SourceFile) -> bool:
     return {"input", "target"} <= columns and not has_other_answer
 
 
-def read(source: SourceFile) -> Reading:
+def read(source: SourceFile) -> SampleSet:
     reading = table.read(source, TOOL)
     reading.roles = {"input": "input", "target": "expected"}
     reading.lists_are_alternatives = True

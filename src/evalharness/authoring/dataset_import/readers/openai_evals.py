@@ -2,7 +2,7 @@
 
 from evalharness.authoring.dataset_import.files import SourceFile
 from evalharness.authoring.dataset_import.readers import table
-from evalharness.authoring.dataset_import.samples import Reading
+from evalharness.authoring.dataset_import.samples import SampleSet
 
 TOOL = "openai/evals samples"
 
@@ -11,7 +11,7 @@ def recognises(source: SourceFile) -> bool:
     return {"input", "ideal"} <= table.columns_of(source)
 
 
-def read(source: SourceFile) -> Reading:
+def read(source: SourceFile) -> SampleSet:
     reading = table.read(source, TOOL)
     reading.roles = {"input": "input", "ideal": "expected"}
     reading.lists_are_alternatives = True

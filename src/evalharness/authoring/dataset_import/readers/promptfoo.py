@@ -19,8 +19,8 @@ from evalharness.authoring.dataset_import.readers.promptfoo_files import (
     Unreadable,
 )
 from evalharness.authoring.dataset_import.samples import (
-    Reading,
     Sample,
+    SampleSet,
     SourceNode,
     Unconvertible,
     metadata_cells,
@@ -68,8 +68,8 @@ def _is_test(node: SourceNode) -> bool:
     return has_variables or isinstance(node.get("assert").value, list)
 
 
-def read(source: SourceFile, language: str | None) -> Reading:
-    reading = Reading(TOOL, is_text_table=source.is_table)
+def read(source: SourceFile, language: str | None) -> SampleSet:
+    reading = SampleSet(TOOL, is_text_table=source.is_table)
     files = PromptfooFiles(source)
     default = files.default_test()
     in_checks: set[str] = set()
@@ -132,7 +132,7 @@ def _choices(value: Any, test: PromptfooTest, files: PromptfooFiles) -> list[Any
 
 
 def _add_samples(
-    test: PromptfooTest, files: PromptfooFiles, reading: Reading, language: str | None
+    test: PromptfooTest, files: PromptfooFiles, reading: SampleSet, language: str | None
 ) -> None:
     try:
         combinations = _combinations(test, files, MAX_ROWS - len(reading.samples))

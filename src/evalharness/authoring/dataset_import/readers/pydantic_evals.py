@@ -5,8 +5,8 @@ from typing import Any
 from evalharness.authoring.dataset_import.checks import accept, rubric_check
 from evalharness.authoring.dataset_import.files import SourceFile
 from evalharness.authoring.dataset_import.samples import (
-    Reading,
     Sample,
+    SampleSet,
     SourceNode,
     Unconvertible,
     WrittenCheck,
@@ -31,8 +31,8 @@ def recognises(source: SourceFile) -> bool:
     return any(case.has("inputs") for case in source.top.get("cases").elements())
 
 
-def read(source: SourceFile) -> Reading:
-    reading = Reading(TOOL, roles={"name": "id", "expected_output": "expected"})
+def read(source: SourceFile) -> SampleSet:
+    reading = SampleSet(TOOL, roles={"name": "id", "expected_output": "expected"})
     cases = source.top.get("cases").elements()
     shared = source.top.get("evaluators").elements()
     input_keys = _input_keys(cases)
@@ -67,7 +67,7 @@ def _input_keys(cases: list[SourceNode]) -> list[str]:
     return [] if first.keys() & _CASE_KEYS else list(first)
 
 
-def _add_checks(evaluator: SourceNode, sample: Sample, reading: Reading) -> None:
+def _add_checks(evaluator: SourceNode, sample: Sample, reading: SampleSet) -> None:
     name, given = _name_and_value(evaluator)
     try:
         checks = _converted(name, given, sample.cells.get("expected_output"))

@@ -9,7 +9,7 @@ from evalharness.authoring.dataset_import.readers import (
     pydantic_evals,
     table,
 )
-from evalharness.authoring.dataset_import.samples import Reading
+from evalharness.authoring.dataset_import.samples import SampleSet
 
 # Each has TOOL, `recognises` and `read`. The first that recognises a file reads it.
 _READERS = (promptfoo, pydantic_evals, openai_evals, inspect_ai, deepeval)
@@ -23,7 +23,7 @@ def tool_of(source: SourceFile) -> str | None:
     return None
 
 
-def read_samples(source: SourceFile, language: str | None) -> Reading:
+def read_samples(source: SourceFile, language: str | None) -> SampleSet:
     """`language` is the target's, for checks that are code. Raises InputError."""
     reader = next((each for each in _READERS if each.recognises(source)), table)
     if reader is promptfoo:

@@ -4,8 +4,8 @@ import re
 
 from evalharness.authoring.dataset_import.files import SourceFile
 from evalharness.authoring.dataset_import.samples import (
-    Reading,
     Sample,
+    SampleSet,
     SourceNode,
     metadata_cells,
 )
@@ -47,7 +47,7 @@ def columns_of(source: SourceFile) -> set[str]:
     return {key for row in rows.value if isinstance(row, dict) for key in row}
 
 
-def read(source: SourceFile, tool: str = TOOL) -> Reading:
+def read(source: SourceFile, tool: str = TOOL) -> SampleSet:
     rows = rows_of(source)
     if rows is None:
         raise input_error(
@@ -58,7 +58,7 @@ def read(source: SourceFile, tool: str = TOOL) -> Reading:
         )
     listed_rows(rows.document, rows.value, rows.keys)  # raises for a bad row
 
-    reading = Reading(tool, is_text_table=source.is_table)
+    reading = SampleSet(tool, is_text_table=source.is_table)
     for row in rows.elements():
         cells = row.members()
         if isinstance(cells.get("metadata"), dict):
