@@ -51,6 +51,9 @@ class CorpusChooser:
             source = replace(source, path=real_path(head.home / head.prefix / corpus))
         return self._from_folder(pair, source)
 
+    def remove_copies(self) -> None:
+        self._corpora.remove_copies()
+
     def _from_commit(
         self, pair: PairedSuite, in_base: CorpusFolder, path: str
     ) -> SideCorpora:

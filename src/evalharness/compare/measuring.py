@@ -58,7 +58,9 @@ class Measurement:
         self._runner.close()
 
     def finish(self) -> tuple[SuiteResult, list[Finding]]:
-        return self._runner.with_keyword_baseline(self._suite), self._findings
+        suite = self._runner.with_keyword_baseline(self._suite)
+        self._corpora.remove_copies()
+        return suite, self._findings
 
     def _screen(self) -> None:
         pairs = self._paired.screen(self._runner.ids)

@@ -15,7 +15,7 @@ from evalharness.suites.config import SuiteConfig
 from evalharness.suites.folder_labels import within_folder
 from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query
-from evalharness.targets.searchers.asking import Question
+from evalharness.targets.searchers.asking import SearchRequest
 from evalharness.targets.searchers.choose import choose_searcher
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.searches import FoundFiles, Searches
@@ -46,9 +46,9 @@ class Queries(SuiteKind[Query, FoundFiles]):
             return SavedRun(site.run_file, self._queries_at(site), roots)
         assert site.corpus is not None
         searcher = choose_searcher(site.settings.searcher, site.workspace, site.corpus)
-        questions = {query.id: _question(query) for query in self._queries}
+        requests = {query.id: _request(query) for query in self._queries}
         limit = site.settings.limit
-        target = Searches(questions, searcher, roots, site.workspace, site.jobs, limit)
+        target = Searches(requests, searcher, roots, site.workspace, site.jobs, limit)
         if searcher.is_ours and _ids_are_no_files(self._queries, site.corpus):
             target.findings.append(_builtin_has_no_ids(self._file))
         return target
@@ -94,10 +94,10 @@ class Queries(SuiteKind[Query, FoundFiles]):
         return within_folder(self._queries, site.settings.corpus, site.corpus)
 
 
-def _question(query: Query) -> Question:
+def _request(query: Query) -> SearchRequest:
     if query.expected_ids:
-        return Question(query.query, "ids")
-    return Question(query.query, "lines" if query.has_ranges else "files")
+        return SearchRequest(query.query, "ids")
+    return SearchRequest(query.query, "lines" if query.has_ranges else "files")
 
 
 def _ids_are_no_files(queries: Sequence[Query], corpus: Path) -> bool:

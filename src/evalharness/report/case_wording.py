@@ -4,6 +4,7 @@ from evalharness.compare.changes import first_run_gain, moved_metrics
 from evalharness.compare.totals import scores_on
 from evalharness.metrics import PASS_RATE
 from evalharness.report import figures
+from evalharness.report.rankings import rank_move
 from evalharness.results import Case, Outcome, SuiteResult
 
 
@@ -26,6 +27,8 @@ def why(case: Case, suite: SuiteResult) -> str:
         return _why_unknown(case, base)
 
     clauses = []
+    if move := rank_move(case):
+        clauses.append(move)
     if last := case.last_passed:
         clauses.append(f"last passed at `{last.commit[:7]}` on {last.date}")
     if base and case.change == "unchanged":

@@ -16,10 +16,13 @@ _ACTIVE_TEXT = re.compile(
     | :(?=//|:|[\w+-]+:)            # https://, ::error and :smile:
     | (?<=www)\.                    # www.a.example
     | (?<=gh)-(?=\d)                # GH-3
-    | \b[0-9a-f]{4}(?=[0-9a-f]{3})  # a commit's hash
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# GitHub links a commit's hash, but not in code, where it can still be copied.
+_HASH = re.compile(r"\b(?!\d+\b)[0-9a-f]{7,64}\b", re.IGNORECASE)
+# `src/app/cart.ts:10-20`, of which the end says most.
+_PATH = re.compile(r"[^\"'{\n]*/[^/\"'{\n]*\.\w+(?::[\d-]+)?")
 _MARKUP = re.compile(
     r"""
       [\\`*\[\]~|<>&]
@@ -40,11 +43,11 @@ _NAMED_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
 
 def text(raw: str, limit: int = 300) -> str:
-    return _escaped(_one_line(raw, limit).strip())
+    return _prose(_one_line(raw, limit).strip())
 
 
 def code(raw: str | None, limit: int = 120) -> str:
-    line = _one_line(raw or "", limit)
+    line = _one_line(_keeping_end_of_path(raw or "", limit), limit)
     if not line.strip():
         return ""
     if _BREAKS_CODE_SPAN.search(line):
@@ -60,7 +63,7 @@ def sentence(raw: str, limit: int = 500) -> str:
     # The pieces alternate between prose and code.
     for index, piece in enumerate(CODE_SPAN.split(line)):
         if index % 2 == 0:
-            pieces.append(_escaped(piece))
+            pieces.append(_prose(piece))
         else:
             pieces.append(code(piece, limit))
     return "".join(pieces)
@@ -71,6 +74,17 @@ def block(raw: str, limit: int = 2000) -> str:
     longest_run = max(map(len, _BACKTICKS.findall(content)), default=0)
     fence = "`" * max(3, longest_run + 1)
     return f"{fence}text\n{content}\n{fence}"
+
+
+def _keeping_end_of_path(raw: str, limit: int) -> str:
+    is_long_path = limit < len(raw) < 5000 and raw.count("/") > raw.count(" ")
+    if is_long_path and _PATH.fullmatch(raw):
+        return f"…{raw[1 - limit :]}"
+    return raw
+
+
+def _prose(line: str) -> str:
+    return _HASH.sub(r"<code>\g<0></code>", _escaped(line))
 
 
 def _one_line(raw: str, limit: int) -> str:

@@ -13,7 +13,7 @@ from jinja2 import Environment, StrictUndefined, Template
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from evalharness.report import markdown
+from evalharness.report import markdown, rankings
 from evalharness.report.case_wording import answer, why
 from evalharness.report.chart import chart_of
 from evalharness.report.custom_scores import scores_of
@@ -134,9 +134,7 @@ def _state(case: Case) -> str:
 
 
 def _details(outcome: Outcome) -> str:
-    lines = []
-    for rank, path in enumerate(outcome.ranking or (), start=1):
-        lines.append(f"{rank}. {path}")
+    lines = rankings.marked(outcome)
     for grade in outcome.grades or ():
         lines.append(f"{grade.criterion} {grade.score:.2f}: {grade.reason}")
     for metric, reason in (outcome.score_reasons or {}).items():

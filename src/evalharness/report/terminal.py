@@ -15,6 +15,7 @@ from evalharness.report import (
     custom_scores,
     groups,
     method,
+    rankings,
     revisions,
     score_tables,
     sections,
@@ -55,8 +56,9 @@ _MOST_EXPECTED = 3
 
 def show(result: Result) -> None:
     """The verdict comes last, where the reader is left, with its causes just above."""
+    with_rankings = rankings.has_few(result)
     for suite in result.suites:
-        _show_suite(suite)
+        _show_suite(suite, with_rankings=with_rankings)
     for suite, revision in revisions.revised_suites(result):
         _show_revision(suite, revision)
     for group in result.groups or ():
@@ -103,7 +105,7 @@ def _show_verdict(result: Result) -> None:
     say(f"{label.upper()}: {summary}", _MOOD_STYLES[label])
 
 
-def _show_suite(suite: SuiteResult) -> None:
+def _show_suite(suite: SuiteResult, *, with_rankings: bool) -> None:
     say(f"{suite.name} · {wording.size(suite)} · {wording.standing(suite)}", BOLD)
     if suite.cases:
         _show_table(score_tables.metric_table(suite, "Head"))
@@ -118,6 +120,9 @@ def _show_suite(suite: SuiteResult) -> None:
         say(f"\n{title} ({len(cases):,})", _SECTION_STYLES.get(title, YELLOW))
         is_urgent = title in sections.URGENT_TITLES
         say("\n".join(_case_lines(cases, suite, in_full=is_urgent)))
+    for case in rankings.ranked_cases(suite) if with_rankings else ():
+        say(f"\nRanking of {case.id}  {case.title}", BOLD)
+        say("\n".join(f"  {line}" for line in rankings.listing(case)))
     say("")
     notes = [*wording.remarks(suite), *_labelled(method.of_suite(suite))]
     if notes:

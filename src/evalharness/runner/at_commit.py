@@ -50,6 +50,7 @@ class CommitCheckout:
         self._set_up(plans)
 
     def side_for(self, plan: Plan) -> SidePlan:
+        self._corpora.remove_copies()  # those of the suite before
         return SidePlan(
             self.tree, plan.settings, self._corpus(plan), scorer_tree=self._today
         )

@@ -254,6 +254,7 @@ def _prepare_code(
     corpora = Corpora(scratch)
 
     def side_for(plan: Plan) -> SidePlan:
+        corpora.remove_copies()  # those of the suite before
         corpus = _corpus(plan, tree, corpora, options)
         return SidePlan(tree, plan.settings, corpus, options.run_file)
 

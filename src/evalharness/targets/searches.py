@@ -9,7 +9,7 @@ from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.causes.evidence import Evidence
 from evalharness.targets.external.explaining import as_unanswered
 from evalharness.targets.external.failures import CallFailed
-from evalharness.targets.searchers.asking import Asker, Question
+from evalharness.targets.searchers.asking import Asker, SearchRequest
 from evalharness.targets.searchers.base import Searcher
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.target import Deliver, Target, Unanswered
@@ -26,7 +26,7 @@ class FoundFiles(NamedTuple):
 class Searches(Target[FoundFiles]):
     def __init__(
         self,
-        queries: Mapping[str, Question],
+        queries: Mapping[str, SearchRequest],
         searcher: Searcher,
         roots: Roots,
         workspace: Workspace,
@@ -46,8 +46,8 @@ class Searches(Target[FoundFiles]):
         self._diagnoser = Diagnoser(workspace)
 
     def call(self, ids: Sequence[str], deliver: Deliver[FoundFiles]) -> None:
-        questions = [self._queries[case_id] for case_id in ids]
-        answers = self._asker.ask_all(questions, self.width)
+        requests = [self._queries[case_id] for case_id in ids]
+        answers = self._asker.ask_all(requests, self.width)
         with contextlib.closing(answers):
             for index, answer in answers:
                 unset = self._asker.unset_variables()

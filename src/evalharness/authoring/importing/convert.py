@@ -54,7 +54,7 @@ class Conversion:
 
 
 @dataclass(frozen=True)
-class Reading:
+class MappedSource:
     """A source's rows, and what their keys mean."""
 
     path: Path
@@ -96,11 +96,13 @@ def convert(
 
     `labels` is "exact", "patterns" or "ids".
     """
-    reading = read(path, chosen, texts_file)
-    return reading.convert(reading.rows, labels, corpus)
+    mapped = read(path, chosen, texts_file)
+    return mapped.convert(mapped.rows, labels, corpus)
 
 
-def read(path: Path, chosen: Mapping[str, str], texts_file: Path | None) -> Reading:
+def read(
+    path: Path, chosen: Mapping[str, str], texts_file: Path | None
+) -> MappedSource:
     """`chosen` maps lowercase keys to roles. Raises InputError."""
     shown = str(path)
     source = read_source(path, chosen)
@@ -117,7 +119,7 @@ def read(path: Path, chosen: Mapping[str, str], texts_file: Path | None) -> Read
         if _has_unknown_key(roles, chosen):  # which may hold the texts
             raise _missing_key("the query", roles, shown)
         findings.append(_no_query_text(shown))
-    return Reading(path, source.rows, roles, texts, texts_file, findings)
+    return MappedSource(path, source.rows, roles, texts, texts_file, findings)
 
 
 def _check_roles(roles: Mapping[str, str], shown: str) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from evalharness.authoring.importing.gathering import ImportedQuery
 from evalharness.authoring.importing.keys import GROUP, words
 from evalharness.authoring.importing.remarks import listed
-from evalharness.authoring.importing.rows import Origin, Row
+from evalharness.authoring.importing.rows import QueryOrigin, Row
 from evalharness.findings import Finding
 from evalharness.line_ranges import read_span
 
@@ -24,14 +24,14 @@ _NOT_IN_NAME = re.compile(r"[^A-Za-z0-9_-]+")
 _HOW_TO_SPLIT = "To write a suite for each, pass a folder: `--to fixtures/`."
 
 
-def origin_in(fields: Any) -> Origin | None:
+def origin_in(fields: Any) -> QueryOrigin | None:
     """From the keys of a query, or those at the top of its file."""
     if not isinstance(fields, Mapping):
         return None
     repository = _text_under(fields, _REPOSITORY_KEYS)
     if repository is None:
         return None
-    return Origin(repository, _text_under(fields, _COMMIT_KEYS))
+    return QueryOrigin(repository, _text_under(fields, _COMMIT_KEYS))
 
 
 def _text_under(fields: Mapping[str, Any], names: set[tuple[str, ...]]) -> str | None:

@@ -10,7 +10,7 @@ from evalharness.suites.loading import MAX_CASES
 MAX_ROWS = 500_000
 
 
-class Origin(NamedTuple):
+class QueryOrigin(NamedTuple):
     """What a source says of the code that a query is about."""
 
     repository: str
@@ -25,7 +25,7 @@ class Row:
     path: str
     # A function, where finding the line has a cost.
     line: int | Callable[[], int] | None
-    origin: Origin | None = None
+    origin: QueryOrigin | None = None
 
     def finding(
         self, rule: str, severity: Severity, message: str, hint: str | None = None

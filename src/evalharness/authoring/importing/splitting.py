@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.authoring.importing.convert import Conversion, Reading
+from evalharness.authoring.importing.convert import Conversion, MappedSource
 from evalharness.authoring.importing.repositories import rows_by_repository
-from evalharness.authoring.importing.rows import Origin, Row
+from evalharness.authoring.importing.rows import QueryOrigin, Row
 from evalharness.findings import input_error
 from evalharness.masking import without_credentials
 
@@ -23,21 +23,21 @@ class RepositorySuite(NamedTuple):
     file: Path
     conversion: Conversion
     corpus: Path | None  # from the command line
-    origins: set[Origin]  # what its queries say of their repository
+    origins: set[QueryOrigin]  # what its queries say of their repository
 
 
 def split(
-    reading: Reading, folder: Path, labels: str | None, corpus: Path | None
+    mapped: MappedSource, folder: Path, labels: str | None, corpus: Path | None
 ) -> list[RepositorySuite]:
     """Writes nothing yet. Raises InputError."""
     suites = []
-    for name, rows in rows_by_repository(reading.rows, reading.path).items():
+    for name, rows in rows_by_repository(mapped.rows, mapped.path).items():
         file = folder / f"{name}.json"
         if os.path.lexists(file):
             hint = "Choose another folder, or delete it."
             raise input_error("exists", "the file exists", path=str(file), hint=hint)
         own_corpus = _corpus_of(name, corpus)
-        conversion = reading.convert(rows, labels, own_corpus)
+        conversion = mapped.convert(rows, labels, own_corpus)
         suites.append(
             RepositorySuite(name, file, conversion, own_corpus, _origins(rows))
         )
@@ -57,7 +57,7 @@ def _corpus_of(name: str, corpora: Path | None) -> Path | None:
     return corpora / name
 
 
-def _origins(rows: list[Row]) -> set[Origin]:
+def _origins(rows: list[Row]) -> set[QueryOrigin]:
     return {row.origin for row in rows if row.origin}
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from evalharness.metrics.metric import DEPTH
 from evalharness.targets.external.dispatching import Dispatcher
 from evalharness.targets.external.failures import CallFailed
-from evalharness.targets.searchers.base import Searcher, Unit
+from evalharness.targets.searchers.base import ResultUnit, Searcher
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.searchers.replies import not_a_path
 
@@ -17,9 +17,9 @@ LIMIT = 50
 DEEPER_LIMITS = (200, 1000)
 
 
-class Question(NamedTuple):
+class SearchRequest(NamedTuple):
     text: str
-    unit: Unit = "files"
+    unit: ResultUnit = "files"
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Asker:
         self._dispatcher = Dispatcher(searcher)
         self._is_warm = searcher.is_ours
 
-    def ask_all(self, queries: Sequence[Question], jobs: int) -> _NumberedAnswers:
+    def ask_all(self, queries: Sequence[SearchRequest], jobs: int) -> _NumberedAnswers:
         """Each query's index and answer. Closing the generator drops the rest."""
         return self._dispatcher.ask_all(self._ask, queries, jobs)
 
@@ -55,7 +55,7 @@ class Asker:
         self._dispatcher.close()
         self._is_warm = self._searcher.is_ours
 
-    def _ask(self, query: Question) -> Answer:
+    def _ask(self, query: SearchRequest) -> Answer:
         # Many searchers index on their first query, whose time says nothing of others.
         is_timed = self._is_warm
         search = partial(self._searcher.search, query.text, self.limit, query.unit)
@@ -70,7 +70,7 @@ class Asker:
         latency = round(milliseconds, 3) if is_timed else None
         return Answer(ranking, latency, len(results))
 
-    def _full_ranking(self, query: Question, results: list[str]) -> list[str]:
+    def _full_ranking(self, query: SearchRequest, results: list[str]) -> list[str]:
         """Where a full page holds fewer files than we score, add a longer page's."""
         ranking = self._ranking(results, query.unit)
         page_is_full = len(results) == self.limit
@@ -86,7 +86,7 @@ class Asker:
             page_is_full = len(results) == limit
         return ranking
 
-    def _ranking(self, results: list[str], unit: Unit) -> list[str]:
+    def _ranking(self, results: list[str], unit: ResultUnit) -> list[str]:
         if unit == "ids":
             return list(dict.fromkeys(results))
         if prose := self._roots.prose_in(results):

@@ -6,7 +6,7 @@ from typing import Literal
 from evalharness.targets.external.callee import Callee
 
 # What a query's results are read as: `a.py`, `a.py:10-20` or `doc-17`.
-Unit = Literal["files", "lines", "ids"]
+ResultUnit = Literal["files", "lines", "ids"]
 
 
 class Searcher(Callee, ABC):
@@ -14,7 +14,7 @@ class Searcher(Callee, ABC):
     is_ours = False  # then it indexes in `start`, and returns all that it finds
 
     @abstractmethod
-    def search(self, query: str, limit: int, unit: Unit) -> list[str]:
+    def search(self, query: str, limit: int, unit: ResultUnit) -> list[str]:
         """The results as the searcher names them, best first. Raises CallFailed."""
 
     def unset_variables(self) -> tuple[str, ...] | None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from evalharness.targets.keyword.index import VERSION, KeywordIndex
-from evalharness.targets.searchers.base import Searcher, Unit
+from evalharness.targets.searchers.base import ResultUnit, Searcher
 
 
 class Builtin(Searcher):
@@ -19,6 +19,6 @@ class Builtin(Searcher):
             self._index = KeywordIndex(self._corpus)
         return False
 
-    def search(self, query: str, limit: int, unit: Unit) -> list[str]:
+    def search(self, query: str, limit: int, unit: ResultUnit) -> list[str]:
         assert self._index
         return self._index.search(query, limit)

@@ -10,7 +10,7 @@ from evalharness.process import Workspace
 from evalharness.targets.external.commands import run_command
 from evalharness.targets.external.placeholders import fill_command
 from evalharness.targets.external.settings import CommandLine
-from evalharness.targets.searchers.base import Searcher, Unit
+from evalharness.targets.searchers.base import ResultUnit, Searcher
 from evalharness.targets.searchers.replies import read_reply
 from evalharness.targets.searchers.settings import SearcherSettings, check_query_sent
 
@@ -37,7 +37,7 @@ class Command(Searcher):
         self._corpus = corpus
         self.description = f"command: {show_command(settings.command)}"
 
-    def search(self, query: str, limit: int, unit: Unit) -> list[str]:
+    def search(self, query: str, limit: int, unit: ResultUnit) -> list[str]:
         values = {"query": query, "corpus": str(self._corpus), "limit": limit}
         command = fill_command(self._settings.command, values)
         printed = run_command(self.role, command, self._workspace)

@@ -12,7 +12,7 @@ from evalharness.targets.external.endpoint import Endpoint, Placeholders
 from evalharness.targets.external.failures import NoReply
 from evalharness.targets.external.placeholders import fill
 from evalharness.targets.external.settings import Address, HttpSettings
-from evalharness.targets.searchers.base import Searcher, Unit
+from evalharness.targets.searchers.base import ResultUnit, Searcher
 from evalharness.targets.searchers.replies import read_reply
 from evalharness.targets.searchers.settings import ServiceSettings, check_query_sent
 
@@ -53,7 +53,7 @@ class Http(Endpoint, Searcher):
     ) -> None:
         super().__init__(settings, "searcher", workspace, {"corpus": str(corpus)})
 
-    def search(self, query: str, limit: int, unit: Unit) -> list[str]:
+    def search(self, query: str, limit: int, unit: ResultUnit) -> list[str]:
         values = {**self._values, "query": query, "limit": limit}
         return self.exchange(values, self._body(values), partial(self._read, unit))
 
@@ -64,7 +64,7 @@ class Http(Endpoint, Searcher):
         template = self._settings.body or _DEFAULT_BODY
         return json.dumps(fill(template, values)).encode()
 
-    def _read(self, unit: Unit, response: "Response") -> list[str]:
+    def _read(self, unit: ResultUnit, response: "Response") -> list[str]:
         text = "[]" if response.status == _NO_CONTENT else response.text
         if not text:  # as when a service dies after its headers
             raise NoReply("the searcher's reply is empty", error="empty reply")

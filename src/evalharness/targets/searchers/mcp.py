@@ -18,7 +18,7 @@ from evalharness.targets.external.placeholders import fill, fill_command
 from evalharness.targets.external.service import Service, wait_until_ready
 from evalharness.targets.external.settings import CommandLine
 from evalharness.targets.searchers import mcp_tools
-from evalharness.targets.searchers.base import Searcher, Unit
+from evalharness.targets.searchers.base import ResultUnit, Searcher
 from evalharness.targets.searchers.settings import (
     ServiceSettings,
     check_query_sent,
@@ -92,7 +92,7 @@ class Mcp(Searcher):
             raise self._stop_after(failure).at_start() from None
         return True
 
-    def search(self, query: str, limit: int, unit: Unit) -> list[str]:
+    def search(self, query: str, limit: int, unit: ResultUnit) -> list[str]:
         if self._max_limit:
             limit = min(limit, self._max_limit)
         values = {**self._values, "query": query, "limit": limit}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from evalharness.findings import did_you_mean
 from evalharness.targets.external.failures import CannotStart, Unreadable
-from evalharness.targets.searchers.base import Unit
+from evalharness.targets.searchers.base import ResultUnit
 from evalharness.targets.searchers.replies import read_reply
 from evalharness.targets.searchers.settings import ReplyMapping
 from evalharness.targets.searchers.status import with_normal_keys
@@ -81,7 +81,7 @@ def _maximum(schema: Any) -> int | None:
 
 
 def read_result(
-    result: "CallToolResult", mapping: ReplyMapping, unit: Unit
+    result: "CallToolResult", mapping: ReplyMapping, unit: ResultUnit
 ) -> list[str]:
     """The files in a tool's result. Raises CallFailed."""
     if mapping.pattern:

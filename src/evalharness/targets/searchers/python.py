@@ -8,7 +8,7 @@ from pydantic import Field
 
 from evalharness.process import Workspace
 from evalharness.targets.external.failures import CallFailed, CannotStart
-from evalharness.targets.searchers.base import Searcher, Unit
+from evalharness.targets.searchers.base import ResultUnit, Searcher
 from evalharness.targets.searchers.replies import read_reply
 from evalharness.targets.searchers.settings import SearcherSettings
 
@@ -43,7 +43,7 @@ class Python(Searcher):
             self._function.start()
         return False
 
-    def search(self, query: str, limit: int, unit: Unit) -> list[str]:
+    def search(self, query: str, limit: int, unit: ResultUnit) -> list[str]:
         with self._as_search_failures():
             reply = self._function.call([query, str(self._corpus), limit])
         return read_reply(reply, self._settings, unit)

@@ -13,7 +13,7 @@ from evalharness.expressions import parse_path
 from evalharness.findings import shorten
 from evalharness.line_ranges import Lines, lines_after_path, lines_in_object
 from evalharness.targets.external.failures import CallFailed, NotReady, Unreadable
-from evalharness.targets.searchers.base import Unit
+from evalharness.targets.searchers.base import ResultUnit
 from evalharness.targets.searchers.ids import as_id, id_in, listed_ids
 from evalharness.targets.searchers.paths import without_position
 from evalharness.targets.searchers.settings import ReplyMapping
@@ -66,7 +66,9 @@ _PATH = re.compile(
 )
 
 
-def read_reply(reply: Any, mapping: ReplyMapping, unit: Unit = "files") -> list[str]:
+def read_reply(
+    reply: Any, mapping: ReplyMapping, unit: ResultUnit = "files"
+) -> list[str]:
     """The results in text or JSON, in order and with repeats. Raises CallFailed."""
     try:
         return _results_in(reply, mapping, unit)
@@ -81,7 +83,7 @@ def not_a_path(text: str, what: str) -> CallFailed:
     return _prose_failure(text, f"`{shorten(text)}` is not {what}; {remedy}")
 
 
-def _results_in(reply: Any, mapping: ReplyMapping, unit: Unit) -> list[str]:
+def _results_in(reply: Any, mapping: ReplyMapping, unit: ResultUnit) -> list[str]:
     if isinstance(reply, str):
         reply = _parse(reply, mapping.pattern, unit)
     if mapping.results:
@@ -97,7 +99,7 @@ def _results_in(reply: Any, mapping: ReplyMapping, unit: Unit) -> list[str]:
     ]
 
 
-def _parse(text: str, pattern: str | None, unit: Unit) -> Any:
+def _parse(text: str, pattern: str | None, unit: ResultUnit) -> Any:
     """The matches of the pattern, else JSON, JSON Lines, or a path from each line."""
     text = _COLOUR.sub("", text).lstrip("\ufeff").strip()
     if pattern and text:
@@ -118,7 +120,7 @@ def _matches(pattern: str, text: str) -> list[str]:
     return files
 
 
-def _parse_lines(text: str, unit: Unit) -> list[Any]:
+def _parse_lines(text: str, unit: ResultUnit) -> list[Any]:
     lines = [line.strip() for line in _LINE_END.split(text) if line.strip()]
     if not _JSON_START.match(text):
         if unit == "ids":
@@ -137,7 +139,7 @@ def _ids_on(lines: list[str]) -> list[str]:
     return [line.partition("\t")[0] for line in lines]
 
 
-def _path_on(line: str, unit: Unit) -> str:
+def _path_on(line: str, unit: ResultUnit) -> str:
     from_path = _BEFORE_PATH.sub("", line[: _MAX_PATH + 1])
     path = _AFTER_PATH.sub("", from_path)
     if not _PATH.fullmatch(path):
@@ -155,7 +157,7 @@ def _list_at(value: Any, where: str) -> list[Any]:
     return items
 
 
-def _find_list(value: Any, name_at: str | None, unit: Unit) -> list[Any]:
+def _find_list(value: Any, name_at: str | None, unit: ResultUnit) -> list[Any]:
     for _ in range(_MAX_NESTING):
         if isinstance(value, list):
             return value
@@ -188,7 +190,7 @@ def _is_file_with_matches(value: dict[Any, Any]) -> bool:
     return bool(suffix)
 
 
-def _checked_name(item: Any, name_at: str | None, unit: Unit) -> str:
+def _checked_name(item: Any, name_at: str | None, unit: ResultUnit) -> str:
     name = _name_of(item, name_at, unit)
     if isinstance(name, str) and _could_be_path(name):
         return name
@@ -204,7 +206,7 @@ def _could_be_path(text: str) -> bool:
     return bool(stripped) and len(text) <= _MAX_PATH and stripped.isprintable()
 
 
-def _name_of(item: Any, name_at: str | None, unit: Unit) -> Any:
+def _name_of(item: Any, name_at: str | None, unit: ResultUnit) -> Any:
     """A result's file, or its id."""
     name = _value_at(item, name_at) if name_at else _without_score(item)
     if isinstance(name, dict) and not name_at:

@@ -1,0 +1,35 @@
+from tests.retrieval.support import files, frozen_project, project
+
+LABELS = {text: ["e.py"] for text in "123456"}
+FIFTH = dict.fromkeys("123456", files("abcdefghijkl"))
+
+
+def test_a_few_queries_show_their_rankings(folder):
+    project(folder, LABELS, FIFTH)
+    shown = folder.cli("run", "--id", "1", code=0).stdout
+    assert "the right file is 5th" in shown
+    assert "   4.   d.py\n   5. ✓ e.py\n" in shown
+    assert "  10.   j.py\n\n" in shown
+    assert "Ranking of" not in folder.cli("run", code=0).stdout
+
+
+def test_a_comparison_shows_both_rankings_and_the_move(repo):
+    frozen_project(repo, LABELS, FIFTH, 'gate = { metric = "mrr" }')
+    repo.write("answers.json", FIFTH | {"1": files("abcdfeghijkl")})
+    shown = repo.cli("compare", "--id", "1", code=1).stdout
+    assert "   5. ✓ e.py    5.   f.py\n   6.   f.py    6. ✓ e.py\n" in shown
+    comment = repo.cli("compare", "--format", "markdown", code=1).stdout
+    assert "| rank 5 → 6; " in comment
+
+
+def test_paths_hashes_and_numbers_can_be_copied_from_the_comment(folder):
+    path = "packages/" * 12 + "cart.py"
+    commit = "0123abcd" * 5
+    text = f"why 0.0004000 in {commit}"
+    project(folder, {"1": [path]}, {text: [f"other/{path}"]})
+    folder.write(
+        "fixtures/search.json", [{"id": 1, "query": text, "expectedFiles": [path]}]
+    )
+    comment = folder.cli("run", "--format", "markdown", code=0).stdout
+    assert comment.count(f"`…{path[-79:]}`") == 2
+    assert f"why 0.0004000 in <code>{commit}</code>" in comment
