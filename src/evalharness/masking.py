@@ -173,13 +173,13 @@ def _edit_answers(result: Result, edit: _Edit) -> None:
     for suite in result.suites:
         for case in suite.cases:
             case.input = case.input and edit(case.input)
+            case.label = case.label and edit(case.label)
         if revision := suite.revision:
             revision.reasons = [edit(each) for each in revision.reasons]
             revision.differences = [edit(each) for each in revision.differences]
             for revised in revision.cases:
                 revised.input = revised.input and edit(revised.input)
                 revised.differences = [edit(each) for each in revised.differences]
-            case.label = case.label and edit(case.label)
         for side in (suite.base, suite.head):
             for confusion in (side.confusions if side else None) or ():
                 confusion.expected = edit(confusion.expected)
@@ -192,7 +192,19 @@ def _edit_answers(result: Result, edit: _Edit) -> None:
                 outcome.ranking = [edit(path) for path in outcome.ranking]
 
 
+def _edit_settings(result: Result, edit: _Edit) -> None:
+    """What `env` and `--set` gave the code."""
+    method = result.method
+    if overrides := method.overrides:
+        method.overrides = {key: edit(value) for key, value in overrides.items()}
+        method.reproduce = method.reproduce and edit(method.reproduce)
+    for suite in result.suites:
+        if suite.env:
+            suite.env = {name: edit(value) for name, value in suite.env.items()}
+
+
 def _edit_explanations(result: Result, edit: _Edit) -> None:
+    _edit_settings(result, edit)
     result.summary = result.summary and edit(result.summary)
     result.findings = [_edited_finding(finding, edit) for finding in result.findings]
     for suite in result.suites:

@@ -327,6 +327,7 @@ class SuiteResult:
     doubts: list[Finding] | None = None  # what checks of the run itself found wrong
     env: dict[str, str] | None = None  # the head's `env`
     run_key: str | None = None  # to store the head's run under, if its code is clean
+    reused: int | None = None  # the cases whose base comes from a stored run
     leaked: list[str] | None = None  # the cases that the change writes into its code
     rows_file: str | None = None  # a data set's, where its rows have a file
     revision: NextVersion | None = None
@@ -406,7 +407,7 @@ class Method:
     judge: JudgeUsage | None = None
     at: str | None = None  # the commit, as `--at` named it
     overlaid: list[str] | None = None  # the paths of `--with`
-    overrides: dict[str, str] | None = None  # from `--set`, each value as JSON
+    overrides: dict[str, str] | None = None  # from `--set`, each value as typed
     partial: bool | None = None  # a comparison of only some suites or cases
 
 
@@ -422,16 +423,22 @@ class Result:
     head: Side | None = None
     method: Method = field(default_factory=Method)
     findings: list[Finding] = field(default_factory=list)
+    skipped: list[str] | None = None  # the suites whose `paths` were not touched
     groups: list[GroupResult] | None = None
     suites: list[SuiteResult] = field(default_factory=list)
 
     def to_json(self) -> str:
-        text = json.dumps(
-            self, default=_fields_in_use, ensure_ascii=False, allow_nan=False
-        )
-        # The code under test can print half a surrogate pair, which strict JSON
-        # readers refuse.
-        return re.sub("[\ud800-\udfff]", "\ufffd", text) + "\n"
+        return record_to_json(self)
+
+
+def record_to_json(record: object) -> str:
+    """For a dataclass with slots. A key without a value is left out."""
+    text = json.dumps(
+        record, default=_fields_in_use, ensure_ascii=False, allow_nan=False
+    )
+    # The code under test can print half a surrogate pair, which strict JSON readers
+    # refuse.
+    return re.sub("[\ud800-\udfff]", "\ufffd", text) + "\n"
 
 
 def _fields_in_use(record: Any) -> dict[str, Any]:

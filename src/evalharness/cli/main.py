@@ -43,6 +43,7 @@ COMMANDS = {
     "run": "score the working tree",
     "compare": "verify, score the base and the head, and gate",
     "report": "render saved results, and merge shards",
+    "diff": "show saved runs side by side",
     "history": "show the trend of the recorded runs, or one case's story",
     "bisect": "find the commit that broke a case",
     "publish": "post or update the pull request's comment",

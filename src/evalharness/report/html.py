@@ -70,6 +70,23 @@ def render(result: Result) -> str:
     )
 
 
+def plain_page(title: str, parts: Iterable[Part]) -> str:
+    """A page that holds these parts of Markdown, and no script."""
+    policy = "default-src 'none'; style-src 'unsafe-inline'"
+    lines = [
+        "<!doctype html>",
+        '<html lang="en">',
+        '<meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
+        f"<title>Evals: {_as_html(title)}</title>",
+        f"<style>{_packaged_file('page.css')}</style>",
+        f"<main>{_from_markdown(parts)}</main>",
+        "</html>",
+    ]
+    return "\n".join(lines) + "\n"
+
+
 def _template() -> Template:
     environment = Environment(
         autoescape=True,

@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from evalharness.assertions.models import LlmRubric
+from evalharness.assertions.types.score import scorer_files
 from evalharness.suites.loading import ScenarioSuite, Suite
 from evalharness.suites.queries import Query
 from evalharness.suites.scenarios import Scenario
@@ -41,7 +42,9 @@ def _graded_by(suite: Suite, case: Query | Scenario) -> list[Any]:
     """What the files hold that the case's assertions only name."""
     if not isinstance(suite, ScenarioSuite) or not isinstance(case, Scenario):
         return []
-    contents = []
+    contents: list[Any] = []
+    if suite.scorer_digests:
+        contents += map(suite.scorer_digests.get, scorer_files(case.assertions))
     for assertion in case.assertions:
         if type(assertion) is LlmRubric and assertion.rubric in suite.rubrics:
             rubric = suite.rubrics[assertion.rubric]

@@ -97,6 +97,7 @@ class RetrievalSuite(BaseSuite[Query]):
 class ScenarioSuite(BaseSuite[Scenario]):
     kind: ClassVar[Kind] = "scenarios"
     rubrics: dict[str, Rubric] = field(default_factory=dict)  # those that have a file
+    scorer_digests: dict[str, str] = field(default_factory=dict)  # by file, likewise
 
     def rubric_names(self) -> list[str]:
         names = set()
@@ -164,12 +165,24 @@ def load_suite(path: Path, root: Path, show: Callable[[Path], str] = str) -> Sui
     if isinstance(suite, ScenarioSuite):
         if suite.metrics and (clash := first_clash(suite)):
             raise InputError(clash)
+        suite.scorer_digests = _digests_of(suite.scorer_files(), root, show)
         for name in suite.rubric_names():
             for file in rubric_candidates(name, path, root):
                 if file.exists():
                     suite.rubrics[name] = load_rubric(file, show(file))
                     break
     return suite
+
+
+def _digests_of(
+    files: list[str], root: Path, show: Callable[[Path], str]
+) -> dict[str, str]:
+    digests = {}
+    for file in files:
+        if (root / file).is_file():
+            content = read_bytes(root / file, show(root / file))
+            digests[file] = hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+    return digests
 
 
 def _from_disk(suite_file: Path, shown: str) -> ReadRows:

@@ -1,0 +1,58 @@
+"""Show saved runs side by side, on the cases that they all asked.
+
+It runs nothing and gates nothing, so it exits 0."""
+
+import argparse
+from pathlib import Path
+
+from evalharness.cli.output import print_document
+from evalharness.compare.diffing import MAX_RUNS, diff_results
+from evalharness.findings import input_error
+from evalharness.masking import mask, mask_result
+from evalharness.report import diff_reports
+from evalharness.report.saved import read_result, read_results
+from evalharness.results import Result, record_to_json
+
+EXAMPLES = [
+    "evalharness diff small.json large.json",
+    "evalharness diff a.json b.json c.json --format html > diff.html",
+]
+
+_RENDERERS = {
+    "text": diff_reports.as_text,
+    "json": record_to_json,
+    "markdown": diff_reports.as_markdown,
+    "html": diff_reports.as_html,
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "results",
+        nargs="+",
+        type=Path,
+        metavar="RESULT",
+        help="a saved result, or a folder of shards; the first is the one to beat",
+    )
+    parser.add_argument(
+        "--format",
+        choices=list(_RENDERERS),
+        default="text",
+        help="what to print (default: text)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if not 2 <= len(args.results) <= MAX_RUNS:
+        message = f"`diff` takes from 2 to {MAX_RUNS} results"
+        hint = "To look at one, use `evalharness report`."
+        raise input_error("usage", message, hint=hint)
+    diff = diff_results([(mask(str(path)), _read(path)) for path in args.results])
+    print_document(_RENDERERS[args.format](diff), args.format)
+    return 0
+
+
+def _read(path: Path) -> Result:
+    result = read_results([path]) if path.is_dir() else read_result(path)
+    mask_result(result)
+    return result
