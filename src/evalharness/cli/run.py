@@ -28,7 +28,16 @@ EXAMPLES = [
     "evalharness run fixtures/search.json --corpus ../shop",
     "evalharness run auth --priority critical --repeat 5",
     "evalharness run --at v1.2 --with evals/adapter.py",
+    "evalharness run --set env.MODEL=large --output large.json",
 ]
+
+
+def _override(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        message = f"should be KEY=VALUE, such as env.MODEL=large, not `{text}`"
+        raise argparse.ArgumentTypeError(message)
+    return key.strip(), value
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,6 +65,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--at", metavar="REF", help="run today's suites on this commit's code"
     )
     add_overlay_option(parser)
+    parser.add_argument(
+        "--set",
+        dest="overrides",
+        action="append",
+        default=[],
+        type=_override,
+        metavar="KEY=VALUE",
+        help="override a how-to-run key of the config; may repeat",
+    )
     add_scale_options(parser)
     add_record_option(parser)
     add_result_options(parser)
@@ -73,6 +91,7 @@ def run(args: argparse.Namespace) -> int:
         shard=args.shard,
         at=args.at,
         overlays=args.overlays,
+        overrides=dict(args.overrides),
     )
     result = conclude(score_working_tree(Path.cwd(), options))
     result.method.reproduce = _command(options, result)
@@ -94,4 +113,6 @@ def _command(options: RunOptions, result: Result) -> str:
         words += ["--at", result.head.commit[:12]]
     for path in options.overlays:
         words += ["--with", str(path)]
+    for key, value in options.overrides.items():
+        words += ["--set", f"{key}={value}"]
     return shlex.join(words)

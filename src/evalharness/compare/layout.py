@@ -17,10 +17,10 @@ from evalharness.sides.ignored import list_ignored, repo_at
 from evalharness.sides.lacking import absent_from, likeliest_first, remedy_for
 from evalharness.sides.lending import lend_after_setup, lend_before_setup, repoint_links
 from evalharness.sides.submodules import unmeasured_move
-from evalharness.sides.trees import Tree
+from evalharness.sides.trees import SetupKey, Tree, setup_key
 from evalharness.suites.config import SuiteConfig
 
-Setups = dict[str, set[str]]  # each command, with the variables that it is passed
+Setups = dict[SetupKey, SuiteConfig]  # each with all variables that it is passed
 
 # The spare is a second checkout of the base, for suites that do not gate and have a
 # `setup` of their own. Each of the two may get a control.
@@ -174,7 +174,7 @@ class Layout:
             self.base = self._spare = self._check_out_base(top)
 
         # The setups of other suites must not touch the tree of the suites that gate.
-        if other_setups.keys() - {pair.base.setup for pair in gating}:
+        if other_setups.keys() - {setup_key(pair.base) for pair in gating}:
             self._spare = self._check_out_base(self._tops["spare"])
             self._prepare(self._spare, other_setups)
         return findings
@@ -184,12 +184,12 @@ class Layout:
         setups = _setups([pair.base for pair in gating])
         own = {pair.base.setup for pair in gating if not pair.setup_is_heads}
         self._before_setup(self.base, setups)
-        for command, pass_env in setups.items():
+        for (command, _), settings in setups.items():
             if command in own:
-                self.base.set_up(command, pass_env)
+                self.base.set_up(settings)
                 continue
             edits = self._edits_in_base()
-            if failure := self.base.set_up(command, pass_env):
+            if failure := self.base.set_up(settings):
                 return command, failure.reason
             if self._edits_in_base() != edits:
                 return command, "`setup` changed a tracked file"
@@ -225,33 +225,39 @@ class Layout:
         served = [pair for pair in self._pairs if self.base_for(pair) is base]
         setups = _setups([_control_settings(pair) for pair in served])
         self._prepare(tree, setups)
-        for command, pass_env in setups.items():
-            # Or the user's environment would be left pointing at the control.
-            if _MAY_INSTALL_ELSEWHERE.search(command):
-                self.head.run_setup(command, pass_env)
+        self._restore_environment(setups)
         lacking = list(absent_from(tree, self._lacking[base.top]))
         return tree, likeliest_first(lacking, tree)
+
+    def _restore_environment(self, head_setups: Setups) -> None:
+        """Or the user's environment would be left pointing at a checkout."""
+        for (command, _), settings in head_setups.items():
+            if _MAY_INSTALL_ELSEWHERE.search(command):
+                self.head.run_setup(settings)
 
     def _prepare(self, tree: Tree, setups: Setups) -> None:
         if tree.is_checkout:
             self._before_setup(tree, setups)
-        for command, pass_env in setups.items():
-            tree.set_up(command, pass_env)
+        for settings in setups.values():
+            tree.set_up(settings)
         if tree.is_checkout:
             lend_after_setup(tree)
 
     def _before_setup(self, tree: Tree, setups: Setups) -> None:
         tree.root.mkdir(parents=True, exist_ok=True)
         repoint_links(tree)
-        lend_before_setup(tree, set(setups))
+        lend_before_setup(tree, {command for command, _ in setups})
         self._borrowing.copy_into(tree)
 
 
 def _setups(suites: list[SuiteConfig]) -> Setups:
     setups: Setups = {}
     for settings in suites:
-        if settings.setup:
-            setups.setdefault(settings.setup, set()).update(settings.pass_env)
+        if not settings.setup:
+            continue
+        key = setup_key(settings)
+        pass_env = sorted({*settings.pass_env, *setups.get(key, settings).pass_env})
+        setups[key] = settings.model_copy(update={"pass_env": pass_env})
     return dict(sorted(setups.items()))
 
 

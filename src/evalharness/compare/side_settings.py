@@ -46,7 +46,7 @@ def settings_of_sides(
 
     # The owner says nothing on this suite, so it runs as the other side does. But a
     # case that such a setting made fail at the base could no longer regress.
-    kept = {*_top_level_keys(owner.project), "moved", "targets"}
+    kept = {*_top_level_keys(owner.project), "moved", "env", "targets"}
     if theirs.timeout < entry.settings.timeout:
         kept.add("timeout")
     return _taking(theirs, entry.settings, kept), theirs

@@ -1,12 +1,12 @@
 """What every report of a `diff` says. Backticks mark code in the sentences."""
 
-import shlex
 from collections.abc import Iterator
 
 from evalharness.compare.diffing import Diff, DiffColumn, DiffedRun, DiffedSuite
 from evalharness.findings import count, shorten
 from evalharness.metrics import metric_named
 from evalharness.report import figures
+from evalharness.report.method import spelt_variables
 from evalharness.report.tables import Table
 from evalharness.results import Outcome
 
@@ -44,7 +44,7 @@ def _variables_of(run: DiffedRun, diff: Diff) -> Iterator[str]:
     for suite in diff.suites:
         for column in suite.columns:
             if column.run == run.label:
-                by_suite[suite.name] = _spelt(column.env or {})
+                by_suite[suite.name] = spelt_variables(column.env or {})
     is_alike = len(set(by_suite.values())) == 1
     for name, variables in by_suite.items():
         if variables and is_alike:
@@ -52,11 +52,6 @@ def _variables_of(run: DiffedRun, diff: Diff) -> Iterator[str]:
             return
         if variables:
             yield f"env of `{name}` `{variables}`"
-
-
-def _spelt(env: dict[str, str]) -> str:
-    pairs = [f"{name}={shlex.quote(shorten(value))}" for name, value in env.items()]
-    return " ".join(sorted(pairs))
 
 
 def scores_table(suite: DiffedSuite) -> Table:

@@ -1,8 +1,9 @@
 """How a result was made, as pairs of a label and a value. Backticks mark code."""
 
+import shlex
 from collections.abc import Iterator
 
-from evalharness.findings import count
+from evalharness.findings import count, shorten
 from evalharness.results import JudgeUsage, Latency, Result, SuiteResult
 
 _TREE_STATES = {
@@ -36,10 +37,18 @@ def of_result(result: Result) -> Iterator[tuple[str, str]]:
 
 def of_suite(suite: SuiteResult) -> Iterator[tuple[str, str]]:
     yield from suite.method.items()
+    if suite.env:
+        yield "Env", f"`{spelt_variables(suite.env)}`"
     if suite.base and suite.base.latency:
         yield "Latency (base)", _latency(suite.base.latency)
     if suite.head.latency:
         yield "Latency", _latency(suite.head.latency)
+
+
+def spelt_variables(env: dict[str, str]) -> str:
+    """Such as `HEAT=0.2 MODEL=large`."""
+    pairs = [f"{name}={shlex.quote(shorten(value))}" for name, value in env.items()]
+    return " ".join(sorted(pairs))
 
 
 def _other_commit(ref: str, overlaid: list[str]) -> str:

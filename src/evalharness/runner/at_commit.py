@@ -64,7 +64,7 @@ class CommitCheckout:
         lend_before_setup(tree, commands)
         self._borrowing(plans).copy_into(tree)
         for plan in plans:
-            tree.set_up(plan.settings.setup, plan.settings.pass_env)
+            tree.set_up(plan.settings)
         lend_after_setup(tree)
 
     def _borrowing(self, plans: Sequence[Plan]) -> Borrowing:

@@ -52,7 +52,7 @@ def _set_up(plan: Plan, side: SidePlan) -> SetupFailure | None:
     if plan.gates and tree.blocked:
         return tree.blocked
     if not side.run_file:
-        failure = tree.set_up(settings.setup, settings.pass_env)
+        failure = tree.set_up(settings)
         if failure:
             return failure
     if not tree.unfilled:  # spares a pass over all cases

@@ -45,6 +45,7 @@ class SuiteRunner:
 
     def result(self, *, head: Run, base: Run | None = None) -> SuiteResult:
         suite = suite_result(self._plan, head, base)
+        suite.env = dict(self._head.settings.env) or None
         if self._head.corpus:
             suite.method["Corpus"] = self._head.corpus.label
         return suite

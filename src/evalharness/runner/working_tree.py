@@ -28,6 +28,7 @@ from evalharness.sides.corpora import Corpora, CorpusFolder
 from evalharness.sides.overlaying import overlay_paths
 from evalharness.sides.scratch import scratch_folder
 from evalharness.sides.trees import Tree
+from evalharness.suites.overrides import Overrides, with_overrides
 from evalharness.suites.project import Entry, Project
 
 _WORST_FIRST = ("fail", "error", "ungraded", "pass")
@@ -44,6 +45,7 @@ class RunOptions:
     shard: Shard | None = None
     at: str | None = None  # the commit whose code is run, in place of the tree's
     overlays: Sequence[Path] = ()  # today's files that are laid over that commit
+    overrides: Overrides = field(default_factory=dict)
 
 
 class Planned(NamedTuple):
@@ -86,6 +88,10 @@ def plan_run(start: Path, options: RunOptions) -> Planned:
     check_members(project, records)
     wanted = with_members(project, options.suites)
     entries = _entries_to_run(project, wanted, records)
+    entries = [
+        replace(entry, settings=with_overrides(entry.settings, options.overrides))
+        for entry in entries
+    ]
     intact, violations = _verify(repo, project, records, entries)
     result = Result(
         command="run",
@@ -186,6 +192,7 @@ def _method(project: Project, options: RunOptions) -> Method:
         repeat=options.repeat if options.repeat > 1 else None,
         shard=options.shard,
         at=options.at,
+        overrides=dict(options.overrides) or None,
         overlaid=overlay_paths(options.overlays, project.top) or None,
     )
 

@@ -2,11 +2,11 @@
 
 import os
 import shutil
-from collections.abc import Collection
 from pathlib import Path
 
 from evalharness.process import user_environment
 from evalharness.sides.tree_paths import TreePaths
+from evalharness.suites.config import RunSettings
 
 _STARTUP = Path(__file__).parent / "startup"
 _PYTHON = Path("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -28,8 +28,8 @@ _NOT_THE_PROJECT = {
 }
 
 
-def setup_environment(tree: TreePaths, pass_env: Collection[str]) -> dict[str, str]:
-    env = _common_environment(tree, pass_env)
+def setup_environment(tree: TreePaths, settings: RunSettings) -> dict[str, str]:
+    env = _common_environment(tree, settings)
     venv = env.get("VIRTUAL_ENV")
     if tree.is_checkout and venv and Path(venv).is_relative_to(tree.home):
         # Or an installer would point the user's own at this checkout.
@@ -38,11 +38,11 @@ def setup_environment(tree: TreePaths, pass_env: Collection[str]) -> dict[str, s
 
 
 def code_environment(
-    tree: TreePaths, configured_python: str | None, pass_env: Collection[str]
+    tree: TreePaths, settings: RunSettings
 ) -> tuple[str, dict[str, str]]:
     """The interpreter and the variables for the code under test."""
-    env = _common_environment(tree, pass_env)
-    python = _find_python(tree, configured_python, env)
+    env = _common_environment(tree, settings)
+    python = _find_python(tree, settings.python, env)
     scripts = Path(python).parent
     if (scripts.parent / "pyvenv.cfg").exists():
         env["PATH"] = _joined(scripts, env["PATH"])
@@ -67,8 +67,9 @@ def own_command(tree: TreePaths, words: list[str]) -> list[str]:
     return [_own_path(tree, word) for word in (program, *arguments)]
 
 
-def _common_environment(tree: TreePaths, pass_env: Collection[str]) -> dict[str, str]:
-    env = {"PATH": os.defpath, **user_environment(pass_env), "PWD": str(tree.root)}
+def _common_environment(tree: TreePaths, settings: RunSettings) -> dict[str, str]:
+    inherited = user_environment(settings.pass_env)
+    env = {"PATH": os.defpath, **inherited, **settings.env, "PWD": str(tree.root)}
     if tree.is_checkout:
         for name in env.keys() - _SEARCH_PATHS - _NEVER_REDIRECTED:
             env[name] = tree.redirector.redirect(env[name])

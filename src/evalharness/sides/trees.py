@@ -19,10 +19,12 @@ from evalharness.sides.environment import (
     setup_environment,
 )
 from evalharness.sides.tree_paths import TreePaths
-from evalharness.suites.config import SuiteConfig
+from evalharness.suites.config import RunSettings, SuiteConfig
 from evalharness.targets.external.settings import CalleeSettings
 
 SETUP_SECONDS = 3600
+
+SetupKey = tuple[str, tuple[tuple[str, str], ...]]  # a command, with its `env`
 
 CalleeT = TypeVar("CalleeT", bound=CalleeSettings)
 
@@ -47,27 +49,26 @@ class Tree(TreePaths):
     # A warning for each submodule that could not be checked out.
     unfilled: list[Finding] = field(default_factory=list)
     blocked: SetupFailure | None = None  # why no suite that gates can be measured here
-    _setups: dict[str, _SetupRun] = field(default_factory=dict)  # by command
+    _setups: dict[SetupKey, _SetupRun] = field(default_factory=dict)
 
-    def set_up(
-        self, command: str | None, pass_env: Collection[str] = ()
-    ) -> SetupFailure | None:
-        """Run the command, unless it has run here already with these variables."""
-        if not command:
+    def set_up(self, settings: RunSettings) -> SetupFailure | None:
+        """Run its `setup`, unless that has run here already with these variables."""
+        if not settings.setup:
             return None
-        withheld = withheld_variables(pass_env)
-        earlier = self._setups.get(command)
+        key = setup_key(settings)
+        withheld = withheld_variables(settings.pass_env)
+        earlier = self._setups.get(key)
         if earlier is None or withheld < earlier.withheld:
-            failure = self.run_setup(command, pass_env)
-            self._setups[command] = _SetupRun(withheld, failure)
-        return self._setups[command].failure
+            self._setups[key] = _SetupRun(withheld, self.run_setup(settings))
+        return self._setups[key].failure
 
-    def run_setup(self, command: str, pass_env: Collection[str]) -> SetupFailure | None:
+    def run_setup(self, settings: RunSettings) -> SetupFailure | None:
+        command = settings.setup or ""
         announce(mask(f"Setting up the {self.label}: {command}"))
         shell = ["sh", "-c", f"exec >&2\n{command}"]  # one log, in order
         if os.name == "nt":
             shell = ["cmd", "/c", command]
-        env = setup_environment(self, pass_env)
+        env = setup_environment(self, settings)
         done = run_to_end(shell, self.root, env, SETUP_SECONDS, keep_daemons=True)
         if not done.problem:
             return None
@@ -75,7 +76,7 @@ class Tree(TreePaths):
         reason = f"`setup` {done.problem}"
         if output:
             reason += f": {shorten(output.splitlines()[-1], 200)}"
-        hint = _pass_env_hint(command + output, pass_env)
+        hint = _pass_env_hint(command + output, settings.pass_env)
         return SetupFailure(reason, output or None, hint)
 
     def remember_secrets(self) -> None:
@@ -103,7 +104,7 @@ class Tree(TreePaths):
         return SetupFailure(reason, hint=hint, cause="unavailable", error=IGNORED_FILE)
 
     def workspace(self, settings: SuiteConfig) -> Workspace:
-        python, env = code_environment(self, settings.python, settings.pass_env)
+        python, env = code_environment(self, settings)
         return Workspace(
             self.root,
             python,
@@ -135,6 +136,11 @@ class Tree(TreePaths):
     @cached_property
     def _absences(self) -> Absences:
         return Absences(self)
+
+
+def setup_key(settings: RunSettings) -> SetupKey:
+    """Suites with the same key share one run of their `setup`."""
+    return settings.setup or "", tuple(sorted(settings.env.items()))
 
 
 def _pass_env_hint(said: str, pass_env: Collection[str]) -> str | None:

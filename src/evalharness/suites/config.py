@@ -21,6 +21,7 @@ from evalharness.models import (
     lowercased,
 )
 from evalharness.process import is_always_withheld
+from evalharness.suites.variables import VARIABLE_NAME, Variables
 from evalharness.targets.external.settings import Seconds
 from evalharness.targets.named.settings import TargetSettings
 from evalharness.targets.searchers.registry import SearcherChoice
@@ -32,7 +33,6 @@ _Revise = Annotated[Literal["never", "add", "any"], BeforeValidator(lowercased)]
 _BaseOrEach = Annotated[Literal["base", "each"], BeforeValidator(lowercased)]
 
 _ABSOLUTE_PATH = re.compile(r"/|~/|[A-Za-z]:/")  # /data, ~/data or C:/data
-_VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*")  # OPENAI_API_KEY
 
 
 def _check_folder(path: str) -> str | None:
@@ -130,8 +130,14 @@ def _check_borrowed(pattern: str) -> str:
     return pattern.rstrip("/")
 
 
+def _check_glob(pattern: str) -> str:
+    if pattern.startswith("!"):
+        raise ValueError("cannot leave a path out with `!`; list those that count")
+    return _check_borrowed(pattern)
+
+
 def _check_passed(name: str) -> str:
-    if not _VARIABLE_NAME.fullmatch(name):
+    if not VARIABLE_NAME.fullmatch(name):
         raise ValueError(
             "should be the name of one variable, such as `ANTHROPIC_API_KEY`"
         )
@@ -184,9 +190,21 @@ class RunSettings(Strict):
         [],
         description="Variables that the code gets even if they hold the judge's key.",
     )
+    env: Variables = Field({}, description="Variables for the code and for `setup`.")
 
 
-class SuiteConfig(RunSettings):
+class InheritedSettings(RunSettings):
+    """What a suite takes from the top level. The keys added here are the base's."""
+
+    paths: list[Annotated[RelativePath, AfterValidator(_check_glob)]] = Field(
+        [], description="`compare` skips the suite if a change touches none of these."
+    )
+    reuse: bool = Field(
+        False, description="Let a stored run spare the base some of its calls."
+    )
+
+
+class SuiteConfig(InheritedSettings):
     file: RelativePath
     corpus: Corpus = Field(
         ".", description="The folder to search, or a repository at a commit."
@@ -212,7 +230,7 @@ class GroupConfig(Strict):
     gate: MetricGateConfig = Field(default_factory=MetricGateConfig.model_construct)
 
 
-class Config(RunSettings):
+class Config(InheritedSettings):
     revise: _Revise = Field(
         "never", description="`add` lets a frozen suite gain cases; `any`, change."
     )
@@ -229,5 +247,6 @@ class Config(RunSettings):
 
     def inherited_by(self, suite: SuiteConfig) -> SuiteConfig:
         """The suite's settings, with the top level's for what it leaves out."""
-        unset = RunSettings.model_fields.keys() - suite.model_fields_set
-        return suite.model_copy(update={key: getattr(self, key) for key in unset})
+        unset = InheritedSettings.model_fields.keys() - suite.model_fields_set
+        inherited = {key: getattr(self, key) for key in unset}
+        return suite.model_copy(update={**inherited, "env": self.env | suite.env})

@@ -1,0 +1,96 @@
+"""`diff`: saved runs side by side."""
+
+import json
+
+import pytest
+
+from tests.projects import SUITE
+from tests.support import PROJECT, equals, scenario
+
+RELEASED = PROJECT / "tests/released/format-1/result.json"
+APP = """
+    import os
+    def f(n):
+        knows = {"small": 1, "medium": 2, "large": 3}[os.environ["MODEL"]]
+        return n if n <= knows else "<script>|@you"
+"""
+
+
+def suite(*expected):
+    return {
+        "scenarios": [
+            scenario(f"n{n}", "f", [n], equals(wanted), category=f"c{n % 2}")
+            for n, wanted in enumerate(expected, start=1)
+        ]
+    }
+
+
+def save(folder, model):
+    folder.cli("run", f"--set=env.MODEL={model}", "--output", f"{model}.json")
+    return f"{model}.json"
+
+
+@pytest.fixture
+def models(folder):
+    folder.write("app.py", APP)
+    folder.write(SUITE, suite(1, 2, 3, 4))
+    return [save(folder, model) for model in ("small", "medium", "large")]
+
+
+def diff(folder, *words):
+    return folder.cli("diff", *words, "--format", "json", code=0)
+
+
+def test_three_models_in_every_format(folder, models):
+    [maths] = diff(folder, *models).json["suites"]
+    small, _, large = maths["columns"]
+    assert (small["env"], large["env"]) == ({"MODEL": "small"}, {"MODEL": "large"})
+    assert large["scores"]["metrics"] == {"pass_rate": 0.75}
+    assert large["differences"]["pass_rate"]["change"] == 0.5
+    assert [case["id"] for case in maths["cases"] if case["differs"]] == ["n2", "n3"]
+
+    for form in ("text", "markdown", "html"):
+        report = folder.cli("diff", *models, "--format", form, code=0).stdout
+        for words in ("differ on 2 of 4 paired cases", "MODEL=large", "75% (3/4)"):
+            assert words in report, form
+        assert form == "text" or "<script>" not in report
+
+
+def test_a_corrected_or_added_case_is_left_out_of_every_score(folder, models):
+    folder.write(SUITE, suite(1, 2, "corrected", 4, 5))
+    done = diff(folder, "small.json", save(folder, "large"))
+    [maths] = done.json["suites"]
+    assert [case["id"] for case in maths["cases"]] == ["n1", "n2", "n4"]
+    assert [column["unpaired"] for column in maths["columns"]] == [1, 2]
+    assert maths["columns"][0]["scores"]["metrics"] == {"pass_rate": 1 / 3}
+    assert done.rules == ["diff-unpaired"] * 2
+
+
+def test_results_of_the_first_release_have_no_digests(folder):
+    released = json.loads(RELEASED.read_text())
+    done = diff(folder, RELEASED, RELEASED)
+    sizes = [len(each["cases"]) for each in released["suites"]]
+    assert [len(each["cases"]) for each in done.json["suites"]] == sizes
+    assert "diff-unverified" not in done.rules
+
+    released["suites"][0]["sha256"] = "0" * 64
+    folder.write("edited.json", released)
+    assert "diff-unverified" in diff(folder, RELEASED, "edited.json").rules
+
+
+def test_runs_with_nothing_in_common(folder, models):
+    done = folder.cli("diff", "small.json", RELEASED, code=0)
+    assert done.stdout.endswith("2 runs with no case in common\n")
+
+
+def test_a_run_that_could_not_be_made_is_not_taken_for_a_bad_one(folder, models):
+    folder.cli("run", "--set=setup=exit 1", "--output", "down.json", code=4)
+    assert diff(folder, "small.json", "down.json").rules == ["diff-unmeasured"]
+
+
+def test_bad_input_and_the_way_here_from_report(folder, models):
+    assert "from 2 to 26" in folder.cli("diff", "small.json", code=2).text
+    assert "not-a-result" in folder.cli("diff", "small.json", SUITE, code=2).text
+    folder.cli("validate", "--output", "valid.json")
+    assert "not-a-run" in folder.cli("diff", "small.json", "valid.json", code=2).text
+    assert "evalharness diff" in folder.cli("report", *models, code=4).text
