@@ -5,6 +5,8 @@ from evalharness.integrity.explain import MAX_FINDINGS
 from tests.integrity.support import SUITE, errors, freeze
 from tests.support import equals, query, scenario
 
+NOT = {"not": True}
+
 
 def assertions(old, new):
     return suite_differences(
@@ -35,6 +37,20 @@ def of(kind, **keys):
         ),
         (of("llm-rubric", criteria=["a", "b"]), of("llm-rubric", criteria=["a"])),
         (of("llm-rubric"), of("llm-rubric", passingThreshold=0.2)),
+        (equals("a"), equals("a", ignoreCase=True)),
+        (equals({}), equals({}, partial=True)),
+        (equals({"a": 1, "b": 2}, partial=True), equals({"a": 1}, partial=True)),
+        (
+            of("contains", value={"a": 1, "b": 2}, partial=True),
+            of("contains", value={"a": 1}, partial=True),
+        ),
+        (of("equals", anyOf=["a"]), of("equals", anyOf=["b", "a"])),
+        (equals("a"), equals("a", **NOT)),
+        (of("contains", value="a", **NOT), of("contains", value="ab", **NOT)),
+        (of("contains", anyOf=["a", "b"], **NOT), of("contains", anyOf=["a"], **NOT)),
+        (equals("a", ignoreCase=True, **NOT), equals("a", **NOT)),
+        (of("score", min=0.5), of("score", min=0.4)),
+        (of("score", max=100), of("score")),
     ],
 )
 def test_loosening_is_called_so_and_tightening_is_not(strict, loose):
@@ -42,6 +58,13 @@ def test_loosening_is_called_so_and_tightening_is_not(strict, loose):
     assert looser.rule == tighter.rule == "expectation-changed"
     assert "loosens" in looser.message
     assert "loosens" not in tighter.message
+
+
+@pytest.mark.parametrize(("any_of", "times"), [(["a", "b"], 1), (["b", "c"], 0)])
+def test_any_of_loosens_a_value_only_if_it_still_holds_it(any_of, times):
+    found = assertions([of("contains", value="a")], [of("contains", anyOf=any_of)])
+    assert len(found) == 2
+    assert sum("loosens" in each.message for each in found) == times
 
 
 def test_an_unknown_type_of_assertion_gets_the_general_explanation():

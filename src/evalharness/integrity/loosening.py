@@ -4,8 +4,10 @@ This only adds to a message, since any edit is an error. So in doubt, and for a 
 of assertion that is not named here, the answer is no.
 """
 
+import math
 from typing import Any
 
+from evalharness.integrity.values import same_value
 from evalharness.line_ranges import Span, read_span
 
 _DEFAULT_THRESHOLD = 0.7
@@ -21,7 +23,9 @@ _STRICTNESS = {
     "truthy": 1,
     "falsy": 1,
 }
-_KNOWN_TYPES = {*_STRICTNESS, "throws"}
+_KNOWN_TYPES = {*_STRICTNESS, "throws", "score"}
+# Few values pass these, so most pass their inverse.
+_NARROW_TYPES = ("equals", "contains", "matches", "json-schema")
 _CATCH_ALL_ERRORS = (None, "Exception", "BaseException", "Error")
 _CATCH_ALL_PATTERNS = ("", ".", ".*", ".+")
 
@@ -51,12 +55,38 @@ def loosens_label(key: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
 def loosens_assertion(key: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
     """For a key in which two assertions differ."""
     # The same key may mean the opposite in another type.
-    if str(old.get("type")).strip().lower() not in _KNOWN_TYPES:
+    kind = str(old.get("type")).strip().lower()
+    if kind not in _KNOWN_TYPES:
         return False
 
+    was_negated = old.get("not") is True
+    is_negated = new.get("not") is True
+    if was_negated != is_negated:
+        return is_negated and key in ("not", "type") and kind in _NARROW_TYPES
+    if is_negated:  # the less that it matches, the less it forbids
+        return _matches_more_values(key, new, old)
+    return _matches_more_values(key, old, new)
+
+
+def _matches_more_values(key: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """It takes no notice of `not`."""
     before = old.get(key)
     after = new.get(key)
     match key:
+        case "ignoreCase" | "partial":
+            return after is True and not before
+        case "expected" | "value" if "anyOf" in old or "anyOf" in new:
+            return False  # it is said once, of `anyOf`
+        case "anyOf":
+            return _alternatives(old) < _alternatives(new)
+        case "expected" if old.get("partial") and new.get("partial"):
+            return _has_fewer_keys(before, after)
+        case "value" if isinstance(before, dict) and new.get("partial"):
+            return bool(old.get("partial")) and _has_fewer_keys(before, after)
+        case "min":
+            return _number(after, -math.inf) < _number(before, -math.inf)
+        case "max":
+            return _number(after, math.inf) > _number(before, math.inf)
         case "type":
             return _is_less_strict(str(after), str(before))
         case "tolerance":
@@ -79,6 +109,22 @@ def loosens_assertion(key: str, old: dict[str, Any], new: dict[str, Any]) -> boo
         case "schema":
             return after is True or _has_fewer_rules(before, after)
     return False
+
+
+def _alternatives(assertion: dict[str, Any]) -> set[str]:
+    values = assertion.get("anyOf")
+    if not isinstance(values, list):
+        values = [assertion.get("expected", assertion.get("value"))]
+    return set(map(repr, values))
+
+
+def _has_fewer_keys(old: Any, new: Any) -> bool:
+    """Whether `new` is `old`, less some keys at any depth."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return all(key in old and _has_fewer_keys(old[key], new[key]) for key in new)
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(_has_fewer_keys, old, new))
+    return same_value(old, new)
 
 
 def _right_labels(labels: Any) -> set[str]:

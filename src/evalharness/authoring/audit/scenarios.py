@@ -8,7 +8,6 @@ from evalharness.assertions.models import (
     BaseAssertion,
     Custom,
     Equals,
-    JsonSchema,
     TypeOf,
 )
 from evalharness.assertions.rubrics import Rubric
@@ -74,10 +73,6 @@ def _loose_assertions(case: Scenario) -> Iterator[Flaw]:
         if _has_huge_tolerance(assertion):
             message = "the tolerance is as large as the expected number"
             yield flaw(index, message, "Lower `tolerance`.")
-        if isinstance(assertion, JsonSchema) and _lets_text_pass(assertion, case):
-            message = "the schema has no `type`, so any text passes it"
-            hint = f'Add `"type": "{assertion.assumed_kind}"` to the schema.'
-            yield flaw(index, message, hint)
     if all(map(_only_rules_out, case.assertions)):
         message = "every assertion has `not`, so an empty answer may pass"
         yield flaw(0, message, "Add an assertion on what the answer should hold.")
@@ -98,11 +93,6 @@ def _has_huge_tolerance(assertion: BaseAssertion) -> bool:
             numbers = filter(is_number, assertion.alternatives)
             return any(0 < abs(number) <= assertion.tolerance for number in numbers)
     return False
-
-
-def _lets_text_pass(assertion: JsonSchema, case: Scenario) -> bool:
-    is_alone = len(case.assertions) == 1
-    return is_alone and not assertion.negated and assertion.assumed_kind is not None
 
 
 def _only_rules_out(assertion: BaseAssertion) -> bool:
