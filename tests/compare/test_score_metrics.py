@@ -8,7 +8,7 @@ import pytest
 
 from evalharness.compare.labels import confusions, macro_f1
 from evalharness.results import Confusion, Outcome
-from tests.fake_anthropic import FakeAnthropic, scores
+from tests.fake_anthropic import FakeAnthropic, message, scores
 from tests.projects import case, compare, result_of
 from tests.support import scenario
 
@@ -247,3 +247,33 @@ def test_labels_and_reasons_are_masked_and_stay_text(repo):
     assert "***" in result["suites"][0]["cases"][0]["head"]["score_reasons"]["overlap"]
     comment = repo.cli("run", "--format", "markdown", env=env).stdout
     assert "| billing → &lt;b&gt;&#124;" in comment
+
+
+def test_todays_scorer_scores_an_old_commit(repo):
+    triage_project(repo, 6)
+    repo.write("prompt.txt", "terse")
+    repo.git("rm", "-q", "scorers.py")
+    old = repo.commit()
+    repo.git("switch", "-q", "main")
+    [suite] = repo.cli("run", "--at", old, "--format", "json").json["suites"]
+    assert suite["head"]["metrics"]["overlap"] == 0.5
+
+
+def test_a_scorer_that_calls_a_model_needs_its_key_passed(repo):
+    scorer = """
+        import anthropic
+
+        def rate(output, expected, input):
+            reply = anthropic.Anthropic().messages.create(
+                model="small", max_tokens=9, messages=[{"role": "user", "content": "?"}]
+            )
+            return float(reply.content[-1].text)
+    """
+    repo.write("scorers.py", scorer)
+    repo.write("app.py", "def f():\n    return 1\n")
+    rate = {"type": "score", "name": "rating", "scorer": "scorers.py:rate"}
+    repo.write("fixtures/a.json", {"scenarios": [scenario("c", "f", [], rate)]})
+    with FakeAnthropic(lambda _call: message("4.5")) as claude:
+        assert "pass_env" in repo.cli("run", env=claude.env, code=4).text
+        repo.write("evalharness.toml", 'pass_env = ["ANTHROPIC_API_KEY"]\n')
+        assert "4.500" in repo.cli("run", env=claude.env, code=0).text
