@@ -93,4 +93,4 @@ def test_bad_input_and_the_way_here_from_report(folder, models):
     assert "not-a-result" in folder.cli("diff", "small.json", SUITE, code=2).text
     folder.cli("validate", "--output", "valid.json")
     assert "not-a-run" in folder.cli("diff", "small.json", "valid.json", code=2).text
-    assert "evalharness diff" in folder.cli("report", *models, code=4).text
+    assert "evalharness diff" in folder.cli("report", *models, code=1).text

@@ -51,7 +51,7 @@ def test_it_reaches_setup_searchers_commands_and_node(folder):
         targets.t.command = ["sh", "-c", "printf $FILE"]
         [suites.command]
         file = "search.json"
-        searcher = { command = ["sh", "-c", "echo $FILE"] }
+        searcher = { command = ["sh", "-c", "echo $FILE", "{query}"] }
         [suites.python]
         file = "search.json"
         searcher = { python = "engine:search" }
@@ -102,8 +102,13 @@ def test_set_overrides_for_one_run_and_the_result_says_so(folder):
 def test_set_reaches_into_a_searcher(folder):
     folder.write("right.py", "")
     folder.write("fixtures/search.json", {"queries": [query(1, "q", "right")]})
-    folder.write("evalharness.toml", 'searcher = { command = ["false"] }')
-    done = run(folder, "--set", 'searcher.command=["echo", "right.py"]', code=0)
+    folder.write("evalharness.toml", 'searcher = { command = ["false", "{query}"] }')
+    done = run(
+        folder,
+        "--set",
+        'searcher.command=["sh", "-c", "echo right.py", "{query}"]',
+        code=0,
+    )
     assert done.json["suites"][0]["head"]["metrics"]["top1"] == 1
 
 
@@ -118,7 +123,7 @@ def test_secrets_are_masked_wherever_they_were_set(repo):
         repo,
         "--set=env.API_KEY=third-hidden",
         '--set=env={URL="postgres://me:fourth-hidden@db/x"}',
-        '--set=searcher={command=["search", "--api-key", "fifth-hidden"]}',
+        '--set=searcher={command=["search", "{query}", "--api-key", "fifth-hidden"]}',
     )
     assert "hidden" not in compared.text + ran.text
     assert ran.json["suites"][0]["env"]["API_KEY"] == "***"

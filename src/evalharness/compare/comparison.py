@@ -12,7 +12,7 @@ from evalharness.compare.config_changes import config_changes, unset_variables
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.dependencies import shared_dependencies
 from evalharness.compare.layout import Layout
-from evalharness.compare.measuring import Measurement, take_steps
+from evalharness.compare.measuring import take_steps
 from evalharness.compare.next_versions import measure_next_version, mixed_with_code
 from evalharness.compare.pairing import PairedSuite, pair_suites
 from evalharness.compare.projects import (
@@ -21,7 +21,9 @@ from evalharness.compare.projects import (
     refuse_to_pass_over_projects,
 )
 from evalharness.compare.remedies import judge_settings, with_remedies
+from evalharness.compare.reuse_plan import ReusePlan
 from evalharness.compare.selecting import select_pairs
+from evalharness.compare.skipping import Skipper, untouched_suites
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.git import Repo
 from evalharness.history.recalling import recall
@@ -104,15 +106,17 @@ class _Comparison:
         leaks = self._leaks(pairs, base, head)
         result.findings += leaks.findings
 
-        result.findings += layout.set_up(pairs)
+        judge = judge_settings(base, head, pairs)
+        pairs = self._skip_untouched(pairs, layout)
+        grader = Grader(judge)
+        context = RunContext(grader, options.jobs, options.shard)
+        reuse = ReusePlan(repo, self._commits.base, layout, pairs, context)
+        result.findings += layout.set_up(pairs, base_waits=reuse.base_can_wait)
         result.findings += shared_dependencies(base.project, head.project, pairs)
         result.findings += unset_variables(pairs)
 
-        judge = judge_settings(base, head, pairs)
-        grader = Grader(judge)
-        context = RunContext(grader, options.jobs, options.shard)
         corpora = CorpusChooser(repo, self._commits.base, scratch)
-        result.suites = self._run_suites(pairs, layout, corpora, context)
+        result.suites = self._run_suites(pairs, reuse, corpora)
         for suite in result.suites:
             suite.leaked = sorted(leaks.case_ids.get(suite.file, ())) or None
         self._add_next_versions(pairs, layout, corpora, context)
@@ -185,6 +189,23 @@ class _Comparison:
         self.result.groups = groups or None
         return [replace(pair, plan=as_member(pair.plan, groups)) for pair in pairs]
 
+    def _skip_untouched(
+        self, pairs: list[PairedSuite], layout: Layout
+    ) -> list[PairedSuite]:
+        result, commits = self.result, self._commits
+        if self._options.is_partial or not any(p.plan.settings.paths for p in pairs):
+            return pairs
+        changed = self._changed_files()
+        if commits.base == commits.head and not changed:
+            return pairs  # there is no change, so the run itself is what is wanted
+        skipper = Skipper(layout.base, layout.head, changed)
+        groups = result.groups or []
+        skipped, findings = untouched_suites(pairs, groups, skipper)
+        result.findings += findings
+        result.skipped = skipped or None
+        result.groups = [each for each in groups if each.suites[0] not in skipped]
+        return [pair for pair in pairs if pair.plan.name not in skipped]
+
     def _changed_files(self) -> set[str]:
         options = ("--name-only", "--no-renames", "--ignore-submodules=none", "-z")
         diff = ("diff", *options, self._commits.base)
@@ -250,18 +271,12 @@ class _Comparison:
             suite.run_key = run_key(code, pair.plan, pair.head, judge_model)
 
     def _run_suites(
-        self,
-        pairs: list[PairedSuite],
-        layout: Layout,
-        corpora: CorpusChooser,
-        context: RunContext,
+        self, pairs: list[PairedSuite], reuse: ReusePlan, corpora: CorpusChooser
     ) -> list[SuiteResult]:
         suites: dict[PairedSuite, SuiteResult] = {}
         for batch in _in_batches(pairs):
             try:
-                started = [
-                    Measurement(pair, layout, corpora, context) for pair in batch
-                ]
+                started = [reuse.measurement(pair, corpora) for pair in batch]
                 take_steps(started)
             except InputError as error:
                 if batch[0].plan.gates:
@@ -272,6 +287,7 @@ class _Comparison:
                 continue
             for pair, measurement in zip(batch, started, strict=True):
                 suites[pair], findings = measurement.finish()
+                reuse.keep(pair, suites[pair])
                 self.result.findings += findings
         return [suites[pair] for pair in pairs if pair in suites]
 

@@ -12,6 +12,7 @@ from typing import Any
 from evalharness.compare.pairing import PairedSuite
 from evalharness.files import decode
 from evalharness.findings import Finding, InputError
+from evalharness.path_globs import glob_covers
 from evalharness.sides.ignored import is_ignored
 from evalharness.suites.project import Project
 
@@ -34,6 +35,10 @@ _PACKAGE_KEYS = (
     *("dependencies", "devDependencies", "optionalDependencies", "peerDependencies"),
     *("overrides", "resolutions", "pnpm.overrides", "pnpm.patchedDependencies"),
 )
+_OF_OTHER_LANGUAGES = (
+    *("go.mod", "go.sum", "Cargo.toml", "Cargo.lock", "Gemfile", "Gemfile.lock"),
+    *("pom.xml", "build.gradle*", "composer.json", "composer.lock", "deno.lock"),
+)
 _SETUP_KEYWORDS = ("install_requires", "extras_require")
 
 
@@ -55,6 +60,12 @@ def shared_dependencies(
     ):  # the project's and the repository's
         for path in _changed_files(base.top, head.top, folder):
             yield Finding("dependencies-shared", "warning", message, path, hint=hint)
+
+
+def is_dependency_file(path: str) -> bool:
+    """By its name alone, in any language."""
+    patterns = (*_READERS, *_OF_OTHER_LANGUAGES)
+    return any(glob_covers(f"**/{pattern}", path) for pattern in patterns)
 
 
 def _changed_files(base_top: Path, head_top: Path, folder: str) -> Iterator[str]:

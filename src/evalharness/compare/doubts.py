@@ -15,6 +15,7 @@ def find_doubts(
     caller: Caller,
     extent: Extent = "whole",
     check_checkout: Callable[[], Finding | None] = lambda: None,
+    check_head: Callable[[], Finding | None] = lambda: None,
 ) -> list[Finding] | None:
     verdict = gate_suite(suite, extent).verdict
     if verdict == "fail" or is_waived(suite):
@@ -22,5 +23,7 @@ def find_doubts(
     # An incomplete suite gets this check too, since it may name the cause.
     doubt = check_checkout()
     if doubt is None and verdict == "pass":
-        doubt = check_stability(suite, caller)
+        # Where its passes were stored, the base has none to repeat.
+        doubt = None if suite.reused else check_stability(suite, caller)
+        doubt = doubt or check_head()
     return [doubt] if doubt else None

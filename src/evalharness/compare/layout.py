@@ -71,30 +71,61 @@ class Layout:
         self.head = self._tree("head", head_top, head_unfilled)
         self._spare = self.base
         self._pairs: list[PairedSuite] = []
+        self._base_waits = False
+        self._ignored: set[str] = set()  # in the head's tree, before any code ran
         # By the top of a base's checkout: the ignored paths that it lacks, and its
         # control with what that lacks.
         self._lacking: dict[Path, list[str]] = {}
         self._controls: dict[Path, tuple[Tree, list[str]]] = {}
 
-    def set_up(self, pairs: list[PairedSuite]) -> list[Finding]:
-        """Get both sides ready. A pair loses a `setup` that the base cannot take."""
+    def set_up(
+        self, pairs: list[PairedSuite], *, base_waits: bool = False
+    ) -> list[Finding]:
+        """Get both sides ready. A pair loses a `setup` that the base cannot take.
+
+        With `base_waits`, the base's `setup` is left to `finish_base`. All pairs must
+        then gate, and none may take the head's `setup`.
+        """
         self._pairs = pairs
         if not pairs:
             return []
         self.head.remember_secrets()
         self._borrowing = self._plan_borrowing()
         blocked = unmeasured_move(self.base.top, self.head.top)
-        findings = self._set_up_base()
+        self._base_waits = base_waits
+        findings = []
+        if base_waits:  # it borrows now, before the head's code can write anything
+            self._before_setup(self.base, _setups([pair.base for pair in pairs]))
+        else:
+            findings = self._set_up_base()
         self.base.blocked = self.head.blocked = blocked
         # The head comes last, so that an environment which both install into is left
         # as the user had it.
         self._prepare(self.head, _head_setups(pairs))
         if not self.head.is_checkout:
             # Noted now, since the code may create an empty file where it finds none.
-            ignored = list_ignored(self.head.top)
-            for tree in (self.base, self._spare):
-                self._lacking[tree.top] = list(absent_from(tree, ignored))
+            self._ignored = list_ignored(self.head.top)
+        if not base_waits:
+            self._note_lacking()
         return findings
+
+    def finish_base(self) -> None:
+        """Run the `setup` that was left waiting, if one was."""
+        if not self._base_waits:
+            return
+        self._base_waits = False
+        setups = _setups([pair.base for pair in self._pairs])
+        for settings in setups.values():
+            self.base.set_up(settings)
+        lend_after_setup(self.base)
+        if setups:
+            self._restore_environment(_setups([pair.head for pair in self._pairs]))
+        self._note_lacking()
+
+    def lacked_by_base(self, pair: PairedSuite) -> list[str]:
+        """The user's git-ignored paths that its checkout has not, less the logs."""
+        lacked = self._lacking.get(self.base_for(pair).top, [])
+        return sorted(self.base.shown(path) for path in lacked if not _LOG.search(path))
 
     def base_for(self, pair: PairedSuite) -> Tree:
         return self.base if pair.plan.gates else self._spare
@@ -130,6 +161,10 @@ class Layout:
             "is an index or a cache, delete it, or compare with `--head HEAD`."
         )
         return [Finding("leftover-files", "warning", message, hint=hint)]
+
+    def _note_lacking(self) -> None:
+        for tree in (self.base, self._spare):
+            self._lacking[tree.top] = list(absent_from(tree, self._ignored))
 
     def _tree(
         self, label: Literal["base", "head"], top: Path, unfilled: list[Finding]

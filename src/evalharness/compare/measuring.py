@@ -18,6 +18,7 @@ from evalharness.findings import Finding
 from evalharness.results import SuiteResult
 from evalharness.runner.context import RunContext
 from evalharness.runner.opening import SidePlan, open_session
+from evalharness.runner.session import Run
 from evalharness.runner.suite_runner import SuiteRunner
 
 
@@ -38,12 +39,16 @@ class Measurement:
         self._layout = layout
         self._corpora = corpora
         self._context = context
-        plan, base_tree = pair.plan, layout.base_for(pair)
+        base_tree = layout.base_for(pair)
         chosen = corpora.choose(pair, base_tree, layout.head)
         self._findings = [chosen.warning] if chosen.warning else []
-        base = SidePlan(base_tree, pair.base, chosen.base)
-        head = SidePlan(layout.head, pair.head, chosen.head)
-        self._runner = SuiteRunner(plan, [base, head], context)
+        self._base = SidePlan(base_tree, pair.base, chosen.base)
+        self._head = SidePlan(layout.head, pair.head, chosen.head)
+        self._open()
+
+    def _open(self) -> None:
+        plan = self._pair.plan
+        self._runner = SuiteRunner(plan, [self._base, self._head], self._context)
         self._caller = self._runner.caller
         self._paired = PairedRuns(
             self._caller, plan.name, plan.kind.judge_calls_per_case
@@ -67,6 +72,9 @@ class Measurement:
         at_base = [base for base, _ in pairs]
         at_head = [head for _, head in pairs]
         base, head = self._runner.runs([at_base, at_head])
+        self._assemble(base, head)
+
+    def _assemble(self, base: Run, head: Run) -> None:
         self._suite = self._runner.result(base=base, head=head)
         self._suite.accepted = self._pair.accepted
         self._findings += head.findings  # the base's are of code that is gone
@@ -80,7 +88,13 @@ class Measurement:
     def _check(self) -> None:
         suite = self._suite
         extent: Extent = "part" if self._context.shard else "whole"
-        suite.doubts = find_doubts(suite, self._caller, extent, self._check_checkout)
+        suite.doubts = find_doubts(
+            suite, self._caller, extent, self._check_checkout, self._check_head
+        )
+
+    def _check_head(self) -> Finding | None:
+        """Only where the head ran before the base, and not in turns with it."""
+        return None
 
     def _check_checkout(self) -> Finding | None:
         pair, layout = self._pair, self._layout

@@ -56,11 +56,15 @@ class PairedRuns:
 
     def screen(self, ids: Sequence[str]) -> list[RunPair]:
         """One pair of outcomes for each case."""
-        pairs = dict(zip(ids, self._run(ids, "both sides", 0), strict=True))
+        pairs = self._run(ids, "both sides", 0)
+        return self.ask_again(dict(zip(ids, pairs, strict=True)))
+
+    def ask_again(self, pairs: dict[str, RunPair]) -> list[RunPair]:
+        """The pairs, with a new one wherever a passing fault may hide a move."""
         unsure = [case_id for case_id, pair in pairs.items() if _may_hide_a_move(*pair)]
         # The second pair stands whatever it shows. Picking one would favour a side.
-        pairs.update(zip(unsure, self._run(unsure, "asking again", 0), strict=True))
-        return list(pairs.values())
+        again = dict(zip(unsure, self._run(unsure, "asking again", 0), strict=True))
+        return list((pairs | again).values())
 
     def confirm(self, suite: SuiteResult) -> None:
         """Rerun each case that moved, until it is confirmed or dropped as noise."""

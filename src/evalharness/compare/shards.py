@@ -117,7 +117,7 @@ def _shared_facts(result: Result) -> dict[str, object]:
     return {
         "the number of shards": _shard(result).count,
         "its command": (result.command, method.filters, method.repeat, method.project),
-        "what it left out": method.partial,
+        "what it left out": (method.partial, result.skipped),
         "its settings": (method.overrides, method.overlaid),
         "its version of evalharness": method.version,
         "its commits": [side and side.commit for side in (result.base, result.head)],

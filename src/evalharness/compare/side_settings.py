@@ -39,6 +39,8 @@ def settings_of_sides(
     theirs = _for_other_side(entry, counterpart, other.project)
     own = counterpart.settings if counterpart else other.project.config
     theirs = _taking(theirs, own, ["targets"])
+    if counterpart:  # a change that drops the suite's entry drops its `env` too
+        theirs = _taking(theirs, counterpart.settings, ["env"])
     other_has_entry = counterpart is not None and counterpart.configured
     has_no_config = owner.project.config_document is None
     if entry.configured or not (has_no_config or other_has_entry):

@@ -1,7 +1,7 @@
 """Has the base repeat cases that it passed. An outage can look like wrong answers."""
 
 import math
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from evalharness.compare.gaps import accept_command
 from evalharness.compare.statistics import fisher_p
@@ -17,20 +17,22 @@ _UNSTABLE_P = 0.003
 T = TypeVar("T")
 
 
-def check_stability(suite: SuiteResult, caller: Caller) -> Finding | None:
-    """For a suite that is about to pass. The caller's first session is the base."""
-    bases = {case.id: case.base for case in suite.cases if case.base}
-    passed = [case_id for case_id, base in bases.items() if base.status == "pass"]
+def check_stability(
+    suite: SuiteResult, caller: Caller, side: Literal["base", "head"] = "base"
+) -> Finding | None:
+    """For a suite that is about to pass. The caller's first session is that side."""
+    earlier = {case.id: getattr(case, side) for case in suite.cases}
+    passed = [case_id for case_id, first in earlier.items() if first.status == "pass"]
     if not passed or all(case.head.status == "pass" for case in suite.cases):
         return None
-    label = f"{suite.name} (checking the base)"
+    label = f"{suite.name} (checking the {side})"
     few = spread_over(passed, _FIRST_LOOK)
     [outcomes] = caller.run(few, label, sessions=caller.sessions[:1])
     if not _mostly_fail(outcomes):
         return None
 
     wanted = passed[:_SECOND_LOOK]
-    ids = list(bases)
+    ids = list(earlier)
     ids = ids[: ids.index(wanted[-1]) + 1]
     restarts = min(math.ceil(_SECOND_LOOK / len(wanted)), _MOST_RESTARTS)
     reruns = _rerun_from_start(ids, restarts, caller, label)
@@ -40,7 +42,7 @@ def check_stability(suite: SuiteResult, caller: Caller) -> Finding | None:
     outcomes = [outcome for case_id, outcome in reruns if case_id in wanted]
     if chance > _UNSTABLE_P or not _mostly_fail(outcomes):
         return None
-    return _unstable_run(suite, outcomes)
+    return _unstable_run(suite, outcomes, side)
 
 
 def spread_over(items: list[T], most: int) -> list[T]:
@@ -69,12 +71,12 @@ def _rerun_from_start(
     return reruns
 
 
-def _unstable_run(suite: SuiteResult, outcomes: list[Outcome]) -> Finding:
+def _unstable_run(suite: SuiteResult, outcomes: list[Outcome], side: str) -> Finding:
     failed = [outcome for outcome in outcomes if outcome.status == "fail"]
     share = f"{len(failed)} of {count(len(outcomes), 'rerun')}"
     message = (
-        f"something changed during the run: the base failed {share} of cases that it "
-        f"had passed: {shorten(failed[0].reason or '', 200)}"
+        f"something changed during the run: the {side} failed {share} of cases that "
+        f"it had passed: {shorten(failed[0].reason or '', 200)}"
     )
     hint = (
         "If a service went down, run it again. If cases leave files or rows behind, "

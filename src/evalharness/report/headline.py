@@ -25,13 +25,15 @@ def mood(result: Result) -> Signal:
         return result.verdict
     if _why_nothing_was_compared(result) or caveats(result) or result.method.partial:
         return "warning"
-    if _nothing_gates(result) or _without_floor(result):
+    if nothing_gates(result) or _gate_was_skipped(result) or _without_floor(result):
         return "info"
     return "pass"
 
 
 def headline(result: Result) -> str:
     parts = [*_errors_outside_suites(result), *_outcome_of_suites(result)]
+    if result.skipped:
+        parts.append(_skipped(result.skipped))
     if not parts:
         parts.append(result.summary or result.verdict)
     revised = [revisions.summary(*each) for each in revisions.revised_suites(result)]
@@ -73,7 +75,7 @@ def _errors_outside_suites(result: Result) -> Iterator[str]:
 def _outcome_of_suites(result: Result) -> Iterator[str]:
     if why := _why_nothing_was_compared(result):
         yield f"nothing was compared, since {why}"
-    elif _nothing_gates(result):
+    elif nothing_gates(result):
         which = "none of these suites" if result.method.partial else "no suite"
         yield f"nothing gates yet, since {which} is frozen at the base"
     elif gating(result) and result.base:
@@ -83,7 +85,7 @@ def _outcome_of_suites(result: Result) -> Iterator[str]:
 
 
 def _why_nothing_was_compared(result: Result) -> str | None:
-    if result.command != "compare" or result.verdict != "pass":
+    if result.command != "compare" or result.verdict != "pass" or result.skipped:
         return None
     if not result.suites:
         return "there is no suite"
@@ -93,9 +95,21 @@ def _why_nothing_was_compared(result: Result) -> str | None:
     return None
 
 
-def _nothing_gates(result: Result) -> bool:
+def nothing_gates(result: Result) -> bool:
     has_passed = result.command == "compare" and result.verdict == "pass"
-    return has_passed and not gating(result)
+    return has_passed and not gating(result) and not result.skipped
+
+
+def _gate_was_skipped(result: Result) -> bool:
+    return bool(result.skipped) and not gating(result)
+
+
+def _skipped(names: list[str]) -> str:
+    listed = ", ".join(
+        _first_few([f"`{shorten(name, 60)}`" for name in names], "suite")
+    )
+    whose = "its" if len(names) == 1 else "their"
+    return f"skipped {listed}, since the change touches none of {whose} `paths`"
 
 
 def _scored(result: Result) -> Iterator[str]:

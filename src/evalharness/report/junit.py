@@ -27,6 +27,7 @@ def render(result: Result) -> str:
     root.append(_findings_suite(result))
     root.extend([_suite(suite) for suite in result.suites])
     root.extend([_group(group) for group in result.groups or ()])
+    root.extend([_skipped_suite(name) for name in result.skipped or ()])
     for element in (root, *root):
         for attribute, tag in _COUNTED_TAGS.items():
             total = len(list(element.iter(tag)))
@@ -65,6 +66,14 @@ def _suite(suite: SuiteResult) -> Element:
         element.append(_gate_test(suite))
     if suite.revision:
         element.append(_element("system-out", revisions.as_text(suite, suite.revision)))
+    return element
+
+
+def _skipped_suite(name: str) -> Element:
+    test = _element("testcase", classname=name, name="gate")
+    test.append(_element("skipped", message="the change touches none of its `paths`"))
+    element = _element("testsuite", name=name)
+    element.append(test)
     return element
 
 

@@ -9,10 +9,9 @@ from evalharness.report.caveats import BLINDING_RULES, REVISION_RULES, Caveat, c
 from evalharness.report.escaping import block, code, sentence, text
 from evalharness.report.fitting import Part, Rank
 from evalharness.report.folding import OPEN_ROWS, folded, partly_folded_table
-from evalharness.report.headline import headline, mood
+from evalharness.report.headline import headline, mood, nothing_gates
 from evalharness.report.markdown_revisions import revision_parts
 from evalharness.report.score_tables import has_suite_table, suite_table
-from evalharness.report.wording import gating
 from evalharness.results import Result
 
 _ICONS = {
@@ -30,7 +29,7 @@ _PROMINENT_RULES = ("config-changed", "case-leaked", *BLINDING_RULES, *REVISION_
 def overview(result: Result) -> Iterator[Part]:
     icon = _ICONS[mood(result)]
     yield Part(Rank.HEADLINE, f"### {icon} Evals: {sentence(headline(result), 1000)}")
-    if result.command == "compare" and result.verdict == "pass" and not gating(result):
+    if nothing_gates(result):
         yield Part(Rank.SCORES, _how_to_start_gating(result))
     for group in result.groups or ():
         summary = sentence(groups.summary(group), 800)

@@ -38,7 +38,7 @@ def of_result(result: Result) -> Iterator[tuple[str, str]]:
 def of_suite(suite: SuiteResult) -> Iterator[tuple[str, str]]:
     yield from suite.method.items()
     if suite.env:
-        yield "Env", f"`{spelt_variables(suite.env)}`"
+        yield "Env", spelt_variables(suite.env)
     if suite.base and suite.base.latency:
         yield "Latency (base)", _latency(suite.base.latency)
     if suite.head.latency:

@@ -22,6 +22,10 @@ class Grader:
         self._judge: Judge | None = None
 
     @property
+    def model(self) -> str:
+        return self._config.model
+
+    @property
     def usage(self) -> JudgeUsage | None:
         return self._judge.usage if self._judge else None
 

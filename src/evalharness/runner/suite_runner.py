@@ -14,7 +14,11 @@ from evalharness.runner.session import Run
 
 class SuiteRunner:
     def __init__(
-        self, plan: Plan, sides: Sequence[SidePlan], context: RunContext
+        self,
+        plan: Plan,
+        sides: Sequence[SidePlan],
+        context: RunContext,
+        unopened_base: SidePlan | None = None,
     ) -> None:
         """`sides` is the head alone, or the base and the head. Raises InputError."""
         self._plan = plan
@@ -24,7 +28,7 @@ class SuiteRunner:
         sessions = [open_session(plan, side, context.jobs) for side in sides]
         jobs = [context.jobs, *(side.settings.jobs for side in sides)]
         # Scorers come with their suite, which is the base's if it gates.
-        owner = sides[0] if plan.gates else self._head
+        owner = (unopened_base or sides[0]) if plan.gates else self._head
         tree = owner.scorer_tree or owner.tree
         self.caller = Caller(
             sessions,

@@ -56,6 +56,10 @@ class Scorer(ABC, Generic[AnswerT]):
         """The head's outcome in a comparison, where the base's has a bearing on it."""
         return head
 
+    def depends_on_base(self, case_id: str) -> bool:
+        """Whether `beside_base` could change what this side got for the case."""
+        return False
+
     def findings(self) -> list[Finding]:
         """What the answers so far have shown about the suite itself."""
         return []

@@ -20,6 +20,9 @@ class LinesWatch:
         if _whole_files(query, results[:DEPTH]):
             self._without_lines.add(query.id)
 
+    def gave_no_lines(self, query_id: str) -> bool:
+        return query_id in self._without_lines
+
     def lost(self, query: Query, base: Sequence[str], head: Sequence[str]) -> set[str]:
         """The head's results that lack lines where the base's had them."""
         if _lost_lines(query, head, base):

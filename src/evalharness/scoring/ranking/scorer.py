@@ -60,6 +60,9 @@ class RankingScorer(Scorer[FoundFiles]):
             return head
         return replace(self._outcome(query, head.ranking, barred), hint=head.hint)
 
+    def depends_on_base(self, case_id: str) -> bool:
+        return self._lines.gave_no_lines(case_id)
+
     def findings(self) -> list[Finding]:
         found = [
             *self._lines.findings(),

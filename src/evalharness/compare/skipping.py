@@ -1,0 +1,161 @@
+"""Skips the suites whose `paths` a change does not touch. The base's `paths` decide."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from evalharness.compare.dependencies import is_dependency_file
+from evalharness.compare.pairing import PairedSuite
+from evalharness.files import CONFIG_FILE
+from evalharness.findings import Finding
+from evalharness.integrity.freezable import named_paths
+from evalharness.integrity.records import FOLDER
+from evalharness.path_globs import glob_covers
+from evalharness.results import GroupResult
+from evalharness.sides.ignored import repo_at, submodules_in
+from evalharness.sides.trees import Tree
+
+_LINK_MODE = "120000"
+
+
+class Skipper:
+    """All paths and globs here start at the repository's root."""
+
+    def __init__(self, base: Tree, head: Tree, changed: set[str]) -> None:
+        """`changed` has both names of a renamed file, and the untracked files."""
+        self._base = base
+        self._head = head
+        # Git lists an untracked repository as a folder.
+        self._changed = {path.rstrip("/") for path in changed}
+
+    def is_touched(self, pair: PairedSuite) -> bool:
+        """For a suite whose globs all match a file."""
+        watched = {*self._globs(pair), *self._own_files(pair)}
+        watched |= self._link_targets(watched)
+        if any(self._covers(glob, path) for glob in watched for path in self._changed):
+            return True
+        return self._changes_dependencies(watched)
+
+    def unmatched_globs(self, pair: PairedSuite) -> list[Finding]:
+        """A misspelt glob would skip the suite for ever."""
+        findings = []
+        for written, glob in zip(_paths_of(pair), self._globs(pair), strict=True):
+            if any(self._covers(glob, path) for path in self._tracked):
+                continue
+            message = (
+                f"`paths` of `{pair.plan.name}` has `{written}`, which matches no "
+                "tracked file, so the suite is never skipped"
+            )
+            hint = "Correct it or take it out. It is relative to the project's root."
+            file = self._base.prefix + CONFIG_FILE
+            finding = Finding("paths-unmatched", "warning", message, file, hint=hint)
+            findings.append(finding)
+        return findings
+
+    def _globs(self, pair: PairedSuite) -> list[str]:
+        return [self._from_top(glob) for glob in _paths_of(pair)]
+
+    def _own_files(self, pair: PairedSuite) -> Iterator[str]:
+        """What decides a suite's outcomes, whatever its `paths` say."""
+        plan, settings = pair.plan, pair.plan.settings
+        paths = [CONFIG_FILE, FOLDER, settings.file]
+        used, would_replace = named_paths(plan.suite, settings.file, self._base.root)
+        paths += [*used, *would_replace]
+        if plan.record:
+            paths += plan.record.files
+        if settings.corpus_from == "each" and isinstance(settings.corpus, str):
+            paths.append(settings.corpus)
+        for of_side, tree in ((pair.base, self._base), (pair.head, self._head)):
+            paths += filter(None, [plan.kind.fixtures_module(of_side)])
+            yield from filter(
+                None, map(tree.relative, plan.kind.entry_points(of_side, tree))
+            )
+        yield from map(self._from_top, paths)
+
+    def _link_targets(self, watched: set[str]) -> set[str]:
+        """A link stays as it is while the file that it leads to changes."""
+        targets: set[str] = set()
+        while watched:
+            links = [
+                link
+                for link in self._links
+                if any(self._covers(glob, link) for glob in watched)
+            ]
+            watched = set(filter(None, map(self._target_of, links))) - targets
+            targets |= watched
+        return targets
+
+    def _target_of(self, link: str) -> str | None:
+        file = self._base.top / link
+        if not file.is_symlink():
+            return None
+        return self._base.relative(os.path.join(file.parent, file.readlink()))
+
+    def _changes_dependencies(self, watched: set[str]) -> bool:
+        """Those of the watched code, and not of another project in the repository."""
+        changed = [path for path in self._changed if is_dependency_file(path)]
+        for folder in map(_folder_served_by, changed):
+            served = (path for path in self._tracked if glob_covers(folder, path))
+            if any(self._covers(glob, path) for path in served for glob in watched):
+                return True
+        return False
+
+    def _covers(self, glob: str, path: str) -> bool:
+        return glob_covers(glob, path, is_opaque=path in self._opaque)
+
+    def _from_top(self, path: str) -> str:
+        return posixpath.normpath(posixpath.join(self._base.prefix, path))
+
+    @cached_property
+    def _tracked(self) -> dict[str, str]:
+        """The mode of each of the base's files."""
+        modes = {}
+        for entry in repo_at(self._base.top).nul_fields("ls-files", "--stage", "-z"):
+            details, path = entry.split("\t", 1)
+            modes[path] = details.split()[0]
+        return modes
+
+    @cached_property
+    def _links(self) -> list[str]:
+        return [path for path, mode in self._tracked.items() if mode == _LINK_MODE]
+
+    @cached_property
+    def _opaque(self) -> set[str]:
+        """The paths that git takes for one entry, and the code for a folder."""
+        links = [link for link in self._links if (self._base.top / link).is_dir()]
+        folders = [path for path in self._changed if (self._head.top / path).is_dir()]
+        return {*submodules_in(self._base.top), *links, *folders}
+
+
+def untouched_suites(
+    pairs: list[PairedSuite], groups: list[GroupResult], skipper: Skipper
+) -> tuple[list[str], list[Finding]]:
+    """The names of those that need not run."""
+    to_run = set()
+    findings = []
+    for pair in pairs:
+        unmatched = skipper.unmatched_globs(pair)
+        findings += unmatched
+        if not _paths_of(pair) or unmatched or skipper.is_touched(pair):
+            to_run.add(pair.plan.name)
+    # A group gates only if all its members run, and they may be in other groups too.
+    for _ in groups:
+        for group in groups:
+            if to_run.intersection(group.suites):
+                to_run.update(group.suites)
+    return [pair.plan.name for pair in pairs if pair.plan.name not in to_run], findings
+
+
+def _paths_of(pair: PairedSuite) -> list[str]:
+    # A suite that does not gate has the head's. But where those are not the base's
+    # too, the config has changed, and nothing is skipped.
+    return pair.plan.settings.paths
+
+
+def _folder_served_by(dependency_file: str) -> str:
+    parts = PurePosixPath(dependency_file).parent.parts
+    if "requirements" in parts:  # as in `requirements/prod.txt`
+        parts = parts[: parts.index("requirements")]
+    return "/".join(parts) or "."

@@ -1,0 +1,179 @@
+"""`reuse`: a stored run spares the base its calls, and never decides a verdict."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from evalharness.compare.stored_bases import find_stored_base
+from evalharness.git import Repo
+from tests.compare.counted import Counted
+from tests.projects import answer, changes, compare, search_project
+from tests.support import Sandbox
+
+REUSE = "reuse = true\n"
+EVERY_CASE = ["1", "2", "3", "4", "5"]
+
+
+def cached_file():
+    [file] = Path(os.environ["EVALHARNESS_CACHE"], "runs").iterdir()
+    return file
+
+
+def forge(*passed, **scores):
+    cached_file().write_text(json.dumps(dict.fromkeys(passed, scores)))
+
+
+def primed(repo, config=REUSE, **options):
+    project = Counted(repo, config, **options)
+    repo.write("README.md", "A harmless change.\n")
+    project.compare()
+    return project
+
+
+def stored_run(done):
+    return done.json["suites"][0]["method"].get("Stored run")
+
+
+def test_with_full_marks_the_base_is_neither_set_up_nor_called(repo):
+    project = primed(repo)
+    assert sorted(project.base) == [*EVERY_CASE, "setup"]
+
+    done = project.compare()
+
+    assert project.base == []
+    assert sorted(project.head) == [*EVERY_CASE, "setup"]
+    assert done.json["suites"][0]["reused"] == 5
+    assert stored_run(done) == "from the cache, for the base of 5 of 5 cases"
+
+
+def test_the_base_is_called_only_where_the_head_lacks_full_marks(repo):
+    project = primed(repo, wrong=[2])
+    done = project.compare()
+    assert project.base == ["setup", "2"]
+    assert done.json["suites"][0]["base"]["metrics"] == {"pass_rate": 0.8}
+
+
+def test_a_fix_is_confirmed_live(repo):
+    project = primed(repo, wrong=[2])
+    project.get_wrong()
+    assert changes(project.compare()) == {"d2": "fixed"}
+    assert project.base == ["setup", *["2"] * 6]
+
+
+def test_history_serves_where_the_cache_is_empty(repo):
+    project = Counted(repo, REUSE)
+    project.cli("run", "--record")
+    repo.write("README.md", "A harmless change.\n")
+    done = project.compare()
+    assert project.base == []
+    assert stored_run(done).startswith("from history")
+
+
+def test_no_stored_run_turns_a_regression_green(repo):
+    project = primed(repo)
+    project.get_wrong(3)
+    for passed in (["d1", "d2", "d3", "d4", "d5"], ["d1", "d2", "d4", "d5"], []):
+        forge(*passed)
+        done = project.compare(code=1)
+        assert changes(done) == {"d3": "regressed"}
+        assert "reused" not in done.json["suites"][0]
+
+
+def test_nor_a_drop_in_a_ranking(repo):
+    search_project(repo, REUSE + 'gate = { metric = "mrr" }')
+    compare(repo, code=0)
+    answer(repo, q1=["file0.py", "file1.py"])
+    forge("0", "1", "2", "3", top1=0, top3=1, contamination=0, mrr=0.5)
+    assert changes(compare(repo, code=1)) == {"1": "regressed"}
+
+
+def test_nor_a_score_that_has_no_best_value(repo):
+    score = {"type": "score", "name": "found"}
+    target = {"module": "app.py", "function": "f"}
+    repo.write(
+        "s.json", {"scenarios": [{"id": "a", "target": target, "assertions": [score]}]}
+    )
+    entry = '[suites.s]\nfile = "s.json"\ngate = { metric = "found" }'
+    repo.write("evalharness.toml", REUSE + entry)
+    repo.write("app.py", "def f():\n    return 5\n")
+    repo.write(".gitignore", "__pycache__/\n")
+    repo.freeze("s")
+    compare(repo, code=0)
+    repo.write("app.py", "def f():\n    return 1.0\n")
+    forge("a", found=1.0)
+    compare(repo, code=1)
+
+
+def test_nor_a_base_that_lacks_an_ignored_file(repo):
+    repo.write(".git/info/exclude", "table.txt\n")
+    trouble = 'if not os.path.exists("table.txt"): return -1'
+    project = primed(repo, trouble=trouble)
+    repo.write("table.txt", "")
+    project.get_wrong(3)
+    forge("d1", "d2", "d4", "d5")
+    assert "checkout-differs" in project.compare(code=4).rules
+
+
+def test_nor_an_outage_that_begins_after_the_head_ran_and_that_the_code_hides(repo):
+    outage = 'if len(open(os.environ["CALLS"]).readlines()) > LIMIT: return -1'
+    trouble = outage.replace("LIMIT", 'int(os.environ.get("LIMIT", 10**6))')
+    project = primed(repo, trouble=trouble, size=20)
+    project.get_wrong(3)
+    done = project.compare(env={"LIMIT": "21"}, code=4)
+    assert "unstable-run" in done.rules
+
+
+def test_a_forged_pass_cannot_hide_the_gain_that_pays_for_a_loss(repo):
+    entry = '[suites.maths]\nfile = "fixtures/maths.json"\ngate = { by = "metric" }'
+    project = primed(repo, REUSE + entry, wrong=[1, 2])
+    forge("d1", "d2", "d3", "d4", "d5")
+    project.get_wrong(3)
+    assert changes(project.compare()) == {
+        "d1": "fixed",
+        "d2": "fixed",
+        "d3": "regressed",
+    }
+
+
+def test_a_stale_run_is_replaced(repo):
+    project = primed(repo, wrong=[2])
+    forge("d1", "d2", "d3", "d4", "d5")
+    done = project.compare()
+    assert changes(done) == {}
+    assert stored_run(done).startswith("not used")
+    assert sorted(json.loads(cached_file().read_text())) == ["d1", "d3", "d4", "d5"]
+
+
+@pytest.mark.parametrize("content", ["", "[1]", '{"d1": {"x": NaN}}', "[" * 500])
+def test_a_damaged_entry_is_a_miss(content):
+
+    cache = Sandbox(os.environ["EVALHARNESS_CACHE"])
+    cache.write("runs/abc.json", content)
+    cache.git("init", "-q")
+    assert find_stored_base(Repo(cache.path), "abc") is None
+
+
+def test_what_is_never_stored(repo):
+    project = Counted(repo, REUSE, trouble='if x == int(os.getenv("BAD", 0)): 1 / 0')
+    repo.write("README.md", "A harmless change.\n")
+    project.compare(env={"BAD": "2"})
+    project.compare("--id", "d1")
+    project.compare("--shard", "1/2")
+    assert not Path(os.environ["EVALHARNESS_CACHE"], "runs").exists()
+
+
+def test_a_shard_and_a_change_that_only_adds_the_key_run_the_base(repo):
+    project = primed(repo)
+    project.compare("--shard", "1/2")
+    assert sorted(project.base) == ["1", "3", "5", "setup"]
+
+    repo.git("switch", "-q", "main")
+    config = repo.read("evalharness.toml")
+    repo.write("evalharness.toml", config.replace(REUSE, ""))
+    repo.commit()
+    repo.write("evalharness.toml", config)
+    for _ in range(2):
+        project.compare()
+        assert sorted(project.base) == [*EVERY_CASE, "setup"]
