@@ -3,8 +3,8 @@ import random
 
 import pytest
 import pytrec_eval
-from evalharness.targets.searchers.failures import SearchFailed
 
+from evalharness.targets.external.failures import CallFailed
 from evalharness.targets.searchers.replies import read_reply
 from evalharness.targets.searchers.settings import ReplyMapping
 from tests.retrieval.support import SEARCHERS, outcomes, project, run
@@ -60,7 +60,7 @@ def test_replies(reply, ids):
     ["Error: no connection", "Index not found", "null", [{"text": "x"}], [0.5], [True]],
 )
 def test_a_reply_with_no_id_is_no_ranking(reply):
-    with pytest.raises(SearchFailed):
+    with pytest.raises(CallFailed):
         read_reply(reply, ReplyMapping(), "ids")
 
 

@@ -59,6 +59,8 @@ def _wrong_lines(
 def _wrong_with_first(query: Query, path: str) -> str | None:
     if is_outside(path):
         return "the first result is outside the corpus"
+    if hits(query, path):  # but for its lines
+        return None
     if is_expected(query, path):
         excluded = f"excluded by the not-pattern `{excluded_by(query, path)}`"
         if is_test_file(path):
