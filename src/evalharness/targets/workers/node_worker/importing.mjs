@@ -11,8 +11,6 @@ const PLAIN_JAVASCRIPT = /\.[cm]?js$/;
 // What Node says of source that is written for a bundler, such as `import "./api"`.
 const NEEDS_A_BUNDLER =
   /ERR_(MODULE_NOT_FOUND|UNKNOWN_FILE_EXTENSION|UNSUPPORTED_DIR_IMPORT)|^SyntaxError/;
-// How the package `server-only` refuses to load.
-const SERVER_ONLY = /cannot be imported from a Client Component/;
 
 let mockedInNode; // the targets that are globals, or in Node's own modules
 
@@ -32,9 +30,7 @@ export async function importUnit({ module, fixtures, mocks, all_mocks: allMocks 
     try {
       return await importPlain(files);
     } catch (error) {
-      const needsBundler =
-        NEEDS_A_BUNDLER.test(error?.code ?? error?.name) ||
-        SERVER_ONLY.test(error?.message);
+      const needsBundler = NEEDS_A_BUNDLER.test(error?.code ?? error?.name);
       if (!needsBundler || !findEsbuild(files.target)) throw error;
     }
   }
