@@ -74,13 +74,15 @@ def bisect(start: Path, options: BisectOptions) -> Bisection:
     findings += [*trials.findings, *context.grader.findings]
     if doubt:
         findings.append(doubt)
+    ends = (state.good, state.bad)
+    skipped = [commit for commit in trials.skipped if commit not in ends]
     return Bisection(
         suite=plans[0].name,
         case=options.case,
         before=_tried(repo, trials, state.good, typical_passes=True),
         after=_tried(repo, trials, state.bad),
         is_found=doubt is None,
-        skipped=[_tried(repo, trials, commit) for commit in trials.skipped],
+        skipped=[_tried(repo, trials, commit) for commit in skipped],
         findings=[mask_finding(finding) for finding in dict.fromkeys(findings)],
     )
 

@@ -23,6 +23,7 @@ def runs_to_record(repo: Repo, result: Result) -> tuple[list[StoredRun], list[Fi
         "format": 1,
         "version": result.method.version,
         "project": result.method.project or "",
+        "overlaid": result.method.overlaid,
         "commit": commit,
         "subject": subject,
         "committed": committed,

@@ -110,6 +110,7 @@ class StoredRun(_Stored):
     members: list[str] | None = None  # of a group, which has no cases of its own
     digest: _Hash  # of the suite. Scores across a change of it are not comparable
     key: _Hash | None = None  # under which `reuse` finds it
+    overlaid: list[str] | None = None  # the paths of `--with`
     commit: _Hash
     subject: str
     committed: _Time

@@ -23,8 +23,8 @@ def as_text(found: Bisection) -> str:
     if found.is_found:
         verdict = f"{case} first fails at {_name(found.after)}"
     else:
-        verdict = f"Cannot tell which commit broke {case}. It ended with these two:"
-    sides = [_side("before", found.before), _side("after", found.after)]
+        verdict = f"Cannot tell which commit broke {case}."
+    sides = [*_side("before", found.before), *_side("after", found.after)]
     blocks.append("\n".join([verdict, *sides]))
     return printable("\n\n".join(blocks)) + "\n"
 
@@ -42,17 +42,18 @@ def _skipped(commits: list[TriedCommit]) -> str:
     return "\n".join(lines)
 
 
-def _side(label: str, tried: TriedCommit) -> str:
-    start = f"  {label:<7} {tried.commit[:7]}  "
+def _side(label: str, tried: TriedCommit) -> list[str]:
+    """One line, or none for a commit that was never measured."""
     outcome = tried.outcome
     if outcome is None:
-        return f"{start}not measured"
-    line = f"{start}passed {outcome.passes} of {count(outcome.runs or 0, 'run')}"
+        return []
+    runs = count(outcome.runs or 0, "run")
+    line = f"  {label:<7} {tried.commit[:7]}  passed {outcome.passes} of {runs}"
     if outcome.reason:
-        return f"{line}: {outcome.reason}"
-    if got := answer(outcome):
-        return f"{line}: got {shorten(got, 200)}"
-    return line
+        line += f": {outcome.reason}"
+    elif got := answer(outcome):
+        line += f": got {shorten(got, 200)}"
+    return [line]
 
 
 def as_json(found: Bisection) -> str:

@@ -131,16 +131,18 @@ def _standing(timeline: Timeline, case_id: str, story: Sequence[CaseEntry]) -> s
     if not passes or measured[-1].ending == "pass":
         return f"{tally}."
     good, bad = measured[passes[-1]].run, measured[passes[-1] + 1].run
-    command = bisect_command(good.name, case_id, good.commit, bad.commit)
+    command = _bisect_command(case_id, good, bad)
     return (
         f"{tally}, last at `{good.commit[:7]}` on {date(good)}. "
         f"To find the commit that broke it: `{command}`"
     )
 
 
-def bisect_command(suite: str, case_id: str, good: str, bad: str) -> str:
-    names = [suite, case_id]
-    options = ["--good", good[:12], "--bad", bad[:12]]
+def _bisect_command(case_id: str, good: StoredRun, bad: StoredRun) -> str:
+    names = [good.name, case_id]
+    options = ["--good", good.commit[:12], "--bad", bad.commit[:12]]
+    for path in good.overlaid or ():
+        options += ["--with", path.removeprefix(f"{good.project}/")]
     if any(name.startswith("-") for name in names):
         return shlex.join(["evalharness", "bisect", *options, "--", *names])
     return shlex.join(["evalharness", "bisect", *names, *options])
