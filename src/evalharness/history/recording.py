@@ -3,6 +3,8 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from pydantic import ValidationError
+
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.git import Repo
 from evalharness.history.lineage import describe
@@ -32,11 +34,15 @@ def runs_to_record(repo: Repo, result: Result) -> tuple[list[StoredRun], list[Fi
     runs = {}
     findings = []
     for suite in result.suites:
-        if gap := _gap_in(suite):
+        gap = _gap_in(suite)
+        if gap is None:
+            try:
+                runs[suite.name] = StoredRun(**shared | _of_suite(suite))
+            except ValidationError as error:  # a saved result may hold anything
+                gap = f"history cannot hold it: {error.errors()[0]['msg']}"
+        if gap:
             message = f"`{suite.name}` was not recorded, since {gap}"
             findings.append(Finding("not-recorded", "warning", message, suite.file))
-        else:
-            runs[suite.name] = StoredRun(**shared | _of_suite(suite))
     groups = [
         StoredRun(**shared | _of_group(group, runs))
         for group in result.groups or ()

@@ -34,7 +34,7 @@ _PAGE = """\
 style-src 'unsafe-inline'">
 <title>Evals: history</title>
 <style>
-{style}svg {{ width: 36rem; max-width: 100%; height: auto; margin: .5rem .5rem 0 0; }}
+{style}svg {{ max-width: 100%; height: auto; margin: .5rem .5rem 0 0; }}
 </style>
 <main>
 <h1>Eval history</h1>
