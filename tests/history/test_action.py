@@ -1,9 +1,11 @@
 """The Action's `history` input."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 from evalharness.history.branch import BRANCH
 from tests.fake_github import FakeGitHub
@@ -79,3 +81,24 @@ def test_a_refused_push_warns_and_the_verdict_stands(repo, job):
     assert "contents: write" in warning["hint"]
     assert "::warning" in done.log
     assert subjects(repo) == []
+
+
+def test_init_writes_a_workflow_that_alone_may_push(repo):
+    repo.git("switch", "-qc", "release/1")
+    assert "add `history: true`" not in repo.cli("init", "--history", code=0).stdout
+    reads, writes = (
+        yaml.safe_load(repo.read(f".github/workflows/{name}.yml"))
+        for name in ("evals", "evals-history")
+    )
+    assert writes[True] == {"push": {"branches": ["release/1"]}}  # YAML 1.1's `on`
+    for workflow, access in ((reads, "read"), (writes, "write")):
+        [job] = workflow["jobs"].values()
+        assert workflow["permissions"]["contents"] == access
+        assert job["steps"][-1]["with"]["history"] is True
+    if shutil.which("actionlint"):
+        repo.call("actionlint", code=0)
+
+
+def test_init_says_what_an_existing_workflow_lacks(repo):
+    repo.cli("init", code=0)
+    assert "add `history: true`" in repo.cli("init", "--history", code=0).stdout

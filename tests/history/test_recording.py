@@ -92,6 +92,7 @@ def test_only_a_whole_and_clean_run_is_recorded(repo):
     for words in (
         ["run", "--id", "d1"],
         ["run", "--repeat", "2"],
+        ["run", "--set", "timeout=5"],
         ["compare", "--shard", "1/2"],
     ):
         assert "cannot --record" in repo.cli(*words, "--record", code=2).stderr

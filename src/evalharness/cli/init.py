@@ -19,9 +19,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="also copy the starter rubrics to rubrics/",
     )
+    parser.add_argument(
+        "--history",
+        action="store_true",
+        help="also write a workflow that records each push to the default branch",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    for line in set_up(Path.cwd(), here=args.here, rubrics=args.rubrics):
+    lines = set_up(
+        Path.cwd(), here=args.here, rubrics=args.rubrics, history=args.history
+    )
+    for line in lines:
         print(printable(line))
     return 0

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from evalharness.authoring.init import hook_config, packaging, requirements, templates
@@ -12,6 +13,7 @@ from evalharness.integrity.records import read_records
 from evalharness.suites.project import Project
 
 _JOB_NAME_WORD = re.compile("[a-z0-9]+")  # `apps/web` gives `evals-apps-web`
+_BRANCH_PREFIX = re.compile("^refs/(heads|remotes/[^/]+)/")
 
 _INDENT = " " * len("created  ")
 _PACKAGE_WARNING = (
@@ -24,6 +26,10 @@ _KEY_REMINDER = (
     f"{_INDENT}Your code calls Claude, so the workflow needs the repository secret "
     "ANTHROPIC_API_KEY."
 )
+_TREND_REMINDER = (
+    f"{_INDENT}For the trend in a pull request's comment, add `history: true` "
+    "to the Action's inputs there."
+)
 _NEXT_STEPS = """
 Next:
   evalharness run        # score the suites
@@ -32,7 +38,7 @@ Once a suite holds your own cases, commit it and make it gate:
   evalharness freeze {suite}"""
 
 
-def set_up(start: Path, *, here: bool, rubrics: bool) -> Iterator[str]:
+def set_up(start: Path, *, here: bool, rubrics: bool, history: bool) -> Iterator[str]:
     """Yields a line for each thing that it did or left."""
     repo = Repo.require(start)
     if here:
@@ -53,7 +59,7 @@ def set_up(start: Path, *, here: bool, rubrics: bool) -> Iterator[str]:
     if not suites and packaging.setuptools_guesses_packages(project.root):
         yield _PACKAGE_WARNING
 
-    yield _create_workflow(project, repo, origin)
+    yield from _create_workflows(project, repo, origin, history=history)
     if requirements.calls_claude(project.root):
         yield _KEY_REMINDER
     yield from _add_hooks(repo.top / hook_config.FILE, origin)
@@ -70,11 +76,29 @@ def _create(project: Project, path: Path, content: str) -> str:
     return f"created  {project.show(path)}"
 
 
-def _create_workflow(project: Project, repo: Repo, origin: Origin) -> str:
+def _create_workflows(
+    project: Project, repo: Repo, origin: Origin, *, history: bool
+) -> Iterator[str]:
     folder = project.prefix.rstrip("/")
     job = "-".join(["evals", *_JOB_NAME_WORD.findall(folder.lower())])
-    workflow = templates.workflow(project.root, folder, job, origin.action)
-    return _create(project, repo.top / ".github" / "workflows" / f"{job}.yml", workflow)
+    workflow = partial(
+        templates.workflow, project.root, folder, action=origin.action, history=history
+    )
+    path = repo.top / ".github" / "workflows" / f"{job}.yml"
+    yield _create(project, path, workflow(job))
+    if not history:
+        return
+    if b"history:" not in read_bytes(path, project.show(path)):
+        yield _TREND_REMINDER
+    job += "-history"
+    trigger = templates.on_pushes_to(_default_branch(repo))
+    yield _create(project, path.with_stem(job), workflow(job, trigger=trigger))
+
+
+def _default_branch(repo: Repo) -> str:
+    """Its name alone. Where none is known, the branch that the user is on."""
+    ref = repo.default_branch() or repo.text_or_none("symbolic-ref", "HEAD") or "main"
+    return _BRANCH_PREFIX.sub("", ref)
 
 
 def _add_hooks(path: Path, origin: Origin) -> Iterator[str]:

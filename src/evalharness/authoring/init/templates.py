@@ -64,9 +64,7 @@ export function slugify(title) {
 }
 """
 
-_WORKFLOW = """\
-name: {name}
-
+_ON_PULL_REQUESTS = """\
 on:
   pull_request:
     types: [opened, reopened, synchronize, edited] # `edited` covers a new base branch
@@ -77,9 +75,23 @@ permissions:
   pull-requests: write
 
 concurrency:
-  group: ${{{{ github.workflow }}}}-${{{{ github.ref }}}}
+  group: ${{ github.workflow }}-${{ github.ref }}
   cancel-in-progress: true
+"""
 
+_ON_THE_DEFAULT_BRANCH = """\
+on:
+  push:
+    branches: [{branch}]
+
+permissions:
+  contents: write # to push the branch evalharness-history
+"""
+
+_WORKFLOW = """\
+name: {name}
+
+{trigger}
 jobs:
   {job}:
     runs-on: ubuntu-latest
@@ -89,7 +101,7 @@ jobs:
           persist-credentials: false
 {install}      - uses: {action}
 {env}        with:
-{directory}          anthropic-api-key: ${{{{ secrets.ANTHROPIC_API_KEY }}}} \
+{inputs}          anthropic-api-key: ${{{{ secrets.ANTHROPIC_API_KEY }}}} \
 # only `llm-rubric` needs it
 """
 
@@ -112,7 +124,7 @@ _HOOK_ENTRY = """\
     - id: evalharness-validate
 """
 
-# The indents of `{install}`, `{env}` and `{directory}` in the workflow.
+# The indents of `{install}`, `{env}` and `{inputs}` in the workflow.
 _STEP_INDENT = " " * 6
 _ENV_INDENT = " " * 8
 _INPUT_INDENT = " " * 10
@@ -141,7 +153,19 @@ def starter_rubrics() -> dict[str, str]:
     return {f"rubrics/{file.name}": file.read_text("utf-8") for file in files}
 
 
-def workflow(root: Path, folder: str, job: str, action: str) -> str:
+def on_pushes_to(branch: str) -> str:
+    return _ON_THE_DEFAULT_BRANCH.format(branch=json.dumps(branch, ensure_ascii=False))
+
+
+def workflow(
+    root: Path,
+    folder: str,
+    job: str,
+    action: str,
+    *,
+    history: bool = False,
+    trigger: str = _ON_PULL_REQUESTS,
+) -> str:
     """`folder` is the project's, or "" at the repository's root."""
     steps = ""
     if command := packaging.python_install_command(root):
@@ -151,13 +175,17 @@ def workflow(root: Path, folder: str, job: str, action: str) -> str:
     env = ""
     if requirements.calls_claude(root):
         env = _KEY_FOR_THE_CODE
+    inputs = _working_directory(folder, _INPUT_INDENT)
+    if history:
+        inputs += f"{_INPUT_INDENT}history: true\n"
     return _WORKFLOW.format(
+        trigger=trigger,
         name=job.capitalize(),
         job=job,
         install=textwrap.indent(steps, _STEP_INDENT),
         action=action,
         env=textwrap.indent(env, _ENV_INDENT),
-        directory=_working_directory(folder, _INPUT_INDENT),
+        inputs=inputs,
     )
 
 
