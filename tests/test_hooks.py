@@ -4,7 +4,18 @@ import shutil
 
 import pytest
 
-from tests.integrity.support import RECORD, SPEC, SUITE, cli, clone, freeze, queries
+from tests.integrity.support import (
+    RECORD,
+    SPEC,
+    SUITE,
+    add_case,
+    allow,
+    cli,
+    clone,
+    freeze,
+    queries,
+    spec,
+)
 from tests.support import PROJECT, Sandbox, scenario
 
 INVALID = {"scenarios": [{**scenario("a"), "asertions": []}]}
@@ -58,6 +69,39 @@ def test_pre_commit_validates_our_files_and_no_others(hooked):
     assert "asertions" in blocked(
         hooked, "commit", "-m", "Invalid", env={"GIT_LITERAL_PATHSPECS": "1"}
     )
+
+
+def test_pre_commit_validates_what_is_staged_and_not_the_disk(hooked, tmp_path):
+    env = {"TMPDIR": str(Sandbox(tmp_path / "scratch").path)}
+    hooked.write(SPEC, INVALID)
+    hooked.git("add", SPEC)
+    hooked.write(SPEC, spec())
+    said = blocked(hooked, "commit", "-m", "Invalid", env=env)
+    assert f"{SPEC}:" in said
+    assert "asertions" in said
+
+    hooked.write(SPEC, {"scenarios": [scenario("a")]})
+    hooked.git("add", SPEC)
+    hooked.write(SPEC, INVALID)
+    hooked.git("commit", "-m", "Valid, with a draft on the disk", env=env)
+    assert hooked.git("status", "--porcelain") == f"M {SPEC}"
+    assert list((tmp_path / "scratch").iterdir()) == []
+
+
+def test_the_server_takes_only_the_revisions_that_it_allows(repo, server):
+    install(server.path, "pre-receive")
+    repo.git("remote", "add", "origin", server.path)
+    freeze(repo)
+    repo.git("push", "origin", "main", "--tags")
+    allow(repo, "add")
+    add_case(repo, 3)
+    cli(repo, "revise", "search", "--reason", "One more", "--base", "HEAD")
+    repo.commit()
+    # The permission arrives in the same push, so it does not count yet.
+    assert "revision-forbidden" in blocked(repo, "push", "origin", "main")
+    repo.git("push", "origin", "main~:main")
+    repo.git("push", "origin", "main", "--tags")
+    assert "record-changed" in blocked(repo, "push", "-f", "origin", "main~:main")
 
 
 def test_a_commit_from_a_linked_worktree_leaves_both_indexes_intact(hooked):
@@ -186,6 +230,13 @@ def test_the_framework_guards_commits(repo, published, tmp_path, monkeypatch, to
     repo.git("commit", "-m", "Skip", env={"SKIP": "evalharness-verify"})
     cli(repo, "verify", "--base", "HEAD~", "--head", "HEAD", code=3)
     repo.git("reset", "-q", "--hard", "HEAD~")
+
+    allow(repo, "add")
+    repo.git("switch", "-qc", "grow")
+    add_case(repo, 3)
+    assert "evalharness revise search" in blocked(repo, "commit", "-m", "Unrecorded")
+    cli(repo, "revise", "search", "--reason", "From a ticket")
+    assert repo.call("git", "commit", "-m", "Grow", code=0).text.count("Passed") == 2
 
     repo.write(SPEC, INVALID)
     repo.git("add", "-A")

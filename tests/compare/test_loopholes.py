@@ -220,30 +220,9 @@ def test_entries_that_share_a_file_each_have_their_own_record(repo):
     repo.cli("retire", "a", "--reason", "Obsolete", code=0)
     land(repo)
     done = compare(repo, code=0)
-    assert {suite["name"]: suite["gates"] for suite in done.json["suites"]} == {
-        "a": False,
-        "b": True,
-    }
-    assert "`a` is retired" in done.json["findings"][0]["message"]
-
-
-def test_a_successor_with_no_entry_is_pointed_out(repo):
-    search_project(repo)
-    repo.write("fixtures/next.json", repo.read("fixtures/search.json"))
-    repo.commit()
-    words = (
-        "freeze",
-        "fixtures/next.json",
-        "--supersedes",
-        "search",
-        "--reason",
-        "A wrong label",
-    )
-    assert "Copy that entry to [suites.next]" in repo.cli(*words, code=0).stdout
-    repo.write(
-        CONFIG, repo.read(CONFIG) + '[suites.next]\nfile = "fixtures/next.json"\n'
-    )
-    assert "Copy that entry" not in repo.cli(*words, code=0).stdout
+    assert [(each["name"], each["gates"]) for each in done.json["suites"]] == [
+        ("b", True)
+    ]
 
 
 def test_uv_may_not_sync_the_environment_that_the_base_borrows(repo):

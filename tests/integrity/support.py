@@ -69,6 +69,18 @@ def edit(sandbox, file, change):
     sandbox.write(file, value)
 
 
+def allow(sandbox, policy):
+    """Commit a config that lets suites be revised."""
+    sandbox.write("evalharness.toml", f'revise = "{policy}"\n')
+    sandbox.commit()
+
+
+def add_case(sandbox, case_id, file=SUITE):
+    new = query(case_id, f"question {case_id}", "answer")
+    edit(sandbox, file, lambda suite: suite["queries"].append(new))
+    sandbox.git("add", file)
+
+
 def findings(sandbox, **options):
     return verify(Repo.require(sandbox.path), **options).findings
 

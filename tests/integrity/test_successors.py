@@ -1,0 +1,79 @@
+"""Freezing with less ceremony, and what a successor takes over."""
+
+import tomllib
+
+import pytest
+
+from tests.integrity.support import SUITE, cli, findings, freeze, queries, state
+
+CONFIG = "evalharness.toml"
+NEXT = "fixtures/next.json"
+
+
+def supersede(repo, file=NEXT):
+    repo.write(file, queries("other"))
+    repo.git("add", file)
+    return cli(repo, "freeze", file, "--supersedes", "search", "--reason", "Wrong")
+
+
+def test_several_staged_suites_are_frozen_together_or_not_at_all(repo):
+    repo.write("a.json", queries())
+    repo.write("b.json", queries("other"))
+    repo.write("unrelated.txt", "")
+    repo.git("add", "a.json", "unrelated.txt")
+    before = state(repo)
+    assert (
+        "b.json: not-committed" in cli(repo, "freeze", "a.json", "b.json", code=2).text
+    )
+    assert state(repo) == before
+
+    repo.git("add", "b.json")
+    said = cli(repo, "freeze", "a.json", "b.json").stdout
+    [commit] = [line for line in said.splitlines() if "git commit" in line]
+    repo.call("sh", "-c", commit, code=0)
+    assert repo.git("status", "--porcelain") == "A  unrelated.txt"
+    assert cli(repo, "verify", "--head", "HEAD").stdout.startswith("2 frozen suites")
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        f'# Ours\n[suites.search]  # the search\nfile = "{SUITE}"\ncorpus = "search"\n'
+        "[suites.search.gate]\nmax_drop = 0.5\n",
+        f"\ufeff[ suites . 'search' ]\r\ncorpus = 'x'\r\nfile='./{SUITE}' # ours\r\n",
+        f'[suites]\nsearch = {{ corpus = "x", file = "{SUITE}" }}\n',
+        f'suites.search.file = "{SUITE}"\nsuites.search.corpus = "x"\n',
+    ],
+)
+@pytest.mark.parametrize("name", ["next", "next.v2"])
+def test_a_successor_takes_over_the_entry(repo, config, name):
+    repo.write(CONFIG, config.encode())
+    freeze(repo)
+    entry = tomllib.loads(config.lstrip("\ufeff"))["suites"]["search"]
+    file = f"fixtures/{name}.json"
+    supersede(repo, file)
+    staged = repo.git("show", f":{CONFIG}")
+    assert tomllib.loads(staged) == {"suites": {name: entry | {"file": file}}}
+    assert staged.count("#") == config.count("#")
+    assert (repo.path / CONFIG).read_bytes().count(b"\r") == config.count("\r")
+    assert [each.rule for each in findings(repo, staged=True)] == ["suite-retired"]
+
+
+def test_a_successor_takes_its_place_in_a_group(repo):
+    repo.write("fixtures/more.json", queries())
+    group = '[groups.all]\nsuites = [\n  "search",\n  "more",\n]\n'
+    repo.write(CONFIG, f'[suites.search]\nfile = "{SUITE}"\n{group}')
+    freeze(repo)
+    supersede(repo)
+    assert tomllib.loads(repo.read(CONFIG))["groups"]["all"]["suites"] == [
+        "next",
+        "more",
+    ]
+
+
+def test_a_config_that_cannot_be_edited_is_left_alone(repo):
+    config = f'suites = {{ search = {{ file = "{SUITE}" }} }}\n'
+    repo.write(CONFIG, config)
+    freeze(repo)
+    assert "Rename that entry" in supersede(repo).stdout
+    assert repo.read(CONFIG) == config
