@@ -109,6 +109,16 @@ def filling(scratch: Path) -> Iterator[Target]:
     )
 
 
+def waiting(scratch: Path) -> Iterator[Target]:
+    folder = workloads.waiting_project(scratch / "waiting")
+    rival = [sys.executable, "with_pydantic_evals.py"]
+    one, both, theirs = race(folder, 3, [OURS, "run"], [OURS, "compare"], rival)
+    yield Target(
+        "`run`, 100 cases of 1 s, to pydantic-evals", one.seconds, theirs.seconds, 2.5
+    )
+    yield Target("`compare` on them, to `run`", both.seconds, one.seconds, 2)
+
+
 def verifying(scratch: Path) -> Iterator[Target]:
     for name, suites, files, most in (
         ("small repository", 1, 20, 7),
@@ -173,7 +183,15 @@ def searching(scratch: Path) -> Iterator[Target]:
 def main() -> None:
     groups = {
         group.__name__: group
-        for group in (running, filling, verifying, validating, comparing, searching)
+        for group in (
+            running,
+            filling,
+            waiting,
+            verifying,
+            validating,
+            comparing,
+            searching,
+        )
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=groups, action="append")

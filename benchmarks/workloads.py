@@ -82,6 +82,22 @@ def doubling_dataset(folder: Path, size: int) -> Path:
     return folder
 
 
+def waiting_project(folder: Path) -> Path:
+    """100 cases that wait for a second each, frozen, on a branch that has a change."""
+    doubling_project(folder, 100)
+    waits = "import time\ndef double(x):\n    time.sleep(1)\n    return 2 * x\n"
+    write(folder / "app.py", waits)
+    write(folder / ".gitignore", "__pycache__/\n")
+    call(folder, "git", "init", "-q", "--initial-branch=main")
+    call(folder, "git", "add", "-A")
+    call(folder, "git", "commit", "-qm", "Start")
+    call(folder, sys.executable, "-m", "evalharness", "freeze", "fixtures/double.json")
+    call(folder, "git", "commit", "-qm", "Freeze")
+    call(folder, "git", "switch", "-qc", "work")
+    write(folder / "README.md", "Changed.\n")
+    return folder
+
+
 def frozen_project(folder: Path, suites: int, files: int) -> Path:
     """On a branch, with one harmless change staged."""
     write(folder / "app.py", "def double(x):\n    return 2 * x\n")

@@ -25,6 +25,7 @@ from evalharness.runner.session import Session
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.suites.config import JudgeConfig
 from evalharness.targets.target import Target
+from evalharness.targets.throttle import Throttle
 
 PASS = Outcome("pass")
 WRONG = Outcome("fail", "wrong", cause="wrong")
@@ -306,3 +307,16 @@ class TestStability:
     def test_steady_failures_cost_three_more_calls(self):
         world = World(lambda side, n, _: WRONG if n < 3 else PASS)
         assert (world.compare(20).verdict, len(world.calls)) == ("pass", 43)
+
+
+@pytest.mark.parametrize(
+    ("has_widened", "waits", "status"),
+    [(True, [1, 10, 49], "pass"), (False, [1, 10], "error")],
+)
+def test_a_quota_that_our_own_speed_spent_is_waited_out(has_widened, waits, status):
+    world = World(lambda side, n, world: PASS if sum(world.waits) >= 60 else LIMITED)
+    throttle = Throttle(None, timeout=30)
+    throttle.has_widened = has_widened
+    world.caller.sessions[0].target.throttles = [throttle]
+    assert {outcome.status for outcome in world.run(30)} == {status}
+    assert world.waits == waits

@@ -65,6 +65,13 @@ class Backlog:
             return False  # a refused key stays refused
         return bool(self.pending)
 
+    def may_have_spent_a_quota(self) -> bool:
+        """Whether our own haste may have caused a rate limit that names no wait."""
+        refusal = self._last_refusal
+        if not refusal or refusal.error != RATE_LIMIT or self.retry_after is not None:
+            return False
+        return any(throttle.has_widened for throttle in self.session.target.throttles)
+
     def attempts(self) -> list[Attempt]:
         """The last one of each case, in order."""
         return [self._attempts.get(key) or self._not_asked(key) for key in self._ids]
@@ -79,6 +86,9 @@ class Backlog:
             self._last_refusal = attempt.outcome
         elif not self._is_stopped():  # a case that was in flight must not undo the stop
             self._refusals = 0
+        if attempt.outcome.error == RATE_LIMIT:
+            for throttle in self.session.target.throttles:
+                throttle.slow_down()
         if attempt.retry_after is not None:
             self.retry_after = max(attempt.retry_after, self.retry_after or 0)
 

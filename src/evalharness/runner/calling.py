@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 WAITS = (1.0, 10.0)  # seconds before the second try, and before the third
 MAX_WAIT = 60.0
+_REST_OF_A_MINUTE = 60 - sum(WAITS)  # most quotas are by the minute
 
 _QUICK_TURN = 0.02  # seconds. Cases that are this quick wait on no service.
 
@@ -93,6 +94,9 @@ class Caller:
         seconds = WAITS[fruitless_tries]
         if asked_for is not None:  # the service knows best, but the waits still grow
             seconds = min(max(asked_for, seconds / 10), MAX_WAIT)
+        self._sleep(seconds, who)
+
+    def _sleep(self, seconds: float, who: str = "the code under test") -> None:
         if seconds > WAITS[0]:
             announce(f"Waiting {seconds:.0f} s, since {who} gets no answer.")
         self._clock.sleep(seconds)
@@ -118,7 +122,19 @@ class Caller:
                 fruitless_tries = 0  # a rate limit lets a few through at a time
             else:
                 fruitless_tries += 1
-            self.service_is_down = fruitless_tries == len(WAITS)
+            if fruitless_tries < len(WAITS):
+                continue
+            fruitless_tries = 0
+            self.service_is_down = not self._outwait_quota(sides, advance)
+
+    def _outwait_quota(
+        self, sides: list[Backlog], advance: Callable[[int], None]
+    ) -> bool:
+        """One more try, where we sped up unasked. Returns whether it got answers."""
+        if not any(side.may_have_spent_a_quota() for side in sides):
+            return False
+        self._sleep(_REST_OF_A_MINUTE)
+        return self._try_once(sides, advance)
 
     def _try_once(self, sides: list[Backlog], advance: Callable[[int], None]) -> bool:
         """Ask the cases that still lack an outcome. Returns whether any got one."""
@@ -141,7 +157,7 @@ class Caller:
                 yield side, len(side.pending)
             return
         # A turn is as many cases as can run at once, so an outage hits both sides.
-        size = width = max(target.width for target in targets)
+        size = _width(sides)
         while waiting := self._in_turn(sides):
             started = self._clock.monotonic()
             for side in waiting:
@@ -149,7 +165,7 @@ class Caller:
             if self._clock.monotonic() - started < _QUICK_TURN:
                 size *= 2  # or changing sides would take longer than the cases
             else:
-                size = width
+                size = _width(sides)
 
     def _in_turn(self, sides: list[Backlog]) -> list[Backlog]:
         """Those with cases left, in an order that varies after the first turn.
@@ -168,3 +184,11 @@ class Caller:
         if self._open_exclusive and self._open_exclusive is not session:
             self._open_exclusive.close()
         self._open_exclusive = session
+
+
+def _width(sides: list[Backlog]) -> int:
+    """The most cases that one of them would run at once just now."""
+    widths = [side.session.target.width for side in sides]
+    for side in sides:
+        widths += [throttle.width for throttle in side.session.target.throttles]
+    return max(widths)

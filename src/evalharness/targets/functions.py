@@ -6,7 +6,8 @@ from typing import Protocol
 
 from evalharness.process import Workspace
 from evalharness.targets.target import Deliver, Target
-from evalharness.targets.workers.pool import Pool, default_jobs
+from evalharness.targets.throttle import Throttle
+from evalharness.targets.workers.pool import Pool
 from evalharness.targets.workers.protocol import Reply, Request, Unit, is_python
 from evalharness.targets.workers.worker import node_command, python_command
 
@@ -25,7 +26,8 @@ class Functions(Target[Reply]):
 
     def __init__(self, calls: Calls, workspace: Workspace, jobs: int | None) -> None:
         super().__init__()
-        self.width = jobs or default_jobs()
+        self._throttle = Throttle(jobs, workspace.timeout)
+        self.throttles = [self._throttle]
         self._calls = calls
         self._workspace = workspace
         self._pools: dict[bool, Pool[str]] = {}  # by whether it runs Python
@@ -52,5 +54,5 @@ class Functions(Target[Reply]):
                 command = python_command(self._workspace)
             else:
                 command = node_command(self._workspace)
-            self._pools[runs_python] = Pool(command, self._workspace, self.width)
+            self._pools[runs_python] = Pool(command, self._workspace, self._throttle)
         return self._pools[runs_python]

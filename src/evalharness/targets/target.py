@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from evalharness.findings import Finding
 from evalharness.results import Outcome
+from evalharness.targets.throttle import Throttle
 
 AnswerT = TypeVar("AnswerT")
 
@@ -30,6 +31,7 @@ class Target(ABC, Generic[AnswerT]):
 
     def __init__(self) -> None:
         self.width = 1  # how many cases it may run at once
+        self.throttles: list[Throttle] = []  # which say how many cases run at once
         self.exclusive = False  # whether it cannot be open beside the other side's
         self.method: dict[str, str] = {}  # label -> value, for the report's Method
         self.findings: list[Finding] = []

@@ -1,6 +1,5 @@
 """Spreading cases over workers, and starting no more workers than the cases need."""
 
-import os
 import threading
 import time
 from collections import deque
@@ -9,10 +8,10 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Generic, TypeVar
 
 from evalharness.process import Workspace
+from evalharness.targets.throttle import Throttle, Usage, cores
 from evalharness.targets.workers.protocol import Reply, Request, Unit
 from evalharness.targets.workers.worker import Worker, may_load_later
 
-_MAX_DEFAULT_JOBS = 8  # each worker holds a copy of the project in memory
 _MAX_BATCH = 256
 _SOLO_SECONDS = 0.1  # of running cases, after which more workers are worth starting
 _CHECK_SECONDS = 0.025
@@ -21,20 +20,18 @@ _QUICK_BATCH_SECONDS = 0.1
 T = TypeVar("T")
 
 
-def default_jobs() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        cores = len(os.sched_getaffinity(0))
-    else:
-        cores = os.cpu_count() or 1
-    return min(cores, _MAX_DEFAULT_JOBS)
+default_jobs = cores
 
 
 class Pool(Generic[T]):
     """Workers of one language, each driven by a thread."""
 
-    def __init__(self, command: Sequence[str], workspace: Workspace, jobs: int) -> None:
-        self._workers = [Worker(command, workspace) for _ in range(jobs)]
-        self._threads = ThreadPoolExecutor(jobs)
+    def __init__(
+        self, command: Sequence[str], workspace: Workspace, throttle: Throttle
+    ) -> None:
+        self._throttle = throttle
+        self._workers = [Worker(command, workspace) for _ in range(throttle.widest)]
+        self._threads = ThreadPoolExecutor(throttle.widest)
         self._pending: deque[tuple[Unit, T]] = deque()
         self._pending_lock = threading.Lock()
         self._first_load_locks: dict[Unit, threading.Lock] = {}
@@ -90,12 +87,18 @@ class Pool(Generic[T]):
     def _workers_to_start(self, busy: Collection[Worker]) -> list[Worker]:
         if self._halted:
             return []
-        idle = [worker for worker in self._workers if worker not in busy]
-        if self._seconds_run() > _SOLO_SECONDS:
-            return idle[: len(self._pending)]
-        if busy:
-            return []
-        return idle[:1]
+        idle = [worker for worker in self._allowed() if worker not in busy]
+        if self._seconds_run() <= _SOLO_SECONDS:
+            return [] if busy else idle[:1]
+        # Importing takes the CPU. While a few do, the warm ones may finish the work.
+        importing = sum(not worker.units for worker in busy)
+        room = max(0, 2 * self._throttle.narrowest - importing)
+        warm = [worker for worker in idle if worker.units]
+        cold = [worker for worker in idle if not worker.units]
+        return [*warm, *cold[:room]][: len(self._pending)]
+
+    def _allowed(self) -> list[Worker]:
+        return self._workers[: self._throttle.width]
 
     def _seconds_run(self) -> float:
         """Over all calls of `run`, since a comparison asks for few cases at a time."""
@@ -110,17 +113,14 @@ class Pool(Generic[T]):
         settle: Callable[[T, Reply], None],
     ) -> None:
         size = 1
-        while not self._halted and (batch := self._take(size)):
+        while batch := self._take(size, worker):
             unsettled = self._load_or_settle(worker, batch, settle)
             started = time.monotonic()
             # A later import may have killed the process that held the earlier ones.
             if unsettled and all(unit in worker.units for unit, _ in unsettled):
                 if self._running_since is None:
                     self._running_since = started
-                requests = [(unit, request(case)) for unit, case in unsettled]
-                for reply in worker.run(requests):
-                    _, case = unsettled.popleft()
-                    settle(case, reply)
+                self._run_batch(worker, unsettled, request, settle)
             with self._pending_lock:
                 self._pending.extendleft(reversed(unsettled))
             # Batches grow while cases are quick. Slow ones are left for other workers.
@@ -129,7 +129,30 @@ class Pool(Generic[T]):
             else:
                 size = 1
 
-    def _take(self, size: int) -> list[tuple[Unit, T]]:
+    def _run_batch(
+        self,
+        worker: Worker,
+        unsettled: deque[tuple[Unit, T]],
+        request: Callable[[T], Request],
+        settle: Callable[[T, Reply], None],
+    ) -> None:
+        """Takes the cases that got a reply out of `unsettled`."""
+        requests = [(unit, request(case)) for unit, case in unsettled]
+        usage = None
+        started = time.monotonic()
+        self._throttle.begin()
+        try:
+            for reply in worker.run(requests):
+                if "usage" in reply:
+                    usage = Usage(time.monotonic() - started, *reply.pop("usage"))
+                _, case = unsettled.popleft()
+                settle(case, reply)
+        finally:
+            self._throttle.end(len(requests) - len(unsettled), usage)
+
+    def _take(self, size: int, worker: Worker) -> list[tuple[Unit, T]]:
+        if self._halted or worker not in self._allowed():
+            return []
         with self._pending_lock:
             count = min(size, len(self._pending))
             return [self._pending.popleft() for _ in range(count)]

@@ -16,7 +16,8 @@ The worker answers each with a line, as it finishes:
 `answers` follow `probes`, which follow the assertions, and `called` follows `mocks`.
 A call's reply adds the `milliseconds` that it took.
 Any reply may add `printed`, `lingering` (the case left something running) and `last`
-(the rest of the batch is handed back).
+(the rest of the batch is handed back). With `last` comes the batch's `usage`: its CPU
+seconds, and the process's peak memory in bytes.
 
 Where something was raised, a reply adds `errors`, the facts of causes/evidence.py, and
 perhaps `mock_raised`. A failure with no exception may give its own `cause` and `error`.

@@ -20,6 +20,7 @@ const { parse, stringify } = JSON;
 const { setImmediate } = globalThis;
 const now = performance.now.bind(performance);
 const exit = process.exit.bind(process);
+const { cpuUsage, resourceUsage } = process;
 
 // File descriptors. They leave argv, since the project's code may parse that.
 const [requests, replies, log] = process.argv.splice(2).map(Number);
@@ -92,12 +93,22 @@ async function answer(request) {
   return reply;
 }
 
+/** The CPU's seconds, and the peak memory in bytes. */
+function usageSince(cpuBefore) {
+  const { user, system } = cpuUsage(cpuBefore);
+  return [(user + system) / 1e6, resourceUsage().maxRSS * 1024];
+}
+
 async function serve() {
   for (let batch = readBatch(); batch; batch = readBatch()) {
     const deadline = now() + BATCH_MILLISECONDS;
+    const cpuBefore = cpuUsage();
     for (const request of batch) {
       const reply = await answer(request);
-      if (now() > deadline) reply.last = true;
+      if (now() > deadline) {
+        reply.last = true;
+        reply.usage = usageSince(cpuBefore);
+      }
       send(reply);
       if (reply.last) break;
     }

@@ -6,7 +6,8 @@ import faulthandler
 import os
 import sys
 from json import JSONDecoder, JSONEncoder
-from os import getpid
+from os import getpid, times
+from resource import RUSAGE_SELF, getrusage
 from time import monotonic
 from typing import Any
 
@@ -41,16 +42,29 @@ def serve(preloaded: set[str]) -> None:
         variables.watch(send)
         for line in reader:
             deadline = monotonic() + BATCH_SECONDS
+            cpu_before = _cpu_seconds()
             for request in decode(line.decode()):
                 reply = _answer(request, surroundings)
                 if getpid() != pid:  # the case forked, and its child came back too
                     os._exit(0)
                 if monotonic() > deadline:
                     reply["last"] = True
+                    reply["usage"] = [_cpu_seconds() - cpu_before, _peak_memory()]
                 send(reply)
                 if "last" in reply:
                     break
     os._exit(0)  # without waiting for threads that cases left
+
+
+def _cpu_seconds() -> float:
+    used = times()
+    return used.user + used.system + used.children_user + used.children_system
+
+
+def _peak_memory() -> int:
+    """In bytes."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return getrusage(RUSAGE_SELF).ru_maxrss * unit
 
 
 def _answer(request: dict[str, Any], surroundings: Surroundings) -> dict[str, Any]:
