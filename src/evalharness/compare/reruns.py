@@ -229,8 +229,11 @@ def _obstacle_in(base: Outcome, head: Outcome) -> Outcome:
 def _wants_repeat(suite: SuiteResult, is_shard: bool) -> bool:
     if any(regressions(suite)):
         return False
+    lacks_fixed_repeats = suite.repeats is None or suite.repeats.rounds < FIXED_REPEATS
     if is_shard:  # only the merge can tell, and it can run nothing
-        return suite.repeats is None or suite.repeats.rounds < FIXED_REPEATS
+        return lacks_fixed_repeats
+    if suite.gate.group_metrics and lacks_fixed_repeats:  # nor can its group
+        return True
     rulings = {rule_on(loss.trend) for loss in losses_of(suite)}
     return "repeat" in rulings and "fail" not in rulings
 
