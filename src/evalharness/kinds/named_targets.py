@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from evalharness.assertions.models import Custom
 from evalharness.files import CONFIG_FILE
-from evalharness.findings import Finding, did_you_mean
+from evalharness.findings import Finding
 from evalharness.sides.remedies import CODE_SUFFIXES
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.documents import Keys
@@ -77,13 +77,8 @@ def misfit_message(misfit: Misfit, name: str) -> str:
     return f"{misfit.problem} `{name}`, which is a command or a service"
 
 
-def undefined(name: str, settings: SuiteConfig) -> tuple[str, str]:
-    """The message and the hint for a name that the config lacks."""
-    message = f"{CONFIG_FILE} has no `[{table_of(name)}]`"
-    hint = did_you_mean(name, settings.targets) or (
-        'Add it, with `command = ["./program"]` or `http = "http://…"`.'
-    )
-    return message, hint
+def undefined_message(name: str) -> str:
+    return f"{CONFIG_FILE} has no `[{table_of(name)}]`"
 
 
 def absent_program(settings: TargetSettings, root: Path) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from evalharness.assertions.types.throws import expects_error
+from evalharness.findings import did_you_mean
 from evalharness.kinds.kind import RunSite
 from evalharness.kinds.named_targets import (
     absent_program,
@@ -10,7 +11,7 @@ from evalharness.kinds.named_targets import (
     cases_by_entry,
     misfit_message,
     misfits,
-    undefined,
+    undefined_message,
 )
 from evalharness.results import Outcome
 from evalharness.suites.scenarios import Scenario
@@ -36,8 +37,10 @@ def _route_to(
 ) -> Target[Reply] | Outcome:
     settings = site.settings.targets.get(name)
     if settings is None:
-        message, hint = undefined(name, site.settings)
-        return _missing(f"{message}. {hint}")
+        reason = undefined_message(name)
+        if suggestion := did_you_mean(name, site.settings.targets):
+            reason += f". {suggestion}"
+        return _missing(reason)
     # Where git ignores it, the case was found blocked before it got here.
     if file := absent_program(settings, site.workspace.root):
         return _missing(f"{file} does not exist")

@@ -2,23 +2,26 @@
 
 from collections.abc import Iterator
 
-from evalharness.findings import Finding
+from evalharness.findings import Finding, did_you_mean
 from evalharness.kinds.named_targets import (
     cases_by_entry,
     misfit_message,
     misfits,
-    undefined,
+    undefined_message,
 )
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario
+
+_ADD_ENTRY = 'Add it, with `command = ["./program"]` or `http = "http://…"`.'
 
 
 def check_named_targets(suite: ScenarioSuite, settings: SuiteConfig) -> list[Finding]:
     findings = []
     for name, cases in cases_by_entry(suite.cases, settings).items():
         if name not in settings.targets:
-            message, hint = undefined(name, settings)
+            message = undefined_message(name)
+            hint = did_you_mean(name, settings.targets) or _ADD_ENTRY
             at = ("target", "name")
             findings.append(
                 suite.finding(
