@@ -12,7 +12,7 @@ import yaml
 
 from evalharness.authoring.dataset_import.converting import import_dataset
 from evalharness.authoring.dataset_import.saving import save_dataset
-from evalharness.authoring.dataset_import.targets import find_callee
+from evalharness.authoring.dataset_import.targets import outline_target
 from evalharness.findings import InputError
 from evalharness.suites.loading import load_suite
 from tests.fake_anthropic import FakeAnthropic, scores
@@ -44,7 +44,9 @@ def imported(folder, monkeypatch):
         folder.write("app.py", app)
         if content is not None:
             folder.write(name, content)
-        dataset = import_dataset(Path(name), find_callee(target, folder.path), chosen)
+        dataset = import_dataset(
+            Path(name), outline_target(target, folder.path), chosen
+        )
         save_dataset(dataset, Path("new.yaml"))
         return Imported(dataset, load_suite(Path("new.yaml"), folder.path))
 
@@ -94,6 +96,7 @@ def test_columns_become_arguments(imported, header, parameters, given):
         ("subject,body,label", "ticket", "which column holds the input"),
         ("text,team,region", "text", "which column holds the expected answer"),
         ("text,id,actual_output", "text", "which column holds the expected answer"),
+        ("name,id,question", "text", "which column holds the expected answer"),
         ("text,x,label", "text, locale", "to pass to `f` as `locale`"),
     ],
 )
@@ -438,7 +441,7 @@ CONFIG = """
       - vars: {text: "file://long.txt", word: w2, tone: warm}
         options: {disableDefaultAsserts: true}
         assert: [{type: equals, value: "file://long.txt"}]
-      - file://more/*.yaml
+      - file://more/*
       - file://rows.csv
       - file://generate.py:tests
     scenarios:
@@ -488,6 +491,12 @@ def test_shared_checks_are_written_once(imported):
     result = imported("p.json", config)
     assert len(result.template["assertions"]) == 3
     assert result.rows[2] == {"text": "a", "word": "w2", "criteria": ["Names 2"]}
+
+
+def test_a_variable_may_hold_another(imported):
+    variables = {"text": "Hi {{ who }}, {{other}}", "who": "Ann"}
+    result = imported("p.json", [{"vars": variables, "assert": [{"type": "is-json"}]}])
+    assert result.each("input") == [{"args": {"text": "Hi Ann, {{other}}"}}]
 
 
 def test_promptfoo_csv(imported):

@@ -10,7 +10,7 @@ from evalharness.authoring.dataset_import.converting import (
     import_dataset,
 )
 from evalharness.authoring.dataset_import.saving import rows_path, save_dataset
-from evalharness.authoring.dataset_import.targets import find_callee
+from evalharness.authoring.dataset_import.targets import outline_target
 from evalharness.authoring.importing.remarks import listed
 from evalharness.authoring.validation.scenarios import check_targets
 from evalharness.findings import Finding, count, input_error, shorten
@@ -30,7 +30,7 @@ def write_dataset(
         raise input_error("usage", message, path=str(file), hint=hint)
     repo = Repo.find(Path.cwd())
     project = Project.find(Path.cwd(), repo)
-    dataset = import_dataset(source, find_callee(target, project.root), chosen)
+    dataset = import_dataset(source, outline_target(target, project.root), chosen)
     rows = rows_path(dataset, file)
     if os.path.lexists(rows):
         hint = "The rows would go there. Choose another name, or delete it."

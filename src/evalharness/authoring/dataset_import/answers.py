@@ -12,18 +12,18 @@ from evalharness.authoring.dataset_import.samples import (
     WrittenCheck,
     is_blank,
 )
-from evalharness.authoring.dataset_import.targets import Callee
+from evalharness.authoring.dataset_import.targets import TargetOutline
 from evalharness.authoring.importing.remarks import listed
 from evalharness.findings import Finding, count
 
 _TOKEN_FIELDS = ("total_tokens", "tokens")
 
 
-def tokens_path(callee: Callee) -> str | None:
+def tokens_path(target: TargetOutline) -> str | None:
     """Where the function's answer counts its tokens, if its source shows that."""
     for name in _TOKEN_FIELDS:
-        for path, annotated in callee.fields.items():
-            has_parts = any(other.startswith(f"{path}.") for other in callee.fields)
+        for path, annotated in target.fields.items():
+            has_parts = any(other.startswith(f"{path}.") for other in target.fields)
             is_number = annotated in (None, "int") and not has_parts
             if path.rpartition(".")[2] == name and is_number:
                 return path
@@ -31,10 +31,10 @@ def tokens_path(callee: Callee) -> str | None:
 
 
 def answer_paths(
-    columns: list[str], reading: SampleSet, callee: Callee
+    columns: list[str], reading: SampleSet, target: TargetOutline
 ) -> dict[str, str]:
     """For each column, the part of the target's answer that it is compared with."""
-    returned = {plain_name(path): path for path in callee.fields}
+    returned = {plain_name(path): path for path in target.fields}
     paths = {}
     for column in columns:
         name = field_name(column)
@@ -43,7 +43,7 @@ def answer_paths(
         elif _holds_objects(reading, column):
             paths[column] = ""
         else:
-            paths[column] = _main_field(callee)
+            paths[column] = _main_field(target)
     return paths
 
 
@@ -52,17 +52,17 @@ def _holds_objects(reading: SampleSet, column: str) -> bool:
     return all(isinstance(cell, dict) or str(cell).startswith("{") for cell in cells)
 
 
-def _main_field(callee: Callee) -> str:
+def _main_field(target: TargetOutline) -> str:
     """The only field beside the count of tokens, or the only one named as an answer."""
-    counting = (tokens_path(callee) or "").partition(".")[0]
-    fields = [path for path in callee.fields if "." not in path and path != counting]
+    counting = (tokens_path(target) or "").partition(".")[0]
+    fields = [path for path in target.fields if "." not in path and path != counting]
     if len(fields) > 1:
         fields = [path for path in fields if plain_name(path) in ANSWER_NAMES]
     return fields[0] if len(fields) == 1 else ""
 
 
 def add_answer_checks(
-    reading: SampleSet, paths: dict[str, str], callee: Callee
+    reading: SampleSet, paths: dict[str, str], target: TargetOutline
 ) -> list[Finding]:
     """Gives `equals` to each case that has no check. Raises InputError."""
     unchecked = [sample for sample in reading.samples if not sample.checks]
@@ -70,12 +70,12 @@ def add_answer_checks(
         return []
     findings = []
     for column, path in paths.items():
-        annotated = callee.fields.get(path) if path else callee.return_type
-        if callee.fields and not path:
+        annotated = target.fields.get(path) if path else target.return_type
+        if target.fields and not path:
             if _holds_objects(reading, column):
                 annotated = "dict"
             else:
-                findings.append(_path_unknown(unchecked[0], column, callee))
+                findings.append(_path_unknown(unchecked[0], column, target))
         findings += give_type(reading, column, annotated)
         lists_are_alternatives = reading.lists_are_alternatives and annotated != "list"
         _add_equals(unchecked, column, path, lists_are_alternatives)
@@ -120,7 +120,7 @@ def _align_alternatives(samples: list[Sample], column: str) -> str:
     return "anyOf" if has_several else "expected"
 
 
-def _path_unknown(first: Sample, column: str, callee: Callee) -> Finding:
-    message = f"`{callee.name}` returns an object, which can never equal `{column}`"
-    hint = f"Add a `path` to the template's `equals`: {listed(list(callee.fields))}."
+def _path_unknown(first: Sample, column: str, target: TargetOutline) -> Finding:
+    message = f"`{target.name}` returns an object, which can never equal `{column}`"
+    hint = f"Add a `path` to the template's `equals`: {listed(list(target.fields))}."
     return first.place.finding("type-differs", "warning", message, hint)

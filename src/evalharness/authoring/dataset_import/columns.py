@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 
 from evalharness.authoring.dataset_import.samples import SampleSet
-from evalharness.authoring.dataset_import.targets import Callee
+from evalharness.authoring.dataset_import.targets import TargetOutline
 from evalharness.authoring.importing.remarks import listed
 from evalharness.findings import InputError, did_you_mean, input_error
 from evalharness.results import PRIORITIES
@@ -31,6 +31,8 @@ ANSWER_NAMES = (
 )
 _CASE_KEYS = ("id", "category", "priority", "tags")
 _REMARKS = ("note", "notes", "comment", "comments")
+# These describe a case, or hold what the code once returned.
+_UNLIKELY_ANSWERS = ("name", "title", "description", "source", "date", "actual")
 _EXPECTED = "expected_"
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
@@ -59,7 +61,7 @@ def with_role(role: str, roles: Mapping[str, str]) -> list[str]:
 
 
 def assign_column_roles(
-    reading: SampleSet, callee: Callee, chosen: Mapping[str, str], shown: str
+    reading: SampleSet, target: TargetOutline, chosen: Mapping[str, str], shown: str
 ) -> dict[str, str]:
     """The role of each column that has one. Raises InputError.
 
@@ -79,14 +81,14 @@ def assign_column_roles(
         roles.update(dict.fromkeys(found, role))
 
     is_plain_table = not reading.roles
-    give("input", _named(callee.required, free()))
+    give("input", _named(target.required, free()))
     if not with_role("expected", roles):
-        give("expected", _answers_by_name(free(), callee))
-    optional = _named(callee.parameter_names, free())
+        give("expected", _answers_by_name(free(), target))
+    optional = _named(target.parameter_names, free())
     give("input", [column for column in optional if not names_an_answer(column)])
 
     if is_plain_table:
-        if len(with_role("input", roles)) < max(len(callee.required), 1):
+        if len(with_role("input", roles)) < max(len(target.required), 1):
             give("input", _named(INPUT_NAMES, free())[:1])
         if with_role("expected", roles) and not with_role("input", roles):
             give("input", _only_input(free()))
@@ -120,13 +122,13 @@ def _named(names: Iterable[str], columns: list[str]) -> list[str]:
     return [by_name[name] for name in map(plain_name, names) if name in by_name]
 
 
-def _answers_by_name(columns: list[str], callee: Callee) -> list[str]:
+def _answers_by_name(columns: list[str], target: TargetOutline) -> list[str]:
     """One column for the whole answer, or one for each of its parts."""
     usual = _named(ANSWER_NAMES, columns)
     parts = [column for column in columns if says_expected(column)]
     if usual and (usual[0] in parts or not parts):
         return usual[:1]
-    returned = set(map(plain_name, callee.fields)) - {"id"}
+    returned = set(map(plain_name, target.fields)) - {"id"}
     return parts or [column for column in columns if plain_name(column) in returned]
 
 
@@ -139,8 +141,7 @@ def _only_input(columns: list[str]) -> list[str]:
 def _only_answer(columns: list[str], shown: str) -> list[str]:
     described = _named(["id", *_REMARKS], columns)
     others = [column for column in columns if column not in described]
-    # What the code once returned is no expectation.
-    if len(others) != 1 or plain_name(others[0]).startswith("actual"):
+    if len(others) != 1 or plain_name(others[0]).startswith(_UNLIKELY_ANSWERS):
         raise _cannot_tell("the expected answer", "expected", others, shown)
     return others
 

@@ -27,7 +27,7 @@ from evalharness.authoring.dataset_import.samples import (
     is_blank,
     not_converted,
 )
-from evalharness.authoring.dataset_import.targets import Callee
+from evalharness.authoring.dataset_import.targets import TargetOutline
 from evalharness.authoring.dataset_import.templating import TemplateBuilder
 from evalharness.findings import Finding, InputError, count
 from evalharness.suites.cases import id_as_text
@@ -49,39 +49,41 @@ class ImportedDataset:
 
 
 def import_dataset(
-    path: Path, callee: Callee, chosen: Mapping[str, str]
+    path: Path, target: TargetOutline, chosen: Mapping[str, str]
 ) -> ImportedDataset:
     """`chosen` maps lowercase column names to roles. Raises InputError."""
     shown = str(path)
-    source = SourceFile(path, [*LIKELY_COLUMNS, *callee.parameter_names, *chosen])
-    reading = read_samples(source, callee.language)
+    source = SourceFile(path, [*LIKELY_COLUMNS, *target.parameter_names, *chosen])
+    reading = read_samples(source, target.language)
     cases_read = len(reading.samples)
     findings = reading.findings
     if not reading.samples:
-        raise _no_cases(findings, "found no case in it", shown)
+        hint = "Cases that a tool generates must first be saved to a file."
+        raise _no_cases(findings, "found no case in it", shown, hint)
 
-    roles = assign_column_roles(reading, callee, chosen, shown)
-    binding = bind(with_role("input", roles), reading, callee, shown)
-    findings += _inputs_left_out(reading, roles, binding, callee)
+    roles = assign_column_roles(reading, target, chosen, shown)
+    binding = bind(with_role("input", roles), reading, target, shown)
+    findings += _inputs_left_out(reading, roles, binding, target)
     for column, parameter in binding.names.items():
-        findings += give_type(reading, column, callee.type_of(parameter))
+        findings += give_type(reading, column, target.type_of(parameter))
 
-    paths = answer_paths(with_role("expected", roles), reading, callee)
+    paths = answer_paths(with_role("expected", roles), reading, target)
     has_own_checks = all(sample.checks for sample in reading.samples)
-    findings += add_answer_checks(reading, paths, callee)
+    findings += add_answer_checks(reading, paths, target)
     if not reading.converted:
         findings += _expectations_left_out(reading, roles)
     findings += _drop_unchecked_cases(reading)
     if not reading.samples:
-        raise _no_cases(findings, "no case in it has a check or an answer", shown)
+        hint = "If a column holds the answers, say which with `--map COLUMN=expected`."
+        raise _no_cases(findings, "no case in it has a check or an answer", shown, hint)
     findings += _make_ids_distinct(reading, roles)
 
     is_csv = source.is_table and not reading.converted
     builder = TemplateBuilder(reading.samples, roles, is_csv=is_csv)
-    template = builder.build(callee.written, binding)
+    template = builder.build(target.written, binding)
     mapped = [*_mapping(roles, binding, {} if has_own_checks else paths)]
     mapped += reading.converted.items()
-    if tokens := tokens_path(callee):
+    if tokens := tokens_path(target):
         score = {"type": "score", "name": "tokens", "path": tokens, "better": "lower"}
         template["assertions"].append(score)
         mapped.append((f"the answer's {tokens}", "the score `tokens`"))
@@ -117,12 +119,15 @@ def _mapping(
 
 
 def _inputs_left_out(
-    reading: SampleSet, roles: Mapping[str, str], binding: Binding, callee: Callee
+    reading: SampleSet,
+    roles: Mapping[str, str],
+    binding: Binding,
+    target: TargetOutline,
 ) -> Iterator[Finding]:
     place = reading.samples[0].place
     for column in with_role("input", roles):
         if column not in binding.names:
-            message = f"`{callee.name}` has no parameter for `{column}`"
+            message = f"`{target.name}` has no parameter for `{column}`"
             hint = "If it needs that input, add a parameter of that name."
             yield place.finding("input-unused", "warning", message, hint)
 
@@ -179,8 +184,9 @@ def _make_ids_distinct(reading: SampleSet, roles: Mapping[str, str]) -> list[Fin
     return findings
 
 
-def _no_cases(findings: list[Finding], message: str, shown: str) -> InputError:
-    hint = "If a column holds the answers, say which with `--map COLUMN=expected`."
+def _no_cases(
+    findings: list[Finding], message: str, shown: str, hint: str
+) -> InputError:
     error = Finding("no-cases", "error", message, shown, hint=hint)
     reasons = [each for each in findings if each.severity != "note"]
     return InputError(*dict.fromkeys(reasons), error)

@@ -21,7 +21,7 @@ _DOTTED_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)*")
 
 
 @dataclass(frozen=True)
-class Callee:
+class TargetOutline:
     written: dict[str, str]  # the template's `target`
     # The rest is known only of a Python function whose source could be read.
     parameters: list[Parameter] | None = None
@@ -55,10 +55,10 @@ class Callee:
         return None
 
 
-def find_callee(text: str, root: Path) -> Callee:
+def outline_target(text: str, root: Path) -> TargetOutline:
     """Reads the target's source, and never runs it. Raises InputError."""
     if _CONFIG_NAME.fullmatch(text):
-        return Callee({"name": text})
+        return TargetOutline({"name": text})
     module, _, function = text.replace("::", ":").rpartition(":")
     file = _module_file(module, root)
     if file is None or not _DOTTED_NAME.fullmatch(function):
@@ -72,10 +72,10 @@ def find_callee(text: str, root: Path) -> Callee:
     written = {"module": file, "function": function}
     subject = _definition(file, function, root) if is_python(file) else None
     if subject is None or subject.function is None:
-        return Callee(written | ({"type": "method"} if "." in function else {}))
+        return TargetOutline(written | ({"type": "method"} if "." in function else {}))
     if subject.kind != "function":
         written["type"] = subject.kind
-    return Callee(
+    return TargetOutline(
         written,
         parameters=subject.parameters,
         takes_any_keyword=subject.function.args.kwarg is not None,

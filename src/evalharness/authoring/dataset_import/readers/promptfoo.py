@@ -12,11 +12,12 @@ from evalharness.authoring.dataset_import.readers import table
 from evalharness.authoring.dataset_import.readers.promptfoo_checks import (
     converted,
     variables_in,
+    with_variables_filled,
 )
 from evalharness.authoring.dataset_import.readers.promptfoo_files import (
+    NotData,
     PromptfooFiles,
     PromptfooTest,
-    Unreadable,
 )
 from evalharness.authoring.dataset_import.samples import (
     Sample,
@@ -115,7 +116,7 @@ def _settings_not_applied(test: PromptfooTest) -> list[Finding]:
 def _combinations(
     test: PromptfooTest, files: PromptfooFiles, room: int
 ) -> Iterator[dict[str, Any]]:
-    """The variables of each case that a test makes. Raises Unreadable."""
+    """The variables of each case that a test makes. Raises NotData."""
     choices = [_choices(value, test, files) for value in test.variables.values()]
     if math.prod(map(len, choices)) > room:
         message = f"the tests make more than {MAX_ROWS:,} cases"
@@ -136,12 +137,12 @@ def _add_samples(
 ) -> None:
     try:
         combinations = _combinations(test, files, MAX_ROWS - len(reading.samples))
-    except Unreadable as reason:
+    except NotData as reason:
         finding = test.place.finding("case-skipped", "warning", f"skipped: {reason}")
         reading.findings.append(finding)
         return
 
-    for variables in combinations:
+    for variables in map(with_variables_filled, combinations):
         sample = Sample(test.place, variables | metadata_cells(test.metadata))
         if test.description:
             sample.cells[_NAME_COLUMN] = test.description
@@ -152,7 +153,7 @@ def _add_samples(
                 checks = converted(written, variables, files, language)
                 accept(reading, str(written.get("type")), checks)
                 sample.checks += checks
-            except (Unconvertible, Unreadable) as reason:
+            except (Unconvertible, NotData) as reason:
                 reading.findings.append(not_converted(check, _shown(written), reason))
 
 

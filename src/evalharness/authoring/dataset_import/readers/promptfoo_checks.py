@@ -31,13 +31,25 @@ def variables_in(value: Any) -> set[str]:
     return {word for tag in tags for word in _WORD.findall(tag)}
 
 
+def with_variables_filled(variables: dict[str, Any]) -> dict[str, Any]:
+    """One variable may hold `{{another}}`."""
+
+    def other(tag: re.Match[str]) -> str:
+        return cell_as_text(variables.get(tag[1], tag[0]))
+
+    return {
+        name: _VARIABLE.sub(other, value) if isinstance(value, str) else value
+        for name, value in variables.items()
+    }
+
+
 def converted(
     written: dict[str, Any],
     variables: dict[str, Any],
     files: PromptfooFiles,
     language: str | None,
 ) -> list[WrittenCheck]:
-    """Raises Unconvertible, or Unreadable."""
+    """Raises Unconvertible, or NotData."""
     if written.get("weight") == 0:
         raise Unconvertible("its weight is 0, so it fails no case")
     name = str(written.get("type"))

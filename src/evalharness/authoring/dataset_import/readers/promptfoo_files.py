@@ -23,7 +23,7 @@ _CSV_COLUMNS = ("__expected", "__expected1", "__description")
 _MAX_NESTING = 20
 
 
-class Unreadable(Exception):
+class NotData(Exception):
     """A value is not in a file that can be read as data. The message says why."""
 
 
@@ -124,20 +124,19 @@ class PromptfooFiles:
                 yield item
 
     def _from_files(self, name: SourceNode, depth: int) -> Iterator[SourceNode]:
-        pattern = name.value.removeprefix(_FILE)
-        is_data = pattern.lower().endswith(SUITE_SUFFIXES + TABLE_SUFFIXES)
-        if "://" in pattern or not is_data:
-            message = f"`{shorten(name.value)}` was not read: it is no local data file"
-            hint = "Save what it gives as CSV, JSON or YAML, and name that file."
-            self.findings.append(name.finding("file-skipped", "warning", message, hint))
+        pattern = name.value.removeprefix(_FILE).partition("#")[0]  # a.xlsx#Sheet
+        if "://" in pattern or _is_script(pattern):
+            self._skip(name, name.value)
             return
         own_folder = Path(name.document.path).parent
         paths = _matching(own_folder, pattern) or _matching(self._folder, pattern)
         if not paths:
-            raise name.error(
-                f"there is no file `{shorten(pattern)}`", "Check the path."
-            )
+            message = f"there is no file `{shorten(pattern)}`"
+            raise name.error(message, "Check the path.")
         for path in paths:
+            if path.suffix.lower() not in SUITE_SUFFIXES + TABLE_SUFFIXES:
+                self._skip(name, str(path))
+                continue
             source = SourceFile(path, _CSV_COLUMNS)
             self.findings += source.warnings
             if source.is_table:
@@ -145,14 +144,19 @@ class PromptfooFiles:
             else:
                 yield from self._loaded(source.top, depth)
 
+    def _skip(self, place: SourceNode, file: str) -> None:
+        message = f"`{shorten(file)}` was not read: it is no local data file"
+        hint = "Save what it gives as CSV, JSON or YAML, and name that file."
+        self.findings.append(place.finding("file-skipped", "warning", message, hint))
+
     def variable_values(self, value: Any) -> list[Any]:
-        """The value, or the text of each file that it names. Raises Unreadable."""
+        """The value, or the text of each file that it names. Raises NotData."""
         if not _names_file(value):
             return [value]
         return [_text_of(path) for path in self._data_files(value)]
 
     def check_value(self, value: Any) -> Any:
-        """The value, or what the file that it names holds. Raises Unreadable."""
+        """The value, or what the file that it names holds. Raises NotData."""
         if not _names_file(value):
             return value
         path = self._data_files(value)[0]
@@ -162,11 +166,11 @@ class PromptfooFiles:
 
     def _data_files(self, reference: str) -> list[Path]:
         pattern = reference.removeprefix(_FILE)
-        if pattern.partition(":")[0].endswith(_SCRIPT_SUFFIXES):  # as in `a.py:check`
-            raise Unreadable(f"`{shorten(pattern)}` is a script")
+        if _is_script(pattern):
+            raise NotData(f"`{shorten(pattern)}` is a script")
         paths = _matching(self._folder, pattern)
         if not paths:
-            raise Unreadable(f"there is no file `{shorten(pattern)}`")
+            raise NotData(f"there is no file `{shorten(pattern)}`")
         return paths
 
     def prompts_text(self) -> str:
@@ -176,7 +180,7 @@ class PromptfooFiles:
             text = cell_as_text(prompt.get("id").value or prompt.value)
             try:
                 texts += self.variable_values(text)
-            except Unreadable:
+            except NotData:
                 return ""  # that prompt may use any variable
             texts.append(cell_as_text(prompt.value))
         return "\n".join(texts)
@@ -184,6 +188,10 @@ class PromptfooFiles:
 
 def _names_file(value: Any) -> bool:
     return isinstance(value, str) and value.startswith(_FILE)
+
+
+def _is_script(pattern: str) -> bool:
+    return pattern.partition(":")[0].endswith(_SCRIPT_SUFFIXES)  # as in `a.py:check`
 
 
 def _matching(folder: Path, pattern: str) -> list[Path]:
@@ -198,7 +206,7 @@ def _text_of(path: Path) -> str:
     try:
         return read_text(path, str(path)).strip()
     except InputError:
-        raise Unreadable(f"{path} cannot be read as text") from None
+        raise NotData(f"{path} cannot be read as text") from None
 
 
 def _referred_to(item: SourceNode) -> SourceNode:
