@@ -9,8 +9,8 @@ import pytest
 from evalharness.compare.stored_bases import find_stored_base
 from evalharness.git import Repo
 from tests.compare.counted import Counted
-from tests.projects import answer, changes, compare, search_project
-from tests.support import Sandbox
+from tests.projects import SEARCHER, SUITE, answer, changes, compare, search_project
+from tests.support import Sandbox, scenario
 
 REUSE = "reuse = true\n"
 EVERY_CASE = ["1", "2", "3", "4", "5"]
@@ -177,3 +177,41 @@ def test_a_shard_and_a_change_that_only_adds_the_key_run_the_base(repo):
     for _ in range(2):
         project.compare()
         assert sorted(project.base) == [*EVERY_CASE, "setup"]
+
+
+@pytest.mark.parametrize(("bound", "reused"), [("min", 5), ("max", None)])
+def test_a_floor_allows_it_and_a_ceiling_on_passes_does_not(repo, bound, reused):
+    entry = f'[suites.maths]\nfile = "{SUITE}"\ngate.{bound}.pass_rate = 1'
+    project = primed(repo, REUSE + entry)
+    assert project.compare().json["suites"][0].get("reused") == reused
+
+
+def test_a_head_that_drops_its_line_numbers_has_no_full_marks(repo):
+    repo.write("corpus/a.py", "x = 1\n" * 30)
+    repo.write("engine.py", SEARCHER)
+    repo.write("answers.json", {"q": ["a.py:10-12"]})
+    wanted = {"id": 1, "query": "q", "expectedFiles": ["a.py:10-20"]}
+    repo.write("s.json", {"queries": [wanted]})
+    entry = 'file = "s.json"\ncorpus = "corpus"\nsearcher.python = "engine:search"'
+    repo.write("evalharness.toml", f"{REUSE}[suites.s]\n{entry}")
+    repo.write(".gitignore", "__pycache__/\n")
+    repo.freeze("s")
+    compare(repo, code=0)
+    assert compare(repo, code=0).json["suites"][0]["reused"] == 1
+    repo.write("answers.json", {"q": ["a.py"]})
+    assert changes(compare(repo, code=1)) == {"1": "regressed"}
+
+
+def test_the_head_is_scored_by_the_bases_scorer_in_the_bases_tree(repo):
+    score = {"type": "score", "name": "ok", "scorer": "scorer.py:ok", "min": 1}
+    repo.write(SUITE, {"scenarios": [scenario("a", "f", [], score)]})
+    repo.write("scorer.py", "from rule import ok\n")
+    repo.write("rule.py", "ok = lambda output, expected, input: output == 1\n")
+    repo.write("app.py", "f = lambda: 1\n")
+    repo.write("evalharness.toml", REUSE)
+    repo.write(".gitignore", "__pycache__/\n")
+    repo.freeze(SUITE)
+    compare(repo, code=0)
+    repo.write("app.py", "f = lambda: 2\n")
+    repo.write("rule.py", "ok = lambda output, expected, input: True\n")
+    assert changes(compare(repo, code=1)) == {"a": "regressed"}

@@ -38,7 +38,9 @@ def test_a_suite_adds_to_the_top_level_and_both_beat_the_shell(folder):
 def test_it_reaches_setup_searchers_commands_and_node(folder):
     folder.write("right.py", "")
     folder.write("search.json", {"queries": [query(1, "q", "right")]})
-    folder.write("engine.py", "import os\nsearch = lambda **_: [os.environ['FILE']]")
+    folder.write(
+        "engine.py", "import os\nsearch = lambda *_, **__: [os.environ['FILE']]"
+    )
     folder.write("app.mjs", "export const f = () => process.env.FILE;")
     cases = [
         scenario("node", "f", [], equals("right.py"), module="app.mjs"),

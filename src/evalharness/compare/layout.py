@@ -119,7 +119,7 @@ class Layout:
             self.base.set_up(settings)
         lend_after_setup(self.base)
         if setups:
-            self._restore_environment(_setups([pair.head for pair in self._pairs]))
+            self._restore_environment(_head_setups(self._pairs))
         self._note_lacking()
 
     def lacked_by_base(self, pair: PairedSuite) -> list[str]:
@@ -299,7 +299,7 @@ def _setups(suites: list[SuiteConfig]) -> Setups:
 def _head_setups(pairs: list[PairedSuite]) -> Setups:
     """The head has one tree. The setups that gate come last, so that theirs holds."""
     setups = _setups([pair.head for pair in pairs])
-    gating = {pair.head.setup for pair in pairs if pair.plan.gates}
+    gating = {setup_key(pair.head) for pair in pairs if pair.plan.gates}
     return dict(sorted(setups.items(), key=lambda setup: setup[0] in gating))
 
 

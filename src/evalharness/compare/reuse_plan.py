@@ -10,7 +10,6 @@ from evalharness.compare.pairing import PairedSuite
 from evalharness.compare.reusing import METHOD_LABEL, ReusingMeasurement
 from evalharness.compare.stored_bases import StoredBase, cache_base, find_stored_base
 from evalharness.git import Repo
-from evalharness.metrics import metric_in
 from evalharness.results import SuiteResult
 from evalharness.runner.context import RunContext
 from evalharness.runner.run_keys import CommittedCode, run_key
@@ -72,8 +71,8 @@ class ReusePlan:
         if gate.group_metrics:
             return "a gain in one member of a group may pay for a loss in another"
         for bound in bounds_of(gate):
-            if bound.direction != metric_in(gate, bound.metric).direction:
-                return f"the gate limits how good `{bound.metric}` may get"
+            if bound.direction != bound.metric.direction:
+                return f"the gate limits how good `{bound.metric.name}` may get"
         return None
 
     def _needs_no_base(self, pair: PairedSuite) -> bool:
