@@ -100,7 +100,7 @@ def test_a_beir_set_agrees_with_trec_eval_live_and_from_a_run_file(folder):
 
 def test_import_offers_ids(folder):
     rows = [f"{text},{id_}" for text, id_ in IDS.items()]
-    folder.write("all.csv", "\n".join(["query,expected", *rows]))
+    folder.write("all.csv", "\n".join(["question,expected", *rows]))
     assert "labels-are-ids" in folder.cli("import", "all.csv", "--to", "a.json").stdout
     queries = json.loads(folder.read("a.json"))["queries"]
     assert {each["query"]: each["expectedIds"] for each in queries} == LABELS

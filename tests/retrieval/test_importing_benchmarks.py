@@ -130,3 +130,10 @@ def test_queries_that_name_their_repository_are_split_by_it(folder):
         "git": "https://github.com/fork/app",
         "commit": COMMIT,
     }
+
+
+def test_one_table_may_cover_several_repositories(folder):
+    folder.write("set.csv", "query,files,repo\nx,src/a.py,shop\ny,src/a.py,../blog")
+    folder.cli("import", "set.csv", "--to", "new/", code=0)
+    assert labels_in(folder, "new/blog.json") == {"y": ["src/a.py"]}
+    assert labels_in(folder, "new/shop.json") == {"x": ["src/a.py"]}

@@ -53,7 +53,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--to",
-        type=Path,
         required=True,
         metavar="FILE",
         help="the new suite: .json, .jsonl or .yaml; or a folder, for one a repository",
@@ -101,12 +100,14 @@ def _key_and_role(text: str) -> tuple[str, str]:
 
 def run(args: argparse.Namespace) -> int:
     _check_options_fit(args)
+    ends_in_slash = args.to.endswith(("/", os.sep))
+    args.to = Path(args.to)
     if args.target is not None:
         _check_paths(args.to, None)
         lines = write_dataset(args.source, args.to, args.target, dict(args.map))
         print(printable("\n".join(lines)))
         return 0
-    if _wants_several(args.source, args.to):
+    if _wants_several(args.source, args.to, ends_in_slash):
         return _import_several(args)
     _check_paths(args.to, args.corpus)
     conversion = _convert(args)
@@ -146,17 +147,17 @@ def _convert(args: argparse.Namespace) -> Conversion:
     )
 
 
-def _wants_several(source: Path, target: Path) -> bool:
+def _wants_several(source: Path, target: Path, ends_in_slash: bool) -> bool:
     if target.suffix.lower() in SUITE_SUFFIXES:
         return False
-    return target.is_dir() or (source.is_dir() and not target.suffix)
+    return ends_in_slash or target.is_dir() or (source.is_dir() and not target.suffix)
 
 
 def _import_several(args: argparse.Namespace) -> int:
     """A suite for each repository."""
     _convert(args)  # which refuses a source of answers
-    reading = read(args.source, dict(args.map), args.queries)
-    suites = split(reading, args.to, args.labels, args.corpus)
+    mapped = read(args.source, dict(args.map), args.queries)
+    suites = split(mapped, args.to, args.labels, args.corpus)
     # All are checked before any is saved.
     contents = [suite.conversion.content(suite.file) for suite in suites]
     for suite, content in zip(suites, contents, strict=True):
@@ -182,7 +183,7 @@ def _check_paths(target: Path, corpus: Path | None) -> None:
             "usage",
             "cannot tell which format to write",
             path=str(target),
-            hint="End the name in .json, .jsonl or .yaml, or name an existing folder.",
+            hint="End the name in .json, .jsonl or .yaml.",
         )
     if os.path.lexists(target):
         raise input_error(

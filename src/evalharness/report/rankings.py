@@ -39,11 +39,17 @@ def listing(case: Case) -> Iterator[str]:
     if case.base is None:
         yield from marked(case.head)
         return
-    base = ["Base", *(marked(case.base) or ["no results"])]
-    head = ["Head", *(marked(case.head) or ["no results"])]
+    base = ["Base", *_column(case.base)]
+    head = ["Head", *_column(case.head)]
     width = max(map(len, base))
     for before, now in zip_longest(base, head, fillvalue=""):
         yield f"{before:<{width}}   {now}".rstrip()
+
+
+def _column(outcome: Outcome) -> list[str]:
+    if outcome.ranking is not None:
+        return marked(outcome) or ["no results"]
+    return ["passed in a stored run" if outcome.status == "pass" else "no answer"]
 
 
 def rank_move(case: Case) -> str | None:

@@ -35,6 +35,7 @@ _ANSWER_WORDS = {"answer", "output", "response", "label", "ideal", "intent"}
 # Below this share of queries with a path, what looks like one is an answer: `Node.js`.
 _SHARE_WITH_PATHS = 1 / 5
 _LETTER = re.compile(r"[^\W\d]")  # `3/4` and `1/2/2024` are no paths
+_LABEL_KEYS = ("expectedFiles", "expectedPatterns", "expectedIds")
 _NOT_A_QUERY_SET = ("missing-key", "no-queries", "ambiguous-key")
 
 
@@ -159,7 +160,7 @@ def _has_paths(queries: list[dict[str, Any]], corpus: Path | None) -> bool:
 
     with_paths = 0
     for query in queries:
-        labels = [*query.get("expectedFiles", ()), *query.get("expectedPatterns", ())]
+        labels = [label for key in _LABEL_KEYS for label in query.get(key, ())]
         with_paths += any(map(is_place, labels))
     return with_paths >= _SHARE_WITH_PATHS * len(queries)
 
@@ -177,6 +178,7 @@ def _needs_target(
     hint = _how_to_import(str(source.path), str(_dataset_file(to, source.path)))
     if could_be_labels and not tool:
         hint += "\nIf they are parts of paths after all, pass `--labels patterns`."
+        hint += " For ids of documents, pass `--labels ids`."
     return Finding("target-needed", "error", message, str(source.path), hint=hint)
 
 
