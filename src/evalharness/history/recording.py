@@ -21,7 +21,7 @@ def runs_to_record(repo: Repo, result: Result) -> tuple[list[StoredRun], list[Fi
     """With a warning for each suite that is left out. Raises InputError."""
     commit = _measured_commit(repo, result)
     subject, committed = describe(repo, commit)
-    shared = {
+    shared: dict[str, Any] = {
         "format": 1,
         "version": result.method.version,
         "project": result.method.project or "",

@@ -6,6 +6,7 @@ is read is only data.
 
 import hashlib
 import re
+from collections.abc import Sized
 from datetime import UTC
 from typing import Annotated, Literal, Self
 
@@ -77,7 +78,7 @@ class StoredCases(_Stored):
 
     @model_validator(mode="after")
     def _has_even_columns(self) -> Self:
-        columns = (self.digests, self.endings, *self.scores.values())
+        columns: list[Sized] = [self.digests, self.endings, *self.scores.values()]
         if any(len(column) != len(self.ids) for column in columns):
             raise ValueError("its lists differ in length")
         return self

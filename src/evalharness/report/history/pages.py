@@ -21,7 +21,7 @@ page anew each time, so edits to it are lost. For one case's story, run \
 
 def branch_pages(repo: Repo, runs: list[StoredRun]) -> dict[str, str]:
     """Each file's content, by its path on the branch."""
-    pages = {}
+    pages: dict[str, str] = {}
     blocks = [_OPENING]
     for timeline in timelines_of(repo, runs):
         charts = _charts(timeline)
