@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import recorded_runs
 import workloads
 
 BIN = Path(sys.executable).parent
@@ -180,6 +181,15 @@ def searching(scratch: Path) -> Iterator[Target]:
     )
 
 
+def remembering(scratch: Path) -> Iterator[Target]:
+    folder = recorded_runs.recorded_project(scratch / "history", runs=1000, cases=300)
+    trend, story = race(
+        folder, 5, [OURS, "history"], [OURS, "history", "--case=query-7"]
+    )
+    yield Target("`history`, 1,000 runs of 300 cases, to 2 s", trend.seconds, 2, 1)
+    yield Target("the same with `--case`, to 2 s", story.seconds, 2, 1)
+
+
 def main() -> None:
     groups = {
         group.__name__: group
@@ -191,6 +201,7 @@ def main() -> None:
             validating,
             comparing,
             searching,
+            remembering,
         )
     }
     parser = argparse.ArgumentParser(description=__doc__)

@@ -105,6 +105,17 @@ def test_only_a_whole_and_clean_run_is_recorded(repo):
     assert "No run is recorded" in repo.cli("history", code=0).stdout
 
 
+def test_a_suite_that_paths_skips_is_left_out_quietly(repo):
+    repo.write(
+        "evalharness.toml", f'[suites.maths]\nfile = "{SUITE}"\npaths = ["app.py"]'
+    )
+    maths_project(repo)
+    repo.write("notes.txt", "Later")
+    repo.commit()
+    done = compare(repo, "--record", code=0)
+    assert (done.json["skipped"], done.rules, subjects(repo)) == (["maths"], [], [])
+
+
 def test_the_merge_of_all_shards_is_recorded(repo):
     maths_project(repo)
     repo.write("app.py", BROKEN)

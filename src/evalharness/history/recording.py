@@ -55,7 +55,7 @@ def _measured_commit(repo: Repo, result: Result) -> str:
     method, head = result.method, result.head
     if result.verdict == "integrity":
         raise _refusal("frozen content was changed")
-    if head is None or head.commit is None or not result.suites:
+    if head is None or head.commit is None or not (result.suites or result.skipped):
         raise _refusal("no suite ran on a commit")
     if head.dirty:
         raise _refusal(DIRTY, DIRTY_HINT)
