@@ -12,7 +12,9 @@ import pytest
 from tests.support import PROJECT
 
 SAMPLES = pytest.mark.parametrize(
-    "sample", sorted(PROJECT.glob("tests/released/*")), ids=lambda path: path.name
+    "sample",
+    sorted(PROJECT.glob("tests/released/format-*")),
+    ids=lambda path: path.name,
 )
 
 
@@ -26,8 +28,7 @@ def holds(new, old):
     )
 
 
-@SAMPLES
-def test_suites_records_and_tags(sample, repo):
+def restore(sample, repo):
     shutil.copytree(sample / "project", repo.path, dirs_exist_ok=True)
     shutil.copytree(sample / "records", repo.path / ".evalharness")
     shutil.copy(sample / "config.toml", repo.path / "evalharness.toml")
@@ -36,7 +37,37 @@ def test_suites_records_and_tags(sample, repo):
     repo.cli("tags", code=0)
     tags = repo.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
     assert tags == (sample / "tags.txt").read_text().strip()
+
+
+@SAMPLES
+def test_suites_records_and_tags(sample, repo):
+    restore(sample, repo)
     assert repo.cli("verify", code=0).stdout.startswith("2 frozen suites intact")
+
+
+@pytest.mark.parametrize(("name", "version"), [("format-1", 2), ("revisions-1", 4)])
+def test_a_frozen_suite_can_be_revised(repo, name, version):
+    restore(PROJECT / "tests/released" / name, repo)
+    config = repo.read("evalharness.toml")
+    if "revise" not in config:
+        repo.write("evalharness.toml", f'revise = "add"\n{config}')
+        repo.commit()
+    repo.cli("verify", code=0)
+    repo.git("switch", "-qc", "work")
+    suite = repo.read("fixtures/search.jsonl")
+    added = '{"id": 9, "query": "money back", "expectedPatterns": ["refund"]}'
+    repo.write("fixtures/search.jsonl", f"{suite}{added}\n")
+    repo.git("add", "-A")
+    said = repo.cli("revise", "search", "--reason", "One more", code=0).stdout
+    assert f"to version {version}" in said
+    repo.cli("verify", "--staged", code=0)
+
+
+def test_the_saved_result_of_a_revision(folder):
+    saved = PROJECT / "tests/released/revisions-1/result.json"
+    reread = folder.cli("report", saved, "--format", "json").json
+    assert holds(reread, json.loads(saved.read_text()))
+    assert "revised: 1 corrected, 1 added" in folder.cli("report", saved).stdout
 
 
 @SAMPLES
