@@ -64,7 +64,8 @@ def test_a_fall_in_the_mean_fails_in_every_report(repo):
     assert all(reason in report for report in reports.values())
     first_line, rest = reports["markdown"].split("\n", 1)
     assert first_line == f"### ❌ Evals: the group `all`: {reason}"
-    assert "**s1** · 4 queries" in rest[: rest.index("<details>")]
+    folded = [f"<summary>s{number}<" in rest for number in range(3)]
+    assert folded == [True, False, True]
 
 
 def test_each_member_counts_alike_whatever_its_size(repo):
