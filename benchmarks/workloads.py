@@ -130,8 +130,8 @@ def frozen_project(folder: Path, suites: int, files: int) -> Path:
     return folder
 
 
-def search_project(folder: Path) -> Path:
-    """1,000 generated TypeScript files of about 3 KB, and 20 queries."""
+def search_project(folder: Path, files: int = 1000) -> Path:
+    """Generated TypeScript files of about 3 KB, and 20 queries."""
     rng = random.Random(0)
     words = [
         "".join(rng.choices("bcdefgiklmnoprstuae", k=rng.randint(4, 9)))
@@ -145,9 +145,9 @@ def search_project(folder: Path) -> Path:
         signature = f"export function {a}{b.title()}({c}: {e.title()})"
         return f"// {' '.join(prose)}\n{signature} {{\n{body}\n}}\n"
 
-    for n in range(1000):
+    for n in range(files):
         write(
-            folder / f"corpus/{words[n // 25]}/{words[n]}.ts",
+            folder / f"corpus/{words[n // 25]}/{words[n % len(words)]}.ts",
             "\n".join(function() for _ in range(16)),
         )
     queries = [

@@ -187,8 +187,4 @@ class Caller:
 
 
 def _width(sides: list[Backlog]) -> int:
-    """The most cases that one of them would run at once just now."""
-    widths = [side.session.target.width for side in sides]
-    for side in sides:
-        widths += [throttle.width for throttle in side.session.target.throttles]
-    return max(widths)
+    return max(side.session.target.width for side in sides)

@@ -16,7 +16,7 @@ class Router(Target[AnswerT]):
         targets = (route for route in routes.values() if isinstance(route, Target))
         self._targets = list(dict.fromkeys(targets))
         for target in self._targets:
-            self.width = max(self.width, target.width)
+            self.throttles += target.throttles
             self.exclusive |= target.exclusive
             self.method |= target.method
 

@@ -13,6 +13,7 @@ from evalharness.targets.searchers.asking import Asker, SearchRequest
 from evalharness.targets.searchers.base import Searcher
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.target import Deliver, Target, Unanswered
+from evalharness.targets.throttle import Throttle
 
 
 class FoundFiles(NamedTuple):
@@ -35,7 +36,9 @@ class Searches(Target[FoundFiles]):
     ) -> None:
         """`queries` has what each case asks, by id."""
         super().__init__()
-        self.width = jobs or 1  # side by side, queries would distort their latencies
+        # Side by side, queries would distort their latencies.
+        self._throttle = Throttle(jobs or 1, workspace.timeout)
+        self.throttles = [self._throttle]
         self.exclusive = searcher.exclusive
         self.method["Searcher"] = searcher.description
         if limit:
@@ -47,7 +50,7 @@ class Searches(Target[FoundFiles]):
 
     def call(self, ids: Sequence[str], deliver: Deliver[FoundFiles]) -> None:
         requests = [self._queries[case_id] for case_id in ids]
-        answers = self._asker.ask_all(requests, self.width)
+        answers = self._asker.ask_all(requests, self._throttle)
         with contextlib.closing(answers):
             for index, answer in answers:
                 unset = self._asker.unset_variables()

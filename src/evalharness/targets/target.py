@@ -30,11 +30,15 @@ class Target(ABC, Generic[AnswerT]):
     """
 
     def __init__(self) -> None:
-        self.width = 1  # how many cases it may run at once
         self.throttles: list[Throttle] = []  # which say how many cases run at once
         self.exclusive = False  # whether it cannot be open beside the other side's
         self.method: dict[str, str] = {}  # label -> value, for the report's Method
         self.findings: list[Finding] = []
+
+    @property
+    def width(self) -> int:
+        """The most cases that it would run at once, just now."""
+        return max((throttle.width for throttle in self.throttles), default=1)
 
     @abstractmethod
     def call(self, ids: Sequence[str], deliver: Deliver[AnswerT]) -> None:

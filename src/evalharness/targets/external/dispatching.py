@@ -2,8 +2,9 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
 from typing import TypeVar
 
@@ -17,6 +18,9 @@ from evalharness.targets.external.failures import (
     NotReady,
     never_ready,
 )
+from evalharness.targets.throttle import Throttle, Usage
+
+_SLOW_SECONDS = 0.05
 
 Q = TypeVar("Q")  # what a case asks
 R = TypeVar("R")  # what comes back
@@ -38,16 +42,16 @@ class Dispatcher:
         self._has_answered = False  # since it last started
 
     def ask_all(
-        self, ask: Callable[[Q], R], questions: Sequence[Q], jobs: int
+        self, ask: Callable[[Q], R], questions: Sequence[Q], throttle: Throttle
     ) -> Generator[tuple[int, R | CallFailed], None, None]:
         """Each question's index and answer. Closing the generator drops the rest."""
         if self._start_failure and is_transient(self._start_failure.evidence):
             self._start_failure = None
         attempt = partial(self._attempt, ask)
-        if jobs == 1 or not self._callee.concurrent:
+        if throttle.widest == 1 or not self._callee.concurrent:
             yield from enumerate(map(attempt, questions))
         else:
-            yield from _in_parallel(attempt, questions, jobs)
+            yield from _in_parallel(attempt, questions, throttle)
 
     def call_when_ready(self, call: Callable[[], R]) -> tuple[R, float]:
         """What the call returns, and the milliseconds that it took."""
@@ -105,19 +109,37 @@ class Dispatcher:
 
 
 def _in_parallel(
-    attempt: Callable[[Q], R], questions: Sequence[Q], jobs: int
+    attempt: Callable[[Q], R], questions: Sequence[Q], throttle: Throttle
 ) -> Generator[tuple[int, R], None, None]:
-    pool = ThreadPoolExecutor(jobs)
+    pool = ThreadPoolExecutor(throttle.widest)
+    waiting = deque(enumerate(questions))
+    running: dict[Future[R], int] = {}
     unanswered = []
     try:
-        for index, answer in enumerate(pool.map(attempt, questions)):
-            if isinstance(answer, NoReply):
-                unanswered.append(index)
-            else:
-                yield index, answer
+        while waiting or running:
+            while waiting and len(running) < throttle.width:
+                index, question = waiting.popleft()
+                running[pool.submit(_measured, attempt, question, throttle)] = index
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                index = running.pop(future)
+                if isinstance(future.result(), NoReply):
+                    unanswered.append(index)
+                else:
+                    yield index, future.result()
     finally:
         # After Ctrl-C, do not wait for the cases in flight.
         pool.shutdown(wait=False, cancel_futures=True)
     # A case that brings a service down fails others too, so ask each again, alone.
-    for index in unanswered:
+    for index in sorted(unanswered):
         yield index, attempt(questions[index])
+
+
+def _measured(attempt: Callable[[Q], R], question: Q, throttle: Throttle) -> R:
+    """Another program's use of the CPU is unknown, so only the throughput can tell."""
+    started = time.monotonic()
+    throttle.begin()
+    try:
+        return attempt(question)
+    finally:
+        seconds = time.monotonic() - started
+        throttle.end(1, Usage(seconds) if seconds > _SLOW_SECONDS else None)

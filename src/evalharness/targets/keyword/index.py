@@ -12,7 +12,7 @@ import numpy as np
 from evalharness.recognising import looks_like_suite
 from evalharness.results import is_saved_report
 from evalharness.targets.corpus import list_files, read_source
-from evalharness.targets.keyword.fields import FieldIndex, ScoreArray
+from evalharness.targets.keyword.fields import FieldIndex, ScoreArray, Terms
 from evalharness.targets.keyword.file_kinds import FileKind, is_source, kinds_of
 from evalharness.targets.keyword.symbols import VALUE, definitions
 from evalharness.targets.keyword.terms import (
@@ -106,8 +106,9 @@ class KeywordIndex:
         self._symbols = FieldIndex(documents, self._vocabulary.size, b=0.5)
 
     def _index_texts(self, texts: Mapping[str, str]) -> None:
+        # As arrays, they take half the memory, and their passages none.
         bodies = [
-            self._vocabulary.terms(words(f"{path} {text}"))
+            np.array(self._vocabulary.terms(words(f"{path} {text}")), np.int32)
             for path, text in texts.items()
         ]
         self._bodies = FieldIndex(bodies, self._vocabulary.size)
@@ -227,8 +228,8 @@ def _name(path: str) -> str:
     return file.stem
 
 
-def _passages(body: list[int]) -> list[list[int]]:
-    if not body:
+def _passages(body: Terms) -> list[Terms]:
+    if len(body) == 0:
         return [[]]  # every file needs a best passage
     starts = range(0, len(body), PASSAGE_TERMS)
     return [body[start : start + PASSAGE_TERMS] for start in starts]

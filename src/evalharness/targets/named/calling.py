@@ -17,8 +17,8 @@ from evalharness.targets.named.responders import Said, responder_for
 from evalharness.targets.named.settings import TargetSettings, stands_for_function
 from evalharness.targets.strict_json import parse_json
 from evalharness.targets.target import Deliver, Target, Unanswered
+from evalharness.targets.throttle import Throttle
 from evalharness.targets.workers.explaining import ROOT, Scrubber
-from evalharness.targets.workers.pool import default_jobs
 from evalharness.targets.workers.protocol import Reply
 
 
@@ -45,13 +45,14 @@ class NamedCalls(Target[Reply]):
         self._scrubber = Scrubber(workspace.root)
         # The suite was written for a value, and has no `parse: json`.
         self._returns_value = stands_for_function(name)
-        self.width = jobs or default_jobs()
+        self._throttle = Throttle(jobs, workspace.timeout)
+        self.throttles = [self._throttle]
         self.exclusive = self._responder.exclusive
         self.method[f"Target {name}"] = self._responder.description
 
     def call(self, ids: Sequence[str], deliver: Deliver[Reply]) -> None:
         calls = [self._calls[case_id] for case_id in ids]
-        answers = self._dispatcher.ask_all(self._ask, calls, self.width)
+        answers = self._dispatcher.ask_all(self._ask, calls, self._throttle)
         with contextlib.closing(answers):
             for index, answer in answers:
                 result: Reply | Unanswered

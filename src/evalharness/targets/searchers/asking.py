@@ -11,6 +11,7 @@ from evalharness.targets.external.failures import CallFailed
 from evalharness.targets.searchers.base import ResultUnit, Searcher
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.searchers.replies import not_a_path
+from evalharness.targets.throttle import Throttle
 
 # Many results may be chunks of one file, so we ask for more than we score.
 LIMIT = 50
@@ -44,9 +45,11 @@ class Asker:
         self._dispatcher = Dispatcher(searcher)
         self._is_warm = searcher.is_ours
 
-    def ask_all(self, queries: Sequence[SearchRequest], jobs: int) -> _NumberedAnswers:
+    def ask_all(
+        self, queries: Sequence[SearchRequest], throttle: Throttle
+    ) -> _NumberedAnswers:
         """Each query's index and answer. Closing the generator drops the rest."""
-        return self._dispatcher.ask_all(self._ask, queries, jobs)
+        return self._dispatcher.ask_all(self._ask, queries, throttle)
 
     def unset_variables(self) -> tuple[str, ...] | None:
         return self._searcher.unset_variables()

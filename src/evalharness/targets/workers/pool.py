@@ -8,7 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Generic, TypeVar
 
 from evalharness.process import Workspace
-from evalharness.targets.throttle import Throttle, Usage, cores
+from evalharness.targets.throttle import Throttle, Usage
 from evalharness.targets.workers.protocol import Reply, Request, Unit
 from evalharness.targets.workers.worker import Worker, may_load_later
 
@@ -18,9 +18,6 @@ _CHECK_SECONDS = 0.025
 _QUICK_BATCH_SECONDS = 0.1
 
 T = TypeVar("T")
-
-
-default_jobs = cores
 
 
 class Pool(Generic[T]):
