@@ -67,6 +67,13 @@ def test_a_suite_that_is_named_runs_and_so_does_the_bases_own_commit(project, re
     assert "skipped" not in project.compare("maths").json
 
 
+def test_there_is_nothing_to_record_and_no_warning_about_that(project, repo):
+    repo.write("README.md", "New.\n")
+    repo.commit()
+    assert project.compare("--record").rules == []
+    assert repo.git("branch", "--list", "evalharness-history") == ""
+
+
 def test_skipping_hides_no_tampering(project, repo):
     repo.write(SUITE, doubling_suite("app/maths.py", 2))
     project.compare(code=3)

@@ -19,6 +19,8 @@ DIRTY_HINT = "`git status` lists them. Commit or ignore them."
 
 def runs_to_record(repo: Repo, result: Result) -> tuple[list[StoredRun], list[Finding]]:
     """With a warning for each suite that is left out. Raises InputError."""
+    if result.skipped and not result.suites:  # `paths` asked for that
+        return [], []
     commit = _measured_commit(repo, result)
     subject, committed = describe(repo, commit)
     shared: dict[str, Any] = {
