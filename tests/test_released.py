@@ -78,3 +78,13 @@ def test_the_saved_result(sample, folder):
         "accepted: Shorter greeting"
         in folder.cli("report", sample / "result.json").stdout
     )
+
+
+def test_the_history_branch(repo):
+    sample = PROJECT / "tests/released/history-1"
+    repo.git("switch", "-qc", "evalharness-history")
+    shutil.copytree(sample / "branch", repo.path, dirs_exist_ok=True)
+    repo.commit()
+    for name, options in (("trend.json", []), ("case.json", ["--case", "1"])):
+        reread = repo.cli("history", "--format", "json", *options, code=0).json
+        assert holds(reread, json.loads((sample / name).read_text()))
