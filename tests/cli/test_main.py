@@ -119,3 +119,9 @@ def test_a_full_disk_and_a_closed_pipe(project):
         ).stderr
         == ""
     )
+
+
+def test_the_help_groups_the_commands_by_task(folder):
+    shown = folder.cli("--help", code=0).stdout
+    assert "Protect it:\n  freeze " in shown
+    assert all(f"\n  {name} " in shown for name in COMMANDS)

@@ -21,7 +21,8 @@ def search(folder):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_our_way_of_indexing_gives_the_scores_of_bm25s(seed):
+def test_our_way_of_indexing_gives_the_scores_of_bm25s(seed, monkeypatch):
+    monkeypatch.setattr("evalharness.targets.keyword.fields._BLOCK", 1 + 15 * seed)
     rng = random.Random(seed)
     documents = [rng.choices(range(30), k=rng.randrange(40)) for _ in range(50)]
     b = rng.random()

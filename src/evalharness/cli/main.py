@@ -26,29 +26,40 @@ INTERRUPTED = 130
 # A run keeps nearly all that it makes, so Python's 700 would search in vain.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
-COMMANDS = {
-    "demo": "show the whole loop in a scratch repository",
-    "init": "set this repository up",
-    "import": "make a suite of a table, or of another tool's tests",
-    "draft": "write a starter EvalSpec for a module",
-    "validate": "check suites, rubrics and config",
-    "audit": "review a suite before you freeze it",
-    "calibrate": "see whether the judge agrees with scores that you trust",
-    "freeze": "tag and record a staged or committed suite",
-    "revise": "record an edit of a frozen suite as its next version",
-    "retire": "record that a frozen suite no longer gates",
-    "accept": "record that this change regresses on purpose",
-    "tags": "make the tags that records name and this clone lacks",
-    "verify": "check that nothing frozen has changed",
-    "run": "score the working tree",
-    "compare": "verify, score the base and the head, and gate",
-    "report": "render saved results, and merge shards",
-    "diff": "show saved runs side by side",
-    "history": "show the trend of the recorded runs, or one case's story",
-    "bisect": "find the commit that broke a case",
-    "publish": "post or update the pull request's comment",
-    "schema": "print a JSON Schema for editors",
+_COMMANDS_BY_TASK = {
+    "Start": {
+        "demo": "show the whole loop in a scratch repository",
+        "init": "set this repository up",
+    },
+    "Write a suite": {
+        "import": "make a suite of a table, or of another tool's tests",
+        "draft": "write a starter EvalSpec for a module",
+        "validate": "check suites, rubrics and config",
+        "audit": "review a suite before you freeze it",
+        "calibrate": "see whether the judge agrees with scores that you trust",
+        "schema": "print a JSON Schema for editors",
+    },
+    "Protect it": {
+        "freeze": "tag and record a staged or committed suite",
+        "verify": "check that nothing frozen has changed",
+        "revise": "record an edit of a frozen suite as its next version",
+        "retire": "record that a frozen suite no longer gates",
+        "tags": "make the tags that records name and this clone lacks",
+    },
+    "Measure a change": {
+        "run": "score the working tree",
+        "compare": "verify, score the base and the head, and gate",
+        "accept": "record that this change regresses on purpose",
+        "report": "render saved results, and merge shards",
+        "publish": "post or update the pull request's comment",
+    },
+    "Look back": {
+        "history": "show the trend of the recorded runs, or one case's story",
+        "diff": "show saved runs side by side",
+        "bisect": "find the commit that broke a case",
+    },
 }
+COMMANDS = [name for commands in _COMMANDS_BY_TASK.values() for name in commands]
 
 
 class _MaskingParser(argparse.ArgumentParser):
@@ -127,11 +138,14 @@ def _help_formatter(prog: str) -> argparse.HelpFormatter:
 
 def _no_command(words: list[str]) -> int:
     purpose = "An eval gate that a pull request cannot rewrite."
-    commands = "\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items())
+    lines = [purpose]
+    for task, commands in _COMMANDS_BY_TASK.items():
+        lines.append(f"\n{task}:")
+        lines += [f"  {name:<11}{summary}" for name, summary in commands.items()]
     parser = _MaskingParser(
         prog="evalharness",
         usage="evalharness COMMAND [OPTIONS]",
-        description=f"{purpose}\n\ncommands:\n{commands}",
+        description="\n".join(lines),
         epilog="`evalharness COMMAND --help` shows a command's options and examples.",
         formatter_class=_help_formatter,
     )

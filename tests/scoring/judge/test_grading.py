@@ -164,7 +164,7 @@ def test_a_bad_reply_is_retried_then_ungraded_and_not_cached(claude, respond, wh
 def test_a_retry_can_succeed(claude, first):
     claude.respond = lambda call: first if call.number == 1 else scores(call)
     judge, outcomes = grade()
-    assert (statuses(outcomes), judge.usage.calls, judge.findings) == (["pass"], 2, [])
+    assert (statuses(outcomes), len(claude.calls), judge.findings) == (["pass"], 2, [])
 
 
 def test_the_output_is_data_and_our_code_decides(claude):
