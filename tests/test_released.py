@@ -88,3 +88,14 @@ def test_the_history_branch(repo):
     for name, options in (("trend.json", []), ("case.json", ["--case", "1"])):
         reread = repo.cli("history", "--format", "json", *options, code=0).json
         assert holds(reread, json.loads((sample / name).read_text()))
+
+
+def test_a_data_set_keeps_its_ids(repo):
+    sample = PROJECT / "tests/released/datasets-1"
+    restore(sample, repo)
+    repo.cli("verify", code=0)
+    saved = json.loads((sample / "result.json").read_text())
+    reread = repo.cli("report", sample / "result.json", "--format", "json").json
+    assert holds(reread, saved)
+    cases = repo.cli("run", "--format", "json", code=0).json["suites"][0]["cases"]
+    assert [case["id"] for case in cases] == ["T 1", "2260760a4c", "9993b01fcb"]

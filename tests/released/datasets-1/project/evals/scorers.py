@@ -1,0 +1,2 @@
+def length(output, expected, input):
+    return len(output)
