@@ -32,7 +32,10 @@ def test_line_ranges_are_kept(folder):
         "triple": [["src/a.py", 1, 2]],
         "printed": "[{'path': 'src/a.py', 'start_line': 1, 'end_line': 2}]",
     }
-    others = {"two": "src/a.py:3,10-12", "offsets": [{"path": "src/a.py", "start": 9}]}
+    others = {
+        "two": "src/a.py:3,10-12",
+        "offsets": [{"path": "src/a.py", "span": [9, 90]}],
+    }
     source = [{"query": text, "gold": gold} for text, gold in (shapes | others).items()]
     labels, printed = imported(folder, "set.json", source)
     assert labels == {

@@ -135,8 +135,8 @@ class Query(BaseCase):
 
     def with_files(self, files: dict[str, int]) -> "Query":
         fields = {name: getattr(self, name) for name in Query.model_fields}
-        # A copy would keep the cached properties.
-        return Query.model_construct(**fields | {"expected_files": files})
+        fields["expected_files"] = files
+        return Query.model_construct(**fields)  # a copy would keep what is cached
 
     @property
     def title(self) -> str:

@@ -1,13 +1,12 @@
 """Labels, out of the many ways in which people write down a right answer."""
 
-import ast
-import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from evalharness.authoring.importing.grades import grade_in, is_grade, read_grade
 from evalharness.authoring.importing.keys import names_ids, names_place, rank, words
+from evalharness.authoring.importing.literals import quoted_items, structure_in
 from evalharness.line_ranges import (
     Lines,
     Span,
@@ -31,15 +30,11 @@ _URL_PREFIX = re.compile(r"^(?:file://|https?://[^/]++/\S{1,200}?/blob/[^/]++/)"
 # The comma in `a.py:3,10-12` parts lines, not labels.
 _SEPARATOR = re.compile(r"[;|\n]|,(?!\s?\d+(?:-\d+)?(?:[,;|]|$))")
 _EMPTY_CELLS = {"", "-", "n/a", "#n/a", "<na>", "nan", "none", "null"}
-# `['a.py', 'b.py']` as Python prints it, and `['a.py' 'b.py']` as NumPy does.
-_QUOTED = re.compile(r""" '([^']*+)' | "([^"]*+)" """, re.VERBOSE)
-_AROUND_QUOTED = re.compile(r"(?:array|dtype=object|nan|None|[\s,;|()\[\]{}])*+")
 # `a.py:3,10-12`
 _SEVERAL_RANGES = re.compile(r"(?<=:)\d++(?:-\d++)?(?:, ?\d++(?:-\d++)?)++$")
 # `doc:12`, `Handbook 2024`, or a UUID
 _ID_LIKE = re.compile(r"[^/*]*\d|[0-9a-f-]{20,}")
 _PLACE_WORDS = {"line", "start", "end", "range", "span", "offset"}
-_MAX_LITERAL = 100_000
 
 
 class Label(NamedTuple):
@@ -81,8 +76,9 @@ def spans_in(text: str) -> list[Span]:
     """The label's file, once for each range of lines that it names."""
     path = whole_file(text)
     several = _SEVERAL_RANGES.search(text)
-    ranges = _lines_listed(several[0].split(",")) if several else []
-    return [Span(path, lines) for lines in ranges or [lines_after_path(text)]]
+    if several and (ranges := _lines_listed(several[0].split(","))):
+        return [Span(path, lines) for lines in ranges]
+    return [Span(path, lines_after_path(text))]
 
 
 def is_web_page(text: str) -> bool:
@@ -117,7 +113,7 @@ def _may_be_label(text: str) -> bool:
 def read_labels(value: Any, *, ids: bool = False) -> Iterator[Label]:
     """Raises ValueError for a bad grade."""
     if isinstance(value, str):
-        value = _structure_in(value) or value
+        value = structure_in(value) or value
     if isinstance(value, str):
         yield from map(Label, split_cell(value))
     elif isinstance(value, list):
@@ -125,31 +121,6 @@ def read_labels(value: Any, *, ids: bool = False) -> Iterator[Label]:
             yield from _read_item(item, ids)
     else:
         yield from _read_item(value, ids)
-
-
-def _structure_in(cell: str) -> list[Any] | dict[str, Any] | None:
-    """For a cell that holds JSON, or objects as Python prints them."""
-    text = cell.strip()
-    if not text.startswith(("[", "{")) or len(text) > _MAX_LITERAL:
-        return None
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        value = _python_objects(text)
-    is_numbers = isinstance(value, list) and not any(
-        isinstance(item, str | list | dict) for item in value
-    )
-    return None if is_numbers or not isinstance(value, list | dict) else value
-
-
-def _python_objects(text: str) -> Any:
-    # Python would join NumPy's `['a.py' 'b.py']` into one name.
-    if not text.startswith(("[{", "{", "[(")):
-        return None
-    try:
-        return json.loads(json.dumps(ast.literal_eval(text)))
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        return None
 
 
 def _read_item(item: Any, ids: bool) -> Iterator[Label]:
@@ -183,11 +154,12 @@ def _placed(label: Label, item: dict[str, Any]) -> list[Label]:
     """With the lines that its object gives."""
     if lines := lines_in_object(item):
         return with_lines(label, [lines])
-    places = [item[key] for key in item if _PLACE_WORDS.intersection(words(key))]
-    for value in places:
-        if ranges := _lines_listed(value):
+    places = [key for key in item if _PLACE_WORDS.intersection(words(key))]
+    for key in places:
+        counts_lines = set(words(key)) <= {"line", "range"}  # a `span` may count bytes
+        if counts_lines and (ranges := _lines_listed(item[key])):
             return with_lines(label, ranges)
-    is_unread = any(value is not None for value in places)
+    is_unread = any(item[key] is not None for key in places)
     return [label._replace(has_unread_place=is_unread)]
 
 
@@ -239,9 +211,8 @@ def split_cell(text: str) -> list[str]:
     text = text.strip()
     if text.lower() in _EMPTY_CELLS:
         return []
-    if _AROUND_QUOTED.fullmatch(_QUOTED.sub("", text)) and _QUOTED.search(text):
-        quoted = (single or double for single, double in _QUOTED.findall(text))
-        return [item.strip() for item in quoted if item.strip()]
+    if (quoted := quoted_items(text)) is not None:
+        return quoted
     if text.startswith("[") and text.endswith("]"):
         text = text[1:-1]
     items: list[str] = []

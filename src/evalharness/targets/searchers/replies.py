@@ -6,16 +6,17 @@ What we cannot read is a failure, and never an empty ranking.
 import json
 import posixpath
 import re
-from collections.abc import Sequence
 from typing import Any
 
-from evalharness.expressions import parse_path
 from evalharness.findings import shorten
-from evalharness.line_ranges import Lines, lines_after_path, lines_in_object
 from evalharness.targets.external.failures import CallFailed, NotReady, Unreadable
 from evalharness.targets.searchers.base import ResultUnit
-from evalharness.targets.searchers.ids import as_id, id_in, listed_ids
-from evalharness.targets.searchers.paths import without_position
+from evalharness.targets.searchers.reply_items import (
+    file_in_object,
+    name_of,
+    value_at,
+    with_lines,
+)
 from evalharness.targets.searchers.settings import ReplyMapping
 from evalharness.targets.searchers.status import (
     LIST_KEYS,
@@ -28,20 +29,6 @@ from evalharness.targets.searchers.status import (
     with_normal_keys,
 )
 
-# Where a result may name its file. Earlier keys win.
-_PATH_KEYS = ("file", "path", "filepath", "relativepath", "relpath", "filename", "uri")
-# Where a result may hold an object that has one of those keys.
-_NESTED_KEYS = (
-    "metadata",
-    "meta",
-    "payload",
-    "source",
-    "location",
-    "document",
-    "chunk",
-    "file",
-    "item",
-)
 _MAX_NESTING = 4
 _MAX_PATH = 4096
 
@@ -94,7 +81,7 @@ def _results_in(reply: Any, mapping: ReplyMapping, unit: ResultUnit) -> list[str
     if unit != "lines":
         return names
     return [
-        _with_lines(name, _lines_of(item, mapping.path))
+        with_lines(name, item, mapping.path)
         for name, item in zip(names, items, strict=True)
     ]
 
@@ -151,7 +138,7 @@ def _path_on(line: str, unit: ResultUnit) -> str:
 
 def _list_at(value: Any, where: str) -> list[Any]:
     check_status(value)
-    items = _value_at(value, where)
+    items = value_at(value, where)
     if not isinstance(items, list):
         raise _unreadable(f"it has no list at `{where}`")
     return items
@@ -165,17 +152,25 @@ def _find_list(value: Any, name_at: str | None, unit: ResultUnit) -> list[Any]:
             raise _unreadable(f"it is `{brief(value)}`, not a list of files")
         check_status(value)
         fields = with_normal_keys(value)
-        if unit == "ids" and (ids := listed_ids(fields)) is not None:
+        if unit == "ids" and (ids := _listed_ids(fields)) is not None:
             return ids
         keys = [key for key in LIST_KEYS if isinstance(fields.get(key), list | dict)]
         if not keys or _is_file_with_matches(value):
             break
         value = fields[keys[0]]
-    if _name_of(value, name_at, unit):  # JSON Lines with a single line
+    if name_of(value, name_at, unit):  # JSON Lines with a single line
         return [value]
     raise _unreadable(
         "it has no list of files; say where that is with `searcher.results`"
     )
+
+
+def _listed_ids(fields: dict[str, Any]) -> list[Any] | None:
+    """The list under `ids`. Chroma wraps it in another, with an item for each query."""
+    match fields.get("ids"):
+        case [list(ids)] | list(ids):
+            return ids
+    return None
 
 
 def _is_file_with_matches(value: dict[Any, Any]) -> bool:
@@ -184,14 +179,14 @@ def _is_file_with_matches(value: dict[Any, Any]) -> bool:
     matches = fields.get("matches") or fields.get("chunks")
     if not isinstance(matches, list) or not matches:
         return False
-    if not isinstance(matches[0], dict) or _file_in_object(matches[0]):
+    if not isinstance(matches[0], dict) or file_in_object(matches[0]):
         return False
-    _, suffix = posixpath.splitext(_file_in_object(value) or "")
+    _, suffix = posixpath.splitext(file_in_object(value) or "")
     return bool(suffix)
 
 
 def _checked_name(item: Any, name_at: str | None, unit: ResultUnit) -> str:
-    name = _name_of(item, name_at, unit)
+    name = name_of(item, name_at, unit)
     if isinstance(name, str) and _could_be_path(name):
         return name
     check_status(item)
@@ -204,99 +199,6 @@ def _checked_name(item: Any, name_at: str | None, unit: ResultUnit) -> str:
 def _could_be_path(text: str) -> bool:
     stripped = text.strip()
     return bool(stripped) and len(text) <= _MAX_PATH and stripped.isprintable()
-
-
-def _name_of(item: Any, name_at: str | None, unit: ResultUnit) -> Any:
-    """A result's file, or its id."""
-    name = _value_at(item, name_at) if name_at else _without_score(item)
-    if isinstance(name, dict) and not name_at:
-        return _id_in_object(name) if unit == "ids" else _file_in_object(name)
-    return as_id(name) if unit == "ids" else name
-
-
-def _without_score(item: Any) -> Any:
-    """The first of a (result, score) pair."""
-    return item[0] if isinstance(item, list) and item else item
-
-
-def _id_in_object(item: dict[Any, Any]) -> str | None:
-    fields = with_normal_keys(item)
-    if fields.get("error"):
-        check_status(item)
-    return id_in(fields, _nested_objects(fields))
-
-
-def _lines_of(item: Any, file_at: str | None) -> Lines | None:
-    """Those beside the result's file, or in one of its usual objects."""
-    objects = [_without_score(item)]
-    if file_at:
-        objects.insert(0, _follow(item, parse_path(file_at)[:-1]))
-    for each in objects:
-        if not isinstance(each, dict):
-            continue
-        for fields in (each, *_nested_objects(with_normal_keys(each))):
-            # LangChain for JavaScript keeps them under `metadata.loc`.
-            loc = fields.get("loc")
-            if lines := lines_in_object(loc if isinstance(loc, dict) else fields):
-                return lines
-    return None
-
-
-def _with_lines(file: str, lines: Lines | None) -> str:
-    """Of two accounts of a result's lines, the one that gives an end counts."""
-    in_name = lines_after_path(file)
-    if lines is None or (in_name and lines.first == lines.last):
-        return file
-    return f"{without_position(file)}:{lines}"
-
-
-def _nested_objects(fields: dict[str, Any]) -> list[dict[str, Any]]:
-    return [
-        with_normal_keys(fields[key])
-        for key in _NESTED_KEYS
-        if isinstance(fields.get(key), dict)
-    ]
-
-
-def _file_in_object(item: dict[Any, Any]) -> str | None:
-    fields = with_normal_keys(item)
-    if fields.get("error"):
-        check_status(item)
-    files = _named_files(fields)
-    if not files:
-        return None
-    first = files[0]
-    if "/" not in first:  # `file` may be the bare name, beside its `path`
-        for file in files:
-            if file.endswith(f"/{first}"):
-                return file
-    return first
-
-
-def _named_files(fields: dict[str, Any]) -> list[str]:
-    """All that may be the result's file, the likeliest first."""
-    nested = _nested_objects(fields)
-    values = []
-    for each in (fields, *nested):
-        values += [each.get(key) for key in _PATH_KEYS]
-    # `source` is the file in some libraries' metadata. At the top it is often the code.
-    values += [each.get("source") for each in nested]
-    return [value for value in values if value and isinstance(value, str)]
-
-
-def _value_at(value: Any, where: str) -> Any:
-    return _follow(value, parse_path(where))
-
-
-def _follow(value: Any, steps: Sequence[str | int]) -> Any:
-    for step in steps:
-        if not isinstance(value, list | dict):
-            return None
-        try:
-            value = value[step]  # type: ignore[index]
-        except (LookupError, TypeError):
-            return None
-    return value
 
 
 def _prose_failure(text: str, why: str) -> CallFailed:
