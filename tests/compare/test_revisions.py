@@ -151,6 +151,25 @@ def test_the_heads_gate_must_fit_the_revised_suite(maths):
     assert "no scenario of these `priorities`" in compare(maths, code=2).stderr
 
 
+def test_a_changed_scorer_is_shown_with_both_means(maths):
+    maths.write("scorers.py", "def near(output, expected, input):\n    return 0.25\n")
+    score = {"type": "score", "name": "near", "scorer": "scorers.py:near", "min": 0.5}
+    template = {**scenario("", "double", ["{{n}}"], score), "id": "n{{n}}"}
+    maths.write(
+        "fixtures/data.json", {"rows": [{"n": 1}, {"n": 2}], "template": template}
+    )
+    maths.git("branch", "-f", "main", maths.freeze("fixtures/data.json"))
+    maths.write("scorers.py", maths.read("scorers.py").replace("0.25", "0.75"))
+    maths.git("add", "-A")
+    cli(maths, "revise", "data", "--reason", "Kinder")
+    done = compare(maths, "data", code=0)
+    assert done.rules == ["revision-flatters"]
+    comment = render(maths, done.json)
+    assert "`data` is revised: 0 of 2 → 2 of 2 pass" in comment
+    assert "`scorers.py` was changed" in comment
+    assert "| near | 0.250 | 0.750 |" in comment
+
+
 def test_a_secret_in_a_new_cases_answer_is_masked(maths):
     secret = "sk-test-0123456789abcdef"
     maths.write("app.py", APP + "\ndef key():\n    return os.environ['APP_KEY']\n")
@@ -183,11 +202,16 @@ def test_a_successor_runs_as_its_predecessor_did_and_that_one_stops(repo):
     assert done.rules == ["suite-retired"]
     assert passed(revision_of(done.json)) == [(4, 4), (5, 5)]
 
+    assert [each["name"] for each in compare(repo, "next").json["suites"]] == ["next"]
+
     repo.git("branch", "-f", "main")
     answer(repo, q0=[])
     assert [each["name"] for each in compare(repo, code=1).json["suites"]] == ["next"]
     [ran] = repo.cli("run", "--format", "json").json["suites"]
     assert (ran["name"], ran["head"]["metrics"]["top1"]) == ("next", 0.8)
+    assert "3 of 4 passed" in repo.cli("run", "search").stdout
+    [named] = compare(repo, "search", code=0).json["suites"]
+    assert (named["gates"], named["head"]["metrics"]["top1"]) == (False, 0.75)
 
 
 @pytest.mark.parametrize("entry", ["", f'[suites.maths]\nfile = "{SUITE}"\n'])

@@ -177,6 +177,23 @@ def test_add_allows_nothing_else(repo, change, said):
     assert rules(repo, base="lenient") == []
 
 
+@pytest.mark.parametrize(
+    ("key", "old", "new"),
+    [("expectedIds", "doc:1", "doc:2"), ("expectedFiles", "a.py:10-20", "a.py:10-99")],
+)
+def test_ids_and_line_ranges_may_be_added_but_not_changed(repo, key, old, new):
+    first = {"id": 1, "query": "reset", key: [old]}
+    allow(repo, "add")
+    freeze(repo, SUITE, {"queries": [first]})
+    repo.git("switch", "-qc", "work")
+    repo.write(SUITE, {"queries": [first, {"id": 2, "query": "undo", key: [new]}]})
+    revise(repo)
+    repo.write(SUITE, {"queries": [first | {key: [new]}]})
+    said = revise(repo, code=3).stderr
+    assert f"`{key}` changed" in said
+    assert new in said
+
+
 def test_add_allows_a_new_rubric_but_no_change_to_an_old_one(repo):
     allow(repo, "add")
     repo.write("rubrics/tone.yaml", RUBRIC)

@@ -161,7 +161,7 @@ class _Comparison:
         retired: set[str] = set()
         if commits.tip != commits.base:
             retired.update(records_at(repo, commits.tip, prefix).retired)
-        pairs, findings = pair_suites(base, head, retired)
+        pairs, findings = pair_suites(base, head, retired, self._options.suites)
         if not pairs:
             refuse_to_pass_over_projects(repo, commits.base, prefix)
         self.result.findings += findings

@@ -131,7 +131,8 @@ def _edits_of_settings(old: SuiteConfig, new: SuiteConfig) -> list[str]:
 def _named(corpus: str | GitCorpus) -> str:
     if isinstance(corpus, str):
         return f"`{corpus}`"
-    return f"`{without_credentials(corpus.git)}` at `{corpus.commit[:12]}`"
+    pin = f"`{without_credentials(corpus.git)}` at `{corpus.commit[:12]}`"
+    return f"`{corpus.path}` of {pin}" if corpus.path else pin
 
 
 def _revised_cases(
@@ -171,4 +172,5 @@ def _run(
     runner = SuiteRunner(plan, [SidePlan(head, pair.head, corpus)], context)
     with contextlib.closing(runner):
         [outcomes] = runner.caller.run(runner.ids, f"{plan.name} (new version)")
+    corpora.remove_copies()
     return dict(zip(runner.ids, outcomes, strict=True))

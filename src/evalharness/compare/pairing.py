@@ -1,6 +1,6 @@
 """Which suites are compared, and which of them gate. The base decides."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 
 from evalharness.compare.projects import ProjectAtCommit
@@ -15,6 +15,7 @@ from evalharness.findings import Finding, InputError
 from evalharness.integrity.remedies import supersede_command
 from evalharness.results import Acceptance
 from evalharness.runner.plans import Plan, gate_of
+from evalharness.runner.retired import retired_entries
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.project import Entry
 
@@ -34,15 +35,22 @@ class PairedSuite:
 
 
 def pair_suites(
-    base: ProjectAtCommit, head: ProjectAtCommit, retired: Container[str]
+    base: ProjectAtCommit,
+    head: ProjectAtCommit,
+    retired: Container[str],
+    named: Sequence[str] = (),
 ) -> tuple[list[PairedSuite], list[Finding]]:
-    """First those that gate. `retired` names records, as of the base branch's tip."""
+    """First those that gate. `retired` names records, as of the base branch's tip.
+
+    A retired suite or a successor is paired only if the user has `named` it.
+    """
     check_borrowed_paths(head.project)
     pairs: list[PairedSuite] = []
     findings: list[Finding] = []
     unpaired = [
         each for each in head.entries if not _is_retired(each, base, head, retired)
     ]
+    unpaired += retired_entries(head.project, head.records, named).values()
 
     gating = [entry for entry in base.entries if base.record_of(entry, retired)]
     for entry in gating:
@@ -58,10 +66,10 @@ def pair_suites(
                 gate_of(head.project, at_head, plan.kind, plan.cases)
             unpaired = [each for each in unpaired if each != at_head]
             names.add(at_head.name)
-        # It would only be the same suite again, under the name of its file.
-        unpaired = [each for each in unpaired if not _is_bare_copy(each, entry)]
+        unpaired = [each for each in unpaired if not _is_same_suite(each, entry)]
         if succession and succession.how == "superseded":
-            unpaired = [each for each in unpaired if each != succession.entry]
+            if succession.entry.name not in named:
+                unpaired = [each for each in unpaired if each != succession.entry]
             if succession.takes_over(plan, at_head):
                 at_head = succession.entry
         if plan.record and all(each.name != plan.record.name for each in gating):
@@ -111,8 +119,10 @@ def _is_retired(
     return head.records.is_retired(entry.name, entry.settings.file)
 
 
-def _is_bare_copy(at_head: Entry, gating: Entry) -> bool:
-    return not at_head.configured and at_head.settings.file == gating.settings.file
+def _is_same_suite(at_head: Entry, gating: Entry) -> bool:
+    """Another entry on its file is a suite of its own only if the config says so."""
+    has_own_entry = at_head.configured and at_head.name != gating.name
+    return at_head.settings.file == gating.settings.file and not has_own_entry
 
 
 def _counterpart(
@@ -171,7 +181,7 @@ def _not_frozen(plan: Plan, is_retired: bool) -> Finding:
         hint = "It gates every change after this one is merged."
     elif is_retired:
         state = "is retired, so"
-        hint = "To stop running it, delete its file and its entry in evalharness.toml."
+        hint = "Its file and its entry in evalharness.toml may be deleted."
     else:
         state = "is not frozen at the base, so it may have been tuned on;"
         freeze = f"evalharness freeze {plan.settings.file}"

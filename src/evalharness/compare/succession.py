@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from evalharness.compare.projects import ProjectAtCommit
-from evalharness.findings import InputError
 from evalharness.integrity.chains import Chain, version_of
 from evalharness.integrity.records import Record
 from evalharness.results import RevisionWay
@@ -22,14 +21,14 @@ class Succession(NamedTuple):
         """Whether its entry now says how the head runs the old suite too."""
         keeps_its_entry = at_head is not None and at_head.configured
         keeps_its_entry = keeps_its_entry and at_head != self.entry
-        is_same_kind = old.kind.traits == self.plan.kind.traits
+        is_same_kind = old.kind.needs_corpus == self.plan.kind.needs_corpus
         return self.entry.configured and is_same_kind and not keeps_its_entry
 
 
 def succession_of(
     old: Plan, at_head: Entry | None, head: ProjectAtCommit
 ) -> Succession | None:
-    """Raises InputError where a revised suite, or its gate, would not work."""
+    """Raises InputError where the new version, or its gate, would not work."""
     assert old.record is not None
     if old.record.name in head.records.retired:
         return _superseded(old.record, head)
@@ -66,10 +65,7 @@ def _superseded(old: Record, head: ProjectAtCommit) -> Succession | None:
         record = head.record_of(entry, retired=())
         if record is None or record.name != name:
             continue
-        try:
-            plan = replace(Plan.of(head.project, entry), record=record, gates=False)
-        except InputError:
-            return None  # it is reported as any suite that does not gate
+        plan = replace(Plan.of(head.project, entry), record=record, gates=False)
         return Succession("superseded", entry, plan, reasons)
     return None
 

@@ -15,6 +15,7 @@ from evalharness.integrity.freezable import (
 )
 from evalharness.integrity.history import default_base, short_name
 from evalharness.integrity.imports import unfrozen_imports
+from evalharness.integrity.policy import revision_policy
 from evalharness.integrity.record_text import existing_text, record_text, today
 from evalharness.integrity.records import (
     Record,
@@ -23,9 +24,10 @@ from evalharness.integrity.records import (
     records_at,
     tag_name,
 )
-from evalharness.integrity.remedies import pathspec, supersede_command
+from evalharness.integrity.remedies import pathspec, revise_command, supersede_command
 from evalharness.integrity.repo_records import LocatedRecord, RepoRecords
 from evalharness.integrity.retire import find_frozen_record, retirement_file
+from evalharness.integrity.snapshots import Commit
 from evalharness.integrity.tags import check_tags, list_tags
 from evalharness.integrity.takeover import handed_over
 from evalharness.integrity.working_tree import WorkingTree
@@ -179,7 +181,7 @@ class _FreezePlan:
         if name in self._base_records.active():
             base = short_name(self._base)
             message = f"`{name}` is already frozen on {base}, so it cannot be amended"
-            raise input_error("amend-refused", message, hint=_new_file_hint(name))
+            raise input_error("amend-refused", message, hint=self._how_to_change(name))
         if branch == _branch_name(self._base):
             message = f"a freeze cannot be amended on the default branch, {branch}"
             hint = (
@@ -190,6 +192,16 @@ class _FreezePlan:
         if not earlier:
             message = f"`{name}` is not frozen"
             raise input_error("amend-refused", message, hint="Leave out `--amend`.")
+
+    def _how_to_change(self, name: str) -> str:
+        """For a suite that is frozen on the base."""
+        base = Commit(self._reader, self._repo.commit(self._base))
+        located = LocatedRecord(self._project.prefix, self._base_records.frozen[name])
+        command = supersede_command(name)
+        hint = f"Restore it, put the change in a new file, and run: {command}"
+        if revision_policy(base, located) == "never":
+            return hint
+        return f"{hint}\nOr record the change as a revision: {revise_command(name)}"
 
     def _check_not_retired(self, record: Record) -> None:
         located = LocatedRecord(self._project.prefix, record)
@@ -231,7 +243,7 @@ class _FreezePlan:
 
         message = f"`{old.name}` is already frozen, with other content"
         if old.name in self._base_records.active():
-            hint = _new_file_hint(old.name)
+            hint = self._how_to_change(old.name)
         else:
             base = short_name(self._base)
             hint = f"Its record is not on {base} yet, so `--amend` can redo the freeze."
@@ -252,8 +264,3 @@ def _name_taken(name: str, shown: str) -> InputError:
         "rename its file, or its [suites.NAME] entry in evalharness.toml."
     )
     return input_error("name-taken", message, path=shown, hint=hint)
-
-
-def _new_file_hint(name: str) -> str:
-    command = supersede_command(name)
-    return f"Restore it, put the change in a new file, and run: {command}"

@@ -12,6 +12,7 @@ from evalharness.integrity.history import default_base, short_name
 from evalharness.integrity.originals import OriginalFinder
 from evalharness.integrity.policy import revision_policy
 from evalharness.integrity.record_text import (
+    RecordFields,
     hash_named_file,
     record_text,
     require_reason,
@@ -125,7 +126,7 @@ class _RevisionPlan:
             RecordedFiles(new, self._reader.read(blobs)),
         )
         record = new.record
-        fields = {
+        fields: RecordFields = {
             "name": record.name,
             "version": record.version,
             "old_tag": old.record.tag,

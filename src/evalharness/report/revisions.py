@@ -10,10 +10,17 @@ from evalharness.findings import count, shorten
 from evalharness.metrics import PASS_RATE, metric_named
 from evalharness.report import figures, tables
 from evalharness.report.tables import Table
-from evalharness.results import Metrics, NextVersion, Result, RevisedCase, SuiteResult
+from evalharness.results import (
+    CaseEdit,
+    Metrics,
+    NextVersion,
+    Result,
+    RevisedCase,
+    SuiteResult,
+)
 
 # What may flatter the score comes first.
-_EDITS = ("removed", "corrected", "added")
+_EDITS: tuple[CaseEdit, ...] = ("removed", "corrected", "added")
 _STATES = {
     "pass": "passes",
     "fail": "fails",

@@ -31,7 +31,7 @@ def suite_result(plan: Plan, head: Run, base: Run | None) -> SuiteResult:
     if record := plan.record:
         suite.sha256 = record.files[record.suite].sha256
         suite.tag = record.tag
-        suite.frozen_on = record.date
+        suite.frozen_on = record.revised_on or record.date
     return suite
 
 

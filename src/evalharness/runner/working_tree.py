@@ -22,6 +22,7 @@ from evalharness.runner.groups import (
 )
 from evalharness.runner.opening import SidePlan
 from evalharness.runner.plans import Filters, Plan, apply_filters
+from evalharness.runner.retired import retired_entries
 from evalharness.runner.run_keys import CommittedCode, run_key
 from evalharness.runner.suite_runner import SuiteRunner
 from evalharness.sides.corpora import Corpora, CorpusFolder
@@ -136,9 +137,9 @@ def _entries_to_run(
 ) -> list[Entry]:
     """A retired suite runs only when it is named."""
     if wanted:
-        retired = {name: record.suite for name, record in records.frozen.items()}
-        # The active ones come first, so that they name a file that they share.
-        return choose_entries(project, wanted, records.files() | retired)
+        retired = retired_entries(project, records, wanted)
+        others = [word for word in wanted if word not in retired]
+        return [*project.select(others, records.files()), *retired.values()]
     known = choose_entries(project, wanted, records.files())
     entries = [
         each for each in known if not records.is_retired(each.name, each.settings.file)
