@@ -7,6 +7,8 @@
       <property name="Version" value="evalharness 1.x" />
     </properties>
     <testcase classname="evalharness" name="no errors" />
+    <system-out>fixtures/search.json: short-replies: no reply held more than 2 results, though 10 are scored
+  Pass `{limit}` on to the searcher. If 2 is what you want to measure, set `limit = 2`.</system-out>
   </testsuite>
   <testsuite name="search" file="fixtures/search.json" tests="4" failures="0" errors="0" skipped="1">
     <properties>

@@ -8,7 +8,9 @@
     </properties>
     <testcase classname="evalharness" name="no errors" />
     <system-out>fixtures/new.json: not-frozen-at-base: `new` is not frozen at the base, so it may have been tuned on; it does not gate
-  To make it gate, run `evalharness freeze fixtures/new.json` and merge the record.</system-out>
+  To make it gate, run `evalharness freeze fixtures/new.json` and merge the record.
+fixtures/search.json: short-replies: no reply held more than 2 results, though 10 are scored
+  Pass `{limit}` on to the searcher. If 2 is what you want to measure, set `limit = 2`.</system-out>
   </testsuite>
   <testsuite name="search" file="fixtures/search.json" tests="4" failures="2" errors="0" skipped="0">
     <properties>
@@ -21,7 +23,7 @@
       <property name="recall10" value="0.5" />
     </properties>
     <testcase classname="search" name="1 cart | total" file="fixtures/search.json" line="3">
-      <failure message="regressed: a test file ranks first, excluded by the not-pattern `.spec.`; the right file is 2nd" />
+      <failure message="regressed: rank 1 → 2; a test file ranks first, excluded by the not-pattern `.spec.`; the right file is 2nd" />
     </testcase>
     <testcase classname="search" name="2 give money back" file="fixtures/search.json" />
     <testcase classname="search" name="3 login" file="fixtures/search.json" line="23" />
