@@ -25,6 +25,7 @@ class Imported:
     def __init__(self, dataset, suite):
         self.template = dataset.template
         self.rows = dataset.rows
+        self.mapped = dict(dataset.mapped)
         self.findings = dataset.findings
         self.cases = suite.cases
         self.scenarios = suite.document.value  # as the template was filled in
@@ -318,6 +319,21 @@ def test_pydantic_evals(imported, folder, app):
     ]
 
 
+@pytest.mark.parametrize(("base", "warnings"), [("BaseModel", 1), ("TypedDict", 0)])
+def test_a_function_that_takes_a_class(imported, base, warnings):
+    app = f"class Ask({base}):\n    text: str\ndef f(inputs: Ask): pass"
+    assert len(imported("d.yaml", PYDANTIC, app).said("type-differs")) == warnings
+
+
+@pytest.mark.parametrize(
+    ("evaluator", "became"),
+    [("EqualsExpected", "the expected answer"), ("IsInstance: str", "nothing")],
+)
+def test_it_says_whether_the_expected_output_counts(imported, evaluator, became):
+    cases = f"cases: [{{inputs: a, expected_output: b}}]\nevaluators: [{evaluator}]"
+    assert imported("d.yaml", cases).mapped["expected_output"].startswith(became)
+
+
 def test_a_rubric_in_free_text_is_graded(imported, folder):
     cases = """
         cases:
@@ -501,7 +517,7 @@ def test_a_variable_may_hold_another(imported):
 
 def test_promptfoo_csv(imported):
     table = """
-        text,__expected1,__expected2,__description,__metadata:tags[]
+        text,__expected1,__Expected2,__description,__metadata:tags[]
         a,note: Paris,"not-icontains-any: x, y",First,"Big,small"
         b,grade: Is kind,similar(0.8): b,,
         c,fn: output.length,starts-with:c,,

@@ -17,19 +17,22 @@ from evalharness.authoring.dataset_import.columns import (
     ANSWER_NAMES,
     INPUT_NAMES,
     assign_column_roles,
-    says_expected,
     with_role,
 )
 from evalharness.authoring.dataset_import.files import SourceFile
+from evalharness.authoring.dataset_import.misfits import (
+    expectations_left_out,
+    inputs_left_out,
+    instances_wanted,
+)
 from evalharness.authoring.dataset_import.readers.registry import read_samples
 from evalharness.authoring.dataset_import.samples import (
     SampleSet,
     is_blank,
-    not_converted,
 )
 from evalharness.authoring.dataset_import.targets import TargetOutline
 from evalharness.authoring.dataset_import.templating import TemplateBuilder
-from evalharness.findings import Finding, InputError, count
+from evalharness.findings import Finding, InputError
 from evalharness.suites.cases import id_as_text
 from evalharness.suites.rows import DataRow
 
@@ -63,15 +66,15 @@ def import_dataset(
 
     roles = assign_column_roles(reading, target, chosen, shown)
     binding = bind(with_role("input", roles), reading, target, shown)
-    findings += _inputs_left_out(reading, roles, binding, target)
+    findings += inputs_left_out(reading, roles, binding, target)
+    findings += instances_wanted(reading, binding, target)
     for column, parameter in binding.names.items():
         findings += give_type(reading, column, target.type_of(parameter))
 
     paths = answer_paths(with_role("expected", roles), reading, target)
-    has_own_checks = all(sample.checks for sample in reading.samples)
     findings += add_answer_checks(reading, paths, target)
     if not reading.converted:
-        findings += _expectations_left_out(reading, roles)
+        findings += expectations_left_out(reading, roles)
     findings += _drop_unchecked_cases(reading)
     if not reading.samples:
         hint = "If a column holds the answers, say which with `--map COLUMN=expected`."
@@ -81,7 +84,7 @@ def import_dataset(
     is_csv = source.is_table and not reading.converted
     builder = TemplateBuilder(reading.samples, roles, is_csv=is_csv)
     template = builder.build(target.written, binding)
-    mapped = [*_mapping(roles, binding, {} if has_own_checks else paths)]
+    mapped = [*_mapping(roles, binding, _checked_only(paths, reading))]
     mapped += reading.converted.items()
     if tokens := tokens_path(target):
         score = {"type": "score", "name": "tokens", "path": tokens, "better": "lower"}
@@ -101,6 +104,17 @@ def import_dataset(
     )
 
 
+def _checked_only(paths: Mapping[str, str], reading: SampleSet) -> dict[str, str]:
+    """The expected columns that some check compares with, and at which path."""
+    checked = {}
+    for column in paths:
+        for sample in reading.samples:
+            for check in sample.checks:
+                if column in sample.cells and sample.cells[column] in check.values():
+                    checked[column] = check.get("path", "")
+    return checked
+
+
 def _mapping(
     roles: Mapping[str, str], binding: Binding, paths: Mapping[str, str]
 ) -> Iterator[tuple[str, str]]:
@@ -110,46 +124,14 @@ def _mapping(
             yield column, f"{place} `{binding.names[column]}`"
         elif paths.get(column):
             yield column, f"the expected answer, at `{paths[column]}`"
-        elif role == "expected":
+        elif column in paths:
             yield column, "the expected answer"
+        elif role == "expected":
+            yield column, "nothing: no check of the source reads it"
         elif role in ("skip", "input"):
             yield column, "nothing"
         else:
             yield column, role
-
-
-def _inputs_left_out(
-    reading: SampleSet,
-    roles: Mapping[str, str],
-    binding: Binding,
-    target: TargetOutline,
-) -> Iterator[Finding]:
-    place = reading.samples[0].place
-    for column in with_role("input", roles):
-        if column not in binding.names:
-            message = f"`{target.name}` has no parameter for `{column}`"
-            hint = "If it needs that input, add a parameter of that name."
-            yield place.finding("input-unused", "warning", message, hint)
-
-
-def _expectations_left_out(
-    reading: SampleSet, roles: Mapping[str, str]
-) -> Iterator[Finding]:
-    """A column such as `expected_tools` is a check too."""
-    for column in reading.columns:
-        if column in roles or not says_expected(column):
-            continue
-        expecting = [
-            sample
-            for sample in reading.samples
-            if not is_blank(sample.cells.get(column)) and sample.cells[column] != []
-        ]
-        if expecting:
-            reason = (
-                f"{count(len(expecting), 'row')} have it, but "
-                "nothing says which part of the answer it is about"
-            )
-            yield not_converted(expecting[0].place, column, reason)
 
 
 def _drop_unchecked_cases(reading: SampleSet) -> list[Finding]:

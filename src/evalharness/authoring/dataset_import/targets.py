@@ -26,6 +26,8 @@ class TargetOutline:
     # The rest is known only of a Python function whose source could be read.
     parameters: list[Parameter] | None = None
     takes_any_keyword: bool = False
+    # The parameters that take an instance of one of the project's classes.
+    takes_instances: list[str] = field(default_factory=list)
     return_type: str | None = None
     # The type, where known, at each path in the object that it returns.
     fields: dict[str, str | None] = field(default_factory=dict)
@@ -75,13 +77,26 @@ def outline_target(text: str, root: Path) -> TargetOutline:
         return TargetOutline(written | ({"type": "method"} if "." in function else {}))
     if subject.kind != "function":
         written["type"] = subject.kind
+    names = ModuleLoader(root).names(subject.module)
     return TargetOutline(
         written,
         parameters=subject.parameters,
         takes_any_keyword=subject.function.args.kwarg is not None,
+        takes_instances=[
+            each.name
+            for each in subject.parameters or []
+            if _needs_building(names.get(type_name(each.annotation) or ""))
+        ],
         return_type=type_name(subject.return_annotation),
-        fields=returned_fields(subject, ModuleLoader(root).names(subject.module)),
+        fields=returned_fields(subject, names),
     )
+
+
+def _needs_building(annotated: Subject | None) -> bool:
+    """Whether it is a class that plain JSON cannot stand in for."""
+    if annotated is None or annotated.kind != "class":
+        return False
+    return not annotated.decorators_and_bases & {"TypedDict", "Protocol"}
 
 
 def _module_file(module: str, root: Path) -> str | None:

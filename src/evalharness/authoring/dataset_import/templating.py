@@ -124,7 +124,8 @@ class TemplateBuilder:
 
     def _add_column(self, checks: list[WrittenCheck], key: str) -> str:
         taken = {column.casefold() for row in self.rows for column in row}
-        column = _unused(key, taken)
+        is_type_name = checks[0]["type"] == "typeof"
+        column = _unused("type" if is_type_name else key, taken)
         for row, check in zip(self.rows, checks, strict=True):
             row[column] = check[key]
         return column

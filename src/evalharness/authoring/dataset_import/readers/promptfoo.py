@@ -59,7 +59,8 @@ def recognises(source: SourceFile) -> bool:
     tests = top.get("tests") if top.has("tests") else top
     if any(map(_is_test, tests.elements())):
         return True
-    return any(column.startswith("__expected") for column in table.columns_of(source))
+    columns = table.columns_of(source)
+    return any(column.lower().startswith("__expected") for column in columns)
 
 
 def _is_test(node: SourceNode) -> bool:

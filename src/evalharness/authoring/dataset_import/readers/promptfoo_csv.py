@@ -42,7 +42,7 @@ def test_in_row(row: SourceNode) -> SourceNode:
             test["vars"][column] = cell
         elif not cell:
             continue
-        elif column.startswith("__expected"):
+        elif column.lower().startswith("__expected"):
             test["assert"].append(_check_in_cell(cell))
         elif column.startswith("__metadata:"):
             test["metadata"] |= _metadata(column.removeprefix("__metadata:"), cell)
