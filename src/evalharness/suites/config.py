@@ -77,9 +77,9 @@ class MetricGateConfig(Strict):
     @model_validator(mode="after")
     def _check_fractions(self) -> Self:
         """A suite's own scores may be of any size. Its plan checks their names."""
-        amounts = [(f"min.{name}", name, floor) for name, floor in self.min.items()]
+        amounts = [("max_drop", self.metric, self.max_drop)]
+        amounts += [(f"min.{name}", name, floor) for name, floor in self.min.items()]
         amounts += [(f"max.{name}", name, top) for name, top in self.max.items()]
-        amounts.append(("max_drop", self.metric, self.max_drop))
         for key, metric, amount in amounts:
             is_built_in = metric is None or metric in METRICS
             if is_built_in and not 0 <= amount <= 1:
