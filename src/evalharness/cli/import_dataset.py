@@ -13,6 +13,7 @@ from evalharness.authoring.dataset_import.saving import rows_path, save_dataset
 from evalharness.authoring.dataset_import.targets import outline_target
 from evalharness.authoring.importing.remarks import listed
 from evalharness.authoring.validation.scenarios import check_targets
+from evalharness.files import real_path
 from evalharness.findings import Finding, count, input_error, shorten
 from evalharness.git import Repo
 from evalharness.report.plain import by_severity
@@ -43,7 +44,7 @@ def write_dataset(
         *_mapping_lines(dataset),
         *map(str, by_severity(findings)),
         *_summary_lines(dataset, file, rows),
-        *_next_steps(file, rows, is_in_git=repo is not None),
+        *_next_steps(file, rows, project.root, is_in_git=repo is not None),
     ]
 
 
@@ -76,7 +77,12 @@ def _summary_lines(dataset: ImportedDataset, file: Path, rows: Path) -> Iterator
         )
 
 
-def _next_steps(file: Path, rows: Path, *, is_in_git: bool) -> Iterator[str]:
+def _next_steps(
+    file: Path, rows: Path, root: Path, *, is_in_git: bool
+) -> Iterator[str]:
+    if not real_path(file).is_relative_to(root):
+        yield f"To freeze it, first move both files into {root}."
+        return
     commands = [["evalharness", "run", str(file)]]
     if not is_in_git:
         commands.append(["git", "init"])
