@@ -4,7 +4,13 @@ import tomllib
 
 import pytest
 
+from evalharness.findings import InputError
+from evalharness.git import Repo
+from evalharness.integrity.blobs import BlobReader
 from evalharness.integrity.record_text import hash_named_file
+from evalharness.integrity.repo_records import RepoRecords
+from evalharness.integrity.revision_content import RecordedFiles, load_recorded
+from evalharness.integrity.snapshots import Index
 from tests.integrity.support import (
     RECORD,
     SPEC,
@@ -258,6 +264,15 @@ def test_a_label_a_scorer_or_a_template_is_no_addition(data_set, file, old, new,
     assert everywhere(data_set) == ["revision-forbidden"]
 
 
+def test_rows_that_the_record_leaves_out_are_not_read(data_set):
+    [located] = RepoRecords(
+        Index(BlobReader(Repo.require(data_set.path)))
+    ).frozen.values()
+    suite = data_set.read(DATA).replace("rows.csv", "../../elsewhere.csv")
+    with pytest.raises(InputError, match=r"leaves out `\.\./elsewhere\.csv`"):
+        load_recorded(RecordedFiles(located, {DATA: suite.encode()}))
+
+
 def rewrite(repo, path, old, new):
     repo.write(path, repo.read(path).replace(old, new))
 
@@ -276,6 +291,7 @@ ELSEWHERE = "evals/search/00000000"
     ("forge", "rule"),
     [
         (lambda r, path: rewrite(r, path, "Why", "Other"), "revision-forged"),
+        (lambda r, path: rewrite(r, path, '"Why"', ""), "revision-forged"),
         (lambda r, path: r.git("rm", "-qf", path), "record-changed"),
         (lambda r, path: relink(r, path, old_tag=ELSEWHERE), "revision-forged"),
         (lambda r, path: relink(r, path, version=3), "revision-forged"),

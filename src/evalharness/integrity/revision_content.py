@@ -7,13 +7,15 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.findings import Finding, InputError
+from evalharness.findings import Finding, InputError, input_error
 from evalharness.integrity.freezable import named_paths
 from evalharness.integrity.policy import Policy
 from evalharness.integrity.remedies import forbidden_hint
 from evalharness.integrity.repo_records import LocatedRecord
 from evalharness.integrity.versions import FrozenVersion, file_edits, pair_cases
+from evalharness.suites.datasets import beside, is_dataset, rows_file
 from evalharness.suites.loading import DatasetSuite, load_suite
+from evalharness.suites.parsing import parse_document
 
 _MAX_FINDINGS = 50
 
@@ -46,6 +48,7 @@ def check_revision(
 def load_recorded(recorded: RecordedFiles) -> FrozenVersion:
     """From the frozen files alone, so all that it needs must be among them."""
     prefix, record = recorded.located
+    _check_rows_are_recorded(recorded)
     with tempfile.TemporaryDirectory(prefix="evalharness-") as folder:
         top = Path(folder)
         for path, content in recorded.contents.items():
@@ -59,17 +62,30 @@ def load_recorded(recorded: RecordedFiles) -> FrozenVersion:
 
     uncovered = ({*named} - record.files.keys()) | ({*absent} - {*record.absent})
     if uncovered:
-        message = (
-            f"the record leaves out `{min(uncovered)}`, which the suite depends on"
-        )
-        path = recorded.located.path
-        raise InputError(Finding("revision-forged", "error", message, path))
+        raise _left_out(recorded.located, min(uncovered))
     return FrozenVersion(record, suite)
+
+
+def _check_rows_are_recorded(recorded: RecordedFiles) -> None:
+    """Before they are read: on a server, `../` must not reach the server's files."""
+    located = recorded.located
+    content = recorded.contents.get(located.suite_path, b"")
+    document = parse_document(content, located.suite_path)
+    if is_dataset(document.value) and (file := rows_file(document)):
+        path = beside(located.record.suite, file)
+        if path not in located.record.files:
+            raise _left_out(located, path)
+
+
+def _left_out(located: LocatedRecord, path: str) -> InputError:
+    message = f"the record leaves out `{path}`, which the suite depends on"
+    return input_error("revision-forged", message, path=located.path)
 
 
 def _cannot_load(finding: Finding) -> Finding:
     message = f"the revised suite cannot be used: {finding.message}"
-    return replace(finding, rule="revision-forged", message=message)
+    hint = finding.hint or "Correct the suite, stage it, and run `evalharness revise`."
+    return replace(finding, rule="revision-forged", message=message, hint=hint)
 
 
 def _beyond_adding(

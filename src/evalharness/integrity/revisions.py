@@ -3,6 +3,7 @@
 As in a merge, "ours" is the candidate and "theirs" is the base.
 """
 
+import posixpath
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from evalharness.integrity.chains import Chain, version_of
 from evalharness.integrity.history import MergeBase
 from evalharness.integrity.originals import OriginalFinder
 from evalharness.integrity.policy import revision_policy
+from evalharness.integrity.records import FOLDER
 from evalharness.integrity.remedies import pathspec, restore_command, revise_command
 from evalharness.integrity.repo_records import LocatedRecord, RepoRecords
 from evalharness.integrity.snapshots import Commit
@@ -68,13 +70,21 @@ class RevisionCheck:
                     differing.add(path)
         return differing - self._merge_base.untouched(differing, self._ours.blobs)
 
+    def edited(self) -> set[str]:
+        """Our revision files that are not as `revise` wrote them."""
+        revisions = self._ours.revisions
+        edited = {path for path in revisions if not revisions[path].is_as_written}
+        for path, error in self._ours.unreadable.items():
+            is_revision = posixpath.dirname(path).endswith(f"{FOLDER}/revised")
+            if is_revision and error.rule != "record-too-new":
+                edited.add(path)
+        return edited
+
     def findings_on_files(
         self, binding: Iterable[LocatedRecord], dropped: Collection[str]
     ) -> list[Finding]:
         findings = [self._restore_merged(path) for path in sorted(dropped)]
-        for path, revision in self._ours.revisions.items():
-            if not revision.is_as_written and path not in dropped:
-                findings.append(_edited(path, revision.name))
+        findings += [_edited(path) for path in sorted(self.edited() - {*dropped})]
         for located in binding:
             stray = self._off_the_chain(located)
             stray -= self._merge_base.untouched(stray, self._ours.blobs)
@@ -147,11 +157,11 @@ class RevisionCheck:
         return Finding("record-changed", "error", message, path, hint=hint)
 
 
-def _edited(path: str, name: str) -> Finding:
+def _edited(path: str) -> Finding:
     message = "the revision was edited: its text is not what its file is named for"
     hint = (
         "Restore it from its history, which `git log -p` shows. "
-        f"If it is not merged yet, make it again: {revise_command(name)}"
+        "If it is not merged yet, run `evalharness revise` again."
     )
     return Finding("revision-forged", "error", message, path, hint=hint)
 

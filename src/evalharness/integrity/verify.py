@@ -300,9 +300,10 @@ class _Verifier:
 
     def _refuse_unreadable_records(self) -> None:
         errors = {}
-        changed = self._rewritten | self._dropped_revisions
+        # These are reported as changed or forged.
+        changed = self._rewritten | self._revisions.edited()
         for path, error in self._ours.unreadable.items():
-            if path not in changed:  # that is reported as a changed record
+            if path not in changed:
                 errors[path] = error
         for path, error in self._theirs.unreadable.items():
             folder = path.rpartition("/")[0]
