@@ -26,7 +26,7 @@ def without_timings(result):
     for suite in result["suites"]:
         for side in filter(None, (suite.get("base"), suite["head"])):
             untimed = suite["size"] - len(side.pop("latency")["by_case"])
-            assert untimed in (1, 3)  # each start's first query
+            assert untimed in (0, 1, 3)  # each start's first query, if it has more
     return result
 
 

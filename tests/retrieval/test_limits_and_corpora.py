@@ -46,6 +46,8 @@ def test_the_query_that_may_build_the_index_is_not_timed(folder):
     project(folder, SEVENTH, LONG)
     latency = run(folder).json["suites"][0]["head"]["latency"]
     assert list(latency["by_case"]) == ["y", "z"]
+    alone = run(folder, "--id", "x").json["suites"][0]["head"]["latency"]
+    assert list(alone["by_case"]) == ["x"]
 
 
 @pytest.fixture

@@ -35,6 +35,7 @@ class Session:
         self.scorer = scorer
         self._blocked = blocked or {}
         self._latencies: dict[str, float] = {}
+        self._warm_ups: dict[str, float] = {}  # which count only where all were
 
     def ask(self, ids: Sequence[str], go_on: GoOn) -> dict[str, Attempt]:
         """An attempt for each id, less those that `go_on` kept from starting."""
@@ -61,7 +62,8 @@ class Session:
     def to_run(self, outcomes: dict[str, Outcome]) -> Run:
         """The outcomes that count, with what else the session has learnt so far."""
         findings = [*self.target.findings, *self.scorer.findings()]
-        return Run(outcomes, dict(self._latencies), dict(self.target.method), findings)
+        latencies = dict(self._latencies or self._warm_ups)
+        return Run(outcomes, latencies, dict(self.target.method), findings)
 
     def _score(self, case_id: str, answer: Any) -> Attempt:
         if isinstance(answer, Unanswered):
@@ -69,5 +71,6 @@ class Session:
             return Attempt(outcome, retry_after=answer.retry_after)
         attempt = self.scorer.score(case_id, answer)
         if attempt.milliseconds is not None:
-            self._latencies.setdefault(case_id, attempt.milliseconds)
+            times = self._warm_ups if attempt.is_warm_up else self._latencies
+            times.setdefault(case_id, attempt.milliseconds)
         return attempt

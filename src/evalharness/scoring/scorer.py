@@ -38,6 +38,7 @@ class Attempt:
     submission: Submission | None = None
     retry_after: float | None = None  # the seconds that a service asked us to wait
     milliseconds: float | None = None
+    is_warm_up: bool = False  # then its time may include building an index
     scorer_calls: Sequence[ScorerCall] = ()
 
 

@@ -22,6 +22,7 @@ class FoundFiles(NamedTuple):
     milliseconds: float | None = None
     hint: str | None = None  # where the searcher looked up a variable that we withhold
     reply_size: int | None = None  # the results that a searcher gave, with repeats
+    is_warm_up: bool = False
 
 
 class Searches(Target[FoundFiles]):
@@ -62,7 +63,11 @@ class Searches(Target[FoundFiles]):
                 else:
                     hint = self._diagnoser.withheld_hint(Evidence(unset=unset))
                     result = FoundFiles(
-                        answer.ranking, answer.milliseconds, hint, answer.reply_size
+                        answer.ranking,
+                        answer.milliseconds,
+                        hint,
+                        answer.reply_size,
+                        answer.is_warm_up,
                     )
                 if not deliver(ids[index], result):
                     break

@@ -45,7 +45,9 @@ class RankingScorer(Scorer[FoundFiles]):
             self._sizes.note(query, answer)
         outcome = self._outcome(query, answer.paths)
         outcome.hint = answer.hint
-        return Attempt(outcome, milliseconds=answer.milliseconds)
+        return Attempt(
+            outcome, milliseconds=answer.milliseconds, is_warm_up=answer.is_warm_up
+        )
 
     def score_unanswered(self, case_id: str, outcome: Outcome) -> Outcome:
         return replace(outcome, scores=score(self._queries[case_id], []))

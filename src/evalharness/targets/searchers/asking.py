@@ -26,8 +26,9 @@ class SearchRequest(NamedTuple):
 @dataclass(frozen=True)
 class Answer:
     ranking: list[str]
-    milliseconds: float | None  # None where the searcher may have indexed meanwhile
+    milliseconds: float
     reply_size: int  # the results in its first reply, with repeats
+    is_warm_up: bool  # whether the searcher may have indexed meanwhile
 
 
 _NumberedAnswers = Generator[tuple[int, Answer | CallFailed], None, None]
@@ -60,7 +61,7 @@ class Asker:
 
     def _ask(self, query: SearchRequest) -> Answer:
         # Many searchers index on their first query, whose time says nothing of others.
-        is_timed = self._is_warm
+        is_warm_up = not self._is_warm
         search = partial(self._searcher.search, query.text, self.limit, query.unit)
         try:
             results, milliseconds = self._dispatcher.call_when_ready(search)
@@ -70,8 +71,7 @@ class Asker:
                 self._is_warm = False
             raise
         self._is_warm = True
-        latency = round(milliseconds, 3) if is_timed else None
-        return Answer(ranking, latency, len(results))
+        return Answer(ranking, round(milliseconds, 3), len(results), is_warm_up)
 
     def _full_ranking(self, query: SearchRequest, results: list[str]) -> list[str]:
         """Where a full page holds fewer files than we score, add a longer page's."""
