@@ -1,5 +1,7 @@
 """The options and the printing that all commands with a Result share."""
 
+from __future__ import annotations
+
 import argparse
 import contextlib
 import importlib
@@ -7,9 +9,13 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evalharness.files import save
-from evalharness.results import EXIT_CODES, Result
+
+# A clean `verify` loads this module too, and makes no Result.
+if TYPE_CHECKING:
+    from evalharness.results import Result
 
 FORMATS = ("text", "json", "markdown", "html", "junit")
 
@@ -26,10 +32,16 @@ def add_result_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def prints_text_only(args: argparse.Namespace) -> bool:
+    return args.format == "text" and not args.output
+
+
 def emit(result: Result, args: argparse.Namespace) -> int:
     """Print and save the result, and return its exit code."""
-    # A result with suites was masked as it was made. A clean `verify` quotes nothing,
-    # and is spared the import.
+    from evalharness.results import EXIT_CODES
+
+    # A result with suites was masked as it was made. One with no findings quotes
+    # nothing, and is spared the import.
     if result.findings and not result.suites:
         from evalharness.masking import mask_result
 

@@ -11,7 +11,7 @@ from evalharness.cli.options import (
     filters_of,
     positive,
 )
-from evalharness.cli.output import add_result_options, emit
+from evalharness.cli.output import add_result_options, emit, prints_text_only
 from evalharness.cli.record_option import (
     add_record_option,
     check_recordable,
@@ -92,6 +92,7 @@ def run(args: argparse.Namespace) -> int:
         at=args.at,
         overlays=args.overlays,
         overrides=dict(args.overrides),
+        with_digests=args.record or not prints_text_only(args),
     )
     result = conclude(score_working_tree(Path.cwd(), options))
     result.method.reproduce = _command(options, result)

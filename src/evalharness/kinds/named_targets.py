@@ -27,7 +27,7 @@ class Misfit(NamedTuple):
 def entry_name(case: Scenario, settings: SuiteConfig) -> str | None:
     """Its name in `targets`, or None for a function that is called as it is."""
     target = case.target
-    if isinstance(target, NamedTarget):
+    if type(target) is NamedTarget:
         return target.name
     if not settings.targets:
         return None

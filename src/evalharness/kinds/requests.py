@@ -32,7 +32,7 @@ class ScenarioCalls:
 
     def unit_for(self, case_id: str) -> Unit | Reply:
         case = self._cases[case_id]
-        assert not isinstance(case.target, NamedTarget)
+        assert type(case.target) is not NamedTarget
         has_fixtures = bool(case.setup and case.setup.fixtures)
         has_mocks = bool(case.setup and case.setup.mocks)
         key = (case.target.module, has_fixtures, has_mocks)
@@ -69,7 +69,7 @@ class ScenarioCalls:
         """The mocks' targets by module. One bundle serves all its cases with mocks."""
         targets: dict[str, set[str]] = defaultdict(set)
         for case in self._cases.values():
-            if isinstance(case.target, NamedTarget):
+            if type(case.target) is NamedTarget:
                 continue
             if case.setup and not is_python(case.target.module):
                 for mock in case.setup.mocks:
@@ -99,7 +99,7 @@ def fixtures_problem(module: str, fixtures: str | None, root: Path) -> str | Non
 
 
 def case_request(case: Scenario, moved: Mapping[str, str]) -> Request:
-    assert not isinstance(case.target, NamedTarget)
+    assert type(case.target) is not NamedTarget
     request: Request = {"function": case.target.function, "args": case.input.args}
     if case.target.type == "class":
         request["construct"] = True

@@ -103,7 +103,7 @@ class Scenarios(SuiteKind[Scenario, Reply]):
                 for file in program_files(programs[name], tree):
                     ids[file] += [case.id for case in cases]
         for case in self._function_cases(settings):
-            assert not isinstance(case.target, NamedTarget)
+            assert type(case.target) is not NamedTarget
             module = case.target.module
             ids[moved.get(module, module)].append(case.id)
             if settings.fixtures and case.setup and case.setup.fixtures:
@@ -113,7 +113,7 @@ class Scenarios(SuiteKind[Scenario, Reply]):
     def required_paths(self, settings: SuiteConfig) -> Sequence[str]:
         targets = [case.target for case in self._function_cases(settings)]
         modules = dict.fromkeys(
-            target.module for target in targets if not isinstance(target, NamedTarget)
+            target.module for target in targets if type(target) is not NamedTarget
         )
         return [settings.moved.get(module, module) for module in modules]
 

@@ -3,9 +3,12 @@
 import re
 from dataclasses import replace
 from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 from evalharness.findings import Finding, Severity, count
-from evalharness.results import Result
+
+if TYPE_CHECKING:
+    from evalharness.results import Result
 
 _SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 _CONTROLS = re.compile(
@@ -44,12 +47,12 @@ def listing(findings: list[Finding]) -> str:
     return "".join(lines)
 
 
-def render(result: Result) -> str:
+def render(result: "Result") -> str:
     findings = listing(by_severity(result.findings))
     return printable(f"{findings}{_last_line(result)}\n")
 
 
-def _last_line(result: Result) -> str:
+def _last_line(result: "Result") -> str:
     sentences = []
     if result.summary:
         sentences.append(result.summary)

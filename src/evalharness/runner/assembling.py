@@ -6,12 +6,17 @@ from evalharness.runner.session import Run
 from evalharness.suites.digests import case_digest
 
 
-def suite_result(plan: Plan, head: Run, base: Run | None) -> SuiteResult:
+def suite_result(
+    plan: Plan, head: Run, base: Run | None, *, with_digests: bool
+) -> SuiteResult:
     cases = []
     for case in plan.cases:
         if case.id in head.outcomes:  # a shard runs only some
             at_base = base.outcomes[case.id] if base else None
-            cases.append(_case_result(plan, case, head.outcomes[case.id], at_base))
+            result = _case_result(plan, case, head.outcomes[case.id], at_base)
+            if with_digests:
+                result.digest = case_digest(plan.suite, case)
+            cases.append(result)
     suite = SuiteResult(
         name=plan.name,
         kind=plan.kind.name,
@@ -53,7 +58,6 @@ def _case_result(
         line=None if passes else plan.suite.line(case.id),
         input=brief.input,
         label=brief.label,
-        digest=case_digest(plan.suite, case),
     )
 
 

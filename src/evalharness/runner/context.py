@@ -10,3 +10,4 @@ class RunContext(NamedTuple):
     grader: Grader  # with one budget and one cache
     jobs: int | None  # from the command line, which can only lower the config's
     shard: Shard | None
+    with_digests: bool = True  # of the cases

@@ -48,7 +48,8 @@ class SuiteRunner:
         return runs
 
     def result(self, *, head: Run, base: Run | None = None) -> SuiteResult:
-        suite = suite_result(self._plan, head, base)
+        with_digests = self._context.with_digests
+        suite = suite_result(self._plan, head, base, with_digests=with_digests)
         suite.env = dict(self._head.settings.env) or None
         if self._head.corpus:
             suite.method["Corpus"] = self._head.corpus.label

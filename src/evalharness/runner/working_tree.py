@@ -47,6 +47,9 @@ class RunOptions:
     at: str | None = None  # the commit whose code is run, in place of the tree's
     overlays: Sequence[Path] = ()  # today's files that are laid over that commit
     overrides: Overrides = field(default_factory=dict)
+    # The cases' digests and the run's key serve only a result that is kept, and add a
+    # third to the time of quick cases.
+    with_digests: bool = True
 
 
 class Planned(NamedTuple):
@@ -65,8 +68,10 @@ def score_working_tree(start: Path, options: RunOptions) -> Result:
     if not planned.plans:
         return result
     judge = planned.project.config.judge
-    context = RunContext(Grader(judge), options.jobs, options.shard)
-    code = _committed_code(planned, options)
+    context = RunContext(
+        Grader(judge), options.jobs, options.shard, options.with_digests
+    )
+    code = _committed_code(planned, options) if options.with_digests else None
     with scratch_folder() as scratch:
         side_for, findings = _prepare_code(planned, options, scratch)
         result.findings += findings

@@ -17,16 +17,22 @@ _NOT_ASKED: dict[str, Any] = {
     **dict.fromkeys(("category", "priority", "tags"), True),
     "assertions": {"__all__": {"description"}},
 }
+_to_json = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
 def digest_of(value: Any) -> str:
     """Of plain data, whatever the order of its keys."""
-    text = json.dumps(value, sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()
+    return hashlib.sha256(_to_json(value).encode()).hexdigest()
 
 
 def case_digest(suite: Suite, case: Query | Scenario) -> str:
     """Of its input and of what is expected, however the file spells them."""
+    if case.id not in suite.digests:
+        suite.digests[case.id] = _make_case_digest(suite, case)
+    return suite.digests[case.id]
+
+
+def _make_case_digest(suite: Suite, case: Query | Scenario) -> str:
     # Without the defaults, a key that a later release adds leaves digests as they are.
     asked = case.model_dump(exclude=_NOT_ASKED, exclude_defaults=True, by_alias=True)
     return digest_of([asked, _graded_by(suite, case)])[:_CASE_DIGEST_LENGTH]

@@ -53,6 +53,8 @@ class BaseSuite(Generic[CaseT]):
     sha256: str
     cases: list[CaseT]
     cases_at: Keys  # where the document holds the list of cases
+    # By id, those that `case_digest` has made. A run and its key both ask for them.
+    digests: dict[str, str] = field(default_factory=dict, init=False)
     _indexes: dict[str, int] = field(default_factory=dict, init=False)
 
     @property

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, final
 
 from pydantic import (
     AfterValidator,
@@ -87,6 +87,7 @@ class ScenarioTarget(CamelCase):
         return self.function
 
 
+@final  # so that `type(target) is` can stand for `isinstance`, which is slow on models
 class NamedTarget(CamelCase):
     name: Annotated[Text, AfterValidator(_check_target_name)] = Field(
         description="Names `[targets.NAME]` in each side's config."
@@ -100,7 +101,7 @@ class NamedTarget(CamelCase):
 def _target_tag(value: Any) -> str:
     """A union's member goes by the name of its class."""
     has_name = isinstance(value, dict) and "name" in value and "module" not in value
-    if has_name or isinstance(value, NamedTarget):
+    if has_name or type(value) is NamedTarget:
         return "NamedTarget"
     return "ScenarioTarget"
 
