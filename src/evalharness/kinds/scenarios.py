@@ -24,7 +24,7 @@ from evalharness.targets.workers.values import render
 
 # `validate` loads this module too, and needs none of these.
 if TYPE_CHECKING:
-    from evalharness.scoring.labels import LabelReader
+    from evalharness.scoring.labels import AnswerLabels
     from evalharness.scoring.scenarios import ScenarioScorer
     from evalharness.scoring.user_scorers import UserScorers
     from evalharness.sides.trees import Tree
@@ -87,7 +87,7 @@ class Scenarios(SuiteKind[Scenario, Reply]):
         return CaseBrief(given, expected, label)
 
     @cached_property
-    def _labels(self) -> LabelReader | None:
+    def _labels(self) -> AnswerLabels | None:
         from evalharness.scoring.labels import label_reader
 
         return label_reader(self._suite)

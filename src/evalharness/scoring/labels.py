@@ -16,7 +16,7 @@ from evalharness.targets.workers.values import render
 _LABEL_LENGTH = 200
 
 
-class LabelReader:
+class AnswerLabels:
     def __init__(self, check: LabelCheck) -> None:
         self._position = check.position
         self._by_folded_name = {
@@ -51,9 +51,9 @@ class LabelReader:
         return assertion
 
 
-def label_reader(suite: ScenarioSuite) -> LabelReader | None:
+def label_reader(suite: ScenarioSuite) -> AnswerLabels | None:
     if isinstance(suite, DatasetSuite) and suite.label_check:
-        return LabelReader(suite.label_check)
+        return AnswerLabels(suite.label_check)
     return None
 
 

@@ -27,7 +27,7 @@ _CONTRACT = (
 _TIMED_OUT = "If the scorer is only slow, raise `timeout` in evalharness.toml."
 
 
-class Scored(NamedTuple):
+class ScorerResult(NamedTuple):
     """A score, perhaps with the scorer's reason. Or none, with why and the remedy."""
 
     assertion: Score
@@ -42,7 +42,7 @@ class ReplyReader:
         self._scrubber = Scrubber(workspace.root)
         self._diagnoser = Diagnoser(workspace)
 
-    def read(self, assertion: Score, reply: Reply) -> Scored:
+    def read(self, assertion: Score, reply: Reply) -> ScorerResult:
         reply = self._scrubber.value(reply)
         if "status" in reply:
             problem = f"failed: {problem_reason(reply)}"
@@ -51,10 +51,12 @@ class ReplyReader:
         else:
             score, reason = _score_and_reason(reply["value"])
             if score is not None:
-                return Scored(assertion, score, reason)
+                return ScorerResult(assertion, score, reason)
             problem = f"returned {preview(reply['value'])}, which is no score"
         reason = f"the scorer `{assertion.scorer}` {problem}"
-        return Scored(assertion, None, reason, detail(reply), self._hint(reply, reason))
+        return ScorerResult(
+            assertion, None, reason, detail(reply), self._hint(reply, reason)
+        )
 
     def _hint(self, reply: Reply, reason: str) -> str:
         if reply.get("cause") == "timeout":
@@ -73,7 +75,7 @@ def _score_and_reason(value: Any) -> tuple[float | None, str | None]:
     return as_score(value.get("score")), said or None
 
 
-def apply_scores(attempt: Attempt, results: list[Scored]) -> Attempt:
+def apply_scores(attempt: Attempt, results: list[ScorerResult]) -> Attempt:
     """A failure settles the case, even where another scorer gave no score."""
     if not results:
         return attempt
@@ -96,7 +98,7 @@ def apply_scores(attempt: Attempt, results: list[Scored]) -> Attempt:
     return replace(attempt, outcome=outcome, submission=None)
 
 
-def _with_scores(outcome: Outcome, results: list[Scored]) -> Outcome:
+def _with_scores(outcome: Outcome, results: list[ScorerResult]) -> Outcome:
     scores = dict(outcome.scores or {})
     reasons = {}
     for each in results:
@@ -110,7 +112,7 @@ def _with_scores(outcome: Outcome, results: list[Scored]) -> Outcome:
     return replace(outcome, scores=scores or None, score_reasons=reasons or None)
 
 
-def _shortfall(scored: Scored) -> str | None:
+def _shortfall(scored: ScorerResult) -> str | None:
     if scored.score is None:
         return None
     failure = scored.assertion.check_range(scored.score)
@@ -120,7 +122,7 @@ def _shortfall(scored: Scored) -> str | None:
     return f"{reason}: {scored.reason}" if scored.reason else reason
 
 
-def _as_ungraded(outcome: Outcome, unscored: Scored, attempt: Attempt) -> Outcome:
+def _as_ungraded(outcome: Outcome, unscored: ScorerResult, attempt: Attempt) -> Outcome:
     scores = outcome.scores or {}
     if attempt.submission:
         scores = attempt.submission.without_rubrics(scores)

@@ -8,7 +8,7 @@ from evalharness.assertions.types.score import ScorerName
 from evalharness.process import Workspace
 from evalharness.progress import progress
 from evalharness.scoring.scorer import Attempt
-from evalharness.scoring.scorer_replies import ReplyReader, Scored, apply_scores
+from evalharness.scoring.scorer_replies import ReplyReader, ScorerResult, apply_scores
 from evalharness.scoring.scores import ScorerCall
 from evalharness.targets.causes.evidence import evidence_in_reply
 from evalharness.targets.causes.services import (
@@ -70,7 +70,7 @@ class UserScorers:
                 self._requests.choose(scorer)
                 replies[scorer] = self._ask(list(its_keys), pause, advance)
 
-        def scored(call: ScorerCall) -> Scored:
+        def scored(call: ScorerCall) -> ScorerResult:
             scorer, key = _identify(call)
             return self._reader.read(call.assertion, replies[scorer][key])
 
