@@ -108,7 +108,7 @@ def build_cases(
 ) -> tuple[list[dict[str, Any]], list[Finding]]:
     """The queries as a suite holds them. `forced` is "exact", "patterns" or "ids"."""
     are_ids, findings = settle_labels(queries, forced, corpus)
-    reader = _LabelReader(queries, "ids" if are_ids else forced, corpus)
+    reader = _LabelConverter(queries, "ids" if are_ids else forced, corpus)
     cases = []
     for query in queries:
         if expectations := reader.expectations(query):
@@ -125,7 +125,7 @@ def _case(query: ImportedQuery, expectations: dict[str, Any]) -> dict[str, Any]:
     return case
 
 
-class _LabelReader:
+class _LabelConverter:
     """Decides once, for the whole set, how its labels are to be read."""
 
     def __init__(
