@@ -171,3 +171,10 @@ def test_a_misspelt_function_is_a_warning(folder):
     folder.write("app.py", ANSWER + "raise SystemExit('it was imported')")
     words = ("t.csv", "--to", "new.yaml", "--target", "app.py:anser")
     assert "Did you mean `answer`?" in folder.cli("import", *words, code=0).stdout
+
+
+def test_a_data_set_of_ours_is_not_taken_for_a_query_set(folder):
+    template = {"target": {"module": "a.py", "function": "f"}, "input": {"args": []}}
+    folder.write("ours.json", {"rows": "rows.csv", "template": template})
+    done = folder.cli("import", "ours.json", "--to", "new.json", code=2)
+    assert "a data set already" in done.stderr

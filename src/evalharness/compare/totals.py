@@ -26,7 +26,7 @@ from evalharness.results import (
     SuiteResult,
 )
 
-_Scored = list[tuple[Case, Outcome]]  # each case, with one side's outcome
+_CaseOutcomes = list[tuple[Case, Outcome]]  # each case, with one side's outcome
 
 
 def with_totals(suite: SuiteResult) -> SuiteResult:
@@ -68,7 +68,9 @@ def _reported_metrics(suite: SuiteResult) -> list[str]:
     return built_in + [metric.name for metric in custom_metrics(suite.gate)]
 
 
-def _scores(scored: _Scored, names: Sequence[str], latency: Latency | None) -> Scores:
+def _scores(
+    scored: _CaseOutcomes, names: Sequence[str], latency: Latency | None
+) -> Scores:
     outcomes = [outcome for _, outcome in scored]
     means = _means(outcomes, names)
     size = len(scored)
@@ -110,7 +112,9 @@ def _means(outcomes: Sequence[Outcome], names: Sequence[str]) -> Metrics:
 
 
 def _by_group(
-    scored: _Scored, names: Sequence[str], groups_of: Callable[[Case], Iterable[str]]
+    scored: _CaseOutcomes,
+    names: Sequence[str],
+    groups_of: Callable[[Case], Iterable[str]],
 ) -> dict[str, Metrics]:
     groups = defaultdict(list)
     for case, outcome in scored:

@@ -26,8 +26,9 @@ from evalharness.authoring.importing.keys import (
     words,
 )
 from evalharness.authoring.importing.labels import is_path
-from evalharness.findings import Finding, InputError
-from evalharness.recognising import SUITE_SUFFIXES
+from evalharness.findings import Finding, InputError, input_error
+from evalharness.recognising import SUITE_SUFFIXES, looks_like_suite
+from evalharness.suites.datasets import is_dataset
 from evalharness.suites.tables import TABLE_SUFFIXES
 
 _SEARCH_WORDS = {"query", "search", "q"}
@@ -49,6 +50,7 @@ def convert_query_set(
     corpus: Path | None = None,
 ) -> Conversion:
     """Like `convert`, but asks for `--target` if the source holds answers."""
+    _refuse_our_own_dataset(path)
     says_retrieval = bool(texts_file or labels or "files" in chosen.values())
     try:
         conversion = convert(
@@ -65,6 +67,15 @@ def convert_query_set(
     if not says_retrieval and (source := _file_of_answers(path, conversion, corpus)):
         raise InputError(_needs_target(source, to, could_be_labels=True))
     return conversion
+
+
+def _refuse_our_own_dataset(path: Path) -> None:
+    source = _opened(path) if looks_like_suite(path) else None
+    if source and is_dataset(source.top.value):
+        hint = f"Use it as it is: evalharness run {shlex.quote(str(path))}"
+        raise input_error(
+            "usage", "this is a data set already", path=str(path), hint=hint
+        )
 
 
 def import_advice(file: Path, shown: str) -> Finding | None:
