@@ -130,7 +130,8 @@ class _Comparison:
     def _verify(self) -> Result:
         commits = self._commits
         is_dirty = self._head_commit is None and self._repo.is_dirty()
-        verified = verify(self._repo, base=commits.tip, head=self._head_commit)
+        verification = verify(self._repo, base=commits.tip, head=self._head_commit)
+        verified = verification.to_result()
         return Result(
             command="compare",
             verdict=verified.verdict,

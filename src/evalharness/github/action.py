@@ -103,7 +103,7 @@ def _make_result(job: ActionJob) -> Result:
     repo = Repo.require(job.directory)
     # What merges is the commit, and an earlier step of the job may have changed the
     # files on disk.
-    verified = verify(repo, base=base, head=head or "HEAD")
+    verified = verify(repo, base=base, head=head or "HEAD").to_result()
     mask_result(verified)
     if job.mode == "verify":
         return verified

@@ -4,6 +4,7 @@ The candidate is a commit, the index or the working tree.
 """
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 from evalharness.findings import (
     Finding,
@@ -28,7 +29,9 @@ from evalharness.integrity.snapshots import Commit, Index, Snapshot
 from evalharness.integrity.tags import check_tags, forged_record
 from evalharness.integrity.violations import Violation, find_violations
 from evalharness.integrity.working_tree import WorkingTree
-from evalharness.results import Result, Side
+
+if TYPE_CHECKING:
+    from evalharness.results import Result
 
 _BASE_MISSING = Finding(
     "base-missing",
@@ -40,13 +43,33 @@ _BASE_MISSING = Finding(
 )
 
 
+class Verification(NamedTuple):
+    summary: str
+    findings: list[Finding]
+    base_commit: str | None
+    head_commit: str | None
+
+    def to_result(self) -> "Result":
+        # Its many classes would add a sixth to a clean hook, which needs none.
+        from evalharness.results import Result, Side
+
+        return Result(
+            command="verify",
+            verdict="integrity" if has_errors(self.findings) else "pass",
+            summary=self.summary,
+            base=Side(self.base_commit) if self.base_commit else None,
+            head=Side(self.head_commit),
+            findings=self.findings,
+        )
+
+
 def verify(
     repo: Repo,
     *,
     base: str | None = None,
     head: str | None = None,
     staged: bool = False,
-) -> Result:
+) -> Verification:
     """Check `head`, else the index if `staged`, else the working tree.
 
     Raises InputError.
@@ -88,14 +111,7 @@ def verify(
     summary = f"{_headline(verifier.suite_count, failed)} in {checked}"
     if base_commit:
         summary += f", checked against {short_name(base_name)}"
-    return Result(
-        command="verify",
-        verdict="integrity" if failed else "pass",
-        summary=f"{summary}.",
-        base=Side(base_commit) if base_commit else None,
-        head=Side(head_commit),
-        findings=findings,
-    )
+    return Verification(f"{summary}.", findings, base_commit, head_commit)
 
 
 def check_own_records(

@@ -4,35 +4,22 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydantic import Field
-
 from evalharness.process import Workspace
 from evalharness.targets.external.failures import CallFailed, CannotStart
 from evalharness.targets.searchers.base import ResultUnit, Searcher
 from evalharness.targets.searchers.replies import read_reply
-from evalharness.targets.searchers.settings import SearcherSettings
-
-
-class PythonSearcher(SearcherSettings):
-    python: str = Field(
-        pattern=r"^[\w.]+:[\w.]+$",
-        description="`pkg.mod:fn`, called with (query, corpus, limit).",
-    )
-
-    @property
-    def python_module(self) -> str:
-        return self.python.partition(":")[0]
-
-    def open(self, workspace: Workspace, corpus: Path) -> Searcher:
-        return Python(self, workspace, corpus)
+from evalharness.targets.searchers.tables import PythonSearcher
+from evalharness.targets.workers.python_function import (
+    CannotCall,
+    FunctionFailed,
+    PythonFunction,
+)
 
 
 class Python(Searcher):
     def __init__(
         self, settings: PythonSearcher, workspace: Workspace, corpus: Path
     ) -> None:
-        from evalharness.targets.workers.python_function import PythonFunction
-
         self._settings = settings
         self._corpus = corpus
         self._function = PythonFunction(workspace, settings.python)
@@ -56,11 +43,6 @@ class Python(Searcher):
 
     @contextlib.contextmanager
     def _as_search_failures(self) -> Iterator[None]:
-        from evalharness.targets.workers.python_function import (
-            CannotCall,
-            FunctionFailed,
-        )
-
         try:
             yield
         except CannotCall as failure:

@@ -9,10 +9,10 @@ from evalharness.targets.searchers.settings import SearcherSettings
 
 # The key that chooses a kind in a `searcher` table, and the kind's settings model.
 _KINDS = {
-    "python": "evalharness.targets.searchers.python:PythonSearcher",
-    "command": "evalharness.targets.searchers.command:CommandSearcher",
-    "http": "evalharness.targets.searchers.http:HttpSearcher",
-    "mcp": "evalharness.targets.searchers.mcp:McpSearcher",
+    "python": "evalharness.targets.searchers.tables:PythonSearcher",
+    "command": "evalharness.targets.searchers.tables:CommandSearcher",
+    "http": "evalharness.targets.searchers.tables:HttpSearcher",
+    "mcp": "evalharness.targets.searchers.tables:McpSearcher",
 }
 
 _MODELS = {key: resolve_name(name) for key, name in _KINDS.items()}
