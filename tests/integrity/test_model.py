@@ -363,6 +363,7 @@ class RevisingWorld(World):
             path, text = link_file(Link(old, new))
             self.repo.write(path, text)
             self.tree[path] = Link(old, new)
+        self.commit()  # so that git holds every version that a record names
 
     def revise(self, base_ref="main"):
         """The real command, whose answer the model must foresee too."""

@@ -414,6 +414,16 @@ def test_a_shallow_clone_that_is_behind_cannot_tell(repo):
     )
 
 
+def test_a_base_that_has_lost_its_version_cannot_be_added_to(repo):
+    start(repo)
+    repo.git("switch", "-q", "main")
+    relabel(repo)
+    repo.commit()
+    shallow = clone(repo, "shallow", "--depth=1", "--no-tags")
+    add_case(shallow, 3)
+    assert "is invalid or not as recorded" in revise(shallow, code=3).stderr
+
+
 def test_revising_does_not_hide_a_retirement(repo):
     start(repo)
     add_case(repo, 3)

@@ -36,11 +36,14 @@ def check_revision(
         return [Finding("revision-forbidden", "error", message, path, hint=hint)]
     try:
         after = load_recorded(new)
-        if policy == "any":
-            return []
-        before = load_recorded(old)
     except InputError as error:
         return [_cannot_load(finding) for finding in error.findings[:_MAX_FINDINGS]]
+    if policy == "any":
+        return []
+    try:
+        before = load_recorded(old)
+    except InputError:
+        return [_cannot_compare(old.located)]
     edits = islice(_beyond_adding(before, after, new.located), _MAX_FINDINGS)
     return [replace(finding, hint=hint) for finding in edits]
 
@@ -86,6 +89,15 @@ def _cannot_load(finding: Finding) -> Finding:
     message = f"the revised suite cannot be used: {finding.message}"
     hint = finding.hint or "Correct the suite, stage it, and run `evalharness revise`."
     return replace(finding, rule="revision-forged", message=message, hint=hint)
+
+
+def _cannot_compare(old: LocatedRecord) -> Finding:
+    message = (
+        f"the base's `{old.record.name}` is invalid or not as recorded, "
+        "so nothing shows that cases were only added"
+    )
+    hint = "Run `evalharness verify` on the base, and merge its repair first."
+    return Finding("revision-forbidden", "error", message, old.suite_path, hint=hint)
 
 
 def _beyond_adding(
