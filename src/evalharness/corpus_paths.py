@@ -2,8 +2,8 @@
 
 import re
 
-_TEST_FOLDER = re.compile(
-    r"""
+# Not compiled here, since every run loads this module and only retrieval uses them.
+_TEST_FOLDER = r"""(?x)
     (?:^|/)
     (?:
         (?i:
@@ -15,11 +15,8 @@ _TEST_FOLDER = re.compile(
         | testFixtures
     )
     /
-    """,
-    re.VERBOSE,
-)
-_TEST_NAME = re.compile(
-    r"""
+"""
+_TEST_NAME = r"""(?x)
     (?i:
         [._-](?:tests?|unittest)\.  # cart.test.ts, cart_test.go
         | \.(?:spec|cy|e2e|e2e-spec)\.  # cart.spec.ts
@@ -33,9 +30,7 @@ _TEST_NAME = re.compile(
     | (?:Spec|Suite)\.(?:scala|groovy|hs)$  # CartSpec.scala
     | ^Test[A-Z]\w*\.(?:java|kt|cs)$  # TestCart.java
     | \.(?:t|bats)$
-    """,
-    re.VERBOSE,
-)
+"""
 
 
 def is_outside(path: str) -> bool:
@@ -46,4 +41,4 @@ def is_outside(path: str) -> bool:
 def is_test_file(path: str) -> bool:
     """By the common languages' conventions, in whole words: `latest.py` is no test."""
     name = path.rpartition("/")[2]
-    return bool(_TEST_FOLDER.search(path) or _TEST_NAME.search(name))
+    return bool(re.search(_TEST_FOLDER, path) or re.search(_TEST_NAME, name))

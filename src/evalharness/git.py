@@ -4,8 +4,8 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from evalharness.files import decode_lossy
 from evalharness.findings import Finding, InputError, input_error
@@ -59,8 +59,7 @@ def detached_environment() -> dict[str, str]:
     }
 
 
-@dataclass(frozen=True)
-class Repo:
+class Repo(NamedTuple):
     """A repository. `top` is its working tree's root, or a bare one's git directory."""
 
     top: Path

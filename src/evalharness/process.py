@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from evalharness import watchdog
 from evalharness.files import decode_lossy
@@ -195,8 +195,7 @@ def _size_of(file: IO[bytes]) -> int:
     return os.fstat(file.fileno()).st_size
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(NamedTuple):
     problem: str | None  # completes "the command …"; None where it exited with 0
     code: int | None  # None where we stopped it
     stdout: bytes

@@ -156,6 +156,9 @@ class Caller:
             for side in self._in_turn(sides):
                 yield side, len(side.pending)
             return
+        for side in sides:  # so that their interpreters start at the same time
+            if side.has_more():
+                side.session.warm_up(side.pending[0])
         # A turn is as many cases as can run at once, so an outage hits both sides.
         size = _width(sides)
         while waiting := self._in_turn(sides):

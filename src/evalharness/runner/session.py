@@ -37,6 +37,10 @@ class Session:
         self._latencies: dict[str, float] = {}
         self._warm_ups: dict[str, float] = {}  # which count only where all were
 
+    def warm_up(self, case_id: str) -> None:
+        if case_id not in self._blocked:
+            self.target.warm_up(case_id)
+
     def ask(self, ids: Sequence[str], go_on: GoOn) -> dict[str, Attempt]:
         """An attempt for each id, less those that `go_on` kept from starting."""
         attempts: dict[str, Attempt] = {}

@@ -11,7 +11,6 @@ from evalharness.git import Repo
 from evalharness.integrity.records import Record, Records, read_records
 from evalharness.integrity.verify import check_own_records
 from evalharness.results import Method, Outcome, Result, Shard, Side, SuiteResult
-from evalharness.runner.at_commit import CommitCheckout
 from evalharness.runner.context import RunContext
 from evalharness.runner.grading import Grader
 from evalharness.runner.groups import (
@@ -258,6 +257,9 @@ def _prepare_code(
     repo, project, plans, result = planned
     commit = result.head.commit if result.head else None
     if options.at and repo and commit:
+        # Imported here, so that a plain run loads nothing for making a checkout.
+        from evalharness.runner.at_commit import CommitCheckout
+
         overlaid = result.method.overlaid or ()
         checkout = CommitCheckout(
             repo, commit, project.prefix, plans, scratch, overlaid

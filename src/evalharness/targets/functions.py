@@ -32,6 +32,11 @@ class Functions(Target[Reply]):
         self._workspace = workspace
         self._pools: dict[bool, Pool[str]] = {}  # by whether it runs Python
 
+    def warm_up(self, case_id: str) -> None:
+        unit = self._calls.unit_for(case_id)
+        if isinstance(unit, Unit):
+            self._pool(is_python(unit.module)).warm_up()
+
     def call(self, ids: Sequence[str], deliver: Deliver[Reply]) -> None:
         by_language: dict[bool, list[tuple[Unit, str]]] = defaultdict(list)
         for case_id in ids:

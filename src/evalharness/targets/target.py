@@ -40,6 +40,9 @@ class Target(ABC, Generic[AnswerT]):
         """The most cases that it would run at once, just now."""
         return max((throttle.width for throttle in self.throttles), default=1)
 
+    def warm_up(self, case_id: str) -> None:
+        """May start the process for this case, but neither loads code nor waits."""
+
     @abstractmethod
     def call(self, ids: Sequence[str], deliver: Deliver[AnswerT]) -> None:
         """Call the code once for each case."""

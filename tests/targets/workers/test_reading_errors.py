@@ -8,7 +8,8 @@ import pytest
 
 from evalharness.process import Workspace
 from evalharness.targets.causes.diagnosis import Diagnoser
-from evalharness.targets.causes.evidence import ErrorFacts, evidence_in_text
+from evalharness.targets.causes.evidence import ErrorFacts
+from evalharness.targets.causes.logs import evidence_in_text
 from evalharness.targets.causes.services import seconds_to_wait
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\n    f()\n'

@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import quote, urljoin, urlsplit
 
@@ -166,7 +165,7 @@ class Endpoint(Callee):
         body = shorten(response.text.strip(), 1000)
         facts = ErrorFacts(status=status, retry_after=response.retry_after)
         if status in REFUSALS:  # the body may say that credit ran out
-            evidence = Evidence((replace(facts, message=body),))
+            evidence = Evidence((facts._replace(message=body),))
         elif self._settings.is_shared:
             evidence = Evidence((facts,))
         else:  # a service that we start is under test, so its 500 is no outage

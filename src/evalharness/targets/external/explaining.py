@@ -1,7 +1,6 @@
 """From a failed call to the outcome of its case."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from evalharness.findings import shorten
 from evalharness.results import Outcome
@@ -25,7 +24,7 @@ def as_unanswered(
         cause=failure.cause,
         error=failure.error,
     )
-    evidence = replace(failure.evidence, unset=unset)
+    evidence = failure.evidence._replace(unset=unset)
     if lack := diagnoser.lack(evidence):
         return Unanswered(lack.explain(outcome), lack.retry_after)
     said = "\n".join([failure.reason, failure.detail or "", failure.log])

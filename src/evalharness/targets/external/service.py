@@ -11,7 +11,8 @@ from typing import Any
 
 from evalharness.process import Child, Workspace, describe_exit, tail
 from evalharness.retrying import Retries
-from evalharness.targets.causes.evidence import evidence_in_text, exit_kind
+from evalharness.targets.causes.evidence import exit_kind
+from evalharness.targets.causes.logs import evidence_in_text
 from evalharness.targets.external.callee import POLL_SECONDS
 from evalharness.targets.external.failures import (
     CallFailed,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from evalharness.findings import shorten
 from evalharness.process import Workspace
 from evalharness.targets.causes.diagnosis import Diagnoser
-from evalharness.targets.causes.evidence import evidence_in_text
+from evalharness.targets.causes.logs import evidence_in_text
 from evalharness.targets.external.dispatching import Dispatcher
 from evalharness.targets.external.explaining import as_unanswered
 from evalharness.targets.external.failures import CallFailed, Unreadable

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from evalharness.findings import input_error, shorten
 from evalharness.masking import show_command
 from evalharness.process import Workspace
-from evalharness.targets.causes.evidence import Evidence, evidence_in_text
+from evalharness.targets.causes.evidence import Evidence
+from evalharness.targets.causes.logs import evidence_in_text
 from evalharness.targets.external.failures import CallFailed, NoReply, NotReady
 from evalharness.targets.external.placeholders import fill, fill_command
 from evalharness.targets.external.service import Service, wait_until_ready

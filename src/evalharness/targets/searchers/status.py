@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from evalharness.findings import shorten
-from evalharness.targets.causes.evidence import evidence_in_text
+from evalharness.targets.causes.logs import evidence_in_text
 from evalharness.targets.external.failures import CallFailed, NotReady
 
 # Where a reply may hold its results. Earlier keys win.

@@ -37,6 +37,9 @@ class Pool(Generic[T]):
         self._earlier_seconds = 0.0
         self._halted = False
 
+    def warm_up(self) -> None:
+        self._workers[0].warm_up()
+
     def run(
         self,
         cases: Sequence[tuple[Unit, T]],

@@ -1,5 +1,6 @@
 """A supervised worker: started when needed, and replaced after a hang or a crash."""
 
+import contextlib
 import json
 import shutil
 import threading
@@ -42,6 +43,12 @@ class Worker:
         self._notes = Notes()
         # The units that the present process has loaded, each with its number there.
         self.units: dict[Unit, int] = {}
+
+    def warm_up(self) -> None:
+        """Start the process ahead of `load`, which tells of any failure."""
+        if self._channel is None:
+            with contextlib.suppress(OSError):
+                self._start()
 
     def load(self, unit: Unit) -> Reply | None:
         """Make the unit ready. A reply says why it is not."""
