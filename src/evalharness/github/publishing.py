@@ -17,7 +17,7 @@ from evalharness.results import Result
 
 _PERMISSION_HINT = (
     "Give the job `permissions: pull-requests: write`. "
-    "A fork or Dependabot never gets that: see docs/forks.md in evalharness."
+    "A fork or Dependabot never gets that: see docs/action.md in evalharness."
 )
 _NO_WORKFLOW_HINT = (
     "Outside a pull request's workflow, use `evalharness report --format markdown`."

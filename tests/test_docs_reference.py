@@ -1,0 +1,101 @@
+"""The manual's lists hold what the product has: rules, options and config keys."""
+
+import ast
+import re
+from collections import defaultdict
+
+import pytest
+
+from evalharness.cli.main import COMMANDS, parser_for
+from evalharness.suites.config import Config
+from tests.support import PROJECT
+
+SEVERITIES = {"error", "warning", "note"}
+
+
+def page(name):
+    return (PROJECT / "docs" / name).read_text()
+
+
+def parameters(node):
+    """The positional parameters of a function, or of a class's constructor."""
+    if isinstance(node, ast.FunctionDef):
+        return [each.arg for each in node.args.args if each.arg != "self"]
+    if not isinstance(node, ast.ClassDef):
+        return []
+    for member in node.body:
+        if isinstance(member, ast.FunctionDef) and member.name == "__init__":
+            return parameters(member)
+    return [each.target.id for each in node.body if isinstance(each, ast.AnnAssign)]
+
+
+def assignments(nodes):
+    for node in nodes:
+        match node:
+            case ast.Assign(targets=[ast.Name(name)], value=value):
+                yield name, value
+            case ast.AnnAssign(target=ast.Name(name), value=value):
+                yield name, value
+
+
+def rule_expressions(nodes):
+    """Whatever is passed for a parameter called `rule`, or assigned to that name."""
+    positions = defaultdict(set)
+    for node in nodes:
+        names = parameters(node)
+        if "rule" in names:
+            positions[node.name].add(names.index("rule"))
+
+    for node in nodes:
+        if isinstance(node, ast.Call):
+            callee = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
+            for position in positions[callee]:
+                yield from node.args[position : position + 1]
+            yield from (each.value for each in node.keywords if each.arg == "rule")
+    yield from (value for name, value in assignments(nodes) if name == "rule")
+
+
+def literals(expression, constants):
+    match expression:
+        case ast.Constant(str(text)):
+            yield text
+        case ast.IfExp(body=first, orelse=second):
+            yield from literals(first, constants)
+            yield from literals(second, constants)
+        case ast.Name(name) if name in constants:
+            yield from literals(constants[name], constants)
+
+
+def rules_in(sources):
+    nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
+    constants = {name: value for name, value in assignments(nodes) if name.isupper()}
+    texts = set()
+    for expression in rule_expressions(nodes):
+        texts.update(literals(expression, constants))
+    # Calls are matched by name, so a namesake's severity or hint may be among them.
+    rules = {text for text in texts if re.fullmatch(r"[a-z][a-z0-9-]*", text)}
+    return rules - SEVERITIES
+
+
+def test_the_findings_page_has_one_row_for_each_rule_and_no_other():
+    sources = [file.read_text() for file in PROJECT.glob("src/**/*.py")]
+    rows = re.findall(r"(?m)^\| `([^`]+)` \| .+ \| .+ \|$", page("findings.md"))
+    assert sorted(rows) == sorted(rules_in(sources))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_commands_page_gives_each_option_beside_its_command(command):
+    usage = parser_for(command)[1].format_usage()
+    options = set(re.findall(r"--[a-z-]+", usage))
+    synopsis = re.search(rf"(?m)^\| `{command}\b.*?` \|", page("commands.md"))
+    assert synopsis
+    assert set(re.findall(r"--[a-z-]+", synopsis[0])) == options
+
+
+def test_the_config_page_names_each_key():
+    schema = Config.model_json_schema()
+    keys = set()
+    for table in (schema, *schema["$defs"].values()):
+        keys.update(table.get("properties", ()))
+    named = set(re.findall(r"`\[?(\w+)(?:`|\]`|\.NAME\]`)", page("config.md")))
+    assert keys - named == set()
