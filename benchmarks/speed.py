@@ -84,11 +84,11 @@ def running(scratch: Path) -> Iterator[Target]:
         cells = [*(f"{cost.seconds:.2f} s" for cost in row), "", ""][:4]
         print(f"| {size:,} | {' | '.join(cells)} |", flush=True)
     yield Target(
-        "`run`, 20 cases, to pytest", costs[20][0].seconds, costs[20][1].seconds, 1.25
+        "`run`, 20 cases, to pytest", costs[20][0].seconds, costs[20][1].seconds, 1
     )
     large, huge = costs[10_000][0], costs[100_000][0]
     yield Target(
-        "`run`, 10,000 cases, to pytest", large.seconds, costs[10_000][1].seconds, 0.2
+        "`run`, 10,000 cases, to pytest", large.seconds, costs[10_000][1].seconds, 0.13
     )
     yield Target("its memory, to 200 MiB", large.mebibytes, 200, 1, "MiB")
     yield Target("`run`, 100,000 cases, to 10,000", huge.seconds, large.seconds, 10)
@@ -122,7 +122,7 @@ def waiting(scratch: Path) -> Iterator[Target]:
 
 def verifying(scratch: Path) -> Iterator[Target]:
     for name, suites, files, most in (
-        ("small repository", 1, 20, 7),
+        ("small repository", 1, 20, 5),
         ("50,000 files, 100 suites", 100, 50_000, 14),
     ):
         folder = workloads.frozen_project(scratch / f"frozen{suites}", suites, files)

@@ -6,6 +6,7 @@ from pathlib import Path
 from evalharness.files import MAX_FILE_BYTES, decode_lossy
 
 SUITE_SUFFIXES = (".json", ".jsonc", ".jsonl", ".ndjson", ".yaml", ".yml")
+TABLE_SUFFIXES = (".csv", ".tsv")
 
 _SAMPLE_BYTES = 2**20  # how much is searched of a file that is too large to load
 _CASE_LIST = re.compile(

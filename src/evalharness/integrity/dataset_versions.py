@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from evalharness.findings import InputError
-from evalharness.suites.datasets import Template, beside, is_dataset, rows_file
+from evalharness.suites.datasets import ReadRows, beside, is_dataset, rows_file
 from evalharness.suites.documents import Document, Keys, Position
-from evalharness.suites.filled import ReadRows
 from evalharness.suites.rows import listed_rows, parse_rows
+from evalharness.suites.templates import Template
 
 
 def with_rows(document: Document, read: ReadRows) -> Document:

@@ -1,18 +1,16 @@
 """A data set's scenarios as one document, whose places lie in two files."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from evalharness.findings import Finding, Severity, count, shorten
 from evalharness.suites.cases import id_as_text
-from evalharness.suites.datasets import Template, beside, rows_file, spellings
+from evalharness.suites.datasets import ReadRows, beside, rows_file
 from evalharness.suites.documents import Document, Keys, Position
 from evalharness.suites.rows import Rows, listed_rows, parse_rows
-
-# Gives the content of a rows file, by its path relative to the data set.
-ReadRows = Callable[[str], bytes]
+from evalharness.suites.templates import Template, spellings
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """Whether a data set is a classifier's: each row expects one of a few labels."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from evalharness.suites.datasets import Template
+if TYPE_CHECKING:
+    from evalharness.suites.templates import Template
 
 MAX_LABELS = 20
 
@@ -19,7 +20,7 @@ class LabelCheck(NamedTuple):
 
 
 def label_check(
-    template: Template, scenarios: Sequence[dict[str, Any]]
+    template: "Template", scenarios: Sequence[dict[str, Any]]
 ) -> LabelCheck | None:
     """The first that fits, among valid scenarios as they were filled in."""
     for placeholder in template.placeholders:

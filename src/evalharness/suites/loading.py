@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from pydantic import ValidationError
 
@@ -24,16 +24,24 @@ from evalharness.findings import (
 )
 from evalharness.results import Better, Kind
 from evalharness.suites.cases import id_as_text
-from evalharness.suites.datasets import RowScenario, beside, is_dataset, rows_file
+from evalharness.suites.datasets import (
+    ReadRows,
+    RowScenario,
+    beside,
+    is_dataset,
+    rows_file,
+)
 from evalharness.suites.documents import SPLIT_HINT, Document, Keys, collector_paused
 from evalharness.suites.explain import MAX_FINDINGS, explain, validated
-from evalharness.suites.filled import FilledDocument, ReadRows, fill_dataset
 from evalharness.suites.labels import LabelCheck, label_check
 from evalharness.suites.limits import check_assertions, check_size
 from evalharness.suites.parsing import parse_document, read_document
 from evalharness.suites.queries import Match, Query, RetrievalHeader
 from evalharness.suites.scenarios import Scenario
 from evalharness.suites.scores import first_clash, metrics_of
+
+if TYPE_CHECKING:
+    from evalharness.suites.filled import FilledDocument
 
 MAX_CASES = 200_000
 
@@ -124,7 +132,7 @@ class DatasetSuite(ScenarioSuite):
     """Its `sha256` covers its rows file too."""
 
     kind = "dataset"
-    document: FilledDocument
+    document: "FilledDocument"
 
     @property
     def cases_file(self) -> str:
@@ -225,6 +233,9 @@ def parse_suite(data: bytes, shown: str, read_rows: ReadRows | None = None) -> S
 
 
 def _dataset(written: Document, data: bytes, read_rows: ReadRows) -> DatasetSuite:
+    # Imported here, so that other suites load no reader of tables.
+    from evalharness.suites.filled import fill_dataset
+
     digest = hashlib.sha256(data)
 
     def read_and_hash(file: str) -> bytes:
@@ -240,7 +251,7 @@ def _dataset(written: Document, data: bytes, read_rows: ReadRows) -> DatasetSuit
     return DatasetSuite(document, digest.hexdigest(), list(cases), ())
 
 
-def _dataset_error(document: FilledDocument, findings: list[Finding]) -> InputError:
+def _dataset_error(document: "FilledDocument", findings: list[Finding]) -> InputError:
     """A mistake in the template is met again in every row, and is told once."""
     document = document.blaming_template(findings)
     try:
@@ -309,6 +320,8 @@ def _validate_cases(
         case_id = _written_id(item)
         check_size(item, document, keys)
         check_assertions(item, document, keys)
+        if cases and not findings:
+            item = _with_shared_target(item, items[index - 1], cases[-1])
         try:
             cases.append(model.model_validate(item))
         except ValidationError as error:
@@ -325,6 +338,14 @@ def _validate_cases(
     if findings:
         raise InputError(*findings)
     return cases
+
+
+def _with_shared_target(item: Any, last_item: Any, last_case: Any) -> Any:
+    """Neighbours mostly have one target, and validating it is a quarter of the work."""
+    target = last_item.get("target")
+    if target and type(item) is dict and item.get("target") == target:
+        return {**item, "target": last_case.target}
+    return item
 
 
 def _written_id(item: Any) -> str | None:

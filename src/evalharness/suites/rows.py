@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from evalharness.findings import Finding, InputError, input_error, shorten
-from evalharness.recognising import SUITE_SUFFIXES
+from evalharness.recognising import TABLE_SUFFIXES
 from evalharness.suites.documents import SPLIT_HINT, Document, Keys, Position
 from evalharness.suites.parsing import parse_document
 from evalharness.suites.tables import (
-    TABLE_SUFFIXES,
     TableHeader,
     find_header,
     read_table,
@@ -18,7 +17,6 @@ from evalharness.suites.tables import (
 )
 
 MAX_ROWS = 200_000
-ROWS_SUFFIXES = (*TABLE_SUFFIXES, *SUITE_SUFFIXES)
 
 _FENCE = "```"  # ends a table that was pasted from a chat, whose start is a title
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)

@@ -10,8 +10,6 @@ from evalharness.files import MAX_FILE_BYTES, decode, decode_table
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.suites.documents import MAX_VALUES, too_many_values
 
-TABLE_SUFFIXES = (".csv", ".tsv")
-
 _DELIMITERS = "\t,;|"
 _MAX_TITLE_LINES = 30
 _MAX_TITLE_LENGTH = 2**17

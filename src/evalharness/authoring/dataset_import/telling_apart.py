@@ -27,9 +27,8 @@ from evalharness.authoring.importing.keys import (
 )
 from evalharness.authoring.importing.labels import is_path
 from evalharness.findings import Finding, InputError, input_error
-from evalharness.recognising import SUITE_SUFFIXES, looks_like_suite
+from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES, looks_like_suite
 from evalharness.suites.datasets import is_dataset
-from evalharness.suites.tables import TABLE_SUFFIXES
 
 _SEARCH_WORDS = {"query", "search", "q"}
 _ANSWER_WORDS = {"answer", "output", "response", "label", "ideal", "intent"}

@@ -4,11 +4,10 @@ import re
 from pathlib import Path
 
 from evalharness.files import decode
-from evalharness.recognising import SUITE_SUFFIXES
+from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from evalharness.suites.documents import Document
 from evalharness.suites.json_text import parse_json
 from evalharness.suites.parsing import parse_document
-from evalharness.suites.tables import TABLE_SUFFIXES
 
 DOCUMENT_SUFFIXES = (*SUITE_SUFFIXES, ".toml")
 

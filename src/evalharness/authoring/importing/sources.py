@@ -13,7 +13,8 @@ from evalharness.authoring.importing.tables import table_rows
 from evalharness.authoring.importing.trees import tree_rows
 from evalharness.files import read_bytes
 from evalharness.findings import Finding, count, input_error
-from evalharness.suites.tables import TABLE_SUFFIXES, table_text
+from evalharness.recognising import TABLE_SUFFIXES
+from evalharness.suites.tables import table_text
 from evalharness.targets.searchers.trec import read_qrels
 
 # A line that is neither blank nor a `#` comment.

@@ -12,9 +12,8 @@ from evalharness.authoring.dataset_import.readers.promptfoo_csv import test_in_r
 from evalharness.authoring.dataset_import.samples import SourceNode
 from evalharness.files import read_text
 from evalharness.findings import Finding, InputError, shorten
-from evalharness.recognising import SUITE_SUFFIXES
+from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from evalharness.suites.placeholders import cell_as_text
-from evalharness.suites.tables import TABLE_SUFFIXES
 
 _FILE = "file://"
 _SCRIPT_SUFFIXES = (".py", ".js", ".cjs", ".mjs", ".ts", ".cts", ".mts", ".rb")

@@ -1,0 +1,208 @@
+"""Filling a data set's `template` in from each of its rows."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from evalharness.findings import Finding, InputError, did_you_mean, shorten
+from evalharness.suites.datasets import NAMED_COLUMNS
+from evalharness.suites.documents import Document, Keys
+from evalharness.suites.explain import MAX_FINDINGS
+from evalharness.suites.limits import check_size
+from evalharness.suites.placeholders import (
+    BadCell,
+    Placeholder,
+    cell_as_text,
+    filler,
+    is_code,
+    parsed_cell,
+    placeholders_in,
+)
+from evalharness.suites.rows import DataRow, Rows
+
+MAX_FILLED_BYTES = 256 * 2**20
+
+_ID_LENGTH = 10
+_TAG_SEPARATOR = re.compile("[,;\n]")
+
+
+class Template:
+    """The scenario that a data set fills in."""
+
+    def __init__(self, document: Document) -> None:
+        """Raises InputError."""
+        self.document = document
+        self.value = document.value["template"]
+        if not isinstance(self.value, dict):
+            message = "`template` should be an object: one scenario"
+            raise document.error(["template"], "invalid-value", message)
+        if "row" in self.value:
+            message = "unknown key `row` in `template`"
+            hint = "Remove it. A `custom` check can always read `row`."
+            raise document.error(["template", "row"], "unknown-key", message, hint=hint)
+        check_size(self.value, document, ["template"])
+        found = list(placeholders_in(self.value))
+        self.placeholders = [each for each in found if not is_code(each.keys)]
+        self._in_code = [each for each in found if is_code(each.keys)]
+        if self.value.get("id") is not None and not self.placeholders_under(["id"]):
+            message = "the template would give every row the same `id`"
+            hint = "Put a placeholder in it, such as `{{number}}`, or leave it out."
+            raise document.error(["template", "id"], "repeated-id", message, hint=hint)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(each.column for each in self.placeholders))
+
+    def placeholders_under(self, keys: Keys) -> list[Placeholder]:
+        """Those that make up the value at `keys`, or of which it is a part."""
+        found = []
+        for each in self.placeholders:
+            depth = min(len(keys), len(each.keys))
+            if tuple(keys[:depth]) == each.keys[:depth]:
+                found.append(each)
+        return found
+
+    def fill(self, rows: Rows) -> list[dict[str, Any]]:
+        """A scenario for each row, not yet validated. Raises InputError."""
+        columns = spellings([*self.columns, *NAMED_COLUMNS], rows.columns)
+        if findings := self._check_placeholders(columns, rows):
+            raise InputError(*findings[:MAX_FINDINGS])
+        if len(json.dumps(self.value)) * len(rows.items) > MAX_FILLED_BYTES:
+            limit = f"{MAX_FILLED_BYTES // 2**20} MiB"
+            message = f"a copy of the template for each row would take over {limit}"
+            hint = "Shorten the template, or split the rows among several data sets."
+            raise self.document.error(["template"], "too-large", message, hint=hint)
+        fill = filler(self.value, columns)
+        named = self.named_columns(rows)
+        scenarios = []
+        for index, row in enumerate(rows.items):
+            try:
+                scenarios.append(_with_named_cells(fill(row), row, named))
+            except BadCell as error:
+                findings.append(_bad_cell(error, rows, index))
+                if len(findings) >= MAX_FINDINGS:
+                    break
+        if findings:
+            raise InputError(*findings)
+        _give_ids(scenarios)
+        return scenarios
+
+    def named_columns(self, rows: Rows) -> dict[str, str]:
+        """The columns that apply by name, by the scenario's key that each sets."""
+        named = spellings(NAMED_COLUMNS, rows.columns)
+        for key in ("id", "category", "priority"):
+            if self.placeholders_under([key]):
+                named.pop(key, None)
+        # A ticket's `priority` that is the input or the answer is not the case's own.
+        read = {column.casefold() for column in self.columns}
+        for key in read & {"priority", "tags", "assertions"}:
+            named.pop(key, None)
+        return named
+
+    def _check_placeholders(self, columns: dict[str, str], rows: Rows) -> list[Finding]:
+        findings = []
+        for each in self.placeholders:
+            if each.column not in columns:
+                message = f"the rows have no column `{shorten(each.column)}`"
+                listing = f"Their columns are {shorten(', '.join(rows.columns), 200)}."
+                hint = did_you_mean(each.column, rows.columns[:1000]) or listing
+                findings.append(self._error(each, "unknown-column", message, hint))
+            elif each.filter not in (None, "json"):
+                message = f"`| {shorten(str(each.filter))}` is not a filter"
+                hint = "The only one is `| json`, which parses the cell."
+                findings.append(self._error(each, "invalid-value", message, hint))
+            elif each.filter and not each.is_whole:
+                message = "`| json` parses a cell, so no other text can be around it"
+                hint = "Drop `| json` to put the cell into the text."
+                findings.append(self._error(each, "invalid-value", message, hint))
+        for each in self._in_code:
+            if each.column in rows.columns:
+                message = "a `custom` check gets no placeholders"
+                hint = f"Read the cell as `row[{json.dumps(each.column)}]`."
+                findings.append(self._error(each, "invalid-value", message, hint))
+        return findings
+
+    def _error(self, at: Placeholder, rule: str, message: str, hint: str) -> Finding:
+        keys = ["template", *at.keys]
+        return self.document.finding(keys, rule, "error", message, hint=hint)
+
+
+def spellings(wanted: Iterable[str], columns: list[str]) -> dict[str, str]:
+    """The column for each name: the one spelt alike, or else in another case."""
+    by_folded = {column.casefold(): column for column in reversed(columns)}
+    found = {}
+    for name in wanted:
+        if name in columns:
+            found[name] = name
+        elif name.casefold() in by_folded:
+            found[name] = by_folded[name.casefold()]
+    return found
+
+
+def _bad_cell(error: BadCell, rows: Rows, index: int) -> Finding:
+    keys = [*rows.at, index, error.column]
+    return rows.document.finding(
+        keys, "invalid-row", "error", error.message, hint=error.hint
+    )
+
+
+def _with_named_cells(
+    filled: dict[str, Any], row: DataRow, named: dict[str, str]
+) -> dict[str, Any]:
+    scenario = dict(filled)
+    for key in ("id", "category", "priority", "name", "description"):
+        if key in named and not _is_empty(row.get(named[key])):
+            scenario[key] = row[named[key]]
+        if _is_empty(scenario.get(key)):
+            scenario.pop(key, None)
+        elif key != "id" and isinstance(scenario[key], int | float):
+            scenario[key] = cell_as_text(scenario[key])
+
+    if "tags" in named or "tags" in scenario:
+        own = row.get(named["tags"]) if "tags" in named else None
+        scenario["tags"] = _tags(scenario.get("tags")) + _tags(own)
+    if "assertions" in named and not _is_empty(row.get(named["assertions"])):
+        own = parsed_cell(row, named["assertions"])
+        scenario["assertions"] = _as_list(scenario.get("assertions")) + _as_list(own)
+    if any(map(_reads_row, _as_list(scenario.get("assertions")))):
+        scenario["row"] = row
+    return scenario
+
+
+def _reads_row(assertion: Any) -> bool:
+    check = assertion.get("check") if isinstance(assertion, dict) else None
+    return isinstance(check, str) and "row" in check
+
+
+def _is_empty(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def _as_list(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+def _tags(value: Any) -> list[str]:
+    """From a list, or from text such as `Refund, vip` or `["refund", "vip"]`."""
+    if isinstance(value, str):
+        value = [tag.strip("[]\"' ") for tag in _TAG_SEPARATOR.split(value)]
+    tags = [cell_as_text(tag).strip().lower() for tag in _as_list(value)]
+    return [tag for tag in tags if tag]
+
+
+def _give_ids(scenarios: list[dict[str, Any]]) -> None:
+    """A hash of the input, so that adding or moving a row renames no other."""
+    seen: Counter[str] = Counter()
+    encode = json.JSONEncoder(sort_keys=True).encode
+    for scenario in scenarios:
+        if "id" in scenario:
+            continue
+        given = encode(scenario.get("input")).encode()
+        digest = hashlib.sha256(given).hexdigest()[:_ID_LENGTH]
+        seen[digest] += 1
+        scenario["id"] = digest if seen[digest] == 1 else f"{digest}-{seen[digest]}"

@@ -1,0 +1,95 @@
+"""What the commonest commands are spared. These hold the causes, not the time."""
+
+import json
+import sys
+
+import pytest
+
+from evalharness.findings import InputError
+from evalharness.suites.loading import parse_suite
+from tests.projects import maths_project
+from tests.support import equals, scenario
+
+LOADED = """
+import sys
+from evalharness.cli.main import main
+assert main(sys.argv[1:]) == 0
+print(*sys.modules)
+"""
+HEAVY_LIBRARIES = [
+    *("anthropic", "asyncio", "bm25s", "httpx2", "jinja2", "jsonschema", "mcp"),
+    *("numpy", "regex", "rich", "ruamel", "scipy", "ssl", "tenacity", "yaml"),
+]
+OTHER_FEATURES = [
+    "evalharness.compare.comparison",
+    "evalharness.history",
+    "evalharness.kinds.queries",
+    "evalharness.runner.at_commit",
+    "evalharness.scoring.judge",
+    "evalharness.suites.filled",
+    "evalharness.suites.tables",
+    "evalharness.targets.causes.diagnosis",
+    "evalharness.targets.causes.logs",
+    "evalharness.targets.external.endpoint",
+    "evalharness.targets.searchers.replies",
+    "evalharness.targets.searchers.status",
+]
+
+
+@pytest.fixture
+def project(repo):
+    maths_project(repo)
+    return repo
+
+
+def loaded_by(sandbox, *words):
+    done = sandbox.call(sys.executable, "-c", LOADED, *words, code=0)
+    return set(done.stdout.splitlines()[-1].split())
+
+
+def test_a_clean_verify_makes_no_result_and_loads_no_parser(project):
+    loaded = loaded_by(project, "verify", "--staged")
+    assert "evalharness.integrity.verify" in loaded
+    spared = ("results", "masking", "process", "suites", "integrity.explain")
+    assert loaded & {f"evalharness.{name}" for name in spared} == set()
+
+
+def test_a_clean_verify_says_the_same_when_it_saves_its_result(project):
+    saving = project.cli("verify", "--output", "result.json", code=0)
+    assert project.cli("verify", code=0).stdout == saving.stdout
+    assert json.loads(project.read("result.json"))["summary"] == saving.stdout.strip()
+
+
+@pytest.mark.parametrize("command", ["run", "validate"])
+def test_plain_scenarios_load_nothing_for_other_features(project, command):
+    loaded = loaded_by(project, command)
+    assert "evalharness.kinds.scenarios" in loaded
+    assert loaded & {*HEAVY_LIBRARIES, *OTHER_FEATURES} == set()
+
+
+def test_a_run_that_is_saved_has_its_digests_and_its_key(project):
+    project.cli("run", "--output", project.path.parent / "result.json", code=0)
+    saved = json.loads(project.read("../result.json"))
+    for result in (saved, project.cli("run", "--format", "json", code=0).json):
+        [suite] = result["suites"]
+        assert suite["run_key"]
+        assert len({case["digest"] for case in suite["cases"]}) == 3
+
+
+def suite_of(*cases):
+    return parse_suite(json.dumps({"scenarios": cases}).encode(), "suite.json")
+
+
+def test_neighbours_share_a_target_only_where_it_is_the_same():
+    calls = [scenario(f"c{n}", name, [], equals(1)) for n, name in enumerate("ffgf")]
+    targets = [case.target for case in suite_of(*calls).cases]
+    assert [target.function for target in targets] == list("ffgf")
+    assert targets[0] is targets[1]
+
+
+def test_a_case_after_a_wrong_one_is_not_given_an_earlier_target():
+    right = scenario("a", "f", [], equals(1))
+    wrong = [scenario(name, "f", [], equals(1), module="app.txt") for name in "bc"]
+    with pytest.raises(InputError) as raised:
+        suite_of(right, *wrong)
+    assert [finding.case for finding in raised.value.findings] == ["b", "c"]
