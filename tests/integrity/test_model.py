@@ -503,3 +503,20 @@ def test_parallel_revisions_and_a_chain_land_with_no_alarm(repo, squash):
         assert world.check() == set()
     landed = world.trees["main"][RECORD]
     assert (landed.number, len(landed.cases)) == (5, 5)
+
+
+@pytest.mark.usefixtures("_same_day")
+def test_a_forbidden_step_in_a_chain_is_not_missed(repo):
+    world = RevisingWorld(repo, random.Random(0))
+    world.switch("one")
+    world.put(CONFIG, "any")  # only on the branch
+    world.put(SUITE, frozenset({(0, "easy")}))
+    world.extend_chain()
+    world.extend_chain()
+    assert world.check() == {SUITE}
+
+    world.switch("two")
+    world.add_cases()
+    world.land_with_care(squash=True)
+    world.switch("one")
+    assert world.check() == {SUITE}  # now that it is a parallel revision too
