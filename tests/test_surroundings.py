@@ -6,10 +6,9 @@ import sys
 
 import pytest
 
-from evalharness.git import Repo
-from evalharness.github.remote import Remote
 from tests.fake_github import FakeGitHub
 from tests.github.runner import merge_commit, run_action, shallow_checkout
+from tests.private_remote import PrivateRemote
 from tests.projects import BROKEN, GOOD, SUITE, changes, compare, maths_project
 from tests.support import PROJECT, Sandbox, equals, scenario
 
@@ -29,7 +28,7 @@ def use_git(version, monkeypatch, tmp_path):
     assert version in folder.git("version")
 
 
-def pull_request(repo, workspace, tmp_path, payload):
+def pull_request(workspace, tmp_path, payload):
     with FakeGitHub() as github:
         return run_action(workspace, tmp_path / "temp", github, "pull_request", payload)
 
@@ -49,7 +48,7 @@ def test_the_action_names_the_git_that_it_needs(repo, monkeypatch, tmp_path):
     payload = merge_commit(repo)
     workspace = shallow_checkout(repo, "refs/pull/7/merge", tmp_path / "workspace")
     use_git("2.30", monkeypatch, tmp_path)
-    job = pull_request(repo, workspace, tmp_path, payload)
+    job = pull_request(workspace, tmp_path, payload)
     assert job.code == 4
     assert "needs git 2.32 or later, and found 2.30" in job.log
 
@@ -64,7 +63,7 @@ def test_git_2_37_in_a_container_job(repo, monkeypatch, tmp_path):
     workspace.call("chown", "-R", "1001", ".", code=0)
     use_git("2.37", monkeypatch, tmp_path)
     assert workspace.call("git", "status").returncode != 0
-    assert pull_request(repo, workspace, tmp_path, payload).code == 1
+    assert pull_request(workspace, tmp_path, payload).code == 1
 
 
 def test_an_error_under_an_older_git_names_the_version(folder):
@@ -146,10 +145,32 @@ def test_the_base_gets_pointers_where_the_head_has_them(with_lfs, tmp_path):
 
 
 @needs_lfs
-def test_the_action_fetches_the_bases_lfs_content_with_its_token(with_lfs, tmp_path):
-    clone = Sandbox(tmp_path / "clone")
-    clone.git("clone", "-q", with_lfs.path.as_uri(), ".")
-    base = clone.git("rev-parse", "origin/main")
-    Remote(Repo(clone.path), "https://example.invalid", None).fetch_lfs_content(base)
-    shutil.rmtree(with_lfs.path / ".git/lfs")
-    assert changes(compare(clone, "--base", base, code=1)) == {"model": "regressed"}
+def test_the_action_fetches_the_bases_lfs_content_with_its_token(
+    with_lfs, tmp_path, monkeypatch
+):
+    payload = merge_commit(with_lfs)
+    workspace = shallow_checkout(with_lfs, "refs/pull/7/merge", tmp_path / "workspace")
+    with PrivateRemote(with_lfs) as remote:
+        workspace.git("remote", "set-url", "origin", f"{remote.url}/o/r.git")
+        monkeypatch.setenv("GITHUB_SERVER_URL", remote.url)
+        job = pull_request(workspace, tmp_path, payload)
+    assert (job.code, job.outputs["regressed"]) == (1, "1")
+
+
+def test_the_action_pushes_history_with_its_token(repo, tmp_path, monkeypatch):
+    maths_project(repo)
+    before = repo.git("rev-parse", "main")
+    repo.git("branch", "-f", "main", repo.commit())
+    push = {
+        "ref": "refs/heads/main",
+        "before": before,
+        "repository": {"default_branch": "main"},
+    }
+    workspace = shallow_checkout(repo, "main", tmp_path / "workspace")
+    with PrivateRemote(repo) as remote, FakeGitHub() as github:
+        workspace.git("remote", "set-url", "origin", f"{remote.url}/o/r.git")
+        monkeypatch.setenv("GITHUB_SERVER_URL", remote.url)
+        temp = tmp_path / "temp"
+        job = run_action(workspace, temp, github, "push", push, history="true")
+    assert job.code == 0
+    assert "README.md" in repo.git("ls-tree", "evalharness-history")

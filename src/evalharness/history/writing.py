@@ -64,7 +64,7 @@ class Writer:
             message = "this repository has no remote"
             hint = "Add one with `git remote add origin URL`."
             raise input_error("history-not-pushed", message, hint=hint)
-        _patiently(lambda: self._fetch_once(branch))
+        _with_retries(lambda: self._fetch_once(branch))
 
     def _record_once(self, runs: Sequence[StoredRun]) -> None:
         branch = Branch(self.repo)
@@ -184,10 +184,10 @@ def _data(content: bytes) -> bytes:
 
 
 def _until_won(attempt: Callable[[], None]) -> None:
-    Retries(_LostRace, _pause, tries=_MOST_RACES).call(lambda: _patiently(attempt))
+    Retries(_LostRace, _pause, tries=_MOST_RACES).call(lambda: _with_retries(attempt))
 
 
-def _patiently(attempt: Callable[[], None]) -> None:
+def _with_retries(attempt: Callable[[], None]) -> None:
     Retries(GitError, _pause, tries=_MOST_REFUSALS).call(attempt)
 
 

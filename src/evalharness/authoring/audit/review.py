@@ -113,7 +113,8 @@ def _without_corpus(suite: Suite, others: Sequence[Suite]) -> Iterator[Finding]:
 def _frozen_note(suite: Suite) -> Finding:
     message = "this suite is frozen, so do not edit it"
     hint = (
-        "Correct a copy, "
-        "then run `evalharness freeze COPY --supersedes NAME --reason TEXT`."
+        "Where the config allows it, correct it and run `evalharness revise`. Or "
+        "correct a copy, then run "
+        "`evalharness freeze COPY --supersedes NAME --reason TEXT`."
     )
     return Finding("already-frozen", "note", message, suite.document.path, hint=hint)
