@@ -1,12 +1,16 @@
 """What the commonest commands are spared. These hold the causes, not the time."""
 
 import json
+import os
 import sys
 
 import pytest
 
 from evalharness.findings import InputError
+from evalharness.process import Workspace
 from evalharness.suites.loading import parse_suite
+from evalharness.targets.workers.protocol import Unit
+from evalharness.targets.workers.worker import Worker, python_command
 from tests.projects import maths_project
 from tests.support import equals, scenario
 
@@ -93,3 +97,21 @@ def test_a_case_after_a_wrong_one_is_not_given_an_earlier_target():
     with pytest.raises(InputError) as raised:
         suite_of(right, *wrong)
     assert [finding.case for finding in raised.value.findings] == ["b", "c"]
+
+
+def test_warming_up_starts_the_process_that_later_loads_the_code(folder):
+    folder.write("app.py", "import os\nos.mkdir(f'loaded-in-{os.getpid()}')")
+    workspace = Workspace(folder.path, sys.executable, os.environ, timeout=30)
+    worker = Worker(python_command(workspace), workspace)
+    worker.warm_up()
+    pid = worker._channel.child.process.pid
+    assert worker.load(Unit("app.py")) is None
+    worker.close()
+    assert (folder.path / f"loaded-in-{pid}").is_dir()
+
+
+def test_a_worker_that_cannot_warm_up_says_so_when_it_is_needed(folder):
+    workspace = Workspace(folder.path, "no-such-python", os.environ, timeout=30)
+    worker = Worker(python_command(workspace), workspace)
+    worker.warm_up()
+    assert "cannot start no-such-python" in worker.load(Unit("app.py"))["reason"]

@@ -60,5 +60,6 @@ def _text_of(path: Path) -> str:
 
 def _has_any_key(text: str, *keys: str) -> bool:
     """Whether the text has `key:` or `"key":`, and not as the end of a longer word."""
+    present = (key for key in keys if key in text)  # the quickest way to rule one out
     # A pattern that starts with plain text is found much faster than one with `\b`.
-    return any(re.search(rf"""{key}(?<!\w{key})["']?\s*:""", text) for key in keys)
+    return any(re.search(rf"""{key}(?<!\w{key})["']?\s*:""", text) for key in present)
