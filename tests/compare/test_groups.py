@@ -190,3 +190,19 @@ def test_twenty_members_fit_on_one_screen(repo):
     lines = report[: report.index("<details>")].split("\n")
     assert len([line for line in lines if line]) == 2 + 2 + 20
     assert report.count("More on each suite (20)") == 1
+
+
+def test_a_retired_member_is_left_out_even_where_the_group_is_named(repo):
+    start(repo)
+    repo.cli("retire", "s2", "--reason", "Gone", code=0)
+    repo.git("branch", "-f", "main", repo.commit())
+    rank(repo, s2=[9] * SIZE)
+    for command in ("run", "compare"):
+        [group] = repo.cli(command, "all", "--format", "json", code=0).json["groups"]
+        assert (group["suites"], group["head"]["mrr"]) == (["s0", "s1"], 0.5)
+
+
+def test_a_command_that_takes_a_suite_names_the_members(repo):
+    start(repo)
+    for words in (["freeze", "all"], ["accept", "all", "--reason", "Intended"]):
+        assert "Name its members: s0, s1, s2" in repo.cli(*words, code=2).stderr

@@ -320,3 +320,20 @@ def test_a_quota_that_our_own_speed_spent_is_waited_out(has_widened, waits, stat
     world.caller.sessions[0].target.throttles = [throttle]
     assert {outcome.status for outcome in world.run(30)} == {status}
     assert world.waits == waits
+
+
+@pytest.mark.parametrize(("ceiling", "verdict"), [(65, "pass"), (55, "fail")])
+def test_a_count_that_jitters_is_rerun_only_near_its_ceiling(ceiling, verdict):
+    rng = random.Random(1)
+
+    def answer(side, n, world):
+        tokens = (54 if side == "base" else 57) + rng.uniform(-3, 3)
+        return replace(WRONG if n < 10 else PASS, scores={"tokens": tokens})
+
+    world = World(answer)
+    gate = {"by": "metric", "max": {"tokens": ceiling}, "better": {"tokens": "lower"}}
+    result = world.compare(100, **gate)
+    assert result.verdict == verdict
+    assert {case.change for case in result.suites[0].cases} == {"unchanged"}
+    only_the_stability_check = 3
+    assert (len(world.calls) == 200 + only_the_stability_check) == (verdict == "pass")

@@ -8,6 +8,7 @@ from evalharness.integrity.peeking import find_peek
 from evalharness.results import Result
 from evalharness.suites.loading import parse_suite
 from tests.integrity.support import SUITE, freeze
+from tests.projects import SEARCHER
 from tests.support import equals, query, scenario
 
 QUERIES = [
@@ -202,3 +203,30 @@ def test_the_first_line_counts_the_fixed_cases_that_are_leaked(repo, files):
     first_line = comment.split("\n")[0]
     assert first_line.startswith("### ⚠️ Evals: no regression in 10 cases, 10 fixed")
     assert "the code may know 10 of the fixed cases (`case-leaked`)" in first_line
+
+
+@pytest.mark.parametrize(
+    ("line", "is_leak"),
+    [
+        ('if query == "late fee":', True),
+        ("if 'Late fee' in query:", True),
+        ('BOOSTS = {"late fee": ["fee.ts"]}', True),
+        ("case `late fee`:", True),
+        ('print("late fee")', False),
+        ('if reason == "late fee waived":', False),
+    ],
+)
+def test_a_short_query_counts_where_the_code_compares_with_it(repo, line, is_leak):
+    assert bool(leaks(repo, {"rank.py": line})) == is_leak
+
+
+def test_a_leaked_case_that_only_ranks_higher_is_in_the_first_line(repo):
+    repo.write("engine.py", SEARCHER)
+    repo.write("answers.json", {})
+    entry = f'[suites.search]\nfile = "{SUITE}"\ngate.metric = "mrr"\n'
+    repo.write("evalharness.toml", entry + 'searcher = { python = "engine:search" }')
+    freeze(repo, SUITE, QUERIES)
+    repo.git("switch", "-qc", "work")
+    repo.write("answers.json", {QUERIES[0]["query"]: ["other.py", "history.py"]})
+    first_line = repo.cli("compare", code=0).stdout.splitlines()[-1]
+    assert "the code may know 1 of the improved cases" in first_line

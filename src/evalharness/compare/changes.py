@@ -90,6 +90,13 @@ def watched_metrics(gate: Gate) -> list[Metric]:
     return list(dict.fromkeys([PASS_RATE, *gated_metrics(gate)]))
 
 
+def main_metrics(gate: Gate) -> list[Metric]:
+    """Less those that have only a floor or a ceiling, and may move within it."""
+    only_bounded = {*gate.min, *gate.max} - {gate.metric, *(gate.group_metrics or ())}
+    metrics = [each for each in gated_metrics(gate) if each.name not in only_bounded]
+    return list(dict.fromkeys([PASS_RATE, *metrics]))
+
+
 def moved_metrics(case: Case, gate: Gate) -> list[Metric]:
     return [each for each in watched_metrics(gate) if first_run_gain(case, each)]
 
@@ -222,7 +229,7 @@ def classify(case: Case, gate: Gate) -> Change:
     if is_unsettled(case):
         return "unknown"
     if change == "unchanged":  # it was rerun for a score that moved
-        is_flaky = has_noise(case, gate)
+        is_flaky = any(is_noisy(case, metric) for metric in main_metrics(gate))
     else:
         is_flaky = is_noisy(case, PASS_RATE)
     return "flaky" if is_flaky else change

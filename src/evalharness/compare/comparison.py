@@ -12,6 +12,7 @@ from evalharness.compare.config_changes import config_changes, unset_variables
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.dependencies import shared_dependencies
 from evalharness.compare.layout import Layout
+from evalharness.compare.loosened_gates import loosened_gates
 from evalharness.compare.measuring import take_steps
 from evalharness.compare.next_versions import measure_next_version, mixed_with_code
 from evalharness.compare.pairing import PairedSuite, pair_suites
@@ -103,6 +104,9 @@ class _Comparison:
         base, head = read_project(layout.base), read_project(layout.head)
         pairs = self._pair_suites(base, head)
         result.findings += config_changes(base.project, head.project, pairs)
+        gating = [pair.plan.name for pair in pairs if pair.plan.gates]
+        retired = head.records.retired
+        result.findings += loosened_gates(base.project, head.project, gating, retired)
         leaks = self._leaks(pairs, base, head)
         result.findings += leaks.findings
 
@@ -167,7 +171,7 @@ class _Comparison:
             refuse_to_pass_over_projects(repo, commits.base, prefix)
         self.result.findings += findings
         if self._options.is_partial:
-            wanted = with_members(base.project, self._options.suites)
+            wanted = with_members(base.project, base.records, self._options.suites)
             pairs = select_pairs(pairs, wanted, self._options.filters, repo)
         pairs = self._form_groups(pairs, base, head, retired)
         return with_remedies(pairs, base, head, self._changed_files)

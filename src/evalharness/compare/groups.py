@@ -42,7 +42,9 @@ def gate_group(
     """`suites` have their figures and verdicts. A part of a run cannot fail a group."""
     members = [suite for suite in suites if suite.name in group.suites]
     group = replace(group, verdict="pass", reasons=[], base=None)
-    group.head = _means([suite.head.metrics for suite in members])
+    # The zeros of a member that could not run are no score.
+    could_run = all(_could_run(suite) for suite in members)
+    group.head = _means([suite.head.metrics for suite in members]) if could_run else {}
     bases = [s.base.metrics for s in members if s.base and not base_did_not_run(s)]
     if len(bases) == len(members):
         group.base = _means(bases)
@@ -58,6 +60,10 @@ def gate_group(
     if members[0].base is None:
         return _gate_one_side(group)
     return _gate_comparison(group, members)
+
+
+def _could_run(suite: SuiteResult) -> bool:
+    return not suite.cases or any(case.head.status != "error" for case in suite.cases)
 
 
 def _means(members: list[Metrics]) -> Metrics:

@@ -11,6 +11,7 @@ from evalharness.compare.changes import (
     gain_between,
     is_evidence,
     is_unsettled,
+    main_metrics,
     steady_gain,
     was_compared,
 )
@@ -19,6 +20,8 @@ from evalharness.compare.trends import Round, Trend
 from evalharness.metrics import metric_in
 from evalharness.metrics.metric import Metric
 from evalharness.results import Case, Gate, SuiteResult
+
+_SAFE_Z = 4  # standard errors
 
 
 class Limit(NamedTuple):
@@ -66,6 +69,24 @@ def bounds_of(gate: Gate) -> Iterator[Limit]:
         yield Limit(metric_in(gate, name), 1, floor)
     for name, ceiling in gate.max.items():
         yield Limit(metric_in(gate, name), -1, ceiling)
+
+
+def safely_bounded(suite: SuiteResult) -> set[Metric]:
+    """The metrics that only have bounds, which noise cannot have made the head meet.
+
+    A count of tokens differs on every call. Far below its ceiling, it needs no reruns.
+    """
+    bounds = list(bounds_of(suite.gate))
+    at_risk = {limit.metric for limit in bounds if not _is_well_met(limit, suite)}
+    return {limit.metric for limit in bounds} - at_risk - {*main_metrics(suite.gate)}
+
+
+def _is_well_met(limit: Limit, suite: SuiteResult) -> bool:
+    assert limit.bound is not None
+    scores = scores_on((case.head for case in suite.cases), limit.metric.name)
+    margin = limit.direction * math.fsum(score - limit.bound for score in scores)
+    moves = [first_run_gain(case, limit.metric) for case in suite.cases]
+    return margin > _SAFE_Z * math.hypot(*moves)
 
 
 def losses_of(suite: SuiteResult) -> list[Loss]:

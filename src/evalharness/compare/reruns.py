@@ -11,6 +11,7 @@ from evalharness.compare.changes import (
     MAX_PAIRS,
     MIN_PAIRS,
     RunPair,
+    cannot_be_traded,
     counts_as_rerun,
     first_run_gain,
     has_noise,
@@ -22,13 +23,13 @@ from evalharness.compare.changes import (
     state_of_move,
 )
 from evalharness.compare.gate import regressions
-from evalharness.compare.limits import is_waived, losses_of
+from evalharness.compare.limits import is_waived, losses_of, safely_bounded
 from evalharness.compare.trends import FIXED_REPEATS, rule_on
 from evalharness.metrics import PASS_RATE
+from evalharness.metrics.metric import Metric
 from evalharness.results import (
     JUDGE_BUDGET,
     Case,
-    Gate,
     Outcome,
     Repeats,
     Reruns,
@@ -68,7 +69,7 @@ class PairedRuns:
 
     def confirm(self, suite: SuiteResult) -> None:
         """Rerun each case that moved, until it is confirmed or dropped as noise."""
-        moved = _MovedCases(suite.cases, suite.gate)
+        moved = _MovedCases(suite)
         obstacles: dict[str, Outcome] = {}  # the latest, by id
         latest: Outcome | None = None
         fruitless_rounds = fruitless_pairs = 0
@@ -159,9 +160,10 @@ class PairedRuns:
 class _MovedCases:
     """The cases that moved in the first run, less those dropped as noise since."""
 
-    def __init__(self, cases: list[Case], gate: Gate) -> None:
-        self._gate = gate
-        self._kept = [case for case in cases if moved_metrics(case, gate)]
+    def __init__(self, suite: SuiteResult) -> None:
+        self._gate = suite.gate
+        self._safe = safely_bounded(suite)
+        self._kept = [case for case in suite.cases if self._to_confirm(case)]
         self._kept.sort(key=self._urgency)
         self._dropped = 0
 
@@ -173,18 +175,25 @@ class _MovedCases:
         noisy_cases = self._dropped + sum(self._may_be_noisy(case) for case in kept)
         return [case for case in kept if self._is_open(case, noisy_cases)]
 
+    def _to_confirm(self, case: Case) -> list[Metric]:
+        return [
+            metric
+            for metric in moved_metrics(case, self._gate)
+            if metric not in self._safe or cannot_be_traded(case, metric)
+        ]
+
     def _urgency(self, case: Case) -> tuple[bool, bool]:
         """Losses sort first, and among them the critical ones."""
         return not lost_ground(case, self._gate), case.priority != "critical"
 
     def _is_all_noise(self, case: Case) -> bool:
-        return all(is_noisy(case, each) for each in moved_metrics(case, self._gate))
+        return all(is_noisy(case, each) for each in self._to_confirm(case))
 
     def _may_be_noisy(self, case: Case) -> bool:
         return case.reruns is None or has_noise(case, self._gate)
 
     def _is_open(self, case: Case, noisy_cases: int) -> bool:
-        metrics = moved_metrics(case, self._gate)
+        metrics = self._to_confirm(case)
         return any(state_of_move(case, each, noisy_cases) == "open" for each in metrics)
 
 

@@ -10,6 +10,7 @@ from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, Suite
 from evalharness.suites.scenarios import Scenario
 
 _MIN_LENGTH = 12
+_MIN_COMPARED_LENGTH = 8
 _MIN_WORDS = 3
 _MIN_DIGITS = 6
 # An input needs one more word or this length, since `reset my password` is anyone's.
@@ -36,6 +37,8 @@ class CaseText(NamedTuple):
     suite: str
     case: str
     role: Role
+    # It is short or common, so it counts only where code compares something with it.
+    only_if_compared: bool = False
 
 
 def normalize(text: str) -> str:
@@ -55,12 +58,15 @@ def case_texts(suite: Suite) -> list[CaseText]:
 def _query_texts(suite: RetrievalSuite) -> list[CaseText]:
     texts = []
     for case in suite.cases:
-        # Such a query is a name from the code, so the code holds it.
-        if _EXACT_NAME_CATEGORY.fullmatch(case.category.lower()):
-            continue
         text = normalize(case.query).rstrip("?.! ")
-        if len(text) >= _MIN_LENGTH and len(text.split()) >= _MIN_WORDS:
-            texts.append(CaseText(text, suite.document.path, case.id, "the query"))
+        # Such a query is a name from the code, so the code holds it.
+        is_name = _EXACT_NAME_CATEGORY.fullmatch(case.category.lower()) is not None
+        is_short = len(text) < _MIN_LENGTH or len(text.split()) < _MIN_WORDS
+        if len(text) >= _MIN_COMPARED_LENGTH:
+            path = suite.document.path
+            texts.append(
+                CaseText(text, path, case.id, "the query", is_name or is_short)
+            )
     return texts
 
 

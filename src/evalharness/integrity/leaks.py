@@ -138,12 +138,25 @@ def _search_file(
     is_manual = _MANUAL.search(path) and "prompt" not in path.lower()
     found = list(_occurrences(index, path, source))
     if is_manual or _TEST.search(path):
-        found = [(text, place) for text, place in found if text.role == "the query"]
+        found = [(text, place) for text, place in found if _is_long_query(text)]
 
     # Parsing is slow, so it waits until there is something to report.
     if found and _is_suite(path, content):
         return []
     return found
+
+
+def _is_long_query(text: CaseText) -> bool:
+    return text.role == "the query" and not text.only_if_compared
+
+
+def _is_compared_with(line: str, text: str) -> bool:
+    """As in `query == "late fee"`, `"late fee" in query` or `"late fee": [`."""
+    if text not in line:
+        return False
+    literal = rf"""["'`]{re.escape(text)}["'`]"""
+    pattern = rf"(==|\bcase) ?{literal}|{literal} ?(==|: ?[\[\"'`]|in\b)"
+    return re.search(pattern, line) is not None
 
 
 def _occurrences(
@@ -160,6 +173,10 @@ def _occurrences(
     for each, start in zip(lines, starts, strict=False):
         for word in index.keys() & _WORD.findall(each.line):
             for text in index[word]:
+                if text.only_if_compared and not _is_compared_with(
+                    each.line, text.text
+                ):
+                    continue
                 reach = len(text.text)
                 near = max(0, start - reach), start + len(each.line) + reach
                 for at in _whole_matches(text.text, joined, *near):

@@ -27,6 +27,7 @@ def find_frozen_record(project: Project, records: Records, wanted: str) -> Recor
     if len(matches) == 1:
         return matches[0]
 
+    project.refuse_group(wanted)
     names = [record.name for record in matches]
     if not names:
         names = list(records.active())

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from evalharness.compare.changes import main_metrics, steady_gain
 from evalharness.compare.totals import base_did_not_run
 from evalharness.findings import count, shorten
 from evalharness.results import Case, Outcome, Result, SuiteResult
@@ -15,6 +16,7 @@ BLINDING_RULES = {
     "dependencies-shared": (
         "dependencies changed, and both sides used the same (`dependencies-shared`)"
     ),
+    "gate-loosened": "the change loosens the gate for later ones (`gate-loosened`)",
     "leftover-files": None,
     "same-searcher": "both sides ran the same searcher",
     "same-service": "both sides asked the same service",
@@ -56,14 +58,22 @@ def is_unseen(case: Case) -> bool:
 
 
 def _leaked_fixes(result: Result) -> Iterator[Caveat]:
-    fixes = 0
+    gains = []
     for suite in result.suites:
         leaked = set(suite.leaked or ())
-        fixes += sum(
-            case.change == "fixed" for case in suite.cases if case.id in leaked
-        )
-    if fixes:
-        yield Caveat(f"the code may know {fixes:,} of the fixed cases (`case-leaked`)")
+        cases = [case for case in suite.cases if case.id in leaked]
+        gains += [case for case in cases if _improved(case, suite)]
+    if gains:
+        are_fixed = all(case.change == "fixed" for case in gains)
+        which = "fixed" if are_fixed else "improved"
+        summary = f"the code may know {len(gains):,} of the {which} cases"
+        yield Caveat(f"{summary} (`case-leaked`)")
+
+
+def _improved(case: Case, suite: SuiteResult) -> bool:
+    if case.change == "fixed":
+        return True
+    return any(steady_gain(case, metric) > 0 for metric in main_metrics(suite.gate))
 
 
 def _of_revisions(result: Result) -> Iterator[Caveat]:

@@ -86,11 +86,17 @@ def _gain(suite: SuiteResult, metric: Metric) -> float:
     return difference.change * metric.direction if difference else 0.0
 
 
+def _has_no_gate(suite: SuiteResult) -> bool:
+    gate = suite.gate
+    is_only_scored = suite.base is None and not suite.traits.cases_must_pass
+    return bool(gate.defers_to_group) or (is_only_scored and not gate.min | gate.max)
+
+
 def _row(suite: SuiteResult, metric: Metric) -> list[str]:
     verdict: str = suite.verdict
     if not suite.gates:
         verdict = "does not gate"
-    elif verdict == "pass" and suite.gate.defers_to_group:
+    elif verdict == "pass" and _has_no_gate(suite):
         verdict = "none"  # or a member that lost much would read as a pass
     now = figures.value(metric.name, suite.head.metrics)
     if suite.base is None:

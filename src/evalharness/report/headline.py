@@ -170,7 +170,7 @@ def _passed(suites: list[SuiteResult]) -> str:
     # Or "no regression" would read as "all pass", and a sudden crowd of old failures,
     # as from an outage that the code hides, would go unnoticed.
     failing = [case for case in cases if case.head.status == "fail"]
-    old = [case for case in failing if case.change == "unchanged"]
+    old = [case for case in failing if case.base and case.base.status == "fail"]
     if still_failing := sum(not is_unseen(case) for case in old):
         parts.append(f"{still_failing:,} still failing")
     return ", ".join(parts)

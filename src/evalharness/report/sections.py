@@ -1,6 +1,11 @@
 """Which cases a report lists, under which titles, and what comes first."""
 
-from evalharness.compare.changes import lost_ground
+from evalharness.compare.changes import (
+    first_run_gain,
+    main_metrics,
+    steady_gain,
+    watched_metrics,
+)
 from evalharness.compare.limits import losses_of
 from evalharness.compare.reasons import worst_losers
 from evalharness.results import PRIORITIES, Case, SuiteResult
@@ -73,9 +78,16 @@ def _title(case: Case, suite: SuiteResult) -> str | None:
         return _TITLES_WITHOUT_BASE.get(case.head.status)
     if case.change and case.change != "unchanged":
         return case.change.title()
-    if lost_ground(case, suite.gate):
+    if _scored_worse(case, suite):
         return "Scored worse"
     return _TITLES_WHEN_UNCHANGED.get(case.head.status)
+
+
+def _scored_worse(case: Case, suite: SuiteResult) -> bool:
+    """A move within a floor or a ceiling matters only where the gate fails."""
+    if suite.verdict == "fail" and case.reruns:
+        return any(steady_gain(case, each) < 0 for each in watched_metrics(suite.gate))
+    return any(first_run_gain(case, each) < 0 for each in main_metrics(suite.gate))
 
 
 def with_new_details(cases: list[Case], suite: SuiteResult) -> list[Case]:

@@ -34,12 +34,21 @@ def plan_groups(
     return groups
 
 
-def with_members(project: Project, wanted: Sequence[str]) -> list[str]:
+def with_members(
+    project: Project, records: Records, wanted: Sequence[str]
+) -> list[str]:
     """The names on a command line, with each group's replaced by its members'."""
     names = []
     for name in wanted:
         group = project.config.groups.get(name)
-        names += group.suites if group else [name]
+        if group is None:
+            names.append(name)
+            continue
+        members = [suite for suite in group.suites if suite not in records.retired]
+        if not members:
+            message = f"every member of the group `{name}` is retired"
+            raise _error(project, [name], message, "Take the group out.")
+        names += members
     return names
 
 

@@ -91,7 +91,7 @@ def plan_run(start: Path, options: RunOptions) -> Planned:
     project = Project.find(start, repo)
     records = read_records(project.root, project.prefix)
     check_members(project, records)
-    wanted = with_members(project, options.suites)
+    wanted = with_members(project, records, options.suites)
     entries = _entries_to_run(project, wanted, records)
     entries = [
         replace(entry, settings=with_overrides(entry.settings, options.overrides))
@@ -117,7 +117,8 @@ def plan_run(start: Path, options: RunOptions) -> Planned:
     planned = {plan.name for plan in plans}
     known = project.entries(records.files()) if project.config.groups else []
     left_out = {entry.name for entry in known} - planned - records.retired.keys()
-    groups = plan_groups(project, plans, left_out)
+    active = [plan for plan in plans if plan.name not in records.retired]
+    groups = plan_groups(project, active, left_out)
     result.groups = groups or None
     # With no base, only a floor or a ceiling can take the place of a member's gate.
     bounded = [group for group in groups if group.gate.min or group.gate.max]

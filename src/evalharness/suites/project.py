@@ -94,9 +94,17 @@ class Project:
             if not matches:
                 matches = self._entries_for_file(Path(word), known, chosen)
             if not matches:
+                self.refuse_group(word)
                 raise _unknown_suite(word, known)
             chosen += [entry for entry in matches if entry not in chosen]
         return chosen
+
+    def refuse_group(self, name: str) -> None:
+        """For a command that takes a suite. Raises InputError for a group's name."""
+        if group := self.config.groups.get(name):
+            message = f"`{name}` is a group, and this takes a suite"
+            hint = f"Name its members: {', '.join(group.suites)}."
+            raise input_error("unknown-suite", message, hint=hint)
 
     def _entries_for_file(
         self, path: Path, known: list[Entry], chosen: list[Entry]
