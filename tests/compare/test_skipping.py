@@ -118,6 +118,39 @@ def test_the_rows_and_the_scorer_of_a_suite_that_is_not_frozen(repo):
         repo.git("checkout", file)
 
 
+def test_code_that_moved_out_of_paths_still_gates(repo):
+    repo.write("api/app/main.py", "from app.steps import double\n")
+    repo.write("api/app/steps/__init__.py", "from .maths import double\n")
+    repo.write("api/app/steps/maths.py", GOOD)
+    repo.write("api/app/__init__.py", "")
+    repo.write("api/app/unused.py", "")
+    repo.write(SUITE, doubling_suite("api/app/main.py"))
+    repo.write("evalharness.toml", 'paths = ["api/app/main.py"]')
+    repo.write(".gitignore", "__pycache__/\n")
+    repo.freeze(SUITE)
+    repo.write("api/app/unused.py", "x = 1\n")
+    assert skipped(repo) == ["maths"]
+    for file in ("api/app/steps/maths.py", "api/app/__init__.py"):
+        repo.write(file, "raise ValueError\n")
+        compare(repo, code=1)
+        repo.git("checkout", file)
+    repo.git("rm", "-q", "api/app/steps/maths.py")
+    compare(repo, code=1)
+
+
+def test_what_javascript_imports_counts_even_above_the_project(repo):
+    repo.write("shop/app.mjs", 'export { double } from "../lib/a.mjs";\n')
+    repo.write("lib/a.mjs", 'export { double } from "./b.mjs";\n')
+    repo.write("lib/b.mjs", "export const double = (x) => 2 * x;\n")
+    repo.write(f"shop/{SUITE}", doubling_suite("app.mjs"))
+    repo.write("shop/evalharness.toml", 'paths = ["app.mjs"]')
+    repo.commit()
+    repo.write("lib/c.mjs", "")
+    assert compare(repo, cwd="shop").json["skipped"] == ["maths"]
+    repo.write("lib/b.mjs", "export const double = (x) => x + x;\n")
+    assert "skipped" not in compare(repo, cwd="shop").json
+
+
 def test_a_named_targets_script(repo):
     case = {"id": "a", "target": {"name": "echo"}, "assertions": [{"type": "truthy"}]}
     repo.write(SUITE, {"scenarios": [case]})

@@ -11,11 +11,14 @@ from evalharness.compare.pairing import PairedSuite
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding
 from evalharness.integrity.freezable import named_paths
+from evalharness.integrity.imports import follow_imports
 from evalharness.integrity.records import FOLDER
 from evalharness.path_globs import glob_covers
 from evalharness.results import GroupResult
 from evalharness.sides.ignored import repo_at, submodules_in
 from evalharness.sides.trees import Tree
+from evalharness.suites.config import SuiteConfig
+from evalharness.targets.workers.protocol import is_python
 
 _LINK_MODE = "120000"
 
@@ -32,7 +35,10 @@ class Skipper:
 
     def is_touched(self, pair: PairedSuite) -> bool:
         """For a suite whose globs all match a file."""
-        watched = {*self._globs(pair), *self._own_files(pair)}
+        own = set(self._own_files(pair))
+        watched = {*self._globs(pair), *own}
+        watched |= _imported_by(own, pair.base, self._base)
+        watched |= _imported_by(own, pair.head, self._head)
         watched |= self._link_targets(watched)
         if any(self._covers(glob, path) for glob in watched for path in self._changed):
             return True
@@ -146,6 +152,21 @@ def untouched_suites(
             if to_run.intersection(group.suites):
                 to_run.update(group.suites)
     return [pair.plan.name for pair in pairs if pair.plan.name not in to_run], findings
+
+
+def _imported_by(files: set[str], settings: SuiteConfig, tree: Tree) -> set[str]:
+    """Or code that moved out of `paths`, into a new module, would never gate again."""
+    python_path = settings.env.get("PYTHONPATH", os.environ.get("PYTHONPATH", ""))
+    folders = ["", "src", *python_path.split(os.pathsep)]
+    import_roots = set(filter(None, map(tree.relative, folders)))
+    packages = set()
+    for file in filter(is_python, files):
+        # Any folder above it may be where its imports start, or one of its packages.
+        for parent in PurePosixPath(file).parents:
+            import_roots.add(str(parent))
+            packages.add(str(parent / "__init__.py"))
+    imported = follow_imports(files | packages, tree.top, sorted(import_roots))
+    return {*packages, *imported}
 
 
 def _paths_of(pair: PairedSuite) -> list[str]:

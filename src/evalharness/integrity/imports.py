@@ -1,23 +1,25 @@
-"""The project's files that a suite's scorers and `custom` checks import.
+"""The project's files that some code imports, found without running it.
 
-They can change what passes, though the suite does not name them.
+They can change what passes, though no suite names them.
 """
 
 import ast
+import os
 import posixpath
 import re
 import shlex
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from evalharness.assertions.models import Custom
 from evalharness.files import decode_lossy, read_bytes
-from evalharness.findings import Finding
+from evalharness.findings import Finding, InputError
 from evalharness.integrity.records import Record
 from evalharness.suites.loading import ScenarioSuite, Suite
 from evalharness.targets.workers.protocol import NODE_SUFFIXES, is_python
 
+_IMPORT_ROOTS = ("", "src")
 # `__import__("evals.helpers")` or `import_module('helpers')`
 _PYTHON_CALL = re.compile(r"""(?:__import__|import_module)\(\s*["']([\w.]+)["']""")
 # `from "./a.js"`, `import "./a"`, `import("../a")` or `require("./a")`
@@ -48,11 +50,23 @@ def unfrozen_imports(suite: Suite, record: Record, root: Path) -> list[Finding]:
 
 def _importers(suite: ScenarioSuite, root: Path) -> dict[str, str]:
     """What imports each file. A file that only another import reaches counts too."""
-    importers = dict.fromkeys(_imported_by_checks(suite, root), "a `custom` check")
-    pending = [*suite.scorer_files(), *importers]
+    by_checks = dict.fromkeys(_imported_by_checks(suite, root), "a `custom` check")
+    files = [*suite.scorer_files(), *by_checks]
+    return follow_imports(files, root, _IMPORT_ROOTS) | by_checks
+
+
+def follow_imports(
+    files: Iterable[str], root: Path, import_roots: Sequence[str]
+) -> dict[str, str]:
+    """Each file that these import, directly or not, with one that imports it.
+
+    Python modules are looked for beside their importer, and in `import_roots`.
+    """
+    importers: dict[str, str] = {}
+    pending = list(files)
     while pending:
         file = pending.pop()
-        for imported in _imported_by_file(file, root):
+        for imported in _imported_by_file(file, root, import_roots):
             if imported not in importers:
                 importers[imported] = file
                 pending.append(imported)
@@ -68,22 +82,27 @@ def _imported_by_checks(suite: ScenarioSuite, root: Path) -> Iterator[str]:
     }
     for check in sorted(checks):
         for name in _PYTHON_CALL.findall(check):
-            yield from _python_files(name, ["", "src"], root)
+            yield from _python_files(name, _IMPORT_ROOTS, root)
         for specifier in _NODE_IMPORT.findall(check):
             yield from _node_files(specifier, "", root)
 
 
-def _imported_by_file(file: str, root: Path) -> Iterator[str]:
+def _imported_by_file(
+    file: str, root: Path, import_roots: Sequence[str]
+) -> Iterator[str]:
     if not is_python(file) and not file.endswith(NODE_SUFFIXES):
         return
-    text = decode_lossy(read_bytes(root / file, file))
+    try:
+        text = decode_lossy(read_bytes(root / file, file))
+    except InputError:
+        return  # it is not built yet, or is a huge bundle
     folder = posixpath.dirname(file)
     if not is_python(file):
         for specifier in _NODE_IMPORT.findall(text):
             yield from _node_files(specifier, folder, root)
         return
     for level, name in _python_imports(text):
-        folders = [folder, "", "src"]
+        folders = [folder, *import_roots]
         if level:
             folders = [posixpath.join(folder, *[".."] * (level - 1))]
         yield from _python_files(name, folders, root)
@@ -104,9 +123,11 @@ def _python_imports(text: str) -> Iterator[tuple[int, str]]:
         elif isinstance(node, ast.ImportFrom):
             for alias in node.names:
                 yield node.level, ".".join(filter(None, [node.module, alias.name]))
+            if node.level:  # the name may be one of the package's own
+                yield node.level, "__init__"
 
 
-def _python_files(name: str, folders: list[str], root: Path) -> Iterator[str]:
+def _python_files(name: str, folders: Sequence[str], root: Path) -> Iterator[str]:
     """`a.b` runs a/__init__.py or a.py, and then the same for `b`."""
     for folder in folders:
         path = folder
@@ -130,4 +151,4 @@ def _existing(paths: list[str], root: Path) -> list[str]:
     inside = [
         path for path in map(posixpath.normpath, paths) if not path.startswith("../")
     ]
-    return [path for path in inside if (root / path).is_file()]
+    return [path for path in inside if os.path.isfile(root / path)]
