@@ -128,7 +128,8 @@ def test_queries_that_name_their_repository_are_split_by_it(folder):
     done = folder.cli("import", "tasks", "--to", "fixtures", code=0)
     assert list(labels_in(folder, "fixtures/app.json")) == ["q0", "q1"]
     config = tomllib.loads(printed_config(done))
-    assert config["groups"] == {"tasks": {"suites": ["app", "app-2"]}}
+    group = {"suites": ["app", "app-2"], "gate": {"metric": "ndcg10"}}
+    assert config["groups"] == {"tasks": group}
     assert config["suites"]["app-2"]["corpus"] == {
         "git": "https://github.com/fork/app",
         "commit": COMMIT,
@@ -140,3 +141,20 @@ def test_one_table_may_cover_several_repositories(folder):
     folder.cli("import", "set.csv", "--to", "new/", code=0)
     assert labels_in(folder, "new/blog.json") == {"y": ["src/a.py"]}
     assert labels_in(folder, "new/shop.json") == {"x": ["src/a.py"]}
+
+
+def test_a_beir_folder_is_named_after_itself_and_needs_no_corpus(folder):
+    folder.write("help/queries.jsonl", '{"_id": "1", "text": "reset my password"}\n')
+    folder.write("help/qrels/test.tsv", "query-id\tcorpus-id\tscore\n1\t4983\t2\n")
+    said = folder.cli("import", "help", "--to", "fixtures/", code=0).stdout
+    advice, config = said.split(":\n\n")
+    entry = {"file": "fixtures/help.json", "gate": {"metric": "ndcg10"}}
+    assert tomllib.loads(config) == {"suites": {"help": entry}}
+    assert advice.endswith("name a `searcher` that returns these ids")
+
+
+def test_a_group_with_patterns_is_not_gated_on_ndcg(folder):
+    for name in ("blog", "shop"):
+        folder.write(f"sets/{name}.csv", "query,files\nthe cart,cart\n")
+    words = ("import", "sets", "--to", "fixtures/", "--labels", "patterns")
+    assert folder.cli(*words, code=0).stdout.endswith('suites = ["blog", "shop"]\n')

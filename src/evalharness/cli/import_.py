@@ -165,11 +165,14 @@ def _import_several(args: argparse.Namespace) -> int:
 
     findings = [finding for suite in suites for finding in suite.conversion.findings]
     root = find_root(Path.cwd(), Repo.find(Path.cwd()))
+    then = "check each `corpus`, and run `evalharness audit`"
+    if not any(suite.needs_corpus for suite in suites):
+        then = "and name a `searcher` that returns these ids"
     lines = [
         *_mapping_lines(suites[0].conversion),
         *map(str, by_severity(list(dict.fromkeys(findings)))),
         *(_wrote(suite.conversion, suite.file) for suite in suites),
-        f"Add this to {CONFIG_FILE}, check each `corpus`, and run `evalharness audit`:",
+        f"Add this to {CONFIG_FILE}, {then}:",
         "",
         *config_lines(suites, args.source, root),
     ]

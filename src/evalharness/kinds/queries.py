@@ -31,6 +31,7 @@ class Queries(SuiteKind[Query, FoundFiles]):
         super().__init__(suite)
         self._queries = suite.cases
         self._file = suite.document.path
+        self._as_scored: dict[str, Query] = {}
 
     def metrics(self) -> list[str]:
         has_grades = any(query.grades for query in self._queries)
@@ -54,8 +55,10 @@ class Queries(SuiteKind[Query, FoundFiles]):
         return target
 
     def scorer(self, site: RunSite) -> RankingScorer:
+        queries = self._queries_at(site)
+        self._as_scored = {query.id: query for query in queries}
         return RankingScorer(
-            self._queries_at(site),
+            queries,
             site.corpus,
             site.settings.contamination_min,
             file=self._file,
@@ -64,7 +67,9 @@ class Queries(SuiteKind[Query, FoundFiles]):
         )
 
     def brief(self, case: Query, *, passes: bool) -> CaseBrief:
-        return CaseBrief(expected=case.expected[:_LISTED_LABELS])
+        # Its labels then count from the same folder as the results beside them.
+        query = self._as_scored.get(case.id, case)
+        return CaseBrief(expected=query.expected[:_LISTED_LABELS])
 
     def entry_points(self, settings: SuiteConfig, tree: Tree) -> dict[str, list[str]]:
         ids = [query.id for query in self._queries]

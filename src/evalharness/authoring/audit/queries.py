@@ -49,7 +49,10 @@ def against_corpus(
     solved = [query for query in answerable if _keywords_solve(query, corpus)]
     yield from grouped(suite, _not_conceptual(solved))
     yield from _no_hard_cases(suite, len(solved), len(answerable))
-    yield _random_score(suite, list(right_files.values()), len(corpus.files))
+    has_ranges = any(query.has_ranges for query in queries)
+    yield _random_score(
+        suite, list(right_files.values()), len(corpus.files), has_ranges
+    )
 
 
 def _wrong_corpus(
@@ -167,6 +170,8 @@ def _loose_patterns(
 
 def _keywords_solve(query: Query, corpus: AuditCorpus) -> bool:
     top = corpus.keyword_index.search(query.query, 1)
+    if query.has_ranges:  # it returns no lines, so it finds no range
+        top = [path for path in top if path in query.expected]
     return any(hits(query, path) for path in top)
 
 
@@ -201,7 +206,7 @@ def chance_of_hit(right: int, total: int, depth: int) -> float:
 
 
 def _random_score(
-    suite: RetrievalSuite, right_files: Sequence[int], total: int
+    suite: RetrievalSuite, right_files: Sequence[int], total: int, has_ranges: bool
 ) -> Finding:
     def mean_chance(depth: int) -> float:
         chances = [chance_of_hit(right, total, depth) for right in right_files]
@@ -211,4 +216,6 @@ def _random_score(
         f"a random ranking of the {count(total, 'file')} would score "
         f"{mean_chance(1):.1%} Top-1 Accuracy and {mean_chance(3):.1%} Top-3 Recall"
     )
+    if has_ranges:
+        message += ", if lines did not count"
     return suite.document.finding(suite.cases_at, "random-score", "note", message)

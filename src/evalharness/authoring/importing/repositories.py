@@ -59,8 +59,11 @@ def _own_part(row: Row, source: Path) -> str:
     """The file or the folder that holds the row, right under the source."""
     file = Path(row.path)
     if file.parent == source or not file.parent.is_relative_to(source):
-        return file.stem
-    return file.relative_to(source).parts[0]
+        part, holder = file.stem, file.parent
+    else:
+        part, holder = file.relative_to(source).parts[0], source
+    # Every BEIR or TREC set calls its labels so.
+    return holder.resolve().name if part.lower() == "qrels" else part
 
 
 def _suite_names(repositories: list[str]) -> list[str]:

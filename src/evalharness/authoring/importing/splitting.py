@@ -25,6 +25,18 @@ class RepositorySuite(NamedTuple):
     corpus: Path | None  # from the command line
     origins: set[QueryOrigin]  # what its queries say of their repository
 
+    @property
+    def needs_corpus(self) -> bool:
+        return not all("expectedIds" in query for query in self.conversion.queries)
+
+    @property
+    def has_grades(self) -> bool:
+        """Whether every query has an nDCG, which patterns do not give."""
+        return all(
+            "expectedFiles" in query or "expectedIds" in query
+            for query in self.conversion.queries
+        )
+
 
 def split(
     mapped: MappedSource, folder: Path, labels: str | None, corpus: Path | None
@@ -66,12 +78,17 @@ def config_lines(suites: list[RepositorySuite], source: Path, root: Path) -> lis
     lines = []
     for suite in suites:
         lines += [f"[suites.{suite.name}]", f"file = {_path(suite.file, root)}"]
-        lines += [*_corpus_lines(suite, root), ""]
+        if suite.needs_corpus or suite.corpus or suite.origins:
+            lines += _corpus_lines(suite, root)
+        lines.append("")
     if len(suites) > 1:
         names = {suite.name: suite for suite in suites}
         lines += [f"[groups.{_group_name(source, names)}]"]
         lines += [f"suites = {json.dumps(list(names))}", ""]
-    return lines[:-1]
+    lines.pop()
+    if all(suite.has_grades for suite in suites):
+        lines.append('gate = { metric = "ndcg10" }')  # the group's, or a lone suite's
+    return lines
 
 
 def _corpus_lines(suite: RepositorySuite, root: Path) -> Iterator[str]:
