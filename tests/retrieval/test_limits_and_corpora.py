@@ -71,6 +71,8 @@ def test_a_corpus_may_be_a_folder_of_a_repository(folder, upstream):
     assert sorted(tax["ranking"]) == ["cart.py", "lib/cart.py", "tax.py"]
     assert tax["status"] == the_tax["status"] == "pass"
     assert cart["hits"] == [cart["ranking"].index("lib/cart.py") + 1]
+    shown = [case["expected"] for case in done.json["suites"][0]["cases"]]
+    assert shown == [["tax.py:1-2"], ["tax.py"], ["lib/cart.py"]]
     assert done.json["suites"][0]["method"]["Corpus"].endswith(", folder lib")
     assert "stale-label" not in folder.cli("audit", code=0).stdout
 

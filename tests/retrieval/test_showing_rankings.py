@@ -33,3 +33,25 @@ def test_paths_hashes_and_numbers_can_be_copied_from_the_comment(folder):
     comment = folder.cli("run", "--format", "markdown", code=0).stdout
     assert comment.count(f"`…{path[-79:]}`") == 2
     assert f"why 0.0004000 in <code>{commit}</code>" in comment
+
+
+def test_the_cases_that_still_fail_add_up_to_the_first_line(repo):
+    labels = {"x": ["a.py"], "y": ["a.py"]}
+    gate = 'gate = { metric = "ndcg10", max_drop = 0.5 }'
+    frozen_project(repo, labels, {"x": files("ba"), "y": files("ba")}, gate)
+    repo.write("answers.json", {"x": files("ba"), "y": files("bca")})
+    for form in ("text", "markdown"):
+        said = repo.cli("compare", "--format", form, code=0).stdout
+        assert "2 still failing" in said
+        assert "Still failing (1, and 1 more under Scored worse)" in said
+
+
+def test_a_shard_does_not_read_as_a_pass_of_the_gate(repo):
+    labels = {"x": ["a.py"], "y": ["a.py"]}
+    frozen_project(repo, labels, labels)
+    repo.write("answers.json", {"x": ["a.py"], "y": ["b.py"]})
+    verdict = repo.cli("compare", "--shard", "2/2", code=0).stdout.splitlines()[-1]
+    assert verdict == (
+        "INFO: 1 regressed · shard 2/2 only · "
+        "the gate is decided when the shards are merged"
+    )

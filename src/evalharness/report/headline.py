@@ -27,7 +27,8 @@ def mood(result: Result) -> Signal:
         return "warning"
     if nothing_gates(result) or _gate_was_skipped(result) or _without_floor(result):
         return "info"
-    return "pass"
+    # Drops, floors and flaky cases are judged only once the shards are merged.
+    return "info" if result.method.shard else "pass"
 
 
 def headline(result: Result) -> str:
@@ -55,6 +56,8 @@ def headline(result: Result) -> str:
         parts.append(f"at `{shorten(result.method.at)}`")
     if shard := result.method.shard:
         parts.append(f"shard {shard.index}/{shard.count} only")
+        if result.verdict == "pass":
+            parts.append("the gate is decided when the shards are merged")
     return " · ".join(parts)
 
 

@@ -32,8 +32,9 @@ def suite_name(suite: SuiteResult) -> str:
 
 def suite_parts(suite: SuiteResult) -> list[Part]:
     parts = list(suite_scores(suite))
-    for title, cases in sections.cases_by_title(suite).items():
-        parts += _case_list(suite, title, cases)
+    by_title = sections.cases_by_title(suite)
+    for title, cases in by_title.items():
+        parts += _case_list(suite, title, sections.heading(title, by_title), cases)
     for grouping in useful_groupings(suite):
         if grouping != "categories":  # those stand with the scores
             table = group_table(suite, grouping, "PR")
@@ -69,7 +70,9 @@ def _title(suite: SuiteResult) -> str:
     return f"**{suite_name(suite)}** · {wording.size(suite)} · {lock} {standing}"
 
 
-def _case_list(suite: SuiteResult, title: str, cases: list[Case]) -> Iterator[Part]:
+def _case_list(
+    suite: SuiteResult, title: str, heading: str, cases: list[Case]
+) -> Iterator[Part]:
     sides = ["Base", "PR"] if suite.base else ["Got"]
     columns = [title, "Expected", *sides, "Why"]
     header = tables.markdown_header(columns, align_right=False)
@@ -83,7 +86,7 @@ def _case_list(suite: SuiteResult, title: str, cases: list[Case]) -> Iterator[Pa
             yield folded(Rank.DETAILS, summary, detailed, _case_detail)
     else:
         rank = Rank.LAST if title == "Still failing" else Rank.DETAILS
-        yield folded(rank, f"{title} ({len(cases):,})", cases, render_row, header)
+        yield folded(rank, heading, cases, render_row, header)
 
 
 def _case_row(suite: SuiteResult, case: Case) -> str:

@@ -65,6 +65,16 @@ def cases_by_title(suite: SuiteResult) -> dict[str, list[Case]]:
     return {title: sorted(cases, key=rank) for title, cases in found.items() if cases}
 
 
+def heading(title: str, by_title: dict[str, list[Case]]) -> str:
+    """Such as `Fixed (2)`. A case is listed once, so it may point to more."""
+    size = f"{len(by_title[title]):,}"
+    if title == "Still failing":
+        worse = by_title.get("Scored worse", [])
+        if more := sum(case.head.status == "fail" for case in worse):
+            size += f", and {more:,} more under Scored worse"
+    return f"{title} ({size})"
+
+
 def _noisy_losers(suite: SuiteResult) -> list[str]:
     """Where flaky cases fail the gate together, a few are shown as regressions are."""
     if suite.verdict != "fail" or suite.base is None or suite.repeats is None:

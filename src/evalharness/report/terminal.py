@@ -9,7 +9,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from evalharness.findings import shorten
+from evalharness.findings import Finding, shorten
 from evalharness.metrics.metric import Metric
 from evalharness.report import (
     custom_scores,
@@ -69,7 +69,7 @@ def show(result: Result) -> None:
         _show_table(score_tables.suite_table(result, "Head"))
         say("")
     if result.findings:
-        say(listing(by_severity(result.findings)))
+        say(listing(by_severity(_without_repeats(result.findings))))
     _show_caveats(result)
     facts = " · ".join(_labelled(method.of_result(result)))
     say(facts.replace("`", ""), DIM)
@@ -87,6 +87,19 @@ def _wants_colour() -> bool:
     if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         return False
     return sys.stdout.isatty()
+
+
+def _without_repeats(findings: list[Finding]) -> list[Finding]:
+    """Leaves out a warning that an error gives as its cause, with the same remedy."""
+    errors = [finding for finding in findings if finding.severity == "error"]
+
+    def is_repeat(finding: Finding) -> bool:
+        return finding.severity == "warning" and any(
+            error.hint == finding.hint and error.message.endswith(finding.message)
+            for error in errors
+        )
+
+    return [finding for finding in findings if not is_repeat(finding)]
 
 
 def _show_caveats(result: Result) -> None:
@@ -116,15 +129,19 @@ def _show_suite(suite: SuiteResult, *, with_rankings: bool) -> None:
     for metric, cases, _ in custom_scores.movers(suite):
         say(f"\nMoved most on {metric.name}", BOLD)
         say("\n".join(line for case in cases for line in _mover_lines(case, metric)))
-    for title, cases in sections.cases_by_title(suite).items():
-        say(f"\n{title} ({len(cases):,})", _SECTION_STYLES.get(title, YELLOW))
+    by_title = sections.cases_by_title(suite)
+    for title, cases in by_title.items():
+        heading = sections.heading(title, by_title)
+        say(f"\n{heading}", _SECTION_STYLES.get(title, YELLOW))
         is_urgent = title in sections.URGENT_TITLES
         say("\n".join(_case_lines(cases, suite, in_full=is_urgent)))
     for case in rankings.ranked_cases(suite) if with_rankings else ():
         say(f"\nRanking of {case.id}  {case.title}", BOLD)
         say("\n".join(f"  {line}" for line in rankings.listing(case)))
     say("")
-    notes = [*wording.remarks(suite), *_labelled(method.of_suite(suite))]
+    has_errors_below = suite.gates and suite.verdict == "incomplete"
+    remarks = wording.remarks(suite, with_reasons=not has_errors_below)
+    notes = [*remarks, *_labelled(method.of_suite(suite))]
     if notes:
         say("\n".join(notes) + "\n")
 

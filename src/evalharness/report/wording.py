@@ -35,9 +35,9 @@ def standing(suite: SuiteResult) -> str:
     return text
 
 
-def remarks(suite: SuiteResult) -> Iterator[str]:
+def remarks(suite: SuiteResult, *, with_reasons: bool = True) -> Iterator[str]:
     """What the tables leave unsaid."""
-    if suite.reasons:
+    if suite.reasons and with_reasons:
         yield f"{_verdict_in_words(suite)}: {'; '.join(suite.reasons)}."
     for acceptance in suite.accepted:
         yield _acceptance(acceptance)

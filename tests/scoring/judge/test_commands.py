@@ -29,6 +29,12 @@ def head_statuses(done):
     return [case["head"]["status"] for case in done.json["suites"][0]["cases"]]
 
 
+def test_a_missing_key_is_said_with_the_case_the_remedy_and_the_verdict(project):
+    said = project.cli("run", "--id", "a", code=4).stdout
+    assert said.count("there is no API key") == 3
+    assert said.count("Set ANTHROPIC_API_KEY") == 1
+
+
 def test_with_no_key_deterministic_assertions_still_gate(project):
     done = project.cli("run", "--format", "json", code=4)
     assert head_statuses(done) == ["ungraded"] * 4
