@@ -10,6 +10,9 @@ from evalharness.git import Repo
 from evalharness.report.plain import printable
 from evalharness.suites.project import Project
 
+# Git keeps one of these while a merge, a cherry-pick or a revert awaits its commit.
+_PENDING_HEADS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
+
 
 def open_project() -> tuple[Repo, Project]:
     repo = Repo.require(Path.cwd())
@@ -26,6 +29,7 @@ def say(line: str) -> None:
 def commit_command(repo: Repo, subject: str, paths: Collection[str]) -> str | None:
     """A command that commits these paths, and none of the user's other staged work.
 
+    In the middle of a merge or the like, it is the one that concludes that.
     None if they are committed already.
     """
     staged = set(
@@ -34,11 +38,24 @@ def commit_command(repo: Repo, subject: str, paths: Collection[str]) -> str | No
     ours = sorted(staged.intersection(paths))
     if not ours:
         return None
+    if concluding := _concluding_command(repo):
+        return concluding
     command = ["git", "commit", "-m", subject]
     if len(staged) > len(ours):
         command.append("--")
         command += [os.path.relpath(repo.top / path) for path in ours]
     return shlex.join(command)
+
+
+def _concluding_command(repo: Repo) -> str | None:
+    """Such a commit must take all that is staged, and has its message already."""
+    git_dir = Path(repo.text("rev-parse", "--absolute-git-dir"))
+    is_rebasing = any(git_dir.glob("rebase-*/onto"))
+    if is_rebasing and (git_dir / "REBASE_HEAD").exists():
+        return "git rebase --continue"
+    if any((git_dir / name).exists() for name in _PENDING_HEADS):
+        return "git commit --no-edit"
+    return None
 
 
 def push_command(repo: Repo, tags: Collection[str]) -> str:
