@@ -33,6 +33,9 @@ _CASE_KEYS = ("id", "category", "priority", "tags")
 _REMARKS = ("note", "notes", "comment", "comments")
 # These describe a case, or hold what the code once returned.
 _UNLIKELY_ANSWERS = ("name", "title", "description", "source", "date", "actual")
+# As the last word of a longer name, such as `Ticket Text`.
+_INPUT_ENDINGS = (*INPUT_NAMES, "message", "body", "content")
+_ANSWER_WORDS = {*ANSWER_NAMES, "actual", "correct", "response", "reply", "summary"}
 _EXPECTED = "expected_"
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
@@ -80,6 +83,10 @@ def assign_column_roles(
     def give(role: str, found: Iterable[str]) -> None:
         roles.update(dict.fromkeys(found, role))
 
+    def unless_ids() -> list[str]:
+        ids = _likely_id(reading, target, free())
+        return [column for column in free() if column not in ids] or ids
+
     is_plain_table = not reading.roles
     give("input", _named(target.required, free()))
     if not with_role("expected", roles):
@@ -91,16 +98,21 @@ def assign_column_roles(
         if len(with_role("input", roles)) < max(len(target.required), 1):
             give("input", _named(INPUT_NAMES, free())[:1])
         if with_role("expected", roles) and not with_role("input", roles):
-            give("input", _only_input(free()))
+            give("input", _only_input(unless_ids()))
         if not with_role("input", roles):
-            raise _cannot_tell("the input", "input", free(), shown)
+            give("input", _input_by_ending(free(), target))
+        if not with_role("input", roles):
+            candidates = _wordiest_first(free(), reading)
+            raise _cannot_tell("the input", "input", candidates, shown)
         if not with_role("expected", roles):
-            give("expected", _only_answer(free(), shown))
+            give("expected", _only_answer(unless_ids(), shown))
 
     for key in _CASE_KEYS:
         fitting = _named([key, f"metadata_{key}"], free())[:1]
         if not with_role(key, roles) and all(_fits(key, reading, c) for c in fitting):
             give(key, fitting)
+    if is_plain_table and not with_role("id", roles):
+        give("id", _likely_id(reading, target, free()))
     return {column: roles[column] for column in columns if column in roles}
 
 
@@ -130,6 +142,50 @@ def _answers_by_name(columns: list[str], target: TargetOutline) -> list[str]:
         return usual[:1]
     returned = set(map(plain_name, target.fields)) - {"id"}
     return parts or [column for column in columns if plain_name(column) in returned]
+
+
+def _words(column: str) -> list[str]:
+    return plain_name(column).split("_")
+
+
+def _input_by_ending(columns: list[str], target: TargetOutline) -> list[str]:
+    """Such as `Ticket Text`. Of several, the one that names a parameter."""
+    found = [
+        column
+        for column in columns
+        if _words(column)[-1] in _INPUT_ENDINGS
+        and _ANSWER_WORDS.isdisjoint(_words(column))
+    ]
+    if len(found) > 1:
+        found = [column for column in found if _names_parameter(column, target)]
+    return found if len(found) == 1 else []
+
+
+def _names_parameter(column: str, target: TargetOutline) -> bool:
+    return _words(column)[0] in map(plain_name, target.required)
+
+
+def _likely_id(
+    reading: SampleSet, target: TargetOutline, columns: list[str]
+) -> list[str]:
+    """Such as `Ticket ID`. A `Customer ID` further on may repeat in the next row."""
+    all_columns = reading.columns
+    if _named(["id"], all_columns):
+        return []
+    for column in columns:
+        is_the_rows_own = column == all_columns[0] or _names_parameter(column, target)
+        if is_the_rows_own and _words(column)[-1] == "id":
+            distinct = set(map(str, reading.filled_cells(column)))
+            if len(distinct) == len(reading.samples) and _fits("id", reading, column):
+                return [column]
+    return []
+
+
+def _wordiest_first(columns: list[str], reading: SampleSet) -> list[str]:
+    def words_in(column: str) -> int:
+        return sum(len(str(cell).split()) for cell in reading.filled_cells(column))
+
+    return sorted(columns, key=words_in, reverse=True)
 
 
 def _only_input(columns: list[str]) -> list[str]:
