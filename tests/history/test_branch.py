@@ -153,6 +153,6 @@ def test_a_refused_push_keeps_the_run_for_the_next(repo, remote):
 def test_a_branch_that_is_checked_out_is_not_moved(repo):
     writer(repo).record([stored(0)])
     repo.git("worktree", "add", "-q", "../look", BRANCH)
-    with pytest.raises(InputError, match="history-checked-out"):
+    with pytest.raises(InputError, match="not-recorded"):
         writer(repo).record([stored(1)])
     assert subjects(repo) == ["Change 0"]

@@ -208,6 +208,15 @@ def test_a_failed_push_warns_and_hides_the_password(repo):
     assert len(done.json["suites"][0]["runs"]) == 1
 
 
+def test_an_empty_history_advises_a_push_only_where_it_could_help(repo):
+    repo.commit()
+    for words in ([], ["--push"], ["spec", "--push"]):
+        assert "history --push" not in repo.cli("history", *words).text
+    with_remote(repo)
+    assert "history --push" in repo.cli("history", code=0).stdout
+    assert "history --push" not in repo.cli("history", "--push", code=0).text
+
+
 def test_our_hooks_let_the_branch_through_from_a_shallow_clone(repo):
     maths_project(repo)
     remote = with_remote(repo)

@@ -1,6 +1,7 @@
 """Find the first commit at which a case fails, in temporary checkouts.
 
-Today's suite and config judge every commit. Exits 4 where it cannot tell."""
+Today's suite and config judge every commit. If the case's status has not changed, it
+looks for a fall on the gate's metric. Exits 4 where it cannot tell."""
 
 import argparse
 from pathlib import Path
@@ -23,13 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("suite", metavar="SUITE", help="a suite's name or file")
     parser.add_argument("case", metavar="CASE", help="the case's id")
     parser.add_argument(
-        "--good", required=True, metavar="REF", help="a commit at which it passes"
+        "--good", required=True, metavar="REF", help="a commit at which it did well"
     )
     parser.add_argument(
         "--bad",
         default="HEAD",
         metavar="REF",
-        help="a later commit at which it fails (default: HEAD)",
+        help="a later commit at which it does worse (default: HEAD)",
     )
     add_overlay_option(parser)
     parser.add_argument(

@@ -28,7 +28,7 @@ _RENDERERS = {
     "markdown": views.as_markdown,
     "html": views.as_html,
 }
-_KEPT = "The runs are kept in this clone, and go with the next push."
+_KEPT = "Any runs are kept in this clone, and go with the next push."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,16 +61,22 @@ def run(args: argparse.Namespace) -> int:
         findings += keeper.warnings
 
     folder = project_folder(project.prefix.rstrip("/"))
-    reading = Branch(repo).read([f"{folder}suites/", f"{folder}groups/"])
+    branch = Branch(repo)
+    reading = branch.read([f"{folder}suites/", f"{folder}groups/"])
     findings += map(mask_finding, reading.findings)
     print(printable(listing(findings)), end="", file=sys.stderr)
 
     timelines = timelines_of(repo, reading.runs)
+    is_unasked = branch.remote is not None and not args.push
+    if_empty = views.nothing_recorded(remote_may_have_runs=is_unasked)
+    if not timelines and (args.suite, args.case) != (None, None):
+        raise input_error("empty-selection", "there is nothing to show", hint=if_empty)
+    chosen = timelines
     if args.suite is not None:
-        timelines = _named(timelines, args.suite, project)
+        chosen = _named(timelines, args.suite, project)
     if args.case is not None:
-        timelines = _with_case(timelines, args.case)
-    view = views.HistoryView(timelines, args.case, findings)
+        chosen = _with_case(_with_members(chosen, timelines), args.case)
+    view = views.HistoryView(chosen, args.case, findings, if_empty)
     print_document(_RENDERERS[args.format](view), args.format)
     return 0
 
@@ -86,6 +92,13 @@ def _named(timelines: list[Timeline], word: str, project: Project) -> list[Timel
     raise _unknown(f"no run of `{word}` is recorded", word, recorded)
 
 
+def _with_members(chosen: list[Timeline], known: list[Timeline]) -> list[Timeline]:
+    """A group's cases are those of its members."""
+    names = {each.latest.name for each in chosen}
+    names.update(name for each in chosen for name in each.latest.members or ())
+    return [each for each in known if each.latest.name in names]
+
+
 def _with_case(timelines: list[Timeline], case_id: str) -> list[Timeline]:
     if chosen := [timeline for timeline in timelines if timeline.story(case_id)]:
         return chosen
@@ -94,8 +107,6 @@ def _with_case(timelines: list[Timeline], case_id: str) -> list[Timeline]:
 
 
 def _unknown(message: str, word: str, known: list[str]) -> InputError:
-    hint = views.NOTHING_RECORDED
-    if known:
-        listed = shorten(", ".join(known), 200)
-        hint = did_you_mean(word, known) or f"Recorded: {listed}."
+    listed = shorten(", ".join(dict.fromkeys(known)), 200) or "none"
+    hint = did_you_mean(word, known) or f"Recorded: {listed}."
     return input_error("empty-selection", message, hint=hint)

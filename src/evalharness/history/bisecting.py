@@ -1,4 +1,4 @@
-"""The `bisect` command: the first commit at which a case fails."""
+"""The `bisect` command: the first commit at which a case fails or scores worse."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -7,15 +7,20 @@ from typing import NamedTuple
 
 from evalharness.findings import Finding, InputError, count, input_error
 from evalharness.git import Repo
+from evalharness.history.falls import bar_between
 from evalharness.history.lineage import describe, line_of_descent, merged_lines
 from evalharness.history.searching import Narrowing, Search, Untestable
 from evalharness.history.trials import ServiceDown, Trials
 from evalharness.masking import mask, mask_finding
+from evalharness.metrics import PASS_RATE, metric_in
+from evalharness.metrics.metric import Metric
 from evalharness.results import Outcome
 from evalharness.runner.context import RunContext
 from evalharness.runner.grading import Grader
+from evalharness.runner.plans import Plan
 from evalharness.runner.working_tree import RunOptions, plan_run
 from evalharness.sides.scratch import scratch_folder
+from evalharness.suites.config import Config
 
 
 class BisectOptions(NamedTuple):
@@ -41,6 +46,7 @@ class Bisection:
     before: TriedCommit  # the last that is known to be good
     after: TriedCommit  # the first that is known to be bad
     is_found: bool = False  # if not, an error among the findings says why
+    metric: str | None = None  # where a fall in it was looked for, and not a failure
     skipped: list[TriedCommit] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
@@ -59,15 +65,14 @@ def bisect(start: Path, options: BisectOptions) -> Bisection:
     if not plans:
         raise InputError(*planned.findings)
     if len(plans) > 1:
-        names = ", ".join(plan.name for plan in plans)
-        message = f"several suites share `{options.suite}`"
-        raise input_error("usage", message, hint=f"Name one of them: {names}.")
+        raise _ambiguous(options, plans, project.config)
+    metrics = _gated_scores(plans[0], project.config)
 
     context = RunContext(Grader(project.config.judge), None, None)
     overlaid = planned.method.overlaid or ()
     with scratch_folder() as scratch:
         trials = Trials(repo, project.prefix, plans[0], overlaid, context, scratch)
-        state, doubt = _search(repo, trials, line)
+        state, doubt = _search(repo, trials, line, metrics)
 
     # An edited suite does not stop the search, but the user should know.
     findings = [replace(each, severity="warning") for each in planned.findings]
@@ -79,12 +84,39 @@ def bisect(start: Path, options: BisectOptions) -> Bisection:
     return Bisection(
         suite=plans[0].name,
         case=options.case,
-        before=_tried(repo, trials, state.good, typical_passes=True),
+        before=_tried(repo, trials, state.good, is_good=True),
         after=_tried(repo, trials, state.bad),
         is_found=doubt is None,
+        metric=trials.bar.metric.name if trials.bar else None,
         skipped=[_tried(repo, trials, commit) for commit in skipped],
         findings=[mask_finding(finding) for finding in dict.fromkeys(findings)],
     )
+
+
+def _ambiguous(options: BisectOptions, plans: list[Plan], config: Config) -> InputError:
+    message = f"several suites share `{options.suite}`"
+    if options.suite in config.groups:
+        message = (
+            f"`{options.suite}` is a group, and {len(plans)} of its suites have a "
+            f"case `{options.case}`"
+        )
+    names = ", ".join(plan.name for plan in plans)
+    return input_error("usage", message, hint=f"Name one of them: {names}.")
+
+
+def _gated_scores(plan: Plan, config: Config) -> list[Metric]:
+    """What the suite's gate goes by, and then its groups' gates."""
+    names = list(plan.gate.metrics)
+    available = plan.kind.metrics()
+    for group in config.groups.values():
+        if plan.name in group.suites:
+            gate = group.gate
+            names += [gate.metric or available[0], *gate.min, *gate.max]
+    return [
+        metric_in(plan.gate, name)
+        for name in dict.fromkeys(names)
+        if name in available and name != PASS_RATE.name
+    ]
 
 
 def _line(repo: Repo, options: BisectOptions) -> list[str]:
@@ -101,7 +133,7 @@ def _line(repo: Repo, options: BisectOptions) -> list[str]:
 
 
 def _search(
-    repo: Repo, trials: Trials, line: list[str]
+    repo: Repo, trials: Trials, line: list[str], metrics: list[Metric]
 ) -> tuple[Narrowing, Finding | None]:
     """How far the line could be narrowed, and why that is no answer if it is none."""
     search = Search(trials.passes)
@@ -109,15 +141,36 @@ def _search(
     try:
         trials.begin(state.good, state.bad)
         search.narrow(line, state)
+        if not state.ends_differ:
+            search = _search_scores(trials, line, metrics, state) or search
     except ServiceDown as error:
         return state, _outage(state, error.outcome)
     except Untestable as error:
         return state, _untestable_end(str(error), trials)
     if not state.is_confirmed:
-        return Narrowing(line[0], line[-1]), _unconfirmed(search, line, state)
+        doubt = _unconfirmed(search, line, state, metrics)
+        if trials.bar:
+            doubt = _unconfirmed_fall(trials.bar.metric, state)
+        return Narrowing(line[0], line[-1]), doubt
     if state.between:
         return state, _hidden_by_skips(state)
     return _within_merges(repo, search, state), None
+
+
+def _search_scores(
+    trials: Trials, line: list[str], metrics: list[Metric], state: Narrowing
+) -> Search | None:
+    """Narrows on the first metric that fell. None if none even seems to have."""
+    search = None
+    for metric in metrics:
+        good, bad = trials.outcomes[line[0]], trials.outcomes[line[-1]]
+        if bar := bar_between(good, bad, metric):
+            trials.bar = bar
+            search = Search(trials.passes)
+            search.narrow(line, state)
+        if state.ends_differ:
+            break
+    return search
 
 
 def _within_merges(repo: Repo, search: Search, found: Narrowing) -> Narrowing:
@@ -155,40 +208,54 @@ def _hidden_by_skips(state: Narrowing) -> Finding:
     return Finding("bisect-untestable", "error", message, hint=hint)
 
 
-def _unconfirmed(search: Search, line: list[str], state: Narrowing) -> Finding:
+def _unconfirmed(
+    search: Search, line: list[str], state: Narrowing, metrics: list[Metric]
+) -> Finding:
     good, bad = search.counts[line[0]], search.counts[line[-1]]
+    names = " or ".join(f"`{metric.name}`" for metric in metrics)
+    no_worse = f", and has not worsened on {names}" if metrics else ""
     if not bad.failures:
-        message = f"the case passes at {line[-1][:7]} too"
+        message = f"the case passes at {line[-1][:7]} too{no_worse}"
         hint = (
             "Name a commit at which it fails with --bad. Edits that are not committed "
             "play no part, and nor do the suite's other cases."
         )
         return Finding("bisect-no-change", "error", message, hint=hint)
     if not good.passes:
-        message = f"the case fails at {line[0][:7]} too"
+        message = f"the case fails at {line[0][:7]} too{no_worse}"
         hint = (
-            "Name an earlier commit with --good. If it did pass there once, the cause "
-            "may be outside git: a model, a service or a dependency."
+            "Name an earlier commit with --good. If it did pass there once, the suite "
+            "or its corpus may have changed: each commit is run with today's. Or "
+            "the cause is outside git: a model, a service or a dependency."
         )
         return Finding("bisect-no-change", "error", message, hint=hint)
+    return _noisy("the case fails more often than it did", "the case", state)
+
+
+def _unconfirmed_fall(metric: Metric, state: Narrowing) -> Finding:
+    score = f"the case's `{metric.name}`"
+    return _noisy(f"{score} is worse than it was", score, state)
+
+
+def _noisy(change: str, subject: str, state: Narrowing) -> Finding:
     if state.ends_differ:
-        message = "the case fails more often than it did, but no one commit explains it"
+        message = f"{change}, but no one commit explains it"
         hint = "It may have worsened step by step, or a service changed meanwhile."
     else:
-        message = "the case is too noisy to tell the good commit from the bad one"
+        message = f"{subject} is too noisy to tell the good commit from the bad one"
         hint = "Pick a steadier case, or measure the whole suite with `compare`."
     return Finding("bisect-noisy", "error", message, hint=hint)
 
 
 def _tried(
-    repo: Repo, trials: Trials, commit: str, *, typical_passes: bool = False
+    repo: Repo, trials: Trials, commit: str, *, is_good: bool = False
 ) -> TriedCommit:
     tried = TriedCommit(commit, describe(repo, commit).subject)
     tried.skipped = trials.skipped.get(commit)
     if outcomes := trials.outcomes.get(commit):
         passed = [each for each in outcomes if each.status == "pass"]
-        failed = [each for each in outcomes if each.status != "pass"]
-        typical = ((passed if typical_passes else failed) or outcomes)[0]
+        alike = [each for each in outcomes if trials.is_good(each) == is_good]
+        typical = (alike or outcomes)[0]
         tried.outcome = Outcome(
             typical.status,
             reason=typical.reason and mask(typical.reason),

@@ -61,7 +61,8 @@ def _add_last_passes(suite: SuiteResult, timeline: Timeline) -> None:
     ]
     if not still_failing:
         return
-    runs = timeline.last_passes({case.id: case.digest for case in still_failing})
+    digests = {case.id: case.digest for case in still_failing}
+    runs = timeline.last_passes(digests, None)
     for case in still_failing:
         if run := runs.get(case.id):
             case.last_passed = _last_pass(run)

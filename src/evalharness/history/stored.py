@@ -110,6 +110,7 @@ class StoredRun(_Stored):
     name: str = Field(min_length=1)
     members: list[str] | None = None  # of a group, which has no cases of its own
     digest: _Hash  # of the suite. Scores across a change of it are not comparable
+    conditions: _Hash | None = None  # such as its corpus. `digest` covers them too
     key: _Hash | None = None  # under which `reuse` finds it
     overlaid: list[str] | None = None  # the paths of `--with`
     commit: _Hash

@@ -2,14 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
 from evalharness.git import Repo
 from evalharness.history.lineage import oldest_first
-from evalharness.history.stored import UNMEASURED, Ending, StoredRun, outcome_of
+from evalharness.history.stored import (
+    UNMEASURED,
+    Ending,
+    StoredRun,
+    folder_of,
+    outcome_of,
+)
 from evalharness.results import Outcome
 
 
@@ -40,7 +46,7 @@ class Point:
     @cached_property
     def _flips(self) -> dict[str, Ending]:
         """Of the cases that both runs asked alike, and measured."""
-        if self.previous is None:
+        if self.previous is None or self.previous.conditions != self.run.conditions:
             return {}
         old, new = self.previous.cases, self.run.cases
         before = dict(
@@ -67,13 +73,18 @@ class CaseEntry(NamedTuple):
     def outcome(self) -> Outcome:
         return outcome_of(self.ending, self.scores)
 
+    def asks_the_same_as(self, other: "CaseEntry") -> bool:
+        same_conditions = self.run.conditions == other.run.conditions
+        return same_conditions and self.digest == other.digest
+
     def is_like(self, other: "CaseEntry") -> bool:
-        return (self.digest, self.outcome) == (other.digest, other.outcome)
+        return self.asks_the_same_as(other) and self.outcome == other.outcome
 
 
 @dataclass(frozen=True)
 class Timeline:
     points: Sequence[Point]  # the oldest first
+    group_metrics: Sequence[str] = ()  # what the suite's groups go by
 
     @classmethod
     def of(cls, runs: Sequence[StoredRun]) -> "Timeline":
@@ -86,7 +97,16 @@ class Timeline:
     @property
     def metrics(self) -> list[str]:
         """Those that the suite has today, the main one first."""
-        return list(dict.fromkeys([self.latest.metric, *self.latest.metrics]))
+        own, measured = self.latest.metric, list(self.latest.metrics)
+        of_groups = [name for name in self.group_metrics if name in measured]
+        is_default = own == measured[0]  # which gives way to a group's choice
+        leading = [*of_groups, own] if is_default else [own, *of_groups]
+        return list(dict.fromkeys([*leading, *measured]))
+
+    @property
+    def metric(self) -> str:
+        """The one to show where there is room for only one."""
+        return self.metrics[0]
 
     def having(self, metric: str) -> "Timeline":
         """Only the runs that have a value for it."""
@@ -105,14 +125,21 @@ class Timeline:
                 )
         return entries
 
-    def last_passes(self, digests: dict[str, str | None]) -> dict[str, StoredRun]:
-        """For these ids, the last run in which the case with that digest passed."""
+    def last_passes(
+        self, digests: dict[str, str | None], conditions: str | None
+    ) -> dict[str, StoredRun]:
+        """For these ids, the last run in which the case passed since it was revised."""
         found: dict[str, StoredRun] = {}
         for point in self.points:
+            if point.run.conditions != conditions:
+                found.clear()
+                continue
             cases = point.run.cases
             rows = zip(cases.ids, cases.digests, cases.endings, strict=True)
             for case_id, digest, ending in rows:
-                if ending == "pass" and digests.get(case_id) == digest:
+                if digests.get(case_id) != digest:
+                    found.pop(case_id, None)
+                elif ending == "pass":
                     found[case_id] = point.run
         return found
 
@@ -132,7 +159,23 @@ def timelines_of(repo: Repo, runs: Sequence[StoredRun]) -> list[Timeline]:
             key=lambda run: (run.committed, ranks.get(run.commit, -1), run.recorded),
         )
         timelines.append(Timeline.of(ordered))
-    return sorted(timelines, key=_place_in_list)
+    return _with_group_metrics(sorted(timelines, key=_place_in_list))
+
+
+def _with_group_metrics(timelines: list[Timeline]) -> list[Timeline]:
+    latest = {timeline.latest.folder: timeline.latest for timeline in timelines}
+    by_member = defaultdict(list)
+    for group in latest.values():
+        folders = [folder_of(group.project, name) for name in group.members or ()]
+        members = [latest[folder] for folder in folders if folder in latest]
+        # A group is gone once all of its members have been recorded without it.
+        if any(member.committed <= group.committed for member in members):
+            for folder in folders:
+                by_member[folder].append(group.metric)
+    return [
+        replace(timeline, group_metrics=by_member[timeline.latest.folder])
+        for timeline in timelines
+    ]
 
 
 def _place_in_list(timeline: Timeline) -> tuple[str, bool, str]:

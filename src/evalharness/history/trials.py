@@ -8,6 +8,7 @@ from pathlib import Path
 
 from evalharness.findings import Finding, InputError
 from evalharness.git import Repo
+from evalharness.history.falls import Bar
 from evalharness.history.searching import Untestable
 from evalharness.history.stored import Ending, ending_of
 from evalharness.masking import mask
@@ -52,6 +53,7 @@ class Trials:
         self._rounds: Counter[str] = Counter()
         self._ends: tuple[str, ...] = ()
         self._skipped_endings = _DOES_NOT_BUILD
+        self.bar: Bar | None = None  # once set, a run is judged by its score
         self.outcomes: dict[str, list[Outcome]] = defaultdict(list)
         self.skipped: dict[str, str] = {}  # the reason, by commit
         self.findings: list[Finding] = []
@@ -75,7 +77,12 @@ class Trials:
         if is_unbuilt or ending in _NO_SERVICE:
             raise self._skip(commit, outcome.reason or ending)
         self.outcomes[commit].append(outcome)
-        return ending == "pass"
+        return self.is_good(outcome)
+
+    def is_good(self, outcome: Outcome) -> bool:
+        if self.bar:
+            return self.bar.is_met_by(outcome)
+        return outcome.status == "pass"
 
     def _run_with_service(self, commit: str) -> Outcome:
         """An old commit may need a service or a variable that is gone for good."""

@@ -46,15 +46,18 @@ class Writer:
 
     def record(self, runs: Sequence[StoredRun]) -> None:
         """Commit the runs to the local branch."""
-        self._refuse_if_checked_out()
+        self._refuse_if_checked_out("not-recorded")
         _until_won(lambda: self._record_once(runs))
 
     def push(self) -> int:
         """Send the runs that the remote lacks, take its own, and say how many went."""
-        self._refuse_if_checked_out()
+        self._refuse_if_checked_out("not-pushed")
         self.fetch()
         sent = len(Branch(self.repo).unpushed)
-        _until_won(self._push_once)
+        try:
+            _with_retries(self._push_once)
+        except _LostRace:
+            _until_won(self._catch_up_and_push)
         return sent
 
     def fetch(self) -> None:
@@ -63,7 +66,7 @@ class Writer:
         if branch.remote is None:
             message = "this repository has no remote"
             hint = "Add one with `git remote add origin URL`."
-            raise input_error("history-not-pushed", message, hint=hint)
+            raise input_error("not-pushed", message, hint=hint)
         _with_retries(lambda: self._fetch_once(branch))
 
     def _record_once(self, runs: Sequence[StoredRun]) -> None:
@@ -84,6 +87,11 @@ class Writer:
             self._send(branch, tip)
         if tip != branch.local:
             self._move_local(branch, tip)
+
+    def _catch_up_and_push(self) -> None:
+        """Others may have won during a pause, and a push on a stale copy must lose."""
+        self._fetch_once(Branch(self.repo))
+        self._push_once()
 
     def _on_top_of_remote(self, branch: Branch) -> str | None:
         """A commit that holds every run, and that the remote can fast-forward to."""
@@ -127,7 +135,7 @@ class Writer:
         if done.returncode:
             message = f"`git {command[0]}` of the branch `{BRANCH}` failed"
             said = mask(without_credentials(decode_lossy(done.stderr).strip()))
-            raise GitError(Finding("history-not-pushed", "error", message, hint=said))
+            raise GitError(Finding("not-pushed", "error", message, hint=said))
 
     def _move_local(self, branch: Branch, commit: str) -> None:
         try:
@@ -169,11 +177,11 @@ class Writer:
         known = self.repo.call("var", "GIT_COMMITTER_IDENT").stdout.strip()
         return known or b"evalharness <evalharness@invalid> %d +0000" % time.time()
 
-    def _refuse_if_checked_out(self) -> None:
+    def _refuse_if_checked_out(self, rule: str) -> None:
         worktrees = self.repo.text("worktree", "list", "--porcelain")
         if f"branch {LOCAL_REF}" in worktrees.splitlines():
             raise input_error(
-                "history-checked-out",
+                rule,
                 f"the branch `{BRANCH}` is checked out, and would move under its files",
                 hint="Switch that working tree to another branch.",
             )

@@ -15,10 +15,9 @@ _DOUBTFUL_COLOUR = "#946300"
 
 def badge(timeline: Timeline) -> str:
     point, run = timeline.points[-1], timeline.latest
-    name = (
-        f"{svg.label(run.name, 40)} · {svg.label(words.metric_label(run.metric), 30)}"
-    )
-    score, colour = words.score(run, run.metric), _SCORE_COLOUR
+    metric = timeline.metric
+    name = f"{svg.label(run.name, 40)} · {svg.label(words.metric_label(metric), 30)}"
+    score, colour = words.score(run, metric), _SCORE_COLOUR
     if point.unmeasured:
         score += f" · {point.unmeasured:,} unmeasured"
         colour = _DOUBTFUL_COLOUR

@@ -5,8 +5,10 @@ from dataclasses import asdict
 
 from evalharness.findings import count, shorten
 from evalharness.history.bisecting import Bisection, TriedCommit
+from evalharness.report import figures
 from evalharness.report.case_wording import answer
 from evalharness.report.history.views import without_nulls
+from evalharness.report.history.words import metric_label
 from evalharness.report.plain import by_severity, listing, printable
 
 _MOST_SKIPPED = 10
@@ -20,12 +22,15 @@ def as_text(found: Bisection) -> str:
     if found.findings:
         blocks.append(listing(by_severity(found.findings)).rstrip())
     case = f"`{found.case}` in `{found.suite}`"
+    metric = found.metric
     if found.is_found:
-        verdict = f"{case} first fails at {_name(found.after)}"
+        change = f"scores worse on {metric_label(metric)}" if metric else "fails"
+        verdict = f"{case} first {change} at {_name(found.after)}"
     else:
         verdict = f"Cannot tell which commit broke {case}."
-    sides = [*_side("before", found.before), *_side("after", found.after)]
-    blocks.append("\n".join([verdict, *sides]))
+    before = _side("before", found.before, metric)
+    after = _side("after", found.after, metric)
+    blocks.append("\n".join([verdict, *before, *after]))
     return printable("\n\n".join(blocks)) + "\n"
 
 
@@ -42,13 +47,18 @@ def _skipped(commits: list[TriedCommit]) -> str:
     return "\n".join(lines)
 
 
-def _side(label: str, tried: TriedCommit) -> list[str]:
+def _side(label: str, tried: TriedCommit, metric: str | None) -> list[str]:
     """One line, or none for a commit that was never measured."""
     outcome = tried.outcome
     if outcome is None:
         return []
     runs = count(outcome.runs or 0, "run")
-    line = f"  {label:<7} {tried.commit[:7]}  passed {outcome.passes} of {runs}"
+    line = f"  {label:<7} {tried.commit[:7]}  "
+    if metric:
+        score = outcome.score(metric)
+        shown = "none" if score is None else figures.short_number(score)
+        line += f"{metric_label(metric)} {shown}, "
+    line += f"passed {outcome.passes} of {runs}"
     if outcome.reason:
         line += f": {outcome.reason}"
     elif got := answer(outcome):
@@ -62,6 +72,7 @@ def as_json(found: Bisection) -> str:
         "command": "bisect",
         "suite": found.suite,
         "case": found.case,
+        "metric": found.metric,
         "commit": found.after.commit if found.is_found else None,
         "subject": found.after.subject if found.is_found else None,
         "before": _tried_json(found.before),

@@ -37,7 +37,7 @@ def _charts(timeline: Timeline) -> dict[str, str]:
     latest = timeline.latest
     charts = {}
     for metric in timeline.metrics[:MOST_CHARTS]:
-        name = "chart" if metric == latest.metric else f"charts/{slug(metric)}"
+        name = "chart" if metric == timeline.metric else f"charts/{slug(metric)}"
         points = timeline.having(metric).points[-_MOST_POINTS:]
         charts[f"{latest.folder}/{name}.svg"] = chart(points, metric)
     return charts

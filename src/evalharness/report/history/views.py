@@ -16,10 +16,6 @@ from evalharness.report.history.words import Section
 from evalharness.report.plain import printable
 from evalharness.report.sparkline import sparkline
 
-NOTHING_RECORDED = (
-    "No run is recorded for this project. Record one with `evalharness run --record`, "
-    "or take the remote's with `evalharness history --push`."
-)
 MOST_CHARTS = 12  # of one suite
 
 _MOST_ROWS = 20
@@ -43,11 +39,19 @@ style-src 'unsafe-inline'">
 """
 
 
+def nothing_recorded(*, remote_may_have_runs: bool) -> str:
+    advice = "Record one with `evalharness run --record`"
+    if remote_may_have_runs:
+        advice += ", or take the remote's with `evalharness history --push`"
+    return f"No run is recorded for this project. {advice}."
+
+
 @dataclass(frozen=True)
 class HistoryView:
     timelines: list[Timeline]
     case_id: str | None  # every timeline has this case
     findings: list[Finding]
+    if_empty: str = ""  # what to say in place of the timelines
 
     def sections(self, most_rows: int) -> list[Section]:
         if self.case_id is None:
@@ -70,11 +74,11 @@ def as_text(view: HistoryView) -> str:
         ]
         table = tables.Table(["Commit", "Date", *section.columns], rows)
         blocks += [title, "\n".join(tables.text_lines(table)), *section.notes]
-    return printable("\n\n".join(blocks or [NOTHING_RECORDED])) + "\n"
+    return printable("\n\n".join(blocks or [view.if_empty])) + "\n"
 
 
 def _sparkline(timeline: Timeline) -> str:
-    metric = timeline.latest.metric
+    metric = timeline.metric
     points = timeline.having(metric).points[-_SPARKLINE_LENGTH:]
     return sparkline([(each.run.metrics[metric], each.is_revision) for each in points])
 
@@ -83,7 +87,7 @@ def as_markdown(view: HistoryView) -> str:
     blocks = []
     for section in view.sections(_MOST_ROWS):
         blocks += [f"### {escaping.text(section.title)}", markdown_body(section)]
-    return "\n\n".join(blocks or [NOTHING_RECORDED]) + "\n"
+    return "\n\n".join(blocks or [view.if_empty]) + "\n"
 
 
 def markdown_body(section: Section) -> str:
@@ -107,7 +111,7 @@ def as_html(view: HistoryView) -> str:
             for metric in timeline.metrics[:MOST_CHARTS]:
                 blocks.append(chart(timeline.having(metric).points, metric))
         blocks.append(markdown.render(markdown_body(section)))
-    body = "".join(blocks) or markdown.render(NOTHING_RECORDED)
+    body = "".join(blocks) or markdown.render(view.if_empty)
     style = files("evalharness.report").joinpath("page.css").read_text("utf-8")
     return _PAGE.format(style=style, body=body)
 
@@ -127,7 +131,7 @@ def as_json(view: HistoryView) -> str:
         entry = {
             "name": latest.name,
             "suites": latest.members,
-            "metric": latest.metric,
+            "metric": timeline.metric,
             "lower_is_better": latest.lower_is_better,
             "runs": runs,
         }
@@ -157,5 +161,5 @@ def _point_json(point: Point) -> dict[str, Any]:
 
 
 def _entry_json(entry: CaseEntry) -> dict[str, Any]:
-    outcome = without_nulls(asdict(entry.outcome))
-    return {**_commit_json(entry.run), "digest": entry.digest, **outcome}
+    asked = {"digest": entry.digest, "conditions": entry.run.conditions}
+    return _commit_json(entry.run) | without_nulls(asked | asdict(entry.outcome))

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from evalharness.findings import count
@@ -92,6 +93,8 @@ def story_section(timeline: Timeline, case_id: str, most_rows: int) -> Section:
         ending = _ENDINGS.get(first.ending, first.ending)
         if before and before[0].digest != first.digest:
             ending = f"case revised, {ending}"
+        elif before and not before[0].asks_the_same_as(first):
+            ending = f"suite revised, {ending}"
         scores = [_case_score(first, metric) for metric in metrics]
         rows.append(RunRow(first.run, [ending, *scores, f"{len(stretch):,}"]))
 
@@ -122,19 +125,41 @@ def _stretches(story: list[CaseEntry]) -> list[list[CaseEntry]]:
 def _standing(timeline: Timeline, case_id: str, story: Sequence[CaseEntry]) -> str:
     if story[-1].run is not timeline.latest:
         return "The suite no longer has this case."
-    as_it_is = [entry for entry in story if entry.digest == story[-1].digest]
+    as_it_is = list(takewhile(story[-1].asks_the_same_as, reversed(story)))[::-1]
     measured = [entry for entry in as_it_is if entry.ending not in UNMEASURED]
     passes = [index for index, entry in enumerate(measured) if entry.ending == "pass"]
     tally = f"It passed in {len(passes):,} of {count(len(measured), 'run')}"
     if len(as_it_is) < len(story):
         tally += " since it was revised"
     if not passes or measured[-1].ending == "pass":
-        return f"{tally}."
+        return f"{tally}.{_last_fall(timeline, case_id, measured)}"
     good, bad = measured[passes[-1]].run, measured[passes[-1] + 1].run
     command = _bisect_command(case_id, good, bad)
     return (
         f"{tally}, last at `{good.commit[:7]}` on {date(good)}. "
         f"To find the commit that broke it: `{command}`"
+    )
+
+
+def _last_fall(timeline: Timeline, case_id: str, story: Sequence[CaseEntry]) -> str:
+    """A sentence, if the latest move of the case's main score was for the worse."""
+    metric = timeline.metric
+    scored = [entry for entry in story if metric in entry.scores]
+    moves = [
+        (before, after)
+        for before, after in pairwise(scored)
+        if before.scores[metric] != after.scores[metric]
+    ]
+    if not moves:
+        return ""
+    before, after = moves[-1]
+    rose = after.scores[metric] > before.scores[metric]
+    if rose != (metric in timeline.latest.lower_is_better):
+        return ""
+    command = _bisect_command(case_id, before.run, after.run)
+    return (
+        f" Its score went from {_case_score(before, metric)} to "
+        f"{_case_score(after, metric)}. To find the commit that did that: `{command}`"
     )
 
 
