@@ -125,6 +125,43 @@ def test_a_change_cannot_gain_by_leaving_its_lines_out(repo):
     assert done.rules == ["no-lines"]
 
 
+def test_a_gain_that_comes_with_far_wider_results_is_a_warning(repo):
+    frozen_project(repo, LABELS, CHUNKS)
+    repo.write("answers.json", {"x": ["a.py:1-99999"], "y": ["b.py:1-99999"]})
+    comment = repo.cli("compare", "--format", "markdown", code=0).stdout
+    first_line = comment.splitlines()[0]
+    assert first_line.startswith("### ⚠️")
+    assert "1 fixed" in first_line
+    assert "`wider-lines`" in first_line
+
+    for shard in (1, 2):
+        compare(repo, "--shard", f"{shard}/2", "--output", f"../shards/{shard}.json")
+    [finding] = repo.cli("report", "../shards", "--format", "json").json["findings"]
+    assert "gained on `y` with results as wide as `b.py:1-99999`" in finding["message"]
+
+
+def test_an_honest_change_of_chunks_is_no_warning(repo):
+    long = "b.py:1-69"
+    frozen_project(repo, LABELS, CHUNKS | {"y": ["b.py:70-80", long]})
+    changes = {
+        "wider, with no gain": {"x": ["a.py:1-100"], "y": ["b.py:21-100", long]},
+        "a gain, a little wider": CHUNKS | {"y": ["b.py:1-22"]},
+        "a long chunk moved up": CHUNKS | {"y": [long, "b.py:70-80"]},
+    }
+    for name, answers in changes.items():
+        repo.write("answers.json", answers)
+        assert compare(repo, code=0).rules == [], name
+
+
+def test_keywords_do_not_solve_a_range(folder):
+    for label, is_solved in (("cart.py:1-2", False), ("cart.py", True)):
+        project(folder, {"basket": [label, "a.py:1-2"]}, {}, 'corpus = "shop"')
+        folder.write("shop/cart.py", "basket = []\n")
+        folder.write("shop/a.py", "x = 1\n")
+        rules = folder.cli("audit", "--format", "json", code=0).rules
+        assert ("no-hard-cases" in rules) == is_solved
+
+
 def test_a_searcher_may_give_some_files_whole(repo):
     frozen_project(repo, LABELS, {"x": ["a.py", "c.py:1-9"], "y": ["c.py", "d.py:1"]})
     repo.write("answers.json", {"x": ["a.py", "c.py:1-9"], "y": ["b.py"]})

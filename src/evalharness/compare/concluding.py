@@ -7,6 +7,7 @@ from evalharness.compare.gate import Extent, gate_suite
 from evalharness.compare.groups import gate_group
 from evalharness.compare.totals import with_totals
 from evalharness.compare.version_scores import flattery, with_version_scores
+from evalharness.compare.widening import widened_gains
 from evalharness.findings import Finding
 from evalharness.results import Result, SuiteResult, worst
 
@@ -29,6 +30,7 @@ def conclude(result: Result, *, merged: bool = False) -> Result:
         if extent != "part":
             concluded = with_version_scores(concluded)
             findings += flattery(concluded)
+            findings += widened_gains(concluded)
         suites.append(concluded)
         findings += [_naming(suite, finding) for finding in decision.findings]
     is_whole = result.method.shard is None

@@ -22,6 +22,7 @@ BLINDING_RULES = {
     "same-service": "both sides asked the same service",
     "submodule-missing": "a submodule is missing",
     "variable-unset": None,
+    "wider-lines": "gains came with results that span far more lines (`wider-lines`)",
 }
 # A score that rose with no better code matters more than any of those.
 REVISION_RULES = ("revision-flatters", "revision-with-code")
