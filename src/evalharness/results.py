@@ -130,6 +130,10 @@ class Outcome:
         """Whether the code answered, rightly or wrongly."""
         return self.status != "error" and self.cause in (None, "wrong")
 
+    @property
+    def is_measured(self) -> bool:
+        return self.status in ("pass", "fail")
+
     def in_brief(self) -> "Outcome":
         """What the gate needs of a rerun."""
         return Outcome(
@@ -331,6 +335,7 @@ class SuiteResult:
     leaked: list[str] | None = None  # the cases that the change writes into its code
     rows_file: str | None = None  # a data set's, where its rows have a file
     revision: NextVersion | None = None
+    retired: bool | None = None  # by this change, and with no successor
     trend: list[PastScore] | None = None  # from history, the oldest first
     cases: list[Case] = field(default_factory=list)
 
@@ -345,6 +350,16 @@ class SuiteResult:
 
 
 @dataclass(slots=True)
+class NextGroup:
+    """What the change makes of a group, by what it makes of its members."""
+
+    suites: list[str]  # those that then count, by their names in this result
+    min: dict[str, float] = field(default_factory=dict)
+    max: dict[str, float] = field(default_factory=dict)
+    after: Metrics | None = None  # the head's means, if all of them were measured
+
+
+@dataclass(slots=True)
 class GroupResult:
     """Suites with one score, the mean of theirs, and one gate."""
 
@@ -356,6 +371,7 @@ class GroupResult:
     reasons: list[str] = field(default_factory=list)
     base: Metrics | None = None
     head: Metrics = field(default_factory=dict)
+    revision: NextGroup | None = None
     trend: list[PastScore] | None = None
 
 

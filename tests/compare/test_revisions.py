@@ -248,7 +248,7 @@ def test_a_moved_pin_shows_both_scores(repo, tmp_path):
         repo, done.json
     )
     assert render(repo, done.json).count("| passes → fails |") == 2
-    assert not [rule for rule in done.rules if rule.startswith("revision-")]
+    assert [rule for rule in done.rules if "revision-" in rule] == ["revision-stale"]
 
 
 def test_an_entry_that_is_pointed_at_another_file_is_explained(repo):

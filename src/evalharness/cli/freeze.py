@@ -10,6 +10,7 @@ from evalharness.files import CONFIG_FILE
 from evalharness.findings import count, input_error
 from evalharness.git import Repo
 from evalharness.integrity.freeze import FrozenSuite, freeze
+from evalharness.integrity.takeover import groups_to_join
 from evalharness.suites.project import Project
 
 EXAMPLES = [
@@ -84,11 +85,19 @@ def _say_frozen(suite: FrozenSuite) -> None:
 def _say_superseded(project: Project, old: str, new: str, paths: list[str]) -> None:
     say(f"{old} gates until this is merged; after that, its files may be deleted.")
     configured = project.config.suites
-    if project.prefix + CONFIG_FILE in paths:
+    is_edited = project.prefix + CONFIG_FILE in paths
+    needs_entry = old in configured and new not in configured
+    if needs_entry and is_edited:
         say(f"[suites.{old}] is now [suites.{new}] in {CONFIG_FILE}, which is staged.")
-    elif old in configured and new not in configured:
+    elif needs_entry:
         say(f"Warning: {new} inherits no searcher, corpus or gate from [suites.{old}].")
         say(f"  Rename that entry in {CONFIG_FILE}, and give it the new `file`.")
+    for group in groups_to_join(project, old, new):
+        if is_edited:
+            say(f"{new} replaces {old} in [groups.{group}]; {CONFIG_FILE} is staged.")
+        else:
+            say(f"Warning: {new} is not in the group {group}, as {old} was.")
+            say(f"  Put it in the `suites` of [groups.{group}] in {CONFIG_FILE}.")
 
 
 def _say_next_steps(repo: Repo, frozen: list[FrozenSuite], paths: list[str]) -> None:

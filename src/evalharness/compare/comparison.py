@@ -14,7 +14,12 @@ from evalharness.compare.dependencies import shared_dependencies
 from evalharness.compare.layout import Layout
 from evalharness.compare.loosened_gates import loosened_gates
 from evalharness.compare.measuring import take_steps
-from evalharness.compare.next_versions import measure_next_version, mixed_with_code
+from evalharness.compare.moved_corpora import repair_corpus
+from evalharness.compare.next_versions import (
+    measure_next_version,
+    mixed_with_code,
+    plan_next_group,
+)
 from evalharness.compare.pairing import PairedSuite, pair_suites
 from evalharness.compare.projects import (
     ProjectAtCommit,
@@ -112,6 +117,10 @@ class _Comparison:
 
         judge = judge_settings(base, head, pairs)
         pairs = self._skip_untouched(pairs, layout)
+        corpora = CorpusChooser(repo, self._commits.base, scratch)
+        pairs = self._repair_corpora(pairs, layout, corpora)
+        for group in result.groups or ():
+            group.revision = plan_next_group(group, pairs, head.project.config)
         grader = Grader(judge)
         context = RunContext(grader, options.jobs, options.shard)
         reuse = ReusePlan(repo, self._commits.base, layout, pairs, context)
@@ -119,7 +128,6 @@ class _Comparison:
         result.findings += shared_dependencies(base.project, head.project, pairs)
         result.findings += unset_variables(pairs)
 
-        corpora = CorpusChooser(repo, self._commits.base, scratch)
         result.suites = self._run_suites(pairs, reuse, corpora)
         for suite in result.suites:
             suite.leaked = sorted(leaks.case_ids.get(suite.file, ())) or None
@@ -211,6 +219,13 @@ class _Comparison:
         result.groups = [each for each in groups if each.suites[0] not in skipped]
         return [pair for pair in pairs if pair.plan.name not in skipped]
 
+    def _repair_corpora(
+        self, pairs: list[PairedSuite], layout: Layout, corpora: CorpusChooser
+    ) -> list[PairedSuite]:
+        repaired = [repair_corpus(pair, layout.head, corpora) for pair in pairs]
+        self.result.findings += [each for _, findings in repaired for each in findings]
+        return [pair for pair, _ in repaired]
+
     def _changed_files(self) -> set[str]:
         options = ("--name-only", "--no-renames", "--ignore-submodules=none", "-z")
         diff = ("diff", *options, self._commits.base)
@@ -246,6 +261,7 @@ class _Comparison:
         by_name = {pair.plan.name: pair for pair in pairs}
         for suite in self.result.suites:
             pair = by_name[suite.name]
+            suite.retired = pair.is_retired or None
             is_filtered = len(pair.plan.cases) < len(pair.plan.suite.cases)
             if pair.succession is None or is_filtered:
                 continue

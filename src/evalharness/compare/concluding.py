@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 from evalharness.compare.changes import classify
+from evalharness.compare.flattery import flattery
 from evalharness.compare.gate import Extent, gate_suite
 from evalharness.compare.groups import gate_group
+from evalharness.compare.next_groups import next_misses, with_next_means
 from evalharness.compare.totals import with_totals
-from evalharness.compare.version_scores import flattery, with_version_scores
+from evalharness.compare.version_scores import unmeasured_version, with_version_scores
 from evalharness.compare.widening import widened_gains
-from evalharness.findings import Finding
+from evalharness.findings import Finding, has_errors
 from evalharness.results import Result, SuiteResult, worst
 
 
@@ -16,6 +18,7 @@ def conclude(result: Result, *, merged: bool = False) -> Result:
     """`merged` says that the result was put together from shards."""
     suites = []
     findings = list(result.findings)
+    of_versions: list[Finding] = []
     for suite in result.suites:
         extent: Extent = "merged" if merged else "whole"
         if result.method.shard or len(suite.cases) != suite.size:
@@ -29,7 +32,7 @@ def conclude(result: Result, *, merged: bool = False) -> Result:
         )
         if extent != "part":
             concluded = with_version_scores(concluded)
-            findings += flattery(concluded)
+            of_versions += [*unmeasured_version(concluded), *flattery(concluded)]
             findings += widened_gains(concluded)
         suites.append(concluded)
         findings += [_naming(suite, finding) for finding in decision.findings]
@@ -37,8 +40,15 @@ def conclude(result: Result, *, merged: bool = False) -> Result:
     groups = [
         gate_group(group, suites, is_whole=is_whole) for group in result.groups or ()
     ]
+    if is_whole:
+        groups = [with_next_means(group, suites) for group in groups]
+        of_versions += [miss for group in groups for miss in next_misses(group)]
+    findings += of_versions
+
     verdicts = [suite.verdict for suite in suites if suite.gates]
     verdicts += [group.verdict for group in groups if group.gates]
+    if has_errors(of_versions):
+        verdicts.append("incomplete")
     verdict = worst(result.verdict, *verdicts)
     return replace(
         result, verdict=verdict, findings=findings, groups=groups or None, suites=suites

@@ -9,7 +9,7 @@ from typing import Any
 from evalharness.compare.pairing import PairedSuite
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, shorten
-from evalharness.integrity.takeover import with_entry_moved
+from evalharness.integrity.takeover import with_entry_moved, with_member_moved
 from evalharness.models import lowercased
 from evalharness.suites.config import RunSettings
 from evalharness.suites.project import Project
@@ -46,7 +46,7 @@ def config_changes(
     names = {pair.plan.name for pair in gating}
     at_head = _as_written(head)
     for pair in gating:
-        at_head = _without_takeover(at_head, pair)
+        at_head = _without_takeover(at_head, pair, base)
     changed_keys = _changed_keys(_as_written(base), at_head, head, names)
     return [*changed_keys, *_changed_fixtures(base, head, gating)]
 
@@ -61,14 +61,14 @@ def unset_variables(pairs: list[PairedSuite]) -> Iterator[Finding]:
             yield Finding("variable-unset", "warning", message, hint=hint)
 
 
-def _without_takeover(config: Any, pair: PairedSuite) -> Any:
+def _without_takeover(config: Any, pair: PairedSuite, base: Project) -> Any:
     """A successor's entry under its old name again, so that only real changes show."""
     if pair.succession is None:
         return config
     old, new = pair.plan.name, pair.succession.entry.name
     entries = config.get("suites", {})
-    if old in entries or new not in entries:
-        return config
+    if old in entries or new not in entries or old not in base.config.suites:
+        return with_member_moved(config, new, old)
     return with_entry_moved(config, new, old, pair.plan.settings.file)
 
 

@@ -4,17 +4,20 @@ A user's searcher may keep an index in the corpus. So each side gets a copy of i
 or the head would answer from the index that the base built.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from evalharness.compare.pairing import PairedSuite
 from evalharness.files import real_path
-from evalharness.findings import Finding
+from evalharness.findings import Finding, InputError
 from evalharness.git import Repo
 from evalharness.runner.plans import Plan
 from evalharness.sides.corpora import Corpora, CorpusFolder
 from evalharness.sides.trees import Tree
+from evalharness.suites.config import GitCorpus
 
 
 class SideCorpora(NamedTuple):
@@ -50,6 +53,20 @@ class CorpusChooser:
         if not source.path.is_dir():  # git may ignore it
             source = replace(source, path=real_path(head.home / head.prefix / corpus))
         return self._from_folder(pair, source)
+
+    def fetch_error(
+        self, corpus: str | GitCorpus, tree: Tree, *, use_cache: bool = True
+    ) -> InputError | None:
+        if isinstance(corpus, str):
+            return None
+        return self._corpora.fetch_error(corpus, tree, use_cache=use_cache)
+
+    @contextmanager
+    def opened(self, corpus: str | GitCorpus, tree: Tree) -> Iterator[Path | None]:
+        """Its folder, if it can be had. Not for use while a suite runs."""
+        folder = self._corpora.of_tree(corpus, tree)
+        yield folder.path if folder.path.is_dir() and not folder.failure else None
+        self.remove_copies()
 
     def remove_copies(self) -> None:
         self._corpora.remove_copies()

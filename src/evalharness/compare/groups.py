@@ -44,10 +44,12 @@ def gate_group(
     group = replace(group, verdict="pass", reasons=[], base=None)
     # The zeros of a member that could not run are no score.
     could_run = all(_could_run(suite) for suite in members)
-    group.head = _means([suite.head.metrics for suite in members]) if could_run else {}
+    group.head = (
+        means_of([suite.head.metrics for suite in members]) if could_run else {}
+    )
     bases = [s.base.metrics for s in members if s.base and not base_did_not_run(s)]
     if len(bases) == len(members):
-        group.base = _means(bases)
+        group.base = means_of(bases)
 
     unmeasured = set(group.suites) - {
         suite.name for suite in members if suite.verdict != "incomplete"
@@ -66,7 +68,7 @@ def _could_run(suite: SuiteResult) -> bool:
     return not suite.cases or any(case.head.status != "error" for case in suite.cases)
 
 
-def _means(members: list[Metrics]) -> Metrics:
+def means_of(members: list[Metrics]) -> Metrics:
     """Of the metrics that all members have."""
     means: Metrics = {}
     for name in members[0] if members else ():
@@ -75,13 +77,18 @@ def _means(members: list[Metrics]) -> Metrics:
     return means
 
 
-def _gate_one_side(group: GroupResult) -> GroupResult:
+def missed_bounds(gate: Gate, means: Metrics) -> list[str]:
     misses = []
-    for limit in bounds_of(group.gate):
-        value = group.head.get(limit.metric.name)
+    for limit in bounds_of(gate):
+        value = means.get(limit.metric.name)
         assert limit.bound is not None
         if value is not None and limit.direction * (value - limit.bound) < -SLACK:
             misses.append(reasons.describe_miss(limit, value))
+    return misses
+
+
+def _gate_one_side(group: GroupResult) -> GroupResult:
+    misses = missed_bounds(group.gate, group.head)
     return replace(group, verdict="fail" if misses else "pass", reasons=misses)
 
 

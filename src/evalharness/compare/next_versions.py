@@ -1,14 +1,15 @@
 """Scores the head's code on what a suite becomes, so that a reviewer sees the effect.
 
-None of this gates. A case that both versions share keeps the outcome that it has.
+The scores do not gate. A case that both versions share keeps the outcome that it has.
 """
 
 import contextlib
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from evalharness.compare.corpora import CorpusChooser
+from evalharness.compare.moved_corpora import failure_to_fetch, labels_left_stale
 from evalharness.compare.pairing import PairedSuite
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, InputError, count, shorten
@@ -21,13 +22,20 @@ from evalharness.integrity.versions import (
     rubric_edits,
 )
 from evalharness.masking import without_credentials
-from evalharness.results import CaseEdit, NextVersion, Outcome, RevisedCase
+from evalharness.results import (
+    CaseEdit,
+    GroupResult,
+    NextGroup,
+    NextVersion,
+    Outcome,
+    RevisedCase,
+)
 from evalharness.runner.context import RunContext
 from evalharness.runner.opening import SidePlan
 from evalharness.runner.plans import Plan, SuiteCase
 from evalharness.runner.suite_runner import SuiteRunner
 from evalharness.sides.trees import Tree
-from evalharness.suites.config import GitCorpus, RunSettings, SuiteConfig
+from evalharness.suites.config import Config, GitCorpus, RunSettings, SuiteConfig
 
 # The settings that can change an outcome, apart from the corpus.
 _SCORING_KEYS = {*RunSettings.model_fields, "contamination_min"} - {
@@ -53,15 +61,21 @@ def measure_next_version(
     ids = {case.id for case in cases if case.change != "removed"}
     to_run = replace(new, cases=[case for case in new.cases if case.id in ids])
     findings = []
-    try:
-        outcomes = _run(PairedSuite(to_run, settings, settings), head, corpora, context)
-    except InputError as error:
-        findings = [replace(each, severity="warning") for each in error.findings]
-        failure = Outcome("error", error.findings[0].message, cause="setup")
-        outcomes = dict.fromkeys(ids, failure)
+    outcomes: dict[str, Outcome] = {}
+    failure = failure_to_fetch(pair, head, corpora)
+    if failure is None:
+        try:
+            new_pair = PairedSuite(to_run, settings, settings)
+            outcomes = _run(new_pair, head, corpora, context)
+        except InputError as error:
+            findings = [replace(each, severity="warning") for each in error.findings]
+            first = error.findings[0]
+            failure = Outcome("error", first.message, cause="setup", hint=first.hint)
+        else:
+            findings = labels_left_stale(pair, head, corpora)
     for case in cases:
         if case.change != "removed":
-            case.outcome = outcomes.get(case.id)  # a shard runs only some
+            case.outcome = failure or outcomes.get(case.id)  # a shard runs only some
 
     if renamed := sum(each.is_alike and bool(each.differences) for each in case_pairs):
         differences.append(f"the id of {count(renamed, 'case')} was changed")
@@ -75,6 +89,22 @@ def measure_next_version(
         cases=cases,
     )
     return version, findings
+
+
+def plan_next_group(
+    group: GroupResult, pairs: Sequence[PairedSuite], head: Config
+) -> NextGroup | None:
+    """The head's config says who its members and what its limits will be."""
+    members = [pair for pair in pairs if pair.plan.name in group.suites]
+    config = head.groups.get(group.name)
+    if not config or not any(pair.succession or pair.is_retired for pair in members):
+        return None
+    suites = []
+    for pair in pairs:
+        name = pair.succession.entry.name if pair.succession else pair.plan.name
+        if name in config.suites and pair.plan.record and not pair.is_retired:
+            suites.append(pair.plan.name)
+    return NextGroup(suites, dict(config.gate.min), dict(config.gate.max))
 
 
 def mixed_with_code(
@@ -119,19 +149,22 @@ def _edits_of_files(pair: PairedSuite) -> list[str]:
 def _edits_of_settings(old: SuiteConfig, new: SuiteConfig) -> list[str]:
     edits = []
     if old.corpus != new.corpus:
-        edits.append(
-            f"the corpus was {_named(old.corpus)}, and is {_named(new.corpus)}"
-        )
+        was, now = _named(old.corpus, new.corpus), _named(new.corpus, old.corpus)
+        edits.append(f"the corpus was {was}, and is {now}")
     for key in sorted(_SCORING_KEYS):
         if getattr(old, key) != getattr(new, key):
             edits.append(f"it runs with another `{key}`")
     return edits
 
 
-def _named(corpus: str | GitCorpus) -> str:
+def _named(corpus: str | GitCorpus, other: str | GitCorpus) -> str:
     if isinstance(corpus, str):
         return f"`{corpus}`"
-    pin = f"`{without_credentials(corpus.git)}` at `{corpus.commit[:12]}`"
+    commit = corpus.commit[:12]
+    other_commit = "" if isinstance(other, str) else other.commit
+    if other_commit != corpus.commit and other_commit.startswith(commit):
+        commit = corpus.commit
+    pin = f"`{without_credentials(corpus.git)}` at `{commit}`"
     return f"`{corpus.path}` of {pin}" if corpus.path else pin
 
 

@@ -32,6 +32,7 @@ class PairedSuite:
     accepted: list[Acceptance] = field(default_factory=list)
     setup_is_heads: bool = False  # the base has none of its own, and takes the head's
     succession: Succession | None = None  # where the change gives it a new version
+    is_retired: bool = False  # by the change, and with no successor
 
 
 def pair_suites(
@@ -79,7 +80,11 @@ def pair_suites(
         for_base, for_head = settings_of_sides(entry, base, at_head, head)
         setup_is_heads = bool(for_head.setup) and not entry.settings.setup
         settings = with_shared_keys(for_base, for_head)
-        pairs.append(PairedSuite(plan, *settings, accepted, setup_is_heads, succession))
+        pair = PairedSuite(plan, *settings, accepted, setup_is_heads, succession)
+        if plan.record and succession is None:
+            name, records = plan.record.name, head.records
+            pair.is_retired = name in records.retired and name not in records.active()
+        pairs.append(pair)
 
     for entry in unpaired:
         try:

@@ -2,6 +2,7 @@
 
 from evalharness.compare.limits import Limit, Loss
 from evalharness.findings import count, shorten
+from evalharness.metrics.metric import Metric
 from evalharness.results import Gate
 
 _NAMED_LOSERS = 5
@@ -36,6 +37,11 @@ def describe_miss(limit: Limit, value: float) -> str:
     side = "below its floor" if limit.direction > 0 else "above its ceiling"
     reached = _amount(limit, value, "%")
     return f"{_label(limit)} is {reached}, {side} of {_amount(limit, limit.bound, '%')}"
+
+
+def describe_lift(metric: Metric, lift: float) -> str:
+    amount = _amount(Limit(metric, metric.direction), lift, " pts")
+    return f"improves {metric.label} by {amount}"
 
 
 def worst_losers(loss: Loss) -> list[str]:

@@ -34,7 +34,7 @@ def succession_of(
         return _superseded(old.record, head)
     if at_head is None or at_head.settings.file != old.settings.file:
         return _revised(old.record, Entry(old.name, old.settings, False), head)
-    return _revised(old.record, at_head, head) or _moved_pin(old, at_head)
+    return _revised(old.record, at_head, head) or _moved_pin(old, at_head, head)
 
 
 def _revised(old: Record, entry: Entry, head: ProjectAtCommit) -> Succession | None:
@@ -70,10 +70,13 @@ def _superseded(old: Record, head: ProjectAtCommit) -> Succession | None:
     return None
 
 
-def _moved_pin(old: Plan, at_head: Entry) -> Succession | None:
+def _moved_pin(old: Plan, at_head: Entry, head: ProjectAtCommit) -> Succession | None:
     before, after = old.settings.corpus, at_head.settings.corpus
-    are_folders = isinstance(before, str) and isinstance(after, str)
-    if not old.kind.needs_corpus or before == after or are_folders:
+    if not old.kind.needs_corpus or before == after:
+        return None
+    # From folder to folder is a rename. One that is not there has to be tried, though.
+    is_folder = isinstance(after, str) and (head.project.root / after).is_dir()
+    if isinstance(before, str) and is_folder:
         return None
     plan = replace(old, settings=at_head.settings, gates=False)
     return Succession("corpus-moved", at_head, plan, [])

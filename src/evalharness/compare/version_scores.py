@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from evalharness.compare.totals import with_totals
-from evalharness.findings import Finding, count, shorten
+from evalharness.findings import Finding, Severity, count, shorten
 from evalharness.results import (
     Case,
     Metrics,
     NextVersion,
+    Outcome,
     RevisedCase,
     Scores,
     SuiteResult,
 )
 
-_FAILING = ("fail", "error")
+_REPAIR = "Repair it in this change, or every later one will be incomplete."
 
 
 def with_version_scores(suite: SuiteResult) -> SuiteResult:
@@ -27,44 +28,56 @@ def with_version_scores(suite: SuiteResult) -> SuiteResult:
         replace(each, was=statuses.get(each.old_id or "")) for each in revision.cases
     ]
 
+    # A case that was not measured on the new version is left out of both.
+    lost = {each.old_id for each in cases if _is_unmeasured(each)}
+    old_cases = [case for case in suite.cases if case.id not in lost]
     replaced = {each.old_id for each in cases}
     new_cases = [case for case in suite.cases if case.id not in replaced]
     for each in cases:
-        if each.outcome:
+        if each.outcome and each.outcome.is_measured:
             new_cases.append(Case(each.id, each.title, "", "medium", each.outcome))
     scored = replace(
         revision,
         cases=cases,
-        before=_figures(suite, suite.cases),
+        before=_figures(suite, old_cases),
         after=_figures(suite, new_cases),
     )
     return replace(suite, revision=scored)
 
 
-def flattery(suite: SuiteResult) -> list[Finding]:
-    """A warning where the score rises though the code is the same."""
+def unmeasured_version(suite: SuiteResult) -> list[Finding]:
+    """An error where the change is to blame, since every later one would stop on it."""
     if suite.revision is None:
         return []
-    cases = suite.revision.cases
-    failed = [case for case in cases if case.was in _FAILING]
-    removed = [case for case in failed if case.change == "removed"]
-    turned = [case for case in failed if _passes(case)]
-    # Where all cases are run again, some may pass and others fail by chance alone.
-    rescored = [case for case in cases if case.change == "rescored"]
-    if sum(map(_passes, rescored)) <= sum(case.was == "pass" for case in rescored):
-        turned = [case for case in turned if case.change != "rescored"]
-
-    ways = []
-    if removed:
-        ways.append(f"drops {count(len(removed), 'failing case')}")
-    if turned:
-        ways.append(f"makes {count(len(turned), 'failing case')} pass")
-    if not ways:
+    outcomes = [case.outcome for case in suite.revision.cases if case.outcome]
+    unmeasured = [each for each in outcomes if not each.is_measured]
+    if not unmeasured:
         return []
-    message = f"the new `{suite.name}` {' and '.join(ways)}"
-    ids = shorten(", ".join(f"`{case.id}`" for case in removed + turned), 300)
-    hint = f"The code is no better for it. Check that the suite was wrong about {ids}."
-    return [Finding("revision-flatters", "warning", message, suite.file, hint=hint)]
+    # What stops the old version too is for its gate to judge.
+    known = {case.head.reason for case in suite.cases if not case.head.is_measured}
+    broken = [each for each in unmeasured if _is_broken(each)]
+    broken = [each for each in broken if each.reason not in known]
+
+    first = (broken or unmeasured)[0]
+    cases = count(len(broken or unmeasured), "case")
+    why = shorten(first.reason or first.status, 250)
+    message = f"{cases} of the new `{suite.revision.name}` went unmeasured: {why}"
+    severity: Severity = "error" if broken else "warning"
+    hint = first.hint or (_REPAIR if broken else "Run it again to see their scores.")
+    return [Finding("revision-unmeasured", severity, message, suite.file, hint=hint)]
+
+
+def next_scores(suite: SuiteResult) -> Metrics:
+    """The head's, on the suite as it will be. Empty unless all of it was measured."""
+    revised = suite.revision.cases if suite.revision else []
+    replaced = {case.old_id for case in revised}
+    kept = [case.head for case in suite.cases if case.id not in replaced]
+    if any(map(_is_unmeasured, revised)) or not all(each.is_measured for each in kept):
+        return {}
+    if suite.revision is None:
+        return suite.head.metrics
+    after = suite.revision.after or {}
+    return {name: after[name] for name in after if name not in ("n", "passed")}
 
 
 def merge_versions(parts: Sequence[NextVersion | None]) -> NextVersion | None:
@@ -87,11 +100,20 @@ def merge_versions(parts: Sequence[NextVersion | None]) -> NextVersion | None:
     return replace(versions[0], cases=cases)
 
 
-def _passes(case: RevisedCase) -> bool:
-    return case.outcome is not None and case.outcome.status == "pass"
+def _is_unmeasured(case: RevisedCase) -> bool:
+    return case.outcome is not None and not case.outcome.is_measured
 
 
-def _figures(suite: SuiteResult, cases: list[Case]) -> Metrics:
+def _is_broken(outcome: Outcome) -> bool:
+    """Whether it would end so again, whatever the keys, services and budget."""
+    from evalharness.scoring.scorer_replies import is_scorers_fault
+
+    return outcome.cause == "setup" or is_scorers_fault(outcome)
+
+
+def _figures(suite: SuiteResult, cases: list[Case]) -> Metrics | None:
+    if not any(case.head.is_measured for case in cases):
+        return None
     heads = [replace(case, base=None) for case in cases]
     alone = replace(suite, cases=heads, base=None, head=Scores(), keyword=None)
     passed = sum(case.head.status == "pass" for case in cases)

@@ -29,7 +29,7 @@ from evalharness.integrity.repo_records import LocatedRecord, RepoRecords
 from evalharness.integrity.retire import find_frozen_record, retirement_file
 from evalharness.integrity.snapshots import Commit
 from evalharness.integrity.tags import check_tags, list_tags
-from evalharness.integrity.takeover import handed_over
+from evalharness.integrity.takeover import groups_to_join, handed_over, regrouped
 from evalharness.integrity.working_tree import WorkingTree
 from evalharness.integrity.writing import create_tag_object, write_all_or_nothing
 from evalharness.suites.project import Entry, Project
@@ -165,14 +165,18 @@ class _FreezePlan:
         return FrozenSuite(record, staged.case_count, is_new, staged.warnings)
 
     def supersede(self, wanted: str, reason: str, successor: Record) -> str:
-        """Retire a suite, and give its config entry away. Returns its name."""
+        """Retire a suite, and give away its place in the config. Returns its name."""
         project = self._project
         old = find_frozen_record(project, self.records, wanted)
         path, text = retirement_file(project, self.records, old, reason, successor.name)
         self.files[path] = text
         configured = project.config.suites
-        needs_entry = old.name in configured and successor.name not in configured
-        if needs_entry and (config := handed_over(project, old.name, successor)):
+        config = None
+        if old.name in configured and successor.name not in configured:
+            config = handed_over(project, old.name, successor)
+        elif groups_to_join(project, old.name, successor.name):
+            config = regrouped(project, old.name, successor.name)
+        if config:
             self.files[project.prefix + CONFIG_FILE] = config
         return old.name
 

@@ -9,10 +9,11 @@ from evalharness.kinds.kind import CaseBrief, RunSite, SuiteKind
 from evalharness.kinds.saved_run import SavedRun
 from evalharness.kinds.searcher_files import searcher_files
 from evalharness.metrics import METRICS
+from evalharness.scoring.ranking.corpus_files import CorpusFiles
 from evalharness.scoring.ranking.scorer import RankingScorer
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
-from evalharness.suites.folder_labels import within_folder
+from evalharness.suites.folder_labels import relative_label, within_folder
 from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query
 from evalharness.targets.searchers.asking import SearchRequest
@@ -89,6 +90,20 @@ class Queries(SuiteKind[Query, FoundFiles]):
         if searcher == "bm25" and base.corpus_from == "base":
             return _same_builtin(name)
         return None
+
+    def stale_labels(self, settings: SuiteConfig, corpus: Path) -> list[str]:
+        files = CorpusFiles(corpus)
+
+        def is_stale(query: Query, label: str) -> bool:
+            if query.expected_files:
+                label = relative_label(label, settings.corpus, corpus)
+            return files.lacks(query, label) or files.ends_before(label)
+
+        stale = []
+        for query in self._queries:
+            if not query.expected_ids:
+                stale += [each for each in query.expected if is_stale(query, each)]
+        return list(dict.fromkeys(stale))
 
     def baseline_settings(self, settings: SuiteConfig) -> SuiteConfig | None:
         if not settings.keyword_baseline:

@@ -25,7 +25,14 @@ BLINDING_RULES = {
     "wider-lines": "gains came with results that span far more lines (`wider-lines`)",
 }
 # A score that rose with no better code matters more than any of those.
-REVISION_RULES = ("revision-flatters", "revision-with-code")
+REVISION_RULES = (
+    "revision-unmeasured",
+    "revision-misses-limit",
+    "revision-stale",
+    "revision-flatters",
+    "revision-with-code",
+    "corpus-replaced",
+)
 
 
 class Caveat(NamedTuple):
@@ -78,8 +85,12 @@ def _improved(case: Case, suite: SuiteResult) -> bool:
 
 
 def _of_revisions(result: Result) -> Iterator[Caveat]:
+    if retired := [f"`{suite.name}`" for suite in result.suites if suite.retired]:
+        names = shorten(", ".join(retired), 200)
+        yield Caveat(f"the change retires {names} (`suite-retired`)")
+    warnings = [each for each in result.findings if each.severity != "error"]
     for rule in REVISION_RULES:
-        messages = [each.message for each in result.findings if each.rule == rule]
+        messages = [each.message for each in warnings if each.rule == rule]
         if messages:
             yield Caveat(f"{shorten('; '.join(messages), 200)} (`{rule}`)")
 

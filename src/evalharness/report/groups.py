@@ -9,7 +9,7 @@ from evalharness.metrics.metric import Metric
 from evalharness.report import figures
 from evalharness.report.sparkline import trend_sentence
 from evalharness.report.tables import Table
-from evalharness.results import GroupResult, Result, SuiteResult
+from evalharness.results import GroupResult, NextGroup, Result, SuiteResult
 
 _MOST_BLAMED = 3
 
@@ -56,6 +56,8 @@ def summary(group: GroupResult) -> str:
         if not group.gates:
             standing = "Would not pass the gate"
         text += f" {standing}: {'; '.join(group.reasons)}."
+    if group.revision:
+        text += _once_merged(group.revision, _metric(group))
     if group.trend:
         text += f" {trend_sentence(group.trend, group.gate.metric)}"
     return text
@@ -68,6 +70,16 @@ def member_table(group: GroupResult, result: Result, head_title: str) -> Table:
         header[2:] = ["Base", head_title, "Change", "Regressed", "Fixed"]
     metric = _metric(group)
     return Table(header, [_row(suite, metric) for suite in _members(group, result)])
+
+
+def _once_merged(revision: NextGroup, metric: Metric) -> str:
+    if not revision.suites:
+        return " Once this is merged, it has no member."
+    if not revision.after or metric.name not in revision.after:
+        return ""
+    mean = f"{metric.label} {figures.value(metric.name, revision.after)}"
+    members = count(len(revision.suites), "suite")
+    return f" Once this is merged, the same code scores {mean} over {members}."
 
 
 def _metric(group: GroupResult) -> Metric:

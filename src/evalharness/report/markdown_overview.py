@@ -23,7 +23,13 @@ _ICONS = {
     "info": "ℹ️",
 }
 # Warnings that a reviewer should see without a click.
-_PROMINENT_RULES = ("config-changed", "case-leaked", *BLINDING_RULES, *REVISION_RULES)
+_PROMINENT_RULES = (
+    "config-changed",
+    "case-leaked",
+    "suite-retired",
+    *BLINDING_RULES,
+    *REVISION_RULES,
+)
 
 
 def overview(result: Result) -> Iterator[Part]:

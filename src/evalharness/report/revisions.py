@@ -61,9 +61,7 @@ def facts(revision: NextVersion) -> Iterator[str]:
     if rest := revision.differences[_MOST_DIFFERENCES:]:
         yield f"Also: {count(len(rest), 'more change')}"
     outcomes = [case.outcome for case in revision.cases if case.outcome]
-    if unmeasured := [
-        each for each in outcomes if each.status in ("error", "ungraded")
-    ]:
+    if unmeasured := [each for each in outcomes if not each.is_measured]:
         cases = count(len(unmeasured), "case")
         yield f"Not measured on the new version: {cases} ({unmeasured[0].reason})"
     new = "The new corpus"
@@ -75,7 +73,7 @@ def facts(revision: NextVersion) -> Iterator[str]:
 
 
 def score_table(revision: NextVersion) -> Table | None:
-    """None in a shard, which has only some of the cases."""
+    """None in a shard, and where a version was not measured."""
     before, after = revision.before, revision.after
     if not before or not after:
         return None
@@ -127,7 +125,9 @@ def as_text(suite: SuiteResult, revision: NextVersion) -> str:
 
 
 def _has_moved(case: RevisedCase) -> bool:
-    return bool(case.was and case.outcome and case.was != case.outcome.status)
+    if case.was not in ("pass", "fail") or case.outcome is None:
+        return False
+    return case.outcome.is_measured and case.was != case.outcome.status
 
 
 def _passed(scores: Metrics) -> str:

@@ -67,6 +67,11 @@ class ReplyReader:
         return self._diagnoser.withheld_hint(evidence, reason) or _CONTRACT
 
 
+def is_scorers_fault(outcome: Outcome) -> bool:
+    """Whether a scorer gave no score, though it had time and lacked nothing."""
+    return outcome.error == SCORER_FAILED and outcome.hint == _CONTRACT
+
+
 def _score_and_reason(value: Any) -> tuple[float | None, str | None]:
     if not isinstance(value, dict):
         return as_score(value), None

@@ -29,7 +29,7 @@ class Corpora:
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
-        self._failures: dict[tuple[str, str | None], SetupFailure] = {}
+        self._failures: dict[tuple[str, str, str | None], SetupFailure] = {}
         self._copies: list[Path] = []
 
     def of_tree(self, corpus: str | GitCorpus, tree: Tree) -> CorpusFolder:
@@ -42,6 +42,16 @@ class Corpora:
         if corpus.path:
             label += f", folder {corpus.path}"
         return CorpusFolder(destination, label, failure)
+
+    def fetch_error(
+        self, corpus: GitCorpus, tree: Tree, *, use_cache: bool
+    ) -> InputError | None:
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            try:
+                fetch_corpus(_located(corpus, tree), Path(folder), use_cache=use_cache)
+            except InputError as error:
+                return error
+        return None
 
     def from_commit(self, repo: Repo, commit: str, folder: str) -> Path:
         """A new copy of a folder, given from the repository's root."""
@@ -66,10 +76,8 @@ class Corpora:
         self, corpus: GitCorpus, tree: Tree, destination: Path
     ) -> SetupFailure | None:
         """Where the network fails, only the suites that need it get errors."""
-        local = tree.home / tree.prefix / corpus.git
-        if os.path.isdir(local):
-            corpus = corpus.model_copy(update={"git": str(local)})
-        key = corpus.commit, corpus.path
+        corpus = _located(corpus, tree)
+        key = corpus.git, corpus.commit, corpus.path
         if key not in self._failures:
             try:
                 fetch_corpus(corpus, destination)
@@ -82,3 +90,11 @@ class Corpora:
     def _new_folder(self) -> Path:
         self._copies.append(Path(tempfile.mkdtemp(dir=self._scratch)))
         return self._copies[-1]
+
+
+def _located(corpus: GitCorpus, tree: Tree) -> GitCorpus:
+    """A repository's path counts from the user's own project."""
+    local = tree.home / tree.prefix / corpus.git
+    if os.path.isdir(local):
+        return corpus.model_copy(update={"git": str(local)})
+    return corpus

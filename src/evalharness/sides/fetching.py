@@ -23,13 +23,21 @@ _NO_MAINTENANCE = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
 _ALL_REFS = ("+refs/heads/*:refs/h/*", "+refs/tags/*:refs/t/*")
 
 
-def fetch_corpus(corpus: GitCorpus, destination: Path) -> None:
+class UnreachableError(InputError):
+    """The repository gave no answer, so it may well have the commit."""
+
+
+def fetch_corpus(
+    corpus: GitCorpus, destination: Path, *, use_cache: bool = True
+) -> None:
     """Fill the new folder `destination` with the corpus's files. Raises InputError."""
     cached = cache_dir("corpora") / f"{corpus.commit}.pack"
     try:
         destination.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:
-            repo = _from_cache(corpus, cached, Path(scratch, "cached"))
+            repo = None
+            if use_cache:
+                repo = _from_cache(corpus, cached, Path(scratch, "cached"))
             if repo is None:
                 repo = _download(corpus, Path(scratch, "fetched"))
                 _save_in_cache(repo, corpus.commit, cached)
@@ -76,7 +84,8 @@ def _download(corpus: GitCorpus, folder: Path) -> Repo:
     if done.returncode:  # some servers give out only branches and tags
         done = repo.call(*fetch, "--", source, *_ALL_REFS, env=unattended)
     if not repo.commit(corpus.commit):
-        raise _fetch_error(corpus, decode_lossy(done.stderr).strip())
+        error = _fetch_error(corpus, decode_lossy(done.stderr).strip())
+        raise UnreachableError(*error.findings) if done.returncode else error
     return repo
 
 
@@ -117,6 +126,6 @@ def _fetch_error(corpus: GitCorpus, stderr: str) -> InputError:
     )
     return input_error(
         "corpus",
-        f"cannot fetch commit {corpus.commit[:12]} from {source}",
+        f"cannot fetch commit {corpus.commit} from {source}",
         hint="\n".join([*first_line, advice]),
     )

@@ -15,17 +15,22 @@ def within_folder(
     """Makes the labels that count from the repository's root relative to the corpus."""
     if isinstance(setting, str) or setting.path is None:
         return list(queries)
-    prefix = f"{setting.path}/"
-
-    def relative(label: str) -> str:
-        # The folder `lib` may hold a `lib` of its own.
-        if corpus and os.path.isfile(corpus / read_span(label).path):
-            return label
-        return label.removeprefix(prefix)
-
     return [
         query.with_files(
-            {relative(label): grade for label, grade in query.expected_files.items()}
+            {
+                relative_label(label, setting, corpus): grade
+                for label, grade in query.expected_files.items()
+            }
         )
         for query in queries
     ]
+
+
+def relative_label(label: str, setting: str | GitCorpus, corpus: Path | None) -> str:
+    """For one of `expectedFiles`."""
+    if isinstance(setting, str) or setting.path is None:
+        return label
+    # The folder `lib` may hold a `lib` of its own.
+    if corpus and os.path.isfile(corpus / read_span(label).path):
+        return label
+    return label.removeprefix(f"{setting.path}/")

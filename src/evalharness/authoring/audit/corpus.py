@@ -10,23 +10,20 @@ from typing import TYPE_CHECKING
 
 from evalharness.findings import input_error
 from evalharness.masking import without_credentials
+from evalharness.scoring.ranking.corpus_files import CorpusFiles
 from evalharness.scoring.ranking.matching import hits
 from evalharness.sides.fetching import fetch_corpus
 from evalharness.suites.config import GitCorpus
 from evalharness.suites.queries import Query
-from evalharness.targets.corpus import list_paths
 
 if TYPE_CHECKING:
     from evalharness.targets.keyword.index import KeywordIndex
 
 
-class AuditCorpus:
+class AuditCorpus(CorpusFiles):
     def __init__(self, folder: Path, shown: str) -> None:
+        super().__init__(folder)
         self.shown = shown
-        # Each path, with its case-folded form.
-        self.files = {path: path.casefold() for path in list_paths(folder)}
-        self.folder = folder
-        self._by_pattern: dict[str, list[str]] = {}
 
     @cached_property
     def keyword_index(self) -> "KeywordIndex":
@@ -34,22 +31,11 @@ class AuditCorpus:
 
         return KeywordIndex(self.folder)
 
-    def containing(self, pattern: str) -> list[str]:
-        pattern = pattern.casefold()
-        if pattern not in self._by_pattern:
-            self._by_pattern[pattern] = [
-                path for path, folded in self.files.items() if pattern in folded
-            ]
-        return self._by_pattern[pattern]
-
     def count_right_files(self, query: Query) -> int:
         candidates = self.files.keys() & query.right_names
         for pattern in query.expected_patterns:
             candidates.update(self.containing(pattern))
         return sum(hits(query, path) for path in candidates)
-
-    def count_lines(self, path: str) -> int:
-        return len((self.folder / path).read_bytes().splitlines())
 
     def nearest_file(self, label: str) -> str | None:
         """The file of the same name whose folders are most like the label's."""

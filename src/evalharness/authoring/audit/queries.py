@@ -85,14 +85,8 @@ def _first_nearest_file(queries: Sequence[Query], corpus: AuditCorpus) -> str | 
 
 def _label_flaws(query: Query, right_files: int, corpus: AuditCorpus) -> Iterator[Flaw]:
     if query.expected_files:
-        stale = [
-            label
-            for label in query.expected
-            if read_span(label).path not in corpus.files
-        ]
         yield from _ranges_past_the_end(query, corpus)
-    else:
-        stale = [text for text in query.expected if not corpus.containing(text)]
+    stale = [label for label in query.expected if corpus.lacks(query, label)]
     for label in stale:
         yield _stale_label(query, label, corpus)
     # If every label is stale, that already explains why nothing can pass.
@@ -101,17 +95,11 @@ def _label_flaws(query: Query, right_files: int, corpus: AuditCorpus) -> Iterato
 
 
 def _ranges_past_the_end(query: Query, corpus: AuditCorpus) -> Iterator[Flaw]:
-    for label in query.expected:
-        path, lines = read_span(label)
-        if lines is None or path not in corpus.files:
-            continue
-        length = corpus.count_lines(path)
-        if lines.first > length:
-            message = (
-                f"`{shorten(label, 200)}` starts past the file's end, line {length}"
-            )
-            hint = "Its lines may be those of another commit. Correct them."
-            yield Flaw(query.id, "stale-label", message, hint, ("expectedFiles", label))
+    for label in filter(corpus.ends_before, query.expected):
+        length = corpus.count_lines(read_span(label).path)
+        message = f"`{shorten(label, 200)}` starts past the file's end, line {length}"
+        hint = "Its lines may be those of another commit. Correct them."
+        yield Flaw(query.id, "stale-label", message, hint, ("expectedFiles", label))
 
 
 def _stale_label(query: Query, label: str, corpus: AuditCorpus) -> Flaw:
