@@ -331,6 +331,7 @@ class SuiteResult:
     doubts: list[Finding] | None = None  # what checks of the run itself found wrong
     env: dict[str, str] | None = None  # the head's `env`
     run_key: str | None = None  # to store the head's run under, if its code is clean
+    conditions: str | None = None  # a digest of its corpus, its judge and the like
     reused: int | None = None  # the cases whose base comes from a stored run
     leaked: list[str] | None = None  # the cases that the change writes into its code
     rows_file: str | None = None  # a data set's, where its rows have a file

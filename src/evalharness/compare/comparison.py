@@ -38,6 +38,7 @@ from evalharness.integrity.records import records_at
 from evalharness.integrity.verify import verify
 from evalharness.masking import mask_result
 from evalharness.results import Method, Result, Shard, Side, SuiteResult
+from evalharness.runner.conditions import conditions_of
 from evalharness.runner.context import RunContext
 from evalharness.runner.grading import Grader
 from evalharness.runner.groups import (
@@ -134,6 +135,7 @@ class _Comparison:
         self._add_next_versions(pairs, layout, corpora, context)
         result.findings += self._mixed_with_code(pairs, base, head)
         self._add_run_keys(pairs, layout.prefix, judge.model)
+        self._add_conditions(pairs, layout, judge.model)
         result.findings += layout.leftover_files()
         result.findings += grader.findings
         result.method.judge = grader.usage
@@ -290,6 +292,17 @@ class _Comparison:
         for suite in self.result.suites:
             pair = by_name[suite.name]
             suite.run_key = run_key(code, pair.plan, pair.head, judge_model)
+
+    def _add_conditions(
+        self, pairs: list[PairedSuite], layout: Layout, judge_model: str
+    ) -> None:
+        plans = {pair.plan.name: pair.plan for pair in pairs}
+        for suite in self.result.suites:
+            plan = plans[suite.name]
+            owner = self._commits.base if plan.gates else self._commits.head
+            suite.conditions = conditions_of(
+                plan, judge_model, self._repo, layout.head, owner
+            )
 
     def _run_suites(
         self, pairs: list[PairedSuite], reuse: ReusePlan, corpora: CorpusChooser

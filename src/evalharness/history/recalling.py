@@ -62,7 +62,7 @@ def _add_last_passes(suite: SuiteResult, timeline: Timeline) -> None:
     if not still_failing:
         return
     digests = {case.id: case.digest for case in still_failing}
-    runs = timeline.last_passes(digests, None)
+    runs = timeline.last_passes(digests, suite.conditions)
     for case in still_failing:
         if run := runs.get(case.id):
             case.last_passed = _last_pass(run)

@@ -99,10 +99,12 @@ def _of_suite(suite: SuiteResult) -> dict[str, Any]:
     can_be_reused = all(
         each.is_answer and each.status != "ungraded" for each in outcomes
     )
+    # A suite that is only reformatted or reordered asks the same as before.
+    asked = sorted(zip(cases.ids, cases.digests, strict=True))
     return {
         "name": suite.name,
-        # A suite that is only reformatted or reordered asks the same as before.
-        "digest": digest_of(sorted(zip(cases.ids, cases.digests, strict=True))),
+        "digest": digest_of([asked, suite.conditions] if suite.conditions else asked),
+        "conditions": suite.conditions,
         "key": suite.run_key if can_be_reused else None,
         "cases": cases,
         **_figures(suite.head.metrics, suite.gate),

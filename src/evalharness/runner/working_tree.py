@@ -11,6 +11,7 @@ from evalharness.git import Repo
 from evalharness.integrity.records import Record, Records, read_records
 from evalharness.integrity.verify import check_own_records
 from evalharness.results import Method, Outcome, Result, Shard, Side, SuiteResult
+from evalharness.runner.conditions import conditions_of
 from evalharness.runner.context import RunContext
 from evalharness.runner.grading import Grader
 from evalharness.runner.groups import (
@@ -77,6 +78,7 @@ def score_working_tree(start: Path, options: RunOptions) -> Result:
         for plan in planned.plans:
             suite, findings = _score(plan, side_for(plan), context, options.repeat)
             if code:
+                suite.conditions = _conditions(planned, plan)
                 suite.run_key = run_key(code, plan, plan.settings, judge.model)
             result.suites.append(suite)
             result.findings += findings
@@ -249,6 +251,14 @@ def _committed_code(planned: Planned, options: RunOptions) -> CommittedCode | No
         return None
     overlaid = result.method.overlaid or ()
     return CommittedCode.at(repo, result.head.commit, project.prefix, overlaid)
+
+
+def _conditions(planned: Planned, plan: Plan) -> str | None:
+    """Today's, with `--at` too."""
+    repo, project, _, _ = planned
+    assert repo is not None  # the code is committed
+    today = Tree("working tree", project.top, project.prefix, project.top)
+    return conditions_of(plan, project.config.judge.model, repo, today, "HEAD")
 
 
 def _prepare_code(
