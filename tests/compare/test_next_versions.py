@@ -147,6 +147,24 @@ def test_a_new_case_that_cannot_be_run_is_incomplete(repo):
     assert compare(repo, code=4).rules == ["revision-unmeasured"]
 
 
+@pytest.mark.parametrize(
+    ("body", "code"), [("1 / 0", 4), ("__import__('os').environ['APP_KEY']", 0)]
+)
+def test_a_revised_scorer_is_to_blame_unless_it_lacks_a_key(repo, body, code):
+    scorer = "def near(output, expected, input):\n    return 0.25\n"
+    repo.write("scorers.py", scorer)
+    repo.write("app.py", "def f():\n    return 1\n")
+    repo.write(CONFIG, 'revise = "any"\n')
+    score = {"type": "score", "name": "near", "scorer": "scorers.py:near"}
+    repo.write(SUITE, {"scenarios": [scenario("one", "f", [], score)]})
+    repo.freeze(SUITE)
+    repo.git("switch", "-qc", "work")
+    repo.write("scorers.py", scorer.replace("0.25", body))
+    repo.git("add", "-A")
+    cli(repo, "revise", "maths", "--reason", "Stricter")
+    assert compare(repo, code=code).rules == ["revision-unmeasured"]
+
+
 def test_a_moved_pin_names_the_labels_that_it_leaves_stale(repo, corpus):
     pin = corpus.git("rev-parse", "HEAD")
     corpus.git("rm", "-q", "lib/a.txt")
