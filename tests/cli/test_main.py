@@ -21,7 +21,7 @@ def test_help_has_examples_that_parse(name):
 
 
 def test_no_command_and_a_misspelt_one(folder):
-    assert "commands:" in folder.cli(code=2).stderr
+    assert "Start:" in folder.cli(code=2).stderr
     assert "Did you mean `compare`?" in folder.cli("compar", code=2).stderr
     assert folder.cli("--version", code=0).stdout.startswith("evalharness 1.")
 

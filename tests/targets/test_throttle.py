@@ -6,6 +6,7 @@ import pytest
 
 from evalharness.targets import throttle as module
 from evalharness.targets.throttle import Throttle, Usage, cores
+from evalharness.targets.workers.pool import Pool
 from tests.support import equals, scenario
 
 GIB = 2**30
@@ -97,3 +98,16 @@ def test_cases_that_wait_get_more_workers_than_cores(folder, file):
     folder.write("suite.json", {"scenarios": cases})
     folder.cli("run", "suite.json", code=0)
     assert cores() < len(list(folder.path.glob("*.pid"))) <= 16
+
+
+@pytest.mark.parametrize(
+    ("import_seconds", "seconds_run", "workers"), [(2, 1, 2), (2, 8, 6), (0.05, 1, 16)]
+)
+def test_slow_imports_are_paid_for_only_by_a_long_run(
+    import_seconds, seconds_run, workers
+):
+    throttle, _ = simulate()
+    pool = Pool(["python"], None, throttle)
+    pool._pending.extend(range(100))
+    pool._import_seconds, pool._earlier_seconds = import_seconds, seconds_run
+    assert len(pool._workers_to_start([])) == workers

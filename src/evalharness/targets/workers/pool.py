@@ -14,6 +14,7 @@ from evalharness.targets.workers.worker import Worker, may_load_later
 
 _MAX_BATCH = 256
 _SOLO_SECONDS = 0.1  # of running cases, after which more workers are worth starting
+_SHARE_FOR_IMPORTS = 0.5  # of the cores' time, for workers beyond one a core
 _CHECK_SECONDS = 0.025
 _QUICK_BATCH_SECONDS = 0.1
 
@@ -35,6 +36,7 @@ class Pool(Generic[T]):
         self._first_load_problems: dict[Unit, Reply | None] = {}
         self._running_since: float | None = None
         self._earlier_seconds = 0.0
+        self._import_seconds = _CHECK_SECONDS  # of the slowest unit, or this at least
         self._halted = False
 
     def warm_up(self) -> None:
@@ -87,15 +89,17 @@ class Pool(Generic[T]):
     def _workers_to_start(self, busy: Collection[Worker]) -> list[Worker]:
         if self._halted:
             return []
-        idle = [worker for worker in self._allowed() if worker not in busy]
-        if self._seconds_run() <= _SOLO_SECONDS:
-            return [] if busy else idle[:1]
-        # Importing takes the CPU. While a few do, the warm ones may finish the work.
-        importing = sum(not worker.units for worker in busy)
-        room = max(0, 2 * self._throttle.narrowest - importing)
-        warm = [worker for worker in idle if worker.units]
-        cold = [worker for worker in idle if not worker.units]
-        return [*warm, *cold[:room]][: len(self._pending)]
+        workers = self._allowed()[: self._worth_starting()]
+        idle = [worker for worker in workers if worker not in busy]
+        if self._seconds_run() > _SOLO_SECONDS:
+            return idle[: len(self._pending)]
+        return [] if busy else idle[:1]
+
+    def _worth_starting(self) -> int:
+        """Each new worker imports the project. A short run would not earn that back."""
+        usual = self._throttle.narrowest
+        cpu_to_spare = _SHARE_FOR_IMPORTS * usual * self._seconds_run()
+        return usual + int(cpu_to_spare / self._import_seconds)
 
     def _allowed(self) -> list[Worker]:
         return self._workers[: self._throttle.width]
@@ -178,7 +182,10 @@ class Pool(Generic[T]):
         # One worker tries first, so that an import that fails is tried only once.
         with self._first_load_locks.setdefault(unit, threading.Lock()):
             if unit not in self._first_load_problems:
+                started = time.monotonic()
                 self._first_load_problems[unit] = worker.load(unit)
+                seconds = time.monotonic() - started
+                self._import_seconds = max(self._import_seconds, seconds)
         if problem := self._first_load_problems[unit]:
             return problem
         return worker.load(unit)
