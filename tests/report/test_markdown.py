@@ -228,7 +228,7 @@ def test_the_whole_comment():
         "",
         "Fails the gate: Top-1 Accuracy fell by 5 pts, and the gate allows none. "
         "Each regression held when it was rerun. Overall, Top-1 Accuracy got worse, "
-        "within noise for a suite of this size (p = 0.5).",
+        "but too few cases moved to say so of other inputs (p = 0.5).",
         "",
         "| Category | n | Base | PR | Change |",
         "|---|--:|--:|--:|--:|",

@@ -117,4 +117,4 @@ def _overall_change(suite: SuiteResult) -> Iterator[str]:
 def _against_noise(p: float) -> str:
     if p < figures.SIGNIFICANT_P:
         return f"by more than noise ({figures.p_value(p)})"
-    return f"within noise for a suite of this size ({figures.p_value(p)})"
+    return f"but too few cases moved to say so of other inputs ({figures.p_value(p)})"
