@@ -11,6 +11,7 @@ from evalharness.process import Workspace
 from evalharness.results import Outcome
 from evalharness.scoring.idle_schemas import IdleSchemas
 from evalharness.scoring.labels import label_reader
+from evalharness.scoring.missing_paths import MissingPaths
 from evalharness.scoring.replies import lack_in, outcome_of
 from evalharness.scoring.scorer import Attempt, Scorer, Submission
 from evalharness.scoring.scores import read_scores, scores_for_nothing
@@ -38,6 +39,7 @@ class ScenarioScorer(Scorer[Reply]):
         self._unused_mocks: dict[str, set[int]] = {}
         self._numeric_checks: dict[str, int] = {}
         self._idle_schemas = IdleSchemas(suite)
+        self._missing_paths = MissingPaths(suite)
 
     def score(self, case_id: str, answer: Reply) -> Attempt:
         case = self._cases[case_id]
@@ -68,6 +70,7 @@ class ScenarioScorer(Scorer[Reply]):
         missed_a_key = not self._workspace.withheld.isdisjoint(answer.get("unset", ()))
         if missed_a_key or outcome.status != "pass":
             outcome.hint = self._withheld_hint(answer, outcome)
+        self._missing_paths.note(case, answer, passed=outcome.status == "pass")
         if outcome.status == "pass":
             self._idle_schemas.note(case, answer)
         if outcome.status == "pass" and LlmRubric in map(type, case.assertions):
@@ -83,7 +86,7 @@ class ScenarioScorer(Scorer[Reply]):
         first = next(filter(self._numeric_checks.__contains__, self._cases), None)
         if first is not None:
             findings.append(self._check_yields_number(first))
-        return findings + self._idle_schemas.findings()
+        return findings + self._idle_schemas.findings() + self._missing_paths.findings()
 
     @cached_property
     def _diagnoser(self) -> "Diagnoser":

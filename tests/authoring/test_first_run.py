@@ -1,0 +1,80 @@
+"""A spreadsheet with its own headings, and a function that hides what it returns."""
+
+import pytest
+
+from tests.support import equals, scenario
+
+APP = """
+    def ask(ticket):
+        return {"label": ticket.split()[-1], "summary": "Hm", "usage": {"tokens": 3}}
+
+    def classify(ticket):
+        return ask(ticket)
+
+    def echo(value):
+        return value
+"""
+IMPORT = ("import", "t.csv", "--to", "t.yaml", "--target", "app.py:classify")
+ROWS = "T-1,About billing,billing,a,High\nT-2,About my parcel,shipping,b,Low\n"
+
+
+@pytest.fixture
+def project(repo):
+    repo.write("app.py", APP)
+    return repo
+
+
+def test_headings_of_several_words_and_the_path_that_is_missing(project):
+    project.write("t.csv", "Ticket ID,Ticket Text,Label,Summary,Priority\n" + ROWS)
+    project.cli(*IMPORT, code=0)
+    template = project.read("t.yaml")
+    assert "id: '{{Ticket ID}}'" in template
+    assert "ticket: '{{Ticket Text}}'" in template
+
+    said = project.cli("run", "t.yaml").stdout
+    assert said.count("`path: label`") == 1
+    assert "`path: label`" in "\n".join(said.splitlines()[-6:])
+
+    project.write("t.yaml", template.replace("equals\n", "equals\n    path: label\n"))
+    said = project.cli("run", "t.yaml").stdout
+    assert "1 of 2 passed" in said
+    assert "path-missing" not in said
+
+
+@pytest.mark.parametrize("headings", ["Issue,Label,Agent", "Issue,Label,Reply Text"])
+def test_the_hint_offers_the_column_with_the_most_words(project, headings):
+    project.write("t.csv", f"Ticket ID,{headings},Urgency\n{ROWS}")
+    assert "--map Issue=input" in project.cli(*IMPORT, code=2).text
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Customer ID,Text,Label\n7,a,x\n7,b,y\n",
+        "Text,Customer ID,Label\na,7,x\nb,8,y\n",
+        "Product ID,Text\n7,a\n8,b\n",
+    ],
+)
+def test_the_id_of_something_else_is_not_the_cases(project, table):
+    project.write("t.csv", table)
+    project.cli(*IMPORT, code=0)
+    assert "id:" not in project.read("t.yaml")
+
+
+@pytest.mark.parametrize(
+    ("answers", "offered"),
+    [
+        ([{"a": {"b": "x"}, "c": "y"}, "x"], ["`path: a.b`."]),
+        (['{"label": "x"}'], ["`parse: json` and `path: label`."]),
+        ([{"label": "wrong", "tokens": 3}], ["`path: label`."]),
+        ([{"one": "y", "other": "z"}], []),
+        ([{"error": "busy"}, "x"], []),
+    ],
+)
+def test_a_path_is_offered_only_where_it_is_plain(project, answers, offered):
+    cases = [
+        scenario(f"c{n}", "echo", [each], equals("x")) for n, each in enumerate(answers)
+    ]
+    project.write("s.json", {"scenarios": cases})
+    findings = project.cli("run", "s.json", "--format", "json").json["findings"]
+    assert [each["hint"].partition("assertion ")[2] for each in findings] == offered
