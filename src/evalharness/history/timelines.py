@@ -16,6 +16,7 @@ from evalharness.history.stored import (
     folder_of,
     outcome_of,
 )
+from evalharness.metrics import METRICS
 from evalharness.results import Outcome
 
 
@@ -78,7 +79,11 @@ class CaseEntry(NamedTuple):
         return same_conditions and self.digest == other.digest
 
     def is_like(self, other: "CaseEntry") -> bool:
-        return self.asks_the_same_as(other) and self.outcome == other.outcome
+        """Whatever the suite's own scores, which may differ in every run."""
+        ended_alike = self.asks_the_same_as(other) and self.ending == other.ending
+        return ended_alike and all(
+            self.scores.get(name) == other.scores.get(name) for name in METRICS
+        )
 
 
 @dataclass(frozen=True)

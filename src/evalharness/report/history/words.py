@@ -95,7 +95,7 @@ def story_section(timeline: Timeline, case_id: str, most_rows: int) -> Section:
             ending = f"case revised, {ending}"
         elif before and not before[0].asks_the_same_as(first):
             ending = f"suite revised, {ending}"
-        scores = [_case_score(first, metric) for metric in metrics]
+        scores = [_score_range(stretch, metric) for metric in metrics]
         rows.append(RunRow(first.run, [ending, *scores, f"{len(stretch):,}"]))
 
     notes = [_standing(timeline, case_id, story)]
@@ -110,6 +110,15 @@ def _case_score(entry: CaseEntry, metric: str) -> str:
     if metric not in entry.scores:
         return ""
     return figures.short_number(entry.scores[metric])
+
+
+def _score_range(stretch: list[CaseEntry], metric: str) -> str:
+    """Such as `52 to 58`, or one number where all are alike."""
+    scores = [entry.scores[metric] for entry in stretch if metric in entry.scores]
+    if not scores:
+        return ""
+    ends = map(figures.short_number, (min(scores), max(scores)))
+    return " to ".join(dict.fromkeys(ends))
 
 
 def _stretches(story: list[CaseEntry]) -> list[list[CaseEntry]]:
