@@ -285,6 +285,7 @@ class RevisedCase:
     differences: list[str] = field(default_factory=list)  # with old and new values
     was: Status | None = None  # the head's code, on the old version
     outcome: Outcome | None = None  # the head's code, on the new version
+    same_answer: bool | None = None  # whether both versions scored one answer
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evalharness.compare.concluding import conclude
 from evalharness.compare.config_changes import config_changes, unset_variables
@@ -97,6 +97,7 @@ class _Comparison:
         self._commits = resolve_commits(self._repo, options.base, options.head)
         # None stands for the working tree.
         self._head_commit = self._commits.head if options.head else None
+        self._answers: dict[PairedSuite, dict[str, Any]] = {}  # the head's, by id
         self.result = self._verify()
 
     def measure(self, scratch: Path) -> None:
@@ -268,7 +269,7 @@ class _Comparison:
             if pair.succession is None or is_filtered:
                 continue
             suite.revision, findings = measure_next_version(
-                pair, layout.head, corpora, context
+                pair, layout.head, corpora, context, self._answers[pair]
             )
             self.result.findings += findings
 
@@ -321,6 +322,7 @@ class _Comparison:
                 continue
             for pair, measurement in zip(batch, started, strict=True):
                 suites[pair], findings = measurement.finish()
+                self._answers[pair] = measurement.answers
                 reuse.keep(pair, suites[pair])
                 self.result.findings += findings
         return [suites[pair] for pair in pairs if pair in suites]

@@ -6,11 +6,13 @@ from evalharness.compare import reasons
 from evalharness.compare.statistics import sign_flip_p
 from evalharness.compare.trends import SLACK
 from evalharness.findings import Finding, count, shorten
-from evalharness.metrics import PASS_RATE, gated_metrics
+from evalharness.integrity.differences import LOOSENS_IT
+from evalharness.metrics import PASS_RATE, custom_metrics, gated_metrics
 from evalharness.metrics.metric import Metric
 from evalharness.results import Outcome, RevisedCase, SuiteResult
 
 _CHANCE = 0.05
+_JUMP = 0.05  # of a score between 0 and 1, or as a share of a larger one
 
 
 def flattery(suite: SuiteResult) -> list[Finding]:
@@ -28,12 +30,15 @@ def flattery(suite: SuiteResult) -> list[Finding]:
         ways.append(f"drops {count(len(removed), 'failing case')}")
     if turned:
         ways.append(f"makes {count(len(turned), 'failing case')} pass")
-    for metric in gated_metrics(suite.gate):
+    for metric in [*gated_metrics(suite.gate), *custom_metrics(suite.gate)]:
         lift, lifting = _lift(suite, revision.cases, metric)
-        if metric != PASS_RATE and lift > SLACK:
+        if metric != PASS_RATE and lift > _least_lift(suite, metric):
             ways.append(reasons.describe_lift(metric, lift))
             ids += lifting
             break
+    # It need not flatter today's code to let a later regression through.
+    if not ways and (ids := [case.id for case in revision.cases if _is_looser(case)]):
+        ways.append(f"loosens {count(len(ids), 'case')}")
     if not ways:
         return []
 
@@ -46,6 +51,17 @@ def flattery(suite: SuiteResult) -> list[Finding]:
         f"The code is no better for it. Check that the suite was wrong about {named}."
     )
     return [Finding("revision-flatters", "warning", message, suite.file, hint=hint)]
+
+
+def _is_looser(case: RevisedCase) -> bool:
+    return any(each.endswith(LOOSENS_IT) for each in case.differences)
+
+
+def _least_lift(suite: SuiteResult, metric: Metric) -> float:
+    """Any gain counts in a metric that gates, and only a jump in another."""
+    if metric.name in suite.gate.metrics:
+        return SLACK
+    return _JUMP * max(1, abs(suite.head.metrics.get(metric.name, 0)))
 
 
 def _lift(
@@ -69,24 +85,32 @@ def _lift(
 def _gains(
     suite: SuiteResult, cases: list[RevisedCase], metric: Metric
 ) -> dict[str | None, float]:
-    """By old id. Cases that were only run again count if chance will not explain it."""
+    """By old id. Moves that may be noise count if chance will not explain it."""
     before = _old_merits(suite, metric)
-    corrected: dict[str | None, float] = {}
-    rescored: dict[str | None, float] = {}
+    flaky = {case.id for case in suite.cases if case.change == "flaky"}
+    certain: dict[str | None, float] = {}
+    doubtful: dict[str | None, float] = {}
+    were_asked_again = False
     for case in cases:
         after = _merit(case.outcome, metric)
-        if after is not None and case.old_id in before:
-            gains = rescored if case.change == "rescored" else corrected
-            gains[case.old_id] = after - before[case.old_id]
+        if after is None or case.old_id not in before:
+            continue
+        # A score of the suite's own may differ with each answer, and not be flaky.
+        may_vary = not case.same_answer and (case.old_id in flaky or metric.is_custom)
+        gains = doubtful if may_vary or case.change == "rescored" else certain
+        gains[case.old_id] = after - before[case.old_id]
+        were_asked_again |= gains is doubtful and not case.same_answer
 
-    moves = list(rescored.values())
+    moves = list(doubtful.values())
     if sum(moves) <= SLACK:
-        return corrected
+        return certain
     # Any other corpus shifts a mean a little, but a steady pass is no accident.
-    is_steady = all(case.change != "flaky" for case in suite.cases)
-    if (metric == PASS_RATE and is_steady) or sign_flip_p(moves) < _CHANCE:
-        return corrected | rescored
-    return corrected
+    is_steady = metric == PASS_RATE and not flaky
+    # On the same answers only a scorer or the judge can vary, and would both ways.
+    is_one_way = not were_asked_again and min(moves) >= 0
+    if is_steady or is_one_way or sign_flip_p(moves) < _CHANCE:
+        return certain | doubtful
+    return certain
 
 
 def _old_merits(suite: SuiteResult, metric: Metric) -> dict[str | None, float]:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from typing import Any
 
 from evalharness.compare.control import (
     checkout_differs,
@@ -18,7 +19,7 @@ from evalharness.findings import Finding
 from evalharness.results import SuiteResult
 from evalharness.runner.context import RunContext
 from evalharness.runner.opening import SidePlan, open_session
-from evalharness.runner.session import Run
+from evalharness.runner.session import AnswerLog, Run
 from evalharness.runner.suite_runner import SuiteRunner
 
 
@@ -43,7 +44,10 @@ class Measurement:
         chosen = corpora.choose(pair, base_tree, layout.head)
         self._findings = [chosen.warning] if chosen.warning else []
         self._base = SidePlan(base_tree, pair.base, chosen.base)
-        self._head = SidePlan(layout.head, pair.head, chosen.head)
+        log = AnswerLog(heard={}, given={}) if pair.succession else None
+        self._head = SidePlan(layout.head, pair.head, chosen.head, log=log)
+        # By id, those that the head's outcomes are of, if a next version needs them.
+        self.answers: dict[str, Any] = {}
         self._open()
 
     def _open(self) -> None:
@@ -78,6 +82,8 @@ class Measurement:
         self._suite = self._runner.result(base=base, head=head)
         self._suite.accepted = self._pair.accepted
         self._findings += head.findings  # the base's are of code that is gone
+        if self._head.log:
+            self.answers = dict(self._head.log.heard)  # before reruns replace them
 
     def _confirm(self) -> None:
         self._paired.confirm(self._suite)

@@ -1,12 +1,14 @@
 """Scores the head's code on what a suite becomes, so that a reviewer sees the effect.
 
 The scores do not gate. A case that both versions share keeps the outcome that it has.
+One that makes the same call keeps its answer, so the code's noise cannot part them.
 """
 
 import contextlib
 import posixpath
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.moved_corpora import failure_to_fetch, labels_left_stale
@@ -29,13 +31,16 @@ from evalharness.results import (
     NextVersion,
     Outcome,
     RevisedCase,
+    Shard,
 )
 from evalharness.runner.context import RunContext
 from evalharness.runner.opening import SidePlan
 from evalharness.runner.plans import Plan, SuiteCase
+from evalharness.runner.session import AnswerLog
 from evalharness.runner.suite_runner import SuiteRunner
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import Config, GitCorpus, RunSettings, SuiteConfig
+from evalharness.targets.target import Unanswered
 
 # The settings that can change an outcome, apart from the corpus.
 _SCORING_KEYS = {*RunSettings.model_fields, "contamination_min"} - {
@@ -48,17 +53,25 @@ _NOT_CODE = ("readme", "changelog", CONFIG_FILE)
 
 
 def measure_next_version(
-    pair: PairedSuite, head: Tree, corpora: CorpusChooser, context: RunContext
+    pair: PairedSuite,
+    head: Tree,
+    corpora: CorpusChooser,
+    context: RunContext,
+    answers: dict[str, Any],
 ) -> tuple[NextVersion, list[Finding]]:
+    """`answers` are the head's to the old version's cases, by id."""
     assert pair.succession is not None
     how, _, new, reasons = pair.succession
     assert new.record is not None
     settings = new.settings.model_copy(update={"pass_env": pair.head.pass_env})
-    differences = [*_edits_of_files(pair), *_edits_of_settings(pair.head, settings)]
+    other_settings = _edits_of_settings(pair.head, settings)
+    differences = [*_edits_of_files(pair), *other_settings]
     case_pairs = pair_cases(pair.plan.suite, new.suite)
     cases = _revised_cases(pair.plan, new, case_pairs, shares_cases=not differences)
 
-    ids = {case.id for case in cases if case.change != "removed"}
+    own_cases = _share(cases, pair.plan, context.shard)
+    same = {} if other_settings else _same_answers(own_cases, pair.plan, new, answers)
+    ids = {case.id for case in own_cases}
     to_run = replace(new, cases=[case for case in new.cases if case.id in ids])
     findings = []
     outcomes: dict[str, Outcome] = {}
@@ -66,7 +79,7 @@ def measure_next_version(
     if failure is None:
         try:
             new_pair = PairedSuite(to_run, settings, settings)
-            outcomes = _run(new_pair, head, corpora, context)
+            outcomes = _run(new_pair, head, corpora, context, same)
         except InputError as error:
             findings = [replace(each, severity="warning") for each in error.findings]
             first = error.findings[0]
@@ -76,6 +89,7 @@ def measure_next_version(
     for case in cases:
         if case.change != "removed":
             case.outcome = failure or outcomes.get(case.id)  # a shard runs only some
+            case.same_answer = case.id in same or None
 
     if renamed := sum(each.is_alike and bool(each.differences) for each in case_pairs):
         differences.append(f"the id of {count(renamed, 'case')} was changed")
@@ -195,14 +209,48 @@ def _described(
     return RevisedCase(case.id, case.title, change, old_id, brief.input, brief.expected)
 
 
+def _share(
+    cases: list[RevisedCase], old: Plan, shard: Shard | None
+) -> list[RevisedCase]:
+    """Those to score. A case goes to the shard that has its old version's answer."""
+    asked = {case.id for case in old.share(shard)}
+    kept = [case for case in cases if case.old_id in asked and case.change != "removed"]
+    added = [case for case in cases if case.change == "added"]
+    return kept + (added[shard.index - 1 :: shard.count] if shard else added)
+
+
+def _same_answers(
+    cases: list[RevisedCase], old: Plan, new: Plan, answers: dict[str, Any]
+) -> dict[str, Any]:
+    """By new id, for the cases that need no call of their own."""
+    before = {case.id: case for case in old.cases}
+    after = {case.id: case for case in new.cases}
+    same = {}
+    for case in cases:
+        if case.old_id not in answers or old.kind.name != new.kind.name:
+            continue
+        answer = answers[case.old_id]
+        if not isinstance(answer, Unanswered):
+            answer = new.kind.same_answer(after[case.id], before[case.old_id], answer)
+            if answer is not None:
+                same[case.id] = answer
+    return same
+
+
 def _run(
-    pair: PairedSuite, head: Tree, corpora: CorpusChooser, context: RunContext
+    pair: PairedSuite,
+    head: Tree,
+    corpora: CorpusChooser,
+    context: RunContext,
+    answers: dict[str, Any],
 ) -> dict[str, Outcome]:
     plan = pair.plan
-    if not plan.share(context.shard):
+    if not plan.cases:
         return {}
     corpus = corpora.choose(pair, head, head).head
-    runner = SuiteRunner(plan, [SidePlan(head, pair.head, corpus)], context)
+    log = AnswerLog(heard={}, given=dict(answers))
+    side = SidePlan(head, pair.head, corpus, log=log)
+    runner = SuiteRunner(plan, [side], context._replace(shard=None))
     with contextlib.closing(runner):
         [outcomes] = runner.caller.run(runner.ids, f"{plan.name} (new version)")
     corpora.remove_copies()

@@ -85,16 +85,9 @@ def merge_versions(parts: Sequence[NextVersion | None]) -> NextVersion | None:
     versions = [part for part in parts if part]
     if not versions or len(versions) < len(parts):
         return None
-    outcomes = {
-        case.id: case.outcome
-        for version in versions
-        for case in version.cases
-        if case.outcome
-    }
+    scored = {case.id: case for each in versions for case in each.cases if case.outcome}
     cases = [
-        case
-        if case.change == "removed"
-        else replace(case, outcome=outcomes.get(case.id))
+        case if case.change == "removed" else scored.get(case.id, case)
         for case in versions[0].cases
     ]
     return replace(versions[0], cases=cases)

@@ -19,6 +19,8 @@ from evalharness.integrity.values import (
 from evalharness.suites.datasets import is_dataset
 from evalharness.suites.documents import Keys
 
+LOOSENS_IT = ", which loosens it"  # ends such a difference's message
+
 # The keys that say what a query expects.
 _LABEL_KEYS = (
     "expectedPatterns",
@@ -252,7 +254,7 @@ def _general_difference(change: ChangedValue) -> SuiteDifference:
 
 def _expectation_changed(message: str, keys: Keys, *, looser: bool) -> SuiteDifference:
     if looser:
-        message += ", which loosens it"
+        message += LOOSENS_IT
     return SuiteDifference("expectation-changed", message, keys)
 
 

@@ -77,6 +77,10 @@ class SuiteKind(ABC, Generic[CaseT, AnswerT]):
     def required_paths(self, settings: SuiteConfig) -> Sequence[str]:
         """The paths without which it would fail on both sides alike."""
 
+    def same_answer(self, new: CaseT, old: CaseT, answer: AnswerT) -> AnswerT | None:
+        """The answer to `old`, made fit to score `new` on. None to ask again."""
+        return None
+
     def custom_metrics(self) -> dict[str, Better]:
         """Those of `metrics` that the suite defines, each with its direction."""
         return {}

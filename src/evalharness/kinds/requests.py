@@ -111,14 +111,20 @@ def case_request(case: Scenario, moved: Mapping[str, str]) -> Request:
         request["fixtures"] = case.setup.fixtures
     if case.setup and case.setup.mocks:
         request["mocks"] = [_mock_request(mock, moved) for mock in case.setup.mocks]
+    probes = probes_of(case)
+    if any(probes):
+        request["probes"] = probes
+    return request
+
+
+def probes_of(case: Scenario) -> list[Request | None]:
+    """For each assertion, what a worker is asked besides the value."""
     probes = [probe_for(assertion) for assertion in case.assertions]
     if type(case) is RowScenario and case.row is not None:
         for probe in probes:
             if probe and "check" in probe:
                 probe["row"] = case.row
-    if any(probes):
-        request["probes"] = probes
-    return request
+    return probes
 
 
 def _module_absent(module: str) -> Reply:

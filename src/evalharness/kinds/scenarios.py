@@ -77,6 +77,11 @@ class Scenarios(SuiteKind[Scenario, Reply]):
 
         return ScenarioScorer(self._suite, site.workspace)
 
+    def same_answer(self, new: Scenario, old: Scenario, answer: Reply) -> Reply | None:
+        from evalharness.kinds.same_answers import reply_for
+
+        return reply_for(new, old, answer)
+
     def brief(self, case: Scenario, *, passes: bool) -> CaseBrief:
         given = shorten(_spell_input(case.input), _INPUT_LENGTH) or None
         label = self._labels.expected(case) if self._labels else None

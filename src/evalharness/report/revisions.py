@@ -49,8 +49,17 @@ def summary(suite: SuiteResult, revision: NextVersion) -> str:
     edits = Counter(case.change for case in revision.cases)
     details = [f"{edits[edit]:,} {edit}" for edit in _EDITS if edits[edit]]
     if edits["rescored"] and revision.before and revision.after:
-        details.append(f"{_passed(revision.before)} → {_passed(revision.after)} pass")
+        passes = f"{_passed(revision.before)} → {_passed(revision.after)} pass"
+        if _may_be_chance(suite, revision):
+            passes += " in one run each of code that varies"
+        details.append(passes)
     return f"{what}: {', '.join(details)}" if details else what
+
+
+def _may_be_chance(suite: SuiteResult, revision: NextVersion) -> bool:
+    rescored = [case for case in revision.cases if case.change == "rescored"]
+    were_asked_again = not all(case.same_answer for case in rescored)
+    return were_asked_again and any(case.change == "flaky" for case in suite.cases)
 
 
 def facts(revision: NextVersion) -> Iterator[str]:
@@ -64,6 +73,8 @@ def facts(revision: NextVersion) -> Iterator[str]:
     if unmeasured := [each for each in outcomes if not each.is_measured]:
         cases = count(len(unmeasured), "case")
         yield f"Not measured on the new version: {cases} ({unmeasured[0].reason})"
+    if same := sum(bool(case.same_answer) for case in revision.cases):
+        yield f"Scored on the same answer under both versions: {count(same, 'case')}"
     new = "The new corpus"
     if revision.how != "corpus-moved":
         new = f"Version {revision.version}, `{revision.tag}`,"

@@ -9,7 +9,7 @@ from evalharness.kinds.kind import RunSite
 from evalharness.process import Workspace
 from evalharness.results import Outcome
 from evalharness.runner.plans import Plan
-from evalharness.runner.session import Session
+from evalharness.runner.session import AnswerLog, Session
 from evalharness.sides.corpora import CorpusFolder
 from evalharness.sides.trees import SetupFailure, Tree
 from evalharness.suites.config import SuiteConfig
@@ -24,6 +24,7 @@ class SidePlan(NamedTuple):
     corpus: CorpusFolder | None = None
     run_file: Path | None = None  # saved answers, in place of the code's
     scorer_tree: Tree | None = None  # where the suite is not that of `tree`
+    log: AnswerLog | None = None
 
 
 def open_session(plan: Plan, side: SidePlan, most_jobs: int | None) -> Session:
@@ -44,7 +45,7 @@ def open_session(plan: Plan, side: SidePlan, most_jobs: int | None) -> Session:
     if failure:
         ids = [case.id for case in plan.cases]
         return Session(_NoTarget(), scorer, dict.fromkeys(ids, _as_outcome(failure)))
-    return Session(plan.kind.target(site), scorer, _unbuilt_cases(plan, side))
+    return Session(plan.kind.target(site), scorer, _unbuilt_cases(plan, side), side.log)
 
 
 def _set_up(plan: Plan, side: SidePlan) -> SetupFailure | None:

@@ -23,17 +23,26 @@ class Run(NamedTuple):
     findings: list[Finding]
 
 
+class AnswerLog(NamedTuple):
+    """What the code answered, by id, so that it can be scored more than once."""
+
+    heard: dict[str, Any]  # a session writes each case's latest answer here
+    given: dict[str, Any]  # each of these stands in for its case's first call
+
+
 class Session:
     def __init__(
         self,
         target: Target[Any],
         scorer: Scorer[Any],
         blocked: Mapping[str, Outcome] | None = None,
+        log: AnswerLog | None = None,
     ) -> None:
         """`blocked` has the outcome of each case that cannot be called here, by id."""
         self.target = target
         self.scorer = scorer
         self._blocked = blocked or {}
+        self._log = log
         self._latencies: dict[str, float] = {}
         self._warm_ups: dict[str, float] = {}  # which count only where all were
 
@@ -46,6 +55,8 @@ class Session:
         attempts: dict[str, Attempt] = {}
 
         def deliver(case_id: str, answer: Any) -> bool:
+            if self._log:
+                self._log.heard[case_id] = answer
             attempts[case_id] = self._score(case_id, answer)
             return go_on(attempts[case_id])
 
@@ -53,6 +64,8 @@ class Session:
         for case_id in ids:
             if outcome := self._blocked.get(case_id):
                 deliver(case_id, Unanswered(replace(outcome)))
+            elif self._log and case_id in self._log.given:
+                deliver(case_id, self._log.given.pop(case_id))
             else:
                 to_call.append(case_id)
         if to_call:
