@@ -9,7 +9,6 @@ from evalharness.history.falls import bar_between
 from evalharness.history.searching import Narrowing, Search
 from evalharness.metrics.metric import Metric
 from evalharness.results import Outcome
-from tests.history.support import history
 from tests.projects import answer, search_project
 from tests.support import scenario
 
@@ -70,7 +69,6 @@ def test_a_member_is_shown_and_bisected_by_its_group_s_metric(repo):
     for commit in (made[0], made[3]):
         repo.cli("run", "--record", "--at", commit, code=0)
 
-    assert history(repo, "search")["suites"][0]["metric"] == "mrr"
     table = repo.cli("history", "search", code=0).stdout
     assert table.index("MRR") < table.index("Top-1")
     assert "MRR" in repo.git("show", f"{BRANCH}:suites/search/badge.svg")

@@ -12,7 +12,7 @@ from evalharness.metrics.metric import Metric
 from evalharness.results import Outcome
 
 
-class Bar(NamedTuple):
+class ScoreBar(NamedTuple):
     """How well a run must score to count as good."""
 
     metric: Metric
@@ -25,7 +25,7 @@ class Bar(NamedTuple):
 
 def bar_between(
     good: Sequence[Outcome], bad: Sequence[Outcome], metric: Metric
-) -> Bar | None:
+) -> ScoreBar | None:
     """The one that best tells these runs apart. None if the bad ones look no worse.
 
     It is fitted to them, so only new runs can show that the fall is real.
@@ -35,7 +35,7 @@ def bar_between(
         return None
 
     def odds(least: float) -> float:
-        bar = Bar(metric, least)
+        bar = ScoreBar(metric, least)
         return odds_of_a_fall(_count(good, bar), _count(bad, bar))
 
     least = max(sorted(good_merits), key=odds)
@@ -45,7 +45,7 @@ def bar_between(
     below = [merit for merit in merits if -math.inf < merit < least]
     if len(good_merits) > 1 and below:  # a score that varies needs room to do so
         least = (least + max(below)) / 2
-    return Bar(metric, least)
+    return ScoreBar(metric, least)
 
 
 def _merit(outcome: Outcome, metric: Metric) -> float:
@@ -56,5 +56,5 @@ def _merit(outcome: Outcome, metric: Metric) -> float:
     return metric.direction * score
 
 
-def _count(outcomes: Sequence[Outcome], bar: Bar) -> PassCount:
+def _count(outcomes: Sequence[Outcome], bar: ScoreBar) -> PassCount:
     return PassCount(sum(map(bar.is_met_by, outcomes)), len(outcomes))

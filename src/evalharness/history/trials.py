@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evalharness.findings import Finding, InputError
 from evalharness.git import Repo
-from evalharness.history.falls import Bar
+from evalharness.history.falls import ScoreBar
 from evalharness.history.searching import Untestable
 from evalharness.history.stored import Ending, ending_of
 from evalharness.masking import mask
@@ -53,7 +53,7 @@ class Trials:
         self._rounds: Counter[str] = Counter()
         self._ends: tuple[str, ...] = ()
         self._skipped_endings = _DOES_NOT_BUILD
-        self.bar: Bar | None = None  # once set, a run is judged by its score
+        self.bar: ScoreBar | None = None  # once set, a run is judged by its score
         self.outcomes: dict[str, list[Outcome]] = defaultdict(list)
         self.skipped: dict[str, str] = {}  # the reason, by commit
         self.findings: list[Finding] = []

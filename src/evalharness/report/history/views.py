@@ -131,7 +131,7 @@ def as_json(view: HistoryView) -> str:
         entry = {
             "name": latest.name,
             "suites": latest.members,
-            "metric": timeline.metric,
+            "metric": latest.metric,
             "lower_is_better": latest.lower_is_better,
             "runs": runs,
         }
