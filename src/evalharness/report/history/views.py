@@ -162,4 +162,5 @@ def _point_json(point: Point) -> dict[str, Any]:
 
 def _entry_json(entry: CaseEntry) -> dict[str, Any]:
     asked = {"digest": entry.digest, "conditions": entry.run.conditions}
-    return _commit_json(entry.run) | without_nulls(asked | asdict(entry.outcome))
+    outcome = without_nulls(asdict(entry.outcome))
+    return _commit_json(entry.run) | without_nulls(asked) | outcome
