@@ -33,7 +33,8 @@ def test_headings_of_several_words_and_the_path_that_is_missing(project):
 
     said = project.cli("run", "t.yaml").stdout
     assert said.count("`path: label`") == 1
-    assert "`path: label`" in "\n".join(said.splitlines()[-6:])
+    advice = "edit t.yaml and give the assertion `path: label`"
+    assert advice in "\n".join(said.splitlines()[-6:])
 
     project.write("t.yaml", template.replace("equals\n", "equals\n    path: label\n"))
     said = project.cli("run", "t.yaml").stdout

@@ -55,7 +55,11 @@ class MissingPaths:
         case_id, offer = next(each for each in likely if each[1].keys == keys)
 
         message = "`equals` expects a single value, but the answer is an object"
-        hint = f"If the code is meant to return one, give the assertion {keys}."
+        # A data set's finding is at its row, so the hint names the template's file.
+        hint = (
+            f"If the code is meant to return one, edit {self._suite.document.path} "
+            f"and give the assertion {keys}."
+        )
         at = ("assertions", offer.assertion)
         rule = "path-missing"
         return [

@@ -153,7 +153,8 @@ def _input_by_ending(columns: list[str], target: TargetOutline) -> list[str]:
     found = [
         column
         for column in columns
-        if _words(column)[-1] in _INPUT_ENDINGS
+        if len(_words(column)) > 1  # a bare `body` may need the `subject` beside it
+        and _words(column)[-1] in _INPUT_ENDINGS
         and _ANSWER_WORDS.isdisjoint(_words(column))
     ]
     if len(found) > 1:
