@@ -99,7 +99,9 @@ def pull_request_workflows():
     texts = {each.id: each.values[1] for each in snippets("yaml")}
     for file in PROJECT.glob(".github/workflows/*.yml"):
         texts[file.name] = file.read_text()
-    texts["init"] = templates.workflow(PROJECT, "", "evals", "org/evalharness@v1")
+    texts["init"] = templates.workflow(
+        PROJECT, PROJECT, "", "evals", "org/evalharness@v1"
+    )
     for name, text in texts.items():
         workflow = yaml.load(text, yaml.BaseLoader)  # which keeps `on` as text
         if "jobs" in workflow and "pull_request" in str(workflow["on"]):

@@ -42,6 +42,10 @@ def _nothing_is_ignored(_path: str) -> str | None:
     return None
 
 
+def _no_env_file(_name: str) -> str | None:
+    return None
+
+
 @dataclass(frozen=True)
 class Workspace:
     """Where one side's code runs."""
@@ -54,6 +58,8 @@ class Workspace:
     withheld: frozenset[str] = frozenset()
     # For a path that git ignores and that this side lacks, the remedy. Else None.
     remedy_for_absent: Callable[[str], str | None] = _nothing_is_ignored
+    # For a variable, the name of a `.env` file that gives it a value. Else None.
+    env_file_with: Callable[[str], str | None] = _no_env_file
 
 
 def judge_key() -> str | None:

@@ -112,7 +112,9 @@ def _uncompared_cases(suite: SuiteResult) -> Iterator[Finding]:
     let_through: list[Outcome] = []
     for case in suite.cases:
         assert case.base is not None
-        if was_compared(case) or _is_excused(case, suite.gate):
+        if not _may_hide_a_regression(case, suite.gate):
+            continue
+        if _failed_to_start(case.head):  # `_broken_head` tells of these
             continue
         lacks_on_both = case.base.cause == case.head.cause == "unavailable"
         if lacks_on_both and suite.gate.unavailable == "warn":
@@ -126,10 +128,17 @@ def _uncompared_cases(suite: SuiteResult) -> Iterator[Finding]:
         blockers, f"Run it again. If the judge cannot grade them, run {accept}."
     )
     for fault in _faults(filter(_failed_to_start, blockers)):
-        message = f"{fault.cases} may have regressed, but could not be run: {fault.why}"
-        repair = f"Where only the base is broken, and this repairs it, run {accept}."
+        message = (
+            f"{fault.cases} may have regressed, but could not be run at the base: "
+            f"{fault.why}"
+        )
+        repair = f"If this change repairs that, run {accept}."
         yield Finding("not-run", "error", message, hint=_joined(fault.hint, repair))
     yield from _unavailable(let_through, "warning")
+
+
+def _may_hide_a_regression(case: Case, gate: Gate) -> bool:
+    return not was_compared(case) and not _is_excused(case, gate)
 
 
 def _blocker(case: Case, suite: SuiteResult) -> Outcome:
@@ -219,14 +228,30 @@ def _broken_head(suite: SuiteResult) -> Iterator[Finding]:
         covered |= {case.id for case in watched_cases(suite)}
     broken = []
     for case in suite.cases:
-        if case.head.status != "error" or case.id in covered:
+        if not _failed_to_start(case.head):
             continue
-        if classify(case, suite.gate) == "regressed":
-            broken.append(case.head)
-    for fault in _faults(broken):
+        is_regression = classify(case, suite.gate) == "regressed"
+        is_uncovered = is_regression and case.id not in covered
+        if is_uncovered or _may_hide_a_regression(case, suite.gate):
+            broken.append(case)
+
+    # An error is the change's own unless the base has it in each of its cases.
+    new_reasons = {case.head.reason for case in broken if not _base_fails_alike(case)}
+    new = [case.head for case in broken if case.head.reason in new_reasons]
+    old = [case.head for case in broken if case.head.reason not in new_reasons]
+    for fault in _faults(new):
         message = f"the head could not run {fault.cases}: {fault.why}"
-        hint = fault.hint or "Repair it. The base does run them."
+        hint = fault.hint or "Repair it. The base does not have this error."
         yield Finding("not-run", "error", message, hint=hint)
+    for fault in _faults(old):
+        message = f"{fault.cases} could not be run on either side: {fault.why}"
+        hint = fault.hint or "Repair it. The base has the same error."
+        yield Finding("not-run", "error", message, hint=hint)
+
+
+def _base_fails_alike(case: Case) -> bool:
+    assert case.base is not None
+    return _failed_to_start(case.base) and case.base.reason == case.head.reason
 
 
 def _nothing_measured(suite: SuiteResult) -> Iterator[Finding]:

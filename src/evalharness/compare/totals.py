@@ -59,6 +59,13 @@ def base_did_not_run(suite: SuiteResult) -> bool:
     return any(case.head.status != "pass" for case in suite.cases)
 
 
+def neither_side_ran(suite: SuiteResult) -> bool:
+    """Whether the head's zeros are no more of a score than the base's."""
+    if any(case.head.is_answer for case in suite.cases):
+        return False
+    return base_did_not_run(suite)
+
+
 def _reported_metrics(suite: SuiteResult) -> list[str]:
     """Those that its cases have scores for, or else the pass rate. Then its own."""
     scored: set[str] = set()

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from evalharness.compare.totals import base_did_not_run
+from evalharness.compare.totals import base_did_not_run, neither_side_ran
 from evalharness.findings import count, shorten
 from evalharness.metrics import metric_in
 from evalharness.metrics.metric import Metric
@@ -113,6 +113,8 @@ def _row(suite: SuiteResult, metric: Metric) -> list[str]:
     now = figures.value(metric.name, suite.head.metrics)
     if suite.base is None:
         return [suite.name, verdict, now]
+    if neither_side_ran(suite):
+        now = "did not run"
     if base_did_not_run(suite):
         return [suite.name, verdict, "did not run", now, "", "", ""]
 

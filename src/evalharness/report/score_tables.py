@@ -8,7 +8,7 @@ from collections import Counter
 from typing import Literal
 
 from evalharness.compare.changes import cannot_be_traded, was_compared
-from evalharness.compare.totals import base_did_not_run
+from evalharness.compare.totals import base_did_not_run, neither_side_ran
 from evalharness.metrics import METRICS, metric_in, metric_named
 from evalharness.report import figures
 from evalharness.report.custom_scores import relative_change, shown_metrics
@@ -68,6 +68,8 @@ def _suite_row(suite: SuiteResult) -> list[str]:
     now = figures.value(metric, suite.head.metrics)
     if suite.base is None:
         return [*start, now]
+    if neither_side_ran(suite):
+        now = _NOT_RUN
     if base_did_not_run(suite):
         return [*start, _NOT_RUN, now, "", "", ""]
 
@@ -91,7 +93,8 @@ def metric_table(suite: SuiteResult, head_title: str) -> Table:
     rows = [
         _metric_row(suite, name) for name in suite.head.metrics if name not in custom
     ]
-    if f1_row := macro_f1_row(suite, scored_base(suite)):
+    f1_row = macro_f1_row(suite, scored_base(suite))
+    if f1_row and not neither_side_ran(suite):
         rows.append(f1_row)
     rows += [_metric_row(suite, name) for name in custom]
     return Table(header, rows)
@@ -104,6 +107,8 @@ def _metric_row(suite: SuiteResult, metric: str) -> list[str]:
     if known.is_custom and known.lower_is_better:
         label += " (lower is better)"
     now = figures.value_with_count(metric, suite.head, size) or "no score"
+    if neither_side_ran(suite):
+        now = _NOT_RUN
     if suite.base:
         before = _NOT_RUN
         if base := scored_base(suite):

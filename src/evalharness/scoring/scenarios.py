@@ -70,6 +70,8 @@ class ScenarioScorer(Scorer[Reply]):
         missed_a_key = not self._workspace.withheld.isdisjoint(answer.get("unset", ()))
         if missed_a_key or outcome.status != "pass":
             outcome.hint = self._withheld_hint(answer, outcome)
+        if outcome.status == "error" and not outcome.hint:
+            outcome.hint = self._diagnoser.interpreter_hint(evidence_in_reply(answer))
         self._missing_paths.note(case, answer, passed=outcome.status == "pass")
         if outcome.status == "pass":
             self._idle_schemas.note(case, answer)

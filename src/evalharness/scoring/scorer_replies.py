@@ -64,7 +64,11 @@ class ReplyReader:
         evidence = evidence_in_reply(reply)
         if lack := self._diagnoser.lack(evidence):
             return lack.hint
-        return self._diagnoser.withheld_hint(evidence, reason) or _CONTRACT
+        return (
+            self._diagnoser.withheld_hint(evidence, reason)
+            or self._diagnoser.interpreter_hint(evidence)
+            or _CONTRACT
+        )
 
 
 def is_scorers_fault(outcome: Outcome) -> bool:

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from evalharness import masking
@@ -27,6 +27,24 @@ def is_env_file(file: Path) -> bool:
 def read_values(file: Path) -> dict[str, str]:
     text = decode_lossy(file.read_bytes())
     return {found["name"]: found["value"] for found in _ASSIGNMENT.finditer(text)}
+
+
+def files_in(folders: Iterable[Path]) -> list[Path]:
+    """Those that code may load, which leaves out such as `.env.example`."""
+    files: list[Path] = []
+    for folder in dict.fromkeys(folders):
+        for pattern in DEFAULT_PATTERNS:
+            files += sorted(folder.glob(pattern))
+    return [file for file in files if file.is_file() and file.suffix not in _TEMPLATES]
+
+
+def file_with(folders: Iterable[Path], variable: str) -> str | None:
+    """The name of the first file that gives the variable a value."""
+    for file in files_in(folders):
+        with contextlib.suppress(OSError):
+            if read_values(file).get(variable):
+                return file.name
+    return None
 
 
 def with_values_changed(content: bytes, change: Callable[[str], str]) -> bytes:

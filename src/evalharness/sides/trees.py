@@ -81,10 +81,8 @@ class Tree(TreePaths):
 
     def remember_secrets(self) -> None:
         """Those of the `.env` files that this side's code may load."""
-        for folder in {self.root, self.top}:
-            for pattern in env_files.DEFAULT_PATTERNS:
-                for file in folder.glob(pattern):
-                    env_files.remember_secrets(file)
+        for file in env_files.files_in([self.root, self.top]):
+            env_files.remember_secrets(file)
 
     def lacks(self, paths: Iterable[str]) -> SetupFailure | None:
         """The failure where one of the project's paths is in an empty submodule."""
@@ -112,6 +110,7 @@ class Tree(TreePaths):
             settings.timeout,
             withheld=withheld_variables(settings.pass_env),
             remedy_for_absent=partial(self._absences.remedy, settings),
+            env_file_with=partial(env_files.file_with, [self.root, self.top]),
         )
 
     def localized(self, settings: SuiteConfig) -> SuiteConfig:

@@ -42,6 +42,15 @@ def node_install_command(root: Path) -> str | None:
     return None
 
 
+def node_version_file(root: Path, top: Path) -> str | None:
+    """The project's own or else the repository's, as a path from the top."""
+    for folder in (root, top):
+        for name in (".nvmrc", ".node-version"):
+            if (folder / name).is_file():
+                return (folder / name).relative_to(top).as_posix()
+    return None
+
+
 def is_node_project(root: Path) -> bool:
     return (root / "package.json").exists() and not (root / "pyproject.toml").exists()
 

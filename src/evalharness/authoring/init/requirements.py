@@ -1,4 +1,4 @@
-"""Whether a project's own code calls Claude, going by the packages that it requires.
+"""What the packages that a project requires say of it, such as that it calls Claude.
 
 Lock files are not read: they list anthropic wherever evalharness is a dependency.
 """
@@ -35,6 +35,15 @@ def calls_claude(root: Path) -> bool:
     for file in root.glob("requirements*.txt"):
         requirements += _read(file, str.splitlines)
     return any(_package_name(each) in _CLAUDE_CLIENTS for each in requirements)
+
+
+def lacks_esbuild(root: Path) -> bool:
+    """Whether it is TypeScript, and has nothing for the workers to compile it with."""
+    packages = _read(root / "package.json", _of_package_json)
+    is_typescript = "typescript" in packages or (root / "tsconfig.json").exists()
+    # Another package, such as tsx or vite, may have brought it.
+    is_installed = (root / "node_modules" / "esbuild").exists()
+    return is_typescript and "esbuild" not in packages and not is_installed
 
 
 def _read(file: Path, parse: Callable[[str], list[str]]) -> list[str]:

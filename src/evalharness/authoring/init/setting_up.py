@@ -10,6 +10,7 @@ from evalharness.authoring.init.origin import Origin, find_origin
 from evalharness.files import CONFIG_FILE, decode, read_bytes, save
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
+from evalharness.sides.ignored import is_ignored
 from evalharness.suites.project import Project
 
 _JOB_NAME_WORD = re.compile("[a-z0-9]+")  # `apps/web` gives `evals-apps-web`
@@ -26,6 +27,14 @@ _KEY_REMINDER = (
     f"{_INDENT}Your code calls Claude, so the workflow needs the repository secret "
     "ANTHROPIC_API_KEY."
 )
+_ENV_REMINDER = (
+    f"{_INDENT}Git ignores .env, so CI lacks it. Put the variables that your code "
+    "needs in the `env:` of the workflow's last step."
+)
+_ESBUILD_REMINDER = (
+    f"{_INDENT}To run TypeScript, the project needs esbuild: "
+    "npm install --save-dev esbuild"
+)
 _TREND_REMINDER = (
     f"{_INDENT}For the trend in a pull request's comment, add `history: true` "
     "to the Action's inputs there."
@@ -33,7 +42,7 @@ _TREND_REMINDER = (
 _NEXT_STEPS = """
 Next:
   evalharness run        # score the suites
-  pre-commit install     # switch the hooks on
+  pre-commit install     # switch the hooks on (first: pipx install pre-commit)
 Once a suite holds your own cases, commit it and make it gate:
   evalharness freeze {suite}"""
 
@@ -58,15 +67,24 @@ def set_up(start: Path, *, here: bool, rubrics: bool, history: bool) -> Iterator
         yield _create(project, project.root / name, content)
     if not suites and packaging.setuptools_guesses_packages(project.root):
         yield _PACKAGE_WARNING
+    if requirements.lacks_esbuild(project.root):
+        yield _ESBUILD_REMINDER
 
     yield from _create_workflows(project, repo, origin, history=history)
     if requirements.calls_claude(project.root):
         yield _KEY_REMINDER
+    if _has_ignored_env_file(project, repo):
+        yield _ENV_REMINDER
     yield from _add_hooks(repo.top / hook_config.FILE, origin)
 
     if not frozen:
         suite = suites[0].settings.file if suites else templates.STARTER_SUITE
         yield _NEXT_STEPS.format(suite=suite)
+
+
+def _has_ignored_env_file(project: Project, repo: Repo) -> bool:
+    path = f"{project.prefix}.env"
+    return (repo.top / path).is_file() and is_ignored(repo.top, path)
 
 
 def _create(project: Project, path: Path, content: str) -> str:
@@ -82,7 +100,12 @@ def _create_workflows(
     folder = project.prefix.rstrip("/")
     job = "-".join(["evals", *_JOB_NAME_WORD.findall(folder.lower())])
     workflow = partial(
-        templates.workflow, project.root, folder, action=origin.action, history=history
+        templates.workflow,
+        project.root,
+        repo.top,
+        folder,
+        action=origin.action,
+        history=history,
     )
     path = repo.top / ".github" / "workflows" / f"{job}.yml"
     yield _create(project, path, workflow(job))

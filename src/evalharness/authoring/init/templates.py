@@ -111,6 +111,12 @@ _SETUP_PYTHON = """\
     python-version: "3.13"
 """
 
+_SETUP_NODE = """\
+- uses: actions/setup-node@v7
+  with:
+    node-version-file: {file}
+"""
+
 _KEY_FOR_THE_CODE = """\
 env:
   ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }} # for your own code
@@ -159,6 +165,7 @@ def on_pushes_to(branch: str) -> str:
 
 def workflow(
     root: Path,
+    top: Path,
     folder: str,
     job: str,
     action: str,
@@ -171,6 +178,8 @@ def workflow(
     if command := packaging.python_install_command(root):
         steps += _SETUP_PYTHON + _run_step(command, folder)
     if command := packaging.node_install_command(root):
+        if file := packaging.node_version_file(root, top):
+            steps += _SETUP_NODE.format(file=json.dumps(file, ensure_ascii=False))
         steps += _run_step(command, folder)
     env = ""
     if requirements.calls_claude(root):

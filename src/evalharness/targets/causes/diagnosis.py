@@ -17,6 +17,7 @@ from evalharness.results import (
     Outcome,
 )
 from evalharness.targets.causes.evidence import ErrorFacts, Evidence
+from evalharness.targets.causes.interpreters import interpreter_hint
 from evalharness.targets.causes.paths import absent_paths
 from evalharness.targets.causes.services import seconds_to_wait, trouble_in
 from evalharness.targets.causes.variables import mentions, says_no_key, unset_variable
@@ -69,6 +70,7 @@ class Diagnoser:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._remedy_for_absent = functools.cache(workspace.remedy_for_absent)
+        self._env_file_with = functools.cache(workspace.env_file_with)
         self._in_action = os.environ.get("GITHUB_ACTIONS") == "true"
 
     def lack(self, evidence: Evidence, *, external_only: bool = False) -> Lack | None:
@@ -109,12 +111,21 @@ class Diagnoser:
                 return self._variable_hint(name)
         return None
 
+    def interpreter_hint(self, evidence: Evidence) -> str | None:
+        return interpreter_hint(evidence, self._workspace)
+
     def _variable_hint(self, name: str) -> str:
         hint = f"Set the environment variable {name}."
         if name in self._workspace.withheld:
             hint = (
                 f"{name} was withheld from the code under test."
                 f' To pass it on, add `pass_env = ["{name}"]` to {CONFIG_FILE}.'
+            )
+        elif file := self._env_file_with(name):
+            hint = (
+                f"{name} is in {file}, which evalharness does not load."
+                " Load it in the code under test, as dotenv does,"
+                f" or export it first: `set -a; . ./{file}; set +a`."
             )
         if self._in_action and name == "ANTHROPIC_API_KEY":
             hint += _IN_THE_ACTION

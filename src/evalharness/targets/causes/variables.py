@@ -31,6 +31,17 @@ _SAYS_NO_KEY = re.compile(
 )
 # As in "'NoneType' object has no attribute 'strip'".
 _USES_NOTHING = re.compile(r"NoneType|\bundefined\b")
+# How HTTP clients refuse a URL that begins with an absent or empty value.
+_URL_FROM_NOTHING = re.compile(
+    r"Failed to parse URL from (?:undefined\b|/)"  # fetch
+    r"|(?:Invalid URL|unknown url type:) '(?:None\b|/)"  # requests and urllib
+    r"|^None/"  # aiohttp
+    r"|Request URL is missing an 'http://'"  # httpx, which does not quote the URL
+)
+# The end of a name such as `MODEL_URL` or `API_BASE`.
+_ADDRESS = re.compile(r"(?:^|_)(?:UR[LI]|ENDPOINT|HOST|BASE|SERVER|ORIGIN|ADDRESS)$")
+# The SDKs look these up, and do well without them.
+_OPTIONAL_ADDRESSES = {"ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"}
 _CONDITION = re.compile(r"\bif\b")
 # What follows a variable's name in source that allows for its absence.
 _HAS_DEFAULT = (
@@ -83,6 +94,8 @@ def _suspects(error: ErrorFacts, evidence: Evidence, workspace: Workspace) -> li
         looked_up = [*evidence.unset, *evidence.unset_earlier]
         named = [name for name in looked_up if _complains_of(error.message, name)]
         used = [name for name in evidence.unset if _used_as_if_set(error, name)]
+        if _URL_FROM_NOTHING.search(error.message):
+            used += _wanted_addresses(evidence.unset, workspace)
         possible_keys = looked_up
     suspects = [*error.variables, *_api_keys_first(named), *used]
     if says_no_key(error.message):
@@ -113,6 +126,15 @@ def _used_as_if_set(error: ErrorFacts, name: str) -> bool:
         return False
     without_default = rf"\b{re.escape(name)}\b(?!{_HAS_DEFAULT})"
     return re.search(without_default, error.line) is not None
+
+
+def _wanted_addresses(names: Sequence[str], workspace: Workspace) -> list[str]:
+    """A client raises far from the line that built the URL, so go by the names."""
+    addresses = list(filter(_ADDRESS.search, names))
+    in_env_files = list(filter(workspace.env_file_with, addresses))
+    return in_env_files or [
+        name for name in addresses if name not in _OPTIONAL_ADDRESSES
+    ]
 
 
 def _wanted_keys(names: Sequence[str], workspace: Workspace) -> list[str]:

@@ -1,0 +1,98 @@
+"""What a report says when the code does not start, or lacks its surroundings."""
+
+import sys
+
+import pytest
+
+from tests.projects import SUITE, compare, doubling_suite
+from tests.sessions import needs_node
+
+# The key is looked up first, and is unset too.
+CALLS_A_MODEL = {
+    "app.mjs": """
+        export async function double(x) {
+          const headers = { Authorization: `Bearer ${process.env.MODEL_API_KEY}` };
+          return await fetch(`${process.env.MODEL_URL}/complete`, { headers });
+        }
+    """,
+    "app.py": """
+        import os, urllib.request
+        def double(x):
+            os.getenv("MODEL_API_KEY")
+            url = f"{os.getenv('MODEL_URL')}/complete"
+            return urllib.request.urlopen(url)
+    """,
+}
+WORKS = "def double(x): return 2 * x if x > 1 else 0"
+BROKEN = "raise ValueError('broken')"
+
+
+def first_outcome(folder, module="app.py"):
+    folder.write(SUITE, doubling_suite(module))
+    result = folder.cli("run", "--format", "json").json
+    return result["suites"][0]["cases"][0]["head"]
+
+
+@pytest.mark.parametrize(
+    "module", ["app.py", pytest.param("app.mjs", marks=needs_node)]
+)
+def test_a_url_made_from_an_unset_variable(repo, module):
+    repo.write(module, CALLS_A_MODEL[module])
+    repo.write(".env.example", "MODEL_URL=http://localhost:1\n")
+    outcome = first_outcome(repo, module)
+    assert outcome["error"] == "unset-variable"
+    assert outcome["hint"] == "Set the environment variable MODEL_URL."
+
+    repo.write(".env", "MODEL_URL=http://localhost:1\n")
+    hint = first_outcome(repo, module)["hint"]
+    assert hint.startswith("MODEL_URL is in .env, which evalharness does not load.")
+    assert "localhost" not in hint
+
+
+def test_a_bad_url_is_not_blamed_on_an_optional_variable(repo):
+    source = CALLS_A_MODEL["app.py"].replace("MODEL_URL", "OPENAI_BASE_URL")
+    repo.write("app.py", source)
+    assert first_outcome(repo)["error"] == "ValueError"
+
+
+def test_a_missing_package_names_the_interpreter(repo):
+    repo.write("app.py", "import not_installed")
+    repo.write("evalharness.toml", f'python = "{sys.executable}"')
+    hint = first_outcome(repo)["hint"]
+    assert hint.startswith(f"The interpreter was {sys.executable}, which has no")
+    assert "project's .venv" not in hint
+
+    repo.call(sys.executable, "-m", "venv", "--without-pip", ".venv", code=0)
+    assert 'set `python = ".venv/bin/python"`' in first_outcome(repo)["hint"]
+
+    repo.write("evalharness.toml", 'python = ".venv/bin/python"')
+    hint = first_outcome(repo)["hint"]
+    assert hint.startswith("The interpreter was .venv/bin/python, which has no")
+    assert "project's .venv" not in hint
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "message", "idle_sides"),
+    [
+        (WORKS, BROKEN, "the head could not run 3 cases", 0),
+        (BROKEN, BROKEN, "3 cases could not be run on either side", 2),
+        (BROKEN, "def double(", "the head could not run 3 cases", 2),
+        (BROKEN, WORKS, "could not be run at the base", 1),
+    ],
+)
+def test_one_entry_says_which_side_is_broken(repo, base, head, message, idle_sides):
+    config = f'[suites.maths]\nfile = "{SUITE}"\ngate = {{ by = "metric" }}\n'
+    repo.write("evalharness.toml", config)
+    repo.write(SUITE, doubling_suite())
+    repo.write("app.py", base)
+    repo.freeze(SUITE)
+    repo.git("switch", "-qc", "work")
+    repo.write("app.py", f"{head}\n# changed\n")
+
+    findings = compare(repo).json["findings"]
+    [finding] = [each for each in findings if each["rule"] == "not-run"]
+    assert message in finding["message"]
+    assert ("evalharness accept" in finding["hint"]) == (head == WORKS)
+    lines = repo.cli("compare").stdout.splitlines()
+    row = next(line for line in lines if line.strip().startswith("Pass rate"))
+    assert row.count("did not run") == idle_sides
