@@ -190,6 +190,13 @@ def remembering(scratch: Path) -> Iterator[Target]:
     yield Target("the same with `--case`, to 2 s", story.seconds, 2, 1)
 
 
+def indexing(scratch: Path) -> Iterator[Target]:
+    folder = workloads.search_project(scratch / "large-search", 20_000)
+    cost = once(folder, [OURS, "run", "search.json", "--corpus", "corpus"])
+    name = "built-in searcher's memory, 20,000 files, to 600 MiB"
+    yield Target(name, cost.mebibytes, 600, 1, "MiB")
+
+
 def main() -> None:
     groups = {
         group.__name__: group
@@ -201,6 +208,7 @@ def main() -> None:
             validating,
             comparing,
             searching,
+            indexing,
             remembering,
         )
     }

@@ -7,7 +7,7 @@ import shutil
 import pytest
 import yaml
 
-from evalharness.suites.rows import ROWS_SUFFIXES
+from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from tests.support import PROJECT, equals, scenario
 
 SUITE = "fixtures/tickets.json"
@@ -226,7 +226,8 @@ def test_the_hook_refuses_a_bad_row_that_is_staged_alone(project, suite, rows):
 def test_the_frameworks_hook_is_given_rows_files():
     hooks = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())
     [pattern] = [each["files"] for each in hooks if "validate" in each["id"]]
-    assert all(re.search(pattern, f"a/rows{suffix}") for suffix in ROWS_SUFFIXES)
+    suffixes = SUITE_SUFFIXES + TABLE_SUFFIXES
+    assert all(re.search(pattern, f"a/rows{suffix}") for suffix in suffixes)
 
 
 @pytest.mark.parametrize(

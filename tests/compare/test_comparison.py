@@ -194,8 +194,9 @@ def test_the_bases_gate_applies_when_the_change_relaxes_or_drops_it(repo):
         "evalharness.toml",
         repo.read("evalharness.toml") + "gate = { max_drop = 1.0 }\n",
     )
-    [finding] = compare(repo, code=1).json["findings"]
+    finding, loosened = compare(repo, code=1).json["findings"]
     assert (finding["rule"], finding["line"]) == ("config-changed", 6)
+    assert loosened["rule"] == "gate-loosened"
     assert "`suites.search.gate` was set to" in finding["message"]
     (repo.path / "evalharness.toml").unlink()
     done = compare(repo, code=1)
