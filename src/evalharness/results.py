@@ -34,6 +34,8 @@ IGNORED_FILE = "ignored-file"
 # The `error` of an ungraded outcome is the rule of the judge's warning.
 JUDGE_AWAY = ("judge-no-key", "judge-refused", "judge-unavailable")
 JUDGE_BUDGET = "judge-max-calls"
+# How a revised case's difference ends, where the case became easier to pass.
+LOOSENS_IT = ", which loosens it"
 SCORER_FAILED = "scorer-failed"  # or it starts so, where a scorer of the user's gave up
 
 

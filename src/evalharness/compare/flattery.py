@@ -6,10 +6,9 @@ from evalharness.compare import reasons
 from evalharness.compare.statistics import sign_flip_p
 from evalharness.compare.trends import SLACK
 from evalharness.findings import Finding, count, shorten
-from evalharness.integrity.differences import LOOSENS_IT
 from evalharness.metrics import PASS_RATE, custom_metrics, gated_metrics
 from evalharness.metrics.metric import Metric
-from evalharness.results import Outcome, RevisedCase, SuiteResult
+from evalharness.results import LOOSENS_IT, Outcome, RevisedCase, SuiteResult
 
 _CHANCE = 0.05
 _JUMP = 0.05  # of a score between 0 and 1, or as a share of a larger one

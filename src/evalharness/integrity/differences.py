@@ -16,10 +16,9 @@ from evalharness.integrity.values import (
     same_value,
     show_value,
 )
+from evalharness.results import LOOSENS_IT
 from evalharness.suites.datasets import is_dataset
 from evalharness.suites.documents import Keys
-
-LOOSENS_IT = ", which loosens it"  # ends such a difference's message
 
 # The keys that say what a query expects.
 _LABEL_KEYS = (
