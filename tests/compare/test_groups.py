@@ -133,18 +133,19 @@ def test_a_member_that_was_not_measured_leaves_the_group_incomplete(repo):
     assert compare(repo, code=4).json["groups"][0]["verdict"] == "incomplete"
 
 
+# Each side's nth answer to a query is fixed, whatever the order of the calls.
 NOISY = """
 import json, pathlib, random
 
-here = pathlib.Path(__file__).parent
-calls = pathlib.Path({calls!r})
+misses = json.loads(pathlib.Path(__file__).with_name("misses.json").read_text())
 
 def search(query, corpus, limit):
+    name = f"{{misses}} {{query}}"
+    calls = pathlib.Path({calls!r} + name)
     with calls.open("a") as file:
         file.write(".")
-    chance = random.Random(calls.stat().st_size).random()
-    misses = chance < json.loads((here / "misses.json").read_text())
-    return ["wrong.py"] if misses else ["right.py"]
+    chance = random.Random(f"{{name}} {{calls.stat().st_size}}").random()
+    return ["wrong.py"] if chance < misses else ["right.py"]
 """
 
 
