@@ -92,11 +92,15 @@ def _suspects(error: ErrorFacts, evidence: Evidence, workspace: Workspace) -> li
         possible_keys = sorted(workspace.withheld)
     else:
         looked_up = [*evidence.unset, *evidence.unset_earlier]
-        named = [name for name in looked_up if _complains_of(error.message, name)]
+        # A program that the code starts may have read these, where we cannot see it.
+        empty = [name for name, value in workspace.env.items() if not value]
+        named = [
+            name for name in (*looked_up, *empty) if _complains_of(error.message, name)
+        ]
         used = [name for name in evidence.unset if _used_as_if_set(error, name)]
         if _URL_FROM_NOTHING.search(error.message):
             used += _wanted_addresses(evidence.unset, workspace)
-        possible_keys = looked_up
+        possible_keys = looked_up + [name for name in empty if _is_api_key(name)]
     suspects = [*error.variables, *_api_keys_first(named), *used]
     if says_no_key(error.message):
         suspects += _wanted_keys(possible_keys, workspace)
@@ -156,4 +160,8 @@ def _vendor(name: str) -> str:
 
 
 def _api_keys_first(names: list[str]) -> list[str]:
-    return sorted(names, key=lambda name: not name.endswith("API_KEY"))
+    return sorted(names, key=lambda name: not _is_api_key(name))
+
+
+def _is_api_key(name: str) -> bool:
+    return name.endswith("API_KEY")

@@ -22,8 +22,8 @@ class Surroundings:
 
     def remember(self) -> None:
         """Take the present state as the one to restore."""
-        self._variables = dict(self._environ)
-        # The encoded form is fifty times quicker to compare than os.environ is.
+        # The encoded form is fifty times quicker to compare than os.environ is, and
+        # reading it does not count as the code's look-up of each empty variable.
         self._encoded = dict(self._environ._data)
         self._streams = (sys.stdin, sys.stdout, sys.stderr)
         self._recursion_limit = sys.getrecursionlimit()
@@ -34,8 +34,7 @@ class Surroundings:
         os.chdir(self._root)
         os.environ = self._environ  # noqa: B003
         if self._environ._data != self._encoded:
-            self._environ.clear()
-            self._environ.update(self._variables)
+            self._restore_variables()
         os.dup2(self._empty_input, 0)
         os.dup2(self._log, 1)
         os.dup2(self._log, 2)
@@ -62,6 +61,12 @@ class Surroundings:
             return True
         seconds_to_alarm, _ = getitimer(ITIMER_REAL)
         return seconds_to_alarm > 0
+
+    def _restore_variables(self) -> None:
+        for name in list(self._environ):  # `clear` would look each one up
+            del self._environ[name]
+        for name, value in self._encoded.items():
+            self._environ[os.fsdecode(name)] = os.fsdecode(value)
 
     def _open_streams(self) -> None:
         reader = io.BufferedReader(io.FileIO(0, closefd=False))
