@@ -47,13 +47,34 @@ def test_any_long_part_is_masked_and_the_text_around_it_is_kept(monkeypatch):
         start, end = sorted(rng.sample(range(len(secret) + 1), 2))
         part = rng.choice((secret, secret[start:end]))
         before, after = (
-            "".join(rng.choices("01 …\n", k=rng.randint(0, 20))) for _ in range(2)
+            "".join(rng.choices("01 .\n", k=rng.randint(0, 20))) for _ in range(2)
         )
         monkeypatch.setenv("SOME_TOKEN", secret)
         shown = "***" if part == secret or len(part) >= 16 else part
         assert (
             mask(f"{before}{part}{after}|{part}") == f"{before}{shown}{after}|{shown}"
         )
+
+
+def test_what_a_cut_leaves_of_a_secret_is_masked(monkeypatch):
+    rng = random.Random(7)
+    for _ in range(500):
+        secret = "".join(rng.choices(string.ascii_letters, k=rng.randint(8, 40)))
+        length = rng.randrange(1, len(secret))
+        monkeypatch.setenv("SOME_TOKEN", secret)
+        cut = f"1 {secret[:length]}… 2 …{secret[-length:]} 3"
+        assert mask(cut) == ("1 ***… 2 …*** 3" if length >= 4 else cut)
+
+
+def test_a_password_is_masked_wherever_a_report_cuts_the_answer(repo):
+    password = "dummyZq81mVx"
+    repo.write("app.py", f"def leak(n): return '-' * n + {password!r} + '-' * 99")
+    cases = [scenario(f"c{n}", "leak", [n], equals("ok")) for n in range(60, 80)]
+    repo.write("fixtures/leaks.json", json.dumps({"scenarios": cases}))
+    env = {"DB_PASSWORD": password}
+    saved = repo.cli("run", "--format", "json", env=env, code=1).stdout
+    assert "***…" in saved
+    assert password[:4] not in saved
 
 
 def test_a_judge_that_quotes_a_secret_is_masked(monkeypatch):

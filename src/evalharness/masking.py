@@ -4,6 +4,8 @@ GitHub masks them in a log, but not in a comment. A result passes `mask_result` 
 before it is printed or saved. Any other text that we print or store passes `mask`.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import re
@@ -11,9 +13,12 @@ import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from evalharness.findings import Finding
-from evalharness.results import Outcome, Result, SuiteResult
+
+if TYPE_CHECKING:
+    from evalharness.results import Outcome, Result, SuiteResult
 
 MASK = "***"
 
@@ -21,6 +26,7 @@ _SHORTEST = 8  # a shorter value would turn up inside ordinary words
 # Reasons and diffs cut long values, so a part of a secret counts too. Any part this
 # long holds a whole block of _SHORTEST characters, which is what we search for.
 _SHORTEST_PART = 2 * _SHORTEST
+_SHORTEST_AT_CUT = 4  # where our own `…` shows that the text was cut
 
 _SECRET_VARIABLE = re.compile(
     r"""
@@ -142,14 +148,32 @@ def _places(text: str, secret: str) -> Iterator[range]:
         pattern = rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])"
         yield from (range(*found.span()) for found in re.finditer(pattern, text))
         return
+    yield from _places_at_cuts(text, secret)
     for offset in range(0, len(secret) - _SHORTEST + 1, _SHORTEST):
         block = secret[offset : offset + _SHORTEST]
-        at = text.find(block)
-        while at >= 0:
+        for at in _indexes_of(block, text):
             place = _widened(text, at, secret, offset)
             if len(place) >= min(_SHORTEST_PART, len(secret)):
                 yield place
-            at = text.find(block, at + 1)
+
+
+def _places_at_cuts(text: str, secret: str) -> Iterator[range]:
+    """The secret's start before a `…`, and its end after one."""
+    ends = secret[:_SHORTEST_AT_CUT], secret[-_SHORTEST_AT_CUT:]
+    if "…" not in text or not any(end in text for end in ends):  # a quick look first
+        return
+    for length in range(_SHORTEST_AT_CUT, min(len(secret), _SHORTEST_PART)):
+        for at in _indexes_of(f"{secret[:length]}…", text):
+            yield range(at, at + length)
+        for at in _indexes_of(f"…{secret[-length:]}", text):
+            yield range(at + 1, at + 1 + length)
+
+
+def _indexes_of(part: str, text: str) -> Iterator[int]:
+    at = text.find(part)
+    while at >= 0:
+        yield at
+        at = text.find(part, at + 1)
 
 
 def _widened(text: str, at: int, secret: str, offset: int) -> range:
