@@ -20,12 +20,10 @@ from evalharness.compare.shards import merge
 from evalharness.results import (
     RATE_LIMIT,
     Case,
-    Gate,
     Method,
     Outcome,
     Result,
     Scores,
-    Shard,
     SuiteResult,
 )
 from evalharness.runner.calling import Caller
@@ -34,6 +32,7 @@ from evalharness.runner.session import Session
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.suites.config import JudgeConfig
 from evalharness.targets.target import Deliver, Target
+from evalharness.terms import Gate, Shard
 
 # Each case's chance of passing, or its mean score, at the base and at the head.
 Chances = tuple[list[float], list[float]]

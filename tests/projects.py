@@ -3,7 +3,6 @@
 from evalharness.compare.concluding import conclude
 from evalharness.results import (
     Case,
-    Gate,
     Outcome,
     Repeats,
     Reruns,
@@ -12,6 +11,7 @@ from evalharness.results import (
     Side,
     SuiteResult,
 )
+from evalharness.terms import Gate
 from tests.support import equals, query, scenario
 
 GOOD = "def double(x):\n    return 2 * x\n"

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from evalharness.metrics import METRICS
-from evalharness.results import TRAITS
+from evalharness.terms import TRAITS
 from tests.support import PROJECT
 
 LAYERS = re.findall(r"(?m)^\| `(\w+)/` \|", (PROJECT / "CONTRIBUTING.md").read_text())

@@ -31,12 +31,12 @@ OTHER_FEATURES = [
     "evalharness.runner.at_commit",
     "evalharness.scoring.judge",
     "evalharness.suites.filled",
+    "evalharness.suites.queries",
     "evalharness.suites.tables",
     "evalharness.targets.causes.diagnosis",
     "evalharness.targets.causes.logs",
-    "evalharness.targets.external.endpoint",
-    "evalharness.targets.searchers.replies",
-    "evalharness.targets.searchers.status",
+    "evalharness.targets.external",
+    "evalharness.targets.searchers",
 ]
 
 
@@ -58,17 +58,29 @@ def test_a_clean_verify_makes_no_result_and_loads_no_parser(project):
     assert loaded & {f"evalharness.{name}" for name in spared} == set()
 
 
-def test_a_clean_verify_says_the_same_when_it_saves_its_result(project):
-    saving = project.cli("verify", "--output", "result.json", code=0)
-    assert project.cli("verify", code=0).stdout == saving.stdout
+def test_a_clean_validate_makes_no_result(project):
+    assert "evalharness.results" not in loaded_by(project, "validate")
+
+
+@pytest.mark.parametrize("hook", ["verify", "validate"])
+def test_a_clean_hook_says_the_same_when_it_saves_its_result(project, hook):
+    saving = project.cli(hook, "--output", "result.json", code=0)
+    assert project.cli(hook, code=0).stdout == saving.stdout
     assert json.loads(project.read("result.json"))["summary"] == saving.stdout.strip()
 
 
 @pytest.mark.parametrize("command", ["run", "validate"])
 def test_plain_scenarios_load_nothing_for_other_features(project, command):
+    project.write("evalharness.toml", "timeout = 60")
     loaded = loaded_by(project, command)
     assert "evalharness.kinds.scenarios" in loaded
     assert loaded & {*HEAVY_LIBRARIES, *OTHER_FEATURES} == set()
+
+
+def test_a_change_that_revises_nothing_loads_no_differ_of_versions(project):
+    loaded = loaded_by(project, "compare")
+    assert "evalharness.compare.measuring" in loaded
+    assert "evalharness.integrity.versions" not in loaded
 
 
 def test_a_run_that_is_saved_has_its_digests_and_its_key(project):

@@ -14,14 +14,11 @@ _PATH_STEP = re.compile(
 )
 _BAD_PATH = 'should look like `a.b[0]`, `[0]` or `["a.b"]`'
 
-_SIDE_EFFECT = re.compile(
-    r"""
+_SIDE_EFFECT = r"""(?isx)
     (?:raises?|throws?) \s+
     (?P<error_type> [A-Za-z_$] [\w$.]*+ ) \s*+  # ValueError, or httpx.ReadTimeout
     (?: : \s*+ (?P<message> .* ) )?
-    """,
-    re.VERBOSE | re.DOTALL | re.IGNORECASE,
-)
+"""
 
 
 def parse_path(path: str) -> list[str | int]:
@@ -54,7 +51,7 @@ def _step_key(step: re.Match[str]) -> str | int:
 
 def parse_side_effect(text: str) -> tuple[str, str]:
     """The error type and message of `raises ValueError: text`. Raises ValueError."""
-    match = _SIDE_EFFECT.fullmatch(text.strip())
+    match = re.fullmatch(_SIDE_EFFECT, text.strip())
     if match is None:
         raise ValueError(
             "should look like `raises ConnectionError` or `raises ValueError: text`"

@@ -59,6 +59,15 @@ class CamelCase(Strict, alias_generator=to_camel):
     pass
 
 
+# Default factories. Pydantic reads a factory's signature, which is slow for a built-in.
+def empty_list() -> list[Any]:
+    return []
+
+
+def empty_dict() -> dict[Any, Any]:
+    return {}
+
+
 def lowercased(value: Any) -> Any:
     if isinstance(value, str):
         return value.strip().lower()
@@ -86,6 +95,7 @@ def tidy_path(path: str) -> str:
 
 Text = Annotated[str, Field(min_length=1), AfterValidator(_not_blank)]
 RelativePath = Annotated[Text, AfterValidator(tidy_path)]
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Priority = Annotated[
     Literal["critical", "high", "medium", "low"], BeforeValidator(lowercased)

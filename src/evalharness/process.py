@@ -8,7 +8,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -46,8 +45,7 @@ def _no_env_file(_name: str) -> str | None:
     return None
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(NamedTuple):
     """Where one side's code runs."""
 
     root: Path  # the project's root in that side's tree, and the working directory
@@ -122,6 +120,7 @@ class Child:
         `streams` go to Popen. stdin is empty unless it is given.
         """
         self._mark = os.urandom(8).hex()
+        self._is_killed = False
         streams.setdefault("stdin", subprocess.DEVNULL)
         with _lock:
             if threading.current_thread() in _stopped_threads:
@@ -137,6 +136,8 @@ class Child:
             _tell_watchdog()
 
     def kill(self) -> None:
+        if self._is_killed:  # and its number may be another process's by now
+            return
         with contextlib.suppress(OSError):
             if hasattr(os, "killpg"):
                 os.killpg(self.process.pid, signal.SIGKILL)
@@ -145,6 +146,7 @@ class Child:
                 subprocess.run(taskkill, capture_output=True)
         _kill_marked(self._mark)
         self.release()
+        self._is_killed = True
 
     def release(self) -> None:
         """Wait for the process, and let what it started live on."""

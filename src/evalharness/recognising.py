@@ -9,16 +9,13 @@ SUITE_SUFFIXES = (".json", ".jsonc", ".jsonl", ".ndjson", ".yaml", ".yml")
 TABLE_SUFFIXES = (".csv", ".tsv")
 
 _SAMPLE_BYTES = 2**20  # how much is searched of a file that is too large to load
-_CASE_LIST = re.compile(
-    r"""
+_CASE_LIST = r"""(?x)
     (queries|scenarios) ["']? \s* : \s*
     (
         \[ \s* \]                                   # "queries": []
       | (\[ \s* \{ | -) \s* ["']? id ["']? \s* :    # "queries": [{"id": or - id:
     )
-    """,
-    re.VERBOSE,
-)
+"""
 
 
 def looks_like_suite(path: Path, text: str | None = None) -> bool:
@@ -39,7 +36,7 @@ def looks_like_suite(path: Path, text: str | None = None) -> bool:
     if sum(_has_any_key(text, key) for key in scenario_keys) >= 2:
         return True
     # Other tools list queries and scenarios too, but hardly in this folder and shape.
-    return path.parent.name == "fixtures" and _CASE_LIST.search(text) is not None
+    return path.parent.name == "fixtures" and re.search(_CASE_LIST, text) is not None
 
 
 def looks_like_rubric(path: Path) -> bool:

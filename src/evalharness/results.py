@@ -3,10 +3,11 @@
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from evalharness import __version__
 from evalharness.findings import Finding
+from evalharness.terms import TRAITS, Gate, Kind, Shard, Traits
 
 Verdict = Literal["pass", "fail", "integrity", "incomplete"]
 Status = Literal["pass", "fail", "error", "ungraded"]
@@ -17,13 +18,9 @@ Change = Literal["regressed", "fixed", "unchanged", "flaky", "unknown"]
 RevisionWay = Literal["revised", "superseded", "corpus-moved"]
 # A case is `rescored` where it is as it was, but its rubric or its corpus is not.
 CaseEdit = Literal["added", "removed", "corrected", "rescored"]
-Kind = Literal["retrieval", "scenarios", "dataset"]
-Better = Literal["higher", "lower"]
 Metrics = dict[str, int | float]
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "integrity": 3, "incomplete": 4}
-MAX_SHARDS = 1000
-PRIORITIES = ("critical", "high", "medium", "low")
 
 # What an `unavailable` outcome lacked, as its `error` names it.
 RATE_LIMIT = "rate-limit"
@@ -37,44 +34,6 @@ JUDGE_BUDGET = "judge-max-calls"
 # How a revised case's difference ends, where the case became easier to pass.
 LOOSENS_IT = ", which loosens it"
 SCORER_FAILED = "scorer-failed"  # or it starts so, where a scorer of the user's gave up
-
-
-class Traits(NamedTuple):
-    """How a kind of suite is gated and shown. Nothing else needs to know its kind."""
-
-    noun: str  # for one of its cases
-    plural: str
-    gate_by: Literal["case", "metric"]  # unless its config says otherwise
-    # Whether its cases are tests, of which `run` expects each to pass. If not, they are
-    # a benchmark, which is only scored.
-    cases_must_pass: bool
-    # Whether one target serves all of its cases, so that they fail for one reason.
-    shares_one_target: bool
-
-
-TRAITS: dict[Kind, Traits] = {
-    "retrieval": Traits(
-        "query",
-        "queries",
-        gate_by="metric",
-        cases_must_pass=False,
-        shares_one_target=True,
-    ),
-    "scenarios": Traits(
-        "scenario",
-        "scenarios",
-        gate_by="case",
-        cases_must_pass=True,
-        shares_one_target=False,
-    ),
-    "dataset": Traits(
-        "row",
-        "rows",
-        gate_by="metric",
-        cases_must_pass=False,
-        shares_one_target=False,
-    ),
-}
 
 
 def worst(*verdicts: Verdict) -> Verdict:
@@ -244,29 +203,6 @@ class Difference:
 
 
 @dataclass(slots=True)
-class Gate:
-    """The settings that gave the verdict, kept so that shards can be gated again."""
-
-    metric: str
-    max_drop: float = 0.0
-    min: dict[str, float] = field(default_factory=dict)
-    max: dict[str, float] = field(default_factory=dict)
-    priorities: list[str] | None = None
-    ungraded: Literal["fail", "warn"] = "fail"
-    by: Literal["case", "metric"] | None = None  # version 1.0 did not save it
-    rounds: int = 10
-    unavailable: Literal["fail", "warn"] = "fail"
-    better: dict[str, Better] | None = None  # for each of the suite's own metrics
-    group_metrics: list[str] | None = None  # what the suite's groups go by
-    defers_to_group: bool | None = None  # then a drop alone does not fail it
-
-    @property
-    def metrics(self) -> list[str]:
-        own = (self.metric, *self.min, *self.max)
-        return list(dict.fromkeys((*own, *(self.group_metrics or ()))))
-
-
-@dataclass(slots=True)
 class Acceptance:
     """A regression recorded as intended. With no cases it covers the whole suite."""
 
@@ -385,22 +321,6 @@ class Side:
 
     commit: str | None = None
     dirty: bool | None = None
-
-
-@dataclass(slots=True)
-class Shard:
-    """One share of the cases."""
-
-    index: int  # from 1
-    count: int
-
-    @classmethod
-    def parse(cls, text: str) -> "Shard":
-        """Raises ValueError."""
-        index, total = map(int, text.split("/"))
-        if not 1 <= index <= total <= MAX_SHARDS:
-            raise ValueError(text)
-        return cls(index, total)
 
 
 @dataclass(slots=True)

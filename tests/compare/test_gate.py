@@ -1,7 +1,8 @@
 import pytest
 
 from evalharness.compare.changes import moved_metrics
-from evalharness.results import Acceptance, Gate, Outcome, Reruns
+from evalharness.results import Acceptance, Outcome, Reruns
+from evalharness.terms import Gate
 from tests.projects import case, outcome, result_of
 
 PASSES, FAILS = ["pass"] * 5, ["fail"] * 5

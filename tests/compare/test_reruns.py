@@ -10,15 +10,7 @@ import pytest
 from evalharness.compare.concluding import conclude
 from evalharness.compare.doubts import find_doubts
 from evalharness.compare.reruns import PairedRuns
-from evalharness.results import (
-    Acceptance,
-    Case,
-    Gate,
-    Outcome,
-    Result,
-    Scores,
-    SuiteResult,
-)
+from evalharness.results import Acceptance, Case, Outcome, Result, Scores, SuiteResult
 from evalharness.runner.calling import Caller
 from evalharness.runner.grading import Grader
 from evalharness.runner.session import Session
@@ -26,6 +18,7 @@ from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.suites.config import JudgeConfig
 from evalharness.targets.target import Target
 from evalharness.targets.throttle import Throttle
+from evalharness.terms import Gate
 
 PASS = Outcome("pass")
 WRONG = Outcome("fail", "wrong", cause="wrong")

@@ -9,7 +9,8 @@ from evalharness.findings import Finding, InputError
 from evalharness.github.workflow import annotations
 from evalharness.report import html, junit, markdown, terminal
 from evalharness.report.saved import read_results
-from evalharness.results import Acceptance, Outcome, Shard
+from evalharness.results import Acceptance, Outcome
+from evalharness.terms import Shard
 from tests.projects import case, result_of
 
 

@@ -2,7 +2,6 @@
 
 import json
 import math
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -33,8 +32,7 @@ class Leniency(NamedTuple):
 EXACT = Leniency()
 
 
-@dataclass(slots=True)
-class Mismatch:
+class Mismatch(NamedTuple):
     """The innermost parts that differ, and the path to them."""
 
     expected: Any

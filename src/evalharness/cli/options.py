@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from evalharness.results import Shard
+from evalharness.terms import Shard
 
 # Each filter, with how its value is read.
 _FILTERS: dict[str, Callable[[str], str]] = {

@@ -12,9 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalharness.files import save
+from evalharness.report import plain
 
-# A clean `verify` loads this module too, and makes no Result.
+# A clean hook loads this module too, and makes no Result.
 if TYPE_CHECKING:
+    from evalharness.authoring.validation.validating import Validation
+    from evalharness.integrity.verify import Verification
     from evalharness.results import Result
 
 FORMATS = ("text", "json", "markdown", "html", "junit")
@@ -53,6 +56,14 @@ def emit(result: Result, args: argparse.Namespace) -> int:
         if args.output:
             save(args.output, result.to_json())
     return EXIT_CODES[result.verdict]
+
+
+def emit_check(check: Verification | Validation, args: argparse.Namespace) -> int:
+    """Like `emit`. Nearly every hook finds nothing, and is spared making a Result."""
+    if check.findings or not prints_text_only(args):
+        return emit(check.to_result(), args)
+    print_document(plain.printable(f"{check.summary}\n"), "text")
+    return 0
 
 
 def print_document(document: str, format_name: str) -> None:
@@ -94,6 +105,4 @@ def _print_text(result: Result) -> None:
 
         terminal.show(result)
     else:
-        from evalharness.report import plain
-
         print(plain.render(result), end="")

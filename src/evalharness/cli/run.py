@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 from evalharness.cli.options import (
@@ -17,7 +18,6 @@ from evalharness.cli.record_option import (
     check_recordable,
     record_if_asked,
 )
-from evalharness.compare.concluding import conclude
 from evalharness.masking import mask_result
 from evalharness.results import Result
 from evalharness.runner.plans import selection_words
@@ -94,11 +94,20 @@ def run(args: argparse.Namespace) -> int:
         overrides=dict(args.overrides),
         with_digests=args.record or not prints_text_only(args),
     )
-    result = conclude(score_working_tree(Path.cwd(), options))
+    measured = score_working_tree(Path.cwd(), options, meanwhile=_import_last_steps)
+    from evalharness.compare.concluding import conclude
+
+    result = conclude(measured)
     result.method.reproduce = _command(options, result)
     mask_result(result)
     record_if_asked(result, args)
     return emit(result, args)
+
+
+def _import_last_steps() -> None:
+    """They take about half as long to load as a worker takes to start."""
+    import_module("evalharness.compare.concluding")
+    import_module("evalharness.report.terminal")
 
 
 def _command(options: RunOptions, result: Result) -> str:

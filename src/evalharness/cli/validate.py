@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from evalharness.authoring.validation.validating import validate
-from evalharness.cli.output import add_result_options, emit
+from evalharness.cli.output import add_result_options, emit_check
 
 EXAMPLES = [
     "evalharness validate",
@@ -29,5 +29,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    result = validate(Path.cwd(), args.files, skip_unrelated=args.skip_unrelated)
-    return emit(result, args)
+    checked = validate(Path.cwd(), args.files, skip_unrelated=args.skip_unrelated)
+    return emit_check(checked, args)

@@ -6,15 +6,9 @@ It covers every project in the repository, and runs none of your code."""
 import argparse
 from pathlib import Path
 
-from evalharness.cli.output import (
-    add_result_options,
-    emit,
-    print_document,
-    prints_text_only,
-)
+from evalharness.cli.output import add_result_options, emit_check
 from evalharness.git import Repo
 from evalharness.integrity.verify import verify
-from evalharness.report.plain import printable
 
 EXAMPLES = [
     "evalharness verify",
@@ -40,8 +34,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     repo = Repo.require(Path.cwd())
     verified = verify(repo, base=args.base, head=args.head, staged=args.staged)
-    if verified.findings or not prints_text_only(args):
-        return emit(verified.to_result(), args)
-    # Nearly every hook ends here, and is spared making a Result.
-    print_document(printable(f"{verified.summary}\n"), "text")
-    return 0
+    return emit_check(verified, args)

@@ -7,7 +7,8 @@ from typing import Literal
 from evalharness.compare.statistics import separation_p
 from evalharness.metrics import PASS_RATE, gated_metrics
 from evalharness.metrics.metric import Metric
-from evalharness.results import Case, Change, Gate, Outcome
+from evalharness.results import Case, Change, Outcome
+from evalharness.terms import Gate
 
 MIN_PAIRS = 6  # the first run counts as one
 MAX_PAIRS = 20

@@ -15,11 +15,7 @@ from evalharness.compare.layout import Layout
 from evalharness.compare.loosened_gates import loosened_gates
 from evalharness.compare.measuring import take_steps
 from evalharness.compare.moved_corpora import repair_corpus
-from evalharness.compare.next_versions import (
-    measure_next_version,
-    mixed_with_code,
-    plan_next_group,
-)
+from evalharness.compare.next_groups import plan_next_group
 from evalharness.compare.pairing import PairedSuite, pair_suites
 from evalharness.compare.projects import (
     ProjectAtCommit,
@@ -37,7 +33,7 @@ from evalharness.integrity.leaks import Leaks, find_leaks
 from evalharness.integrity.records import records_at
 from evalharness.integrity.verify import verify
 from evalharness.masking import mask_result
-from evalharness.results import Method, Result, Shard, Side, SuiteResult
+from evalharness.results import Method, Result, Side, SuiteResult
 from evalharness.runner.conditions import conditions_of
 from evalharness.runner.context import RunContext
 from evalharness.runner.grading import Grader
@@ -51,6 +47,7 @@ from evalharness.runner.plans import Filters, selection_words
 from evalharness.runner.run_keys import CommittedCode, run_key
 from evalharness.sides.commits import resolve_commits
 from evalharness.sides.scratch import scratch_folder
+from evalharness.terms import Shard
 
 
 class CompareOptions(NamedTuple):
@@ -133,8 +130,9 @@ class _Comparison:
         result.suites = self._run_suites(pairs, reuse, corpora)
         for suite in result.suites:
             suite.leaked = sorted(leaks.case_ids.get(suite.file, ())) or None
-        self._add_next_versions(pairs, layout, corpora, context)
-        result.findings += self._mixed_with_code(pairs, base, head)
+        if any(pair.succession for pair in pairs):
+            self._add_next_versions(pairs, layout, corpora, context)
+            result.findings += self._mixed_with_code(pairs, base, head)
         self._add_run_keys(pairs, layout.prefix, judge.model)
         self._add_conditions(pairs, layout, judge.model)
         result.findings += layout.leftover_files()
@@ -261,10 +259,12 @@ class _Comparison:
         context: RunContext,
     ) -> None:
         """They come last, so that they cannot use up the judge's budget."""
+        # Few changes revise a suite, and this loads all that compares two versions.
+        from evalharness.compare.next_versions import measure_next_version
+
         by_name = {pair.plan.name: pair for pair in pairs}
         for suite in self.result.suites:
             pair = by_name[suite.name]
-            suite.retired = pair.is_retired or None
             is_filtered = len(pair.plan.cases) < len(pair.plan.suite.cases)
             if pair.succession is None or is_filtered:
                 continue
@@ -276,9 +276,9 @@ class _Comparison:
     def _mixed_with_code(
         self, pairs: list[PairedSuite], base: ProjectAtCommit, head: ProjectAtCommit
     ) -> list[Finding]:
+        from evalharness.compare.next_versions import mixed_with_code
+
         changing = [pair for pair in pairs if pair.succession]
-        if not changing:
-            return []
         suite_files = {pair.plan.file for pair in pairs}
         suite_files |= base.frozen_files() | head.frozen_files()
         return mixed_with_code(changing, self._changed_files() - suite_files)
@@ -322,6 +322,7 @@ class _Comparison:
                 continue
             for pair, measurement in zip(batch, started, strict=True):
                 suites[pair], findings = measurement.finish()
+                suites[pair].retired = pair.is_retired or None
                 self._answers[pair] = measurement.answers
                 reuse.keep(pair, suites[pair])
                 self.result.findings += findings

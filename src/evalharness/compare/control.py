@@ -18,10 +18,11 @@ from evalharness.compare.changes import (
 from evalharness.compare.stability import spread_over
 from evalharness.findings import Finding, shorten
 from evalharness.metrics import gated_metrics
-from evalharness.results import Case, Gate, Outcome, SuiteResult
+from evalharness.results import Case, Outcome, SuiteResult
 from evalharness.runner.backlog import is_transient
 from evalharness.runner.calling import Caller
 from evalharness.runner.session import Session
+from evalharness.terms import Gate
 
 _CASES_OF_EACH_SORT = 5
 

@@ -15,7 +15,8 @@ from evalharness.compare.changes import (
 from evalharness.compare.limits import accepted_ids, watched_cases
 from evalharness.compare.trends import Trend
 from evalharness.findings import Finding, Severity, count, shorten
-from evalharness.results import JUDGE_AWAY, OUTAGE, Case, Gate, Outcome, SuiteResult
+from evalharness.results import JUDGE_AWAY, OUTAGE, Case, Outcome, SuiteResult
+from evalharness.terms import Gate
 
 # The rules of the findings that the gate makes. A merge of shards makes them anew.
 RULES = {

@@ -28,7 +28,8 @@ from evalharness.compare.trends import (
     is_doubtful,
     rule_on_merged,
 )
-from evalharness.results import Gate, GroupResult, Metrics, SuiteResult
+from evalharness.results import GroupResult, Metrics, SuiteResult
+from evalharness.terms import Gate
 
 _UNDECIDED = (
     "the flaky cases may have got worse, but a member could not be repeated. "

@@ -104,7 +104,7 @@ class Layout:
         self._prepare(self.head, _head_setups(pairs))
         if not self.head.is_checkout:
             # Noted now, since the code may create an empty file where it finds none.
-            self._ignored = list_ignored(self.head.top)
+            self._ignored = self._ignored_after_setup()
         if not base_waits:
             self._note_lacking()
         return findings
@@ -161,6 +161,12 @@ class Layout:
             "is an index or a cache, delete it, or compare with `--head HEAD`."
         )
         return [Finding("leftover-files", "warning", message, hint=hint)]
+
+    def _ignored_after_setup(self) -> set[str]:
+        """Listing them walks the whole tree, and only a `setup` can have added any."""
+        if any(pair.base.setup or pair.head.setup for pair in self._pairs):
+            return list_ignored(self.head.top)
+        return self._borrowing.ignored
 
     def _note_lacking(self) -> None:
         for tree in (self.base, self._spare):

@@ -19,7 +19,8 @@ from evalharness.compare.totals import scores_on
 from evalharness.compare.trends import Round, Trend
 from evalharness.metrics import metric_in
 from evalharness.metrics.metric import Metric
-from evalharness.results import Case, Gate, SuiteResult
+from evalharness.results import Case, SuiteResult
+from evalharness.terms import Gate
 
 _SAFE_Z = 4  # standard errors
 

@@ -2,13 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from evalharness.compare.groups import means_of, missed_bounds
 from evalharness.compare.version_scores import next_scores
 from evalharness.findings import Finding
-from evalharness.results import GroupResult, SuiteResult
+from evalharness.results import GroupResult, NextGroup, SuiteResult
+from evalharness.suites.config import Config
+
+if TYPE_CHECKING:
+    from evalharness.compare.pairing import PairedSuite
 
 _HINT = "`evalharness run` would fail. If this is meant, move the limit too."
+
+
+def plan_next_group(
+    group: GroupResult, pairs: Sequence["PairedSuite"], head: Config
+) -> NextGroup | None:
+    """The head's config says who its members and what its limits will be."""
+    members = [pair for pair in pairs if pair.plan.name in group.suites]
+    config = head.groups.get(group.name)
+    if not config or not any(pair.succession or pair.is_retired for pair in members):
+        return None
+    suites = []
+    for pair in pairs:
+        name = pair.succession.entry.name if pair.succession else pair.plan.name
+        if name in config.suites and pair.plan.record and not pair.is_retired:
+            suites.append(pair.plan.name)
+    return NextGroup(suites, dict(config.gate.min), dict(config.gate.max))
 
 
 def with_next_means(group: GroupResult, suites: Sequence[SuiteResult]) -> GroupResult:

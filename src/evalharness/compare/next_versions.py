@@ -6,7 +6,7 @@ One that makes the same call keeps its answer, so the code's noise cannot part t
 
 import contextlib
 import posixpath
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -26,12 +26,9 @@ from evalharness.integrity.versions import (
 from evalharness.masking import without_credentials
 from evalharness.results import (
     CaseEdit,
-    GroupResult,
-    NextGroup,
     NextVersion,
     Outcome,
     RevisedCase,
-    Shard,
 )
 from evalharness.runner.context import RunContext
 from evalharness.runner.opening import SidePlan
@@ -39,8 +36,9 @@ from evalharness.runner.plans import Plan, SuiteCase
 from evalharness.runner.session import AnswerLog
 from evalharness.runner.suite_runner import SuiteRunner
 from evalharness.sides.trees import Tree
-from evalharness.suites.config import Config, GitCorpus, RunSettings, SuiteConfig
+from evalharness.suites.config import GitCorpus, RunSettings, SuiteConfig
 from evalharness.targets.target import Unanswered
+from evalharness.terms import Shard
 
 # The settings that can change an outcome, apart from the corpus.
 _SCORING_KEYS = {*RunSettings.model_fields, "contamination_min"} - {
@@ -103,22 +101,6 @@ def measure_next_version(
         cases=cases,
     )
     return version, findings
-
-
-def plan_next_group(
-    group: GroupResult, pairs: Sequence[PairedSuite], head: Config
-) -> NextGroup | None:
-    """The head's config says who its members and what its limits will be."""
-    members = [pair for pair in pairs if pair.plan.name in group.suites]
-    config = head.groups.get(group.name)
-    if not config or not any(pair.succession or pair.is_retired for pair in members):
-        return None
-    suites = []
-    for pair in pairs:
-        name = pair.succession.entry.name if pair.succession else pair.plan.name
-        if name in config.suites and pair.plan.record and not pair.is_retired:
-            suites.append(pair.plan.name)
-    return NextGroup(suites, dict(config.gate.min), dict(config.gate.max))
 
 
 def mixed_with_code(

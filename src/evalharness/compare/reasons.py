@@ -3,7 +3,7 @@
 from evalharness.compare.limits import Limit, Loss
 from evalharness.findings import count, shorten
 from evalharness.metrics.metric import Metric
-from evalharness.results import Gate
+from evalharness.terms import Gate
 
 _NAMED_LOSERS = 5
 

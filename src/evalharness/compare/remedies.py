@@ -12,9 +12,9 @@ from typing import Any
 from evalharness.compare.pairing import PairedSuite
 from evalharness.compare.projects import ProjectAtCommit
 from evalharness.files import CONFIG_FILE
-from evalharness.results import Gate
 from evalharness.runner.plans import Plan
 from evalharness.suites.config import GateConfig, JudgeConfig, RunSettings
+from evalharness.terms import Gate
 
 
 def with_remedies(

@@ -9,18 +9,17 @@ from evalharness.compare.concluding import conclude
 from evalharness.compare.version_scores import merge_versions
 from evalharness.findings import Finding, shorten
 from evalharness.results import (
-    MAX_SHARDS,
     JudgeUsage,
     Latency,
     Outcome,
     Repeats,
     Result,
     Scores,
-    Shard,
     SuiteResult,
     Verdict,
     worst,
 )
+from evalharness.terms import MAX_SHARDS, Shard
 
 _RERUN = "Run every shard once, on the same commits, and merge all of their results."
 _NO_SHARDS = (

@@ -18,9 +18,9 @@ from collections.abc import Iterable
 from evalharness.compare.projects import ProjectAtCommit
 from evalharness.findings import Finding, InputError
 from evalharness.sides.env_files import DEFAULT_PATTERNS
-from evalharness.suites.config import RunSettings, SuiteConfig
+from evalharness.suites.config import RunSettings, SuiteConfig, TargetTable
 from evalharness.suites.project import Entry, Project
-from evalharness.targets.named.settings import TargetSettings, stands_for_function
+from evalharness.targets.named.names import stands_for_function
 
 _RUN_KEYS = frozenset(RunSettings.model_fields)
 
@@ -70,7 +70,7 @@ def with_shared_keys(
     return base.model_copy(update=for_base), head.model_copy(update=for_head)
 
 
-def _lent_targets(head: SuiteConfig) -> dict[str, TargetSettings]:
+def _lent_targets(head: SuiteConfig) -> dict[str, TargetTable]:
     """Where the head replaces a function, the base must still call the function."""
     return {
         name: target

@@ -16,7 +16,6 @@ from evalharness.compare.statistics import (
 )
 from evalharness.metrics import METRICS, PASS_RATE, custom_metrics, metric_named
 from evalharness.results import (
-    PRIORITIES,
     Case,
     Difference,
     Latency,
@@ -25,6 +24,7 @@ from evalharness.results import (
     Scores,
     SuiteResult,
 )
+from evalharness.terms import PRIORITIES
 
 _CaseOutcomes = list[tuple[Case, Outcome]]  # each case, with one side's outcome
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evalharness.findings import InputError, input_error
 from evalharness.github.event import Event
-from evalharness.results import Shard
+from evalharness.terms import Shard
 
 _MODES = ("compare", "verify", "publish")
 # These events hold secrets even for a fork's change. Each has one mode that is safe.

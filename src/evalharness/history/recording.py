@@ -10,8 +10,9 @@ from evalharness.git import Repo
 from evalharness.history.lineage import describe
 from evalharness.history.stored import UNMEASURED, StoredCases, StoredRun, ending_of
 from evalharness.metrics import metric_in
-from evalharness.results import Gate, GroupResult, Metrics, Result, SuiteResult
+from evalharness.results import GroupResult, Metrics, Result, SuiteResult
 from evalharness.suites.digests import digest_of
+from evalharness.terms import Gate
 
 DIRTY = "the working tree has changes that are not committed"
 DIRTY_HINT = "`git status` lists them. Commit or ignore them."

@@ -23,8 +23,8 @@ _EXACT_NAME_CATEGORY = re.compile("exact.?name")  # `exact-name` or `exact_name`
 _LETTERS_OR_DIGITS = re.compile(r"[^\W_]+")  # `a` and `b2` in `a_b2`
 _TWO_DIGITS = re.compile(r"\d.*\d")  # as in an id such as `ord-7f3a`
 _QUOTE_MARKS = re.compile(r"^[ \t]*>+", re.MULTILINE)  # of a Markdown block quote
-# Japanese, Chinese and Thai, which put no space between words.
-_UNSPACED_LETTER = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
+# Japanese, Chinese and Thai, which put no space between words. It is slow to compile.
+_UNSPACED_LETTER = "[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]"
 _LETTERS_A_WORD = 3  # in those scripts, roughly
 
 Role = Literal["the query", "the input", "an expected value"]
@@ -93,7 +93,8 @@ def _input_texts(case: Scenario) -> Iterator[str]:
             continue
         text = normalize(value).rstrip("?.! ")
         words = len(text.split())
-        words += len(_UNSPACED_LETTER.findall(text)) // _LETTERS_A_WORD
+        if not text.isascii():
+            words += len(re.findall(_UNSPACED_LETTER, text)) // _LETTERS_A_WORD
         shortest = _LONG_INPUT if words == _MIN_WORDS else _MIN_LENGTH
         if words >= _MIN_WORDS and len(text) >= shortest:
             yield text

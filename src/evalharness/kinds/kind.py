@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Generic, NamedTuple
 
 from evalharness.findings import Finding
 from evalharness.process import Workspace
-from evalharness.results import TRAITS, Better, Kind, Traits
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import BaseSuite, CaseT
 from evalharness.targets.target import AnswerT, Target
+from evalharness.terms import TRAITS, Better, Kind, Traits
 
 # `validate` loads this module too, and needs none of these.
 if TYPE_CHECKING:

@@ -10,10 +10,10 @@ from evalharness.assertions.models import Custom
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding
 from evalharness.sides.remedies import CODE_SUFFIXES
-from evalharness.suites.config import SuiteConfig
+from evalharness.suites.config import SuiteConfig, TargetTable
 from evalharness.suites.documents import Keys
 from evalharness.suites.scenarios import Input, NamedTarget, Scenario
-from evalharness.targets.named.settings import HttpTarget, TargetSettings, table_of
+from evalharness.targets.named.names import table_of
 
 
 class Misfit(NamedTuple):
@@ -81,7 +81,7 @@ def undefined_message(name: str) -> str:
     return f"{CONFIG_FILE} has no `[{table_of(name)}]`"
 
 
-def absent_program(settings: TargetSettings, root: Path) -> str | None:
+def absent_program(settings: TargetTable, root: Path) -> str | None:
     """The project's own program or script that it would run, if this side lacks it."""
     for program, *arguments in settings.commands.values():
         files = [program] if "/" in program else []
@@ -112,8 +112,5 @@ def shared_service(
     return None
 
 
-def _shared_request(settings: TargetSettings | None) -> tuple[str, Any] | None:
-    """A header may choose a version of the service, as the address may."""
-    if isinstance(settings, HttpTarget) and settings.is_shared:
-        return settings.http, settings.headers
-    return None
+def _shared_request(settings: TargetTable | None) -> object:
+    return settings.shared_request if settings else None

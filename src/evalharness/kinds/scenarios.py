@@ -14,13 +14,13 @@ from evalharness.kinds.kind import CaseBrief, RunSite, SuiteKind
 from evalharness.kinds.named_targets import cases_by_entry, entry_name, shared_service
 from evalharness.kinds.requests import ScenarioCalls, moves_in
 from evalharness.metrics import PASS_RATE
-from evalharness.results import Better
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Input, NamedTarget, Scenario
 from evalharness.targets.target import Target
 from evalharness.targets.workers.protocol import Reply
 from evalharness.targets.workers.values import render
+from evalharness.terms import Better
 
 # `validate` loads this module too, and needs none of these.
 if TYPE_CHECKING:
@@ -103,7 +103,8 @@ class Scenarios(SuiteKind[Scenario, Reply]):
         moved = moves_in(tree.root, settings.moved)
         ids: dict[str, list[str]] = defaultdict(list)
         programs = tree.localized(settings).targets
-        for name, cases in cases_by_entry(self._suite.cases, settings).items():
+        by_entry = cases_by_entry(self._suite.cases, settings) if programs else {}
+        for name, cases in by_entry.items():
             if name in programs:
                 for file in program_files(programs[name], tree):
                     ids[file] += [case.id for case in cases]
@@ -130,8 +131,14 @@ class Scenarios(SuiteKind[Scenario, Reply]):
     ) -> Finding | None:
         return shared_service(name, self._suite.cases, base, head)
 
+    @cached_property
+    def _names_a_target(self) -> bool:
+        return any(type(case.target) is NamedTarget for case in self._suite.cases)
+
     def _function_cases(self, settings: SuiteConfig) -> list[Scenario]:
         """Those that a Python or Node worker runs."""
+        if not settings.targets and not self._names_a_target:
+            return self._suite.cases
         return [case for case in self._suite.cases if not entry_name(case, settings)]
 
 

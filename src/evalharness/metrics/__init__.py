@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from evalharness.metrics.metric import Metric
-from evalharness.results import Gate
+from evalharness.terms import Gate
 
 # In the order in which reports show them.
 _MODULES = (

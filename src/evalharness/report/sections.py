@@ -8,7 +8,8 @@ from evalharness.compare.changes import (
 )
 from evalharness.compare.limits import losses_of
 from evalharness.compare.reasons import worst_losers
-from evalharness.results import PRIORITIES, Case, SuiteResult
+from evalharness.results import Case, SuiteResult
+from evalharness.terms import PRIORITIES
 
 URGENT_TITLES = (
     "Regressed",

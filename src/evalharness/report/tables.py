@@ -1,7 +1,7 @@
 """Draws a table as text or as Markdown."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from evalharness.report import escaping
 from evalharness.report.plain import printable
@@ -10,8 +10,7 @@ _INDENT = "  "
 _COLUMN_GAP = "   "
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """The header and the first column may hold a user's text.
 
     The other cells are our own numbers and words. They are aligned to the right, and

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from evalharness.results import Shard
 from evalharness.runner.grading import Grader
+from evalharness.terms import Shard
 
 
 class RunContext(NamedTuple):

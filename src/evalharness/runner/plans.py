@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from evalharness.findings import InputError, did_you_mean, input_error, shorten
 from evalharness.integrity.records import Record
 from evalharness.kinds import kind_of
 from evalharness.kinds.kind import SuiteKind
-from evalharness.results import Gate, Shard
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import Suite
 from evalharness.suites.project import Entry, Project
-from evalharness.suites.queries import Query
-from evalharness.suites.scenarios import Scenario
+from evalharness.terms import Gate, Shard
 
-SuiteCase = Query | Scenario
+if TYPE_CHECKING:
+    from evalharness.suites.queries import Query
+    from evalharness.suites.scenarios import Scenario
+
+SuiteCase: TypeAlias = "Query | Scenario"
 Filters = Mapping[str, list[str]]  # id, category, priority or tag -> the wanted values
 
 

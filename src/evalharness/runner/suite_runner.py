@@ -40,6 +40,12 @@ class SuiteRunner:
             never_stop=plan.gate.unavailable == "warn",
         )
 
+    def warm_up(self) -> None:
+        """May start each side's first process, but neither loads code nor waits."""
+        for case_id in self.ids[:1]:
+            for session in self.caller.sessions:
+                session.warm_up(case_id)
+
     def runs(self, outcomes: Sequence[Sequence[Outcome]]) -> list[Run]:
         """Each side's run, from its outcome for each of `ids`."""
         runs = []

@@ -2,15 +2,16 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from evalharness.findings import Finding, InputError, has_errors, input_error
 from evalharness.git import Repo
 from evalharness.integrity.records import Record, Records, read_records
 from evalharness.integrity.verify import check_own_records
-from evalharness.results import Method, Outcome, Result, Shard, Side, SuiteResult
+from evalharness.results import Method, Outcome, Result, Side, SuiteResult
 from evalharness.runner.conditions import conditions_of
 from evalharness.runner.context import RunContext
 from evalharness.runner.grading import Grader
@@ -31,14 +32,14 @@ from evalharness.sides.scratch import scratch_folder
 from evalharness.sides.trees import Tree
 from evalharness.suites.overrides import Overrides, with_overrides
 from evalharness.suites.project import Entry, Project
+from evalharness.terms import Shard
 
 _WORST_FIRST = ("fail", "error", "ungraded", "pass")
 
 
-@dataclass(frozen=True)
-class RunOptions:
+class RunOptions(NamedTuple):
     suites: Sequence[str] = ()
-    filters: Filters = field(default_factory=dict)
+    filters: Filters = MappingProxyType({})
     corpus: Path | None = None
     run_file: Path | None = None
     repeat: int = 1
@@ -46,7 +47,7 @@ class RunOptions:
     shard: Shard | None = None
     at: str | None = None  # the commit whose code is run, in place of the tree's
     overlays: Sequence[Path] = ()  # today's files that are laid over that commit
-    overrides: Overrides = field(default_factory=dict)
+    overrides: Overrides = MappingProxyType({})
     # The cases' digests and the run's key serve only a result that is kept, and add a
     # third to the time of quick cases.
     with_digests: bool = True
@@ -61,8 +62,13 @@ class Planned(NamedTuple):
     result: Result  # with no suite yet
 
 
-def score_working_tree(start: Path, options: RunOptions) -> Result:
-    """With `options.at`, the working tree gives only the suites and the config."""
+def score_working_tree(
+    start: Path, options: RunOptions, meanwhile: Callable[[], None] = lambda: None
+) -> Result:
+    """With `options.at`, the working tree gives only the suites and the config.
+
+    `meanwhile` is called while each suite's interpreter starts.
+    """
     planned = plan_run(start, options)
     result = planned.result
     if not planned.plans:
@@ -76,7 +82,8 @@ def score_working_tree(start: Path, options: RunOptions) -> Result:
         side_for, findings = _prepare_code(planned, options, scratch)
         result.findings += findings
         for plan in planned.plans:
-            suite, findings = _score(plan, side_for(plan), context, options.repeat)
+            runner = SuiteRunner(plan, [side_for(plan)], context)
+            suite, findings = _score(runner, plan.name, options.repeat, meanwhile)
             if code:
                 suite.conditions = _conditions(planned, plan)
                 suite.run_key = run_key(code, plan, plan.settings, judge.model)
@@ -96,7 +103,7 @@ def plan_run(start: Path, options: RunOptions) -> Planned:
     wanted = with_members(project, records, options.suites)
     entries = _entries_to_run(project, wanted, records)
     entries = [
-        replace(entry, settings=with_overrides(entry.settings, options.overrides))
+        entry._replace(settings=with_overrides(entry.settings, options.overrides))
         for entry in entries
     ]
     intact, violations = _verify(repo, project, records, entries)
@@ -158,13 +165,14 @@ def _entries_to_run(
 
 
 def _score(
-    plan: Plan, side: SidePlan, context: RunContext, repeats: int
+    runner: SuiteRunner, name: str, repeats: int, meanwhile: Callable[[], None]
 ) -> tuple[SuiteResult, list[Finding]]:
-    runner = SuiteRunner(plan, [side], context)
     rounds = []
     with contextlib.closing(runner):
+        runner.warm_up()
+        meanwhile()
         for repeat in range(repeats):
-            [outcomes] = runner.caller.run(runner.ids, plan.name, repeat)
+            [outcomes] = runner.caller.run(runner.ids, name, repeat)
             rounds.append(outcomes)
     if repeats > 1:
         outcomes = [_worst_of(of_case) for of_case in zip(*rounds, strict=True)]

@@ -27,7 +27,7 @@ class Borrowing:
         Raises InputError where the head's config borrows any of that code.
         """
         self._home = head.home
-        self._ignored = list_ignored(head.home)
+        self.ignored = list_ignored(head.home)  # in the user's tree, just now
         self._paths: set[str] = set()  # relative to the top of the user's tree
         for pattern in sorted({*env_files.DEFAULT_PATTERNS, *by_base, *by_head}):
             paths = self._matches(pattern, head)
@@ -58,11 +58,11 @@ class Borrowing:
         paths = set()
         folders = set()
         for path in filter(None, map(tree.relative, found)):
-            if enclosing(path, self._ignored):
+            if enclosing(path, self.ignored):
                 paths.add(path)
             else:
                 folders.add(path)
-        paths.update(path for path in self._ignored if enclosing(path, folders))
+        paths.update(path for path in self.ignored if enclosing(path, folders))
         return set(filter(self._is_worth_copying, paths))
 
     def _is_worth_copying(self, path: str) -> bool:
@@ -113,7 +113,7 @@ class Borrowing:
         if not target.is_relative_to(self._home):
             return None
         path = target.relative_to(self._home).as_posix()
-        is_source = not enclosing(path, self._ignored)
+        is_source = not enclosing(path, self.ignored)
         if path != link and (is_source or enclosing(path, self._paths)):
             return tree.top / path
         return None

@@ -1,14 +1,13 @@
 """Which commits are compared."""
 
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from evalharness.findings import input_error
 from evalharness.git import Repo
 
 
-@dataclass(frozen=True)
-class Commits:
+class Commits(NamedTuple):
     tip: str  # of the branch that the change is for
     base: str  # where the head forked from it
     head: str

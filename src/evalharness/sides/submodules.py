@@ -1,15 +1,14 @@
 """Finds a submodule that the change moves, and whose move cannot be measured."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from evalharness.sides.checkout import SUBMODULE_HINT
 from evalharness.sides.ignored import repo_at, submodules_in
 from evalharness.sides.trees import SetupFailure
 
 
-@dataclass(frozen=True)
-class _Submodule:
+class _Submodule(NamedTuple):
     recorded: str  # the commit that the index names
     checked_out: str | None  # None where the folder is empty
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from evalharness.findings import Finding, shorten
 from evalharness.masking import mask
@@ -20,13 +20,15 @@ from evalharness.sides.environment import (
 )
 from evalharness.sides.tree_paths import TreePaths
 from evalharness.suites.config import RunSettings, SuiteConfig
-from evalharness.targets.external.settings import CalleeSettings
+
+if TYPE_CHECKING:
+    from evalharness.targets.external.settings import CalleeSettings
 
 SETUP_SECONDS = 3600
 
 SetupKey = tuple[str, tuple[tuple[str, str], ...]]  # a command, with its `env`
 
-CalleeT = TypeVar("CalleeT", bound=CalleeSettings)
+CalleeT = TypeVar("CalleeT", bound="CalleeSettings")
 
 
 class SetupFailure(NamedTuple):

@@ -1,7 +1,7 @@
 """The model of `evalharness.toml`."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -16,15 +16,26 @@ from evalharness.metrics import METRICS
 from evalharness.models import (
     Priority,
     RelativePath,
+    Seconds,
     Strict,
     Text,
     lowercased,
 )
+from evalharness.on_demand import on_demand
 from evalharness.process import is_always_withheld
 from evalharness.suites.variables import VARIABLE_NAME, Variables
-from evalharness.targets.external.settings import Seconds
-from evalharness.targets.named.settings import TargetSettings
-from evalharness.targets.searchers.registry import SearcherChoice
+
+if TYPE_CHECKING:
+    from evalharness.targets.named.settings import TargetSettings
+    from evalharness.targets.searchers.registry import SearcherChoice
+
+    SearcherTable = SearcherChoice
+    TargetTable = TargetSettings
+else:
+    SearcherTable = on_demand(
+        "evalharness.targets.searchers.registry", "SearcherChoice"
+    )
+    TargetTable = on_demand("evalharness.targets.named.settings", "TargetSettings")
 
 _Amount = Annotated[float, Field(ge=-1e14, le=1e14)]
 _CaseOrMetric = Annotated[Literal["case", "metric"], BeforeValidator(lowercased)]
@@ -166,8 +177,8 @@ class RunSettings(Strict):
     moved: dict[RelativePath, RelativePath] = Field(
         {}, description="Old module path -> new module path."
     )
-    searcher: SearcherChoice = "bm25"
-    targets: dict[Text, TargetSettings] = Field(
+    searcher: SearcherTable = "bm25"
+    targets: dict[Text, TargetTable] = Field(
         {},
         description=(
             "Commands and services, by the name that scenarios give them, "

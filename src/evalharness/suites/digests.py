@@ -1,14 +1,18 @@
 """Digests that tell whether two runs asked the same of the code."""
 
+from __future__ import annotations
+
 import hashlib
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.types.score import scorer_files
 from evalharness.suites.loading import ScenarioSuite, Suite
-from evalharness.suites.queries import Query
 from evalharness.suites.scenarios import Scenario
+
+if TYPE_CHECKING:
+    from evalharness.suites.queries import Query
 
 _CASE_DIGEST_LENGTH = 16
 # These name a case, file it, or say who is to answer it. It asks the same without them.

@@ -7,6 +7,8 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+from evalharness.on_demand import OnDemand
+
 
 def error_keys(
     details: ErrorDetails, model: type[BaseModel], value: Any
@@ -34,7 +36,7 @@ def error_keys(
         fields = _fields_by_key(models)
         allowed = list(fields)
         if isinstance(part, str) and part in fields:
-            models = list(_models_in(fields[part].annotation))
+            models = list(_models_in(fields[part].rebuild_annotation()))
     return tuple(keys), allowed
 
 
@@ -53,6 +55,8 @@ def _fields_by_key(models: list[type[BaseModel]]) -> dict[str, FieldInfo]:
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, OnDemand):
+        annotation = annotation.annotation
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):

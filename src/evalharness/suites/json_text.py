@@ -32,24 +32,18 @@ _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
 # In these two, a match runs on to the next thing to blank, which is its group. That
 # keeps the loop over the text out of Python.
-_COMMENTS = re.compile(
-    rf"""
+_COMMENTS = rf"""(?x)
     (?: [^"/]++ | {_STRING} | /(?![/*]) )*+  # all that starts no comment
     ( (?: (?:{_COMMENT}) \s*+ )++ )?         # a run of comments
-    """,
-    re.VERBOSE,
-)
-_TRAILING_COMMAS = re.compile(
-    rf"""
+"""
+_TRAILING_COMMAS = rf"""(?x)
     (?: [^",\[{{]++
       | {_STRING}
       | [\[{{] (?:\s*+,)?  # the comma of `[,]` stays an error
       | , (?!\s*+[\]}}])   # a comma between members
     )*+
     (,)?
-    """,
-    re.VERBOSE,
-)
+"""
 # A brace, or a string, which is a key if it has a colon: `"id":`.
 _BRACE_OR_STRING = re.compile(rf"(?P<string>{_STRING})(?P<colon>\s*+:)?|[{{}}]")
 _SEPARATORS = re.compile(r"[\s,:]*")
@@ -131,11 +125,11 @@ def _skip_separators(text: str, offset: int) -> int:
     return match.end() if match else offset
 
 
-def _blank_out(pattern: re.Pattern[str], text: str, path: str) -> str:
+def _blank_out(pattern: str, text: str, path: str) -> str:
     """Turn the pattern's group into spaces, so that all else keeps its position."""
     pieces = []
     copied_up_to = 0
-    for number, match in enumerate(pattern.finditer(text)):
+    for number, match in enumerate(re.finditer(pattern, text)):
         if number > _MAX_BLANKS:
             message = (
                 f"the file has more than {_MAX_BLANKS:,} comments or trailing commas"

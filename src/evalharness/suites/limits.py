@@ -17,8 +17,7 @@ _MAX_PATTERN_LENGTH = 10_000  # validation refuses a longer one anyway
 _UNCHECKED_KEYS = frozenset(
     ("args", "kwargs", "init", "expected", "value", "returnValue", "output")
 )
-_REGEX_TOKEN = re.compile(
-    r"""
+_REGEX_TOKEN = r"""(?sx)
       (?P<open> \( )
     | (?P<close> \) )
     | (?P<plus> \+ )
@@ -26,9 +25,7 @@ _REGEX_TOKEN = re.compile(
     | (?P<atom> \\.                                      # \d
               | \[ \^?+ \]?+ (?:[^\]\\]|\\.){0,500}+ \]  # [^a-z]
               | [^\s*?] )
-    """,
-    re.VERBOSE | re.DOTALL,
-)
+"""
 
 
 def check_size(value: Any, document: Document, at: Keys = ()) -> None:
@@ -100,7 +97,7 @@ def _compiles_too_large(pattern: str) -> bool:
     steps = 0
     last_size = 0  # the steps of the atom or group that a repeat would copy
     group_starts = []  # the steps before each open group
-    for token in _REGEX_TOKEN.finditer(pattern[:_MAX_PATTERN_LENGTH]):
+    for token in re.finditer(_REGEX_TOKEN, pattern[:_MAX_PATTERN_LENGTH]):
         if token["open"]:
             group_starts.append(steps)
         elif token["close"] and group_starts:

@@ -22,7 +22,6 @@ from evalharness.findings import (
     input_error,
     shorten,
 )
-from evalharness.results import Better, Kind
 from evalharness.suites.cases import id_as_text
 from evalharness.suites.datasets import (
     ReadRows,
@@ -36,12 +35,13 @@ from evalharness.suites.explain import MAX_FINDINGS, explain, validated
 from evalharness.suites.labels import LabelCheck, label_check
 from evalharness.suites.limits import check_assertions, check_size
 from evalharness.suites.parsing import parse_document, read_document
-from evalharness.suites.queries import Match, Query, RetrievalHeader
 from evalharness.suites.scenarios import Scenario
 from evalharness.suites.scores import first_clash, metrics_of
+from evalharness.terms import Better, Kind
 
 if TYPE_CHECKING:
     from evalharness.suites.filled import FilledDocument
+    from evalharness.suites.queries import Query
 
 MAX_CASES = 200_000
 
@@ -51,7 +51,7 @@ _IMPORT_HINT = (
     "For inputs and answers, add `--target MODULE:FUNCTION`."
 )
 
-CaseT = TypeVar("CaseT", Query, Scenario)
+CaseT = TypeVar("CaseT", "Query", Scenario)
 
 
 @dataclass
@@ -98,8 +98,7 @@ class BaseSuite(Generic[CaseT]):
         )
 
 
-@dataclass
-class RetrievalSuite(BaseSuite[Query]):
+class RetrievalSuite(BaseSuite["Query"]):
     kind = "retrieval"
 
 
@@ -221,15 +220,27 @@ def parse_suite(data: bytes, shown: str, read_rows: ReadRows | None = None) -> S
         is_retrieval = key == "queries"
     _check_case_list(items, document, at)
 
-    if not is_retrieval:
-        scenarios = _validate_cases(Scenario, items, document, at)
-        return ScenarioSuite(document, sha256, scenarios, at)
+    if is_retrieval:
+        return RetrievalSuite(document, sha256, _queries(items, document, at), at)
+    scenarios = _validate_cases(Scenario, items, document, at)
+    return ScenarioSuite(document, sha256, scenarios, at)
+
+
+def _queries(items: list[Any], document: Document, at: Keys) -> list["Query"]:
+    # Imported here, so that scenarios do not wait for these models.
+    from evalharness.suites.queries import Query, RetrievalHeader
+
     queries = _validate_cases(Query, items, document, at)
-    default_match = _default_match(document)
+    # The file's `match` applies to the queries that give none.
+    top = document.value
+    header = RetrievalHeader.model_construct()
+    if isinstance(top, dict) and top.get("match") is not None:
+        only_match = replace(document, value={"match": top["match"]})
+        header = validated(RetrievalHeader, only_match)
     for query in queries:
         if query.match is None:
-            query.match = default_match
-    return RetrievalSuite(document, sha256, queries, at)
+            query.match = header.match
+    return queries
 
 
 def _dataset(written: Document, data: bytes, read_rows: ReadRows) -> DatasetSuite:
@@ -300,21 +311,13 @@ def _check_case_list(items: Any, document: Document, at: Keys) -> None:
         raise input_error("too-large", message, path=document.path, hint=SPLIT_HINT)
 
 
-def _default_match(document: Document) -> Match:
-    """The file's `match`, for the queries that give none."""
-    top = document.value
-    if not isinstance(top, dict) or top.get("match") is None:
-        return "any"
-    header = replace(document, value={"match": top["match"]})
-    return validated(RetrievalHeader, header).match
-
-
 def _validate_cases(
     model: type[CaseT], items: Sequence[Any], document: Document, at: Keys
 ) -> list[CaseT]:
     cases: list[CaseT] = []
     findings: list[Finding] = []
     first_index_by_id: dict[str, int] = {}
+    validate = model.__pydantic_validator__.validate_python  # `model_validate`, sooner
     for index, item in enumerate(items):
         keys = (*at, index)
         case_id = _written_id(item)
@@ -323,7 +326,7 @@ def _validate_cases(
         if cases and not findings:
             item = _with_shared_target(item, items[index - 1], cases[-1])
         try:
-            cases.append(model.model_validate(item))
+            cases.append(validate(item))
         except ValidationError as error:
             findings += explain(error, model, document, keys, case_id)
 

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from evalharness.expressions import parse_path
 from evalharness.files import CONFIG_FILE
@@ -21,8 +21,7 @@ from evalharness.suites.parsing import read_document
 ROOT_MARKERS = (CONFIG_FILE, ".evalharness")
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """A suite's name and settings, before its file is read."""
 
     name: str
@@ -30,8 +29,7 @@ class Entry:
     configured: bool
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(NamedTuple):
     root: Path
     top: Path  # the root of the checkout that holds it; outside git, its own root
     config: Config
@@ -134,10 +132,10 @@ class Project:
             file = f"fixtures/{path.name}"
             if file not in skip and looks_like_suite(path):
                 suites.append((path.stem, file))
-        if not suites:
-            return []
-        # Rows may have any keys, and so look like a suite.
         files = [*skip, *(file for _name, file in suites)]
+        if not suites or len(files) == 1:
+            return suites
+        # Rows may have any keys, and so look like a suite.
         rows = {rows_path(self.root / file) for file in files}
         return [(name, file) for name, file in suites if self.root / file not in rows]
 

@@ -13,7 +13,13 @@ from pydantic import (
 )
 
 from evalharness.line_ranges import read_span
-from evalharness.models import RelativePath, Text, forward_slashes, lowercased
+from evalharness.models import (
+    RelativePath,
+    Text,
+    empty_dict,
+    forward_slashes,
+    lowercased,
+)
 from evalharness.suites.cases import BaseCase, id_as_text
 
 Pattern = Annotated[Text, AfterValidator(forward_slashes)]
@@ -76,11 +82,11 @@ class Query(BaseCase):
         (), description="A right file's path contains none."
     )
     expected_files: GradedFiles = Field(
-        default_factory=dict,
+        default_factory=empty_dict,
         description="Exact paths, or path -> grade. `a.py:10-20` names lines.",
     )
     expected_ids: GradedIds = Field(
-        default_factory=dict,
+        default_factory=empty_dict,
         description="Ids of documents or chunks, or id -> grade. Compared exactly.",
     )
     expected_top_files: tuple[Pattern, ...] = Field(

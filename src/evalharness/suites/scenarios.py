@@ -15,7 +15,14 @@ from pydantic import (
 
 from evalharness.assertions.models import Assertion
 from evalharness.expressions import parse_side_effect
-from evalharness.models import CamelCase, RelativePath, Text, lowercased
+from evalharness.models import (
+    CamelCase,
+    RelativePath,
+    Text,
+    empty_dict,
+    empty_list,
+    lowercased,
+)
 from evalharness.suites.cases import BaseCase, CaseId
 from evalharness.targets.workers.protocol import NODE_SUFFIXES, PYTHON_SUFFIXES
 
@@ -128,8 +135,8 @@ class Setup(CamelCase):
 
 # Pydantic's mypy plugin adds a `kwargs` of its own.
 class Input(CamelCase):  # type: ignore[no-redef]
-    args: Arguments = Field(default_factory=list)
-    kwargs: dict[str, Any] = Field(default_factory=dict)
+    args: Arguments = Field(default_factory=empty_list)
+    kwargs: dict[str, Any] = Field(default_factory=empty_dict)
     init: Arguments | None = Field(
         None, description="The constructor's arguments, for a method."
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from evalharness.assertions.models import BaseAssertion, LlmRubric, Score
 from evalharness.assertions.types.score import RESERVED_NAMES
 from evalharness.findings import Finding
-from evalharness.results import Better
+from evalharness.terms import Better
 
 if TYPE_CHECKING:
     from evalharness.suites.loading import ScenarioSuite

@@ -1,12 +1,16 @@
 """What the runner asks of every way to call the code under test."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from evalharness.findings import Finding
-from evalharness.results import Outcome
-from evalharness.targets.throttle import Throttle
+
+if TYPE_CHECKING:
+    from evalharness.results import Outcome
+    from evalharness.targets.throttle import Throttle
 
 AnswerT = TypeVar("AnswerT")
 

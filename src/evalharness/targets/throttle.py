@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 MAX_WIDTH = 16
 
@@ -33,8 +34,7 @@ class _Wave:
     cpu_seconds: float = 0.0  # of the same calls
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(NamedTuple):
     """What a slow call took."""
 
     seconds: float

@@ -8,7 +8,7 @@ from evalharness.authoring.dataset_import.samples import SampleSet
 from evalharness.authoring.dataset_import.targets import TargetOutline
 from evalharness.authoring.importing.remarks import listed
 from evalharness.findings import InputError, did_you_mean, input_error
-from evalharness.results import PRIORITIES
+from evalharness.terms import PRIORITIES
 
 # The likeliest first, as `plain_name` spells them.
 INPUT_NAMES = ("input", "inputs", "question", "prompt", "query", "messages", "text")

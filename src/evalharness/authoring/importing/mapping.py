@@ -25,7 +25,7 @@ from evalharness.authoring.importing.remarks import listed
 from evalharness.authoring.importing.rows import Row, is_filled
 from evalharness.findings import InputError, did_you_mean, input_error
 from evalharness.line_ranges import names_lines
-from evalharness.results import PRIORITIES
+from evalharness.terms import PRIORITIES
 
 _SAMPLE_SIZE = 200
 _MAX_CANDIDATES = 200

@@ -3,26 +3,22 @@
 import ast
 import re
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from evalharness.files import decode_lossy
 from evalharness.targets.workers.protocol import is_python
 
 _IDENTIFIER = re.compile(r"[\w$]+")
-_RE_EXPORT = re.compile(
-    r"""
+_RE_EXPORT = r"""(?x)
     export \s* \*                                 # export * from
     | import \s+ \* \s* $                         # from a import *
     | __exportStar                                # compiled TypeScript
     | (?:exports\s*= | \.\.\.) \s* require\(      # module.exports = require(
-    """,
-    re.VERBOSE,
-)
+"""
 
 
-@dataclass(frozen=True)
-class Names:
+class Names(NamedTuple):
     """What a module or a class defines."""
 
     members: dict[str, "Names | None"]  # None where its own members are not known
@@ -88,7 +84,7 @@ def _names_in_scope(scope: ast.Module | ast.ClassDef) -> Names:
 def _names_in_text(text: str) -> Names:
     """Without a parser, a name is surely absent only if the text never has it."""
     words = dict.fromkeys(_IDENTIFIER.findall(text))
-    re_exports = _RE_EXPORT.search(text) is not None
+    re_exports = re.search(_RE_EXPORT, text) is not None
     # Any word may be a class, whose methods may come from another file.
     may_inherit = "extends" in words or "import" in words
     methods = Names(words, re_exports or may_inherit)

@@ -3,16 +3,14 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from evalharness.authoring.validation.labels import check_labels
 from evalharness.authoring.validation.scenarios import check_targets
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, InputError, count, has_errors, input_error
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
 from evalharness.recognising import looks_like_rubric, looks_like_suite
-from evalharness.results import Result
-from evalharness.runner.groups import check_members, plan_groups
 from evalharness.runner.plans import Plan
 from evalharness.suites.config import Config
 from evalharness.suites.loading import (
@@ -25,10 +23,28 @@ from evalharness.suites.owners import RowsOwners, rows_path
 from evalharness.suites.parsing import read_document
 from evalharness.suites.project import Entry, Project, find_root, load_config
 
+if TYPE_CHECKING:
+    from evalharness.results import Result
+
+
+class Validation(NamedTuple):
+    summary: str
+    findings: list[Finding]
+
+    def to_result(self) -> "Result":
+        from evalharness.results import Result  # which a clean hook is spared
+
+        return Result(
+            command="validate",
+            verdict="fail" if has_errors(self.findings) else "pass",
+            summary=self.summary,
+            findings=self.findings,
+        )
+
 
 def validate(
     start: Path, files: Sequence[Path], *, skip_unrelated: bool = False
-) -> Result:
+) -> Validation:
     """Check the files, or with none the whole project. Raises InputError."""
     if not skip_unrelated:
         _require_files(files)
@@ -48,12 +64,7 @@ def validate(
     summary = f"Checked {count(len(validator.checked), 'file')}."
     if not findings:
         summary += " No problems."
-    return Result(
-        command="validate",
-        verdict="fail" if has_errors(findings) else "pass",
-        summary=summary,
-        findings=findings,
-    )
+    return Validation(summary, findings)
 
 
 def _require_files(files: Sequence[Path]) -> None:
@@ -158,13 +169,15 @@ class _Validator:
                 if isinstance(suite, ScenarioSuite):
                     self.findings += check_targets(suite, project.root, entry.settings)
                 if isinstance(suite, RetrievalSuite):
-                    self.findings += check_labels(suite)
+                    self.findings += _check_labels(suite)
                 if isinstance(suite, DatasetSuite):
                     self.findings += suite.document.warnings()
 
     def _check_groups(self, project: Project, entries: Sequence[Entry]) -> None:
         if not project.config.groups:
             return
+        from evalharness.runner.groups import check_members, plan_groups
+
         with self._collecting_errors():
             check_members(project, read_records(project.root, project.prefix))
             plan_groups(project, [Plan.of(project, entry) for entry in entries])
@@ -185,6 +198,13 @@ class _Validator:
             yield
         except InputError as error:
             self.findings += error.findings
+
+
+def _check_labels(suite: RetrievalSuite) -> Iterator[Finding]:
+    # Imported here, so that scenarios do not wait for the models of queries.
+    from evalharness.authoring.validation.labels import check_labels
+
+    return check_labels(suite)
 
 
 def _import_advice(file: Path, shown: str) -> Finding | None:

@@ -6,10 +6,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, model_validator
 
 from evalharness.findings import shorten
-from evalharness.models import Strict, Text
+from evalharness.models import Seconds, Strict, Text
 from evalharness.targets.external.failures import NotReady
-
-Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 _CommandWord = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 CommandLine = Annotated[list[_CommandWord], Field(min_length=1)]
@@ -42,6 +40,11 @@ class CalleeSettings(Strict):
     def is_shared(self) -> bool:
         """Whether both sides would ask one running service."""
         return False
+
+    @property
+    def shared_request(self) -> object:
+        """What it asks of that service, to compare with the other side's. Or None."""
+        return None
 
     @property
     def commands(self) -> dict[str, list[str]]:
@@ -107,3 +110,8 @@ class HttpSettings(StartupSettings):
     @property
     def is_shared(self) -> bool:
         return not self.start
+
+    @property
+    def shared_request(self) -> object:
+        """A header may choose a version of the service, as the address may."""
+        return (self.http, self.headers) if self.is_shared else None

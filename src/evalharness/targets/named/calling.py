@@ -13,8 +13,9 @@ from evalharness.targets.causes.logs import evidence_in_text
 from evalharness.targets.external.dispatching import Dispatcher
 from evalharness.targets.external.explaining import as_unanswered
 from evalharness.targets.external.failures import CallFailed, Unreadable
+from evalharness.targets.named.names import stands_for_function
 from evalharness.targets.named.responders import Said, responder_for
-from evalharness.targets.named.settings import TargetSettings, stands_for_function
+from evalharness.targets.named.settings import TargetSettings
 from evalharness.targets.strict_json import parse_json
 from evalharness.targets.target import Deliver, Target, Unanswered
 from evalharness.targets.throttle import Throttle

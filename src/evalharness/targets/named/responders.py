@@ -8,11 +8,11 @@ from evalharness.process import Workspace
 from evalharness.targets.external.callee import Callee
 from evalharness.targets.external.commands import run_command
 from evalharness.targets.external.endpoint import Endpoint
+from evalharness.targets.named.names import table_of
 from evalharness.targets.named.settings import (
     CommandTarget,
     HttpTarget,
     TargetSettings,
-    table_of,
 )
 
 if TYPE_CHECKING:
