@@ -12,7 +12,7 @@ from evalharness.suites.loading import parse_suite
 from evalharness.targets.workers.protocol import Unit
 from evalharness.targets.workers.worker import Worker, python_command
 from tests.projects import maths_project
-from tests.support import equals, scenario
+from tests.support import equals, query, scenario
 
 LOADED = """
 import sys
@@ -75,6 +75,14 @@ def test_plain_scenarios_load_nothing_for_other_features(project, command):
     loaded = loaded_by(project, command)
     assert "evalharness.kinds.scenarios" in loaded
     assert loaded & {*HEAVY_LIBRARIES, *OTHER_FEATURES} == set()
+
+
+def test_validating_queries_loads_nothing_that_asks_or_scores_them(repo):
+    repo.write("fixtures/search.json", {"queries": [query(1, "the app", "app")]})
+    loaded = loaded_by(repo, "validate")
+    assert "evalharness.kinds.queries" in loaded
+    spared = ("results", "scoring", "targets.searchers", "targets.causes")
+    assert loaded & {f"evalharness.{name}" for name in spared} == set()
 
 
 def test_a_change_that_revises_nothing_loads_no_differ_of_versions(project):

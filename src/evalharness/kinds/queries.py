@@ -1,31 +1,30 @@
 """Code-search queries: put to a searcher, and scored by the files that it returns."""
 
-import os
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evalharness.findings import Finding
 from evalharness.kinds.kind import CaseBrief, RunSite, SuiteKind
-from evalharness.kinds.saved_run import SavedRun
-from evalharness.kinds.searcher_files import searcher_files
 from evalharness.metrics import METRICS
-from evalharness.scoring.ranking.corpus_files import CorpusFiles
-from evalharness.scoring.ranking.scorer import RankingScorer
-from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.folder_labels import relative_label, within_folder
 from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query
-from evalharness.targets.searchers.asking import SearchRequest
-from evalharness.targets.searchers.choose import choose_searcher
-from evalharness.targets.searchers.paths import Roots
-from evalharness.targets.searches import FoundFiles, Searches
 from evalharness.targets.target import Target
+
+# `validate` loads this module too, and needs none of these.
+if TYPE_CHECKING:
+    from evalharness.scoring.ranking.scorer import RankingScorer
+    from evalharness.sides.trees import Tree
+    from evalharness.targets.searches import FoundFiles
 
 _LISTED_LABELS = 20
 
 
-class Queries(SuiteKind[Query, FoundFiles]):
+class Queries(SuiteKind[Query, "FoundFiles"]):
     needs_corpus = True
 
     def __init__(self, suite: RetrievalSuite) -> None:
@@ -43,20 +42,14 @@ class Queries(SuiteKind[Query, FoundFiles]):
         ]
 
     def target(self, site: RunSite) -> Target[FoundFiles]:
-        roots = _roots(site)
-        if site.run_file:
-            return SavedRun(site.run_file, self._queries_at(site), roots)
-        assert site.corpus is not None
-        searcher = choose_searcher(site.settings.searcher, site.workspace, site.corpus)
-        requests = {query.id: _request(query) for query in self._queries}
-        limit = site.settings.limit
-        target = Searches(requests, searcher, roots, site.workspace, site.jobs, limit)
-        if searcher.is_ours and _ids_are_no_files(self._queries, site.corpus):
-            target.findings.append(_builtin_has_no_ids(self._file))
-        return target
+        from evalharness.kinds.query_targets import target_for
+
+        return target_for(self._queries, self._file, site)
 
     def scorer(self, site: RunSite) -> RankingScorer:
-        queries = self._queries_at(site)
+        from evalharness.scoring.ranking.scorer import RankingScorer
+
+        queries = within_folder(self._queries, site.settings.corpus, site.corpus)
         self._as_scored = {query.id: query for query in queries}
         return RankingScorer(
             queries,
@@ -73,6 +66,8 @@ class Queries(SuiteKind[Query, FoundFiles]):
         return CaseBrief(expected=query.expected[:_LISTED_LABELS])
 
     def entry_points(self, settings: SuiteConfig, tree: Tree) -> dict[str, list[str]]:
+        from evalharness.kinds.searcher_files import searcher_files
+
         ids = [query.id for query in self._queries]
         return dict.fromkeys(searcher_files(settings, tree), ids)
 
@@ -92,6 +87,8 @@ class Queries(SuiteKind[Query, FoundFiles]):
         return None
 
     def stale_labels(self, settings: SuiteConfig, corpus: Path) -> list[str]:
+        from evalharness.scoring.ranking.corpus_files import CorpusFiles
+
         files = CorpusFiles(corpus)
 
         def is_stale(query: Query, label: str) -> bool:
@@ -109,38 +106,6 @@ class Queries(SuiteKind[Query, FoundFiles]):
         if not settings.keyword_baseline:
             return None
         return settings.model_copy(update={"searcher": "bm25", "setup": None})
-
-    def _queries_at(self, site: RunSite) -> list[Query]:
-        return within_folder(self._queries, site.settings.corpus, site.corpus)
-
-
-def _request(query: Query) -> SearchRequest:
-    if query.expected_ids:
-        return SearchRequest(query.query, "ids")
-    return SearchRequest(query.query, "lines" if query.has_ranges else "files")
-
-
-def _ids_are_no_files(queries: Sequence[Query], corpus: Path) -> bool:
-    ids = {id_ for query in queries for id_ in query.expected_ids}
-    return bool(ids) and not any(os.path.isfile(corpus / id_) for id_ in ids)
-
-
-def _roots(site: RunSite) -> Roots:
-    project = site.workspace.root
-    corpus = site.settings.corpus
-    if not isinstance(corpus, str):
-        # A searcher may count from the repository's root, as from a project's.
-        folder = site.corpus or project / (corpus.path or ".")
-        return Roots(folder, project, corpus.path)
-    if site.corpus is None:
-        return Roots(project, project, None)
-    return Roots(site.corpus, project, corpus)
-
-
-def _builtin_has_no_ids(file: str) -> Finding:
-    message = "the built-in searcher returns paths, and no id in `expectedIds` is one"
-    hint = "Name a `searcher` that returns these ids, or pass `--run-file`."
-    return Finding("labels-are-ids", "warning", message, file, hint=hint)
 
 
 def _same_service(name: str) -> Finding:

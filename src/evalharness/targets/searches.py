@@ -2,10 +2,10 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from evalharness.process import Workspace
-from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.causes.evidence import Evidence
 from evalharness.targets.external.explaining import as_unanswered
 from evalharness.targets.external.failures import CallFailed
@@ -14,6 +14,9 @@ from evalharness.targets.searchers.base import Searcher
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.target import Deliver, Target, Unanswered
 from evalharness.targets.throttle import Throttle
+
+if TYPE_CHECKING:
+    from evalharness.targets.causes.diagnosis import Diagnoser
 
 
 class FoundFiles(NamedTuple):
@@ -47,7 +50,7 @@ class Searches(Target[FoundFiles]):
         self._queries = queries
         self._roots = roots
         self._asker = Asker(searcher, roots, limit)
-        self._diagnoser = Diagnoser(workspace)
+        self._workspace = workspace
 
     def call(self, ids: Sequence[str], deliver: Deliver[FoundFiles]) -> None:
         requests = [self._queries[case_id] for case_id in ids]
@@ -61,11 +64,10 @@ class Searches(Target[FoundFiles]):
                         answer, self._diagnoser, self._roots.scrub, unset
                     )
                 else:
-                    hint = self._diagnoser.withheld_hint(Evidence(unset=unset))
                     result = FoundFiles(
                         answer.ranking,
                         answer.milliseconds,
-                        hint,
+                        self._withheld_hint(unset),
                         answer.reply_size,
                         answer.is_warm_up,
                     )
@@ -74,3 +76,15 @@ class Searches(Target[FoundFiles]):
 
     def close(self) -> None:
         self._asker.close()
+
+    def _withheld_hint(self, unset: tuple[str, ...] | None) -> str | None:
+        if self._workspace.withheld.isdisjoint(unset or ()):
+            return None
+        return self._diagnoser.withheld_hint(Evidence(unset=unset))
+
+    @cached_property
+    def _diagnoser(self) -> "Diagnoser":
+        """Its many patterns are slow to load, and a clean run needs none."""
+        from evalharness.targets.causes.diagnosis import Diagnoser
+
+        return Diagnoser(self._workspace)
