@@ -21,7 +21,8 @@ SuiteCase: TypeAlias = "Query | Scenario"
 Filters = Mapping[str, list[str]]  # id, category, priority or tag -> the wanted values
 
 
-@dataclass(frozen=True)
+# Never compared or printed, and each method that is generated slows the start.
+@dataclass(frozen=True, eq=False, repr=False)
 class Plan:
     name: str
     file: str  # relative to the repository's root

@@ -36,7 +36,8 @@ Keys = Sequence[str | int]  # the way to a value, such as ["queries", 0, "id"]
 Position = tuple[int, int]  # line and column, from 1
 
 
-@dataclass(frozen=True)
+# Never compared or printed, and each method that is generated slows the start.
+@dataclass(frozen=True, eq=False, repr=False)
 class Document:
     path: str  # its name in messages
     value: Any

@@ -13,7 +13,7 @@ from evalharness.suites.rows import Rows, listed_rows, parse_rows
 from evalharness.suites.templates import Template, spellings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class FilledDocument(Document):
     """Its value is the list of scenarios. `locate` gives the place of a case's row."""
 

@@ -54,7 +54,8 @@ _IMPORT_HINT = (
 CaseT = TypeVar("CaseT", "Query", Scenario)
 
 
-@dataclass
+# Never compared or printed, and each method that is generated slows the start.
+@dataclass(eq=False, repr=False)
 class BaseSuite(Generic[CaseT]):
     kind: ClassVar[Kind]
     document: Document
@@ -102,7 +103,7 @@ class RetrievalSuite(BaseSuite["Query"]):
     kind = "retrieval"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ScenarioSuite(BaseSuite[Scenario]):
     kind: ClassVar[Kind] = "scenarios"
     rubrics: dict[str, Rubric] = field(default_factory=dict)  # those that have a file
@@ -126,7 +127,7 @@ class ScenarioSuite(BaseSuite[Scenario]):
         return scorer_files(each for case in self.cases for each in case.assertions)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class DatasetSuite(ScenarioSuite):
     """Its `sha256` covers its rows file too."""
 
