@@ -1,16 +1,22 @@
 """Spreading cases over workers, and starting no more workers than the cases need."""
 
+from __future__ import annotations
+
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from typing import Generic, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from evalharness.process import Workspace
 from evalharness.targets.throttle import Throttle, Usage
 from evalharness.targets.workers.protocol import Reply, Request, Unit
 from evalharness.targets.workers.worker import Worker, may_load_later
+
+# It is slow to load, so that waits until `warm_up` has started a worker.
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 _MAX_BATCH = 256
 _SOLO_SECONDS = 0.1  # of running cases, after which more workers are worth starting
@@ -29,7 +35,6 @@ class Pool(Generic[T]):
     ) -> None:
         self._throttle = throttle
         self._workers = [Worker(command, workspace) for _ in range(throttle.widest)]
-        self._threads = ThreadPoolExecutor(throttle.widest)
         self._pending: deque[tuple[Unit, T]] = deque()
         self._pending_lock = threading.Lock()
         self._first_load_locks: dict[Unit, threading.Lock] = {}
@@ -52,6 +57,7 @@ class Pool(Generic[T]):
 
         Both callbacks are called in the workers' threads.
         """
+        from concurrent.futures import FIRST_COMPLETED, wait
 
         def settle_or_halt(case: T, reply: Reply) -> None:
             if not settle(case, reply):
@@ -80,6 +86,12 @@ class Pool(Generic[T]):
         self._threads.shutdown()
         for worker in self._workers:
             worker.close()
+
+    @cached_property
+    def _threads(self) -> ThreadPoolExecutor:
+        from concurrent.futures import ThreadPoolExecutor
+
+        return ThreadPoolExecutor(len(self._workers))
 
     def _forget_transient_problems(self) -> None:
         for unit, problem in list(self._first_load_problems.items()):
