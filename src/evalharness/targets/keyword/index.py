@@ -162,7 +162,9 @@ class KeywordIndex:
         found = {}
         for word in query_words(query):
             stem = self._vocabulary.stem(word)
-            for text, term in self._path_terms.items():
+            # Nearly all fail this test, which is far quicker than the exact ones.
+            near = [text for text in self._path_terms if text in word or stem in text]
+            for text in near:
                 # `auth` for "authentication"
                 is_short_form = len(text) >= 3 and word.startswith(text)
                 # `routergroup` for "router"
@@ -170,7 +172,7 @@ class KeywordIndex:
                     text.startswith(stem) or text.endswith(stem)
                 )
                 if is_short_form or is_compound:
-                    found[term] = LOOSE_MATCH
+                    found[self._path_terms[text]] = LOOSE_MATCH
         return found
 
     def _definition_scores(self, query: str) -> ScoreArray:
