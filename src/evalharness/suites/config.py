@@ -26,7 +26,7 @@ from evalharness.process import is_always_withheld
 from evalharness.suites.variables import VARIABLE_NAME, Variables
 
 if TYPE_CHECKING:
-    from evalharness.targets.named.settings import TargetSettings
+    from evalharness.targets.named.registry import TargetSettings
     from evalharness.targets.searchers.registry import SearcherChoice
 
     SearcherTable = SearcherChoice
@@ -35,7 +35,7 @@ else:
     SearcherTable = on_demand(
         "evalharness.targets.searchers.registry", "SearcherChoice"
     )
-    TargetTable = on_demand("evalharness.targets.named.settings", "TargetSettings")
+    TargetTable = on_demand("evalharness.targets.named.registry", "TargetSettings")
 
 _Amount = Annotated[float, Field(ge=-1e14, le=1e14)]
 _CaseOrMetric = Annotated[Literal["case", "metric"], BeforeValidator(lowercased)]

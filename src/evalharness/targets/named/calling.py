@@ -14,8 +14,8 @@ from evalharness.targets.external.dispatching import Dispatcher
 from evalharness.targets.external.explaining import as_unanswered
 from evalharness.targets.external.failures import CallFailed, Unreadable
 from evalharness.targets.named.names import stands_for_function
-from evalharness.targets.named.responders import Said, responder_for
-from evalharness.targets.named.settings import TargetSettings
+from evalharness.targets.named.registry import TargetSettings
+from evalharness.targets.named.responders import Said
 from evalharness.targets.strict_json import parse_json
 from evalharness.targets.target import Deliver, Target, Unanswered
 from evalharness.targets.throttle import Throttle
@@ -40,7 +40,7 @@ class NamedCalls(Target[Reply]):
         """`calls` has what each case asks, by id."""
         super().__init__()
         self._calls = calls
-        self._responder = responder_for(name, settings, workspace)
+        self._responder = settings.open(name, workspace)
         self._dispatcher = Dispatcher(self._responder)
         self._diagnoser = Diagnoser(workspace)
         self._scrubber = Scrubber(workspace.root)

@@ -9,11 +9,7 @@ from evalharness.targets.external.callee import Callee
 from evalharness.targets.external.commands import run_command
 from evalharness.targets.external.endpoint import Endpoint
 from evalharness.targets.named.names import table_of
-from evalharness.targets.named.settings import (
-    CommandTarget,
-    HttpTarget,
-    TargetSettings,
-)
+from evalharness.targets.named.settings import CommandTarget, HttpTarget
 
 if TYPE_CHECKING:
     from evalharness.targets.external.http_client import Response
@@ -30,15 +26,6 @@ class Responder(Callee, ABC):
     @abstractmethod
     def respond(self, arguments: bytes) -> Said:
         """`arguments` is JSON. Raises CallFailed."""
-
-
-def responder_for(
-    name: str, settings: TargetSettings, workspace: Workspace
-) -> Responder:
-    """Starts nothing yet."""
-    if isinstance(settings, CommandTarget):
-        return CommandResponder(settings, workspace)
-    return HttpResponder(name, settings, workspace)
 
 
 class CommandResponder(Responder):

@@ -1,9 +1,11 @@
 """A `[targets.NAME]` table. Class names and docstrings go into the JSON schema."""
 
-from typing import Annotated, Any
+from abc import abstractmethod
+from typing import TYPE_CHECKING
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import Field
 
+from evalharness.process import Workspace
 from evalharness.targets.external.settings import (
     Address,
     CalleeSettings,
@@ -11,37 +13,35 @@ from evalharness.targets.external.settings import (
     HttpSettings,
 )
 
+if TYPE_CHECKING:
+    from evalharness.targets.named.responders import Responder
 
-class CommandTarget(CalleeSettings):
+
+class NamedSettings(CalleeSettings):
     role = "target"
+
+    @abstractmethod
+    def open(self, name: str, workspace: Workspace) -> "Responder":
+        """One side's responder, not yet started. `name` is that of its table."""
+
+
+class CommandTarget(NamedSettings):
     command_keys = ("command",)
 
     command: CommandLine = Field(
         description="Run for each case, with `input.args` as JSON on stdin."
     )
 
+    def open(self, name: str, workspace: Workspace) -> "Responder":
+        from evalharness.targets.named.responders import CommandResponder
 
-class HttpTarget(HttpSettings):
-    role = "target"
+        return CommandResponder(self, workspace)
 
+
+class HttpTarget(HttpSettings, NamedSettings):
     http: Address = Field(description="The address to which `input.args` is POSTed.")
 
+    def open(self, name: str, workspace: Workspace) -> "Responder":
+        from evalharness.targets.named.responders import HttpResponder
 
-def _tag_of(value: Any) -> str | None:
-    """Which member of the union the value means. A model's tag is its class name."""
-    if not isinstance(value, dict):
-        return type(value).__name__
-    if ("command" in value) == ("http" in value):
-        return None
-    return "CommandTarget" if "command" in value else "HttpTarget"
-
-
-TargetSettings = Annotated[
-    Annotated[CommandTarget, Tag("CommandTarget")]
-    | Annotated[HttpTarget, Tag("HttpTarget")],
-    Discriminator(
-        _tag_of,
-        custom_error_type="target",
-        custom_error_message="should be a table with one of `command` and `http`",
-    ),
-]
+        return HttpResponder(name, self, workspace)

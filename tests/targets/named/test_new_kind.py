@@ -1,0 +1,58 @@
+"""All that knows the kinds of named target follows from one registry."""
+
+import shutil
+
+from tests.support import PROJECT, Sandbox, equals
+
+NEW_KIND = """
+    from evalharness.models import RelativePath
+    from evalharness.targets.named.responders import Responder, Said
+    from evalharness.targets.named.settings import NamedSettings
+
+
+    class CannedTarget(NamedSettings):
+        canned: RelativePath
+
+        def open(self, name, workspace):
+            return Canned(workspace.root / self.canned)
+
+
+    class Canned(Responder):
+        role = "target"
+        description = "a file's text"
+
+        def __init__(self, file):
+            self._file = file
+
+        def respond(self, arguments):
+            return Said(self._file.read_text())
+"""
+NEW_LINE = '    "canned": "evalharness.targets.named.canned:CannedTarget",\n'
+
+
+def test_a_new_kind_takes_one_file_and_one_line(repo, tmp_path_factory):
+    copy = tmp_path_factory.mktemp("copy")
+    shutil.copytree(PROJECT / "src/evalharness", copy / "evalharness")
+    named = Sandbox(copy / "evalharness/targets/named")
+    named.write("canned.py", NEW_KIND)
+    before, start, after = named.read("registry.py").partition("_KINDS = {\n")
+    named.write("registry.py", before + start + NEW_LINE + after)
+
+    def cli(*words, code):
+        return repo.cli(*words, env={"PYTHONPATH": str(copy)}, code=code)
+
+    case = {"id": "hi", "target": {"name": "bot"}, "assertions": [equals("hello")]}
+    repo.write("fixtures/bot.json", {"scenarios": [case]})
+    repo.write("reply.txt", "hello")
+    repo.freeze("fixtures/bot.json")
+    repo.write("evalharness.toml", '[targets.bot]\ncanned = "reply.txt"')
+    repo.git("add", "-A")
+    repo.git("commit", "-qm", "Name the target")
+    cli("compare", code=0)
+    repo.write("reply.txt", "go away")
+    assert "1 regressed" in cli("compare", code=1).text
+
+    repo.write("evalharness.toml", "[targets.bot]")
+    assert "one of `canned`, `command` and `http`" in cli("validate", code=1).text
+    schema = cli("schema", "config", code=0).json
+    assert schema["$defs"]["CannedTarget"]["required"] == ["canned"]
