@@ -14,13 +14,17 @@ first of these that applies.
 
 import posixpath
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from evalharness.compare.projects import ProjectAtCommit
 from evalharness.findings import Finding, InputError
 from evalharness.sides.env_files import DEFAULT_PATTERNS
-from evalharness.suites.config import RunSettings, SuiteConfig, TargetTable
+from evalharness.suites.config import RunSettings, SuiteConfig
 from evalharness.suites.project import Entry, Project
 from evalharness.targets.named.names import stands_for_function
+
+if TYPE_CHECKING:
+    from evalharness.targets.named.settings import NamedSettings
 
 _RUN_KEYS = frozenset(RunSettings.model_fields)
 
@@ -70,7 +74,7 @@ def with_shared_keys(
     return base.model_copy(update=for_base), head.model_copy(update=for_head)
 
 
-def _lent_targets(head: SuiteConfig) -> dict[str, TargetTable]:
+def _lent_targets(head: SuiteConfig) -> dict[str, "NamedSettings"]:
     """Where the head replaces a function, the base must still call the function."""
     return {
         name: target

@@ -4,16 +4,19 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evalharness.assertions.models import Custom
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding
 from evalharness.sides.remedies import CODE_SUFFIXES
-from evalharness.suites.config import SuiteConfig, TargetTable
+from evalharness.suites.config import SuiteConfig
 from evalharness.suites.documents import Keys
 from evalharness.suites.scenarios import Input, NamedTarget, Scenario
 from evalharness.targets.named.names import table_of
+
+if TYPE_CHECKING:
+    from evalharness.targets.named.settings import NamedSettings
 
 
 class Misfit(NamedTuple):
@@ -81,7 +84,7 @@ def undefined_message(name: str) -> str:
     return f"{CONFIG_FILE} has no `[{table_of(name)}]`"
 
 
-def absent_program(settings: TargetTable, root: Path) -> str | None:
+def absent_program(settings: "NamedSettings", root: Path) -> str | None:
     """The project's own program or script that it would run, if this side lacks it."""
     for program, *arguments in settings.commands.values():
         files = [program] if "/" in program else []
@@ -112,5 +115,5 @@ def shared_service(
     return None
 
 
-def _shared_request(settings: TargetTable | None) -> object:
-    return settings.shared_request if settings else None
+def _shared_request(settings: "NamedSettings | None") -> object:
+    return settings.request if settings and settings.is_shared else None

@@ -28,14 +28,11 @@ from evalharness.suites.variables import VARIABLE_NAME, Variables
 if TYPE_CHECKING:
     from evalharness.targets.named.registry import TargetSettings
     from evalharness.targets.searchers.registry import SearcherChoice
-
-    SearcherTable = SearcherChoice
-    TargetTable = TargetSettings
 else:
-    SearcherTable = on_demand(
+    SearcherChoice = on_demand(
         "evalharness.targets.searchers.registry", "SearcherChoice"
     )
-    TargetTable = on_demand("evalharness.targets.named.registry", "TargetSettings")
+    TargetSettings = on_demand("evalharness.targets.named.registry", "TargetSettings")
 
 _Amount = Annotated[float, Field(ge=-1e14, le=1e14)]
 _CaseOrMetric = Annotated[Literal["case", "metric"], BeforeValidator(lowercased)]
@@ -177,8 +174,8 @@ class RunSettings(Strict):
     moved: dict[RelativePath, RelativePath] = Field(
         {}, description="Old module path -> new module path."
     )
-    searcher: SearcherTable = "bm25"
-    targets: dict[Text, TargetTable] = Field(
+    searcher: SearcherChoice = "bm25"
+    targets: dict[Text, TargetSettings] = Field(
         {},
         description=(
             "Commands and services, by the name that scenarios give them, "

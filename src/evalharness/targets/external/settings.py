@@ -42,11 +42,6 @@ class CalleeSettings(Strict):
         return False
 
     @property
-    def shared_request(self) -> object:
-        """What it asks of that service, to compare with the other side's. Or None."""
-        return None
-
-    @property
     def commands(self) -> dict[str, list[str]]:
         """By key, those that are set."""
         every = {key: getattr(self, key) for key in self.command_keys}
@@ -110,8 +105,3 @@ class HttpSettings(StartupSettings):
     @property
     def is_shared(self) -> bool:
         return not self.start
-
-    @property
-    def shared_request(self) -> object:
-        """A header may choose a version of the service, as the address may."""
-        return (self.http, self.headers) if self.is_shared else None

@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 class NamedSettings(CalleeSettings):
     role = "target"
 
+    @property
+    def request(self) -> object:
+        """Where it `is_shared`, two sides with equal requests ask the same thing."""
+        return self
+
     @abstractmethod
     def open(self, name: str, workspace: Workspace) -> "Responder":
         """One side's responder, not yet started. `name` is that of its table."""
@@ -40,6 +45,11 @@ class CommandTarget(NamedSettings):
 
 class HttpTarget(HttpSettings, NamedSettings):
     http: Address = Field(description="The address to which `input.args` is POSTed.")
+
+    @property
+    def request(self) -> object:
+        """A header may choose a version of the service, as the address may."""
+        return self.http, self.headers
 
     def open(self, name: str, workspace: Workspace) -> "Responder":
         from evalharness.targets.named.responders import HttpResponder
