@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -94,7 +95,8 @@ def run(args: argparse.Namespace) -> int:
         overrides=dict(args.overrides),
         with_digests=args.record or not prints_text_only(args),
     )
-    measured = score_working_tree(Path.cwd(), options, meanwhile=_import_last_steps)
+    meanwhile = partial(_import_last_steps, args.format)
+    measured = score_working_tree(Path.cwd(), options, meanwhile)
     from evalharness.compare.concluding import conclude
 
     result = conclude(measured)
@@ -104,10 +106,11 @@ def run(args: argparse.Namespace) -> int:
     return emit(result, args)
 
 
-def _import_last_steps() -> None:
+def _import_last_steps(format_name: str) -> None:
     """They take about half as long to load as a worker takes to start."""
     import_module("evalharness.compare.concluding")
-    import_module("evalharness.report.terminal")
+    if format_name == "text":
+        import_module("evalharness.report.terminal")
 
 
 def _command(options: RunOptions, result: Result) -> str:

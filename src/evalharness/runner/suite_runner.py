@@ -42,9 +42,10 @@ class SuiteRunner:
 
     def warm_up(self) -> None:
         """May start each side's first process, but neither loads code nor waits."""
-        for case_id in self.ids[:1]:
-            for session in self.caller.sessions:
-                session.warm_up(case_id)
+        if not self.ids:  # a shard may get none
+            return
+        for session in self.caller.sessions:
+            session.warm_up(self.ids[0])
 
     def runs(self, outcomes: Sequence[Sequence[Outcome]]) -> list[Run]:
         """Each side's run, from its outcome for each of `ids`."""

@@ -60,8 +60,7 @@ class ScenarioScorer(Scorer[Reply]):
         return replace(outcome, scores=scores_for_nothing(self._cases[case_id]) or None)
 
     def _check(self, case: Scenario, answer: Reply) -> Attempt:
-        if "called" in answer or "answers" in answer:
-            self._note_oddities(case.id, answer)
+        self._note_oddities(case.id, answer)
         outcome = outcome_of(case, answer, self._scrubber)
         if "errors" in answer or "status" in answer:
             unavailable = self._as_unavailable(case, answer, outcome)

@@ -41,7 +41,7 @@ from evalharness.terms import Better, Kind
 
 if TYPE_CHECKING:
     from evalharness.suites.filled import FilledDocument
-    from evalharness.suites.queries import Query
+    from evalharness.suites.queries import Match, Query
 
 MAX_CASES = 200_000
 
@@ -229,18 +229,13 @@ def parse_suite(data: bytes, shown: str, read_rows: ReadRows | None = None) -> S
 
 def _queries(items: list[Any], document: Document, at: Keys) -> list["Query"]:
     # Imported here, so that scenarios do not wait for these models.
-    from evalharness.suites.queries import Query, RetrievalHeader
+    from evalharness.suites.queries import Query
 
     queries = _validate_cases(Query, items, document, at)
-    # The file's `match` applies to the queries that give none.
-    top = document.value
-    header = RetrievalHeader.model_construct()
-    if isinstance(top, dict) and top.get("match") is not None:
-        only_match = replace(document, value={"match": top["match"]})
-        header = validated(RetrievalHeader, only_match)
+    default_match = _default_match(document)
     for query in queries:
         if query.match is None:
-            query.match = header.match
+            query.match = default_match
     return queries
 
 
@@ -310,6 +305,17 @@ def _check_case_list(items: Any, document: Document, at: Keys) -> None:
     if len(items) > MAX_CASES:
         message = f"the suite has more than {MAX_CASES:,} cases"
         raise input_error("too-large", message, path=document.path, hint=SPLIT_HINT)
+
+
+def _default_match(document: Document) -> "Match":
+    """The file's `match`, for the queries that give none."""
+    from evalharness.suites.queries import RetrievalHeader
+
+    top = document.value
+    if not isinstance(top, dict) or top.get("match") is None:
+        return "any"
+    header = replace(document, value={"match": top["match"]})
+    return validated(RetrievalHeader, header).match
 
 
 def _validate_cases(

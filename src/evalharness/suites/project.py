@@ -133,7 +133,7 @@ class Project(NamedTuple):
             if file not in skip and looks_like_suite(path):
                 suites.append((path.stem, file))
         files = [*skip, *(file for _name, file in suites)]
-        if not suites or len(files) == 1:
+        if not suites or len(files) == 1:  # no file is its own rows file
             return suites
         # Rows may have any keys, and so look like a suite.
         rows = {rows_path(self.root / file) for file in files}
