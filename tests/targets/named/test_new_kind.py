@@ -1,8 +1,6 @@
 """All that knows the kinds of named target follows from one registry."""
 
-import shutil
-
-from tests.support import PROJECT, Sandbox, equals
+from tests.support import equals, with_new_kind
 
 NEW_KIND = """
     from evalharness.models import RelativePath
@@ -27,19 +25,14 @@ NEW_KIND = """
         def respond(self, arguments):
             return Said(self._file.read_text())
 """
-NEW_LINE = '    "canned": "evalharness.targets.named.canned:CannedTarget",\n'
+NEW_LINE = '    "canned": "evalharness.targets.named.new_kind:CannedTarget",\n'
 
 
 def test_a_new_kind_takes_one_file_and_one_line(repo, tmp_path_factory):
-    copy = tmp_path_factory.mktemp("copy")
-    shutil.copytree(PROJECT / "src/evalharness", copy / "evalharness")
-    named = Sandbox(copy / "evalharness/targets/named")
-    named.write("canned.py", NEW_KIND)
-    before, start, after = named.read("registry.py").partition("_KINDS = {\n")
-    named.write("registry.py", before + start + NEW_LINE + after)
+    env = with_new_kind(tmp_path_factory.mktemp("copy"), "named", NEW_KIND, NEW_LINE)
 
     def cli(*words, code):
-        return repo.cli(*words, env={"PYTHONPATH": str(copy)}, code=code)
+        return repo.cli(*words, env=env, code=code)
 
     case = {"id": "hi", "target": {"name": "bot"}, "assertions": [equals("hello")]}
     repo.write("fixtures/bot.json", {"scenarios": [case]})

@@ -1,12 +1,11 @@
 """All that knows the kinds of searcher follows from one registry."""
 
-import shutil
 import sys
 
 import pytest
 
 from evalharness.suites.config import Config
-from tests.support import PROJECT, Sandbox, query
+from tests.support import query, with_new_kind
 
 NEW_KIND = """
     from evalharness.targets.searchers.base import Searcher
@@ -29,18 +28,14 @@ NEW_KIND = """
         def search(self, query, limit, unit):
             return [query + self._suffix]
 """
-NEW_LINE = '    "suffix": "evalharness.targets.searchers.suffix:SuffixSearcher",\n'
+NEW_LINE = '    "suffix": "evalharness.targets.searchers.new_kind:SuffixSearcher",\n'
 
 
 def test_a_new_kind_takes_one_file_and_one_line(folder, tmp_path):
-    shutil.copytree(PROJECT / "src/evalharness", tmp_path / "copy/evalharness")
-    searchers = Sandbox(tmp_path / "copy/evalharness/targets/searchers")
-    searchers.write("suffix.py", NEW_KIND)
-    before, start, after = searchers.read("registry.py").partition("_KINDS = {\n")
-    searchers.write("registry.py", before + start + NEW_LINE + after)
+    env = with_new_kind(tmp_path / "copy", "searchers", NEW_KIND, NEW_LINE)
 
     def cli(*words, code):
-        return folder.cli(*words, env={"PYTHONPATH": str(tmp_path / "copy")}, code=code)
+        return folder.cli(*words, env=env, code=code)
 
     def run(searcher, code):
         folder.write("evalharness.toml", f"searcher = {searcher}")

@@ -55,6 +55,19 @@ LOOKUPS = [
 ]
 
 
+def replies_to(functions, module, workspace):
+    """From one worker, which calls each in turn."""
+    command = python_command if is_python(module) else node_command
+    unit = Unit(module)
+    replies = []
+    with contextlib.closing(Worker(command(workspace), workspace)) as worker:
+        assert worker.load(unit) is None
+        for function in functions:
+            [reply] = worker.run([(unit, {"function": function, "args": []})])
+            replies.append(reply)
+    return replies
+
+
 def hinted(folder, module, *, at_import="0", in_call="0", withheld=(KEY,)):
     """Whether each of three calls earns the hint: `ask`, `ask` again, and `other`."""
     template = PYTHON if is_python(module) else NODE
@@ -63,19 +76,14 @@ def hinted(folder, module, *, at_import="0", in_call="0", withheld=(KEY,)):
         lend_esbuild(folder)
     env = {"PATH": os.environ["PATH"]}
     workspace = Workspace(folder.path, sys.executable, env, 60, frozenset(withheld))
-    command = python_command if is_python(module) else node_command
-    unit = Unit(module)
     answers = []
-    with contextlib.closing(Worker(command(workspace), workspace)) as worker:
-        assert worker.load(unit) is None
-        for function in ("ask", "ask", "other"):
-            [reply] = worker.run([(unit, {"function": function, "args": []})])
-            assert reply["value"] == "offline"
-            hint = Diagnoser(workspace).withheld_hint(evidence_in_reply(reply))
-            has_hint = f'pass_env = ["{KEY}"]' in (hint or "")
-            names_it = not workspace.withheld.isdisjoint(reply.get("unset", ()))
-            assert names_it == has_hint
-            answers.append(has_hint)
+    for reply in replies_to(("ask", "ask", "other"), module, workspace):
+        assert reply["value"] == "offline"
+        hint = Diagnoser(workspace).withheld_hint(evidence_in_reply(reply))
+        has_hint = f'pass_env = ["{KEY}"]' in (hint or "")
+        names_it = not workspace.withheld.isdisjoint(reply.get("unset", ()))
+        assert names_it == has_hint
+        answers.append(has_hint)
     return answers
 
 
@@ -111,12 +119,7 @@ def blamed_variable(folder, module, message, empty):
     folder.write(module, python if is_python(module) else node)
     env = {"PATH": os.environ["PATH"], empty: ""}
     workspace = Workspace(folder.path, sys.executable, env, 60)
-    command = python_command if is_python(module) else node_command
-    unit = Unit(module)
-    with contextlib.closing(Worker(command(workspace), workspace)) as worker:
-        assert worker.load(unit) is None
-        for function in ("spoil", "fail"):
-            [reply] = worker.run([(unit, {"function": function, "args": []})])
+    _, reply = replies_to(("spoil", "fail"), module, workspace)
     lack = Diagnoser(workspace).lack(evidence_in_reply(reply))
     return lack and lack.name
 
