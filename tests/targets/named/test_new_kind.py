@@ -11,6 +11,10 @@ NEW_KIND = """
     class CannedTarget(NamedSettings):
         canned: RelativePath
 
+        @property
+        def is_shared(self):
+            return self.canned.startswith("/")
+
         def open(self, name, workspace):
             return Canned(workspace.root / self.canned)
 
@@ -44,6 +48,11 @@ def test_a_new_kind_takes_one_file_and_one_line(repo, tmp_path_factory):
     cli("compare", code=0)
     repo.write("reply.txt", "go away")
     assert "1 regressed" in cli("compare", code=1).text
+
+    shared = f'[targets.bot]\ncanned = "{repo.path}/reply.txt"'
+    repo.write("evalharness.toml", shared)
+    repo.git("commit", "-qam", "Share one reply")
+    assert "same-service" in cli("compare", code=2).text
 
     repo.write("evalharness.toml", "[targets.bot]")
     assert "one of `canned`, `command` and `http`" in cli("validate", code=1).text
