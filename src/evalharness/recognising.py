@@ -1,4 +1,4 @@
-"""Telling a suite or a rubric from other data, without parsing it."""
+"""Telling a suite, a rubric or a report from other data, without parsing it."""
 
 import re
 from pathlib import Path
@@ -16,6 +16,11 @@ _CASE_LIST = r"""(?x)
       | (\[ \s* \{ | -) \s* ["']? id ["']? \s* :    # "queries": [{"id": or - id:
     )
 """
+# How our JSON, our comment and our Markdown start, and marks of our HTML and JUnit.
+_REPORT_START = (
+    r'\s*\{\s*"format":\s*\d+,\s*"command"|<!-- evalharness:|#+ .{0,4}Evals: '
+)
+_REPORT_MARKS = ("\n<title>Evals: ", '\n<testsuites name="evalharness')
 
 
 def looks_like_suite(path: Path, text: str | None = None) -> bool:
@@ -43,6 +48,14 @@ def looks_like_rubric(path: Path) -> bool:
     if path.suffix not in (".yaml", ".yml"):
         return False
     return _has_any_key(_text_of(path), "criteria", "passingThreshold")
+
+
+def is_saved_report(text: str) -> bool:
+    """Whether this is one of our reports, which quote cases and are no source code."""
+    start = text[:1000]
+    if re.match(_REPORT_START, start):
+        return True
+    return any(mark in start for mark in _REPORT_MARKS)
 
 
 def _text_of(path: Path) -> str:

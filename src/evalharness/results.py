@@ -388,18 +388,3 @@ def _fields_in_use(record: Any) -> dict[str, Any]:
         if value is not None:
             fields[name] = value
     return fields
-
-
-# How our JSON, our comment and our Markdown start, and marks of our HTML and JUnit.
-_REPORT_START = (
-    r'\s*\{\s*"format":\s*\d+,\s*"command"|<!-- evalharness:|#+ .{0,4}Evals: '
-)
-_REPORT_MARKS = ("\n<title>Evals: ", '\n<testsuites name="evalharness')
-
-
-def is_saved_report(text: str) -> bool:
-    """Whether this is one of our reports, which quote cases and are no source code."""
-    start = text[:1000]
-    if re.match(_REPORT_START, start):
-        return True
-    return any(mark in start for mark in _REPORT_MARKS)

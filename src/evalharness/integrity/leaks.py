@@ -15,8 +15,7 @@ from evalharness.integrity.case_texts import CaseText, case_texts, normalize
 from evalharness.integrity.edits import edited_files
 from evalharness.integrity.peeking import find_peek
 from evalharness.integrity.records import project_prefix
-from evalharness.recognising import SUITE_SUFFIXES
-from evalharness.results import is_saved_report
+from evalharness.recognising import SUITE_SUFFIXES, is_saved_report
 from evalharness.suites.datasets import beside
 from evalharness.suites.loading import DatasetSuite, Suite, parse_suite
 
