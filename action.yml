@@ -7,11 +7,11 @@ branding:
 inputs:
   mode:
     description: >-
-      `compare` verifies, scores both sides and gates. `verify` checks integrity alone and runs nothing of
-      the change's. `publish` merges and posts saved results.
+      `compare` verifies, scores both sides and gates. `verify` checks what git alone can show, and runs
+      nothing of the change's. `publish` merges and posts saved results.
     default: compare
   github-token:
-    description: For the fetch, the comment and the push of history. The code under test never gets it.
+    description: For the fetch, approvals, the comment and history. The code under test never gets it.
     default: ${{ github.token }}
   anthropic-api-key:
     description: For the judge of `llm-rubric` assertions. The code under test never gets it.
@@ -44,7 +44,7 @@ inputs:
 
 outputs:
   verdict:
-    description: pass, fail, integrity or incomplete.
+    description: pass, fail, integrity, incomplete or approval.
     value: ${{ steps.report.outputs.verdict }}
   regressed:
     description: The number of cases that regressed, in suites that gate.

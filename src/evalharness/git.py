@@ -209,13 +209,13 @@ class Repo(NamedTuple):
     def is_dirty(self) -> bool:
         return bool(self.run("status", "--porcelain", "-z", "--no-renames"))
 
-    def objects(self, names: Iterable[str]) -> dict[str, bytes]:
+    def objects(self, names: Iterable[str], *options: str) -> dict[str, bytes]:
         """The content of each named object that exists, in one call."""
         wanted = list(dict.fromkeys(names))
         if not wanted:
             return {}
         request = os.fsencode("\n".join(wanted) + "\n")
-        output = self.run("cat-file", "--batch", stdin=request)
+        output = self.run("cat-file", "--batch", *options, stdin=request)
 
         # An answer is the line `OID TYPE SIZE`, the content and a newline, or else the
         # line `NAME missing`.

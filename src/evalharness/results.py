@@ -9,7 +9,7 @@ from evalharness import __version__
 from evalharness.findings import Finding
 from evalharness.terms import TRAITS, Gate, Kind, Shard, Traits
 
-Verdict = Literal["pass", "fail", "integrity", "incomplete"]
+Verdict = Literal["pass", "fail", "integrity", "incomplete", "approval"]
 Status = Literal["pass", "fail", "error", "ungraded"]
 Cause = Literal[
     "wrong", "raised", "crashed", "timeout", "missing", "setup", "unavailable"
@@ -20,7 +20,14 @@ RevisionWay = Literal["revised", "superseded", "corpus-moved"]
 CaseEdit = Literal["added", "removed", "corrected", "rescored"]
 Metrics = dict[str, int | float]
 
-EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "integrity": 3, "incomplete": 4}
+# In the order of their precedence.
+EXIT_CODES: dict[Verdict, int] = {
+    "integrity": 3,
+    "fail": 1,
+    "incomplete": 4,
+    "approval": 5,
+    "pass": 0,
+}
 
 # What an `unavailable` outcome lacked, as its `error` names it.
 RATE_LIMIT = "rate-limit"
@@ -37,7 +44,7 @@ SCORER_FAILED = "scorer-failed"  # or it starts so, where a scorer of the user's
 
 
 def worst(*verdicts: Verdict) -> Verdict:
-    return min(verdicts, key=("integrity", "fail", "incomplete", "pass").index)
+    return min(verdicts, key=list(EXIT_CODES).index)
 
 
 @dataclass(slots=True)
@@ -351,6 +358,16 @@ class Method:
     partial: bool | None = None  # a comparison of only some suites or cases
 
 
+@dataclass(slots=True)
+class Approval:
+    """Where a change stands that alters how it or later changes are judged."""
+
+    state: Literal["needed", "given", "not-asked"]
+    commit: str | None = None  # the pull request's head, which an approval must name
+    by: str | None = None  # the maintainer's login; absent for `--approved`
+    refused: list[str] | None = None  # why each other attempt does not count
+
+
 @dataclass(slots=True, kw_only=True)
 class Result:
     """What one command found."""
@@ -363,6 +380,7 @@ class Result:
     head: Side | None = None
     method: Method = field(default_factory=Method)
     findings: list[Finding] = field(default_factory=list)
+    approval: Approval | None = None  # absent where nothing needs it
     skipped: list[str] | None = None  # the suites whose `paths` were not touched
     groups: list[GroupResult] | None = None
     suites: list[SuiteResult] = field(default_factory=list)

@@ -7,7 +7,7 @@ import pytest
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import pair_suites
-from evalharness.compare.projects import read_project
+from evalharness.plan.projects import read_project
 from evalharness.git import Repo
 from evalharness.runner.opening import SidePlan, open_session
 from evalharness.sides.commits import resolve_commits

@@ -1,8 +1,8 @@
 """Record that this change regresses a frozen suite on purpose.
 
-The record counts only in the change that adds it, and the report shows its reason. \
-It never waives an
-integrity error."""
+The record counts only in the change that adds it, which then needs a maintainer's \
+approval.
+It never waives an integrity error."""
 
 import argparse
 
@@ -43,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
     if args.cases:
         scope = count(len(set(args.cases)), "case")
     say(f"Accepted a regression in {scope} of {name}, for this change only.")
+    say("A maintainer must approve it on the pull request.")
     if command := commit_command(repo, f"Accept a regression in {name}", [path]):
         say("Next, commit the record:")
         say(f"  {command}")

@@ -3,14 +3,22 @@
 import argparse
 from pathlib import Path
 
-from evalharness.cli.options import add_scale_options, add_selection, filters_of
+from evalharness.cli.options import (
+    add_approved_option,
+    add_scale_options,
+    add_selection,
+    filters_of,
+)
 from evalharness.cli.output import add_result_options, emit
 from evalharness.cli.record_option import (
     add_record_option,
     check_recordable,
     record_if_asked,
 )
+from evalharness.compare.approvals import with_approval
 from evalharness.compare.comparison import CompareOptions, compare
+from evalharness.findings import input_error
+from evalharness.results import Approval
 
 EXAMPLES = [
     "evalharness compare",
@@ -31,15 +39,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--head", metavar="REF", help="the commit to score (default: the working tree)"
     )
     add_scale_options(parser)
+    add_approved_option(parser)
     add_record_option(parser)
     add_result_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     check_recordable(args, args.head)
+    if args.approved and args.shard:
+        message = "a shard asks for no approval, since the merge decides that"
+        hint = "Give `--approved` to `evalharness report`."
+        raise input_error("usage", message, hint=hint)
     options = CompareOptions(
         args.base, args.head, args.jobs, args.shard, args.suites, filters_of(args)
     )
     result = compare(Path.cwd(), options)
+    if args.approved:
+        result = with_approval(result, Approval("given"))
     record_if_asked(result, args)
     return emit(result, args)

@@ -74,6 +74,14 @@ def add_overlay_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_approved_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--approved",
+        action="store_true",
+        help="a maintainer has approved the change to how the evals are judged",
+    )
+
+
 def add_saved_results(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "results",

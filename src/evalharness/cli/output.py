@@ -100,7 +100,7 @@ def _print(result: Result, format_name: str) -> None:
 
 
 def _print_text(result: Result) -> None:
-    if result.suites or result.command == "compare":
+    if result.suites or result.approval or result.command == "compare":
         from evalharness.report import terminal
 
         terminal.show(result)

@@ -8,6 +8,7 @@ import argparse
 import os
 
 from evalharness.cli.options import add_saved_results
+from evalharness.github.approving import with_approval_from_github
 from evalharness.github.event import Event
 from evalharness.github.publishing import publish
 from evalharness.report.saved import read_whole_gate
@@ -31,5 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     token = os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")
     result = read_whole_gate(args.results)
-    publish(result, Event.from_environment(), token, args.comment_key)
+    event = Event.from_environment()
+    result = with_approval_from_github(result, event, token)
+    publish(result, event, token, args.comment_key)
     return 0

@@ -4,10 +4,12 @@ Exits with the verdict's code."""
 
 import argparse
 
-from evalharness.cli.options import add_saved_results
+from evalharness.cli.options import add_approved_option, add_saved_results
 from evalharness.cli.output import add_result_options, emit
 from evalharness.cli.record_option import add_record_option, record_if_asked
+from evalharness.compare.approvals import with_approval
 from evalharness.report.saved import read_results
+from evalharness.results import Approval
 
 EXAMPLES = [
     "evalharness report result.json --format html > report.html",
@@ -17,11 +19,14 @@ EXAMPLES = [
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_saved_results(parser)
+    add_approved_option(parser)
     add_record_option(parser)
     add_result_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     result = read_results(args.results)
+    if args.approved:
+        result = with_approval(result, Approval("given"))
     record_if_asked(result, args)
     return emit(result, args)

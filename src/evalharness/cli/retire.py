@@ -34,7 +34,8 @@ def run(args: argparse.Namespace) -> int:
         say(f"Retired {record.name}.")
     if command := commit_command(repo, f"Retire {record.name}", [path]):
         say(
-            "It gates, and its files must stay, until this is merged. "
+            "It gates, and its files must stay, until a maintainer approves and "
+            "merges this. "
             "Next, commit the record:"
         )
         say(f"  {command}")

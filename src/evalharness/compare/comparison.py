@@ -8,31 +8,31 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from evalharness.compare.concluding import conclude
-from evalharness.compare.config_changes import config_changes, unset_variables
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.dependencies import shared_dependencies
 from evalharness.compare.layout import Layout
-from evalharness.compare.loosened_gates import loosened_gates
 from evalharness.compare.measuring import take_steps
 from evalharness.compare.moved_corpora import repair_corpus
 from evalharness.compare.next_groups import plan_next_group
 from evalharness.compare.pairing import PairedSuite, pair_suites
-from evalharness.compare.projects import (
-    ProjectAtCommit,
-    read_project,
-    refuse_to_pass_over_projects,
-)
 from evalharness.compare.remedies import judge_settings, with_remedies
 from evalharness.compare.reuse_plan import ReusePlan
 from evalharness.compare.selecting import select_pairs
+from evalharness.compare.side_settings import unfollowed_renames, unset_variables
 from evalharness.compare.skipping import Skipper, untouched_suites
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.git import Repo
 from evalharness.history.recalling import recall
-from evalharness.integrity.leaks import Leaks, find_leaks
 from evalharness.integrity.records import records_at
 from evalharness.integrity.verify import verify
 from evalharness.masking import mask_result
+from evalharness.plan.approval import edits_to_approve, pasted_cases
+from evalharness.plan.change import Change, GitDiff
+from evalharness.plan.commits_alone import to_approve_in_merge
+from evalharness.plan.projects import (
+    read_project,
+    refuse_to_pass_over_projects,
+)
 from evalharness.results import Method, Result, Side, SuiteResult
 from evalharness.runner.conditions import conditions_of
 from evalharness.runner.context import RunContext
@@ -95,6 +95,7 @@ class _Comparison:
         # None stands for the working tree.
         self._head_commit = self._commits.head if options.head else None
         self._answers: dict[PairedSuite, dict[str, Any]] = {}  # the head's, by id
+        self._diff = GitDiff(self._repo, self._commits.base, self._head_commit)
         self.result = self._verify()
 
     def measure(self, scratch: Path) -> None:
@@ -106,13 +107,12 @@ class _Comparison:
         result.method.project = layout.prefix.rstrip("/") or None
 
         base, head = read_project(layout.base), read_project(layout.head)
-        pairs = self._pair_suites(base, head)
-        result.findings += config_changes(base.project, head.project, pairs)
-        gating = [pair.plan.name for pair in pairs if pair.plan.gates]
-        retired = head.records.retired
-        result.findings += loosened_gates(base.project, head.project, gating, retired)
-        leaks = self._leaks(pairs, base, head)
-        result.findings += leaks.findings
+        change = Change(base, head, self._diff, self._retired_since(layout.prefix))
+        pairs = self._pair_suites(change)
+        leaks = pasted_cases(change)
+        result.findings += [*edits_to_approve(change), *leaks.findings]
+        result.findings += self._edits_to_later_suites(layout.prefix)
+        result.findings += unfollowed_renames(change)
 
         judge = judge_settings(base, head, pairs)
         pairs = self._skip_untouched(pairs, layout)
@@ -123,16 +123,17 @@ class _Comparison:
         grader = Grader(judge)
         context = RunContext(grader, options.jobs, options.shard)
         reuse = ReusePlan(repo, self._commits.base, layout, pairs, context)
-        result.findings += layout.set_up(pairs, base_waits=reuse.base_can_wait)
+        result.findings += layout.set_up(
+            pairs, self._diff.changed, base_waits=reuse.base_can_wait
+        )
         result.findings += shared_dependencies(base.project, head.project, pairs)
-        result.findings += unset_variables(pairs)
+        result.findings += unset_variables(p.head for p in pairs if p.plan.gates)
 
-        result.suites = self._run_suites(pairs, reuse, corpora)
+        result.suites = self._run_suites(pairs, layout, reuse, corpora)
         for suite in result.suites:
             suite.leaked = sorted(leaks.case_ids.get(suite.file, ())) or None
         if any(pair.succession for pair in pairs):
             self._add_next_versions(pairs, layout, corpora, context)
-            result.findings += self._mixed_with_code(pairs, base, head)
         self._add_run_keys(pairs, layout.prefix, judge.model)
         self._add_conditions(pairs, layout, judge.model)
         result.findings += layout.leftover_files()
@@ -167,37 +168,46 @@ class _Comparison:
             partial=options.is_partial or None,
         )
 
-    def _pair_suites(
-        self, base: ProjectAtCommit, head: ProjectAtCommit
-    ) -> list[PairedSuite]:
-        repo, commits, prefix = self._repo, self._commits, base.project.prefix
-        # A suite that was retired after the change forked off no longer gates it.
-        retired: set[str] = set()
-        if commits.tip != commits.base:
-            retired.update(records_at(repo, commits.tip, prefix).retired)
-        pairs, findings = pair_suites(base, head, retired, self._options.suites)
+    def _retired_since(self, prefix: str) -> set[str]:
+        """A suite that was retired after the change forked off no longer gates it."""
+        if self._commits.tip == self._commits.base:
+            return set()
+        return set(records_at(self._repo, self._commits.tip, prefix).retired)
+
+    def _edits_to_later_suites(self, prefix: str) -> list[Finding]:
+        """What was frozen after the change forked off will meet it in the merge."""
+        repo, (tip, base, head) = self._repo, self._commits
+        if tip == base:
+            return []
+        at_tip, at_base = (records_at(repo, each, prefix) for each in (tip, base))
+        if at_tip.frozen == at_base.frozen:
+            return []
+        said = {finding.message for finding in self.result.findings}
+        findings = to_approve_in_merge(repo, tip, head, prefix)
+        return [finding for finding in findings if finding.message not in said]
+
+    def _pair_suites(self, change: Change) -> list[PairedSuite]:
+        repo, base = self._repo, change.base
+        pairs, findings = pair_suites(change, self._options.suites)
         if not pairs:
-            refuse_to_pass_over_projects(repo, commits.base, prefix)
+            refuse_to_pass_over_projects(repo, self._commits.base, change.prefix)
         self.result.findings += findings
         if self._options.is_partial:
             wanted = with_members(base.project, base.records, self._options.suites)
             pairs = select_pairs(pairs, wanted, self._options.filters, repo)
-        pairs = self._form_groups(pairs, base, head, retired)
-        return with_remedies(pairs, base, head, self._changed_files)
+        pairs = self._form_groups(pairs, change)
+        return with_remedies(pairs, change.head)
 
     def _form_groups(
-        self,
-        pairs: list[PairedSuite],
-        base: ProjectAtCommit,
-        head: ProjectAtCommit,
-        retired: set[str],
+        self, pairs: list[PairedSuite], change: Change
     ) -> list[PairedSuite]:
+        base, head = change.base, change.head
         plans = [pair.plan for pair in pairs]
         # Once merged, a group that does not fit would stop its own repair.
         check_members(head.project, head.records)
         plan_groups(head.project, plans)
 
-        gating = {each.name for each in base.entries if base.record_of(each, retired)}
+        gating = {suite.plan.name for suite in change.gating}
         left_out = gating - {plan.name for plan in plans}
         groups = plan_groups(base.project, plans, left_out)
         self.result.groups = groups or None
@@ -209,7 +219,7 @@ class _Comparison:
         result, commits = self.result, self._commits
         if self._options.is_partial or not any(p.plan.settings.paths for p in pairs):
             return pairs
-        changed = self._changed_files()
+        changed = self._diff.changed
         if commits.base == commits.head and not changed:
             return pairs  # there is no change, so the run itself is what is wanted
         skipper = Skipper(layout.base, layout.head, changed)
@@ -226,30 +236,6 @@ class _Comparison:
         repaired = [repair_corpus(pair, layout.head, corpora) for pair in pairs]
         self.result.findings += [each for _, findings in repaired for each in findings]
         return [pair for pair, _ in repaired]
-
-    def _changed_files(self) -> set[str]:
-        options = ("--name-only", "--no-renames", "--ignore-submodules=none", "-z")
-        diff = ("diff", *options, self._commits.base)
-        if self._head_commit:
-            return set(self._repo.nul_fields(*diff, self._head_commit, "--"))
-        untracked = self._repo.nul_fields(
-            "ls-files", "--others", "--exclude-standard", "-z"
-        )
-        return {*self._repo.nul_fields(*diff, "--"), *untracked}
-
-    def _leaks(
-        self, pairs: list[PairedSuite], base: ProjectAtCommit, head: ProjectAtCommit
-    ) -> Leaks:
-        """Cases of the gating suites that the change has pasted into its code."""
-        by_file = {pair.plan.file: pair.plan.suite for pair in pairs if pair.plan.gates}
-        if not by_file:
-            return Leaks([], {})
-        suite_files = {pair.plan.file for pair in pairs}
-        suite_files |= {pair.plan.suite.cases_file for pair in pairs}
-        ignored = suite_files | base.frozen_files() | head.frozen_files()
-        suites = list(by_file.values())
-        base_commit = self._commits.base
-        return find_leaks(self._repo, suites, base_commit, self._head_commit, ignored)
 
     def _add_next_versions(
         self,
@@ -272,16 +258,6 @@ class _Comparison:
                 pair, layout.head, corpora, context, self._answers[pair]
             )
             self.result.findings += findings
-
-    def _mixed_with_code(
-        self, pairs: list[PairedSuite], base: ProjectAtCommit, head: ProjectAtCommit
-    ) -> list[Finding]:
-        from evalharness.compare.next_versions import mixed_with_code
-
-        changing = [pair for pair in pairs if pair.succession]
-        suite_files = {pair.plan.file for pair in pairs}
-        suite_files |= base.frozen_files() | head.frozen_files()
-        return mixed_with_code(changing, self._changed_files() - suite_files)
 
     def _add_run_keys(
         self, pairs: list[PairedSuite], prefix: str, judge_model: str
@@ -306,10 +282,16 @@ class _Comparison:
             )
 
     def _run_suites(
-        self, pairs: list[PairedSuite], reuse: ReusePlan, corpora: CorpusChooser
+        self,
+        pairs: list[PairedSuite],
+        layout: Layout,
+        reuse: ReusePlan,
+        corpora: CorpusChooser,
     ) -> list[SuiteResult]:
         suites: dict[PairedSuite, SuiteResult] = {}
         for batch in _in_batches(pairs):
+            if not batch[0].plan.gates:
+                layout.set_up_the_rest()
             try:
                 started = [reuse.measurement(pair, corpora) for pair in batch]
                 take_steps(started)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from evalharness.compare.approvals import with_approval_asked
 from evalharness.compare.changes import classify
 from evalharness.compare.flattery import flattery
 from evalharness.compare.gate import Extent, gate_suite
@@ -50,9 +51,10 @@ def conclude(result: Result, *, merged: bool = False) -> Result:
     if has_errors(of_versions):
         verdicts.append("incomplete")
     verdict = worst(result.verdict, *verdicts)
-    return replace(
+    gated = replace(
         result, verdict=verdict, findings=findings, groups=groups or None, suites=suites
     )
+    return with_approval_asked(gated)
 
 
 def _with_changes(suite: SuiteResult) -> SuiteResult:

@@ -1,15 +1,18 @@
 """The trees in which the base and the head run: checked out, lent files, and set up."""
 
+import contextlib
 import os
 import re
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from evalharness.compare.dependencies import is_dependency_file
 from evalharness.compare.pairing import PairedSuite
-from evalharness.compare.projects import find_prefix
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, input_error, shorten
 from evalharness.git import Repo
+from evalharness.plan.projects import find_prefix
 from evalharness.sides.borrowing import Borrowing
 from evalharness.sides.checkout import check_out, copy_working_tree
 from evalharness.sides.commits import Commits
@@ -70,7 +73,8 @@ class Layout:
         self.base = self._tree("base", base_top, base_unfilled)
         self.head = self._tree("head", head_top, head_unfilled)
         self._spare = self.base
-        self._pairs: list[PairedSuite] = []
+        self._pairs: list[PairedSuite] = []  # those that are set up
+        self._rest: list[PairedSuite] = []
         self._base_waits = False
         self._ignored: set[str] = set()  # in the head's tree, before any code ran
         # By the top of a base's checkout: the ignored paths that it lacks, and its
@@ -79,14 +83,16 @@ class Layout:
         self._controls: dict[Path, tuple[Tree, list[str]]] = {}
 
     def set_up(
-        self, pairs: list[PairedSuite], *, base_waits: bool = False
+        self, pairs: list[PairedSuite], changed: set[str], *, base_waits: bool = False
     ) -> list[Finding]:
-        """Get both sides ready. A pair loses a `setup` that the base cannot take.
+        """Get both sides ready for the suites that gate, or for all if none does.
 
-        With `base_waits`, the base's `setup` is left to `finish_base`. All pairs must
-        then gate, and none may take the head's `setup`.
+        A pair loses a `setup` that the base cannot take. With `base_waits`, the base's
+        `setup` is left to `finish_base`. All pairs must then gate, and none may take
+        the head's `setup`.
         """
-        self._pairs = pairs
+        self._pairs = [pair for pair in pairs if pair.plan.gates] or pairs
+        self._rest = [pair for pair in pairs if pair not in self._pairs]
         if not pairs:
             return []
         self.head.remember_secrets()
@@ -101,13 +107,27 @@ class Layout:
         self.base.blocked = self.head.blocked = blocked
         # The head comes last, so that an environment which both install into is left
         # as the user had it.
-        self._prepare(self.head, _head_setups(pairs))
-        if not self.head.is_checkout:
-            # Noted now, since the code may create an empty file where it finds none.
-            self._ignored = self._ignored_after_setup()
+        findings += self._set_up_head(changed)
         if not base_waits:
-            self._note_lacking()
+            self._note_lacking(self.base)
         return findings
+
+    def set_up_the_rest(self) -> None:
+        """Call it once the suites that gate have run.
+
+        Anyone may add a suite, so its `setup` and `borrow` must not reach those.
+        """
+        rest, self._rest = self._rest, []
+        already = {_needs(pair) for pair in self._pairs}
+        self._pairs = [*self._pairs, *rest]
+        if {_needs(pair) for pair in rest} <= already:
+            return
+        self._borrowing = self._plan_borrowing()
+        self._spare = self._check_out_base(self._tops["spare"])
+        self._prepare(self._spare, _setups([pair.base for pair in rest]))
+        self._prepare(self.head, _setups([pair.head for pair in rest]))
+        self._note_ignored()
+        self._note_lacking(self._spare)
 
     def finish_base(self) -> None:
         """Run the `setup` that was left waiting, if one was."""
@@ -119,8 +139,8 @@ class Layout:
             self.base.set_up(settings)
         lend_after_setup(self.base)
         if setups:
-            self._restore_environment(_head_setups(self._pairs))
-        self._note_lacking()
+            self._restore_environment(_setups([pair.head for pair in self._pairs]))
+        self._note_lacking(self.base)
 
     def lacked_by_base(self, pair: PairedSuite) -> list[str]:
         """The user's git-ignored paths that its checkout has not, less the logs."""
@@ -162,15 +182,17 @@ class Layout:
         )
         return [Finding("leftover-files", "warning", message, hint=hint)]
 
-    def _ignored_after_setup(self) -> set[str]:
-        """Listing them walks the whole tree, and only a `setup` can have added any."""
+    def _note_ignored(self) -> None:
+        """Before the code runs, which may create an empty file where it finds none."""
+        if self.head.is_checkout:
+            return
+        self._ignored = self._borrowing.ignored
+        # Listing them walks the whole tree, and only a `setup` can have added any.
         if any(pair.base.setup or pair.head.setup for pair in self._pairs):
-            return list_ignored(self.head.top)
-        return self._borrowing.ignored
+            self._ignored = list_ignored(self.head.top)
 
-    def _note_lacking(self) -> None:
-        for tree in (self.base, self._spare):
-            self._lacking[tree.top] = list(absent_from(tree, self._ignored))
+    def _note_lacking(self, tree: Tree) -> None:
+        self._lacking[tree.top] = list(absent_from(tree, self._ignored))
 
     def _tree(
         self, label: Literal["base", "head"], top: Path, unfilled: list[Finding]
@@ -196,10 +218,8 @@ class Layout:
 
     def _set_up_base(self) -> list[Finding]:
         gating = [pair for pair in self._pairs if pair.plan.gates]
-        others = [pair for pair in self._pairs if not pair.plan.gates]
-        other_setups = _setups([pair.base for pair in others])
         if not gating:
-            self._prepare(self.base, other_setups)
+            self._prepare(self.base, _setups([pair.base for pair in self._pairs]))
             return []
 
         findings = []
@@ -213,12 +233,23 @@ class Layout:
             top = self.base.top
             top.parent.rename(top.parent.with_name(f"discarded-{len(findings)}"))
             self.base = self._spare = self._check_out_base(top)
-
-        # The setups of other suites must not touch the tree of the suites that gate.
-        if other_setups.keys() - {setup_key(pair.base) for pair in gating}:
-            self._spare = self._check_out_base(self._tops["spare"])
-            self._prepare(self._spare, other_setups)
         return findings
+
+    def _set_up_head(self, changed: set[str]) -> list[Finding]:
+        """A `setup` that rewrites the change's files leaves other code to measure."""
+        setups = _setups([pair.head for pair in self._pairs])
+        watched = changed if setups and self._pairs[0].plan.gates else set()
+        before = _checksums(self.head.top, watched)
+        self._prepare(self.head, setups)
+        self._note_ignored()
+        after = _checksums(self.head.top, watched)
+        rewritten = {path for path in watched if before[path] != after[path]}
+        message = "`setup` rewrites this file, so the change's version was not measured"
+        return [
+            Finding("setup-overwrites", "warning", message, path)
+            for path in sorted(rewritten)
+            if not is_dependency_file(path)  # an installer may tidy its lock file
+        ]
 
     def _try_setups(self, gating: list[PairedSuite]) -> tuple[str, str] | None:
         """Set the base up. Returns a command of the head's that spoils it, and how."""
@@ -244,7 +275,7 @@ class Layout:
 
     def _setup_not_taken(self, problem: str) -> Finding:
         return Finding(
-            "config-changed",
+            "setup-not-taken",
             "warning",
             f"the base ran without the new `setup`: in its tree, {problem}",
             self.prefix + CONFIG_FILE,
@@ -302,11 +333,18 @@ def _setups(suites: list[SuiteConfig]) -> Setups:
     return dict(sorted(setups.items()))
 
 
-def _head_setups(pairs: list[PairedSuite]) -> Setups:
-    """The head has one tree. The setups that gate come last, so that theirs holds."""
-    setups = _setups([pair.head for pair in pairs])
-    gating = {setup_key(pair.head) for pair in pairs if pair.plan.gates}
-    return dict(sorted(setups.items(), key=lambda setup: setup[0] in gating))
+def _needs(pair: PairedSuite) -> Hashable:
+    """What must be done to the trees before it can run."""
+    sides = pair.base, pair.head
+    return tuple((side.setup and setup_key(side), *side.borrow) for side in sides)
+
+
+def _checksums(top: Path, paths: set[str]) -> dict[str, int | None]:
+    checksums: dict[str, int | None] = dict.fromkeys(paths)
+    for path in paths:
+        with contextlib.suppress(OSError):  # it was deleted, or is a submodule
+            checksums[path] = hash((top / path).read_bytes())
+    return checksums
 
 
 def _control_settings(pair: PairedSuite) -> SuiteConfig:

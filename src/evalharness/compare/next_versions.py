@@ -5,17 +5,13 @@ One that makes the same call keeps its answer, so the code's noise cannot part t
 """
 
 import contextlib
-import posixpath
-from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.moved_corpora import failure_to_fetch, labels_left_stale
 from evalharness.compare.pairing import PairedSuite
-from evalharness.files import CONFIG_FILE
-from evalharness.findings import Finding, InputError, count, shorten
-from evalharness.integrity.records import project_prefix
+from evalharness.findings import Finding, InputError, count
 from evalharness.integrity.versions import (
     CasePair,
     FrozenVersion,
@@ -46,8 +42,6 @@ _SCORING_KEYS = {*RunSettings.model_fields, "contamination_min"} - {
     "jobs",
     "pass_env",
 }
-# Any other file may be a prompt, even a Markdown one.
-_NOT_CODE = ("readme", "changelog", CONFIG_FILE)
 
 
 def measure_next_version(
@@ -101,33 +95,6 @@ def measure_next_version(
         cases=cases,
     )
     return version, findings
-
-
-def mixed_with_code(
-    pairs: list[PairedSuite], changed: Collection[str]
-) -> list[Finding]:
-    """Cases should be settled before the work that they judge."""
-    code = sorted(filter(_is_code, changed))
-    if not code:
-        return []
-    hint = (
-        f"It also touches {shorten(', '.join(code), 200)}. Its cases may have been "
-        "fitted to that code. If you can, merge the suite's change on its own, first."
-    )
-    findings = []
-    for pair in pairs:
-        message = f"`{pair.plan.name}` changes together with code"
-        path = pair.plan.file
-        findings.append(
-            Finding("revision-with-code", "warning", message, path, hint=hint)
-        )
-    return findings
-
-
-def _is_code(path: str) -> bool:
-    name = posixpath.basename(path).lower()
-    is_prose = name.removesuffix(".md") in _NOT_CODE
-    return not is_prose and project_prefix(path) is None
 
 
 def _edits_of_files(pair: PairedSuite) -> list[str]:

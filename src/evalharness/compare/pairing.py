@@ -3,9 +3,7 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 
-from evalharness.compare.projects import ProjectAtCommit
 from evalharness.compare.side_settings import (
-    added_borrowing,
     check_borrowed_paths,
     settings_of_sides,
     with_shared_keys,
@@ -13,6 +11,9 @@ from evalharness.compare.side_settings import (
 from evalharness.compare.succession import Succession, succession_of
 from evalharness.findings import Finding, InputError
 from evalharness.integrity.remedies import supersede_command
+from evalharness.plan.approval import new_acceptances
+from evalharness.plan.change import Change
+from evalharness.plan.projects import ProjectAtCommit
 from evalharness.results import Acceptance
 from evalharness.runner.plans import Plan, gate_of
 from evalharness.runner.retired import retired_entries
@@ -36,15 +37,13 @@ class PairedSuite:
 
 
 def pair_suites(
-    base: ProjectAtCommit,
-    head: ProjectAtCommit,
-    retired: Container[str],
-    named: Sequence[str] = (),
+    change: Change, named: Sequence[str] = ()
 ) -> tuple[list[PairedSuite], list[Finding]]:
-    """First those that gate. `retired` names records, as of the base branch's tip.
+    """First those that gate.
 
     A retired suite or a successor is paired only if the user has `named` it.
     """
+    base, head, retired = change.base, change.head, change.retired
     check_borrowed_paths(head.project)
     pairs: list[PairedSuite] = []
     findings: list[Finding] = []
@@ -53,36 +52,32 @@ def pair_suites(
     ]
     unpaired += retired_entries(head.project, head.records, named).values()
 
-    gating = [entry for entry in base.entries if base.record_of(entry, retired)]
-    for entry in gating:
-        plan = replace(
-            Plan.of(base.project, entry), record=base.record_of(entry, retired)
-        )
-        at_head = _counterpart(entry, base, head)
+    gating = [suite.at_base for suite in change.gating]
+    for suite in change.gating:
+        plan, record, entry, at_head = suite
         succession = succession_of(plan, at_head, head)
-        names = {entry.name}  # by which an acceptance may call it
         if at_head and at_head.settings.file == entry.settings.file:
             if succession is None or succession.how == "corpus-moved":
                 # Once merged, a gate that does not fit would stop its own repair.
                 gate_of(head.project, at_head, plan.kind, plan.cases)
             unpaired = [each for each in unpaired if each != at_head]
-            names.add(at_head.name)
         unpaired = [each for each in unpaired if not _is_same_suite(each, entry)]
         if succession and succession.how == "superseded":
             if succession.entry.name not in named:
                 unpaired = [each for each in unpaired if each != succession.entry]
             if succession.takes_over(plan, at_head):
                 at_head = succession.entry
-        if plan.record and all(each.name != plan.record.name for each in gating):
-            names.add(plan.record.name)
-        accepted, refused = _new_acceptances(plan, names, base, head)
-        findings += refused
+        accepted = [
+            Acceptance(each.reason, list(each.cases))
+            for each in new_acceptances(suite, change)
+            if plan.settings.gate.accept
+        ]
         for_base, for_head = settings_of_sides(entry, base, at_head, head)
         setup_is_heads = bool(for_head.setup) and not entry.settings.setup
         settings = with_shared_keys(for_base, for_head)
         pair = PairedSuite(plan, *settings, accepted, setup_is_heads, succession)
-        if plan.record and succession is None:
-            name, records = plan.record.name, head.records
+        if succession is None:
+            name, records = record.name, head.records
             pair.is_retired = name in records.retired and name not in records.active()
         pairs.append(pair)
 
@@ -96,7 +91,7 @@ def pair_suites(
         plan = replace(plan, gates=False, record=head.record_of(entry, retired))
         if any(pair.plan.name == plan.name for pair in pairs):
             plan = replace(plan, name=entry.settings.file)  # the name's successor
-        at_base = _counterpart(entry, head, base)
+        at_base = base.counterpart(entry, head)
         for_head, for_base = settings_of_sides(entry, head, at_base, base)
         pairs.append(PairedSuite(plan, *with_shared_keys(for_base, for_head)))
         if (
@@ -110,8 +105,6 @@ def pair_suites(
 
     for pair in pairs:
         findings += _check_sides_differ(pair)
-    in_use = {pattern for pair in pairs for pattern in pair.head.borrow}
-    findings += added_borrowing(in_use, base.project, head.project)
     return pairs, findings
 
 
@@ -128,43 +121,6 @@ def _is_same_suite(at_head: Entry, gating: Entry) -> bool:
     """Another entry on its file is a suite of its own only if the config says so."""
     has_own_entry = at_head.configured and at_head.name != gating.name
     return at_head.settings.file == gating.settings.file and not has_own_entry
-
-
-def _counterpart(
-    entry: Entry, own: ProjectAtCommit, other: ProjectAtCommit
-) -> Entry | None:
-    """The other side's entry of that name or, after a rename, of that file."""
-    for candidate in other.entries:
-        if candidate.name == entry.name:
-            return candidate
-    own_names = {each.name for each in own.entries}
-    for candidate in other.entries:
-        has_same_file = candidate.settings.file == entry.settings.file
-        if has_same_file and candidate.name not in own_names:
-            return candidate
-    return None
-
-
-def _new_acceptances(
-    plan: Plan, names: set[str], base: ProjectAtCommit, head: ProjectAtCommit
-) -> tuple[list[Acceptance], list[Finding]]:
-    """An acceptance counts only in the change that adds it, and if the base allows."""
-    earlier = {record.path for record in base.records.accepted}
-    added = [
-        record
-        for record in head.records.accepted
-        if record.suite in names and record.path not in earlier
-    ]
-    if plan.settings.gate.accept:
-        return [Acceptance(record.reason, list(record.cases)) for record in added], []
-    message = (
-        f"the base's gate for `{plan.name}` has `accept = false`, so this record does "
-        "not count"
-    )
-    refused = Finding(
-        "accept-forbidden", "warning", message, hint="Fix the regression."
-    )
-    return [], [replace(refused, path=record.path) for record in added]
 
 
 def _repointed(at_base: Entry, plan: Plan) -> Finding:

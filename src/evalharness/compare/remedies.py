@@ -1,38 +1,24 @@
 """The few settings of the head's that apply at once.
 
 The base decides what is measured. But the change that applies the remedy for an
-`incomplete` verdict must not be stopped by that verdict, so it may ask for more
-measuring. It may ask for less only where it changes nothing that could regress.
+`incomplete` verdict must not be stopped by that verdict. It may ask for more measuring,
+and for less where a maintainer approves.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from evalharness.compare.pairing import PairedSuite
-from evalharness.compare.projects import ProjectAtCommit
-from evalharness.files import CONFIG_FILE
+from evalharness.plan.projects import ProjectAtCommit
 from evalharness.runner.plans import Plan
-from evalharness.suites.config import GateConfig, JudgeConfig, RunSettings
+from evalharness.suites.config import GateConfig, JudgeConfig
 from evalharness.terms import Gate
 
 
-def with_remedies(
-    pairs: list[PairedSuite],
-    base: ProjectAtCommit,
-    head: ProjectAtCommit,
-    changed_files: Callable[[], set[str]],
-) -> list[PairedSuite]:
-    config_file = base.project.prefix + CONFIG_FILE
-    changes_only_gates = (
-        base.project.config != head.project.config
-        and _ways_to_run(base) == _ways_to_run(head)
-        and changed_files() == {config_file}
-    )
+def with_remedies(pairs: list[PairedSuite], head: ProjectAtCommit) -> list[PairedSuite]:
     remedied = []
     for pair in pairs:
         if pair.plan.gates:
-            gate = _remedied_gate(pair.plan, head, changes_only_gates)
+            gate = _remedied_gate(pair.plan, head)
             pair = replace(pair, plan=replace(pair.plan, gate=gate))
         remedied.append(pair)
     return remedied
@@ -48,13 +34,13 @@ def judge_settings(
     return at_base.model_copy(update={"max_calls": max_calls})
 
 
-def _remedied_gate(plan: Plan, head: ProjectAtCommit, changes_only_gates: bool) -> Gate:
+def _remedied_gate(plan: Plan, head: ProjectAtCommit) -> Gate:
     gate = replace(plan.gate)
     if wanted := _gate_at_head(plan, head):
         gate.rounds = max(gate.rounds, wanted.rounds)
-        if changes_only_gates and wanted.unavailable == "warn":
+        if wanted.unavailable == "warn":
             gate.unavailable = "warn"
-    if changes_only_gates and head.project.config.judge.unavailable == "warn":
+    if head.project.config.judge.unavailable == "warn":
         gate.ungraded = "warn"
     if plan.record and plan.record.name in head.records.retired:
         gate.unavailable = "warn"  # so that a suite whose service is gone can go too
@@ -68,11 +54,3 @@ def _gate_at_head(plan: Plan, head: ProjectAtCommit) -> GateConfig | None:
         if entry.settings.file == plan.settings.file:
             return entry.settings.gate
     return None
-
-
-def _ways_to_run(side: ProjectAtCommit) -> dict[str, list[Any]]:
-    keys = RunSettings.model_fields
-    return {
-        entry.name: [getattr(entry.settings, key) for key in keys]
-        for entry in side.entries
-    }

@@ -12,13 +12,16 @@ first of these that applies.
 `targets` are always a side's own, but for the names that the base lacks.
 """
 
+import json
+import os
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from evalharness.compare.projects import ProjectAtCommit
+from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, InputError
-from evalharness.sides.env_files import DEFAULT_PATTERNS
+from evalharness.plan.change import Change
+from evalharness.plan.projects import ProjectAtCommit
 from evalharness.suites.config import RunSettings, SuiteConfig
 from evalharness.suites.project import Entry, Project
 from evalharness.targets.named.names import stands_for_function
@@ -83,6 +86,32 @@ def _lent_targets(head: SuiteConfig) -> dict[str, "NamedSettings"]:
     }
 
 
+def unset_variables(sides: Iterable[SuiteConfig]) -> Iterator[Finding]:
+    """The config says that the code needs these, and it may hide that it lacks them."""
+    for name in sorted({name for settings in sides for name in settings.pass_env}):
+        if not os.environ.get(name, "").strip():
+            message = f"`pass_env` names `{name}`, which is not set"
+            hint = "Set it. In the Action it goes in the step's `env:`."
+            yield Finding("variable-unset", "warning", message, hint=hint)
+
+
+def unfollowed_renames(change: Change) -> Iterator[Finding]:
+    """Targets whose file the change renames, with no `moved` to follow it."""
+    for plan, _, _, at_head in change.gating:
+        if plan.kind.needs_corpus:
+            continue
+        settings = at_head.settings if at_head else plan.settings
+        as_written = plan.settings.model_copy(update={"moved": {}})
+        for module in plan.kind.required_paths(as_written):
+            old = settings.moved.get(module, module)
+            is_gone = not (change.head.project.root / old).exists()
+            if is_gone and change.touches(old) and (new := change.renamed_to(old)):
+                message = f"`{old}` was renamed to `{new}`, and `moved` does not say so"
+                line = f"moved = {{ {json.dumps(module)} = {json.dumps(new)} }}"
+                hint = f"Put `{line}` at the top of {CONFIG_FILE}."
+                yield Finding("target-renamed", "warning", message, hint=hint)
+
+
 def check_borrowed_paths(project: Project) -> None:
     """Raises InputError where `borrow` leaves the repository."""
     if project.config_document is None:
@@ -100,27 +129,6 @@ def check_borrowed_paths(project: Project) -> None:
         raise InputError(
             document.finding(keys, "invalid-value", "error", message, hint=hint)
         )
-
-
-def added_borrowing(in_use: set[str], base: Project, head: Project) -> list[Finding]:
-    """A warning for each pattern in use that only the head's `borrow` names."""
-    document = head.config_document
-    if document is None:
-        return []
-    added = in_use - {*DEFAULT_PATTERNS, *_borrowed_in(base)}
-    hint = (
-        "Both sides get the working tree's copy. Check that it holds nothing that "
-        "this change made."
-    )
-    findings = []
-    for pattern, keys in _borrowed_in(head).items():
-        if pattern in added:
-            message = f"the change adds `{pattern}` to `borrow`"
-            finding = document.finding(
-                keys, "borrow-added", "warning", message, hint=hint
-            )
-            findings.append(finding)
-    return findings
 
 
 def _for_other_side(

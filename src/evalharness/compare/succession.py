@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from evalharness.compare.projects import ProjectAtCommit
 from evalharness.integrity.chains import Chain, version_of
 from evalharness.integrity.records import Record
+from evalharness.plan.projects import ProjectAtCommit
 from evalharness.results import RevisionWay
 from evalharness.runner.plans import Plan
 from evalharness.suites.project import Entry

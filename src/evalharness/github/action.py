@@ -9,8 +9,10 @@ import json
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from evalharness.compare.approvals import with_approval_asked
 from evalharness.compare.comparison import CompareOptions, compare
 from evalharness.files import save
 from evalharness.findings import Finding, InputError, input_error
@@ -23,6 +25,7 @@ from evalharness.github.remote import Remote
 from evalharness.github.workflow import set_outputs
 from evalharness.integrity.verify import verify
 from evalharness.masking import mask_result
+from evalharness.plan.commits_alone import to_approve_in_merge
 from evalharness.report import markdown, terminal
 from evalharness.report.saved import read_result, read_whole_gate
 from evalharness.report.wording import gating
@@ -64,13 +67,18 @@ def evaluate() -> None:
 
 def report() -> None:
     """Publish whatever became of the other steps, and set the outputs."""
-    from evalharness.github.publishing import publish  # PyGithub is slow to load
+    # PyGithub is slow to load.
+    from evalharness.github.approving import with_approval_from_github
+    from evalharness.github.publishing import publish
 
     job = ActionJob.from_environment()
-    result = _result_of_earlier_steps(job)
-    if wants_history() and (warnings := record_and_push(job, result)):
-        result.findings += warnings
-        save(job.result_file, result.to_json())
+    token = action_input("TOKEN")
+    # The result may be a fork's, so GitHub alone says whether it was approved.
+    result = with_approval_asked(_result_of_earlier_steps(job))
+    result = with_approval_from_github(result, job.event, token)
+    if wants_history():
+        result.findings += record_and_push(job, result)
+    save(job.result_file, result.to_json())
     save(job.report_file, markdown.render(result))
 
     result_file = job.result_file
@@ -81,7 +89,6 @@ def report() -> None:
 
     # The job that merges the shards comments for them all.
     wants_comment = action_input("COMMENT").lower() != "false" and job.shard is None
-    token = action_input("TOKEN")
     publish(result, job.event, token, _comment_key(job), comment=wants_comment)
     # Last, so that a path that cannot be written does not cost the comment.
     if result_file != job.result_file:
@@ -103,7 +110,10 @@ def _make_result(job: ActionJob) -> Result:
     repo = Repo.require(job.directory)
     # What merges is the commit, and an earlier step of the job may have changed the
     # files on disk.
-    verified = verify(repo, base=base, head=head or "HEAD").to_result()
+    head = head or repo.require_commit("HEAD")
+    verified = verify(repo, base=base, head=head).to_result()
+    if job.mode == "verify":
+        verified = _with_edits_of_commit(verified, repo, base, head)
     mask_result(verified)
     if job.mode == "verify":
         return verified
@@ -118,7 +128,10 @@ def _make_result(job: ActionJob) -> Result:
         verified.findings += error.findings
         mask_result(verified)
         return verified
-    if result.head and not result.head.dirty:
+    if result.head and result.head.dirty:
+        result = _with_edits_of_commit(result, repo, base, head)
+        mask_result(result)
+    elif result.head:
         # No clone has GitHub's merge commit until it asks for it.
         fetch = f"git fetch origin {result.head.commit}"
         result.method.reproduce = f"{fetch}\n{result.method.reproduce}"
@@ -126,6 +139,17 @@ def _make_result(job: ActionJob) -> Result:
         result.verdict = "integrity"
         result.findings = list(dict.fromkeys([*verified.findings, *result.findings]))
     return result
+
+
+def _with_edits_of_commit(result: Result, repo: Repo, base: str, head: str) -> Result:
+    if result.verdict == "integrity":
+        return result
+    # A job that compares answers for its own project alone.
+    prefix = None
+    if result.command == "compare":
+        prefix = f"{result.method.project}/" if result.method.project else ""
+    findings = [*result.findings, *to_approve_in_merge(repo, base, head, prefix)]
+    return with_approval_asked(replace(result, findings=list(dict.fromkeys(findings))))
 
 
 def _results_to_publish() -> list[Path]:

@@ -48,6 +48,11 @@ class Event:
         return _whole_number(number)
 
     @property
+    def is_for_a_pull_request(self) -> bool:
+        """A `workflow_run` is, if an open one is still at its commit."""
+        return self.pull_request is not None or self.name == "workflow_run"
+
+    @property
     def run(self) -> tuple[int, int]:
         """The id and attempt of the run that did the measuring. Ids grow with time."""
         if run_id := self.get("workflow_run.id"):

@@ -3,7 +3,8 @@
 import re
 
 from evalharness.findings import Finding, input_error
-from evalharness.github.comments import Api, NotAllowed, NotPosted
+from evalharness.github.api import Api, NotAllowed, RequestFailed
+from evalharness.github.comments import put_comment
 from evalharness.github.event import Event
 from evalharness.github.workflow import (
     SUMMARY_BYTES,
@@ -40,7 +41,7 @@ def publish(
         return
     try:
         print(_post_comment(result, event, token, key, has_summary))
-    except NotPosted as error:
+    except RequestFailed as error:
         message = mask(f"the comment was not posted: {error}")
         if isinstance(error, NotAllowed):
             hint = _PERMISSION_HINT
@@ -57,26 +58,20 @@ def _post_comment(
     result: Result, event: Event, token: str | None, key: str, has_summary: bool
 ) -> str:
     """Returns a line for the log."""
-    number = event.pull_request
-    if number is None and event.name != "workflow_run":
+    if not event.is_for_a_pull_request:
         if not has_summary:
-            raise NotPosted("GITHUB_EVENT_PATH names no pull request")
+            raise RequestFailed("GITHUB_EVENT_PATH names no pull request")
         return (
             "There is no pull request to comment on. The report is in the job summary."
         )
-    if not token:
-        raise NotPosted("GITHUB_TOKEN is not set")
-    if not event.repository:
-        raise NotPosted("GITHUB_REPOSITORY is not set")
-
-    api = Api(event, token.strip())
-    number = number or api.pull_request_of_triggering_run()
-    if number is None:
+    api = Api(event, token)
+    pull = api.pull_request()
+    if pull is None:
         return (
             "No open pull request is still at the commit that was measured, "
             "so there is no comment."
         )
-    return api.put_comment(number, _normalised_key(key), markdown.render(result))
+    return put_comment(api, pull.number, _normalised_key(key), markdown.render(result))
 
 
 def _normalised_key(key: str) -> str:

@@ -3,8 +3,11 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
+from evalharness.compare.approvals import is_waiting, to_approve
 from evalharness.findings import Finding, Severity, shorten
+from evalharness.report.approval import other_findings
 from evalharness.report.case_wording import why
 from evalharness.report.plain import by_severity, without_controls
 from evalharness.report.sections import cases_by_title, is_accepted
@@ -18,6 +21,9 @@ _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
 def annotations(result: Result) -> Iterator[str]:
     findings = list(result.findings)
+    if is_waiting(result):  # or the red check would show no error
+        waiting = [replace(each, severity="error") for each in to_approve(result)]
+        findings = [*waiting, *other_findings(result)]
     for suite in gating(result):
         findings += _findings_of_gate(suite)
     seen: Counter[str] = Counter()

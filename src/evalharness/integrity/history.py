@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection
 from functools import cached_property
 
-from evalharness.git import Repo
+from evalharness.findings import input_error
+from evalharness.git import GitError, Repo
 from evalharness.integrity.blobs import Blob
 from evalharness.integrity.snapshots import Commit
 
@@ -14,6 +15,30 @@ _FULL_HASH = "[0-9a-f]{40,64}"  # SHA-1 or SHA-256
 
 def default_base(repo: Repo) -> str:
     return repo.default_branch() or "HEAD"
+
+
+def fetch_default_base(repo: Repo) -> str | None:
+    """The commit at the remote's default branch, for a clone that lacks that branch.
+
+    None where there is no remote, or an empty one. Raises InputError.
+    """
+    remote = repo.default_remote()
+    if remote is None:
+        return None
+    quietly = {"GIT_TERMINAL_PROMPT": "0"}
+    try:
+        listing = repo.text("ls-remote", "--", remote, "HEAD", env=quietly)
+        commit = listing.partition("\t")[0]
+        if commit and not repo.commit(commit):
+            fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"]
+            if repo.is_shallow():
+                fetch.append("--depth=1")
+            repo.run(*fetch, "--", remote, commit, env=quietly)
+    except GitError as error:
+        message = "this clone lacks the default branch, and it could not be fetched"
+        hint = "Fetch that branch, and name it with `--base`."
+        raise input_error("base-missing", message, hint=hint) from error
+    return commit or None
 
 
 def short_name(ref: str) -> str:

@@ -48,6 +48,24 @@ def unfrozen_imports(suite: Suite, record: Record, root: Path) -> list[Finding]:
     return findings
 
 
+def check_helpers(suite: Suite, targets: Sequence[str], root: Path) -> set[str]:
+    """What its `custom` checks and its scorers import, less the code under test.
+
+    A file that they import themselves is a helper even if that code uses it too.
+    """
+    if not isinstance(suite, ScenarioSuite):
+        return set()
+    imported = _importers(suite, root).keys()
+    if not imported:
+        return set()
+    direct = set(_imported_by_checks(suite, root))
+    for scorer in suite.scorer_files():
+        direct.update(_imported_by_file(scorer, root, _IMPORT_ROOTS))
+    modules = {file for file in direct if not file.endswith("__init__.py")}
+    under_test = follow_imports(targets, root, _IMPORT_ROOTS).keys() - modules
+    return imported - under_test - set(targets)
+
+
 def _importers(suite: ScenarioSuite, root: Path) -> dict[str, str]:
     """What imports each file. A file that only another import reaches counts too."""
     by_checks = dict.fromkeys(_imported_by_checks(suite, root), "a `custom` check")

@@ -16,7 +16,12 @@ from evalharness.findings import (
 )
 from evalharness.git import Repo
 from evalharness.integrity.blobs import BlobReader
-from evalharness.integrity.history import MergeBase, default_base, short_name
+from evalharness.integrity.history import (
+    MergeBase,
+    default_base,
+    fetch_default_base,
+    short_name,
+)
 from evalharness.integrity.records import FOLDER, Record
 from evalharness.integrity.remedies import (
     restore_command,
@@ -82,6 +87,9 @@ def verify(
     # A ref that the user gave must exist. A default need not, before the first commit.
     if base is None:
         base_name = base_ref = default_base(repo)
+        # A hook asks about one commit, for which HEAD will do.
+        if base_name == "HEAD" and not staged and (fetched := fetch_default_base(repo)):
+            base_name = base_ref = fetched
     else:
         base_name = base
         base_ref = repo.require_commit(base)
@@ -130,6 +138,12 @@ def check_own_records(
             findings.append(forged_record(tree.reader, located))
         findings_by_name[located.record.name] = findings
     return findings_by_name
+
+
+def retirement_finding(name: str, reason: str, path: str) -> Finding:
+    message = f"this change retires `{name}`: {shorten(reason, 200)}"
+    hint = "It gates this change, and none after it."
+    return Finding("suite-retired", "warning", message, path, hint=hint)
 
 
 def _headline(suite_count: int, failed: bool) -> str:
@@ -308,10 +322,7 @@ class _Verifier:
         for path, (freeze_id, reason) in self._ours.retirements.items():
             if freeze_id not in gating or path in self._theirs.blobs:
                 continue
-            message = f"this change retires `{freeze_id.name}`: {shorten(reason, 200)}"
-            hint = "It gates this change, and none after it."
-            finding = Finding("suite-retired", "warning", message, path, hint=hint)
-            findings.append(finding)
+            findings.append(retirement_finding(freeze_id.name, reason, path))
         return findings
 
     def _refuse_unreadable_records(self) -> None:

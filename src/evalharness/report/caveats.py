@@ -12,15 +12,14 @@ from evalharness.results import Case, Outcome, Result, SuiteResult
 # Warnings that limit what was measured, in the words of the first line. None stands
 # for the warning's own message, where that is short and names a path or a variable.
 BLINDING_RULES = {
-    "borrow-added": None,
     "dependencies-shared": (
         "dependencies changed, and both sides used the same (`dependencies-shared`)"
     ),
-    "gate-loosened": "the change loosens the gate for later ones (`gate-loosened`)",
     "leftover-files": None,
     "same-searcher": "both sides ran the same searcher",
     "same-service": "both sides asked the same service",
     "submodule-missing": "a submodule is missing",
+    "target-renamed": None,
     "variable-unset": None,
     "wider-lines": "gains came with results that span far more lines (`wider-lines`)",
 }
@@ -30,7 +29,6 @@ REVISION_RULES = (
     "revision-misses-limit",
     "revision-stale",
     "revision-flatters",
-    "revision-with-code",
     "corpus-replaced",
 )
 
@@ -85,9 +83,6 @@ def _improved(case: Case, suite: SuiteResult) -> bool:
 
 
 def _of_revisions(result: Result) -> Iterator[Caveat]:
-    if retired := [f"`{suite.name}`" for suite in result.suites if suite.retired]:
-        names = shorten(", ".join(retired), 200)
-        yield Caveat(f"the change retires {names} (`suite-retired`)")
     warnings = [each for each in result.findings if each.severity != "error"]
     for rule in REVISION_RULES:
         messages = [each.message for each in warnings if each.rule == rule]

@@ -7,7 +7,7 @@ from typing import Literal
 from evalharness.compare import gaps
 from evalharness.compare.totals import base_did_not_run
 from evalharness.findings import count, shorten
-from evalharness.report import groups, revisions
+from evalharness.report import approval, groups, revisions
 from evalharness.report.caveats import caveats, is_unseen
 from evalharness.report.custom_scores import setbacks
 from evalharness.report.wording import gating
@@ -16,6 +16,7 @@ from evalharness.results import Change, Result, SuiteResult, Verdict
 # A pass is shown as one only where the gate saw all that it should, and could fail.
 Signal = Verdict | Literal["warning", "info"]
 
+_NOTHING_FAILED = ("pass", "approval")
 _MOST_NAMED = 3
 _ONLY_A_COUNT = re.compile(r"[\d,]+ cases? regressed")
 
@@ -37,6 +38,8 @@ def headline(result: Result) -> str:
         parts.append(_skipped(result.skipped))
     if not parts:
         parts.append(result.summary or result.verdict)
+    if standing := approval.summary(result):
+        parts.insert(0 if result.verdict == "approval" else len(parts), standing)
     revised = [revisions.summary(*each) for each in revisions.revised_suites(result)]
     parts += _first_few(revised, "revision")
     # Under any other icon, the sign has to stand beside the words.
@@ -151,7 +154,7 @@ def _compared(result: Result) -> Iterator[str]:
         yield _passed(suites)
 
     accepted = [each.reason for suite in suites for each in suite.accepted]
-    is_final_pass = result.verdict == "pass" and not result.method.shard
+    is_final_pass = result.verdict in _NOTHING_FAILED and not result.method.shard
     if accepted:
         extent = "accepted" if all_pass else "only part accepted"
         yield f"{extent}: {shorten('; '.join(dict.fromkeys(accepted)), 200)}"

@@ -6,6 +6,7 @@ It shows a failure or an error exactly when the verdict is not `pass`.
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element, indent, tostring
 
+from evalharness.compare.approvals import is_waiting, to_approve
 from evalharness.report import method, revisions, wording
 from evalharness.report.case_wording import why
 from evalharness.report.custom_scores import scores_of_sides, shown_metrics
@@ -42,6 +43,8 @@ def _findings_suite(result: Result) -> Element:
     element.append(_properties(dict(method.of_result(result))))
 
     errors = [each for each in result.findings if each.severity == "error"]
+    if is_waiting(result):
+        errors += to_approve(result)
     tag = "error" if result.verdict == "incomplete" else "failure"
     for error in errors:
         place = error.place or "evalharness"
@@ -51,7 +54,7 @@ def _findings_suite(result: Result) -> Element:
     if not errors:
         element.append(_element("testcase", classname="evalharness", name="no errors"))
 
-    warnings = [str(each) for each in result.findings if each.severity != "error"]
+    warnings = [str(each) for each in result.findings if each not in errors]
     if warnings:
         element.append(_element("system-out", "\n".join(warnings)))
     return element

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from evalharness.compare.approvals import is_waiting
 from evalharness.findings import Finding
-from evalharness.report import groups
+from evalharness.report import approval, groups
 from evalharness.report.caveats import BLINDING_RULES, REVISION_RULES, Caveat, caveats
 from evalharness.report.escaping import block, code, sentence, text
 from evalharness.report.fitting import Part, Rank
@@ -19,22 +20,18 @@ _ICONS = {
     "fail": "❌",
     "integrity": "🛑",
     "incomplete": "⚠️",
+    "approval": "✋",
     "warning": "⚠️",
     "info": "ℹ️",
 }
 # Warnings that a reviewer should see without a click.
-_PROMINENT_RULES = (
-    "config-changed",
-    "case-leaked",
-    "suite-retired",
-    *BLINDING_RULES,
-    *REVISION_RULES,
-)
+_PROMINENT_RULES = ("setup-not-taken", *BLINDING_RULES, *REVISION_RULES)
 
 
 def overview(result: Result) -> Iterator[Part]:
     icon = _ICONS[mood(result)]
     yield Part(Rank.HEADLINE, f"### {icon} Evals: {sentence(headline(result), 1000)}")
+    yield from _approval(result)
     if nothing_gates(result):
         yield Part(Rank.SCORES, _how_to_start_gating(result))
     for group in result.groups or ():
@@ -60,6 +57,22 @@ def _how_to_start_gating(result: Result) -> str:
     )
 
 
+def _approval(result: Result) -> Iterator[Part]:
+    if result.approval is None:
+        return
+    title = f"**{approval.title(result.approval)}**\n"
+    yield Part(Rank.ERRORS, title, approval.edits(result), _finding_with_hint)
+    if refused := result.approval.refused:
+        yield Part(Rank.ERRORS, "Not counted:\n", refused, _listed)
+    if is_waiting(result):
+        advice, line = approval.how_to_give(result.approval)
+        yield Part(Rank.ERRORS, sentence(advice), closing=block(line) if line else "")
+
+
+def _listed(words: str) -> str:
+    return f"- {sentence(words)}"
+
+
 def _errors(result: Result) -> Iterator[Part]:
     """Errors that share a remedy are listed together, above it."""
     by_hint: dict[str | None, list[Finding]] = defaultdict(list)
@@ -75,7 +88,8 @@ def _errors(result: Result) -> Iterator[Part]:
 
 
 def _warnings(result: Result) -> Iterator[Part]:
-    warnings = [each for each in result.findings if each.severity != "error"]
+    others = approval.other_findings(result)
+    warnings = [each for each in others if each.severity != "error"]
     prominent = [each for each in warnings if each.rule in _PROMINENT_RULES]
     shown = prominent[:OPEN_ROWS]
     if shown:
@@ -92,7 +106,7 @@ def _caveat(caveat: Caveat) -> str:
 
 def _finding(finding: Finding) -> str:
     rule = text(finding.rule, 40) or "finding"
-    pieces = ["-", code(finding.place), f"**{rule}**:", sentence(finding.message)]
+    pieces = ["-", code(finding.place), f"**{rule}**:", sentence(finding.message, 700)]
     return " ".join(piece for piece in pieces if piece)
 
 

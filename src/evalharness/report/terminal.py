@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from evalharness.findings import Finding, shorten
 from evalharness.metrics.metric import Metric
 from evalharness.report import (
+    approval,
     custom_scores,
     groups,
     method,
@@ -41,6 +42,7 @@ _MOOD_STYLES = {
     "fail": RED,
     "integrity": RED,
     "incomplete": YELLOW,
+    "approval": YELLOW,
     "warning": YELLOW,
     "info": BOLD,
 }
@@ -68,9 +70,12 @@ def show(result: Result) -> None:
     if score_tables.has_suite_table(result):
         _show_table(score_tables.suite_table(result, "Head"))
         say("")
-    if result.findings:
-        say(listing(by_severity(_without_repeats(result.findings))))
+    if others := approval.other_findings(result):
+        say(listing(by_severity(_without_repeats(others))))
     _show_caveats(result)
+    if result.approval:
+        say(approval.title(result.approval), BOLD)
+        say(approval.as_text(result))
     facts = " · ".join(_labelled(method.of_result(result)))
     say(facts.replace("`", ""), DIM)
     _show_verdict(result)

@@ -121,6 +121,10 @@ class GateConfig(MetricGateConfig):
         ),
     )
 
+    @property
+    def sets_a_limit(self) -> bool:
+        return bool(self.model_fields_set - {"accept", "rounds", "unavailable"})
+
 
 class JudgeConfig(Strict):
     model: Text = "claude-sonnet-5-6"

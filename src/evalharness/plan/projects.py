@@ -13,6 +13,7 @@ from evalharness.integrity.records import Record, Records, read_records
 from evalharness.integrity.repo_records import RepoRecords
 from evalharness.integrity.snapshots import Commit
 from evalharness.sides.trees import Tree
+from evalharness.suites.owners import rows_path
 from evalharness.suites.project import ROOT_MARKERS, Entry, Project, find_root
 
 
@@ -37,6 +38,24 @@ class ProjectAtCommit:
         """Relative to the repository's root."""
         records = self.records.frozen.values()
         return {self.project.prefix + path for each in records for path in each.files}
+
+    def suite_files(self) -> set[str]:
+        """Those that hold cases, frozen or not. Relative to the repository's root."""
+        files = [self.project.root / entry.settings.file for entry in self.entries]
+        files += [rows for file in files if (rows := rows_path(file))]
+        return {self.project.show(file) for file in files}
+
+    def counterpart(self, entry: Entry, its_side: "ProjectAtCommit") -> Entry | None:
+        """Our entry of that name or, after a rename, of that file."""
+        for candidate in self.entries:
+            if candidate.name == entry.name:
+                return candidate
+        taken = {each.name for each in its_side.entries}
+        for candidate in self.entries:
+            has_same_file = candidate.settings.file == entry.settings.file
+            if has_same_file and candidate.name not in taken:
+                return candidate
+        return None
 
     def record_of(self, entry: Entry, retired: Container[str]) -> Record | None:
         """The record that binds the entry. Two on one file may have one each."""

@@ -1,0 +1,156 @@
+"""What in a change needs a maintainer's approval, as far as its files can show."""
+
+import posixpath
+from collections.abc import Iterator
+
+from evalharness.files import CONFIG_FILE
+from evalharness.findings import Finding, shorten
+from evalharness.integrity.imports import check_helpers
+from evalharness.integrity.leaks import Leaks, find_leaks
+from evalharness.integrity.records import Accepted, Record, project_prefix
+from evalharness.integrity.repo_records import LocatedRecord
+from evalharness.integrity.revision_content import RecordedFiles, check_revision
+from evalharness.integrity.snapshots import Snapshot
+from evalharness.integrity.verify import retirement_finding
+from evalharness.plan.change import Change, GatingSuite
+from evalharness.plan.config_edits import config_edits
+from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
+
+# Any other file may be a prompt, even a Markdown one.
+_NOT_CODE = ("readme", "changelog", CONFIG_FILE)
+_DATA_SUFFIXES = SUITE_SUFFIXES + TABLE_SUFFIXES
+
+
+def edits_to_approve(change: Change) -> list[Finding]:
+    if not change.gating:
+        return []
+    findings = config_edits(change)
+    for suite in change.gating:
+        findings += _acceptances(suite, change)
+        findings += _retirement(suite, change)
+        findings += _revision(suite, change)
+        findings += _judging_code(suite, change)
+        findings += _revived_modules(suite, change)
+    return list(dict.fromkeys(findings))
+
+
+def pasted_cases(change: Change) -> Leaks:
+    """Cases of the gating suites that the change has written into its code."""
+    by_file = {suite.plan.file: suite.plan.suite for suite in change.gating}
+    if not by_file:
+        return Leaks([], {})
+    diff = change.diff
+    suites = list(by_file.values())
+    return find_leaks(diff.repo, suites, diff.base, diff.head, _eval_files(change))
+
+
+def new_acceptances(suite: GatingSuite, change: Change) -> list[Accepted]:
+    """One counts only in the change that adds it."""
+    names = {suite.at_base.name}
+    if suite.at_head and suite.at_head.settings.file == suite.at_base.settings.file:
+        names.add(suite.at_head.name)
+    if all(each.at_base.name != suite.record.name for each in change.gating):
+        names.add(suite.record.name)
+    earlier = {record.path for record in change.base.records.accepted}
+    return [
+        record
+        for record in change.head.records.accepted
+        if record.suite in names and record.path not in earlier
+    ]
+
+
+def _acceptances(suite: GatingSuite, change: Change) -> Iterator[Finding]:
+    name = suite.plan.name
+    for record in new_acceptances(suite, change):
+        path = change.prefix + record.path
+        if not suite.plan.settings.gate.accept:
+            message = (
+                f"the base's gate for `{name}` has `accept = false`, so this record "
+                "does not count"
+            )
+            hint = "Fix the regression."
+            yield Finding("accept-forbidden", "warning", message, path, hint=hint)
+            continue
+        cases = shorten(", ".join(f"`{case}`" for case in record.cases), 200)
+        reason = shorten(record.reason, 200)
+        message = f"this change accepts a regression in {cases or 'any case'}"
+        message += f" of `{name}`: {reason}"
+        yield Finding("regression-accepted", "warning", message, path)
+
+
+def _retirement(suite: GatingSuite, change: Change) -> Iterator[Finding]:
+    if retirement := change.head.records.retired.get(suite.record.name):
+        path = change.prefix + retirement.path
+        yield retirement_finding(retirement.name, retirement.reason, path)
+
+
+def _revision(suite: GatingSuite, change: Change) -> Iterator[Finding]:
+    old = suite.record
+    new = change.head.records.frozen.get(old.name)
+    if new is None or new.freezes_the_same_as(old):
+        return
+    name, path = suite.plan.name, suite.plan.file
+    before = _recorded(old, change.prefix, change.diff.before)
+    after = _recorded(new, change.prefix, change.diff.after)
+    if check_revision("add", before, after):
+        message = f"the revision of `{name}` does more than add cases"
+        yield Finding("suite-revised", "warning", message, path)
+    if code := sorted(filter(_is_code, change.diff.changed - _eval_files(change))):
+        message = f"`{name}` changes together with code"
+        hint = (
+            f"It also touches {shorten(', '.join(code), 200)}. Its cases may have been "
+            "fitted to that code. If you can, merge the suite's change on its own."
+        )
+        yield Finding("revision-with-code", "warning", message, path, hint=hint)
+
+
+def _recorded(record: Record, prefix: str, snapshot: Snapshot) -> RecordedFiles:
+    located = LocatedRecord(prefix, record)
+    return RecordedFiles(located, snapshot.reader.read(snapshot.blobs(located.files)))
+
+
+def _is_code(path: str) -> bool:
+    name = posixpath.basename(path).lower()
+    is_prose = name.removesuffix(".md") in _NOT_CODE
+    return not is_prose and project_prefix(path) is None
+
+
+def _eval_files(change: Change) -> set[str]:
+    """What the base has frozen, and data that either side names as a suite's.
+
+    A change cannot exempt its code by freezing it, or by calling it a suite.
+    """
+    base, head = change.base, change.head
+    named = base.suite_files() | head.suite_files() | head.frozen_files()
+    data = {path for path in named if path.lower().endswith(_DATA_SUFFIXES)}
+    return base.frozen_files() | data
+
+
+def _judging_code(suite: GatingSuite, change: Change) -> Iterator[Finding]:
+    """Code that sets the cases up or checks their answers, and is not frozen."""
+    plan = suite.plan
+    roles = {}
+    for side, entry in ((change.base, suite.at_base), (change.head, suite.at_head)):
+        if entry is None:
+            continue
+        targets = plan.kind.required_paths(entry.settings)
+        for helper in check_helpers(plan.suite, targets, side.project.root):
+            roles[helper] = f"a file that the checks of `{plan.name}` import"
+        if fixtures := plan.kind.fixtures_module(entry.settings):
+            roles[fixtures] = "the fixtures module"
+    for file, role in sorted(roles.items()):
+        if change.touches(file) and file not in suite.record.files:
+            path = change.in_repository(file)
+            yield Finding("judging-code-changed", "warning", f"{role} changed", path)
+
+
+def _revived_modules(suite: GatingSuite, change: Change) -> Iterator[Finding]:
+    """The program could use the file at the old path, while the evals use the other."""
+    for old, new in suite.at_base.settings.moved.items():
+        at_head = suite.at_head.settings.moved.get(old) if suite.at_head else None
+        if not at_head or not change.touches(old):
+            continue
+        path = change.in_repository(old)
+        if change.diff.after.blobs([path]) and not change.diff.before.blobs([path]):
+            message = f"this file is back, but `moved` sends the evals to `{new}`"
+            yield Finding("config-changed", "warning", message, path)

@@ -1,0 +1,105 @@
+"""A change to one project: its two sides, and the files that differ."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from evalharness.git import Repo
+from evalharness.integrity.blobs import BlobReader
+from evalharness.integrity.records import Record
+from evalharness.integrity.snapshots import Commit, Snapshot
+from evalharness.integrity.working_tree import WorkingTree
+from evalharness.plan.projects import ProjectAtCommit
+from evalharness.runner.plans import Plan
+from evalharness.suites.project import Entry
+
+_RENAMES = ("diff", "--name-status", "--find-renames", "-l0", "--diff-filter=R", "-z")
+
+
+class GitDiff:
+    """Its paths start at the repository's root."""
+
+    def __init__(self, repo: Repo, base: str, head: str | None) -> None:
+        """With no `head`, it is the working tree, as it is before any code has run."""
+        self.repo = repo
+        self.base = base
+        self.head = head
+        self.changed = self._changed_files()  # with both names of a renamed file
+        reader = BlobReader(repo)
+        self.before = Commit(reader, base)
+        self.after: Snapshot = Commit(reader, head) if head else WorkingTree(reader)
+
+    @cached_property
+    def renames(self) -> dict[str, str]:
+        """The new path of each file that git sees as renamed. The old one is gone."""
+        if self.head:
+            output = self.repo.run(*_RENAMES, self.base, self.head, "--")
+        else:
+            output = self._renames_on_disk()
+        fields = os.fsdecode(output).split("\0")  # a status, the old path, the new one
+        return dict(zip(fields[1::3], fields[2::3], strict=True))
+
+    def _changed_files(self) -> set[str]:
+        options = ("--name-only", "--no-renames", "--ignore-submodules=none", "-z")
+        diff = ("diff", *options, self.base)
+        if self.head:
+            return set(self.repo.nul_fields(*diff, self.head, "--"))
+        untracked = ("ls-files", "--others", "--exclude-standard", "-z")
+        return {*self.repo.nul_fields(*diff, "--"), *self.repo.nul_fields(*untracked)}
+
+    def _renames_on_disk(self) -> bytes:
+        """Git sees only the files of an index, and the user's is not ours to change."""
+        index = self.repo.top / self.repo.text("rev-parse", "--git-path", "index")
+        with tempfile.TemporaryDirectory() as folder:
+            env = {"GIT_INDEX_FILE": str(shutil.copy2(index, Path(folder)))}
+            self.repo.call("add", "--intent-to-add", "--ignore-errors", ".", env=env)
+            return self.repo.run(*_RENAMES, self.base, "--", env=env)
+
+
+class GatingSuite(NamedTuple):
+    """A suite that is frozen at the base, and what the head calls it."""
+
+    plan: Plan  # the base's
+    record: Record  # the base's
+    at_base: Entry
+    at_head: Entry | None
+
+
+@dataclass(frozen=True)
+class Change:
+    base: ProjectAtCommit
+    head: ProjectAtCommit
+    diff: GitDiff
+    retired: Container[str] = ()  # the records that the base's branch has retired since
+
+    @cached_property
+    def gating(self) -> list[GatingSuite]:
+        """Raises InputError where one is invalid at the base."""
+        suites = []
+        for entry in self.base.entries:
+            if record := self.base.record_of(entry, self.retired):
+                plan = replace(Plan.of(self.base.project, entry), record=record)
+                at_head = self.head.counterpart(entry, self.base)
+                suites.append(GatingSuite(plan, record, entry, at_head))
+        return suites
+
+    @property
+    def prefix(self) -> str:
+        return self.base.project.prefix
+
+    def touches(self, path: str) -> bool:
+        """For a path of the project's."""
+        return self.in_repository(path) in self.diff.changed
+
+    def renamed_to(self, path: str) -> str | None:
+        """Both paths are the project's."""
+        new = self.diff.renames.get(self.in_repository(path))
+        return new and os.path.relpath(new, self.prefix or ".")
+
+    def in_repository(self, path: str) -> str:
+        return os.path.normpath(self.prefix + path)

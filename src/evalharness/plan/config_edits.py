@@ -1,0 +1,175 @@
+"""The edits of the config that need approval: all that bear on the gate, but a few.
+
+It compares the values that would apply, so comments, layout and defaults that are
+written out do not count. A key that it does not know needs approval.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from evalharness.files import CONFIG_FILE
+from evalharness.findings import Finding, shorten
+from evalharness.masking import without_credentials
+from evalharness.plan.change import Change, GatingSuite
+from evalharness.suites.config import Config, InheritedSettings, SuiteConfig
+from evalharness.suites.project import Project
+
+Keys = tuple[str, ...]
+
+# The safe edits. Each test takes the old value and the new, which are None if absent.
+_TIGHTENS: dict[Keys, Callable[[Any, Any], bool]] = {
+    ("gate", "max_drop"): lambda old, new: new < old,
+    ("gate", "min"): lambda old, new: new is not None and (old is None or new > old),
+    ("gate", "max"): lambda old, new: new is not None and (old is None or new < old),
+    ("gate", "accept"): lambda old, new: not new,
+    ("gate", "rounds"): lambda old, new: new > old,
+    ("judge", "max_calls"): lambda old, new: new > old,
+}
+# These are compared as each suite and each group comes to have them.
+_SEEN_IN_TABLES = {*InheritedSettings.model_fields, "revise", "suites", "groups"}
+_LONGEST_VALUE = 200
+
+
+class Edit(NamedTuple):
+    table: Keys  # such as ("suites", "search"); empty for the top level
+    keys: Keys  # below it
+    old: Any
+    new: Any
+
+
+def config_edits(change: Change) -> list[Finding]:
+    """A key that several suites inherit is reported once."""
+    old, new = change.base.project.config, change.head.project.config
+    edits = list(_differences((), _top_level(old), _top_level(new)))
+    for suite in change.gating:
+        edits += _of_suite(suite, change)
+    edits += _of_groups(change)
+    unsafe = [edit for edit in edits if not _is_safe(edit, change)]
+    return list(dict.fromkeys(_finding(edit, change.head.project) for edit in unsafe))
+
+
+def _is_safe(edit: Edit, change: Change) -> bool:
+    match edit.keys:
+        case ("moved", path):
+            return change.renamed_to(edit.old or path) == (edit.new or path)
+        case keys if tightens := _TIGHTENS.get(keys[:2]):
+            return tightens(edit.old, edit.new)
+    return False
+
+
+def _top_level(config: Config) -> dict[str, Any]:
+    values = _plain(config)
+    return {key: values[key] for key in values if key not in _SEEN_IN_TABLES}
+
+
+def _of_suite(suite: GatingSuite, change: Change) -> Iterator[Edit]:
+    table = ("suites", suite.at_base.name)
+    at_head = suite.at_head
+    if at_head is None or not change.head.record_of(at_head, retired=()):
+        # Its retirement asks for approval itself.
+        if suite.record.name not in change.head.records.retired:
+            yield Edit(table, ("file",), suite.at_base.settings.file, None)
+        return
+
+    old = _resolved(suite.at_base.settings, change.base.project.config)
+    new = _resolved(at_head.settings, change.head.project.config)
+    for side in (old, new):
+        side["gate"]["metric"] = side["gate"]["metric"] or _default_metric(suite)
+    # Where neither side writes `by`, it follows `max_drop`, which speaks for itself.
+    if old["gate"]["by"] or new["gate"]["by"]:
+        for gate in (old["gate"], new["gate"]):
+            default = "metric" if gate["max_drop"] else suite.plan.kind.traits.gate_by
+            gate["by"] = gate["by"] or default
+
+    own_keys = _written(change.base.project, suite.at_base.name)
+    own_keys |= _written(change.head.project, at_head.name)
+    for edit in _differences(("suites", at_head.name), old, new):
+        is_inherited = edit.keys[0] in Config.model_fields.keys() - own_keys
+        yield edit._replace(table=()) if is_inherited else edit
+
+    # A member with no limit of its own is judged by its group alone.
+    groups = change.head.project.config.groups.values()
+    is_member = any(at_head.name in group.suites for group in groups)
+    gate = suite.at_base.settings.gate
+    if is_member and gate.sets_a_limit and not at_head.settings.gate.sets_a_limit:
+        yield Edit(table, ("gate",), gate.model_dump(exclude_unset=True), None)
+
+
+def _resolved(settings: SuiteConfig, config: Config) -> dict[str, Any]:
+    return {**_plain(settings), "revise": settings.revise or config.revise}
+
+
+def _default_metric(suite: GatingSuite) -> str:
+    return suite.plan.kind.metrics()[0]
+
+
+def _written(project: Project, suite: str) -> set[str]:
+    """The keys of the suite's own entry."""
+    config = project.config_document.value if project.config_document else {}
+    return set(config.get("suites", {}).get(suite, ()))
+
+
+def _of_groups(change: Change) -> Iterator[Edit]:
+    """Those with a member that gates. A new one takes over its members' gates."""
+    gating = {suite.at_base.name: suite for suite in change.gating}
+    renamed = {each.at_head.name: name for name, each in gating.items() if each.at_head}
+    old = _groups(change.base.project.config, gating, renamed={})
+    new = _groups(change.head.project.config, gating, renamed)
+    for name in old | new:
+        if name in old and name in new:
+            yield from _differences(("groups", name), old[name], new[name])
+        else:
+            yield Edit((), ("groups", name), old.get(name), new.get(name))
+
+
+def _groups(
+    config: Config, gating: dict[str, GatingSuite], renamed: dict[str, str]
+) -> dict[str, Any]:
+    groups = {}
+    for name, group in config.groups.items():
+        members = sorted({renamed.get(suite, suite) for suite in group.suites})
+        if first := next((gating[each] for each in members if each in gating), None):
+            groups[name] = _plain(group) | {"suites": members}
+            groups[name]["gate"]["metric"] = group.gate.metric or _default_metric(first)
+    return groups
+
+
+def _plain(value: Any) -> Any:
+    """Models as tables, with their defaults."""
+    if isinstance(value, BaseModel | dict):
+        return {key: _plain(item) for key, item in dict(value).items()}
+    return value
+
+
+def _differences(table: Keys, old: Any, new: Any, keys: Keys = ()) -> Iterator[Edit]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from _differences(table, old.get(key), new.get(key), (*keys, key))
+    elif old != new:
+        yield Edit(table, keys, old, new)
+
+
+def _finding(edit: Edit, head: Project) -> Finding:
+    keys = (*edit.table, *edit.keys)
+    line = head.config_document.locate(keys)[0] if head.config_document else None
+    rule = "gate-loosened" if edit.keys[:2] in _TIGHTENS else "config-changed"
+    message = f"`{'.'.join(keys)}` {_describe(edit.old, edit.new)}"
+    return Finding(rule, "warning", message, head.prefix + CONFIG_FILE, line)
+
+
+def _describe(old: Any, new: Any) -> str:
+    if old is None:
+        return f"was set to `{_show(new)}`"
+    if new is None:
+        return f"was removed; it was `{_show(old)}`"
+    return f"changed from `{_show(old)}` to `{_show(new)}`"
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, dict):
+        value = {key: item for key, item in value.items() if item not in (None, {})}
+    text = without_credentials(json.dumps(value, ensure_ascii=False, default=str))
+    return shorten(text, _LONGEST_VALUE)

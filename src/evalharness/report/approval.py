@@ -1,0 +1,92 @@
+"""What a report says about approval: what needs it, and how it is given."""
+
+from collections import Counter
+
+from evalharness.compare.approvals import COMMAND, is_waiting, to_approve
+from evalharness.findings import Finding, count, shorten
+from evalharness.report.plain import listing
+from evalharness.report.sections import is_accepted
+from evalharness.results import Approval, Result, SuiteResult
+
+_TITLES = {
+    "needed": "Needs approval",
+    "given": "Approved",
+    "not-asked": "Left to the pull request's approval",
+}
+_MOST_RULES = 3
+
+
+def title(approval: Approval) -> str:
+    return _TITLES[approval.state]
+
+
+def summary(result: Result) -> str | None:
+    """For the first line."""
+    approval = result.approval
+    if approval is None:
+        return None
+    rules = Counter(finding.rule for finding in to_approve(result))
+    named = [f"`{rule}`" for rule, _ in rules.most_common(_MOST_RULES)]
+    if len(rules) > _MOST_RULES:
+        named.append("…")
+    edits_made = f"{count(rules.total(), 'edit')} to the evals ({', '.join(named)})"
+    if approval.state == "needed":
+        return f"needs approval for {edits_made}"
+    if approval.state == "not-asked":
+        return edits_made
+    by = f"by `{approval.by}`" if approval.by else "with `--approved`"
+    return f"approved {by}: {edits_made}"
+
+
+def edits(result: Result) -> list[Finding]:
+    """Each edit, and then what the acceptances among them come to."""
+    waivers = [_waiver(suite) for suite in result.suites if suite.accepted]
+    return [*to_approve(result), *waivers]
+
+
+def other_findings(result: Result) -> list[Finding]:
+    listed = set(to_approve(result)) if result.approval else set()
+    return [finding for finding in result.findings if finding not in listed]
+
+
+def how_to_give(approval: Approval) -> tuple[str, str | None]:
+    """A sentence, and the line to paste where there is a pull request."""
+    if approval.commit is None:
+        advice = (
+            "Only a maintainer may approve this: on the pull request, or by running "
+            "the command again with `--approved`."
+        )
+        return advice, None
+    advice = (
+        "To approve, a maintainer posts this line as a comment, and then runs the job "
+        "again. The pull request's author may do so only as an admin."
+    )
+    return advice, f"{COMMAND} {approval.commit}"
+
+
+def as_text(result: Result) -> str:
+    text = listing(edits(result))
+    if result.approval and is_waiting(result):
+        text += instructions(result.approval)
+    return text
+
+
+def instructions(approval: Approval) -> str:
+    lines = [f"Not counted: {why}" for why in approval.refused or ()]
+    advice, command = how_to_give(approval)
+    lines += [advice, f"  {command}"] if command else [advice]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _waiver(suite: SuiteResult) -> Finding:
+    lost = [
+        case
+        for case in suite.cases
+        if case.change in ("regressed", "unknown") and is_accepted(case, suite)
+    ]
+    message = f"no case of `{suite.name}` that it covers has regressed"
+    if lost:
+        ids = shorten(", ".join(f"`{case.id}`" for case in lost), 400)
+        number = count(len(lost), "case")
+        message = f"in `{suite.name}` that waives {number}: {ids}"
+    return Finding("regression-accepted", "warning", message)
