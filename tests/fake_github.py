@@ -12,6 +12,8 @@ JOB_ACCOUNT = "github-actions[bot]"
 class FakeGitHub:
     def __init__(self, prefix=""):
         self.comments = []
+        self.reviews = []
+        self.rights = {}  # by login; anyone else may read
         self.pulls = []
         self.requests = []
         self.account = JOB_ACCOUNT
@@ -39,7 +41,7 @@ class FakeGitHub:
     def bodies(self):
         return [comment["body"] for comment in self.comments]
 
-    def add_comment(self, body, author, issue=7):
+    def add_comment(self, body, author, issue=7, **fields):
         number = max((comment["id"] for comment in self.comments), default=0) + 1
         url = f"{self.url}/repos/o/r/issues/comments/{number}"
         self.comments.append(
@@ -47,11 +49,20 @@ class FakeGitHub:
                 "id": number,
                 "url": url,
                 "body": body,
-                "user": {"login": author},
+                "user": _user(author),
                 "issue": issue,
+                "created_at": "2026-01-02T03:04:05Z",
+                "updated_at": "2026-01-02T03:04:05Z",
+                "performed_via_github_app": None,
+                **fields,
             }
         )
         return self.comments[-1]
+
+    def add_review(self, body, author, state="APPROVED", edited_at=None):
+        review = {"body": body, "user": _user(author), "state": state}
+        review["node_id"] = f"PRR_{len(self.reviews)}"
+        self.reviews.append((review, edited_at))
 
     def answer(self, method, address, body):
         self.requests.append((method, address))
@@ -70,6 +81,14 @@ class FakeGitHub:
                 if self.account.endswith("[bot]")
                 else (200, {"login": self.account})
             )
+        if who := re.fullmatch(r"/repos/o/r/collaborators/(.+)/permission", path):
+            rights = self.rights.get(who[1], "read")
+            return (200, {"permission": rights}) if rights else refused
+        if path == "/repos/o/r/pulls/7/reviews":
+            return 200, [review for review, _ in self.reviews]
+        if path.endswith("/graphql") and "lastEditedAt" in body["query"]:
+            _, edited_at = self.reviews[int(body["variables"]["id"].split("_")[1])]
+            return 200, {"data": {"node": {"lastEditedAt": edited_at}}}
         if path.endswith("/graphql"):
             return 200, {"data": {"viewer": {"login": self.account}}}
         if path == "/repos/o/r/pulls":
@@ -109,6 +128,10 @@ class FakeGitHub:
             comments[(page - 1) * size : page * size],
             {"Link": link} if len(comments) > page * size else {},
         )
+
+
+def _user(login):
+    return {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
 
 
 class _Handler(BaseHTTPRequestHandler):

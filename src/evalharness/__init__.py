@@ -1,3 +1,3 @@
 """An eval gate that a pull request cannot rewrite."""
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"

@@ -7,8 +7,8 @@ import pytest
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import pair_suites
-from evalharness.plan.projects import read_project
 from evalharness.git import Repo
+from evalharness.plan.projects import read_project
 from evalharness.runner.opening import SidePlan, open_session
 from evalharness.sides.commits import resolve_commits
 from tests.projects import maths_project, search_project

@@ -29,6 +29,9 @@ def main(action, read_only, event):
         )
     with FakeGitHub() as github, Model() as model:
         github.read_only = read_only == "True"
+        github.rights = json.loads(os.environ.get("RIGHTS", "{}"))
+        for author, body in json.loads(os.environ.get("COMMENTS", "[]")):
+            github.add_comment(body, author)
         variables = {
             "GITHUB_API_URL": github.url,
             "GITHUB_REPOSITORY": "o/r",

@@ -26,6 +26,7 @@ def merge_commit(repo, branch="work"):
     return {
         "pull_request": {
             "number": 7,
+            "user": {"login": "author"},
             "head": {"sha": head},
             "base": {"ref": "main", "sha": stale},
         }

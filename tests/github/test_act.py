@@ -1,5 +1,7 @@
 """The real action.yml under act, with no network but loopback."""
 
+import json
+import re
 import shutil
 import subprocess
 import sys
@@ -51,6 +53,38 @@ jobs:
           history: true
 """
 
+# Three ways to gate one pull request, in one job, so that act starts once for them all.
+APPROVAL_WORKFLOW = """
+on: pull_request
+jobs:
+  evals:
+    runs-on: ubuntu-latest
+    steps:
+      - run: |
+          git init -q . && git remote add origin ORIGIN
+          git fetch -q --no-tags --depth=1 origin refs/pull/7/merge
+          git checkout -q --detach FETCH_HEAD
+      - uses: org/evalharness@v1
+        continue-on-error: true
+        id: compare
+      - uses: org/evalharness@v1
+        continue-on-error: true
+        id: verify
+        with: { mode: verify }
+      - uses: org/evalharness@v1
+        with: { shard: 1/2, result: shards/1.json }
+      - uses: org/evalharness@v1
+        with: { shard: 2/2, result: shards/2.json }
+      - uses: org/evalharness@v1
+        continue-on-error: true
+        id: merged
+        with: { mode: publish, result: shards, comment-key: shards }
+      - run: |
+          echo "ended ${{ steps.compare.outputs.verdict }} ${{ steps.compare.outcome }}"
+          echo "ended ${{ steps.verify.outputs.verdict }} ${{ steps.verify.outcome }}"
+          echo "ended ${{ steps.merged.outputs.verdict }} ${{ steps.merged.outcome }}"
+"""
+
 
 @pytest.fixture(scope="module")
 def materials(tmp_path_factory):
@@ -97,7 +131,7 @@ def run_job(materials, repo, folder, read_only=False):
     return run_act(materials, folder, "pull_request", read_only)
 
 
-def run_act(materials, folder, event, read_only=False):
+def run_act(materials, folder, event, read_only=False, comments=()):
     script = (
         sys.executable,
         "-m",
@@ -107,6 +141,10 @@ def run_act(materials, folder, event, read_only=False):
         event,
     )
     env = {"PYTHONPATH": str(PROJECT), "WHEELS": str(materials / "wheels")}
+    env["RIGHTS"] = json.dumps(
+        {"author": "write", "maintainer": "write", "admin": "admin"}
+    )
+    env["COMMENTS"] = json.dumps(comments)
     return folder.call(*UNSHARE, *script, env=env, code=0).json
 
 
@@ -169,3 +207,35 @@ def test_history_under_act(materials, repo, folder):
     [comment] = job["comments"]
     assert "Trend of Pass rate over 1 recorded commit" in comment
     assert repo.git("rev-parse", "evalharness-history") == tip
+
+
+def test_approval_under_act(materials, repo, folder):
+    maths_project(repo)
+    repo.write("evalharness.toml", "timeout = 60\n")
+    first = repo.commit()
+    workflow = APPROVAL_WORKFLOW.replace("ORIGIN", repo.path.as_uri())
+    folder.write(".github/workflows/evals.yml", workflow)
+
+    def run(*comments, opened_by="author"):
+        event = merge_commit(repo)
+        event["pull_request"]["user"]["login"] = opened_by
+        folder.write("event.json", event)
+        job = run_act(materials, folder, "pull_request", comments=comments)
+        endings = re.findall(r"\| ended (\w+ \w+)", job["log"])
+        assert len(endings) == 3, job["log"]
+        [ending] = set(endings)
+        return ending, job["comments"][len(comments) :]
+
+    line = f"/evalharness approve {first}"
+    ending, reports = run(("author", line))
+    assert ending == "approval failure"
+    assert [line in each and "not an admin" in each for each in reports] == [True] * 3
+
+    ending, reports = run(("maintainer", line))
+    assert ending == "pass success"
+    assert ["approved by `maintainer`" in each for each in reports] == [True] * 3
+
+    second = repo.commit("Another push")
+    assert run(("maintainer", line))[0] == "approval failure"
+    own = ("admin", f"/evalharness approve {second[:12]}")
+    assert run(own, opened_by="admin")[0] == "pass success"

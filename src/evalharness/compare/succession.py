@@ -52,22 +52,12 @@ def _revised(old: Record, entry: Entry, head: ProjectAtCommit) -> Succession | N
 
 
 def _superseded(old: Record, head: ProjectAtCommit) -> Succession | None:
-    """A release branch may bring a successor's successor."""
-    retired = dict(head.records.retired)
-    name: str | None = old.name
-    reasons = []
-    while name in retired:
-        retirement = retired.pop(name)  # so that a circle ends
-        reasons.append(retirement.reason)
-        name = retirement.successor
-
-    for entry in head.entries:
-        record = head.record_of(entry, retired=())
-        if record is None or record.name != name:
-            continue
-        plan = replace(Plan.of(head.project, entry), record=record, gates=False)
-        return Succession("superseded", entry, plan, reasons)
-    return None
+    entry, reasons = head.successor(old.name)
+    if entry is None:
+        return None
+    record = head.record_of(entry, retired=())
+    plan = replace(Plan.of(head.project, entry), record=record, gates=False)
+    return Succession("superseded", entry, plan, reasons)
 
 
 def _moved_pin(old: Plan, at_head: Entry, head: ProjectAtCommit) -> Succession | None:

@@ -91,7 +91,7 @@ class Api:
 
 def as_listed(item: GithubObject) -> dict[str, Any]:
     """Its JSON from the list. Asked for a key that it lacks, it would be fetched."""
-    return item._rawData
+    return dict(item._rawData)
 
 
 def login_of(item: dict[str, Any]) -> str:

@@ -15,7 +15,7 @@ from evalharness.findings import Finding, shorten
 from evalharness.masking import without_credentials
 from evalharness.plan.change import Change, GatingSuite
 from evalharness.suites.config import Config, InheritedSettings, SuiteConfig
-from evalharness.suites.project import Project
+from evalharness.suites.project import Entry, Project
 
 Keys = tuple[str, ...]
 
@@ -67,15 +67,17 @@ def _top_level(config: Config) -> dict[str, Any]:
 
 def _of_suite(suite: GatingSuite, change: Change) -> Iterator[Edit]:
     table = ("suites", suite.at_base.name)
-    at_head = suite.at_head
-    if at_head is None or not change.head.record_of(at_head, retired=()):
-        # Its retirement asks for approval itself.
-        if suite.record.name not in change.head.records.retired:
+    at_head = _entry_after_merge(suite, change)
+    is_retired = suite.record.name in change.head.records.retired
+    if at_head is None:
+        if not is_retired:  # a retirement asks for approval itself
             yield Edit(table, ("file",), suite.at_base.settings.file, None)
         return
 
     old = _resolved(suite.at_base.settings, change.base.project.config)
     new = _resolved(at_head.settings, change.head.project.config)
+    if is_retired:
+        new["file"] = old["file"]
     for side in (old, new):
         side["gate"]["metric"] = side["gate"]["metric"] or _default_metric(suite)
     # Where neither side writes `by`, it follows `max_drop`, which speaks for itself.
@@ -98,6 +100,15 @@ def _of_suite(suite: GatingSuite, change: Change) -> Iterator[Edit]:
         yield Edit(table, ("gate",), gate.model_dump(exclude_unset=True), None)
 
 
+def _entry_after_merge(suite: GatingSuite, change: Change) -> Entry | None:
+    """The one that will gate in the suite's place."""
+    head = change.head
+    if suite.record.name in head.records.retired:
+        return head.successor(suite.record.name)[0]
+    is_bound = suite.at_head and head.record_of(suite.at_head, retired=())
+    return suite.at_head if is_bound else None
+
+
 def _resolved(settings: SuiteConfig, config: Config) -> dict[str, Any]:
     return {**_plain(settings), "revise": settings.revise or config.revise}
 
@@ -115,7 +126,8 @@ def _written(project: Project, suite: str) -> set[str]:
 def _of_groups(change: Change) -> Iterator[Edit]:
     """Those with a member that gates. A new one takes over its members' gates."""
     gating = {suite.at_base.name: suite for suite in change.gating}
-    renamed = {each.at_head.name: name for name, each in gating.items() if each.at_head}
+    entries = {name: _entry_after_merge(gating[name], change) for name in gating}
+    renamed = {entry.name: name for name, entry in entries.items() if entry}
     old = _groups(change.base.project.config, gating, renamed={})
     new = _groups(change.head.project.config, gating, renamed)
     for name in old | new:
@@ -169,6 +181,8 @@ def _describe(old: Any, new: Any) -> str:
 
 
 def _show(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.15g}"  # as 60, and not 60.0
     if isinstance(value, dict):
         value = {key: item for key, item in value.items() if item not in (None, {})}
     text = without_credentials(json.dumps(value, ensure_ascii=False, default=str))

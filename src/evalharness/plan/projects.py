@@ -57,6 +57,24 @@ class ProjectAtCommit:
                 return candidate
         return None
 
+    def successor(self, name: str) -> tuple[Entry | None, list[str]]:
+        """The entry that takes a retired record's place, and each step's reason.
+
+        A release branch may bring a successor's successor.
+        """
+        retired = dict(self.records.retired)
+        latest: str | None = name
+        reasons = []
+        while latest in retired:
+            retirement = retired.pop(latest)  # so that a circle ends
+            reasons.append(retirement.reason)
+            latest = retirement.successor
+        for entry in self.entries:
+            record = self.record_of(entry, retired=())
+            if record and record.name == latest:
+                return entry, reasons
+        return None, reasons
+
     def record_of(self, entry: Entry, retired: Container[str]) -> Record | None:
         """The record that binds the entry. Two on one file may have one each."""
         file = entry.settings.file
