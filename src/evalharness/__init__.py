@@ -1,3 +1,3 @@
-"""An eval gate that a pull request cannot rewrite."""
+"""An eval gate in which no change approves itself."""
 
 __version__ = "1.2.0"

@@ -8,6 +8,7 @@ from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import pair_suites
 from evalharness.git import Repo
+from evalharness.plan.change import Change, GitDiff
 from evalharness.plan.projects import read_project
 from evalharness.runner.opening import SidePlan, open_session
 from evalharness.sides.commits import resolve_commits
@@ -26,8 +27,9 @@ def lay_out(repo, tmp_path):
         commits = resolve_commits(git, None, head)
         layout = Layout(git, repo.path, commits, scratch, head_is_commit=bool(head))
         sides = read_project(layout.base), read_project(layout.head)
-        [pair], _ = pair_suites(*sides, ())
-        layout.set_up([pair])
+        diff = GitDiff(git, commits.base, head and commits.head)
+        [pair], _ = pair_suites(Change(*sides, diff))
+        layout.set_up([pair], diff.changed)
         return layout, pair
 
     return lay_out

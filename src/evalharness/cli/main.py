@@ -137,7 +137,7 @@ def _help_formatter(prog: str) -> argparse.HelpFormatter:
 
 
 def _no_command(words: list[str]) -> int:
-    purpose = "An eval gate that a pull request cannot rewrite."
+    purpose = "An eval gate in which no change approves itself."
     lines = [purpose]
     for task, commands in _COMMANDS_BY_TASK.items():
         lines.append(f"\n{task}:")
