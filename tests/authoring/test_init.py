@@ -1,11 +1,12 @@
+import shlex
 import shutil
+import sys
 
 import pytest
 import yaml
 
 from evalharness.authoring.init.hook_config import with_entry
 from evalharness.authoring.init.origin import Origin, origin_of_folder
-from evalharness.authoring.init.requirements import calls_claude
 from evalharness.authoring.init.templates import hook_entry
 from tests.support import equals, scenario
 
@@ -22,7 +23,10 @@ def contents(repo):
 
 @pytest.mark.parametrize(
     ("marker", "install"),
-    [("pyproject.toml", "pip install -e ."), ("package.json", "npm install")],
+    [
+        ("pyproject.toml", "pip install -e ."),
+        ("package.json", "npm install --no-package-lock"),
+    ],
 )
 def test_one_command_to_a_working_set_up(repo, marker, install):
     if marker == "package.json" and not shutil.which("node"):
@@ -46,75 +50,55 @@ def steps_of(repo):
     return workflow["jobs"]["evals"]["steps"]
 
 
-def test_a_uv_project_is_installed_from_its_lock(repo):
-    repo.write("pyproject.toml", '[project]\nname = "app"\n')
-    repo.write("uv.lock", "version = 1\n")
-    repo.cli("init", code=0)
-    commands = [step["run"] for step in steps_of(repo) if "run" in step]
-    assert commands == ["pip install uv && uv sync --locked"]
-
-
 @pytest.mark.parametrize(
-    ("requirement", "gets_key"), [("anthropic", True), ("requests", False)]
+    ("requirement", "given"),
+    [
+        ("anthropic", ["ANTHROPIC_API_KEY"]),
+        ("openai", ["OPENAI_API_KEY"]),
+        ("openai\nanthropic", ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"]),
+        ("requests", []),
+    ],
 )
-def test_only_code_that_calls_claude_gets_the_key(repo, requirement, gets_key):
+def test_the_code_gets_the_keys_that_it_needs(repo, requirement, given):
     repo.write("requirements.txt", f"{requirement}\n")
-    repo.write("app.py", "import os\nf = lambda: 'ANTHROPIC_API_KEY' in os.environ\n")
-    case = scenario("sees-the-key", "f", [], equals(gets_key))
-    repo.write("fixtures/key.json", {"scenarios": [case]})
-    assert ("repository secret" in repo.cli("init", code=0).stdout) == gets_key
+    repo.write("app.py", "import os\nf = lambda name: name in os.environ\n")
+    cases = [scenario(key[:6].lower(), "f", [key], equals(True)) for key in given]
+    if "ANTHROPIC_API_KEY" not in given:
+        cases.append(scenario("kept", "f", ["ANTHROPIC_API_KEY"], equals(False)))
+    repo.write("fixtures/key.json", {"scenarios": cases})
+    assert repo.cli("init", code=0).stdout.count("repository secret") == len(given)
 
-    secret = {"ANTHROPIC_API_KEY": "${{ secrets.ANTHROPIC_API_KEY }}"}
-    assert steps_of(repo)[-1].get("env") == (secret if gets_key else None)
-    repo.cli("run", env={"ANTHROPIC_API_KEY": "dummy-key-of-the-app"}, code=0)
-
-
-@pytest.mark.parametrize(
-    ("file", "text"),
-    [
-        ("pyproject.toml", '[project]\ndependencies = ["Anthropic[vertex]>=1"]'),
-        ("pyproject.toml", '[project.optional-dependencies]\nai = ["anthropic"]'),
-        ("pyproject.toml", '[dependency-groups]\na = [{x = "b"}, "anthropic"]'),
-        ("pyproject.toml", '[tool.poetry.dependencies]\nanthropic = "^1"'),
-        ("requirements.txt", "\ufeffanthropic==1.0  # the model\r\n"),
-        ("requirements-dev.txt", "-r requirements.txt\nlangchain_anthropic\n"),
-        ("setup.py", 'setup(install_requires=["a[b]", "anthropic ~= 1.0"])'),
-        ("package.json", '{"dependencies": {"@anthropic-ai/sdk": "^1"}}'),
-        ("package.json", '{"devDependencies": {"@ai-sdk/anthropic": "^1"}}'),
-    ],
-)
-def test_a_client_of_claude_is_found(folder, file, text):
-    folder.write(file, text)
-    assert calls_claude(folder.path)
+    secrets = {key: f"${{{{ secrets.{key} }}}}" for key in given}
+    assert steps_of(repo)[-1].get("env", {}) == secrets
+    env = dict.fromkeys(["ANTHROPIC_API_KEY", "OPENAI_API_KEY"], "dummy-key-of-the-app")
+    repo.cli("run", env=env, code=0)
 
 
-@pytest.mark.parametrize(
-    ("file", "text"),
-    [
-        ("pyproject.toml", '[project]\nkeywords = ["anthropic"]'),
-        ("pyproject.toml", "project = 1"),
-        ("pyproject.toml", "[project"),
-        ("uv.lock", '[[package]]\nname = "anthropic"'),
-        ("requirements.txt", "# anthropic\nphilanthropic\nanthropic-stubs\n"),
-        ("setup.py", 'setup(keywords=["anthropic"])'),
-        ("setup.py", "print 'anthropic'"),
-        ("package.json", '{"devDependencies": {"@anthropic-ai/claude-code": "1"}}'),
-        ("package.json", "[]"),
-        ("package.json", "{"),
-    ],
-)
-def test_a_mention_or_a_broken_file_is_no_client(folder, file, text):
-    folder.write(file, text)
-    assert not calls_claude(folder.path)
+def test_its_advice_commits_no_secret_and_lets_a_case_be_added(repo):
+    repo.write(".env", "MODEL_KEY=kept-private\n")
+    said = repo.cli("init", code=0).stdout
+    [adding] = [line for line in said.splitlines() if "git add" in line]
+    repo.call(*shlex.split(adding), code=0)
+    assert repo.git("ls-files", "--others") == ".env"
+
+    repo.cli("freeze", "starter", code=0)
+    repo.git("commit", "-qm", "Add evals")
+    repo.git("switch", "-qc", "work")
+    suite = yaml.safe_load(repo.read("fixtures/starter.yaml"))
+    suite["scenarios"].append({**suite["scenarios"][0], "id": "one-more"})
+    repo.write("fixtures/starter.yaml", yaml.safe_dump(suite))
+    repo.git("add", "fixtures")
+    repo.cli("revise", "starter", "--reason", "A case from support", code=0)
+    repo.cli("compare", code=0)
 
 
-def test_a_pyproject_of_settings_alone_is_not_installed(repo):
-    repo.write("pyproject.toml", "[tool.ruff]\n")
-    repo.write("requirements.txt", "\n")
-    repo.cli("init", code=0)
-    assert "run: pip install -r requirements.txt" in repo.read(
-        ".github/workflows/evals.yml"
-    )
+def test_a_member_runs_in_its_workspaces_environment(repo):
+    repo.call(sys.executable, "-m", "venv", "--without-pip", "py/.venv", code=0)
+    repo.write("py/bot/app.py", "import sys\nf = lambda: sys.prefix[-8:]\n")
+    case = scenario("prefix", "f", [], equals("py/.venv"))
+    repo.write("py/bot/fixtures/where.json", {"scenarios": [case]})
+    repo.cli("init", "--here", cwd="py/bot", code=0)
+    repo.cli("run", cwd="py/bot", code=0)
 
 
 @pytest.mark.parametrize(
@@ -146,17 +130,15 @@ def test_it_overwrites_nothing(repo):
     not shutil.which("actionlint"),
     reason="actionlint is not installed; .ci/run installs it",
 )
-def test_the_workflow_of_a_subfolder_passes_actionlint(repo):
-    repo.write("apps/web: app/package-lock.json", "{}")
-    repo.write("apps/web: app/requirements.txt", "anthropic\n")
-    repo.write("apps/web: app/uv.lock", "version = 1\n")
-    repo.cli("init", "--here", cwd="apps/web: app", code=0)
-    assert (
-        repo.read(".github/workflows/evals-apps-web-app.yml").count(
-            'working-directory: "apps/web: app"'
-        )
-        == 3
-    )
+def test_the_workflows_of_a_subfolder_pass_the_linters(repo):
+    repo.write("apps/web: app/pnpm-lock.yaml", "")
+    repo.write("apps/web: app/requirements.txt", "anthropic\nopenai\n")
+    repo.write("apps/web: app/poetry.lock", "")
+    repo.cli("init", "--here", "--history", cwd="apps/web: app", code=0)
+    workflow = repo.read(".github/workflows/evals-apps-web-app.yml")
+    assert workflow.count('working-directory: "apps/web: app"') == 3
+    repo.write("unknown/bun.lock", "")
+    repo.cli("init", "--here", cwd="unknown", code=0)
     repo.call("actionlint", code=0)
 
 

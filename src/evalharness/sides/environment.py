@@ -112,7 +112,10 @@ def _find_python(tree: TreePaths, configured: str | None, env: dict[str, str]) -
         users = home_root / os.path.expanduser(configured)
         return str(users if users.exists() and not own.exists() else own)
 
-    venvs = [each / ".venv" for each in (tree.root, home_root, tree.top, tree.home)]
+    venvs = []
+    # That of a workspace's member lies in a folder above it.
+    for folder in (Path(tree.prefix), *Path(tree.prefix).parents):
+        venvs += [tree.top / folder / ".venv", tree.home / folder / ".venv"]
     if active := env.get("VIRTUAL_ENV"):
         venvs.insert(0, Path(_own_path(tree, active)))
     for venv in venvs:

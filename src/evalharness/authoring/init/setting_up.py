@@ -1,16 +1,19 @@
 """Writes what a repository lacks, and overwrites nothing."""
 
+import os
 import re
+import shlex
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from evalharness.authoring.init import hook_config, packaging, requirements, templates
+from evalharness.authoring.init import hook_config, needs, templates
 from evalharness.authoring.init.origin import Origin, find_origin
 from evalharness.files import CONFIG_FILE, decode, read_bytes, save
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
 from evalharness.sides.ignored import is_ignored
+from evalharness.sides.packaging import PYTHON, Packaging
 from evalharness.suites.project import Project
 
 _JOB_NAME_WORD = re.compile("[a-z0-9]+")  # `apps/web` gives `evals-apps-web`
@@ -23,9 +26,12 @@ _PACKAGE_WARNING = (
     f"{_INDENT}  [tool.setuptools.packages.find]\n"
     f'{_INDENT}  include = ["your_package*"]'
 )
-_KEY_REMINDER = (
-    f"{_INDENT}Your code calls Claude, so the workflow needs the repository secret "
-    "ANTHROPIC_API_KEY."
+_KEY_REMINDER = _INDENT + "Your code needs {key}, so make that a repository secret."
+_REVISE_REMINDER = (
+    f'{_INDENT}To let a frozen suite gain cases, put `revise = "add"` at its top.'
+)
+_ENV_WARNING = (
+    f"{_INDENT}Git does not ignore .env. If it holds a secret, add it to .gitignore."
 )
 _ENV_REMINDER = (
     f"{_INDENT}Git ignores .env, so CI lacks it. Put the variables that your code "
@@ -43,8 +49,10 @@ _NEXT_STEPS = """
 Next:
   evalharness run        # score the suites
   pre-commit install     # switch the hooks on (first: pipx install pre-commit)
-Once a suite holds your own cases, commit it and make it gate:
-  evalharness freeze {suite}"""
+  git add -- {files}
+Once a suite holds your own cases, add it and your code to git, and make it gate:
+  evalharness freeze {suite}
+On GitHub, require the workflow's check, and give .github/ a code owner."""
 
 
 def set_up(start: Path, *, here: bool, rubrics: bool, history: bool) -> Iterator[str]:
@@ -54,49 +62,95 @@ def set_up(start: Path, *, here: bool, rubrics: bool, history: bool) -> Iterator
         project = Project.at(start.resolve(), repo.top)
     else:
         project = Project.find(start, repo)
+    packaging = Packaging(project.root, repo.top)
     origin = find_origin()
     frozen = read_records(project.root, project.prefix).files()
     suites = project.entries(frozen)
 
-    files = {CONFIG_FILE: templates.config(project.root)}
-    if not suites:
-        files |= templates.starter_files(project.root)
+    config = project.root / CONFIG_FILE
+    yield _create(project, config, templates.config(packaging))
+    if not frozen and b"revise" not in read_bytes(config, project.show(config)):
+        yield _REVISE_REMINDER
+    starters = {} if suites else templates.starter_files(packaging)
     if rubrics:
-        files |= templates.starter_rubrics()
-    for name, content in files.items():
+        starters |= templates.starter_rubrics()
+    for name, content in starters.items():
         yield _create(project, project.root / name, content)
-    if not suites and packaging.setuptools_guesses_packages(project.root):
+    if _fixtures_break_the_build(packaging):
         yield _PACKAGE_WARNING
-    if requirements.lacks_esbuild(project.root):
+    if _lacks_esbuild(packaging):
         yield _ESBUILD_REMINDER
 
-    yield from _create_workflows(project, repo, origin, history=history)
-    if requirements.calls_claude(project.root):
-        yield _KEY_REMINDER
-    if _has_ignored_env_file(project, repo):
-        yield _ENV_REMINDER
-    yield from _add_hooks(repo.top / hook_config.FILE, origin)
+    workflows = _workflows(project, repo, origin, history=history)
+    for path, content in workflows.items():
+        yield from _create_workflow(project, packaging, path, content)
+    for key in needs.keys(packaging):
+        yield _KEY_REMINDER.format(key=key)
+    if (project.root / ".env").is_file():
+        is_private = is_ignored(repo.top, f"{project.prefix}.env")
+        yield _ENV_REMINDER if is_private else _ENV_WARNING
+    hooks = repo.top / hook_config.FILE
+    yield from _add_hooks(hooks, origin)
 
     if not frozen:
+        ours = [config, *(project.root / name for name in starters), *workflows, hooks]
+        files = shlex.join(os.path.relpath(path, start) for path in ours)
         suite = suites[0].settings.file if suites else templates.STARTER_SUITE
-        yield _NEXT_STEPS.format(suite=suite)
+        yield _NEXT_STEPS.format(files=files, suite=suite)
 
 
-def _has_ignored_env_file(project: Project, repo: Repo) -> bool:
-    path = f"{project.prefix}.env"
-    return (repo.top / path).is_file() and is_ignored(repo.top, path)
+def _fixtures_break_the_build(packaging: Packaging) -> bool:
+    """Left to itself, setuptools takes each folder for a package, and fails on two."""
+    folder = packaging.folder
+    pyproject = packaging.read(folder / "pyproject.toml")
+    backend = pyproject.get("build-system", "build-backend") or "setuptools"
+    is_told = (
+        pyproject.get("tool", "setuptools", "packages") is not None
+        or pyproject.get("tool", "setuptools", "py-modules") is not None
+        or any((folder / name).exists() for name in ("src", "setup.py", "setup.cfg"))
+    )
+    # uv and Poetry build no project that has no backend.
+    is_managed = any(packaging.has(folder / lock) for lock in PYTHON.locks)
+    is_built = pyproject.get("build-system") or not is_managed
+    uses_setuptools = pyproject.get("project") and "setuptools" in str(backend)
+    has_fixtures = (folder / "fixtures").is_dir()
+    return bool(has_fixtures and uses_setuptools and is_built and not is_told)
+
+
+def _lacks_esbuild(packaging: Packaging) -> bool:
+    """Whether it is TypeScript, and has nothing for the workers to compile it with."""
+    packages = packaging.read(packaging.folder / "package.json").requires
+    has_config = packaging.has(packaging.folder / "tsconfig.json")
+    # Another package, such as tsx, may have brought it.
+    places = [folder / "node_modules" / "esbuild" for folder in packaging.folders]
+    has_esbuild = "esbuild" in packages or any(place.exists() for place in places)
+    return ("typescript" in packages or has_config) and not has_esbuild
 
 
 def _create(project: Project, path: Path, content: str) -> str:
-    if path.exists() or path.is_symlink():
+    if os.path.lexists(path):
         return f"kept     {project.show(path)}"
     save(path, content)
     return f"created  {project.show(path)}"
 
 
-def _create_workflows(
-    project: Project, repo: Repo, origin: Origin, *, history: bool
+def _create_workflow(
+    project: Project, packaging: Packaging, path: Path, content: str
 ) -> Iterator[str]:
+    is_new = not os.path.lexists(path)
+    yield _create(project, path, content)
+    if is_new:
+        steps = needs.install_steps(packaging)
+        yield from (_INDENT + step.doubt for step in steps if step.doubt)
+        return
+    wants_history = "history: true" in content
+    if wants_history and b"history:" not in read_bytes(path, project.show(path)):
+        yield _TREND_REMINDER
+
+
+def _workflows(
+    project: Project, repo: Repo, origin: Origin, *, history: bool
+) -> dict[Path, str]:
     folder = project.prefix.rstrip("/")
     job = "-".join(["evals", *_JOB_NAME_WORD.findall(folder.lower())])
     workflow = partial(
@@ -108,14 +162,12 @@ def _create_workflows(
         history=history,
     )
     path = repo.top / ".github" / "workflows" / f"{job}.yml"
-    yield _create(project, path, workflow(job))
-    if not history:
-        return
-    if b"history:" not in read_bytes(path, project.show(path)):
-        yield _TREND_REMINDER
-    job += "-history"
-    trigger = templates.on_pushes_to(_default_branch(repo))
-    yield _create(project, path.with_stem(job), workflow(job, trigger=trigger))
+    workflows = {path: workflow(job)}
+    if history:
+        job += "-history"
+        trigger = templates.on_pushes_to(_default_branch(repo))
+        workflows[path.with_stem(job)] = workflow(job, trigger=trigger)
+    return workflows
 
 
 def _default_branch(repo: Repo) -> str:

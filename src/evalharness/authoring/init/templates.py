@@ -5,12 +5,16 @@ import textwrap
 from importlib import resources
 from pathlib import Path
 
-from evalharness.authoring.init import packaging, requirements
+from evalharness.authoring.init import needs
+from evalharness.sides.packaging import NODE, Packaging
 
 STARTER_SUITE = "fixtures/starter.yaml"
 
 _CONFIG = """\
 # Every key is optional. Suites that lie directly in fixtures/ need no entry.
+# A change to how a frozen suite is judged needs a maintainer's approval.
+
+revise = "add"                        # a frozen suite may gain cases
 
 # setup = "npm ci && npm run build"   # run once in the base's tree, \
 and once in the change's
@@ -105,23 +109,6 @@ jobs:
 # only `llm-rubric` needs it
 """
 
-_SETUP_PYTHON = """\
-- uses: actions/setup-python@v7
-  with:
-    python-version: "3.13"
-"""
-
-_SETUP_NODE = """\
-- uses: actions/setup-node@v7
-  with:
-    node-version-file: {file}
-"""
-
-_KEY_FOR_THE_CODE = """\
-env:
-  ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }} # for your own code
-"""
-
 _HOOK_ENTRY = """\
 - repo: {url}
   rev: {revision}
@@ -136,15 +123,15 @@ _ENV_INDENT = " " * 8
 _INPUT_INDENT = " " * 10
 
 
-def config(root: Path) -> str:
-    if requirements.calls_claude(root):
+def config(packaging: Packaging) -> str:
+    if "ANTHROPIC_API_KEY" in needs.keys(packaging):
         return _CONFIG.replace("# pass_env", "pass_env")
     return _CONFIG
 
 
-def starter_files(root: Path) -> dict[str, str]:
+def starter_files(packaging: Packaging) -> dict[str, str]:
     """A suite and the code that it calls, in the project's language."""
-    if packaging.is_node_project(root):
+    if packaging.languages == [NODE]:
         module = "fixtures/starter_example.mjs"
         code = _NODE_TARGET
     else:
@@ -160,7 +147,7 @@ def starter_rubrics() -> dict[str, str]:
 
 
 def on_pushes_to(branch: str) -> str:
-    return _ON_THE_DEFAULT_BRANCH.format(branch=json.dumps(branch, ensure_ascii=False))
+    return _ON_THE_DEFAULT_BRANCH.format(branch=needs.quoted(branch))
 
 
 def workflow(
@@ -174,19 +161,17 @@ def workflow(
     trigger: str = _ON_PULL_REQUESTS,
 ) -> str:
     """`folder` is the project's, or "" at the repository's root."""
-    steps = ""
-    if command := packaging.python_install_command(root):
-        steps += _SETUP_PYTHON + _run_step(command, folder)
-    if command := packaging.node_install_command(root):
-        if file := packaging.node_version_file(root, top):
-            steps += _SETUP_NODE.format(file=json.dumps(file, ensure_ascii=False))
-        steps += _run_step(command, folder)
+    packaging = Packaging(root, top)
+    steps = "".join(step.yaml for step in needs.install_steps(packaging))
     env = ""
-    if requirements.calls_claude(root):
-        env = _KEY_FOR_THE_CODE
-    inputs = _working_directory(folder, _INPUT_INDENT)
+    if keys := needs.keys(packaging):
+        env = "env: # for your own code\n"
+        env += "".join(f"  {key}: ${{{{ secrets.{key} }}}}\n" for key in keys)
+    inputs = ""
+    if folder:
+        inputs += f"working-directory: {needs.quoted(folder)}\n"
     if history:
-        inputs += f"{_INPUT_INDENT}history: true\n"
+        inputs += "history: true\n"
     return _WORKFLOW.format(
         trigger=trigger,
         name=job.capitalize(),
@@ -194,19 +179,8 @@ def workflow(
         install=textwrap.indent(steps, _STEP_INDENT),
         action=action,
         env=textwrap.indent(env, _ENV_INDENT),
-        inputs=inputs,
+        inputs=textwrap.indent(inputs, _INPUT_INDENT),
     )
-
-
-def _run_step(command: str, folder: str) -> str:
-    return f"- run: {command}\n" + _working_directory(folder, indent="  ")
-
-
-def _working_directory(folder: str, indent: str) -> str:
-    if not folder:
-        return ""
-    # A JSON string is a YAML string too, whatever it holds.
-    return f"{indent}working-directory: {json.dumps(folder, ensure_ascii=False)}\n"
 
 
 def hook_entry(url: str, revision: str) -> str:

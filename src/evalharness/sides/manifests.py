@@ -1,0 +1,123 @@
+"""Reads the files in which a Python or Node package names itself and what it needs."""
+
+import ast
+import json
+import re
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from evalharness.files import decode_lossy
+
+_NAME = re.compile(r"\w[\w.-]*")  # `anthropic` in `anthropic[vertex]>=1`
+# As in `-r base.txt` and `--constraint=pins.txt`.
+_INCLUDE = re.compile(r"^(?:-[rc]|--requirement|--constraint)[ =]*(\S+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str = ""
+    requires: frozenset[str] = frozenset()  # extras and groups too
+    data: Any = field(default_factory=dict)
+    includes: tuple[str, ...] = ()  # other files, relative to this one
+    error: str = ""  # why it could not be parsed
+
+    def get(self, *keys: str) -> Any:
+        """The value under these keys, or None."""
+        return _at(self.data, *keys)
+
+
+def read_manifest(file: Path) -> Manifest:
+    """A file of any other name is taken for pip's list of requirements."""
+    parse = _PARSERS.get(file.name, _requirements_txt)
+    try:
+        return parse(decode_lossy(file.read_bytes()))
+    except (OSError, ValueError, SyntaxError, RecursionError, yaml.YAMLError) as error:
+        return Manifest(error=" ".join(str(error).split()))
+
+
+def texts(value: Any) -> list[str]:
+    """The strings in a list, or a table's keys. Anything else holds none."""
+    if not isinstance(value, list | dict):
+        return []
+    return [each for each in value if isinstance(each, str)]
+
+
+def _pyproject(text: str) -> Manifest:
+    data = tomllib.loads(text)
+    poetry = _at(data, "tool", "poetry")
+    lists = [
+        _at(data, "project", "dependencies"),
+        *_values(_at(data, "project", "optional-dependencies")),
+        *_values(_at(data, "dependency-groups")),
+        _at(poetry, "dependencies"),
+        *(_at(group, "dependencies") for group in _values(_at(poetry, "group"))),
+    ]
+    requirements = [each for entries in lists for each in texts(entries)]
+    name = _at(data, "project", "name") or _at(poetry, "name") or ""
+    return Manifest(_python_name(str(name)), _python_names(requirements), data)
+
+
+def _setup_py(text: str) -> Manifest:
+    """By the strings that stand in its keyword arguments. The file is not run."""
+    strings: dict[str | None, list[str]] = {}
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.keyword):
+            for part in ast.walk(node.value):
+                if isinstance(part, ast.Constant):
+                    strings.setdefault(node.arg, []).append(str(part.value))
+    name = strings.get("name", [""])[0]
+    requirements = strings.get("install_requires", [])
+    return Manifest(_python_name(name), _python_names(requirements))
+
+
+def _requirements_txt(text: str) -> Manifest:
+    includes = tuple(_INCLUDE.findall(text))
+    return Manifest(requires=_python_names(text.splitlines()), includes=includes)
+
+
+def _package_json(text: str) -> Manifest:
+    data = json.loads(text)
+    requires = set()
+    for key in ("dependencies", "devDependencies", "optionalDependencies"):
+        for name in texts(_at(data, key)):
+            if not str(_at(data, key, name)).startswith("file:"):
+                requires.add(name)
+    return Manifest(str(_at(data, "name") or ""), frozenset(requires), data)
+
+
+def _pnpm_workspace(text: str) -> Manifest:
+    return Manifest(data=yaml.safe_load(text))
+
+
+def _python_names(requirements: list[str]) -> frozenset[str]:
+    return frozenset(map(_python_name, requirements)) - {""}
+
+
+def _python_name(requirement: str) -> str:
+    name = _NAME.match(requirement.strip())
+    if not name:
+        return ""
+    return re.sub(r"[-_.]+", "-", name[0]).lower()
+
+
+def _at(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _values(table: Any) -> list[Any]:
+    return list(table.values()) if isinstance(table, dict) else []
+
+
+_PARSERS: dict[str, Callable[[str], Manifest]] = {
+    "pyproject.toml": _pyproject,
+    "setup.py": _setup_py,
+    "package.json": _package_json,
+    "pnpm-workspace.yaml": _pnpm_workspace,
+}
