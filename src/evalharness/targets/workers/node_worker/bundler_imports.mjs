@@ -5,6 +5,18 @@ import { parseArgs } from "node:util";
 // A word of NODE_OPTIONS. Double quotes let it hold spaces.
 const OPTION_WORD = /(?:[^\s"]|"[^"]*")+/g;
 
+// What Vite itself puts in `import.meta.env`, as it does for code that runs in tests.
+const VITE_ENV = { MODE: "test", DEV: true, PROD: false, SSR: true, BASE_URL: "/" };
+
+/** It reads through to `process.env`, which notices a look-up of an unset variable. */
+export function importMetaEnv() {
+  function get(env, name) {
+    if (!Object.hasOwn(VITE_ENV, name)) return env[name];
+    return { ...VITE_ENV, ...env }[name]; // a copy, since it is no fault if unset
+  }
+  return new Proxy(process.env, { get });
+}
+
 export const bundlerImportsPlugin = {
   name: "bundler-imports",
   setup(build) {

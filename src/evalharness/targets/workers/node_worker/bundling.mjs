@@ -6,15 +6,29 @@ import os from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 
-import { bundlerImportsPlugin, nodeConditions } from "./bundler_imports.mjs";
+import {
+  bundlerImportsPlugin,
+  importMetaEnv,
+  nodeConditions,
+} from "./bundler_imports.mjs";
 import { Problem } from "./problems.mjs";
 import { routingPlugin } from "./routing.mjs";
-import { metaExpression } from "./runtime.mjs";
+import { hookExpression, metaExpression } from "./runtime.mjs";
+import {
+  hasReferences,
+  referencedConfig,
+  referencesPlugin,
+} from "./tsconfig_references.mjs";
 
 const ROOT = process.cwd();
 const SOURCE_FILE = /\.[cm]?[jt]sx?$/;
+const TYPESCRIPT_OR_JSX = /\.([cm]?ts|[jt]sx)$/;
 const USES_OWN_LOCATION = /import\.meta|__dirname|__filename|require\.resolve/;
 const SHEBANG = /^\uFEFF?#!/;
+const ENV_EXPRESSION = `${hookExpression(importMetaEnv)}()`;
+const UNBUILT_REFERENCE =
+  ". If a project in the `references` of tsconfig.json has it, build that first:" +
+  ' setup = "npm exec --no -- tsc --build"';
 
 const OPTIONS = {
   absWorkingDir: ROOT,
@@ -72,7 +86,12 @@ async function build(esbuild, files, outfile, routing) {
       __filename: "__ownMeta.filename",
       "require.resolve": "__ownMeta.require.resolve",
     },
-    plugins: [bundlerImportsPlugin, ownLocationsPlugin, routing],
+    plugins: [
+      bundlerImportsPlugin,
+      sourcesPlugin(esbuild),
+      routing,
+      referencesPlugin(esbuild, OPTIONS),
+    ],
   };
   const built = await esbuild.build(options).catch(throwAsProblem);
   return built.outputFiles[0].contents;
@@ -80,30 +99,63 @@ async function build(esbuild, files, outfile, routing) {
 
 function throwAsProblem(failure) {
   if (!failure.errors?.length) throw failure;
-  const lines = failure.errors.map(({ location, text }) => {
-    if (!location) return text;
-    return `${location.file}:${location.line}: ${text}`;
-  });
-  throw new Problem("error", `cannot compile ${lines[0]}`, {
+  const lines = failure.errors.map(describe);
+  const [{ location, text }] = failure.errors;
+  let reason = `cannot compile ${lines[0]}`;
+  if (location && text.startsWith("Could not resolve")) {
+    if (hasReferences(path.resolve(ROOT, location.file))) reason += UNBUILT_REFERENCE;
+  }
+  throw new Problem("error", reason, {
     traceback: lines.slice(1).join("\n"),
     errors: [{ type: "BuildFailure", message: lines.join("\n") }],
   });
 }
 
-/** Gives each file its own `import.meta` and `__dirname`, and not the bundle's. */
-const ownLocationsPlugin = {
-  name: "own-locations",
-  setup(build) {
-    build.onLoad({ filter: SOURCE_FILE, namespace: "file" }, withOwnLocation);
-  },
-};
+function describe({ location, text, pluginName }) {
+  if (!location) return text;
+  // The bundle sees such a file once it is compiled, and then its lines have moved.
+  const hasMoved = !pluginName && referencedConfig(path.resolve(ROOT, location.file));
+  return `${location.file}${hasMoved ? "" : `:${location.line}`}: ${text}`;
+}
 
-function withOwnLocation({ path: file }) {
-  const source = fs.readFileSync(file, "utf8");
-  if (!USES_OWN_LOCATION.test(source)) return undefined;
+function sourcesPlugin(esbuild) {
+  async function load({ path: file }) {
+    const tsconfig = TYPESCRIPT_OR_JSX.test(file) && referencedConfig(file);
+    if (tsconfig) {
+      const { errors, outputFiles } = await compile(esbuild, file, tsconfig);
+      if (!outputFiles) return { errors };
+      // As TypeScript, or the re-export of a type would be an error.
+      return { contents: withOwnMeta(outputFiles[0].text, file), loader: "ts" };
+    }
+    const source = fs.readFileSync(file, "utf8");
+    if (!USES_OWN_LOCATION.test(source)) return undefined;
+    return { contents: withOwnMeta(source, file), loader: "default" };
+  }
+  return {
+    name: "sources",
+    setup: (build) => build.onLoad({ filter: SOURCE_FILE, namespace: "file" }, load),
+  };
+}
+
+/** One file as JavaScript, by a config that the bundle's own build would not read. */
+function compile(esbuild, file, tsconfig) {
+  const options = {
+    ...OPTIONS,
+    bundle: false,
+    format: undefined, // it stays an ES module, or CommonJS
+    entryPoints: [file],
+    outdir: path.dirname(file), // for the source map's paths: nothing is written
+    sourcemap: "inline",
+    tsconfig,
+  };
+  return esbuild.build(options).catch((failure) => failure); // it has `errors` too
+}
+
+/** Gives the file its own `import.meta` and `__dirname`, and not the bundle's. */
+function withOwnMeta(source, file) {
+  const meta = `{ ...${metaExpression(file)}, env: ${ENV_EXPRESSION} }`;
   // It shares the first line, so that line numbers stay. A shebang cannot follow it.
-  const declaration = `var __ownMeta = ${metaExpression(file)};`;
-  return { contents: declaration + source.replace(SHEBANG, "//"), loader: "default" };
+  return `var __ownMeta = ${meta};${source.replace(SHEBANG, "//")}`;
 }
 
 /** A project's file need not declare its kind, so esbuild tells by its source. */

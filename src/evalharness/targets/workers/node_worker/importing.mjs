@@ -1,6 +1,7 @@
 // Importing a target: by Node itself where that is enough, else through a bundle.
+import fs from "node:fs";
 import path from "node:path";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 
 import { findEsbuild, importBundled } from "./bundling.mjs";
 import { choicesFor, interceptInNode, isInProject } from "./mock_targets.mjs";
@@ -11,6 +12,7 @@ const PLAIN_JAVASCRIPT = /\.[cm]?js$/;
 // What Node says of source that is written for a bundler, such as `import "./api"`.
 const NEEDS_A_BUNDLER =
   /ERR_(MODULE_NOT_FOUND|UNKNOWN_FILE_EXTENSION|UNSUPPORTED_DIR_IMPORT)|^SyntaxError/;
+const FIRST_FRAME = /^ +at .*?(file:.*):\d+:\d+\)?$/m;
 
 let mockedInNode; // the targets that are globals, or in Node's own modules
 
@@ -26,16 +28,23 @@ export async function importUnit({ module, fixtures, mocks, all_mocks: allMocks 
     (target) => isInProject(target, files.target) || !mockedInNode.has(target),
   );
   const isPlain = Object.values(files).every((file) => PLAIN_JAVASCRIPT.test(file));
-  if (isPlain && mockedInModules.length === 0) {
+  const isForVite = readsMetaEnv(files.target) && findEsbuild(files.target);
+  if (isPlain && !isForVite && mockedInModules.length === 0) {
     try {
       return await importPlain(files);
     } catch (error) {
-      const needsBundler = NEEDS_A_BUNDLER.test(error?.code ?? error?.name);
-      if (!needsBundler || !findEsbuild(files.target)) throw error;
+      const lackedEnv = isForLackOfMetaEnv(error);
+      if (!lackedEnv && !NEEDS_A_BUNDLER.test(error?.code ?? error?.name)) throw error;
+      if (!findEsbuild(files.target)) {
+        throw lackedEnv ? noEsbuildProblem("`import.meta.env`") : error;
+      }
     }
   }
   const esbuild = findEsbuild(files.target);
-  if (!esbuild) throw noEsbuildProblem(mockedInModules);
+  if (!esbuild) {
+    const [mock] = mockedInModules;
+    throw noEsbuildProblem(mock ? `the mock of \`${mock}\`` : "TypeScript or JSX");
+  }
   const bundledMocks = mockedInModules.map((target) => ({
     target,
     choices: choicesFor(target, files.target),
@@ -51,9 +60,17 @@ async function importPlain(files) {
   return unit;
 }
 
-function noEsbuildProblem(mockTargets) {
-  let need = "TypeScript or JSX";
-  if (mockTargets.length > 0) need = `the mock of \`${mockTargets[0]}\``;
+function readsMetaEnv(file) {
+  return fs.existsSync(file) && fs.readFileSync(file).includes("import.meta.env");
+}
+
+/** Node has no `import.meta.env`, and does not say which value was undefined. */
+function isForLackOfMetaEnv(error) {
+  const url = error instanceof TypeError && FIRST_FRAME.exec(error.stack)?.[1];
+  return Boolean(url) && readsMetaEnv(fileURLToPath(url));
+}
+
+function noEsbuildProblem(need) {
   const remedy = "run `npm install --save-dev esbuild`";
   return new Problem("error", `${need} needs esbuild in the project: ${remedy}`);
 }
