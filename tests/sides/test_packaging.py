@@ -153,6 +153,14 @@ def test_a_folder_that_is_no_member_stands_alone(repo, workspace, manifest, mana
             },
             "`my-core`, which lies in lib/",
         ),
+        (
+            {
+                "packages/bot/setup.py": "setup()",
+                "packages/bot/setup.cfg": "[options]\ninstall_requires =\n  a\n  core",
+                "lib/setup.cfg": "[metadata]\nname = core",
+            },
+            "`core`, which lies in lib/",
+        ),
         ({"packages/bot/uv.lock": "", "packages/bot/poetry.lock": ""}, "poetry and uv"),
         ({"packages/bot/bun.lock": ""}, "it uses bun"),
         ({"packages/bot/Pipfile.lock": ""}, "it uses pipenv"),

@@ -1,6 +1,7 @@
 """Reads the files in which a Python or Node package names itself and what it needs."""
 
 import ast
+import configparser
 import json
 import re
 import tomllib
@@ -16,6 +17,13 @@ from evalharness.files import decode_lossy
 _NAME = re.compile(r"\w[\w.-]*")  # `anthropic` in `anthropic[vertex]>=1`
 # As in `-r base.txt` and `--constraint=pins.txt`.
 _INCLUDE = re.compile(r"^(?:-[rc]|--requirement|--constraint)[ =]*(\S+)", re.MULTILINE)
+_PARSING_ERRORS = (
+    ValueError,
+    SyntaxError,
+    RecursionError,
+    configparser.Error,
+    yaml.YAMLError,
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ def read_manifest(file: Path) -> Manifest:
     parse = _PARSERS.get(file.name, _requirements_txt)
     try:
         return parse(decode_lossy(file.read_bytes()))
-    except (OSError, ValueError, SyntaxError, RecursionError, yaml.YAMLError) as error:
+    except (OSError, *_PARSING_ERRORS) as error:
         return Manifest(error=" ".join(str(error).split()))
 
 
@@ -73,6 +81,14 @@ def _setup_py(text: str) -> Manifest:
     name = strings.get("name", [""])[0]
     requirements = strings.get("install_requires", [])
     return Manifest(_python_name(name), _python_names(requirements))
+
+
+def _setup_cfg(text: str) -> Manifest:
+    parser = configparser.ConfigParser(interpolation=None)
+    parser.read_string(text)
+    name = parser.get("metadata", "name", fallback="")
+    requirements = parser.get("options", "install_requires", fallback="")
+    return Manifest(_python_name(name), _python_names(requirements.splitlines()))
 
 
 def _requirements_txt(text: str) -> Manifest:
@@ -118,6 +134,7 @@ def _values(table: Any) -> list[Any]:
 _PARSERS: dict[str, Callable[[str], Manifest]] = {
     "pyproject.toml": _pyproject,
     "setup.py": _setup_py,
+    "setup.cfg": _setup_cfg,
     "package.json": _package_json,
     "pnpm-workspace.yaml": _pnpm_workspace,
 }

@@ -40,7 +40,7 @@ class Language:
 
 PYTHON = Language(
     "Python",
-    manifests=("pyproject.toml", "setup.py", "requirements.txt"),
+    manifests=("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"),
     locks={
         "uv.lock": "uv",
         "poetry.lock": "poetry",
@@ -48,7 +48,7 @@ PYTHON = Language(
         "pixi.lock": "pixi",
         "Pipfile.lock": "pipenv",
     },
-    settings=("setup.cfg", "uv.toml", "poetry.toml"),
+    settings=("uv.toml", "poetry.toml"),
 )
 NODE = Language(
     "Node",
@@ -155,7 +155,7 @@ class Packaging:
         return [each for each in (PYTHON, NODE) if self._is_package(each, folder)]
 
     def _is_package(self, language: Language, folder: Path) -> bool:
-        names = {*language.manifests, *language.locks} - {"pyproject.toml"}
+        names = {*language.manifests, *language.locks} - {"pyproject.toml", "setup.cfg"}
         if any(self.has(folder / name) for name in names):
             return True
         if language is NODE:
