@@ -1,27 +1,43 @@
-"""Ends our children if we are killed with no chance to do it ourselves."""
+"""Ends our children and removes our folders, if we are killed before we can."""
 
 import contextlib
 import functools
 import os
 import subprocess
 from collections.abc import Iterable
+from pathlib import Path
 
-# Each line lists the process groups that are alive. The input ends when we do.
+# A line names a folder, or lists the process groups that are alive. The input ends
+# when we do.
 _SCRIPT = """
-while read -r line; do groups=$line; done
+while IFS= read -r line; do
+    case $line in
+        /*) set -- "$@" "$line" ;;
+        *) groups=$line ;;
+    esac
+done
 for group in $groups; do kill -s KILL -- "-$group"; done
+command -p rm -rf -- "$@"
 """
 
 
 def watch(groups: Iterable[int]) -> None:
     """From now on these are the process groups to end. Not for two threads at once."""
+    _tell(" ".join(map(str, groups)))
+
+
+def remove_at_end(folder: Path) -> None:
+    if "\n" not in str(folder):  # or the first line would name some other folder
+        _tell(str(folder))
+
+
+def _tell(line: str) -> None:
     if os.name != "posix":
         return
-    line = " ".join(map(str, groups)) + "\n"
     with contextlib.suppress(OSError):  # it is a safeguard, and no reason to stop
         stdin = _watchdog().stdin
         assert stdin is not None
-        stdin.write(line.encode())
+        stdin.write(os.fsencode(line) + b"\n")
 
 
 @functools.cache
