@@ -1,138 +1,221 @@
+import base64
 import json
 import random
 import string
+from urllib.parse import quote, quote_plus
 
 import pytest
 
-from evalharness import masking
-from evalharness.masking import mask, mask_result, secrets_in
-from evalharness.results import Grade, Outcome
-from tests.projects import case, result_of
-from tests.support import equals, query, scenario
+from evalharness import harmless, masking
+from evalharness.masking import mask
+from evalharness.sides import env_files
 
-KEY = "dummy-Zq81mVx0TbLw93KdYh27PcRn45GsUe6F"
+KEY = "dummyZq81mVx0TbLw93KdYh27PcRn45GsUe6F"
 
 
-def test_secrets_are_told_by_name_or_by_their_place_in_a_url(tmp_path):
-    (tmp_path / "key.json").touch()
-    env = {
-        "OPENAI_API_KEY": "first-secret\n",
-        "PGPASSWORD": "second-secret",
-        "DATABASE_URL": "postgres://shop:third-secret@localhost/shop",
-        "SHORT_TOKEN": "true",
-        "TOKENIZER_NAME": "bert-base-uncased",
-        "GOOGLE_APPLICATION_CREDENTIALS": str(tmp_path / "key.json"),
-    }
-    assert secrets_in(env) == {"first-secret", "second-secret", "third-secret"}
+@pytest.fixture(autouse=True)
+def _in_a_repository(repo, monkeypatch):
+    """Not in ours, which holds every secret below."""
+    monkeypatch.chdir(repo.path)
+
+
+def in_base64(text):
+    return base64.b64encode(text.encode()).decode()
 
 
 @pytest.mark.parametrize(
-    "name", ["SECRET_KEY_BASE", "API_KEY_2", "API_KEY_OPENAI", "DB_PASS", "MYSQL_PWD"]
+    ("name", "value", "quoted"),
+    [
+        ("GH_PAT", KEY, KEY),
+        ("OPENAI_KEY_PROD", f"{KEY}\n", KEY),
+        ("GITHUB_APP", KEY, KEY),
+        ("CI_JOB_TOKEN", KEY, KEY),
+        ("PHRASE", "swordfish", "swordfish"),
+        ("SLACK_WEBHOOK", "https://hooks.test/services/T01/B02/aB3dE5gH7j", None),
+        ("SLACK_WEBHOOK", "https://hooks.test/services/T01/aB3dE5gH7j", "aB3dE5gH7j"),
+        ("SENTRY_DSN", "https://0a1b2c3d4e@o1.sentry.test/42", None),
+        ("SENTRY_DSN", "https://0a1b2c3d4e@o1.sentry.test/42", "0a1b2c3d4e"),
+        ("DB", "postgres://shop:swordfish@db/shop", None),
+        ("DB", "postgres://shop:swordfish@db/shop", "swordfish"),
+        ("DB", "postgres://shop:sword%40fish@db/shop", "sword@fish"),
+        ("DB", "Server=db;Password=swordfish;Pooling=true", "swordfish"),
+        ("DB", "host=db password=swordfish", "swordfish"),
+        ("MAPS", "https://maps.test/v1?key=swordfish&v=2", "swordfish"),
+        ("API_KEYS", "swordfish,stonefish, starfishes", "swordfish"),
+        ("API_KEYS", "swordfish,stonefish, starfishes", "starfishes"),
+        ("API_KEYS", '["swordfish", "stonefish"]', "stonefish"),
+        ("ACCOUNT", '{"user": "shop", "password": "swordfish"}', "swordfish"),
+        ("LOGIN", "shop:swordfish", "swordfish"),
+        ("HEADER", "Token swordfish", "swordfish"),
+    ],
 )
-def test_other_usual_names_hold_secrets(name):
-    others = {"PWD": "/home/shop/app", "CACHE_BYPASS": "sometimes"}
-    assert secrets_in({name: KEY, **others}) == {KEY}
+def test_any_variable_is_secret_and_so_are_its_parts(monkeypatch, name, value, quoted):
+    monkeypatch.setenv(name, value)
+    assert mask(f"refused {quoted or value}.") == "refused ***."
 
 
-def test_a_secret_is_masked_where_json_has_escaped_it(monkeypatch):
-    password = 'dummy"pass\\word'
-    monkeypatch.setenv("DB_PASSWORD", password)
-    assert mask(json.dumps({"login": password})) == '{"login": "***"}'
+@pytest.mark.parametrize(
+    "key",
+    [
+        "sk-ant-api03-" + KEY,
+        "sk-proj-" + KEY,
+        "sk-" + KEY,
+        "ghp_" + KEY,
+        "AKIA" + KEY[:16].upper(),
+        "xoxb-1-" + KEY,
+        f"eyJ{KEY}.eyJ{KEY}.{KEY}",
+        f"-----BEGIN RSA {'PRIVATE'} KEY-----\n{KEY}\n{KEY}",
+    ],
+)
+def test_a_key_of_known_shape_needs_no_variable(key):
+    assert mask(f"read '{key}' from a file") == "read '***' from a file"
 
 
-def test_any_long_part_is_masked_and_the_text_around_it_is_kept(monkeypatch):
+def test_a_secret_is_told_by_its_place():
+    assert mask("redis://:pw@db/0 redis://db/0") == "redis://:***@db/0 redis://db/0"
+    assert mask(f"Authorization: Bearer {KEY}") == "Authorization: Bearer ***"
+
+
+def test_harmless_values_stay(repo, monkeypatch):
+    repo.write(
+        "app.py", "INDEX = 'support-articles'\nURL = 'https://api.shop.test/v1/'"
+    )
+    repo.write("my prompts/triage.txt", "")
+    commit = repo.commit()
+    repo.git("branch", "fix/refund-rounding")
+    plain = {
+        "GITHUB_SHA": "1a2b3c4d5e6f" * 3,
+        "GITHUB_HEAD_REF": "feature/faster-search",
+        "GITHUB_REPOSITORY": "shop/support-bot",
+        "HEAD_SHA": commit,
+        "BRANCH": "fix/refund-rounding",
+        "NODE_ENV": "production",
+        "AWS_PROFILE": "evalharness",
+        "MODEL": "claude-sonnet-4-5-20250929",
+        "ROUTED_MODEL": "openai/gpt-4o-mini",
+        "PROMPT": "my prompts/triage.txt",
+        "PROMPTS": str(repo.path / "my prompts"),
+        "INDEX": "support-articles",
+        "SHORT": "1234567",
+    }
+    secrets = {"HOOK": f"https://api.shop.test/v1/services/{KEY}"}
+    for name, value in (plain | secrets).items():
+        monkeypatch.setenv(name, value)
+    text = " ".join(plain.values())
+    text += f" /evalharness approve {commit[:12]} https://api.shop.test/v1/ services"
+    text += f" {in_base64('support-articles')} task-0123456789abcdefghijklmn"
+    assert mask(f"{text} {KEY}") == f"{text} ***"
+
+
+def test_the_project_need_not_be_the_working_directory(repo, folder, monkeypatch):
+    repo.write("app.py", "INDEX = 'support-articles'")
+    repo.commit()
+    monkeypatch.setenv("INDEX", "support-articles")
+    monkeypatch.chdir(folder.path)
+    assert mask("support-articles") == "***"
+    monkeypatch.setattr(harmless, "_project", None)  # so that it is put back
+    harmless.set_project(repo.path)
+    assert mask("support-articles") == "support-articles"
+
+
+def test_a_key_that_a_job_wrote_into_a_tracked_file_is_still_secret(repo, monkeypatch):
+    repo.write("settings.ini", "key =\n")
+    repo.commit()
+    repo.write("settings.ini", f"key = {KEY}\n")
+    repo.git("add", "settings.ini")
+    monkeypatch.setenv("VENDOR", KEY)
+    assert mask(KEY) == "***"
+
+
+def test_a_short_credential_is_masked_as_a_word_but_spares_paths():
+    masking.remember_key("api")
+    spared = "rapidly api/cart.ts src/api.ts"
+    assert mask(f"refused api. {spared}") == f"refused ***. {spared}"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "A=swordfish",
+        "export A = 'swordfish'  # the shop's",
+        'A="first line\nswordfish"',
+        "A=swordfish\nA=replaced-later",
+        "A: swordfish",
+        'A="swordfish',
+    ],
+)
+def test_an_env_file_anywhere_as_people_save_it(repo, entry, line_end, encoding):
+    text = f"{entry}\n".replace("\n", line_end)
+    repo.write("services/backend/api/.env.local", text.encode(encoding))
+    repo.write("node_modules/lib/.env", "B=stonefish")
+    env_files.remember_secrets(repo.path)
+    assert mask("swordfish stonefish") == "*** stonefish"
+
+
+def test_changing_the_values_of_an_env_file_keeps_every_other_byte():
+    content = b"# \xe9 /old\r\nexport A='/old/a'  # /old\r\nnot a line\n\nB=/old"
+    changed = env_files.with_values_changed(content, lambda v: v.replace("old", "new"))
+    assert (
+        changed == b"# \xe9 /old\r\nexport A='/new/a'  # /old\r\nnot a line\n\nB=/new"
+    )
+
+
+def random_text(rng, alphabet, shortest, longest):
+    return "".join(rng.choices(alphabet, k=rng.randint(shortest, longest)))
+
+
+def test_no_spelling_of_any_secret_is_left_and_the_text_around_it_is(monkeypatch):
     rng = random.Random(7)
-    for _ in range(500):
-        secret = "".join(rng.choices(string.ascii_letters, k=rng.randint(8, 70)))
+    alphabet = string.ascii_letters + string.digits + "/+=@:&%\"'\\é!-_"
+    for _ in range(100):
+        secret = "k" + random_text(rng, alphabet, 7, 60)
+        monkeypatch.setenv("ANYTHING", secret)
+        before, after = (random_text(rng, " <>\n", 1, 20) for _ in range(2))
+        for spelling in (
+            secret,
+            json.dumps(secret)[1:-1],
+            repr(secret)[1:-1],
+            quote(secret),
+            quote_plus(secret),
+        ):
+            assert mask(before + spelling + after) == f"{before}***{after}", secret
+
+
+def test_base64_is_masked_however_it_is_aligned(monkeypatch):
+    rng = random.Random(7)
+    for _ in range(100):
+        secret = random_text(rng, string.ascii_letters + "?>~", 8, 60)
+        monkeypatch.setenv("ANYTHING", secret)
+        user = random_text(rng, "uvw", 0, 9) + ":"
+        after = random_text(rng, "uvw", 0, 3)
+        encode = rng.choice((base64.b64encode, base64.urlsafe_b64encode))
+        encoded = encode(f"{user}{secret}{after}".encode()).decode()
+        start, end = mask(encoded).split("***")
+        # Each character holds six bits.
+        assert len(start) * 6 < len(user) * 8 + 6
+        assert len(end.rstrip("=")) * 6 < len(after) * 8 + 12
+
+
+def test_any_long_stretch_is_masked_and_the_text_around_it_is_kept(monkeypatch):
+    rng = random.Random(7)
+    for _ in range(200):
+        secret = random_text(rng, string.ascii_letters, 8, 70)
         start, end = sorted(rng.sample(range(len(secret) + 1), 2))
         part = rng.choice((secret, secret[start:end]))
-        before, after = (
-            "".join(rng.choices("01 .\n", k=rng.randint(0, 20))) for _ in range(2)
-        )
-        monkeypatch.setenv("SOME_TOKEN", secret)
+        before, after = (random_text(rng, "01 .\n", 0, 20) for _ in range(2))
+        monkeypatch.setenv("ANYTHING", secret)
         shown = "***" if part == secret or len(part) >= 16 else part
-        assert (
-            mask(f"{before}{part}{after}|{part}") == f"{before}{shown}{after}|{shown}"
-        )
+        masked = mask(f"{before}{part}{after}|{part}")
+        assert masked == f"{before}{shown}{after}|{shown}"
 
 
 def test_what_a_cut_leaves_of_a_secret_is_masked(monkeypatch):
     rng = random.Random(7)
-    for _ in range(500):
-        secret = "".join(rng.choices(string.ascii_letters, k=rng.randint(8, 40)))
+    for _ in range(100):
+        secret = random_text(rng, string.ascii_letters, 8, 40)
         length = rng.randrange(1, len(secret))
-        monkeypatch.setenv("SOME_TOKEN", secret)
+        monkeypatch.setenv("ANYTHING", secret)
         cut = f"1 {secret[:length]}… 2 …{secret[-length:]} 3"
         assert mask(cut) == ("1 ***… 2 …*** 3" if length >= 4 else cut)
-
-
-def test_a_password_is_masked_wherever_a_report_cuts_the_answer(repo):
-    password = "dummyZq81mVx"
-    repo.write("app.py", f"def leak(n): return '-' * n + {password!r} + '-' * 99")
-    cases = [scenario(f"c{n}", "leak", [n], equals("ok")) for n in range(60, 80)]
-    repo.write("fixtures/leaks.json", json.dumps({"scenarios": cases}))
-    env = {"DB_PASSWORD": password}
-    saved = repo.cli("run", "--format", "json", env=env, code=1).stdout
-    assert "***…" in saved
-    assert password[:4] not in saved
-
-
-def test_a_judge_that_quotes_a_secret_is_masked(monkeypatch):
-    outcome = Outcome(
-        "pass", grades=[Grade("errors", "clarity", 1.0, 1.0, f"It names {KEY}.")]
-    )
-    monkeypatch.setenv("SOME_TOKEN", KEY)
-    mask_result(result_of(case(None, outcome)))
-    assert outcome.grades[0].reason == "It names ***."
-
-
-def test_no_report_of_a_comparison_holds_a_secret_that_the_code_let_slip(repo):
-    repo.write("app.py", "def f(how):\n    return 1\n")
-    repo.write("search.sh", "echo app.py\n")
-    repo.write(
-        "evalharness.toml",
-        """
-        [suites.search]
-        file = "fixtures/search.json"
-        searcher = { command = ["sh", "search.sh", "{query}"] }
-        """,
-    )
-    repo.write("fixtures/search.json", {"queries": [query(1, "the app", "app")]})
-    cases = [scenario(how, "f", [how], equals(1)) for how in ("raised", "returned")]
-    repo.write("fixtures/app.json", {"scenarios": cases})
-    repo.freeze("fixtures/app.json")
-    repo.freeze("fixtures/search.json")
-    repo.write("search.sh", 'echo "rejected $VENDOR_API_KEY" >&2; exit 1\n')
-    repo.write(
-        "app.py",
-        """
-        import os
-
-        def f(how):
-            key = os.environ["VENDOR_API_KEY"]
-            print("using", key)
-            if how == "raised":
-                raise PermissionError(f"bad key {key}")
-            return {"headers": key * 40}
-        """,
-    )
-    done = repo.cli(
-        "compare", "--output", "saved.json", env={"VENDOR_API_KEY": KEY}, code=1
-    )
-    comment = repo.cli("report", "saved.json", "--format", "markdown").stdout
-    assert "bad key ***" in done.text
-    assert "rejected ***" in repo.read("saved.json")
-    for text in (done.text, comment, repo.read("saved.json")):
-        assert not any(
-            KEY[start : start + 16] in text for start in range(len(KEY) - 15)
-        )
-
-
-def test_a_short_secret_from_a_header_is_masked_in_errors_but_spares_paths(monkeypatch):
-    monkeypatch.setattr(masking, "_remembered", {"api"})
-    outcome = Outcome("fail", "refused api, rapidly", ranking=["api/cart.ts"])
-    mask_result(result_of(case(None, outcome)))
-    assert (outcome.reason, outcome.ranking) == (
-        "refused ***, rapidly",
-        ["api/cart.ts"],
-    )

@@ -190,7 +190,7 @@ def test_each_side_is_set_up_in_its_own_tree(repo):
     (repo.path / "source.txt").unlink()
     head = compare(repo, code=1).json["suites"][0]["cases"][0]["head"]
     assert head["status"] == "error"
-    assert head["reason"].startswith("`setup` exited with code 1: cp:")
+    assert head["reason"].startswith("`setup` exited with code 1, and printed: cp:")
 
 
 def test_a_base_that_does_not_build_blocks_only_what_is_unknown(repo):

@@ -11,9 +11,9 @@ from evalharness.history.falls import bar_between
 from evalharness.history.lineage import describe, line_of_descent, merged_lines
 from evalharness.history.searching import Narrowing, Search, Untestable
 from evalharness.history.trials import ServiceDown, Trials
-from evalharness.masking import mask, mask_finding
 from evalharness.metrics import PASS_RATE, metric_in
 from evalharness.metrics.metric import Metric
+from evalharness.readers import Reader, shown_to
 from evalharness.results import Outcome
 from evalharness.runner.context import RunContext
 from evalharness.runner.grading import Grader
@@ -89,7 +89,7 @@ def bisect(start: Path, options: BisectOptions) -> Bisection:
         is_found=doubt is None,
         metric=trials.bar.metric.name if trials.bar else None,
         skipped=[_tried(repo, trials, commit) for commit in skipped],
-        findings=[mask_finding(finding) for finding in dict.fromkeys(findings)],
+        findings=shown_to(Reader.LOG, list(dict.fromkeys(findings))),
     )
 
 
@@ -255,12 +255,12 @@ def _tried(
     if outcomes := trials.outcomes.get(commit):
         passed = [each for each in outcomes if each.status == "pass"]
         alike = [each for each in outcomes if trials.is_good(each) == is_good]
-        typical = (alike or outcomes)[0]
+        typical = shown_to(Reader.LOG, (alike or outcomes)[0])
         tried.outcome = Outcome(
             typical.status,
-            reason=typical.reason and mask(typical.reason),
-            output=typical.output and mask(typical.output),
-            ranking=typical.ranking and [mask(path) for path in typical.ranking],
+            reason=typical.reason,
+            output=typical.output,
+            ranking=typical.ranking,
             scores=typical.scores,
             runs=len(outcomes),
             passes=len(passed),

@@ -10,6 +10,7 @@ from evalharness.git import Repo
 from evalharness.history.lineage import describe
 from evalharness.history.stored import UNMEASURED, StoredCases, StoredRun, ending_of
 from evalharness.metrics import metric_in
+from evalharness.readers import Reader, shown_to
 from evalharness.results import GroupResult, Metrics, Result, SuiteResult
 from evalharness.suites.digests import digest_of
 from evalharness.terms import Gate
@@ -22,6 +23,7 @@ def runs_to_record(repo: Repo, result: Result) -> tuple[list[StoredRun], list[Fi
     """With a warning for each suite that is left out. Raises InputError."""
     if result.skipped and not result.suites:  # `paths` asked for that
         return [], []
+    result = shown_to(Reader.PUBLIC, result)
     commit = _measured_commit(repo, result)
     subject, committed = describe(repo, commit)
     shared: dict[str, Any] = {

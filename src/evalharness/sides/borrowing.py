@@ -10,7 +10,6 @@ from evalharness.files import CONFIG_FILE, real_path
 from evalharness.findings import InputError, input_error
 from evalharness.progress import announce
 from evalharness.sides import env_files
-from evalharness.sides.env_files import remember_secrets
 from evalharness.sides.ignored import enclosing, is_cache, is_installed, list_ignored
 from evalharness.sides.remedies import build_remedy
 from evalharness.sides.trees import Tree
@@ -84,7 +83,7 @@ class Borrowing:
                 destination.symlink_to(link)
             elif source.is_dir():
                 destination.mkdir()
-            elif env_files.is_env_file(source):
+            elif env_files.is_env_file(source.name):
                 _copy_env_file(source, destination, tree)
             else:
                 shutil.copy2(source, destination)
@@ -142,7 +141,6 @@ def _is_free(destination: Path, top: Path) -> bool:
 
 
 def _copy_env_file(source: Path, destination: Path, tree: Tree) -> None:
-    remember_secrets(source)
     content = env_files.with_values_changed(
         source.read_bytes(), tree.redirector.redirect
     )

@@ -1,66 +1,77 @@
-"""`.env` files, as far as their values are on one line."""
+"""`.env` files."""
 
 import contextlib
+import io
+import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+# Unlike `dotenv_values`, this keeps the lines that it cannot read, and logs nothing.
+from dotenv.parser import Binding, parse_stream
+
 from evalharness import masking
 from evalharness.files import decode_lossy
+from evalharness.sides.ignored import is_cache
 
 DEFAULT_PATTERNS = (".env", ".env.*")
 
 _TEMPLATES = (".example", ".sample", ".template")
-# As in `export API_KEY="abc"  # a comment`.
-_ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?(?P<name>[\w.-]+)[ \t]*=[ \t]*
-    (?P<quote>["']?)(?P<value>.*?)(?P=quote)
-    (?:[ \t]+\#.*|[ \t\r]*)$""",
-    re.MULTILINE | re.VERBOSE,
-)
+_DEPTH_OUTSIDE_GIT = 2  # there, the project may be a whole home folder
 
 
-def is_env_file(file: Path) -> bool:
-    return file.name.startswith(".env.") or file.name.endswith(".env")
-
-
-def read_values(file: Path) -> dict[str, str]:
-    text = decode_lossy(file.read_bytes())
-    return {found["name"]: found["value"] for found in _ASSIGNMENT.finditer(text)}
-
-
-def files_in(folders: Iterable[Path]) -> list[Path]:
-    """Those that code may load, which leaves out such as `.env.example`."""
-    files: list[Path] = []
-    for folder in dict.fromkeys(folders):
-        for pattern in DEFAULT_PATTERNS:
-            files += sorted(folder.glob(pattern))
-    return [file for file in files if file.is_file() and file.suffix not in _TEMPLATES]
+def is_env_file(name: str) -> bool:
+    return name.startswith(".env.") or name.endswith(".env")
 
 
 def file_with(folders: Iterable[Path], variable: str) -> str | None:
-    """The name of the first file that gives the variable a value."""
-    for file in files_in(folders):
-        with contextlib.suppress(OSError):
-            if read_values(file).get(variable):
-                return file.name
+    """The name of the first file that code may load, and that sets the variable."""
+    for folder in folders:
+        for pattern in DEFAULT_PATTERNS:
+            for file in sorted(folder.glob(pattern)):
+                if any(each.key == variable and each.value for each in _entries(file)):
+                    return file.name
     return None
 
 
 def with_values_changed(content: bytes, change: Callable[[str], str]) -> bytes:
-    """Every other byte stays as it is."""
-
-    def changed(found: re.Match[str]) -> str:
-        before = found.string[found.start() : found.start("value")]
-        after = found.string[found.end("value") : found.end()]
-        return before + change(found["value"]) + after
-
+    pieces = []
     text = content.decode("utf-8", "surrogateescape")
-    return _ASSIGNMENT.sub(changed, text).encode("utf-8", "surrogateescape")
+    for entry in parse_stream(io.StringIO(text)):
+        written = entry.original.string
+        if entry.value:
+            written = written.replace(entry.value, change(entry.value), 1)
+        pieces.append(written)
+    return "".join(pieces).encode("utf-8", "surrogateescape")
 
 
-def remember_secrets(file: Path) -> None:
-    """The code loads this file itself, so its secrets are not in our environment."""
-    if file.is_file() and file.suffix not in _TEMPLATES:
-        with contextlib.suppress(OSError):  # then the code cannot read it either
-            masking.remember(*masking.secrets_in(read_values(file)))
+def remember_secrets(top: Path) -> None:
+    """Code loads these files itself, so their values are not in our environment."""
+    is_repository = (top / ".git").exists()
+    for folder, subfolders, names in os.walk(top):
+        for name in filter(is_env_file, names):
+            _remember_values(Path(folder, name))
+        depth = len(Path(folder).relative_to(top).parts)
+        is_too_deep = depth >= _DEPTH_OUTSIDE_GIT and not is_repository
+        if is_too_deep or "pyvenv.cfg" in names or "conda-meta" in subfolders:
+            subfolders.clear()
+        subfolders[:] = filter(_may_hold_settings, subfolders)
+
+
+def _remember_values(file: Path) -> None:
+    for entry in _entries(file):
+        if entry.value:
+            masking.remember(entry.value)
+        elif entry.error:  # another loader may still read it, as Node's does `KEY: a`
+            masking.remember(*re.findall(r"[=:]\W*(.+)", entry.original.string))
+
+
+def _may_hold_settings(folder: str) -> bool:
+    return folder not in (".git", "node_modules") and not is_cache(folder)
+
+
+def _entries(file: Path) -> list[Binding]:
+    with contextlib.suppress(OSError):  # then the code cannot read it either
+        if file.is_file() and file.suffix not in _TEMPLATES:
+            return list(parse_stream(io.StringIO(decode_lossy(file.read_bytes()))))
+    return []

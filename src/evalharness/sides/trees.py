@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from evalharness.findings import Finding, shorten
+from evalharness.findings import Finding
 from evalharness.masking import mask
+from evalharness.printed import as_section, with_last_words
 from evalharness.process import Workspace, run_to_end, withheld_variables
 from evalharness.progress import announce
 from evalharness.results import IGNORED_FILE, Cause
@@ -52,6 +53,7 @@ class Tree(TreePaths):
     unfilled: list[Finding] = field(default_factory=list)
     blocked: SetupFailure | None = None  # why no suite that gates can be measured here
     _setups: dict[SetupKey, _SetupRun] = field(default_factory=dict)
+    _knows_secrets: bool = False
 
     def set_up(self, settings: RunSettings) -> SetupFailure | None:
         """Run its `setup`, unless that has run here already with these variables."""
@@ -72,19 +74,20 @@ class Tree(TreePaths):
             shell = ["cmd", "/c", command]
         env = setup_environment(self, settings)
         done = run_to_end(shell, self.root, env, SETUP_SECONDS, keep_daemons=True)
+        env_files.remember_secrets(self.top)  # it may have written some
         if not done.problem:
             return None
         output = done.stderr.replace(f"{self.root}{os.sep}", "")
-        reason = f"`setup` {done.problem}"
-        if output:
-            reason += f": {shorten(output.splitlines()[-1], 200)}"
+        reason = with_last_words(f"`setup` {done.problem}", output)
         hint = _pass_env_hint(command + output, settings.pass_env)
-        return SetupFailure(reason, output or None, hint)
+        return SetupFailure(reason, as_section(output), hint)
 
     def remember_secrets(self) -> None:
         """Those of the `.env` files that this side's code may load."""
-        for file in env_files.files_in([self.root, self.top]):
-            env_files.remember_secrets(file)
+        if not self._knows_secrets:
+            for top in {self.home, self.top}:
+                env_files.remember_secrets(top)
+            self._knows_secrets = True
 
     def lacks(self, paths: Iterable[str]) -> SetupFailure | None:
         """The failure where one of the project's paths is in an empty submodule."""

@@ -3,12 +3,14 @@
 import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel
 
 from evalharness.findings import InputError, did_you_mean, input_error
-from evalharness.masking import remember, secrets_in, show_command
+from evalharness.masking import remember
+from evalharness.secret_forms import parts_of
 from evalharness.suites.config import RunSettings, SuiteConfig
 from evalharness.suites.documents import Document
 from evalharness.suites.project import load_config
@@ -29,7 +31,7 @@ def with_overrides(settings: SuiteConfig, overrides: Overrides) -> SuiteConfig:
         key, *inner = _split_key(dotted)
         is_text = key in _TEXT_KEYS and bool(inner) == (key in _TABLES_OF_TEXT)
         value = text if is_text else _as_toml_or_text(text)
-        _remember_secrets(dotted, value)
+        _remember_secrets(value, is_variable=key == "env")
         before = changed.get(key, _as_written(getattr(settings, key)))
         if key == "env" and isinstance(value, dict):  # it adds, as a suite's does
             value = {**before, **value}
@@ -60,17 +62,19 @@ def _as_toml_or_text(text: str) -> Any:
         return text
 
 
-def _remember_secrets(key: str, value: Any) -> None:
-    """The result quotes each override, and so may an error."""
+def _remember_secrets(value: Any, *, is_variable: bool) -> None:
+    """The result quotes each override, and unlike the config none is committed."""
     if isinstance(value, dict):
-        for name, inner in value.items():
-            _remember_secrets(name, inner)
+        for inner in value.values():
+            _remember_secrets(inner, is_variable=is_variable)
     elif isinstance(value, list):
-        words = [str(word) for word in value]
-        shown = show_command(words)
-        remember(*(word for word in words if word not in shown and "'" not in word))
+        for previous, word in pairwise(["", *map(str, value)]):
+            is_option_value = previous.startswith("-") and not word.startswith("-")
+            _remember_secrets(word, is_variable=is_option_value)
+    elif is_variable:
+        remember(str(value))
     else:
-        remember(*secrets_in({key: str(value)}))
+        remember(*parts_of(str(value)))
 
 
 def _as_written(value: Any) -> Any:

@@ -9,7 +9,6 @@ from evalharness.expressions import parse_path
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import InputError, did_you_mean, input_error
 from evalharness.git import Repo
-from evalharness.masking import remember, secrets_in
 from evalharness.recognising import looks_like_suite
 from evalharness.suites.config import Config, SuiteConfig
 from evalharness.suites.documents import Document, Keys
@@ -161,8 +160,6 @@ def load_config(document: Document) -> Config:
     _check_reply_paths(config.searcher, document, ["searcher"])
     for name, settings in config.suites.items():
         _check_reply_paths(settings.searcher, document, ["suites", name, "searcher"])
-    for each in (config, *config.suites.values()):
-        remember(*secrets_in(each.env))
     return config
 
 

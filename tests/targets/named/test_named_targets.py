@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from evalharness.readers import Reader, shown_to
 from evalharness.targets.external.ports import free_port
 from tests.sessions import assert_all_pass, check, run, verdicts
 from tests.support import equals, scenario
@@ -145,6 +146,15 @@ def test_throws_expects_an_exit_code_or_a_status(folder, toy, kind):
     assert [each.cause for each in outcomes] == [
         *(None, None, "wrong", "wrong", "unavailable")
     ]
+
+
+def test_stderr_stays_private_where_a_case_expects_an_error(folder):
+    refusal = ["refuse", 422, "ValueError: 12 Elm Street"]
+    expectations = [{}, {"errorType": "KeyError"}, {"messageContains": "no ticket"}]
+    cases = [named(refusal, check("throws", **each)) for each in expectations]
+    outcomes = run(folder, *cases, targets={"toy": COMMAND})
+    assert all("Elm" in outcome.output for outcome in outcomes)
+    assert "Elm" not in repr(shown_to(Reader.PUBLIC, outcomes))
 
 
 @each_kind

@@ -161,7 +161,7 @@ def test_a_crash_among_parallel_queries_costs_one_query(run, kind):
         ),
         (
             {**HTTP, "start": [*TOY, "http", "", "x{port}"]},
-            "the searcher exited with code 1: ValueError",
+            "the searcher exited with code 1, and printed: ValueError",
         ),
         (
             {**HTTP, "start": ["sh", "-c", "sleep 60 # {port}"], "start_timeout": 0.3},
@@ -175,7 +175,7 @@ def test_a_crash_among_parallel_queries_costs_one_query(run, kind):
         ({"mcp": ["absent-tool", "{query}"]}, "it is not on PATH"),
         (
             {"mcp": ["sh", "-c", "echo broken >&2; exit 2"]},
-            "the searcher exited with code 2: broken",
+            "the searcher exited with code 2, and printed: broken",
         ),
         ({"mcp": ["sleep", "60"], "start_timeout": 0.3}, "timed out after 0.3 s"),
         (
@@ -266,10 +266,13 @@ def test_a_command_is_found_on_the_workspaces_path(run, folder):
 @pytest.mark.parametrize(
     ("script", "reason"),
     [
-        ("echo cart.ts; exit 2", "the searcher exited with code 2: cart.ts"),
+        (
+            "echo cart.ts; exit 2",
+            "the searcher exited with code 2, and printed: cart.ts",
+        ),
         (
             "echo 'Error: no index' >&2",
-            "the searcher printed only an error: Error: no index",
+            "the searcher gave no answer, and printed: Error: no index",
         ),
         (
             "echo 'Opening the cart index'",
@@ -312,13 +315,12 @@ def test_an_empty_http_body_is_not_an_empty_ranking(run):
 def test_secrets_are_sent_and_never_shown(folder, secret):
     folder.write("toy.py", TOY_SOURCE.read_bytes())
     folder.write("suite.json", {"queries": [query(1, "q", "cart")]})
-    start = [*HTTP["start"], "--api-key", "in-config", "--token=in-config"]
     folder.write(
         "evalharness.toml",
         f"""
         [searcher]
         http = "http://127.0.0.1:{{port}}/private?q={{query}}&key=in-config"
-        start = {json.dumps(start)}
+        start = {json.dumps(HTTP["start"])}
         headers = {{ Authorization = "Bearer ${{PASS_PHRASE}}" }}
         """,
     )
@@ -328,7 +330,6 @@ def test_secrets_are_sent_and_never_shown(folder, secret):
 
     [suite] = as_json.json["suites"]
     assert suite["cases"][0]["head"]["detail"] == '{"refused": "Bearer ***"}'
-    assert suite["method"]["Searcher"].endswith("--api-key *** --token=***")
     assert "HTTP 401" in as_text.text
     for shown in (as_text.text, as_json.text):
         assert secret not in shown

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from evalharness.files import decode_lossy
+from evalharness.printed import as_section, with_last_words
 from evalharness.process import Finished, Workspace, run_to_end
 from evalharness.targets.causes.evidence import exit_kind
 from evalharness.targets.causes.logs import evidence_in_text
@@ -14,7 +15,6 @@ from evalharness.targets.external.failures import (
     Unreadable,
     Unsendable,
     not_started,
-    with_last_error,
 )
 
 # A line that starts with `TypeError`, `fatal` or `Traceback`
@@ -32,8 +32,8 @@ def run_command(
         raise _failure(role, done, log or printed[-1000:].strip())
     # Some programs exit with 0 after an error, which must not pass for an empty answer.
     if not printed.strip() and _ERROR_IN_LOG.search(log):
-        reason = with_last_error(f"the {role} printed only an error", log)
-        raise CallFailed(reason, log, evidence=evidence_in_text(log))
+        reason = with_last_words(f"the {role} gave no answer", log)
+        raise CallFailed(reason, as_section(log), evidence=evidence_in_text(log))
     return printed
 
 
@@ -60,8 +60,8 @@ def _failure(role: str, done: Finished, log: str) -> CallFailed:
         # A signal ends a process whatever it last said.
         chose_to_exit = done.code > 0
         failure = CallFailed(
-            with_last_error(reason, log),
-            log,
+            with_last_words(reason, log),
+            as_section(log),
             cause="crashed",
             error=exit_kind(done.code),
             evidence=evidence_in_text(log) if chose_to_exit else None,
@@ -70,5 +70,7 @@ def _failure(role: str, done: Finished, log: str) -> CallFailed:
         return failure
     # We stopped it, for taking too long or for printing too much.
     if "timed out" in reason:
-        return CallFailed(reason, log, cause="timeout", error=TimedOut.error)
-    return CallFailed(reason, log, cause="crashed", error=Unreadable.error)
+        return CallFailed(
+            reason, as_section(log), cause="timeout", error=TimedOut.error
+        )
+    return CallFailed(reason, as_section(log), cause="crashed", error=Unreadable.error)

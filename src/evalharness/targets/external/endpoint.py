@@ -77,7 +77,7 @@ class Endpoint(Callee):
             wait_until_ready(self._probe, deadline, settings)
         except CallFailed as failure:
             if self._service and not failure.detail:
-                failure.detail = self._service.log_end() or None
+                failure.detail = self._service.log_section()
             self._stop(graceful=False)
             raise
         return True
@@ -98,7 +98,7 @@ class Endpoint(Callee):
             if service:
                 self._unresponsive = service
                 explained = service.explain(failure, log_offset)
-                explained.detail = service.log_end() or None
+                explained.detail = service.log_section()
                 raise explained from None
             if self._settings.is_shared:
                 raise self._explain_external(failure) from None
@@ -206,7 +206,7 @@ def _with_variables(
                 f"`{table}.headers` needs the environment variable {name}",
                 evidence=Evidence((ErrorFacts(variables=(name,)),)),
             )
-        masking.remember(value)  # a service may echo the token that it refuses
+        masking.remember_key(value)  # a service may echo the token that it refuses
         return value
 
     return {name: _VARIABLE.sub(value_of, text) for name, text in headers.items()}

@@ -1,13 +1,9 @@
 """The ways in which a program or a service gives no answer."""
 
 import os
-import re
 
 from evalharness.results import Cause
 from evalharness.targets.causes.evidence import ErrorFacts, Evidence
-
-# `ValueError: …`, `fatal: …` or `panic: …`
-_ERROR_LINE = re.compile(r"(?i)[\w.]*(?:error|exception|fatal|panic)\b")
 
 
 class CallFailed(Exception):
@@ -102,13 +98,3 @@ def not_started(role: str, program: str, error: OSError) -> CannotStart:
 def never_ready(role: str, seconds: float, last: NotReady) -> CannotStart:
     reason = f"the {role} was not ready within `start_timeout` ({seconds:g} s)"
     return CannotStart(f"{reason}: {last.reason}", last.detail, error=NotReady.error)
-
-
-def with_last_error(reason: str, log: str) -> str:
-    """Add the line of a process's log that most likely says what went wrong."""
-    lines = [line.strip() for line in log.splitlines() if line.strip()]
-    if not lines:
-        return reason
-    errors = [line for line in lines if _ERROR_LINE.match(line)]
-    candidates = errors or lines
-    return f"{reason}: {candidates[-1]}"

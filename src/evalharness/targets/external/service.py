@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from evalharness.printed import as_section, with_last_words
 from evalharness.process import Child, Workspace, describe_exit, tail
 from evalharness.retrying import Retries
 from evalharness.targets.causes.evidence import exit_kind
@@ -20,7 +21,6 @@ from evalharness.targets.external.failures import (
     NotReady,
     never_ready,
     not_started,
-    with_last_error,
 )
 from evalharness.targets.external.settings import StartupSettings
 
@@ -54,9 +54,9 @@ class Service:
                 return 0
             return os.fstat(self._log.fileno()).st_size
 
-    def log_end(self) -> str:
-        """As much of the log as a report shows."""
-        return self._last_bytes(_SHOWN_BYTES)
+    def log_section(self) -> str | None:
+        """The end of the log, as a failure's `detail`."""
+        return as_section(self._last_bytes(_SHOWN_BYTES))
 
     def log_since(self, offset: int) -> str:
         """What it has printed since `log_size` gave `offset`, to search for causes."""
@@ -76,11 +76,13 @@ class Service:
         code = self.process.poll()
         if code is None:
             return None
-        log = self.log_end()
-        reason = with_last_error(f"the {self._role} {describe_exit(code)}", log)
+        log = self._last_bytes(_SHOWN_BYTES)
+        reason = with_last_words(f"the {self._role} {describe_exit(code)}", log)
         # A signal ends a process whatever it last said.
         evidence = evidence_in_text(self.log_since(log_offset)) if code >= 0 else None
-        return NoReply(reason, log, error=exit_kind(code), evidence=evidence)
+        return NoReply(
+            reason, as_section(log), error=exit_kind(code), evidence=evidence
+        )
 
     def explain(self, failure: CallFailed, log_offset: int) -> CallFailed:
         """Where the process is dying, its exit says more than the failure does."""

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from evalharness.findings import shorten
+from evalharness.printed import HEADING
 from evalharness.process import Workspace
 from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.causes.logs import evidence_in_text
@@ -100,12 +101,14 @@ class NamedCalls(Target[Reply]):
 
 def _as_raised(failure: CallFailed) -> Reply:
     """For `throws`. Its type is `exit code 2` or `HTTP 422`, or one that it names."""
-    message = failure.detail or ""
+    detail = failure.detail or ""
+    message = detail.removeprefix(HEADING)
     named = evidence_in_text(message).errors[0].classes
+    classes = [failure.error, *named]
     error = {"type": failure.error, "message": message}
     return {
         "value": error,
-        "raised": {**error, "classes": [failure.error, *named]},
+        "raised": {**error, "classes": classes, "is_printed": message != detail},
         "cause": failure.cause,
         "error": failure.error,
     }

@@ -116,13 +116,13 @@ class Mcp(Searcher):
             errors += evidence_in_text(log).errors
         kind = NotReady if says_indexing(said) else CallFailed
         reason = f"the searcher reported an error: {shorten(said, 200)}"
-        raise kind(reason, self._service.log_end(), evidence=Evidence(errors))
+        raise kind(reason, self._service.log_section(), evidence=Evidence(errors))
 
     def _stop_after(self, failure: CallFailed) -> CallFailed:
         """Stop the server, and return the best account of what went wrong."""
         assert self._service
         explained = self._service.explain(failure, self._log_offset)
-        explained.detail = failure.detail or self._service.log_end() or None
+        explained.detail = failure.detail or self._service.log_section()
         self._stop(graceful=False)
         return explained
 

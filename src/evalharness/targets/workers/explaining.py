@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalharness.findings import did_you_mean, shorten
+from evalharness.printed import HEADING
 from evalharness.targets.workers.protocol import Reply
 from evalharness.targets.workers.values import Opaque
 
@@ -80,7 +81,7 @@ def detail(reply: Reply, leading: Sequence[str] = ()) -> str | None:
     if traceback := failure.get("traceback"):
         sections.append(_as_section(traceback))
     if printed := _as_section(reply.get("printed", "")):
-        sections.append(f"Output:\n{printed}")
+        sections.append(HEADING + printed)
     return "\n\n".join(sections) or None
 
 

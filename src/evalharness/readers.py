@@ -1,0 +1,153 @@
+"""What each reader may see of a result. docs/secrets.md says it for users."""
+
+from collections.abc import Callable
+from enum import Enum
+from typing import Any, TypeVar
+
+from evalharness import results, terms
+from evalharness.findings import Finding
+from evalharness.masking import mask_all
+from evalharness.printed import without_printed
+
+T = TypeVar("T")
+
+
+class Reader(Enum):
+    LOG = "the text report, the saved result and the HTML report"
+    PUBLIC = "the comment, the job summary, annotations, JUnit and history"
+
+
+class Rule(Enum):
+    """What becomes of a field's own text. A record in it has rules of its own."""
+
+    AS_IS = "goes to all: numbers, and names that are committed or that shards match on"
+    MASKED = "goes to all with secrets masked, and to the public without printed text"
+    PRIVATE = "goes only to the log, with secrets masked"
+
+
+def _fields(as_is: str = "", masked: str = "", private: str = "") -> dict[str, Rule]:
+    return (
+        dict.fromkeys(as_is.split(), Rule.AS_IS)
+        | dict.fromkeys(masked.split(), Rule.MASKED)
+        | dict.fromkeys(private.split(), Rule.PRIVATE)
+    )
+
+
+# A field that is not named here is private, and fails tests/test_readers.py.
+RULES: dict[type, dict[str, Rule]] = {
+    results.Result: _fields(
+        as_is="format command verdict base head method findings skipped groups suites",
+        masked="summary",
+    ),
+    results.Side: _fields(as_is="commit dirty"),
+    results.Method: _fields(
+        as_is="version project filters repeat shard judge at overlaid partial",
+        masked="reproduce overrides",
+    ),
+    results.JudgeUsage: _fields(as_is="model calls cached input_tokens output_tokens"),
+    Finding: _fields(
+        as_is="rule severity path line column case",
+        masked="message hint",
+    ),
+    results.GroupResult: _fields(
+        as_is="name suites gate gates verdict base head revision trend",
+        masked="reasons",
+    ),
+    results.NextGroup: _fields(as_is="suites min max after"),
+    results.SuiteResult: _fields(
+        as_is="""name kind file sha256 frozen gates gate size tag frozen_on verdict
+            accepted base head differences keyword keyword_baseline repeats doubts
+            run_key conditions reused leaked rows_file revision retired trend cases""",
+        masked="reasons remarks method env",
+    ),
+    results.Acceptance: _fields(as_is="cases", masked="reason"),
+    results.Scores: _fields(
+        as_is="""metrics categories priorities tags intervals latency counts macro_f1
+            confusions""",
+    ),
+    results.Latency: _fields(as_is="by_case p50 p95"),
+    results.Confusion: _fields(as_is="cases", masked="expected got"),
+    results.Difference: _fields(as_is="change p interval"),
+    results.PastScore: _fields(as_is="commit score revised"),
+    results.NextVersion: _fields(
+        as_is="how name tag version before after cases",
+        masked="reasons differences",
+    ),
+    results.RevisedCase: _fields(
+        as_is="id title change old_id expected was outcome same_answer",
+        masked="input differences",
+    ),
+    results.Case: _fields(
+        as_is="""id title category priority head base change reruns tags expected line
+            repeats digest last_passed""",
+        masked="input label",
+    ),
+    results.LastPass: _fields(as_is="commit date"),
+    results.Reruns: _fields(as_is="base head stopped_by"),
+    results.Repeats: _fields(as_is="rounds stopped_by"),
+    results.Outcome: _fields(
+        as_is="status grades hits scores runs passes cause error",
+        masked="reason detail output ranking hint score_reasons label",
+        private="digest",  # it would confirm a guess at the whole answer
+    ),
+    results.Grade: _fields(as_is="rubric criterion score weight", masked="reason"),
+    terms.Shard: _fields(as_is="index count"),
+    terms.Gate: _fields(
+        as_is="""metric max_drop min max priorities ungraded by rounds unavailable
+            better group_metrics defers_to_group""",
+    ),
+}
+
+
+def shown_to(reader: Reader, record: T) -> T:
+    """A copy of a result, or of a part of one, with only what the reader may see.
+
+    Only the process that ran the code knows all of its secrets, so a result must come
+    through here before it is saved.
+    """
+    texts = set()
+
+    def note(text: str) -> str:
+        shown = without_printed(text) if reader is Reader.PUBLIC else text
+        texts.add(shown)
+        return shown
+
+    copy: T = _copied(record, reader, note)
+    masked = mask_all(texts, _commits_of(record))
+    if any(text != shown for text, shown in masked.items()):
+        copy = _copied(copy, reader, masked.__getitem__)
+    return copy
+
+
+def _commits_of(record: object) -> list[str]:
+    if not isinstance(record, results.Result):
+        return []
+    sides = (record.base, record.head)
+    return [side.commit for side in sides if side and side.commit]
+
+
+def _copied(
+    value: Any, reader: Reader, edit: Callable[[str], str], rule: Rule = Rule.MASKED
+) -> Any:
+    if isinstance(value, str):
+        return value if rule is Rule.AS_IS else edit(value)
+    if value is None or isinstance(value, (int, float)):
+        return value
+    if isinstance(value, list | tuple):
+        return type(value)(_copied(item, reader, edit, rule) for item in value)
+    if isinstance(value, dict):
+        return {key: _copied(item, reader, edit, rule) for key, item in value.items()}
+    return _copied_record(value, reader, edit)
+
+
+def _copied_record(record: Any, reader: Reader, edit: Callable[[str], str]) -> Any:
+    """A field that the reader may not see is left at its default."""
+    rules = RULES.get(type(record), {})
+    shown = {}
+    for name in record.__dataclass_fields__:
+        rule = rules.get(name, Rule.PRIVATE)
+        if rule is Rule.PRIVATE and reader is Reader.PUBLIC:
+            continue
+        value = getattr(record, name)
+        shown[name] = None if value is None else _copied(value, reader, edit, rule)
+    return type(record)(**shown)
