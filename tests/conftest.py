@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from evalharness import masking
 from tests.support import Sandbox
 
 _OUTSIDE = ("GIT_", "GITHUB_", "ANTHROPIC_", "EVALHARNESS_", "PRE_COMMIT", "RUNNER_")
@@ -21,6 +22,8 @@ def _isolated(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(_OUTSIDE) or name in _HABITS:
             monkeypatch.delenv(name)
+    monkeypatch.setattr(masking, "_values", set())
+    monkeypatch.setattr(masking, "_keys", set())
     home = tmp_path_factory.mktemp("home")
     (home / "gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.invalid\n"

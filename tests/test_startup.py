@@ -85,12 +85,6 @@ def test_validating_queries_loads_nothing_that_asks_or_scores_them(repo):
     assert loaded & {f"evalharness.{name}" for name in spared} == set()
 
 
-def test_a_change_that_revises_nothing_loads_no_differ_of_versions(project):
-    loaded = loaded_by(project, "compare")
-    assert "evalharness.compare.measuring" in loaded
-    assert "evalharness.integrity.versions" not in loaded
-
-
 def test_a_run_that_is_saved_has_its_digests_and_its_key(project):
     project.cli("run", "--output", project.path.parent / "result.json", code=0)
     saved = json.loads(project.read("../result.json"))

@@ -36,9 +36,11 @@ def _fields(as_is: str = "", masked: str = "", private: str = "") -> dict[str, R
 # A field that is not named here is private, and fails tests/test_readers.py.
 RULES: dict[type, dict[str, Rule]] = {
     results.Result: _fields(
-        as_is="format command verdict base head method findings skipped groups suites",
+        as_is="""format command verdict base head method findings approval skipped groups
+            suites""",
         masked="summary",
     ),
+    results.Approval: _fields(as_is="state commit by", masked="refused"),
     results.Side: _fields(as_is="commit dirty"),
     results.Method: _fields(
         as_is="version project filters repeat shard judge at overlaid partial",

@@ -194,13 +194,12 @@ def test_the_bases_gate_applies_when_the_change_relaxes_or_drops_it(repo):
         "evalharness.toml",
         repo.read("evalharness.toml") + "gate = { max_drop = 1.0 }\n",
     )
-    finding, loosened = compare(repo, code=1).json["findings"]
-    assert (finding["rule"], finding["line"]) == ("config-changed", 6)
-    assert loosened["rule"] == "gate-loosened"
-    assert "`suites.search.gate` was set to" in finding["message"]
+    [finding] = compare(repo, code=1).json["findings"]
+    assert (finding["rule"], finding["line"]) == ("gate-loosened", 6)
+    assert "`suites.search.gate.max_drop` changed from `0` to `1`" in finding["message"]
     (repo.path / "evalharness.toml").unlink()
     done = compare(repo, code=1)
-    assert (done.rules, changes(done)) == (["config-changed"], {"1": "regressed"})
+    assert ({*done.rules}, changes(done)) == ({"config-changed"}, {"1": "regressed"})
 
 
 def test_a_new_root_hides_nothing(repo):
@@ -234,27 +233,10 @@ def test_each_side_keeps_its_own_entry_point(repo):
         .replace("engine:", "motor:")
         .replace(".search]", ".find]"),
     )
-    done = compare(repo, code=0)
+    done = compare(repo, code=5)
     [suite] = done.json["suites"]
     assert suite["base"]["metrics"]["top1"] == suite["head"]["metrics"]["top1"] == 1
     assert set(done.rules) == {"config-changed"}
-
-
-def test_frozen_scenarios_follow_a_moved_module(repo):
-    maths_project(repo)
-    repo.git("mv", "app.py", "maths.py")
-    compare(repo, code=1)
-    repo.write("evalharness.toml", 'moved = { "app.py" = "maths.py" }\n')
-    assert compare(repo, code=0).rules == ["config-changed"]
-
-
-def test_a_change_to_the_fixtures_module_is_pointed_out(repo):
-    repo.write("evalharness.toml", 'fixtures = "prepare.py"\n')
-    repo.write("prepare.py", "def database(): pass\n")
-    maths_project(repo)
-    repo.write("prepare.py", "def database(): return 1\n")
-    [finding] = compare(repo, code=0).json["findings"]
-    assert (finding["rule"], finding["path"]) == ("config-changed", "prepare.py")
 
 
 def test_an_acceptance_counts_only_in_the_change_that_adds_it(repo):
@@ -262,7 +244,7 @@ def test_an_acceptance_counts_only_in_the_change_that_adds_it(repo):
     repo.write("app.py", BROKEN)
     repo.cli("accept", "maths", "d2", "--reason", "two is special now", code=0)
     repo.commit()
-    compare(repo, code=0)
+    compare(repo, code=5)
     assert "1 regressed · accepted: two is special now" in headline(repo)
     repo.write("app.py", GOOD)
     repo.commit()
@@ -338,7 +320,7 @@ def test_a_leaked_answer_is_reported(repo):
     repo.write(
         "app.py", "def double(x):\n    return 'Invoice 7731 is overdue by 14 days'\n"
     )
-    [finding] = compare(repo, code=0).json["findings"]
+    [finding] = compare(repo, code=5).json["findings"]
     assert (finding["rule"], finding["path"], finding["line"]) == (
         "case-leaked",
         "app.py",

@@ -8,7 +8,7 @@ from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import pair_suites
 from evalharness.git import Repo
-from evalharness.plan.change import Change, GitDiff
+from evalharness.plan.change import GitDiff, ProjectChange
 from evalharness.plan.projects import read_project
 from evalharness.runner.opening import SidePlan, open_session
 from evalharness.sides.commits import resolve_commits
@@ -28,7 +28,7 @@ def lay_out(repo, tmp_path):
         layout = Layout(git, repo.path, commits, scratch, head_is_commit=bool(head))
         sides = read_project(layout.base), read_project(layout.head)
         diff = GitDiff(git, commits.base, head and commits.head)
-        [pair], _ = pair_suites(Change(*sides, diff))
+        [pair], _ = pair_suites(ProjectChange(*sides, diff))
         layout.set_up([pair], diff.changed)
         return layout, pair
 

@@ -105,7 +105,7 @@ def test_an_acceptance_counts(repo, cases):
     rank(repo, s1=[2, 2, 2, 4])
     compare(repo, code=1)
     repo.cli("accept", "s1", *cases, "--reason", "Intended", code=0)
-    compare(repo, code=0)
+    compare(repo, code=5)
 
 
 def test_the_base_decides_who_is_in_the_group(repo):

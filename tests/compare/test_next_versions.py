@@ -32,7 +32,7 @@ def search(query, corpus, limit):
 """
 
 
-def comment(repo, code=0):
+def comment(repo, code=5):
     """Its first line, and all that needs no click."""
     text = repo.cli("compare", "--format", "markdown", code=code).stdout
     return text.splitlines()[0], re.sub(r"(?s)<details.*?</details>", "", text)
@@ -106,7 +106,7 @@ def test_a_wrong_address_or_path_is_incomplete_and_can_be_repaired(
     merge(repo)
     configure(repo, *reversed(edit))
     empty_cache = {"EVALHARNESS_CACHE": str(tmp_path / "empty")}
-    assert "corpus-replaced" in compare(repo, code=0, env=empty_cache).rules
+    assert "corpus-replaced" in compare(repo, code=5, env=empty_cache).rules
 
 
 def test_a_folder_that_does_not_exist_is_incomplete(repo):
@@ -120,7 +120,7 @@ def test_an_outage_of_the_new_pin_only_warns(repo, corpus):
     mistype_pin(repo, corpus)
     shutil.rmtree(corpus.path)
     line, _ = comment(repo)
-    assert line.startswith("### ⚠️")
+    assert line.startswith("### ✋")
     assert "(`revision-unmeasured`)" in line
 
 
@@ -162,7 +162,8 @@ def test_a_revised_scorer_is_to_blame_unless_it_lacks_a_key(repo, body, code):
     repo.write("scorers.py", scorer.replace("0.25", body))
     repo.git("add", "-A")
     cli(repo, "revise", "maths", "--reason", "Stricter")
-    assert compare(repo, code=code).rules == ["revision-unmeasured"]
+    done = compare(repo, "--approved", code=code)
+    assert done.rules == ["suite-revised", "revision-unmeasured"]
 
 
 def test_a_moved_pin_names_the_labels_that_it_leaves_stale(repo, corpus):
@@ -171,7 +172,7 @@ def test_a_moved_pin_names_the_labels_that_it_leaves_stale(repo, corpus):
     corpus.write("lib/b.txt", "line\n")
     configure(repo, pin, corpus.commit())
     line, in_the_open = comment(repo)
-    assert line.startswith("### ⚠️")
+    assert line.startswith("### ✋")
     assert "leaves 2 labels of `search` stale" in line
     assert "Stale: `lib/a.txt`, `b.txt:5-9`." in in_the_open
 
@@ -182,7 +183,7 @@ def test_a_moved_pin_names_the_labels_that_it_leaves_stale(repo, corpus):
     edit(repo, SEARCH, correct)
     repo.git("add", "-A")
     cli(repo, "revise", "search", "--reason", "Upstream moved")
-    assert "revision-stale" not in compare(repo, code=0).rules
+    assert "revision-stale" not in compare(repo, code=5).rules
 
 
 def test_a_wrong_folder_of_the_repository_leaves_labels_stale(repo, corpus):
@@ -243,14 +244,14 @@ def test_a_retirement_is_in_the_first_line_with_the_groups_new_mean(repo):
     merge(repo)
     cli(repo, "retire", "s0", "--reason", "No longer used")
     line, in_the_open = comment(repo)
-    assert line.startswith("### ⚠️")
-    assert "the change retires `s0`" in line
+    assert line.startswith("### ✋")
+    assert "`suite-retired`" in line
     assert "MRR@10 is 0.5, below its floor of 0.6" in line
     assert "No longer used" in in_the_open
     assert "the same code scores MRR@10 0.500 over 2 suites" in in_the_open
 
     configure(repo, "0.6", "0.5")
-    assert "revision-misses-limit" not in compare(repo, code=0).rules
+    assert "revision-misses-limit" not in compare(repo, code=5).rules
 
 
 @pytest.mark.parametrize("has_entry", [True, False])
@@ -269,7 +270,7 @@ def test_a_successor_joins_the_group_with_or_without_an_entry(repo, has_entry):
     assert staged["groups"]["all"]["suites"] == ["next", "s1", "s2"]
 
     line, in_the_open = comment(repo)
-    assert "· `next` drops 1 failing case" in line
+    assert "· ⚠️ `next` drops 1 failing case" in line
     assert "retires" not in line
     assert "MRR@10 0.500 over 3 suites" in in_the_open
     assert "config-changed" not in in_the_open

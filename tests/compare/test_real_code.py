@@ -191,10 +191,10 @@ class TestKeys:
         app.write("os.environ['MY_KEY']", RIGHT)
         compare(repo, code=4)
 
-    def test_the_change_itself_cannot_ask_for_that(self, app, repo):
+    def test_the_change_itself_needs_approval_for_that(self, app, repo):
         self.break_18_that_need(app, "MY_KEY")
         repo.write(CONFIG, ENTRY + 'gate.unavailable = "warn"\n')
-        compare(repo, code=4)
+        compare(repo, code=5)
 
 
 class TestNothingMeasured:
@@ -225,7 +225,7 @@ class TestNothingMeasured:
         else:
             repo.cli("retire", "maths", "--reason", "The model is gone", code=0)
         repo.commit()
-        compare(repo, code=0)
+        compare(repo, code=0 if remedy == "repair" else 5)
 
     def test_it_is_found_when_shards_are_merged(self, app, repo, tmp_path):
         app.start("raise ValueError('no model')", size=4)

@@ -175,7 +175,7 @@ def test_a_shard_and_a_change_that_only_adds_the_key_run_the_base(repo):
     repo.commit()
     repo.write("evalharness.toml", config)
     for _ in range(2):
-        project.compare()
+        project.compare("--approved")
         assert sorted(project.base) == [*EVERY_CASE, "setup"]
 
 

@@ -111,7 +111,7 @@ def correct(cases):
 
 def test_every_format_shows_a_correction_with_both_values(maths):
     revise(maths, correct, reason="<b>Five</b> is special")
-    result = compare(maths, code=0).json
+    result = compare(maths, "--approved", code=0).json
     line = first_line(maths, result)
     assert line.startswith("### ⚠️")
     assert "1 removed, 1 corrected, 1 added" in line
@@ -131,7 +131,7 @@ def test_every_format_shows_a_correction_with_both_values(maths):
 
 def test_shards_add_up_to_the_same_report(maths, tmp_path):
     revise(maths, correct)
-    whole = compare(maths, code=0).json
+    whole = compare(maths, code=5).json
     for index in (1, 2, 3):
         part = compare(maths, "--shard", f"{index}/3", code=0)
         assert "revision-flatters" not in part.rules
@@ -146,7 +146,7 @@ def test_the_heads_gate_must_fit_the_revised_suite(maths):
     gate = f'[suites.maths]\nfile = "{SUITE}"\ngate.priorities = ["high"]\n'
     maths.write(CONFIG, maths.read(CONFIG) + gate)
     revise(maths, lambda cases: cases.append(doubling(0, priority="high")))
-    compare(maths, code=0)
+    compare(maths, code=5)
     revise(maths, lambda cases: cases[-1].update(priority="low"))
     assert "no scenario of these `priorities`" in compare(maths, code=2).stderr
 
@@ -162,8 +162,8 @@ def test_a_changed_scorer_is_shown_with_both_means(maths):
     maths.write("scorers.py", maths.read("scorers.py").replace("0.25", "0.75"))
     maths.git("add", "-A")
     cli(maths, "revise", "data", "--reason", "Kinder")
-    done = compare(maths, "data", code=0)
-    assert done.rules == ["revision-flatters"]
+    done = compare(maths, "data", "--approved", code=0)
+    assert done.rules == ["suite-revised", "revision-flatters"]
     comment = render(maths, done.json)
     assert "`data` is revised: 0 of 2 → 2 of 2 pass" in comment
     assert "`scorers.py` was changed" in comment
@@ -174,7 +174,7 @@ def test_a_secret_in_a_new_cases_answer_is_masked(maths):
     secret = "sk-test-0123456789abcdef"
     maths.write("app.py", APP + "\ndef key():\n    return os.environ['APP_KEY']\n")
     revise(maths, lambda cases: cases.append(scenario("k", "key", [], equals(1))))
-    done = compare(maths, code=0, env={"APP_KEY": secret})
+    done = compare(maths, code=5, env={"APP_KEY": secret})
     assert revision_of(done.json)["cases"][0]["outcome"]["status"] == "fail"
     assert secret not in done.text
 
@@ -182,7 +182,7 @@ def test_a_secret_in_a_new_cases_answer_is_masked(maths):
 def test_a_successor_that_drops_the_failing_cases_is_shown_up(maths, tmp_path):
     renumbered = [doubling(n, case_id=f"d{4 - n}") for n in (1, 2, 3)]
     supersede(maths, "maths", {"scenarios": renumbered})
-    result = compare(maths, code=0).json
+    result = compare(maths, "--approved", code=0).json
     line = first_line(maths, result)
     assert line.startswith("### ⚠️")
     assert "superseded by `next`: 10 removed" in line
@@ -198,7 +198,7 @@ def test_a_successor_runs_as_its_predecessor_did_and_that_one_stops(repo):
     suite = json.loads(repo.read("fixtures/search.json"))
     suite["queries"].append(query(9, "q1", "file1.", category="again"))
     supersede(repo, "search", suite)
-    done = compare(repo, code=0)
+    done = compare(repo, code=5)
     assert done.rules == ["suite-retired"]
     assert passed(revision_of(done.json)) == [(4, 4), (5, 5)]
 
@@ -243,7 +243,7 @@ def test_a_moved_pin_shows_both_scores(repo, tmp_path):
     repo.git("switch", "-qc", "work")
     repo.write(CONFIG, repo.read(CONFIG).replace(old_pin, new_pin))
 
-    done = compare(repo, code=0)
+    done = compare(repo, "--approved", code=0)
     assert "the corpus of `search` moves: 17 of 23 → 15 of 23 pass" in first_line(
         repo, done.json
     )
@@ -255,7 +255,7 @@ def test_an_entry_that_is_pointed_at_another_file_is_explained(repo):
     search_project(repo)
     repo.write("easy.json", {"queries": [query(0, "q0", "file0.")]})
     repo.write(CONFIG, repo.read(CONFIG).replace("fixtures/search.json", "easy.json"))
-    done = compare(repo, code=0)
+    done = compare(repo, code=5)
     assert "frozen by this very change" not in done.text
     assert "the change points `search` at easy.json, which does not gate" in done.text
     assert [(each["file"], each["gates"]) for each in done.json["suites"]] == [

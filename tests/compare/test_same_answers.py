@@ -59,7 +59,7 @@ def revise(repo):
 
 def revised(repo):
     revise(repo)
-    return compare(repo, code=0).json
+    return compare(repo, "--approved", code=0).json
 
 
 def calls(repo):
@@ -70,7 +70,7 @@ def test_a_comment_in_a_scorer_changes_no_figure_and_costs_no_call(tickets):
     tickets.write("scorers.py", f"# Why\n{SCORER}")
     result = revised(tickets)
     assert passed(revision_of(result)) == [(0, 4), (0, 4)]
-    assert result["findings"] == []
+    assert [each["rule"] for each in result["findings"]] == ["suite-revised"]
     assert calls(tickets) == 8
 
 
@@ -94,7 +94,7 @@ def test_added_and_moved_assertions_read_the_same_answer(tickets):
     result = revised(tickets)
     reasons = {case["outcome"]["reason"] for case in revision_of(result)["cases"]}
     assert reasons == {'`label`: expected "billing", got "other"'}
-    assert result["findings"] == []
+    assert [each["rule"] for each in result["findings"]] == ["suite-revised"]
     assert calls(tickets) == 8
 
 

@@ -49,7 +49,7 @@ def test_what_counts_as_touching_a_suite(project, repo):
     }
     for name, edit in edits.items():
         edit()
-        assert "skipped" not in project.compare().json, name
+        assert "skipped" not in project.compare("--approved").json, name
         repo.git("reset", "-q", "--hard")
         repo.git("clean", "-qfd")
 

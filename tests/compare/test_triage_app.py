@@ -23,10 +23,10 @@ def test_from_init_to_the_comment(repo):
         assert 'pass_env = ["ANTHROPIC_API_KEY"]' in comment(4)
         assert model.calls == []
 
-        # The remedy can be merged.
+        # The remedy can be merged, once it is approved.
         entry = f'[suites.triage]\nfile = "{SUITE}"\ngate.by = "metric"\n'
         repo.write(CONFIG, f'pass_env = ["ANTHROPIC_API_KEY"]\n{entry}')
-        comment(0)
+        comment(5)
         repo.commit()
         repo.git("branch", "-f", "main")
 

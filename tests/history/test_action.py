@@ -79,6 +79,7 @@ def test_a_refused_push_warns_and_the_verdict_stands(repo, job):
     assert (done.code, done.outputs["verdict"]) == (0, "pass")
     [warning] = json.loads(Path(done.outputs["result"]).read_text())["findings"]
     assert "contents: write" in warning["hint"]
+    assert "exclude `evalharness-history` from its target" in warning["hint"]
     assert "::warning" in done.log
     assert subjects(repo) == []
 

@@ -195,6 +195,8 @@ def test_several_projects_share_the_branch(repo):
     readme = repo.git("show", f"{BRANCH}:README.md")
     assert "## apps/a: maths" in readme
     assert "## apps/b: maths" in readme
+    vercel = json.loads(repo.git("show", f"{BRANCH}:vercel.json"))
+    assert vercel == {"git": {"deploymentEnabled": False}}
 
 
 def test_a_failed_push_warns_and_hides_the_password(repo):
@@ -205,6 +207,7 @@ def test_a_failed_push_warns_and_hides_the_password(repo):
     done = repo.cli("history", "--push", "--format", "json", code=0)
     assert done.rules == ["not-pushed"]
     assert "hunter2" not in done.text
+    assert "ruleset" not in done.text
     assert len(done.json["suites"][0]["runs"]) == 1
 
 

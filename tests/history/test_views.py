@@ -60,6 +60,7 @@ def test_stored_text_stays_text(folder):
         text = "a" + "".join(chance.choices(PIECES, k=4))
         pages, shown = everything(folder, text)
         assert tags(pages.pop("README.md")) == tags(plain_pages["README.md"])
+        del pages["vercel.json"]
         for page in pages.values():
             names = {each.tag.split("}")[1] for each in ET.fromstring(page).iter()}
             assert not names & {"script", "img"}

@@ -304,12 +304,23 @@ def test_too_little_history_is_never_read_as_nothing_frozen(frozen):
     assert rules(shallow, base="origin/main") == ["frozen-deleted", "record-changed"]
 
 
-def test_a_clone_of_one_branch_says_that_it_has_no_base(frozen):
-    frozen.git("rm", RECORD, SUITE)
+def test_a_clone_of_one_branch_fetches_its_base(frozen):
+    frozen.write(SUITE, frozen.read(SUITE) + "\n")
+    frozen.git("add", SUITE)
+    frozen.git("branch", "-m", "main", "hidden")
+    frozen.git("rm", "-q", RECORD)
+    frozen.freeze(SUITE)
+    frozen.git("branch", "-m", "hidden", "main")
     frozen.commit()
     frozen.git("switch", "-q", "main")
-    shallow = clone(frozen, "ci", "--depth=1", "--branch=work")
-    assert [finding.rule for finding in findings(shallow)] == ["base-missing"]
+    single = clone(frozen, "single", "--single-branch", "--branch=work")
+    assert "record-changed" in single.cli("verify", code=3).stdout
+    shallow = clone(frozen, "shallow", "--depth=1", "--branch=work")
+    assert shallow.cli("verify").returncode in (2, 3)
+
+    single.git("remote", "set-url", "origin", single.path / "gone")
+    assert "base-missing" in single.cli("verify", code=2).stderr
+    assert "base-missing" in single.cli("verify", "--staged", code=0).stdout
 
 
 def test_a_branch_from_before_the_freeze_may_not_edit_the_suite(repo):

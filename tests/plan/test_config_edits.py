@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel
 
 from evalharness.integrity.records import Record, Records
-from evalharness.plan.change import Change
+from evalharness.plan.change import ProjectChange
 from evalharness.plan.config_edits import config_edits
 from evalharness.plan.projects import ProjectAtCommit
 from evalharness.suites import config
@@ -34,7 +34,9 @@ def edits(tmp_path):
     def edits(old, new, **renames):
         renames = {f"{old}.py": f"{new}.py" for old, new in renames.items()}
         diff = SimpleNamespace(renames=renames)
-        findings = config_edits(Change(side("base", old), side("head", new), diff))
+        findings = config_edits(
+            ProjectChange(side("base", old), side("head", new), diff)
+        )
         return [finding.message for finding in findings]
 
     return edits

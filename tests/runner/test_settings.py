@@ -114,20 +114,18 @@ def test_set_reaches_into_a_searcher(folder):
     assert done.json["suites"][0]["head"]["metrics"]["top1"] == 1
 
 
-def test_secrets_are_masked_wherever_they_were_set(repo):
+def test_secrets_are_masked_wherever_an_override_sets_them(repo):
     repo.write("app.py", APP)
     repo.write(SUITE, expecting(API_KEY="other"))
-    repo.write("evalharness.toml", 'env = { API_KEY = "first-hidden" }')
-    repo.freeze(SUITE)
-    repo.write("evalharness.toml", 'env = { API_KEY = "second-hidden" }')
-    compared = compare(repo)
     ran = run(
         repo,
         "--set=env.API_KEY=third-hidden",
         '--set=env={URL="postgres://me:fourth-hidden@db/x"}',
         '--set=searcher={command=["search", "{query}", "--api-key", "fifth-hidden"]}',
+        "--set=setup=TOKEN=sixth-hidden true",
     )
-    assert "hidden" not in compared.text + ran.text
+    assert "hidden" not in ran.text
+    assert "--api-key" in ran.text
     assert ran.json["suites"][0]["env"]["API_KEY"] == "***"
 
 

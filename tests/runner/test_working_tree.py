@@ -135,7 +135,10 @@ def test_a_gate_that_could_not_take_effect_is_refused(repo, gate, said):
 
 def test_a_failed_setup_is_incomplete(tagged):
     tagged.write("evalharness.toml", 'setup = "echo no compiler; exit 7"\n')
-    assert "`setup` exited with code 7: no compiler" in tagged.cli("run", code=4).stdout
+    assert (
+        "`setup` exited with code 7, and printed: no compiler"
+        in tagged.cli("run", code=4).stdout
+    )
 
 
 def test_no_suite(folder):

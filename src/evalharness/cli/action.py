@@ -2,13 +2,16 @@
 
 import sys
 
+from evalharness import harmless
 from evalharness.cli.main import guarded
 from evalharness.github.action import STEPS
 from evalharness.github.git_settings import trust_workspace
+from evalharness.github.job import ActionJob
 
 
 def _run_step() -> int:
     trust_workspace()
+    harmless.set_project(ActionJob.from_environment().directory)
     step = STEPS[sys.argv[1]]
     step()
     return 0

@@ -8,7 +8,8 @@ from pathlib import Path
 from evalharness.cli.output import print_document
 from evalharness.compare.diffing import MAX_RUNS, diff_results
 from evalharness.findings import input_error
-from evalharness.masking import mask, mask_result
+from evalharness.masking import mask
+from evalharness.readers import Reader, shown_to
 from evalharness.report import diff_reports
 from evalharness.report.saved import read_result, read_results
 from evalharness.results import Result, record_to_json
@@ -47,12 +48,13 @@ def run(args: argparse.Namespace) -> int:
         message = f"`diff` takes from 2 to {MAX_RUNS} results"
         hint = "To look at one, use `evalharness report`."
         raise input_error("usage", message, hint=hint)
-    diff = diff_results([(mask(str(path)), _read(path)) for path in args.results])
+    reader = Reader.PUBLIC if args.format == "markdown" else Reader.LOG
+    diff = diff_results(
+        [(mask(str(path)), shown_to(reader, _read(path))) for path in args.results]
+    )
     print_document(_RENDERERS[args.format](diff), args.format)
     return 0
 
 
 def _read(path: Path) -> Result:
-    result = read_results([path]) if path.is_dir() else read_result(path)
-    mask_result(result)
-    return result
+    return read_results([path]) if path.is_dir() else read_result(path)

@@ -10,7 +10,7 @@ from evalharness.git import Repo
 from evalharness.history.branch import Branch
 from evalharness.history.stored import project_folder
 from evalharness.history.timelines import Timeline, timelines_of
-from evalharness.masking import mask_finding
+from evalharness.readers import Reader, shown_to
 from evalharness.report.history import views
 from evalharness.report.plain import listing, printable
 from evalharness.suites.project import Project
@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
     folder = project_folder(project.prefix.rstrip("/"))
     branch = Branch(repo)
     reading = branch.read([f"{folder}suites/", f"{folder}groups/"])
-    findings += map(mask_finding, reading.findings)
+    findings += shown_to(Reader.LOG, reading.findings)
     print(printable(listing(findings)), end="", file=sys.stderr)
 
     timelines = timelines_of(repo, reading.runs)

@@ -46,9 +46,9 @@ def emit(result: Result, args: argparse.Namespace) -> int:
     # A result with suites was masked as it was made. One with no findings quotes
     # nothing, and is spared the import.
     if result.findings and not result.suites:
-        from evalharness.masking import mask_result
+        from evalharness.readers import Reader, shown_to
 
-        mask_result(result)
+        result = shown_to(Reader.LOG, result)
     try:
         with _reader_may_leave():
             _print(result, args.format)

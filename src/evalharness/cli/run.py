@@ -19,7 +19,7 @@ from evalharness.cli.record_option import (
     check_recordable,
     record_if_asked,
 )
-from evalharness.masking import mask_result
+from evalharness.readers import Reader, shown_to
 from evalharness.results import Result
 from evalharness.runner.plans import selection_words
 from evalharness.runner.working_tree import RunOptions, score_working_tree
@@ -101,7 +101,7 @@ def run(args: argparse.Namespace) -> int:
 
     result = conclude(measured)
     result.method.reproduce = _command(options, result)
-    mask_result(result)
+    result = shown_to(Reader.LOG, result)
     record_if_asked(result, args)
     return emit(result, args)
 

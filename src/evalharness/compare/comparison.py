@@ -14,6 +14,7 @@ from evalharness.compare.layout import Layout
 from evalharness.compare.measuring import take_steps
 from evalharness.compare.moved_corpora import repair_corpus
 from evalharness.compare.next_groups import plan_next_group
+from evalharness.compare.next_versions import measure_next_version
 from evalharness.compare.pairing import PairedSuite, pair_suites
 from evalharness.compare.remedies import judge_settings, with_remedies
 from evalharness.compare.reuse_plan import ReusePlan
@@ -25,14 +26,14 @@ from evalharness.git import Repo
 from evalharness.history.recalling import recall
 from evalharness.integrity.records import records_at
 from evalharness.integrity.verify import verify
-from evalharness.masking import mask_result
 from evalharness.plan.approval import edits_to_approve, pasted_cases
-from evalharness.plan.change import Change, GitDiff
+from evalharness.plan.change import GitDiff, ProjectChange
 from evalharness.plan.commits_alone import to_approve_in_merge
 from evalharness.plan.projects import (
     read_project,
     refuse_to_pass_over_projects,
 )
+from evalharness.readers import Reader, shown_to
 from evalharness.results import Method, Result, Side, SuiteResult
 from evalharness.runner.conditions import conditions_of
 from evalharness.runner.context import RunContext
@@ -79,9 +80,7 @@ def compare(start: Path, options: CompareOptions) -> Result:
             comparison.result.findings += error.findings
     measured = comparison.result
     measured.findings = list(dict.fromkeys(measured.findings))
-    result = conclude(measured)
-    mask_result(result)
-    return result
+    return shown_to(Reader.LOG, conclude(measured))
 
 
 class _Comparison:
@@ -107,7 +106,9 @@ class _Comparison:
         result.method.project = layout.prefix.rstrip("/") or None
 
         base, head = read_project(layout.base), read_project(layout.head)
-        change = Change(base, head, self._diff, self._retired_since(layout.prefix))
+        change = ProjectChange(
+            base, head, self._diff, self._retired_since(layout.prefix)
+        )
         pairs = self._pair_suites(change)
         leaks = pasted_cases(change)
         result.findings += [*edits_to_approve(change), *leaks.findings]
@@ -186,7 +187,7 @@ class _Comparison:
         findings = to_approve_in_merge(repo, tip, head, prefix)
         return [finding for finding in findings if finding.message not in said]
 
-    def _pair_suites(self, change: Change) -> list[PairedSuite]:
+    def _pair_suites(self, change: ProjectChange) -> list[PairedSuite]:
         repo, base = self._repo, change.base
         pairs, findings = pair_suites(change, self._options.suites)
         if not pairs:
@@ -199,7 +200,7 @@ class _Comparison:
         return with_remedies(pairs, change.head)
 
     def _form_groups(
-        self, pairs: list[PairedSuite], change: Change
+        self, pairs: list[PairedSuite], change: ProjectChange
     ) -> list[PairedSuite]:
         base, head = change.base, change.head
         plans = [pair.plan for pair in pairs]
@@ -245,9 +246,6 @@ class _Comparison:
         context: RunContext,
     ) -> None:
         """They come last, so that they cannot use up the judge's budget."""
-        # Few changes revise a suite, and this loads all that compares two versions.
-        from evalharness.compare.next_versions import measure_next_version
-
         by_name = {pair.plan.name: pair for pair in pairs}
         for suite in self.result.suites:
             pair = by_name[suite.name]

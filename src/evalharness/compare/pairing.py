@@ -12,7 +12,7 @@ from evalharness.compare.succession import Succession, succession_of
 from evalharness.findings import Finding, InputError
 from evalharness.integrity.remedies import supersede_command
 from evalharness.plan.approval import new_acceptances
-from evalharness.plan.change import Change
+from evalharness.plan.change import ProjectChange
 from evalharness.plan.projects import ProjectAtCommit
 from evalharness.results import Acceptance
 from evalharness.runner.plans import Plan, gate_of
@@ -37,7 +37,7 @@ class PairedSuite:
 
 
 def pair_suites(
-    change: Change, named: Sequence[str] = ()
+    change: ProjectChange, named: Sequence[str] = ()
 ) -> tuple[list[PairedSuite], list[Finding]]:
     """First those that gate.
 

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING
 
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, InputError
-from evalharness.plan.change import Change
+from evalharness.plan.change import ProjectChange
 from evalharness.plan.projects import ProjectAtCommit
 from evalharness.suites.config import RunSettings, SuiteConfig
 from evalharness.suites.project import Entry, Project
@@ -95,7 +95,7 @@ def unset_variables(sides: Iterable[SuiteConfig]) -> Iterator[Finding]:
             yield Finding("variable-unset", "warning", message, hint=hint)
 
 
-def unfollowed_renames(change: Change) -> Iterator[Finding]:
+def unfollowed_renames(change: ProjectChange) -> Iterator[Finding]:
     """Targets whose file the change renames, with no `moved` to follow it."""
     for plan, _, _, at_head in change.gating:
         if plan.kind.needs_corpus:

@@ -24,8 +24,8 @@ from evalharness.github.remembering import fetch_history, record_and_push, wants
 from evalharness.github.remote import Remote
 from evalharness.github.workflow import set_outputs
 from evalharness.integrity.verify import verify
-from evalharness.masking import mask_result
 from evalharness.plan.commits_alone import to_approve_in_merge
+from evalharness.readers import Reader, shown_to
 from evalharness.report import markdown, terminal
 from evalharness.report.saved import read_result, read_whole_gate
 from evalharness.report.wording import gating
@@ -111,12 +111,9 @@ def _make_result(job: ActionJob) -> Result:
     # What merges is the commit, and an earlier step of the job may have changed the
     # files on disk.
     head = head or repo.require_commit("HEAD")
-    verified = verify(repo, base=base, head=head).to_result()
+    verified = shown_to(Reader.LOG, verify(repo, base=base, head=head).to_result())
     if job.mode == "verify":
-        verified = _with_edits_of_commit(verified, repo, base, head)
-    mask_result(verified)
-    if job.mode == "verify":
-        return verified
+        return _with_edits_of_commit(verified, repo, base, head)
 
     ignore_untracked(repo, job.folder)
     try:
@@ -126,11 +123,9 @@ def _make_result(job: ActionJob) -> Result:
             raise
         # A broken file must not hide tampering.
         verified.findings += error.findings
-        mask_result(verified)
-        return verified
+        return shown_to(Reader.LOG, verified)
     if result.head and result.head.dirty:
         result = _with_edits_of_commit(result, repo, base, head)
-        mask_result(result)
     elif result.head:
         # No clone has GitHub's merge commit until it asks for it.
         fetch = f"git fetch origin {result.head.commit}"
@@ -148,8 +143,9 @@ def _with_edits_of_commit(result: Result, repo: Repo, base: str, head: str) -> R
     prefix = None
     if result.command == "compare":
         prefix = f"{result.method.project}/" if result.method.project else ""
-    findings = [*result.findings, *to_approve_in_merge(repo, base, head, prefix)]
-    return with_approval_asked(replace(result, findings=list(dict.fromkeys(findings))))
+    edits = shown_to(Reader.LOG, to_approve_in_merge(repo, base, head, prefix))
+    findings = list(dict.fromkeys([*result.findings, *edits]))
+    return with_approval_asked(replace(result, findings=findings))
 
 
 def _results_to_publish() -> list[Path]:
@@ -219,6 +215,6 @@ def _save_incomplete(job: ActionJob, findings: list[Finding]) -> Result:
         method=Method(shard=job.shard),
         findings=findings,
     )
-    mask_result(result)
+    result = shown_to(Reader.LOG, result)
     save(job.result_file, result.to_json())
     return result

@@ -12,10 +12,7 @@ from evalharness.report.history.keeping import Keeper
 from evalharness.results import Result
 
 _TRACKING_REF = f"refs/remotes/origin/{BRANCH}"
-_PERMISSION_HINT = (
-    "Give the job `permissions: contents: write`, "
-    f"and let it past any rule that protects the branch `{BRANCH}`."
-)
+_PERMISSION_HINT = "Give the job `permissions: contents: write`."
 _NO_CHECKOUT = Finding(
     "not-recorded",
     "warning",

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from evalharness.compare.approvals import is_waiting, to_approve
 from evalharness.findings import Finding, Severity, shorten
+from evalharness.readers import Reader, shown_to
 from evalharness.report.approval import other_findings
 from evalharness.report.case_wording import why
 from evalharness.report.plain import by_severity, without_controls
@@ -20,6 +21,7 @@ _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
 def annotations(result: Result) -> Iterator[str]:
+    result = shown_to(Reader.PUBLIC, result)
     findings = list(result.findings)
     if is_waiting(result):  # or the red check would show no error
         waiting = [replace(each, severity="error") for each in to_approve(result)]

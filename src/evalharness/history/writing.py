@@ -29,6 +29,10 @@ _SCRATCH_REF = (
     "refs/evalharness/writing"  # fast-import needs a name, but never stores it
 )
 _NO_SUCH_REF = 2  # the exit code of `ls-remote --exit-code`
+_REFUSED = "[remote rejected]"  # git's words, whichever rule of the host's it was
+_RULE_HINT = (
+    f"If a ruleset covers all branches, exclude `{BRANCH}` from its target branches."
+)
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc")
 
 
@@ -135,6 +139,8 @@ class Writer:
         if done.returncode:
             message = f"`git {command[0]}` of the branch `{BRANCH}` failed"
             said = mask(without_credentials(decode_lossy(done.stderr).strip()))
+            if _REFUSED in said:
+                said += f"\n{_RULE_HINT}"
             raise GitError(Finding("not-pushed", "error", message, hint=said))
 
     def _move_local(self, branch: Branch, commit: str) -> None:

@@ -12,7 +12,7 @@ from evalharness.integrity.repo_records import LocatedRecord
 from evalharness.integrity.revision_content import RecordedFiles, check_revision
 from evalharness.integrity.snapshots import Snapshot
 from evalharness.integrity.verify import retirement_finding
-from evalharness.plan.change import Change, GatingSuite
+from evalharness.plan.change import GatingSuite, ProjectChange
 from evalharness.plan.config_edits import config_edits
 from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 
@@ -21,7 +21,7 @@ _NOT_CODE = ("readme", "changelog", CONFIG_FILE)
 _DATA_SUFFIXES = SUITE_SUFFIXES + TABLE_SUFFIXES
 
 
-def edits_to_approve(change: Change) -> list[Finding]:
+def edits_to_approve(change: ProjectChange) -> list[Finding]:
     if not change.gating:
         return []
     findings = config_edits(change)
@@ -34,7 +34,7 @@ def edits_to_approve(change: Change) -> list[Finding]:
     return list(dict.fromkeys(findings))
 
 
-def pasted_cases(change: Change) -> Leaks:
+def pasted_cases(change: ProjectChange) -> Leaks:
     """Cases of the gating suites that the change has written into its code."""
     by_file = {suite.plan.file: suite.plan.suite for suite in change.gating}
     if not by_file:
@@ -44,7 +44,7 @@ def pasted_cases(change: Change) -> Leaks:
     return find_leaks(diff.repo, suites, diff.base, diff.head, _eval_files(change))
 
 
-def new_acceptances(suite: GatingSuite, change: Change) -> list[Accepted]:
+def new_acceptances(suite: GatingSuite, change: ProjectChange) -> list[Accepted]:
     """One counts only in the change that adds it."""
     names = {suite.at_base.name}
     if suite.at_head and suite.at_head.settings.file == suite.at_base.settings.file:
@@ -59,7 +59,7 @@ def new_acceptances(suite: GatingSuite, change: Change) -> list[Accepted]:
     ]
 
 
-def _acceptances(suite: GatingSuite, change: Change) -> Iterator[Finding]:
+def _acceptances(suite: GatingSuite, change: ProjectChange) -> Iterator[Finding]:
     name = suite.plan.name
     for record in new_acceptances(suite, change):
         path = change.prefix + record.path
@@ -78,13 +78,13 @@ def _acceptances(suite: GatingSuite, change: Change) -> Iterator[Finding]:
         yield Finding("regression-accepted", "warning", message, path)
 
 
-def _retirement(suite: GatingSuite, change: Change) -> Iterator[Finding]:
+def _retirement(suite: GatingSuite, change: ProjectChange) -> Iterator[Finding]:
     if retirement := change.head.records.retired.get(suite.record.name):
         path = change.prefix + retirement.path
         yield retirement_finding(retirement.name, retirement.reason, path)
 
 
-def _revision(suite: GatingSuite, change: Change) -> Iterator[Finding]:
+def _revision(suite: GatingSuite, change: ProjectChange) -> Iterator[Finding]:
     old = suite.record
     new = change.head.records.frozen.get(old.name)
     if new is None or new.freezes_the_same_as(old):
@@ -115,7 +115,7 @@ def _is_code(path: str) -> bool:
     return not is_prose and project_prefix(path) is None
 
 
-def _eval_files(change: Change) -> set[str]:
+def _eval_files(change: ProjectChange) -> set[str]:
     """What the base has frozen, and data that either side names as a suite's.
 
     A change cannot exempt its code by freezing it, or by calling it a suite.
@@ -126,7 +126,7 @@ def _eval_files(change: Change) -> set[str]:
     return base.frozen_files() | data
 
 
-def _judging_code(suite: GatingSuite, change: Change) -> Iterator[Finding]:
+def _judging_code(suite: GatingSuite, change: ProjectChange) -> Iterator[Finding]:
     """Code that sets the cases up or checks their answers, and is not frozen."""
     plan = suite.plan
     roles = {}
@@ -144,7 +144,7 @@ def _judging_code(suite: GatingSuite, change: Change) -> Iterator[Finding]:
             yield Finding("judging-code-changed", "warning", f"{role} changed", path)
 
 
-def _revived_modules(suite: GatingSuite, change: Change) -> Iterator[Finding]:
+def _revived_modules(suite: GatingSuite, change: ProjectChange) -> Iterator[Finding]:
     """The program could use the file at the old path, while the evals use the other."""
     for old, new in suite.at_base.settings.moved.items():
         at_head = suite.at_head.settings.moved.get(old) if suite.at_head else None

@@ -71,7 +71,7 @@ class GatingSuite(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Change:
+class ProjectChange:
     base: ProjectAtCommit
     head: ProjectAtCommit
     diff: GitDiff

@@ -14,7 +14,7 @@ from evalharness.integrity.records import read_records, records_at
 from evalharness.integrity.repo_records import RepoRecords
 from evalharness.integrity.snapshots import Commit
 from evalharness.plan.approval import edits_to_approve, pasted_cases
-from evalharness.plan.change import Change, GitDiff
+from evalharness.plan.change import GitDiff, ProjectChange
 from evalharness.plan.projects import ProjectAtCommit
 from evalharness.sides.checkout import check_out
 from evalharness.sides.scratch import scratch_folder
@@ -57,7 +57,7 @@ def _sides_of_merge(repo: Repo, tip: str, head: str) -> tuple[str, str]:
 def _in_project(diff: GitDiff, prefix: str, scratch: Path) -> list[Finding]:
     try:
         base = Project.at(scratch / "base" / prefix, scratch / "base")
-        change = Change(
+        change = ProjectChange(
             ProjectAtCommit(base, read_records(base.root, prefix)),
             _from_objects(diff, prefix, scratch / "nothing"),
             diff,

@@ -13,14 +13,14 @@ from pydantic import BaseModel
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, shorten
 from evalharness.masking import without_credentials
-from evalharness.plan.change import Change, GatingSuite
+from evalharness.plan.change import GatingSuite, ProjectChange
 from evalharness.suites.config import Config, InheritedSettings, SuiteConfig
 from evalharness.suites.project import Entry, Project
 
-Keys = tuple[str, ...]
+KeyPath = tuple[str, ...]
 
 # The safe edits. Each test takes the old value and the new, which are None if absent.
-_TIGHTENS: dict[Keys, Callable[[Any, Any], bool]] = {
+_TIGHTENS: dict[KeyPath, Callable[[Any, Any], bool]] = {
     ("gate", "max_drop"): lambda old, new: new < old,
     ("gate", "min"): lambda old, new: new is not None and (old is None or new > old),
     ("gate", "max"): lambda old, new: new is not None and (old is None or new < old),
@@ -33,14 +33,14 @@ _SEEN_IN_TABLES = {*InheritedSettings.model_fields, "revise", "suites", "groups"
 _LONGEST_VALUE = 200
 
 
-class Edit(NamedTuple):
-    table: Keys  # such as ("suites", "search"); empty for the top level
-    keys: Keys  # below it
+class ConfigEdit(NamedTuple):
+    table: KeyPath  # such as ("suites", "search"); empty for the top level
+    keys: KeyPath  # below it
     old: Any
     new: Any
 
 
-def config_edits(change: Change) -> list[Finding]:
+def config_edits(change: ProjectChange) -> list[Finding]:
     """A key that several suites inherit is reported once."""
     old, new = change.base.project.config, change.head.project.config
     edits = list(_differences((), _top_level(old), _top_level(new)))
@@ -51,7 +51,7 @@ def config_edits(change: Change) -> list[Finding]:
     return list(dict.fromkeys(_finding(edit, change.head.project) for edit in unsafe))
 
 
-def _is_safe(edit: Edit, change: Change) -> bool:
+def _is_safe(edit: ConfigEdit, change: ProjectChange) -> bool:
     match edit.keys:
         case ("moved", path):
             return change.renamed_to(edit.old or path) == (edit.new or path)
@@ -65,13 +65,13 @@ def _top_level(config: Config) -> dict[str, Any]:
     return {key: values[key] for key in values if key not in _SEEN_IN_TABLES}
 
 
-def _of_suite(suite: GatingSuite, change: Change) -> Iterator[Edit]:
+def _of_suite(suite: GatingSuite, change: ProjectChange) -> Iterator[ConfigEdit]:
     table = ("suites", suite.at_base.name)
     at_head = _entry_after_merge(suite, change)
     is_retired = suite.record.name in change.head.records.retired
     if at_head is None:
         if not is_retired:  # a retirement asks for approval itself
-            yield Edit(table, ("file",), suite.at_base.settings.file, None)
+            yield ConfigEdit(table, ("file",), suite.at_base.settings.file, None)
         return
 
     old = _resolved(suite.at_base.settings, change.base.project.config)
@@ -97,10 +97,10 @@ def _of_suite(suite: GatingSuite, change: Change) -> Iterator[Edit]:
     is_member = any(at_head.name in group.suites for group in groups)
     gate = suite.at_base.settings.gate
     if is_member and gate.sets_a_limit and not at_head.settings.gate.sets_a_limit:
-        yield Edit(table, ("gate",), gate.model_dump(exclude_unset=True), None)
+        yield ConfigEdit(table, ("gate",), gate.model_dump(exclude_unset=True), None)
 
 
-def _entry_after_merge(suite: GatingSuite, change: Change) -> Entry | None:
+def _entry_after_merge(suite: GatingSuite, change: ProjectChange) -> Entry | None:
     """The one that will gate in the suite's place."""
     head = change.head
     if suite.record.name in head.records.retired:
@@ -123,7 +123,7 @@ def _written(project: Project, suite: str) -> set[str]:
     return set(config.get("suites", {}).get(suite, ()))
 
 
-def _of_groups(change: Change) -> Iterator[Edit]:
+def _of_groups(change: ProjectChange) -> Iterator[ConfigEdit]:
     """Those with a member that gates. A new one takes over its members' gates."""
     gating = {suite.at_base.name: suite for suite in change.gating}
     entries = {name: _entry_after_merge(gating[name], change) for name in gating}
@@ -134,7 +134,7 @@ def _of_groups(change: Change) -> Iterator[Edit]:
         if name in old and name in new:
             yield from _differences(("groups", name), old[name], new[name])
         else:
-            yield Edit((), ("groups", name), old.get(name), new.get(name))
+            yield ConfigEdit((), ("groups", name), old.get(name), new.get(name))
 
 
 def _groups(
@@ -156,15 +156,17 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _differences(table: Keys, old: Any, new: Any, keys: Keys = ()) -> Iterator[Edit]:
+def _differences(
+    table: KeyPath, old: Any, new: Any, keys: KeyPath = ()
+) -> Iterator[ConfigEdit]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
             yield from _differences(table, old.get(key), new.get(key), (*keys, key))
     elif old != new:
-        yield Edit(table, keys, old, new)
+        yield ConfigEdit(table, keys, old, new)
 
 
-def _finding(edit: Edit, head: Project) -> Finding:
+def _finding(edit: ConfigEdit, head: Project) -> Finding:
     keys = (*edit.table, *edit.keys)
     line = head.config_document.locate(keys)[0] if head.config_document else None
     rule = "gate-loosened" if edit.keys[:2] in _TIGHTENS else "config-changed"

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from xml.etree.ElementTree import Element, indent, tostring
 
 from evalharness.compare.approvals import is_waiting, to_approve
+from evalharness.readers import Reader, shown_to
 from evalharness.report import method, revisions, wording
 from evalharness.report.case_wording import why
 from evalharness.report.custom_scores import scores_of_sides, shown_metrics
@@ -24,6 +25,7 @@ _COUNTED_TAGS = {
 
 
 def render(result: Result) -> str:
+    result = shown_to(Reader.PUBLIC, result)
     root = _element("testsuites", name=f"evalharness {result.command}")
     root.append(_findings_suite(result))
     root.extend([_suite(suite) for suite in result.suites])

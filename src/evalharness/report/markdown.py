@@ -6,6 +6,7 @@ The answer is in its first line, and the cause can be read without a click.
 from collections.abc import Iterable
 from itertools import islice
 
+from evalharness.readers import Reader, shown_to
 from evalharness.report import groups, method, tables
 from evalharness.report.escaping import block, code, sentence, text
 from evalharness.report.fitting import Part, Rank, fit
@@ -23,6 +24,7 @@ _MOST_FOLDS = 5  # more would fill the screen with nothing but their names
 
 
 def render(result: Result, limit: int = _COMMENT_BYTES) -> str:
+    result = shown_to(Reader.PUBLIC, result)
     parts = list(overview(result))
     suites = suites_by_urgency(result.suites)
     quiet = [suite for suite in suites if is_folded(suite, result)]

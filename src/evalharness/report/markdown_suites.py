@@ -82,7 +82,7 @@ def _case_list(
         noun = title.lower()
         yield from partly_folded(Rank.REGRESSIONS, noun, cases, render_row, header)
         if detailed := sections.with_new_details(cases, suite):
-            summary = f"{title}: diffs, tracebacks and output"
+            summary = f"{title}: diffs and tracebacks"
             yield folded(Rank.DETAILS, summary, detailed, _case_detail)
     else:
         rank = Rank.LAST if title == "Still failing" else Rank.DETAILS

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import pytest
 
-from evalharness import masking
 from evalharness.assertions.rubrics import Rubric
 from evalharness.files import cache_dir
 from evalharness.scoring.judge import grading, prompt
@@ -335,7 +334,6 @@ def test_an_echoed_key_goes_nowhere(claude, respond):
 
 @pytest.mark.parametrize(("key", "shown"), [("none", "none"), ("k-123", "***")])
 def test_a_short_key_is_masked_but_a_dummy_is_not(claude, monkeypatch, key, shown):
-    monkeypatch.setattr(masking, "_remembered", set())
     monkeypatch.setenv("ANTHROPIC_API_KEY", key)
     claude.respond = lambda call: scores(call, 0, f"You sent {key}.")
     _, (outcome,) = grade()

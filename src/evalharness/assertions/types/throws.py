@@ -29,7 +29,7 @@ class Throws(BaseAssertion):
             wanted = self.error_type or "an error"
             returned = preview(reply["value"])
             return Failure(f"expected {wanted} to be raised, got {returned}")
-        return self._check_type(raised) or self._check_message(raised["message"])
+        return self._check_type(raised) or self._check_message(raised)
 
     def _check_type(self, raised: Reply) -> Failure | None:
         wanted = self.error_type
@@ -44,12 +44,14 @@ class Throws(BaseAssertion):
             )
         return None
 
-    def _check_message(self, message: str) -> Failure | None:
+    def _check_message(self, raised: Reply) -> Failure | None:
+        message = raised["message"]
         if not self.message_contains or self.message_contains in message:
             return None
+        got = raised_summary(raised) if raised.get("is_printed") else preview(message)
         return Failure(
             f"expected the message to contain {preview(self.message_contains)}, "
-            f"got {preview(message)}"
+            f"got {got}"
         )
 
 

@@ -9,8 +9,8 @@ from evalharness.git import Repo
 from evalharness.history.branch import BRANCH
 from evalharness.history.recording import runs_to_record
 from evalharness.history.writing import Writer
-from evalharness.masking import mask_finding
 from evalharness.progress import announce
+from evalharness.readers import Reader, shown_to
 from evalharness.report.history.pages import branch_pages
 from evalharness.results import Result
 
@@ -51,4 +51,4 @@ class Keeper:
         for finding in error.findings:
             hint = "\n".join(filter(None, (finding.hint, advice))) or None
             warning = replace(finding, rule=rule, severity="warning", hint=hint)
-            self.warnings.append(mask_finding(warning))
+            self.warnings.append(shown_to(Reader.LOG, warning))

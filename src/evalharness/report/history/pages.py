@@ -17,11 +17,13 @@ _OPENING = """\
 evalharness writes this branch, with one file for each recorded run. It draws this \
 page anew each time, so edits to it are lost. For one case's story, run \
 `evalharness history --case ID` on a branch with the code."""
+# Vercel builds every branch that is pushed, unless that branch's own file says no.
+_NO_DEPLOYMENT = '{"git": {"deploymentEnabled": false}}\n'
 
 
 def branch_pages(repo: Repo, runs: list[StoredRun]) -> dict[str, str]:
     """Each file's content, by its path on the branch."""
-    pages: dict[str, str] = {}
+    pages = {"vercel.json": _NO_DEPLOYMENT}
     blocks = [_OPENING]
     for timeline in timelines_of(repo, runs):
         charts = _charts(timeline)

@@ -92,7 +92,7 @@ class Claude:
         self._calls_refused = 0
         self._stopped: NoAnswer | None = None
         if self._key and len(self._key) > _LONGEST_DUMMY_KEY:
-            masking.remember(self._key)  # a server may echo it
+            masking.remember_key(self._key)  # a server may echo it
 
     def ask(self, jobs: Sequence[JudgeJob[T]]) -> list[T | NoAnswer]:
         """An answer for each job. Nothing is spent unless `max_calls` covers all."""

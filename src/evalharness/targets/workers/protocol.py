@@ -34,6 +34,7 @@ in vain, at import or in that case. `unset_earlier` adds those of earlier cases.
 from typing import Any, NamedTuple
 
 from evalharness.findings import shorten
+from evalharness.printed import LEAD_IN
 
 PYTHON_SUFFIXES = (".py",)
 NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
@@ -60,4 +61,5 @@ def is_python(module: str) -> bool:
 def raised_summary(raised: Reply) -> str:
     message = " ".join(raised["message"].split())
     parts = [part for part in (raised["type"], message) if part]
-    return shorten(": ".join(parts), 200)
+    separator = LEAD_IN if raised.get("is_printed") else ": "
+    return shorten(separator.join(parts), 200)
