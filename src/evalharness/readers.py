@@ -36,8 +36,8 @@ def _fields(as_is: str = "", masked: str = "", private: str = "") -> dict[str, R
 # A field that is not named here is private, and fails tests/test_readers.py.
 RULES: dict[type, dict[str, Rule]] = {
     results.Result: _fields(
-        as_is="""format command verdict base head method findings approval skipped groups
-            suites""",
+        as_is="""format command verdict base head method findings approval skipped
+            groups suites""",
         masked="summary",
     ),
     results.Approval: _fields(as_is="state commit by", masked="refused"),
