@@ -1,4 +1,4 @@
-"""`not`, `ignoreCase`, `anyOf`, `partial` and `parse`, in both languages."""
+"""The keys that change what an assertion means, in both languages."""
 
 import json
 import random
@@ -44,6 +44,8 @@ def parsed(assertion):
 
 CALL = {"name": "refund", "arguments": {"order": 17, "note": "Late"}, "id": "c1"}
 FENCED = 'Sure!\n```json\n{"label": "bug", "tags": []}\n```\nAnything else?'
+OFFER = "; `trim: true` ignores white space at the ends"
+COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
 
 # The value, the assertion, and the reason if it fails.
 ROWS = [
@@ -109,6 +111,45 @@ ROWS = [
     ({"BUG": 1}, contains("bug", ignoreCase=True), None),
     ("É", check("matches", pattern="^é$", ignoreCase=True), None),
     ("a", check("matches", pattern="b", ignoreCase=True), 'expected "a" to match /b/i'),
+    # trim
+    ("yes\n", equals("yes"), f'expected "yes", got "yes\\n"{OFFER}'),
+    ("no\n", equals("yes"), 'expected "yes", got "no\\n"'),
+    ("yes\n", equals("yes", trim=True), None),
+    ({"a": ["\tx"]}, equals({"a": ["x "]}, trim=True), None),
+    ("a  b", equals("a b", trim=True), 'expected "a b", got "a  b"'),
+    (" YES", check("equals", anyOf=["yes"], trim=True, ignoreCase=True), None),
+    ("a ", no(equals("a", trim=True)), 'expected "a " not to equal "a"'),
+    (["a "], contains("a"), f'expected ["a "] to contain "a"{OFFER}'),
+    (["a "], contains("a", trim=True), None),
+    ("a bug.", contains("bug\n", trim=True), None),
+    (" 1\n\n", check("matches", pattern="^1$", trim=True), None),
+    # ordered
+    (["a", "x", "b"], contains(["a", "b"], ordered=True), None),
+    (
+        ["b", "a"],
+        contains(["a", "b"], ordered=True),
+        'expected ["b", "a"] to contain ["a", "b"] in that order',
+    ),
+    (["a"], no(contains(["a", "a"], ordered=True)), None),
+    ([1, CALL], contains([1, {"name": "refund"}], ordered=True, partial=True), None),
+    (["b", "a"], check("contains", anyOf=[["a", "b"], ["b", "a"]], ordered=True), None),
+    ("One, then two", contains(["one", "two"], ordered=True, ignoreCase=True), None),
+    ("aba", no(contains(["ab", "ba"], ordered=True)), None),
+    (
+        {"a": 1},
+        no(contains(["a"], ordered=True)),
+        'only text or a list has an order, and {"a": 1} is neither',
+    ),
+    # Two spellings of one letter
+    (DECOMPOSED, equals(COMPOSED), None),
+    (COMPOSED.upper(), equals(DECOMPOSED, ignoreCase=True), None),
+    ({DECOMPOSED: [COMPOSED]}, equals({COMPOSED: [DECOMPOSED]}), None),
+    (f"un {DECOMPOSED}", contains(COMPOSED), None),
+    ({DECOMPOSED: 1}, contains(COMPOSED), None),
+    (DECOMPOSED, no(contains("cafe")), None),
+    (DECOMPOSED, check("matches", pattern="^caf.$"), None),
+    (COMPOSED, check("matches", pattern=DECOMPOSED), None),
+    ("\uac00", no(check("matches", pattern="[\uf900-\ufaff]")), None),
     # anyOf
     (None, check("equals", anyOf=["a", None]), None),
     (1.05, check("equals", anyOf=[1, 2], tolerance=0.1), None),
@@ -251,6 +292,12 @@ def test_the_loader_and_the_published_schema_refuse_the_same(assertion, said):
     assert [said in each.message for each in refused.value.findings] == [True]
     validator = jsonschema.Draft202012Validator(json_schema("evalspec"))
     assert not validator.is_valid({"scenarios": cases})
+
+
+@pytest.mark.parametrize("value", ["a", []])
+def test_ordered_needs_a_list_of_items(value):
+    with pytest.raises(InputError, match="needs a list of the items"):
+        suite_of([scenario("a", "f", [], contains(value, ordered=True))])
 
 
 def test_the_published_schema_takes_the_keys():

@@ -164,6 +164,26 @@ class PathAssertion(BaseAssertion):
         return None
 
 
+class TextAssertion(PathAssertion):
+    """An assertion that compares texts, and may allow them to differ a little."""
+
+    instead_of_not = None
+    ignore_case: bool = False
+    trim: bool = Field(False, description="Ignores white space at a text's ends.")
+
+    def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
+        failure = self.compare(value)
+        if failure and not self.trim and not self.negated:
+            trimming = self.model_copy(update={"trim": True})
+            if trimming.compare(value) is None:
+                failure.reason += "; `trim: true` ignores white space at the ends"
+        return failure
+
+    @abstractmethod
+    def compare(self, value: Any) -> Failure | None:
+        """As `check_value`, with no remedy offered."""
+
+
 def _parsed(reply: Reply) -> Any:
     text = reply["value"]
     try:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from fractions import Fraction
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -27,6 +28,15 @@ class Leniency(NamedTuple):
     tolerance: float = 0
     ignore_case: bool = False  # of texts, and not of an object's keys
     partial: bool = False  # an object may have more keys
+    trim: bool = False  # white space at the ends of texts
+
+    def text(self, text: str) -> str:
+        """The form in which texts that count as equal are the same."""
+        if self.trim:
+            text = text.strip()
+        if self.ignore_case:
+            text = composed(text).casefold()
+        return composed(text)
 
 
 EXACT = Leniency()
@@ -41,6 +51,11 @@ class Mismatch(NamedTuple):
 
     def under(self, step: str | int) -> "Mismatch":
         return Mismatch(self.expected, self.actual, (step, *self.steps))
+
+
+def composed(text: str) -> str:
+    """Unicode can write `é` as one character or as two, and they read the same."""
+    return unicodedata.normalize("NFC", text)
 
 
 def equal(expected: Any, actual: Any, leniency: Leniency = EXACT) -> bool:
@@ -65,6 +80,9 @@ def first_mismatch(
 def _mismatch_in_objects(
     expected: dict[str, Any], actual: dict[str, Any], leniency: Leniency
 ) -> Mismatch | None:
+    if expected.keys() != actual.keys():
+        expected = with_composed_keys(expected)
+        actual = with_composed_keys(actual)
     keys = expected if leniency.partial else expected | actual
     for key in keys:
         wanted = expected.get(key, NOTHING)
@@ -72,6 +90,12 @@ def _mismatch_in_objects(
         if mismatch := first_mismatch(wanted, found, leniency):
             return mismatch.under(key)
     return None
+
+
+def with_composed_keys(value: dict[str, Any]) -> dict[str, Any]:
+    """An object that has both spellings of one key stays as it is."""
+    respelt = {composed(key): item for key, item in value.items()}
+    return respelt if len(respelt) == len(value) else value
 
 
 def _mismatch_in_lists(
@@ -112,8 +136,8 @@ def _same_scalar(expected: Any, actual: Any, leniency: Leniency) -> bool:
         expected = json.dumps(expected)  # a worker sends NaN and Infinity by name
     if is_number(expected) and is_number(actual):
         return expected == actual or _within(expected, actual, leniency.tolerance)
-    if leniency.ignore_case and isinstance(expected, str) and isinstance(actual, str):
-        return expected.casefold() == actual.casefold()
+    if isinstance(expected, str) and isinstance(actual, str):
+        return leniency.text(expected) == leniency.text(actual)
     return isinstance(actual, Opaque | Decimal) and expected == actual.text
 
 

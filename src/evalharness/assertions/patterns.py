@@ -2,7 +2,11 @@
 
 import re
 
+from evalharness.assertions.equality import composed
+
 PATTERN_SECONDS = 2
+
+_CHARACTER_CLASS = re.compile(r"(\[[^][]*\])")
 
 # To Python `{e}` is plain text. To the regex package it allows any number of errors.
 _FUZZY_BRACE = re.compile(
@@ -18,10 +22,18 @@ def search(pattern: str, text: str, ignore_case: bool = False) -> bool:
     """Whether the pattern is found in the text. Raises TimeoutError."""
     import regex
 
-    pattern = _FUZZY_BRACE.sub(_escape_brace, pattern)
+    pattern = _FUZZY_BRACE.sub(_escape_brace, _composed_pattern(pattern))
+    text = composed(text)
     flags = regex.IGNORECASE if ignore_case else 0
     found = regex.search(pattern, text, flags, timeout=PATTERN_SECONDS, concurrent=True)
     return found is not None
+
+
+def _composed_pattern(pattern: str) -> str:
+    """A class stays as it is: composing could move the end of a range in it."""
+    parts = _CHARACTER_CLASS.split(pattern)
+    parts[::2] = map(composed, parts[::2])
+    return "".join(parts)
 
 
 def _escape_brace(found: re.Match[str]) -> str:

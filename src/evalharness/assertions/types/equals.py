@@ -9,7 +9,7 @@ from evalharness.assertions.alternatives import (
     schema_with_alternatives,
     show_alternatives,
 )
-from evalharness.assertions.base import Failure, PathAssertion, ProbeAnswer
+from evalharness.assertions.base import Failure, TextAssertion
 from evalharness.assertions.diffs import contrast, diff, show_path
 from evalharness.assertions.equality import (
     Leniency,
@@ -25,9 +25,8 @@ from evalharness.targets.workers.values import preview, to_json
 _MAX_SHOWN_WHOLE = 60
 
 
-class Equals(PathAssertion, json_schema_extra=schema_with_alternatives("expected")):
+class Equals(TextAssertion, json_schema_extra=schema_with_alternatives("expected")):
     nullable = ("expected",)
-    instead_of_not = None
     type: Literal["equals"]
     expected: Any = None
     any_of: list[Any] | None = Field(
@@ -36,7 +35,6 @@ class Equals(PathAssertion, json_schema_extra=schema_with_alternatives("expected
     tolerance: float = Field(
         0, ge=0, allow_inf_nan=False, description="How far each number may be off."
     )
-    ignore_case: bool = False
     partial: bool = Field(False, description="An object may have further keys.")
 
     @model_validator(mode="after")
@@ -48,8 +46,8 @@ class Equals(PathAssertion, json_schema_extra=schema_with_alternatives("expected
     def alternatives(self) -> list[Any]:
         return self.any_of or [self.expected]
 
-    def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
-        leniency = Leniency(self.tolerance, self.ignore_case, self.partial)
+    def compare(self, value: Any) -> Failure | None:
+        leniency = Leniency(self.tolerance, self.ignore_case, self.partial, self.trim)
         if self.any_of:
             if any(equal(each, value, leniency) for each in self.any_of):
                 return None

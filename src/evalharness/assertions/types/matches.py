@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from evalharness.assertions.base import CannotCheck, Failure, PathAssertion, ProbeAnswer
+from evalharness.assertions.base import CannotCheck, Failure, TextAssertion
 from evalharness.assertions.patterns import search
 from evalharness.findings import shorten
 from evalharness.targets.workers.values import preview
@@ -20,22 +20,21 @@ def _check_regex(pattern: str) -> str:
     return pattern
 
 
-class Matches(PathAssertion):
-    instead_of_not = None
+class Matches(TextAssertion):
     type: Literal["matches"]
     pattern: Annotated[str, Field(max_length=10_000), AfterValidator(_check_regex)]
-    ignore_case: bool = False
 
     def part_of_error(self, error: Any) -> Any:
         return error["message"]
 
-    def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
+    def compare(self, value: Any) -> Failure | None:
         if not isinstance(value, str):
             wanted = "not matching" if self.negated else "matching"
             raise CannotCheck(
                 f"expected text {wanted} {self._shown()}, got {preview(value)}"
             )
-        if search(self.pattern, value, self.ignore_case):
+        text = value.strip() if self.trim else value
+        if search(self.pattern, text, self.ignore_case):
             return None
         return self.fail(f"expected {preview(value)} to {self.claim(value)}")
 

@@ -4,6 +4,7 @@ from typing import Literal, TypeGuard
 
 from evalharness.assertions.base import BaseAssertion, Failure, ProbeAnswer
 from evalharness.assertions.class_names import names_a_class
+from evalharness.assertions.equality import composed
 from evalharness.models import Text
 from evalharness.targets.workers.protocol import Reply, raised_summary
 from evalharness.targets.workers.values import preview
@@ -45,7 +46,7 @@ class Throws(BaseAssertion):
         return None
 
     def _check_message(self, message: str) -> Failure | None:
-        if not self.message_contains or self.message_contains in message:
+        if composed(self.message_contains or "") in composed(message):
             return None
         return Failure(
             f"expected the message to contain {preview(self.message_contains)}, "
