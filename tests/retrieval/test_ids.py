@@ -98,6 +98,23 @@ def test_a_beir_set_agrees_with_trec_eval_live_and_from_a_run_file(folder):
             )
 
 
+def test_an_ignored_id_is_dropped_before_the_first_ten_are_scored(folder):
+    """As BEIR drops a query's own id."""
+    fillers = [f"x{n}" for n in range(8)]
+    project(folder, {}, {"q": ["7", "d1", *fillers, "d2"]})
+    query = {"query": "q", "expectedIds": ["d1"]}
+    queries = [
+        {"id": "kept", **query},
+        {"id": "dropped", **query, "ignoredIds": [7]},
+        {"id": "deep", **query, "expectedIds": ["d1", "d2"], "ignoredIds": ["7"]},
+    ]
+    folder.write("fixtures/search.json", queries)
+    scores = {id_: each["scores"] for id_, each in outcomes(run(folder)).items()}
+    assert scores["kept"]["ndcg10"] == pytest.approx(0.631, abs=0.001)
+    assert scores["dropped"]["ndcg10"] == 1
+    assert scores["deep"]["recall10"] == 1
+
+
 def test_import_offers_ids(folder):
     rows = [f"{text},{id_}" for text, id_ in IDS.items()]
     folder.write("all.csv", "\n".join(["question,expected", *rows]))

@@ -36,7 +36,7 @@ def loosens_label(key: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
     if key == "match":
         return needed_all and new["match"] != "all"
 
-    if key == "expectedIds":
+    if key in ("expectedIds", "ignoredIds"):
         return _right_labels(old.get(key)) < _right_labels(new.get(key))
     if key == "expectedFiles":
         old_spans = list(map(read_span, _right_labels(old.get(key))))
@@ -73,7 +73,7 @@ def _matches_more_values(key: str, old: dict[str, Any], new: dict[str, Any]) -> 
     before = old.get(key)
     after = new.get(key)
     match key:
-        case "ignoreCase" | "partial":
+        case "ignoreCase" | "partial" | "trim":
             return after is True and not before
         case "expected" | "value" if "anyOf" in old or "anyOf" in new:
             return False  # it is said once, of `anyOf`

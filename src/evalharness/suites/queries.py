@@ -20,7 +20,7 @@ from evalharness.models import (
     forward_slashes,
     lowercased,
 )
-from evalharness.suites.cases import BaseCase, id_as_text
+from evalharness.suites.cases import BaseCase, CaseId, id_as_text
 
 Pattern = Annotated[Text, AfterValidator(forward_slashes)]
 Match = Annotated[Literal["any", "all"], BeforeValidator(lowercased)]
@@ -89,6 +89,9 @@ class Query(BaseCase):
         default_factory=empty_dict,
         description="Ids of documents or chunks, or id -> grade. Compared exactly.",
     )
+    ignored_ids: tuple[CaseId, ...] = Field(
+        (), description="Dropped from the results before they are scored."
+    )
     expected_top_files: tuple[Pattern, ...] = Field(
         (), description="Older spelling of expectedPatterns."
     )
@@ -115,6 +118,8 @@ class Query(BaseCase):
         )
         if self.expected_ids and names_paths:
             raise ValueError("has `expectedIds` beside files or patterns; keep one")
+        if self.ignored_ids and names_paths:
+            raise ValueError("has `ignoredIds`, which only go with `expectedIds`")
         if not self.expected_patterns and not any(self.grades.values()):
             raise ValueError(
                 "expects no file; "

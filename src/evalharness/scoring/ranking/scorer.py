@@ -75,6 +75,7 @@ class RankingScorer(Scorer[FoundFiles]):
     def _outcome(
         self, query: Query, results: list[str], barred: Collection[str] = ()
     ) -> Outcome:
+        results = [each for each in results if each not in query.ignored_ids]
         top = results[:DEPTH]
         ranks = ranks_of_hits(query, top, barred)
         scores = score(query, top, self._contamination_min, barred)
