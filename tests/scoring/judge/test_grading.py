@@ -136,7 +136,6 @@ def twice(call):
         (lambda call: scores(call, True), "no score from 0 to 1"),
         (lambda call: scores(call, float("nan")), "no score from 0 to 1"),
         (lambda call: scores(call, reason=None), "no reason"),
-        (lambda call: scores(call, stop_reason="refusal"), "a refusal"),
         (lambda call: message("Looks good to me."), "not JSON"),
         (
             lambda call: Reply(
@@ -155,6 +154,25 @@ def test_a_bad_reply_is_retried_then_ungraded_and_not_cached(claude, respond, wh
     assert outcome.status == "ungraded"
     assert why in outcome.reason
     assert len(claude.calls) == judge.usage.calls == 3
+    assert not stored()
+
+
+@pytest.mark.parametrize(
+    ("details", "text", "why"),
+    [
+        ({"category": "cyber", "explanation": "An exploit."}, "", "cyber: An exploit."),
+        (None, "I will not\ngrade this.", "I will not grade this."),
+        ({"category": None}, "", "no reason given"),
+    ],
+)
+def test_a_refusal_is_asked_once_and_gives_its_reason(claude, details, text, why):
+    refusal = message(text, "refusal")
+    refusal.body["stop_details"] = details
+    claude.respond = lambda call: refusal
+    _, (outcome,) = grade()
+    assert outcome.status == "ungraded"
+    assert outcome.reason.endswith(f"was a refusal ({why})")
+    assert len(claude.calls) == 1
     assert not stored()
 
 

@@ -18,7 +18,7 @@ from evalharness.process import JUDGE_KEY, judge_key
 from evalharness.results import JUDGE_BUDGET, JudgeUsage
 from evalharness.retrying import Retries
 from evalharness.scoring.judge.pace import CONCURRENCY, MAX_WAIT, Pace, RateLimited
-from evalharness.scoring.judge.replies import CutOff, parse_json, value_of
+from evalharness.scoring.judge.replies import CutOff, Refusal, parse_json, value_of
 from evalharness.scoring.judge.request import ClaudeRequest, NoAnswer, base_url
 from evalharness.suites.config import JudgeConfig
 
@@ -39,6 +39,7 @@ _KEY_HINT = (
     "A gateway's token may go in ANTHROPIC_AUTH_TOKEN."
 )
 _BILLING_HINT = "Add credit to the key's account, or raise its spending limit."
+_REFUSAL_HINT = "Reword the case, or try another `model` under [judge]."
 _OUTAGE_HINT = "Check the network and ANTHROPIC_BASE_URL, then run it again."
 _RATE_LIMIT_HINT = (
     "Check the account's rate limits, and what else uses its key, then run it again."
@@ -249,6 +250,9 @@ class Claude:
         try:
             self._count_tokens(message)
             return value_of(message)
+        except Refusal as refusal:
+            reason = f"Claude's reply was a refusal ({_quote(refusal)})"
+            return NoAnswer(reason, hint=_REFUSAL_HINT)
         except (AttributeError, KeyError, TypeError, OverflowError):
             raise ValueError("was not a message") from None
 

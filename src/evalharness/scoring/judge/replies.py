@@ -15,8 +15,12 @@ class CutOff(Exception):
     """The reply ran out of room, as it would again for the same request."""
 
 
+class Refusal(Exception):
+    """Claude declined, as it would again. The text is its reason."""
+
+
 def value_of(message: Any) -> Any:
-    """Raises CutOff or ValueError."""
+    """Raises CutOff, Refusal or ValueError."""
     text = _text_of(message).strip()
     # Only a fence around the whole reply: one amid prose may quote the graded output.
     if fenced := _CODE_FENCE.fullmatch(text):
@@ -36,8 +40,14 @@ def _text_of(message: Any) -> str:
     if stop_reason in _CUT_OFF:
         raise CutOff
     if stop_reason == "refusal":
-        raise ValueError("was a refusal")
+        details = message.get("stop_details") or {}
+        said = filter(None, [details.get("category"), details.get("explanation")])
+        raise Refusal(": ".join(said) or _joined_blocks(message) or "no reason given")
     if stop_reason != "end_turn":
         raise ValueError(f"ended with `{stop_reason}`")
+    return _joined_blocks(message)
+
+
+def _joined_blocks(message: Any) -> str:
     blocks = message["content"]
     return "".join(block["text"] for block in blocks if block["type"] == "text")
