@@ -424,6 +424,31 @@ def test_a_base_that_has_lost_its_version_cannot_be_added_to(repo):
     assert "is invalid or not as recorded" in revise(shallow, code=3).stderr
 
 
+@pytest.mark.parametrize("step", ["update-ref", "--remove"])
+@pytest.mark.parametrize("replaces_a_revision", [False, True])
+def test_ctrl_c_leaves_the_index_as_it_was(
+    repo, monkeypatch, step, replaces_a_revision
+):
+    start(repo)
+    if replaces_a_revision:
+        add_case(repo, 3)
+        revise(repo)
+    add_case(repo, 4)
+    repo.git("add", "-A")
+    before = state(repo), repo.git("ls-files", "--stage")
+    real_run = Repo.run
+
+    def interrupted_after(*args, **options):
+        output = real_run(*args, **options)
+        if step in args:
+            raise KeyboardInterrupt
+        return output
+
+    monkeypatch.setattr(Repo, "run", interrupted_after)
+    revise(repo, code=130)
+    assert (state(repo), repo.git("ls-files", "--stage")) == before
+
+
 def test_revising_does_not_hide_a_retirement(repo):
     start(repo)
     add_case(repo, 3)

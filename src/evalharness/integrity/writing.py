@@ -61,9 +61,21 @@ def write_all_or_nothing(
         for path in removed:
             steps.enter_context(_save_or_undo(repo.top / path, None))
         if files:
-            # Unlike `git add`, this heeds neither .gitignore nor a sparse checkout.
-            stage = ("update-index", "--add", "--remove", "--", *files, *removed)
-            repo.run("-c", "core.safecrlf=false", *stage)
+            _stage_or_undo(repo, [*files, *removed])
+
+
+def _stage_or_undo(repo: Repo, paths: list[str]) -> None:
+    """Ctrl-C may come after git has written the index, and before we hear of it."""
+    listing = ("--literal-pathspecs", "ls-files", "--stage", "-z", "--", *paths)
+    entries = repo.run(*listing)
+    try:
+        # Unlike `git add`, this heeds neither .gitignore nor a sparse checkout.
+        stage = ("update-index", "--add", "--remove", "--", *paths)
+        repo.run("-c", "core.safecrlf=false", *stage)
+    except BaseException:
+        repo.call("update-index", "--force-remove", "--", *paths)
+        repo.call("update-index", "-z", "--index-info", stdin=entries)
+        raise
 
 
 @contextlib.contextmanager
