@@ -225,7 +225,7 @@ def test_a_check_that_is_true_whatever_the_result_fails(app):
         if file == "app.py"
         else ["(r) => r", "result = 5"]
     )
-    checks = ["result.ok(1)", "result.ok(0)", "result.ok", "0, 'why'", *own]
+    checks = ["result.ok(1 > 0)", "result.ok(0)", "result.ok", "0, 'why'", *own]
     cases = [
         case(f"{file}:Report", [], check("custom", description="d", check=each))
         for each in checks

@@ -39,18 +39,6 @@ def test_a_number_in_a_text_must_be_quoted(folder):
     )
 
 
-def test_a_schema_that_checked_nothing_is_a_warning(folder):
-    required = check("json-schema", schema={"required": ["label"]})
-    sound = echo({"label": 1}, required, "sound")
-    assert cli(folder, "run", sound, code=0)["findings"] == []
-
-    refusals = [echo("I cannot help", required, name) for name in ("a", "b")]
-    [finding] = cli(folder, "run", sound, *refusals, code=0)["findings"]
-    assert (finding["rule"], finding["case"]) == ("schema-not-applied", "a")
-    assert '"type": "object"' in finding["hint"]
-    assert "`parse: json`" in finding["hint"]
-
-
 def test_an_integer_that_javascript_would_round_is_a_warning(folder):
     folder.write("app.mjs", "export const echo = (value) => value;")
     truthy = check("truthy")

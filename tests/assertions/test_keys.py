@@ -44,6 +44,8 @@ def parsed(assertion):
 
 CALL = {"name": "refund", "arguments": {"order": 17, "note": "Late"}, "id": "c1"}
 FENCED = 'Sure!\n```json\n{"label": "bug", "tags": []}\n```\nAnything else?'
+SDK_CALL = {"name": "go", "arguments": '{"city": "Oslo", "stops": [], "length": 3}'}
+DRAFT = "Perhaps:\n```json\n[1]\n```\n"
 OFFER = "; `trim: true` ignores white space at the ends"
 COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
 
@@ -184,7 +186,25 @@ ROWS = [
     ),
     (CALL, contains({"name": "refund"}, partial=True), None),
     ([CALL], no(contains({"name": "refund"})), None),
+    # A path into JSON that is held as text
+    (SDK_CALL, equals("Oslo", path="arguments.city"), None),
+    (SDK_CALL, check("falsy", path="arguments.stops"), None),
+    (SDK_CALL, equals(3, path="arguments.length"), None),
+    (json.dumps(SDK_CALL), parsed(equals("Oslo", path="arguments.city")), None),
+    ({"a": "[7]"}, equals(7, path="a[0]"), None),
+    ({"a": "[note]"}, equals("n", path="a[1]"), None),
+    ({"a": '{"b": "{}"}'}, equals(1, path="a.b.c"), '`a.b.c` is absent: a.b is "{}"'),
+    ({"a": "{cut"}, no(equals(1, path="a.b")), '`a.b` is absent: a is "{cut"'),
     # parse
+    (f"<think>{DRAFT}</think>\n[2]", parsed(equals([2])), None),
+    (f" <Thinking>{DRAFT}</Thinking>```json\n[2]\n```", parsed(equals([2])), None),
+    (f"{DRAFT}</think>\n[2]", parsed(equals([2])), None),
+    ('["<think>", "</think>"]', parsed(contains("</think>")), None),
+    (
+        f"<think>{DRAFT}",
+        parsed(equals([1])),
+        "expected JSON, got reasoning and no answer",
+    ),
     (FENCED, parsed(equals("bug", path="label")), None),
     (FENCED, parsed(check("falsy", path="tags")), None),
     (FENCED, parsed(check("typeof", expected="object")), None),

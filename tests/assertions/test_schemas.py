@@ -5,6 +5,7 @@ import random
 import pytest
 from jsonschema import Draft202012Validator
 
+from evalharness.assertions.base import CannotCheck
 from evalharness.assertions.schema_keywords import validator_class
 from evalharness.assertions.schemas import violation
 
@@ -97,6 +98,47 @@ def test_an_additional_property_counts_as_evaluated(draft):
         "unevaluatedProperties": False,
     }
     assert violation(schema, {"a": 1}) is None
+
+
+LABELLED = {"required": ["label"]}
+
+
+@pytest.mark.parametrize("draft", ["7", "2020"])
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        (LABELLED, "I cannot help"),
+        (LABELLED, None),
+        ({"minItems": 1}, {}),
+        ({"maxLength": 5}, ["a long text"]),
+        ({"minimum": 0}, "-1"),
+        ({"minimum": 0}, True),
+        ({"$ref": "#/definitions/a", "definitions": {"a": LABELLED}}, "no"),
+        ({"anyOf": [{"type": "string"}, LABELLED]}, 5),
+        ({"if": LABELLED, "then": {"required": ["why"]}}, []),
+        ({"dependentSchemas": {"a": LABELLED}}, 5),
+    ],
+)
+def test_keywords_that_do_not_apply_pass_nothing(draft, schema, value):
+    with pytest.raises(CannotCheck, match="do not apply to"):
+        violation({"$schema": DRAFTS[draft], **schema}, value)
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        (LABELLED, {"label": 1}),
+        ({"description": "Anything"}, "no"),
+        ({**LABELLED, "type": ["object", "null"]}, None),
+        ({**LABELLED, "minLength": 1}, "no"),
+        ({"anyOf": [{"const": "no"}, LABELLED]}, "no"),
+        ({"if": {"type": "object"}, "then": LABELLED}, "no"),
+        ({"properties": {"a": LABELLED}}, {"a": None}),
+        ({"enum": ["caf\u00e9"], "const": "caf\u00e9"}, "cafe\u0301"),
+    ],
+)
+def test_a_schema_that_allows_for_the_value_passes_it(schema, value):
+    assert violation(schema, value) is None
 
 
 def random_schema(chance, depth, may_refer=True):

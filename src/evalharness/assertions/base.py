@@ -23,6 +23,7 @@ ProbeAnswer = dict[str, Any]
 class Failure:
     reason: str
     diff: str | None = None
+    is_undecided: bool = False  # the assertion could not tell, so it is no pass either
 
 
 class CannotCheck(Exception):
@@ -85,6 +86,11 @@ class PathAssertion(BaseAssertion):
         None, description="Reads the answer's text as JSON, before `path` applies."
     )
 
+    @property
+    def takes_text(self) -> bool:
+        """Whether it reads a stream of text chunks as one text, and not as a list."""
+        return False
+
     def probe(self) -> Request | None:
         if not self.path and self.wants == "value":
             return None  # every reply holds the whole value
@@ -113,8 +119,12 @@ class PathAssertion(BaseAssertion):
         Raises CannotCheck.
         """
         value = reply["value"]
+        if "text" in reply and (self.parse or (self.takes_text and not self.path)):
+            value = reply["text"]
         if self.parse and isinstance(value, str):
-            answer = look_at_path(parse_path(self.path), _parsed(reply))
+            answer = look_at_path(parse_path(self.path), _parsed(value, reply))
+        elif "via_text" in answer:
+            answer = _through_json(parse_path(self.path), answer)
         elif not answer and (probe := self.probe()):  # the reply is not a worker's
             answer = look_at_path(probe["path"], value)
 
@@ -171,6 +181,10 @@ class TextAssertion(PathAssertion):
     ignore_case: bool = False
     trim: bool = Field(False, description="Ignores white space at a text's ends.")
 
+    @property
+    def takes_text(self) -> bool:
+        return True
+
     def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
         failure = self.compare(value)
         if failure and not self.trim and not self.negated:
@@ -184,8 +198,14 @@ class TextAssertion(PathAssertion):
         """As `check_value`, with no remedy offered."""
 
 
-def _parsed(reply: Reply) -> Any:
-    text = reply["value"]
+def _through_json(steps: list[str | int], answer: ProbeAnswer) -> ProbeAnswer:
+    """The worker met a text on the path, and took the rest for `[0]` or `length`."""
+    depth, text = answer["via_text"]
+    in_json = look_at_path(steps, text, start=depth)
+    return answer if in_json.get("absent") == depth else in_json
+
+
+def _parsed(text: str, reply: Reply) -> Any:
     try:
         return json_in(text)
     except ValueError as error:

@@ -8,7 +8,7 @@ from evalharness.targets.workers.protocol import Reply, Request, raised_summary
 
 
 def failures(assertions: Sequence[BaseAssertion], reply: Reply) -> list[Failure]:
-    """What the deterministic assertions find wrong."""
+    """What the deterministic assertions find wrong. What is undecided comes last."""
     raised = reply.get("raised")
     should_raise = any(map(expects_error, assertions))
     if raised and not should_raise:
@@ -24,7 +24,7 @@ def failures(assertions: Sequence[BaseAssertion], reply: Reply) -> list[Failure]
         if failure := assertion.check_reply(reply, answer or {}):
             failure.reason = assertion.with_description(failure.reason)
             found.append(failure)
-    return found
+    return sorted(found, key=lambda failure: failure.is_undecided)
 
 
 def meets_throws(assertion: Throws, reply: Reply) -> bool:

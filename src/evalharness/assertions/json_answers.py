@@ -17,6 +17,13 @@ _FENCED = re.compile(
     """,
     re.VERBOSE | re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
+_REASONING = re.compile(
+    r"""
+      (?: \s* <(think|thinking|reasoning)> .*? (?: </\1> | \Z ) )+  # perhaps cut off
+    | .*? ^ </think>   # some chat templates put the opening tag into the prompt
+    """,
+    re.VERBOSE | re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
 _INDEX = re.compile("-?[0-9]{1,18}")
 _KINDS = (
     (bool, "boolean"),  # before the numbers, of which Python takes it for one
@@ -29,6 +36,10 @@ _KINDS = (
 
 def json_in(text: str) -> Any:
     """The text as JSON, or else its one fenced block. Raises ValueError."""
+    if reasoning := _REASONING.match(text):  # it may hold a draft
+        text = text[reasoning.end() :]
+        if not text.strip():
+            raise ValueError("expected JSON, got reasoning and no answer")
     try:
         return parse_json(text)
     except ValueError as error:
@@ -57,12 +68,16 @@ def _fenced_blocks(text: str) -> list[str]:
     return blocks
 
 
-def look_at_path(steps: Sequence[str | int], value: Any) -> dict[str, Any]:
-    """What a worker would answer to a probe of this path."""
-    for depth, step in enumerate(steps):
+def look_at_path(
+    steps: Sequence[str | int], value: Any, start: int = 0
+) -> dict[str, Any]:
+    """The answer to a probe of this path. `start` steps have led to `value`."""
+    for depth, step in enumerate(steps[start:], start):
         try:
-            value = _step_into(value, str(step))
-        except LookupError:
+            # A whole answer needs `parse`, or code that stopped parsing would pass.
+            holds_json = depth > 0 and isinstance(value, str)
+            value = _step_into(parse_json(value) if holds_json else value, str(step))
+        except (LookupError, ValueError):
             return {"absent": depth, "value": value}
     return {"value": value, "truth": bool(value), "kind": _kind(value), "classes": []}
 

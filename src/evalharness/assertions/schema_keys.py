@@ -66,14 +66,22 @@ def evaluated_keys(validator: Any, instance: dict[str, Any]) -> set[str]:
     return keys
 
 
+def keywords_met(validator: Any, instance: Any) -> set[str]:
+    """Those that were put to the instance itself, and not to a part of it."""
+    keywords = set(validator.schema)
+    for inner in _inner_validators(validator, instance):
+        keywords |= keywords_met(inner, instance)
+    return keywords
+
+
 def _keys_with_valid_values(
     validator: Any, instance: dict[str, Any], subschema: Any
 ) -> set[str]:
     return {key for key in instance if _is_valid(validator, instance[key], subschema)}
 
 
-def _inner_validators(validator: Any, instance: dict[str, Any]) -> Iterator[Any]:
-    """A validator for each schema that applies to the same object."""
+def _inner_validators(validator: Any, instance: Any) -> Iterator[Any]:
+    """A validator for each schema that applies to the same value."""
     schema = validator.schema
     for keyword in _REFERENCES:
         if keyword in schema and keyword in validator.VALIDATORS:
@@ -84,14 +92,14 @@ def _inner_validators(validator: Any, instance: dict[str, Any]) -> Iterator[Any]
         yield from _located(validator.descend(_LOCATE, subschema))
 
 
-def _subschemas_that_apply(validator: Any, instance: dict[str, Any]) -> Iterator[Any]:
+def _subschemas_that_apply(validator: Any, instance: Any) -> Iterator[Any]:
     schema = validator.schema
     for keyword in ("allOf", "anyOf", "oneOf"):
         for branch in schema.get(keyword, ()):
             if _is_valid(validator, instance, branch):
                 yield branch
     for key, dependent in schema.get("dependentSchemas", {}).items():
-        if key in instance:
+        if isinstance(instance, dict) and key in instance:
             yield dependent
     if "if" not in schema:
         return

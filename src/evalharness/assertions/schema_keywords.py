@@ -1,7 +1,7 @@
 """jsonschema's validators, with a time limit on patterns and an exact `multipleOf`.
 
 jsonschema matches patterns with `re`, which has no time limit. So each of the four
-keywords that match one is replaced here.
+keywords that match one is replaced here. `enum` and `const` compare text in NFC.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ import jsonschema
 from jsonschema import ValidationError
 from jsonschema.validators import extend, validator_for
 
-from evalharness.assertions.equality import exact
+from evalharness.assertions.equality import equal, exact
 from evalharness.assertions.patterns import search
 from evalharness.assertions.schema_keys import (
     SchemaKeyword,
@@ -29,6 +29,22 @@ def _pattern(
 ) -> Iterator[ValidationError]:
     if isinstance(instance, str) and not search(pattern, instance):
         yield ValidationError(f"{instance!r} does not match {pattern!r}")
+
+
+def _enum(
+    validator: Any, allowed: list[Any], instance: Any, schema: Any
+) -> Iterator[ValidationError]:
+    if not (
+        isinstance(instance, str) and any(equal(each, instance) for each in allowed)
+    ):
+        yield from _ORIGINAL["enum"](validator, allowed, instance, schema)
+
+
+def _const(
+    validator: Any, wanted: Any, instance: Any, schema: Any
+) -> Iterator[ValidationError]:
+    if not (isinstance(instance, str) and equal(wanted, instance)):
+        yield from _ORIGINAL["const"](validator, wanted, instance, schema)
 
 
 def _pattern_properties(
@@ -104,7 +120,10 @@ def _register(draft: Any) -> Any:
         "patternProperties": _pattern_properties,
         "additionalProperties": _additional_properties,
         "multipleOf": _multiple_of,
+        "enum": _enum,
     }
+    if "const" in keywords:  # since draft 6
+        keywords["const"] = _const
     if "unevaluatedProperties" in keywords:  # since draft 2019-09
         keywords["unevaluatedProperties"] = _unevaluated_properties
     keywords = {name: locatable(keyword) for name, keyword in keywords.items()}

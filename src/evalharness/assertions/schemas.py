@@ -9,11 +9,24 @@ from referencing.exceptions import Unresolvable
 
 from evalharness.assertions.base import CannotCheck
 from evalharness.assertions.diffs import show_path
+from evalharness.assertions.schema_keys import keywords_met
 from evalharness.assertions.schema_keywords import validator_class
 from evalharness.findings import shorten
 from evalharness.targets.workers.values import UNDEFINED, preview
 
 _MAX_MESSAGE_LENGTH = 160
+
+# Each of these keywords lets any value of another type pass.
+_KEYWORDS_BY_TYPE = {
+    "object": """required properties patternProperties additionalProperties
+        unevaluatedProperties propertyNames minProperties maxProperties
+        dependencies dependentRequired dependentSchemas""",
+    "array": """items prefixItems additionalItems unevaluatedItems contains
+        minItems maxItems uniqueItems""",
+    "string": "pattern minLength maxLength",
+    "number": "minimum maximum exclusiveMinimum exclusiveMaximum multipleOf",
+}
+_TYPING_KEYWORDS = {"type", "const", "enum"}
 
 
 def violation(schema: Any, value: Any) -> str | None:
@@ -24,6 +37,8 @@ def violation(schema: Any, value: Any) -> str | None:
     validator = validator_class(schema)(schema, registry=Registry())
     try:
         error = best_match(validator.iter_errors(value))
+        if error is None and isinstance(schema, dict):
+            _require_keywords_apply(validator, value)
     except Unresolvable as unresolved:
         raise CannotCheck(
             f"the schema refers to `{unresolved.ref}`, which is not in it; "
@@ -40,6 +55,23 @@ def violation(schema: Any, value: Any) -> str | None:
         place = show_path(error.absolute_path)
         return f"breaks the schema at `{place}`: {_message(error)}"
     return f"breaks the schema: {_message(error)}"
+
+
+def _require_keywords_apply(validator: Any, value: Any) -> None:
+    """By the standard, `required` alone passes any text. Raises CannotCheck."""
+    keywords = keywords_met(validator, value)
+    if keywords & _TYPING_KEYWORDS:
+        return
+    described = [
+        name
+        for name, its_keywords in _KEYWORDS_BY_TYPE.items()
+        if keywords.intersection(its_keywords.split())
+    ]
+    if described and not any(validator.is_type(value, name) for name in described):
+        raise CannotCheck(
+            f"the schema's keywords are for the type {' or '.join(described)}, "
+            f"and do not apply to {preview(value)}"
+        )
 
 
 def _message(error: ValidationError) -> str:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from evalharness.assertions.checking import failures, meets_throws
 from evalharness.assertions.types.throws import Throws, expects_error
 from evalharness.findings import shorten
-from evalharness.results import IGNORED_FILE, Outcome
+from evalharness.results import IGNORED_FILE, SCORER_FAILED, Outcome
 from evalharness.suites.scenarios import Scenario
 from evalharness.targets.causes.evidence import evidence_in_reply
 from evalharness.targets.causes.replies import cause_of
@@ -26,6 +27,10 @@ if TYPE_CHECKING:
 
 _LISTED_FAILURES = 10
 _ANY_ERROR = (None, "Exception", "BaseException", "Error")
+_NO_VERDICT = (
+    "Make the `custom` check a comparison, such as `… >= 0.8`. "
+    "If the suite is frozen, that takes `evalharness revise`."
+)
 
 
 def outcome_of(case: Scenario, reply: Reply, scrubber: Scrubber) -> Outcome:
@@ -54,6 +59,14 @@ def outcome_of(case: Scenario, reply: Reply, scrubber: Scrubber) -> Outcome:
 
     output = _output(reply, scrubber)
     outcome = Outcome("fail", reason, detail(scrubbed, sections), output, cause="wrong")
+    if found[0].is_undecided:
+        return replace(
+            outcome,
+            status="ungraded",
+            cause=None,
+            error=SCORER_FAILED,
+            hint=_NO_VERDICT,
+        )
     if "raised" in reply and not _error_is_answer(case, reply):
         outcome.cause, outcome.error = cause_of(reply)
     return outcome
@@ -115,4 +128,4 @@ def _error_is_answer(case: Scenario, reply: Reply) -> bool:
 def _output(reply: Reply, scrubber: Scrubber) -> str:
     if "raised" in reply:
         return shorten(raised_summary(scrubber.value(reply["raised"])))
-    return shorten(scrubber.text(render(reply["value"])))
+    return shorten(scrubber.text(render(reply.get("text", reply["value"]))))

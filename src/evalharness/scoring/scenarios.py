@@ -9,12 +9,11 @@ from evalharness.assertions.types.llm_rubric import GradedParts, graded_output
 from evalharness.findings import Finding
 from evalharness.process import Workspace
 from evalharness.results import Outcome
-from evalharness.scoring.idle_schemas import IdleSchemas
 from evalharness.scoring.labels import label_reader
 from evalharness.scoring.missing_paths import MissingPaths
 from evalharness.scoring.replies import lack_in, outcome_of
 from evalharness.scoring.scorer import Attempt, Scorer, Submission
-from evalharness.scoring.scores import read_scores, scores_for_nothing
+from evalharness.scoring.scores import read_scores, scores_for_nothing, without_rubrics
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario
 from evalharness.targets.causes.evidence import evidence_in_reply
@@ -34,11 +33,8 @@ class ScenarioScorer(Scorer[Reply]):
         self._cases = {case.id: case for case in suite.cases}
         self._scrubber = Scrubber(workspace.root)
         self._workspace = workspace
-        # By id, the indexes of mocks that were not called, and of a check that yielded
-        # a number.
+        # By id, the indexes of mocks that were not called.
         self._unused_mocks: dict[str, set[int]] = {}
-        self._numeric_checks: dict[str, int] = {}
-        self._idle_schemas = IdleSchemas(suite)
         self._missing_paths = MissingPaths(suite)
 
     def score(self, case_id: str, answer: Reply) -> Attempt:
@@ -51,6 +47,8 @@ class ScenarioScorer(Scorer[Reply]):
         attempt.milliseconds = answer.get("milliseconds")
         if self._has_metrics:
             scores, attempt.scorer_calls = read_scores(case, answer, self._scrubber)
+            if outcome.status == "ungraded":
+                scores = without_rubrics(case, scores)
             outcome.scores = scores or None
         if self._labels:
             outcome.label = self._labels.answered(case, answer, self._scrubber)
@@ -60,7 +58,7 @@ class ScenarioScorer(Scorer[Reply]):
         return replace(outcome, scores=scores_for_nothing(self._cases[case_id]) or None)
 
     def _check(self, case: Scenario, answer: Reply) -> Attempt:
-        self._note_oddities(case.id, answer)
+        self._note_unused_mocks(case.id, answer)
         outcome = outcome_of(case, answer, self._scrubber)
         if "errors" in answer or "status" in answer:
             unavailable = self._as_unavailable(case, answer, outcome)
@@ -69,12 +67,10 @@ class ScenarioScorer(Scorer[Reply]):
         # Code that finds no key may fall back on something else, and pass.
         missed_a_key = not self._workspace.withheld.isdisjoint(answer.get("unset", ()))
         if missed_a_key or outcome.status != "pass":
-            outcome.hint = self._withheld_hint(answer, outcome)
+            outcome.hint = self._withheld_hint(answer, outcome) or outcome.hint
         if outcome.status == "error" and not outcome.hint:
             outcome.hint = self._diagnoser.interpreter_hint(evidence_in_reply(answer))
         self._missing_paths.note(case, answer, passed=outcome.status == "pass")
-        if outcome.status == "pass":
-            self._idle_schemas.note(case, answer)
         if outcome.status == "pass" and LlmRubric in map(type, case.assertions):
             return Attempt(outcome, self._submission(case, answer))
         return Attempt(outcome)
@@ -84,11 +80,7 @@ class ScenarioScorer(Scorer[Reply]):
         for case_id in filter(self._unused_mocks.__contains__, self._cases):
             for index in sorted(self._unused_mocks[case_id]):
                 findings.append(self._mock_unused(case_id, index))
-        # Once a suite, since one such check is often copied to every case.
-        first = next(filter(self._numeric_checks.__contains__, self._cases), None)
-        if first is not None:
-            findings.append(self._check_yields_number(first))
-        return findings + self._idle_schemas.findings() + self._missing_paths.findings()
+        return findings + self._missing_paths.findings()
 
     @cached_property
     def _diagnoser(self) -> "Diagnoser":
@@ -120,13 +112,10 @@ class ScenarioScorer(Scorer[Reply]):
             output = GradedParts(output)
         return Submission(case, output, self._suite.rubrics, is_partial(value))
 
-    def _note_oddities(self, case_id: str, reply: Reply) -> None:
+    def _note_unused_mocks(self, case_id: str, reply: Reply) -> None:
         for index, was_called in enumerate(reply.get("called", ())):
             if not was_called:
                 self._unused_mocks.setdefault(case_id, set()).add(index)
-        for index, probed in enumerate(reply.get("answers", ())):
-            if probed and "number" in probed:
-                self._numeric_checks.setdefault(case_id, index)
 
     def _mock_unused(self, case_id: str, index: int) -> Finding:
         setup = self._cases[case_id].setup
@@ -141,15 +130,4 @@ class ScenarioScorer(Scorer[Reply]):
                 "Check its target. If the code no longer calls it, the case may be "
                 "reaching the real thing."
             ),
-        )
-
-    def _check_yields_number(self, case_id: str) -> Finding:
-        return self._suite.finding(
-            case_id,
-            "check-yields-number",
-            "warning",
-            "the check yields a number, which is only tested for truth: "
-            "any but 0 passes",
-            at=("assertions", self._numeric_checks[case_id], "check"),
-            hint="To check a score, compare it with a threshold, as in `… >= 0.8`.",
         )

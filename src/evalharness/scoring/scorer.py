@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple
 
-from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.rubrics import Rubric
 from evalharness.findings import Finding
 from evalharness.results import Outcome
-from evalharness.scoring.scores import ScorerCall
+from evalharness.scoring.scores import ScorerCall, without_rubrics
 from evalharness.suites.scenarios import Scenario
 from evalharness.targets.target import AnswerT
 
@@ -24,10 +23,7 @@ class Submission(NamedTuple):
     is_partial: bool = False
 
     def without_rubrics(self, scores: Mapping[str, float]) -> dict[str, float]:
-        """Less the zeros that stand for rubrics which were skipped."""
-        assertions = self.scenario.assertions
-        rubrics = {each.rubric for each in assertions if type(each) is LlmRubric}
-        return {name: scores[name] for name in scores if name not in rubrics}
+        return without_rubrics(self.scenario, scores)
 
 
 @dataclass(slots=True)

@@ -95,12 +95,12 @@ def apply_scores(attempt: Attempt, results: list[ScorerResult]) -> Attempt:
         return replace(attempt, outcome=outcome)
 
     others = [*shortfalls, *(each.reason for each in unscored)]
-    if outcome.status == "pass":
+    if shortfalls and outcome.status != "fail":
+        outcome.status, outcome.cause = "fail", "wrong"
+        outcome.reason, outcome.error = others.pop(0), None
+    elif outcome.status == "pass":
         outcome.reason = others.pop(0)
-        if shortfalls:
-            outcome.status, outcome.cause = "fail", "wrong"
-        else:
-            outcome = _as_ungraded(outcome, unscored[0], attempt)
+        outcome = _as_ungraded(outcome, unscored[0], attempt)
     also = "\n".join(f"Also: {other}" for other in others)
     outcome.detail = "\n".join(filter(None, [also, outcome.detail])) or None
     # The judge is asked only about a case that has passed all else.

@@ -1,8 +1,10 @@
 """Reads a scenario's scores from its answer, and sets aside the calls of scorers."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from evalharness.assertions.base import CannotCheck, ProbeAnswer
+from evalharness.assertions.types.llm_rubric import LlmRubric
 from evalharness.assertions.types.score import Score, as_score
 from evalharness.suites.scenarios import Scenario
 from evalharness.suites.scores import metrics_of
@@ -20,6 +22,12 @@ def scores_for_nothing(case: Scenario) -> dict[str, float]:
     """What a case has until it is measured. Where lower is better, 0 would flatter."""
     metrics = metrics_of(case.assertions)
     return {name: 0.0 for name, better in metrics.items() if better == "higher"}
+
+
+def without_rubrics(case: Scenario, scores: Mapping[str, float]) -> dict[str, float]:
+    """Less the zeros that stand for rubrics which were skipped."""
+    rubrics = {each.rubric for each in case.assertions if type(each) is LlmRubric}
+    return {name: scores[name] for name in scores if name not in rubrics}
 
 
 def read_scores(

@@ -95,14 +95,14 @@ def test_a_check_may_give_a_verdict(folder, module):
 
 
 @each_language
-def test_a_check_that_yields_a_number_passes_with_one_warning(folder, module):
+def test_a_check_that_gives_no_verdict_leaves_the_run_incomplete(folder, module):
     outcomes, [finding] = run(
-        folder, checks(folder, module, ["result > 0", "0.01", "0.02"])
+        folder, checks(folder, module, ["result > 0", "0.01", "0.02"]), code=4
     )
-    assert [each["status"] for each in outcomes] == ["pass"] * 3
-    assert (finding["rule"], finding["severity"]) == ("check-yields-number", "warning")
-    assert finding["case"] == "case-1"
-    assert "score" in finding["hint"]
+    assert [each["status"] for each in outcomes] == ["pass", "ungraded", "ungraded"]
+    assert finding["rule"] == "ungraded"
+    assert "gave 0.01" in finding["message"]
+    assert ">= 0.8" in finding["hint"]
 
 
 def test_a_data_frames_form_holds_every_cell(folder):

@@ -159,7 +159,7 @@ def test_paths_and_types_see_the_live_value(app):
             case(
                 "make",
                 ["[2, 1]"],
-                check("custom", description="d", check="result.pop()"),
+                check("custom", description="d", check="result.pop() == 1"),
                 equals(1, path="[1]"),
             ),
         )

@@ -26,6 +26,12 @@ class Custom(BaseAssertion):
         if "error" in answer:
             check = shorten(self.check)
             return Failure(f"the check `{check}` raised {answer['error']}")
+        if "unclear" in answer and not self.negated:
+            reason = (
+                f"{shorten(self.description)}: `{shorten(self.check)}` gave "
+                f"{preview(answer['unclear'])}, which is neither true nor false"
+            )
+            return Failure(reason, is_undecided=True)
         if answer["truth"] != self.negated:
             return None
         reason = answer.get("reason")

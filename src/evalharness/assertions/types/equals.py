@@ -46,6 +46,10 @@ class Equals(TextAssertion, json_schema_extra=schema_with_alternatives("expected
     def alternatives(self) -> list[Any]:
         return self.any_of or [self.expected]
 
+    @property
+    def takes_text(self) -> bool:
+        return not any(isinstance(each, list) for each in self.alternatives)
+
     def compare(self, value: Any) -> Failure | None:
         leniency = Leniency(self.tolerance, self.ignore_case, self.partial, self.trim)
         if self.any_of:

@@ -4,26 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from evalharness.assertions.base import CannotCheck, Failure, PathAssertion, ProbeAnswer
-from evalharness.targets.workers.protocol import Reply
-
-# Keywords that let any value pass but an object, or an array.
-_KEYWORDS_BY_KIND = {
-    "object": {"required", "properties", "additionalProperties", "minProperties"},
-    "array": {"items", "prefixItems", "contains", "minItems"},
-}
-# With one of these, a schema may say what type the value has.
-_TYPING_KEYWORDS = {
-    "type",
-    "const",
-    "enum",
-    "$ref",
-    "allOf",
-    "anyOf",
-    "oneOf",
-    "not",
-    "if",
-}
+from evalharness.assertions.base import Failure, PathAssertion, ProbeAnswer
 
 
 def _check_schema(schema: Any) -> Any:
@@ -48,26 +29,9 @@ class JsonSchema(PathAssertion):
     definition: Annotated[Any, AfterValidator(_check_schema)] = Field(alias="schema")
 
     @property
-    def assumed_kind(self) -> str | None:
-        """`object` or `array`, where the schema describes one but demands neither."""
+    def takes_text(self) -> bool:
         schema = self.definition
-        if not isinstance(schema, dict) or not _TYPING_KEYWORDS.isdisjoint(schema):
-            return None
-        for kind, keywords in _KEYWORDS_BY_KIND.items():
-            if not keywords.isdisjoint(schema):
-                return kind
-        return None
-
-    def was_idle(self, reply: Reply, answer: ProbeAnswer) -> bool:
-        """Whether the value passed only because it is not of the assumed kind."""
-        if self.negated or self.assumed_kind is None:
-            return False
-        try:
-            value, _ = self.pick(reply, answer)
-        except CannotCheck:
-            return False
-        is_assumed = isinstance(value, dict if self.assumed_kind == "object" else list)
-        return not is_assumed and self.check_reply(reply, answer) is None
+        return isinstance(schema, dict) and schema.get("type") == "string"
 
     def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
         from evalharness.assertions.schemas import violation

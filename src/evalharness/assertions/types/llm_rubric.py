@@ -25,6 +25,10 @@ class LlmRubric(PathAssertion):
     passing_threshold: Fraction | None = None
     reference: Any = Field(None, description="A known good answer, for the judge.")
 
+    @property
+    def takes_text(self) -> bool:
+        return True
+
     def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
         return None  # there is something to grade
 
@@ -42,5 +46,5 @@ def graded_output(assertions: Sequence[BaseAssertion], reply: Reply) -> Any:
         if isinstance(assertion, LlmRubric)
     ]
     if not any(rubric.path or rubric.parse for rubric, _ in rubrics):
-        return reply["value"]
+        return reply.get("text", reply["value"])
     return GradedParts(rubric.pick(reply, answer)[0] for rubric, answer in rubrics)

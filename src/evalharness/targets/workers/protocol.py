@@ -14,7 +14,8 @@ The worker answers each with a line, as it finishes:
      missing?, known?}
 
 `answers` follow `probes`, which follow the assertions, and `called` follows `mocks`.
-A call's reply adds the `milliseconds` that it took.
+A call's reply adds the `milliseconds` that it took and, if the value was a stream of
+text chunks, their whole `text`.
 Any reply may add `printed`, `lingering` (the case left something running) and `last`
 (the rest of the batch is handed back). With `last` comes the batch's `usage`: its CPU
 seconds, and the process's peak memory in bytes.

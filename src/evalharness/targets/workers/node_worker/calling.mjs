@@ -40,10 +40,10 @@ async function runWithMocks(unit, request) {
 /** Reading the value runs the project's code too: a getter, say. */
 async function callAndRead(module, request) {
   const reply = {};
-  let result;
+  let result, text;
   const started = now();
   try {
-    [result] = await call(module, request);
+    [result, text] = await call(module, request);
   } catch (error) {
     if (error instanceof Problem) throw error;
     reply.raised = describe(error);
@@ -56,6 +56,7 @@ async function callAndRead(module, request) {
   } catch (error) {
     throw Problem.from(error, "fail", "reading the returned value raised");
   }
+  if (text !== undefined) reply.text = formOf(text);
   if (request.probes) reply.answers = await answerAll(request.probes, result);
   for (const answer of reply.answers ?? []) {
     if (!answer || !("raised" in answer)) continue;
@@ -65,7 +66,10 @@ async function callAndRead(module, request) {
   return reply;
 }
 
-/** The result comes in a list, or an instance with a `then` would be awaited. */
+/**
+ * The result and, if it is a stream of text chunks, their whole text.
+ * They come in a list, or an instance with a `then` would be awaited.
+ */
 async function call(module, request) {
   const { owner, value } = findTarget(module, request);
   if (typeof value !== "function") {
@@ -75,7 +79,9 @@ async function call(module, request) {
   if (request.construct || isClass(value)) return [new value(...args)];
   const result = await Reflect.apply(value, owner, args);
   await readIfResponse(result);
-  return [await listIfIterator(result)];
+  if (!isStream(result)) return [result];
+  const items = await collect(result);
+  return [items, joined(items)];
 }
 
 /** Only a class has a `prototype` that cannot be replaced. */
@@ -123,10 +129,9 @@ function missingProblem(reason, name, holder) {
   return new Problem("fail", reason, { missing: name, known: namesIn(holder) });
 }
 
-async function listIfIterator(result) {
-  if (!isIterator(result)) return result;
+async function collect(stream) {
   const items = [];
-  for await (const item of result) {
+  for await (const item of stream) {
     items.push(item);
     if (items.length > MAX_ITEMS) {
       const reason = `yielded more than ${MAX_ITEMS.toLocaleString("en-US")} items`;
@@ -136,7 +141,17 @@ async function listIfIterator(result) {
   return items;
 }
 
-function isIterator(value) {
+function joined(items) {
+  const chunks = items.filter((item) => item != null); // less deltas with no text
+  if (chunks.length === 0) return undefined;
+  if (chunks.every((chunk) => typeof chunk === "string")) return chunks.join("");
+  if (chunks.every((chunk) => chunk instanceof Uint8Array)) return Buffer.concat(chunks);
+  return undefined;
+}
+
+/** Not all that can be iterated: an SDK's page of results would fetch the next. */
+function isStream(value) {
+  if (Object.prototype.toString.call(value) === "[object ReadableStream]") return true;
   if (typeof value?.next !== "function") return false;
   return Boolean(value[Symbol.iterator] || value[Symbol.asyncIterator]);
 }

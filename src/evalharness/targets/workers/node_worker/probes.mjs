@@ -58,10 +58,13 @@ async function runCheck(probe, result) {
   const [passed, reason] = passedAndReason(await value);
   const answer = { truth: Boolean(passed) };
   if (typeof reason === "string") answer.reason = reason.slice(0, REASON_LENGTH);
-  if (typeof passed === "number" || typeof passed?.score === "number") {
-    answer.number = true;
-  }
+  if (passed && !isVerdict(passed)) answer.unclear = formOf(passed);
   return answer;
+}
+
+function isVerdict(value) {
+  const isMatch = Array.isArray(value) && "index" in value && "input" in value;
+  return isMatch || value === true;
 }
 
 /** Unpack `[false, "why"]` and `{ pass: false }`, which would always be true. */
@@ -87,12 +90,13 @@ function isObject(value) {
 
 function lookAtPath({ path, want }, result) {
   let value = result;
+  const answer = {};
   for (const [depth, step] of path.entries()) {
+    if (depth && typeof value === "string") answer.via_text ??= [depth, formOf(value)];
     const inner = stepInto(value, step);
-    if (inner === ABSENT) return { absent: depth, value: formOf(value) };
+    if (inner === ABSENT) return { ...answer, absent: depth, value: formOf(value) };
     value = inner;
   }
-  const answer = {};
   if (path.length > 0) answer.value = formOf(value); // else the reply holds it already
   if (want === "truth") answer.truth = Boolean(value);
   if (want === "type") {

@@ -86,9 +86,10 @@ def _run_with_mocks(module: Any, request: dict[str, Any]) -> dict[str, Any]:
 def _call_and_read(module: Any, request: dict[str, Any]) -> dict[str, Any]:
     """Reading the value runs the project's code too: a property, say."""
     reply: dict[str, Any] = {}
+    text = None
     started = perf_counter()
     try:
-        result = _call(module, request)
+        result, text = _call(module, request)
     except Problem:
         raise
     except BaseException as error:
@@ -99,12 +100,15 @@ def _call_and_read(module: Any, request: dict[str, Any]) -> dict[str, Any]:
         reply["value"] = form_of(result)
     except BaseException as error:
         raise Problem("fail", "reading the returned value raised", error) from None
+    if text is not None:
+        reply["text"] = form_of(text)
     if "probes" in request:
         reply["answers"] = probes.answer_all(request["probes"], result)
     return reply
 
 
-def _call(module: Any, request: dict[str, Any]) -> Any:
+def _call(module: Any, request: dict[str, Any]) -> tuple[Any, str | bytes | None]:
+    """The result and, if it is a stream of text chunks, their whole text."""
     function = _find_target(module, request)
     args, kwargs = bind(function, request["args"])
     if "kwargs" in request:
@@ -112,7 +116,7 @@ def _call(module: Any, request: dict[str, Any]) -> Any:
     result = function(*args, **kwargs)
     # A new instance is the result itself, even if it can be awaited or iterated.
     if type(result) in _PLAIN_TYPES or isinstance(function, type):
-        return result
+        return result, None
     return _await_and_list(result)
 
 
@@ -152,7 +156,7 @@ def _member(owner: Any, name: str, request: dict[str, Any]) -> Any:
         raise Problem("fail", reason, missing=name, known=dir(owner)) from None
 
 
-def _await_and_list(result: Any) -> Any:
+def _await_and_list(result: Any) -> tuple[Any, str | bytes | None]:
     if isinstance(result, Awaitable):
         result = awaiting.wait_for(result)
     if isinstance(result, AsyncIterator):
@@ -160,11 +164,20 @@ def _await_and_list(result: Any) -> Any:
     elif isinstance(result, Iterator) and not isinstance(result, io.IOBase):
         items = list(itertools.islice(result, MAX_ITEMS + 1))
     else:
-        return result
+        return result, None
     if len(items) > MAX_ITEMS:
         reason = f"yielded more than {MAX_ITEMS:,} items"
         raise Problem("fail", reason, cause="raised", error="too many items")
-    return items
+    return items, _joined(items)
+
+
+def _joined(chunks: list[Any]) -> str | bytes | None:
+    chunks = [chunk for chunk in chunks if chunk is not None]  # a delta with no text
+    if chunks and all(isinstance(chunk, str) for chunk in chunks):
+        return "".join(chunks)
+    if chunks and all(isinstance(chunk, bytes) for chunk in chunks):
+        return b"".join(chunks)
+    return None
 
 
 async def _collect(iterator: AsyncIterator[Any]) -> list[Any]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import math
-import numbers
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -61,8 +60,8 @@ def _run_check(probe: dict[str, Any], result: Any) -> dict[str, Any]:
     answer: dict[str, Any] = {"truth": bool(passed)}
     if isinstance(reason, str):
         answer["reason"] = reason[:_REASON_LENGTH]
-    if _is_number(passed) or _is_number(_first_field(passed, ("score",))):
-        answer["number"] = True
+    if passed and not _is_verdict(passed):
+        answer["unclear"] = form_of(passed)
     return answer
 
 
@@ -106,17 +105,21 @@ def _first_field(value: Any, names: Sequence[str]) -> Any:
     return _ABSENT
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Number) and not isinstance(value, bool)
+def _is_verdict(value: Any) -> bool:
+    # By name, since the `regex` package has a `Match` of its own.
+    is_match = type(value).__name__ == "Match" and hasattr(value, "groupdict")
+    return is_match or kind_of(value) == "boolean"
 
 
 def _look_at_path(probe: dict[str, Any], value: Any) -> dict[str, Any]:
+    answer: dict[str, Any] = {}
     for depth, step in enumerate(probe["path"]):
+        if depth and isinstance(value, str):
+            answer.setdefault("via_text", [depth, form_of(value)])
         inner = _step_into(value, step)
         if inner is _ABSENT:
-            return {"absent": depth, "value": form_of(value)}
+            return {**answer, "absent": depth, "value": form_of(value)}
         value = inner
-    answer: dict[str, Any] = {}
     if probe["path"]:  # else the reply holds the value already
         answer["value"] = form_of(value)
     if probe["want"] == "truth":
