@@ -99,3 +99,20 @@ def test_a_data_set_keeps_its_ids(repo):
     assert holds(reread, saved)
     cases = repo.cli("run", "--format", "json", code=0).json["suites"][0]["cases"]
     assert [case["id"] for case in cases] == ["T 1", "2260760a4c", "9993b01fcb"]
+
+
+def test_tables_that_would_now_be_refused_keep_their_cases(repo):
+    sample = PROJECT / "tests/released/tables-1"
+    restore(sample, repo)
+    repo.cli("verify", code=0)
+    saved = json.loads((sample / "result.json").read_text())
+    rerun = repo.cli("run", "--format", "json", code=0).json
+
+    def cases(result):
+        return [
+            (case["id"], case["head"]["status"], case["head"]["output"])
+            for suite in result["suites"]
+            for case in suite["cases"]
+        ]
+
+    assert cases(rerun) == cases(saved)

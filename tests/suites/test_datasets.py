@@ -10,6 +10,7 @@ from jsonschema import Draft202012Validator
 
 from evalharness.findings import InputError
 from evalharness.suites.loading import parse_suite
+from evalharness.suites.rows import table_rows
 from evalharness.suites.schemas import json_schema
 from tests.support import equals
 
@@ -193,6 +194,7 @@ def test_a_mistake_in_the_template_is_told_once(template, rule, said):
         ("r.csv", "text,label\n", None, "no rows"),
         ("r.csv", b"PK\x03\x04", None, "workbook"),
         ("r.csv", "text,label\n" + "a,b\n" * 200_001, None, "200,000 rows"),
+        ("r.csv", "text,label\na,b" + "\n" * 4_000_001, None, "4,000,000 lines"),
         ("r.jsonl", '{"text": 1, "label": 1}\n\n{"text": 2}\n', 3, "has no `label`"),
         ("r.yaml", "- {text: a, label: b}\n- text\n", 2, "should be an object"),
         ("r.json", '{"data": []}', 1, "a list of objects"),
@@ -219,8 +221,102 @@ def test_a_row_with_no_assertion_is_at_fault_where_others_have_their_own():
 
 def test_warnings():
     suite = load("text,label\né,a\n,b\nc,\nd,\n".encode("cp1252"))
-    found = [(each.rule, each.line) for each in suite.document.warnings()]
+    found = [(each.rule, each.line) for each in suite.doubts(is_frozen=False)]
     assert found == [("encoding", 2), ("empty-cell", 4)]
+
+
+def misreadings(*arguments, **template):
+    doubts = load(*arguments, **template).doubts(is_frozen=False)
+    return [(each.rule, each.line) for each in doubts if each.severity == "error"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Где мой заказ?"),
+        ("cp1251", "Да"),
+        ("koi8_r", "Верните деньги за iPhone"),
+        ("cp1253", "Πού είναι η παραγγελία μου"),
+        ("cp1255", "איפה ההזמנה שלי"),
+        ("gbk", "我的订单在哪里"),
+        ("cp949", "주문이 어디에 있나요"),
+        ("cp1250", "Usługa była zła"),
+        ("mac_roman", "Le colis est réglé"),
+        ("utf-8", "Le café était fermé"),
+    ],
+)
+def test_a_table_in_another_code_page_is_not_taken_for_windows_1252(encoding, text):
+    table = f"text,label\nplain,a\n{text},b\n".encode(encoding)
+    if encoding == "utf-8":
+        table += b"caf\xe9,c\n"  # a row that was added in Excel
+    [(rule, _)] = misreadings(table)
+    assert rule == "encoding"
+    with pytest.raises(InputError, match="another code page"):
+        table_rows(table, "a.csv", ["text"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Größe ändern",
+        "« Où ça ? » à côté",
+        "¿Qué pasó? ¡Ñ!",
+        "A informação é só uma",
+        "Hvar ert þú? Það þýðir já",
+        "Päätös: hääyö",
+        "“It’s” 5 m³ – €€€€ ± 3 °C…",
+    ],
+)
+def test_a_table_in_windows_1252_opens(text):
+    table = f"text,label\n{text},b\n".encode("cp1252")
+    assert misreadings(table) == []
+    assert pairs(load(table)) == [(text, "b")]
+
+
+@pytest.mark.parametrize(
+    ("table", "found"),
+    [
+        ("Title\ntext,label,Label\na,b,c\n", [("repeated-key", 2)]),
+        ("text,label,id,id\na,b,1,2\n", [("repeated-key", 1)]),
+        ("text,label,note,Note\na,b,c,d\n", []),
+        ("text,label,note\na,b,\n1,000 items,b,\n", [("invalid-row", 3)]),
+        ("text,label,note\nHello, you,greeting,\n", [("invalid-row", 2)]),
+        ("text,label,note\na,b\nc,d\nHello, you,greeting\n", [("invalid-row", 4)]),
+        ("text,label\na,b,\nc,d,\n", []),
+        ("text,label,note\na,b\nc,d\ne, f, a note\n", []),
+        ('text,label,note\na,b\nc,d\n"Hello, you",greeting,a note\n', []),
+    ],
+)
+def test_clashing_columns_and_shifted_rows(table, found):
+    assert misreadings(table) == found
+
+
+def test_two_spellings_may_both_be_used():
+    assert misreadings("Label,label\na,b\n", input={"args": ["{{Label}}"]}) == []
+
+
+def test_a_list_in_a_cell_is_told_at_its_line():
+    table = "text,label\na,[draft]\nb,\"['a', 'b']\"\n"
+    [doubt] = load(table).doubts(is_frozen=False)
+    assert (doubt.line, doubt.severity) == (3, "warning")
+    assert "`| json`" in doubt.hint
+    forbidden = {"type": "contains", "value": "{{label}}", "not": True}
+    assert misreadings(table, assertions=[forbidden]) == [("invalid-row", 3)]
+    assert [each.line for each in errors(table, name="{{label | json}}")] == [2, 3]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        {"input": {"args": ["{{text}}" * 300]}},
+        {"input": {"args": ["{{text | json}}"] * 300}},
+        {"assertions": [{"type": "custom", "description": "d", "check": "row"}] * 300},
+    ],
+    ids=["in a text", "parsed", "read by checks"],
+)
+def test_a_cell_that_would_be_copied_too_often_is_refused(template):
+    [error] = errors(f"text,label\n{'x' * 2**20},a\n", **template)
+    assert error.rule == "too-large"
 
 
 def test_the_digest_covers_the_rows():

@@ -1,5 +1,6 @@
 """A data set's scenarios as one document, whose places lie in two files."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -11,6 +12,12 @@ from evalharness.suites.datasets import ReadRows, beside, rows_file
 from evalharness.suites.documents import Document, Keys, Position
 from evalharness.suites.rows import Rows, listed_rows, parse_rows
 from evalharness.suites.templates import Template, spellings
+
+# `['a', 'b']`, `["a"]` or `[1, 2]`, but not `[draft]` or `[1] A footnote`.
+_LIST = re.compile(
+    r"""\[ \s* (?: ['"] .* ['"] | [-\d.]++ , [-\d.,\s]++ ) \s* \]""",
+    re.VERBOSE | re.DOTALL,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,15 +62,20 @@ class FilledDocument(Document):
         at = ["template", *keys[1:]] if keys else ["rows"]
         return self.template.document.finding(at, rule, severity, general, hint=hint)
 
-    def warnings(self) -> Iterator[Finding]:
-        """What is valid, and yet most likely not meant."""
-        yield from self.rows.warnings
-        expected = [
-            each.column
-            for each in self.template.placeholders_under(["assertions"])
+    def doubts(self) -> list[Finding]:
+        return [*self.rows.warnings, *self._empty_cells(), *self._lists_as_text()]
+
+    def _bare_columns(self, keys: Keys) -> dict[str, Keys]:
+        """Those whose cell is a whole value under `keys`, each with its place."""
+        columns = spellings(self.template.columns, self.rows.columns)
+        return {
+            columns[each.column]: each.keys
+            for each in self.template.placeholders_under(keys)
             if each.is_whole and not each.filter
-        ]
-        for column in spellings(expected, self.rows.columns).values():
+        }
+
+    def _empty_cells(self) -> Iterator[Finding]:
+        for column in self._bare_columns(["assertions"]):
             empty = [n for n, row in enumerate(self.rows.items) if row[column] == ""]
             if empty:
                 rows = count(len(empty), "row")
@@ -73,6 +85,26 @@ class FilledDocument(Document):
                 yield self.rows.document.finding(
                     at, "empty-cell", "warning", message, hint=hint
                 )
+
+    def _lists_as_text(self) -> Iterator[Finding]:
+        if not self.rows.is_table:
+            return
+        columns = self._bare_columns(["input"]) | self._bare_columns(["assertions"])
+        for column, keys in columns.items():
+            cells = [row[column] for row in self.rows.items]
+            cell = next(filter(_LIST.fullmatch, cells), None)
+            if cell is None:
+                continue
+            message = f"`{column}` holds `{shorten(cell, 40)}`, which is read as text"
+            hint = (
+                "For a list, write it as JSON, and give its placeholder `| json`. "
+                "If the text is meant, save the rows as JSON Lines."
+            )
+            # Code may well take or give such text, but is seldom asked to contain it.
+            severity: Severity = "error" if keys[-1] == "value" else "warning"
+            yield self.rows.document.finding(
+                [cells.index(cell)], "invalid-row", severity, message, hint=hint
+            )
 
     def _is_in_template(self, keys: Keys, rule: str, message: str) -> bool:
         """Whether this part of a scenario is the same, whatever the row."""

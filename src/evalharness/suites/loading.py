@@ -71,6 +71,16 @@ class BaseSuite(Generic[CaseT]):
         """The file that `line` counts in, by its name in messages."""
         return self.document.path
 
+    def doubts(self, *, is_frozen: bool) -> list[Finding]:
+        """What loads, and yet is most likely not meant. Frozen, none is an error."""
+        return []
+
+    def refuse_misreadings(self) -> None:
+        """For a suite that is not frozen as it stands. Raises InputError."""
+        doubts = self.doubts(is_frozen=False)
+        if errors := [each for each in doubts if each.severity == "error"]:
+            raise InputError(*errors)
+
     def keys(self, case_id: str) -> Keys:
         """Where the document holds the case."""
         if not self._indexes:
@@ -142,6 +152,12 @@ class DatasetSuite(ScenarioSuite):
     def rows_file(self) -> str | None:
         """Relative to the data set's file. None where the rows are in that file."""
         return rows_file(self.document.template.document)
+
+    def doubts(self, *, is_frozen: bool) -> list[Finding]:
+        found = self.document.doubts()
+        if is_frozen:
+            return [replace(each, severity="warning") for each in found]
+        return found
 
     @cached_property
     def label_check(self) -> LabelCheck | None:

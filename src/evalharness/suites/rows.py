@@ -2,12 +2,15 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from evalharness.findings import Finding, InputError, input_error, shorten
+from evalharness.findings import Finding, InputError, has_errors, input_error, shorten
 from evalharness.recognising import TABLE_SUFFIXES
+from evalharness.suites.datasets import NAMED_COLUMNS
 from evalharness.suites.documents import SPLIT_HINT, Document, Keys, Position
+from evalharness.suites.misreadings import clashing_columns, shifted_rows
 from evalharness.suites.parsing import parse_document
 from evalharness.suites.tables import (
     TableHeader,
@@ -31,13 +34,15 @@ class Rows:
     items: list[DataRow]
     columns: list[str]  # those that any row has
     at: Keys = ()  # where the document holds the list
+    # With `may_be_frozen` it may hold errors, for the caller to raise or to excuse.
     warnings: list[Finding] = field(default_factory=list)
+    is_table: bool = False
 
 
 def parse_rows(data: bytes, shown: str, wanted: list[str]) -> Rows:
     """The `wanted` columns tell a table's header from its title. Raises InputError."""
     if Path(shown).suffix.lower() in TABLE_SUFFIXES:
-        return table_rows(data, shown, wanted)
+        return table_rows(data, shown, wanted, may_be_frozen=True)
     document = parse_document(data, shown)
     return listed_rows(document, document.value)
 
@@ -62,30 +67,36 @@ def listed_rows(document: Document, items: Any, at: Keys = ()) -> Rows:
     return Rows(document, items, list(columns), at)
 
 
-def table_rows(data: bytes, shown: str, wanted: list[str]) -> Rows:
-    text, warnings = table_text(data, shown)
+def table_rows(
+    data: bytes, shown: str, wanted: list[str], *, may_be_frozen: bool = False
+) -> Rows:
+    text, findings = table_text(data, shown, may_be_frozen=may_be_frozen)
     header = find_header(text, wanted)
     if header is None:
         raise _no_rows(shown)
     _refuse_repeated_column(header, wanted, shown)
-    lines: list[int] = []
-    items: list[DataRow] = []
-    for row in read_table(text, shown, header, keeps_quoted_spaces=True):
-        lines.append(row.line)
-        items.append(row.cells)
-        if len(items) > MAX_ROWS:
-            raise _too_many_rows(shown)
-    if items and list(items[-1].values()) == [_FENCE]:
-        items.pop()
-    if not items:
+    unread = read_table(text, shown, header, keeps_quoted_spaces=True)
+    rows = list(islice(unread, MAX_ROWS + 1))
+    if len(rows) > MAX_ROWS:
+        raise _too_many_rows(shown)
+    if rows and list(rows[-1].cells.values()) == [_FENCE]:
+        rows.pop()
+    if not rows:
         raise _no_rows(shown)
-    _refuse_total(items[-1], shown, lines[len(items) - 1])
+    _refuse_total(rows[-1].cells, shown, rows[-1].line)
+
+    findings += clashing_columns(header, [*wanted, *NAMED_COLUMNS], shown)
+    findings += shifted_rows(header, rows, shown)
+    if has_errors(findings) and not may_be_frozen:
+        raise InputError(*findings)
 
     def locate(keys: Keys) -> Position:
-        line = lines[int(keys[0])] if keys else header.lines_above_data
+        line = rows[int(keys[0])].line if keys else header.lines_above_data
         return line, 1
 
-    return Rows(Document(shown, items, locate), items, header.names, (), warnings)
+    items = [row.cells for row in rows]
+    document = Document(shown, items, locate)
+    return Rows(document, items, header.names, warnings=findings, is_table=True)
 
 
 def _refuse_repeated_column(header: TableHeader, wanted: list[str], path: str) -> None:

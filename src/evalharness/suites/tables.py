@@ -2,18 +2,26 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from evalharness.files import MAX_FILE_BYTES, decode, decode_table
-from evalharness.findings import Finding, InputError, input_error
-from evalharness.suites.documents import MAX_VALUES, too_many_values
+from evalharness.files import MAX_FILE_BYTES, decode_table
+from evalharness.findings import Finding, InputError, has_errors, input_error
+from evalharness.suites.documents import (
+    MAX_LINES,
+    MAX_VALUES,
+    SPLIT_HINT,
+    too_many_values,
+)
+from evalharness.suites.misreadings import doubtful_encoding
 
 _DELIMITERS = "\t,;|"
 _MAX_TITLE_LINES = 30
 _MAX_TITLE_LENGTH = 2**17
 _MAX_COLUMNS = 1000
+_QUOTED = re.compile(r'"[^"]*"')
 _BINARY_SIGNATURES = (
     b"PK\x03\x04",  # zip, xlsx
     b"\xd0\xcf\x11\xe0",  # xls
@@ -46,10 +54,14 @@ class TableHeader(NamedTuple):
 class TableRow(NamedTuple):
     line: int  # on which it starts
     cells: dict[str, str]  # a short row lacks the last columns
+    width: int  # the cells that it was written with, even empty ones at its end
+    reads_as_prose: bool  # a space follows some of its delimiters, as in `a, b,c`
 
 
-def table_text(data: bytes, shown: str) -> tuple[str, list[Finding]]:
-    """The text, and a warning if its encoding is in doubt. Raises InputError."""
+def table_text(
+    data: bytes, shown: str, *, may_be_frozen: bool = False
+) -> tuple[str, list[Finding]]:
+    """The text, and a finding if its encoding is in doubt. Raises InputError."""
     if data.startswith(_BINARY_SIGNATURES):
         raise input_error(
             "encoding",
@@ -57,19 +69,11 @@ def table_text(data: bytes, shown: str) -> tuple[str, list[Finding]]:
             path=shown,
             hint="Unpack it, or save it as CSV.",
         )
-    return decode_table(data, shown), _warn_unless_unicode(data, shown)
-
-
-def _warn_unless_unicode(data: bytes, shown: str) -> list[Finding]:
-    """Text in any other code page also reads as Windows-1252, with wrong letters."""
-    try:
-        decode(data, shown)
-    except InputError as error:
-        message = "not UTF-8, so read as Windows-1252"
-        hint = "If letters look wrong, save it as UTF-8."
-        line = error.findings[0].line
-        return [Finding("encoding", "warning", message, shown, line, hint=hint)]
-    return []
+    text = decode_table(data, shown)
+    findings = list(doubtful_encoding(data, text, shown))
+    if has_errors(findings) and not may_be_frozen:
+        raise InputError(*findings)
+    return text, findings
 
 
 def header_candidates(text: str) -> Iterator[TableHeader]:
@@ -127,22 +131,37 @@ def read_table(
     text: str, path: str, header: TableHeader, *, keeps_quoted_spaces: bool = False
 ) -> Iterator[TableRow]:
     """The rows below the header, but for empty ones. Raises InputError."""
+    if text.count("\n") > MAX_LINES:
+        message = f"the file holds more than {MAX_LINES:,} lines"
+        raise input_error("too-large", message, path=path, hint=SPLIT_HINT)
     if text.count(header.delimiter) > MAX_VALUES:
         raise too_many_values(path, MAX_VALUES)
     names = header.names
-    for line, cells in _data_lines(text, path, header, keeps_quoted_spaces):
+    for line, as_read, written in _data_lines(text, path, header):
+        cells = [cell.strip() for cell in as_read]
+        if keeps_quoted_spaces and cells != as_read and any(cells):
+            cells = _trim_unquoted(as_read, written)
         if any(cells[len(names) :]):
             message = f"the row has {len(cells)} cells, and the header {len(names)}"
             hint = f"Put double quotes around a cell that holds {header.delimiter!r}."
             raise input_error("syntax", message, path=path, line=line, hint=hint)
         if any(cells) and cells != header.cells:  # joined tables repeat their header
-            yield TableRow(line, dict(zip(names, cells, strict=False)))
+            named = dict(zip(names, cells, strict=False))
+            is_prose = _reads_as_prose(written, header.delimiter)
+            yield TableRow(line, named, len(cells), is_prose)
+
+
+def _reads_as_prose(written: str, delimiter: str) -> bool:
+    if delimiter not in ",;" or f"{delimiter} " not in written:
+        return False
+    bare = _QUOTED.sub("x", written).rstrip()
+    return 0 < bare.count(f"{delimiter} ") < bare.count(delimiter)
 
 
 def _data_lines(
-    text: str, path: str, header: TableHeader, keeps_quoted_spaces: bool
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row's cells, with the line that it starts on. A cell may span lines."""
+    text: str, path: str, header: TableHeader
+) -> Iterator[tuple[int, list[str], str]]:
+    """Each row's first line, its cells and its text. A cell may span lines."""
     skipped = header.lines_above_data
     lines = io.StringIO(text).readlines()
     reader = csv.reader(
@@ -152,10 +171,7 @@ def _data_lines(
     try:
         for cells in reader:
             last_line = skipped + reader.line_num
-            trimmed = [cell.strip() for cell in cells]
-            if keeps_quoted_spaces and trimmed != cells and any(trimmed):
-                trimmed = _trim_unquoted(cells, "".join(lines[line - 1 : last_line]))
-            yield line, trimmed
+            yield line, cells, "".join(lines[line - 1 : last_line])
             line = last_line + 1
     except csv.Error as error:
         message = f"not valid CSV: {error}"

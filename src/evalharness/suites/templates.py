@@ -70,9 +70,9 @@ class Template:
         columns = spellings([*self.columns, *NAMED_COLUMNS], rows.columns)
         if findings := self._check_placeholders(columns, rows):
             raise InputError(*findings[:MAX_FINDINGS])
-        if len(json.dumps(self.value)) * len(rows.items) > MAX_FILLED_BYTES:
+        if self._filled_size(rows, columns) > MAX_FILLED_BYTES:
             limit = f"{MAX_FILLED_BYTES // 2**20} MiB"
-            message = f"a copy of the template for each row would take over {limit}"
+            message = f"filled in from each row, the template would take over {limit}"
             hint = "Shorten the template, or split the rows among several data sets."
             raise self.document.error(["template"], "too-large", message, hint=hint)
         fill = filler(self.value, columns)
@@ -101,6 +101,17 @@ class Template:
         for key in read & {"priority", "tags", "assertions"}:
             named.pop(key, None)
         return named
+
+    def _filled_size(self, rows: Rows, columns: dict[str, str]) -> int:
+        """Each use of a cell is a copy, once it is in a text or sent to a worker."""
+        uses = Counter(columns[each.column] for each in self.placeholders)
+        checks = sum(map(_reads_row, _as_list(self.value.get("assertions"))))
+        size = len(json.dumps(self.value)) * len(rows.items)
+        for row in rows.items:
+            for column, cell in row.items():
+                if copies := uses[column] + checks:
+                    size += copies * len(cell_as_text(cell))
+        return size
 
     def _check_placeholders(self, columns: dict[str, str], rows: Rows) -> list[Finding]:
         findings = []

@@ -14,7 +14,6 @@ from evalharness.recognising import looks_like_rubric, looks_like_suite
 from evalharness.runner.plans import Plan
 from evalharness.suites.config import Config
 from evalharness.suites.loading import (
-    DatasetSuite,
     RetrievalSuite,
     ScenarioSuite,
     load_rubric,
@@ -87,6 +86,7 @@ class _Validator:
         self._top = self._repo.top if self._repo else self.root
         self._projects: dict[Path, tuple[Project, list[Entry]]] = {}
         self._owners = RowsOwners()
+        self._frozen: set[Path] = set()
         self.findings: list[Finding] = []
         self.checked: set[Path] = set()
 
@@ -155,6 +155,7 @@ class _Validator:
             project = Project.at(root, top)
         with self._collecting_errors():
             frozen = read_records(root, project.prefix).files()
+        self._frozen.update(root / file for file in frozen.values())
         self._projects[root] = project, project.entries(frozen)
         return self._projects[root]
 
@@ -170,8 +171,8 @@ class _Validator:
                     self.findings += check_targets(suite, project.root, entry.settings)
                 if isinstance(suite, RetrievalSuite):
                     self.findings += _check_labels(suite)
-                if isinstance(suite, DatasetSuite):
-                    self.findings += suite.document.warnings()
+                is_frozen = project.root / entry.settings.file in self._frozen
+                self.findings += suite.doubts(is_frozen=is_frozen)
 
     def _check_groups(self, project: Project, entries: Sequence[Entry]) -> None:
         if not project.config.groups:
