@@ -4,29 +4,24 @@ Pydantic builds every member of a union, and each hook would wait for those that
 file does not use.
 """
 
-from collections.abc import Callable
 from functools import cached_property
 from importlib import import_module
 from typing import Annotated, Any
 
 import pydantic
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from pydantic_core import CoreSchema, core_schema
 
-# The one member of a union that a value can be, where that is plain to see.
-MemberFor = Callable[[Any], type[BaseModel] | None]
 
-
-def on_demand(module: str, name: str, member_for: MemberFor | None = None) -> Any:
+def on_demand(module: str, name: str) -> Any:
     """An annotation that validates, and shows in a JSON schema, as that type does."""
-    return Annotated[Any, OnDemand(module, name, member_for)]
+    return Annotated[Any, OnDemand(module, name)]
 
 
 class OnDemand:
-    def __init__(self, module: str, name: str, member_for: MemberFor | None) -> None:
+    def __init__(self, module: str, name: str) -> None:
         self._module = module
         self._name = name
-        self._member_for = member_for
 
     @cached_property
     def annotation(self) -> Any:
@@ -38,11 +33,6 @@ class OnDemand:
 
     def _validate(self, value: Any) -> Any:
         """Pydantic adds the errors of this validation to those of the whole model."""
-        if self._member_for and (member := self._member_for(value)):
-            try:
-                return member.__pydantic_validator__.validate_python(value)
-            except ValidationError:
-                pass  # the union's errors also say which member was meant
         valid = self._adapter.validate_python(value)
         if isinstance(valid, BaseModel):
             valid.model_rebuild()  # or pydantic 2.12 could not dump it

@@ -2,7 +2,7 @@
 
 import operator
 from functools import reduce
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
@@ -18,7 +18,6 @@ from evalharness.assertions.types.score import Score
 from evalharness.assertions.types.throws import Throws
 from evalharness.assertions.types.type_of import TypeOf
 from evalharness.models import lowercased
-from evalharness.on_demand import on_demand
 
 # The types that other packages know by name. A new type need not be among them.
 __all__ = [
@@ -59,27 +58,11 @@ def _spelling_advice(name: Any, assertion: dict[str, Any]) -> str:
     return ", and ".join(advice)
 
 
-_MODELS_BY_TYPE = {
-    name: model
-    for model in ASSERTION_TYPES
-    for name in get_args(model.model_fields["type"].annotation)
-}
-
-
-def _model_for(assertion: Any) -> type[BaseAssertion] | None:
-    """None where its spelling has to be normalised, or refused."""
-    if type(assertion) is not dict or "target" in assertion:
-        return None
-    name = assertion.get("type")
-    return _MODELS_BY_TYPE.get(name) if type(name) is str else None
-
-
 if TYPE_CHECKING:  # mypy cannot follow a union that is computed
     Assertion = BaseAssertion
 else:
-    AnyAssertion = Annotated[
+    Assertion = Annotated[
         reduce(operator.or_, ASSERTION_TYPES),
         Field(discriminator="type"),
         BeforeValidator(_normalise_spelling),
     ]
-    Assertion = on_demand(__name__, "AnyAssertion", _model_for)
