@@ -178,6 +178,7 @@ def test_yaml_merges_lose_to_a_mapping_s_own_keys():
         ("a.json", "{'a': 1}", "a.json:1:2", "double quotes"),
         ("a.json", "```json\n{}\n```", "a.json:1:1", "Markdown fence"),
         ("a.toml", "a = 1\nb =\xa02", "a.toml:2:4", "U+00A0"),
+        ("a.yaml", "a:\xa01\nb: 2", "a.yaml:2:2", "line above holds an invisible"),
         ("a.json", "[,]", "a.json:1:2", "not valid JSON"),
         ("a.json", " \n", "a.json", "empty"),
         ("a.yaml", "# nothing", "a.yaml", "empty"),

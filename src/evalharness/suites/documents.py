@@ -95,9 +95,12 @@ def pasting_hint(text: str, line: int) -> str | None:
     written = lines[line - 1]
     if written.lstrip().startswith("```"):
         return "This is a Markdown fence. Remove it, and the one that closes it."
-    if space := re.search(_UNUSUAL_SPACE, written):
-        code = f"U+{ord(space[0]):04X}"
-        return f"The line holds an invisible {code}. Type a plain space in its place."
+    # YAML takes `key:` and such a space for text, and stumbles only on the next line.
+    for number in (line, max(1, line - 1)):
+        if space := re.search(_UNUSUAL_SPACE, lines[number - 1]):
+            where = "The line" if number == line else "The line above"
+            code = f"U+{ord(space[0]):04X}"
+            return f"{where} holds an invisible {code}. Type a plain space instead."
     return None
 
 
