@@ -23,6 +23,7 @@ SOURCES = {
         }
     """,
 }
+SOUND = case("f", [], check("truthy"))
 MATCHES = {"app.py": "re.search('a', result)", "app.mjs": "result.match(/a/)"}
 
 
@@ -117,6 +118,17 @@ def test_the_judge_reads_a_stream_as_text_and_only_after_a_verdict(folder):
         unclear = run_by_command(folder, custom("2"), rubric, code=4, env=claude.env)
     assert [call.output for call in claude.calls] == ["ab"]
     assert "scores" not in unclear
+
+
+def test_a_check_with_no_verdict_stops_only_a_change_to_its_answer(repo):
+    repo.write("app.py", "def f(): return 0.9")
+    repo.write("fixtures/s.json", [{**case("f", [], custom()), "id": "a"}, SOUND])
+    repo.freeze("fixtures/s.json")
+    repo.git("switch", "-qc", "change")
+    repo.write("app.py", "def f(): return 9 / 10")
+    repo.cli("compare", code=0)
+    repo.write("app.py", "def f(): return 0.01")
+    assert "gave 0.01" in repo.cli("compare", code=4).stdout
 
 
 def test_a_low_score_outranks_a_doubt(folder):

@@ -10,6 +10,7 @@ from evalharness.assertions.checking import failures, meets_throws
 from evalharness.assertions.types.throws import Throws, expects_error
 from evalharness.findings import shorten
 from evalharness.results import IGNORED_FILE, SCORER_FAILED, Outcome
+from evalharness.suites.digests import digest_of
 from evalharness.suites.scenarios import Scenario
 from evalharness.targets.causes.evidence import evidence_in_reply
 from evalharness.targets.causes.replies import cause_of
@@ -20,7 +21,7 @@ from evalharness.targets.workers.explaining import (
     problem_reason,
 )
 from evalharness.targets.workers.protocol import Reply, raised_summary
-from evalharness.targets.workers.values import render
+from evalharness.targets.workers.values import is_partial, render
 
 if TYPE_CHECKING:
     from evalharness.targets.causes.diagnosis import Diagnoser, Lack
@@ -29,7 +30,7 @@ _LISTED_FAILURES = 10
 _ANY_ERROR = (None, "Exception", "BaseException", "Error")
 _NO_VERDICT = (
     "Make the `custom` check a comparison, such as `… >= 0.8`. "
-    "If the suite is frozen, that takes `evalharness revise`."
+    "A frozen suite takes `revise`, and `accept` if the answers vary."
 )
 
 
@@ -60,13 +61,7 @@ def outcome_of(case: Scenario, reply: Reply, scrubber: Scrubber) -> Outcome:
     output = _output(reply, scrubber)
     outcome = Outcome("fail", reason, detail(scrubbed, sections), output, cause="wrong")
     if found[0].is_undecided:
-        return replace(
-            outcome,
-            status="ungraded",
-            cause=None,
-            error=SCORER_FAILED,
-            hint=_NO_VERDICT,
-        )
+        return _undecided(outcome, scrubbed)
     if "raised" in reply and not _error_is_answer(case, reply):
         outcome.cause, outcome.error = cause_of(reply)
     return outcome
@@ -94,6 +89,19 @@ def lack_in(case: Scenario, reply: Reply, diagnoser: Diagnoser) -> Lack | None:
     if lack and _asks_for_absent_file(case, lack):
         return None
     return lack
+
+
+def _undecided(outcome: Outcome, reply: Reply) -> Outcome:
+    """Where both sides have one digest, they gave the same, and neither has lost."""
+    seen = [reply["value"], reply["answers"]]
+    return replace(
+        outcome,
+        status="ungraded",
+        cause=None,
+        error=SCORER_FAILED,
+        hint=_NO_VERDICT,
+        digest=None if is_partial(seen) else digest_of(seen),
+    )
 
 
 def _not_called(reply: Reply, scrubber: Scrubber) -> Outcome:

@@ -27,11 +27,9 @@ class Custom(BaseAssertion):
             check = shorten(self.check)
             return Failure(f"the check `{check}` raised {answer['error']}")
         if "unclear" in answer and not self.negated:
-            reason = (
-                f"{shorten(self.description)}: `{shorten(self.check)}` gave "
-                f"{preview(answer['unclear'])}, which is neither true nor false"
-            )
-            return Failure(reason, is_undecided=True)
+            gave = f"`{shorten(self.check)}` gave {preview(answer['unclear'])}"
+            doubt = f"{gave}, which is neither true nor false"
+            return Failure(f"{shorten(self.description)}: {doubt}", is_undecided=True)
         if answer["truth"] != self.negated:
             return None
         reason = answer.get("reason")
