@@ -131,7 +131,7 @@ def accepted(repo):
     repo.write("app.py", BROKEN)
     repo.cli("accept", "maths", "d2", "--reason", "Two is special now", code=0)
     repo.commit()
-    return ["compare"], 0
+    return ["compare"], 5
 
 
 def incomplete(repo):

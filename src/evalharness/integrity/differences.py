@@ -28,6 +28,7 @@ _LABEL_KEYS = (
     "expectedNotTopFiles",
     "expectedFiles",
     "expectedIds",
+    "ignoredIds",
     "match",
 )
 

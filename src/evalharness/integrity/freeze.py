@@ -32,6 +32,7 @@ from evalharness.integrity.tags import check_tags, list_tags
 from evalharness.integrity.takeover import groups_to_join, handed_over, regrouped
 from evalharness.integrity.working_tree import WorkingTree
 from evalharness.integrity.writing import create_tag_object, write_all_or_nothing
+from evalharness.suites.loading import Suite
 from evalharness.suites.project import Entry, Project
 
 
@@ -48,7 +49,7 @@ class StagedSuite(NamedTuple):
     record: Record
     blobs: dict[str, Blob]  # by their path in the project
     uncommitted: set[str]  # by their path in the repository
-    case_count: int
+    suite: Suite
     warnings: list[Finding]
 
 
@@ -100,7 +101,8 @@ def read_staged(
         absent=tuple(absent),
     )
     warnings = unfrozen_imports(suite, record, project.root)
-    return StagedSuite(record, blobs, uncommitted, len(suite.cases), warnings)
+    warnings += suite.doubts(is_frozen=True)
+    return StagedSuite(record, blobs, uncommitted, suite, warnings)
 
 
 def tag_to_create(
@@ -160,9 +162,11 @@ class _FreezePlan:
         self.tags |= tag_to_create(self._reader, located, staged.blobs)
 
         is_new = record != self.records.frozen.get(entry.name)
+        if is_new:
+            staged.suite.refuse_misreadings()
         text = record_text(record) if is_new else existing_text(root / record.path)
         self.files[prefix + record.path] = text
-        return FrozenSuite(record, staged.case_count, is_new, staged.warnings)
+        return FrozenSuite(record, len(staged.suite.cases), is_new, staged.warnings)
 
     def supersede(self, wanted: str, reason: str, successor: Record) -> str:
         """Retire a suite, and give away its place in the config. Returns its name."""

@@ -104,16 +104,18 @@ class _RevisionPlan:
         self._check_not_retired(old, LocatedRecord(old.prefix, staged.record))
         self.uncommitted |= staged.uncommitted
 
+        case_count = len(staged.suite.cases)
         unmerged = self._unmerged_revisions(old.record)
         if staged.record.tag == old.record.tag:
             self._withdraw(old, unmerged)
-            return RevisedSuite(old.record, old.record, staged.case_count, [])
+            return RevisedSuite(old.record, old.record, case_count, [])
+        staged.suite.refuse_misreadings()
         record = staged.record._replace(
             date=old.record.date, version=old.record.version + 1, revised_on=today()
         )
         self._add_revision(old, LocatedRecord(old.prefix, record), staged)
         self.replaced |= unmerged - self.files.keys()
-        return RevisedSuite(old.record, record, staged.case_count, staged.warnings)
+        return RevisedSuite(old.record, record, case_count, staged.warnings)
 
     def _add_revision(
         self, old: LocatedRecord, new: LocatedRecord, staged: StagedSuite

@@ -174,7 +174,8 @@ def _spell_assertion(assertion: Assertion) -> str:
     if assertion.negated:
         words.append("not")
     words.append(assertion.type)
-    flags = [key for key in ("ignoreCase", "partial") if keys.pop(key, False)]
+    switches = ("ignoreCase", "partial", "trim", "ordered")
+    flags = [key for key in switches if keys.pop(key, False)]
     for key, value in keys.items():
         if key in ("anyOf", "reference"):
             words.append(key)

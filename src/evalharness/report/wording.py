@@ -79,7 +79,7 @@ def _ungraded_cases(suite: SuiteResult) -> Iterator[str]:
         elif case.head.grades:
             graded += 1
     if unscored:
-        yield f"A scorer failed on {count(unscored, 'case')}, left ungraded."
+        yield f"A scorer or a check failed on {count(unscored, 'case')}, left ungraded."
     if ungraded:
         yield (
             f"{graded:,} of {graded + ungraded:,} graded by the judge. "

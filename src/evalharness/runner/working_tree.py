@@ -218,7 +218,10 @@ def _plan(project: Project, entry: Entry, intact: list[Record]) -> Plan:
     # Entries that share a file may each have a record of their own.
     own = [record for record in on_file if record.name == entry.name]
     record = next(iter(own or on_file), None)
-    return replace(Plan.of(project, entry), record=record)
+    plan = Plan.of(project, entry)
+    if record is None:
+        plan.suite.refuse_misreadings()
+    return replace(plan, record=record)
 
 
 def _check_options(plans: list[Plan], options: RunOptions) -> None:

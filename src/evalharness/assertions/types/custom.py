@@ -26,6 +26,10 @@ class Custom(BaseAssertion):
         if "error" in answer:
             check = shorten(self.check)
             return Failure(f"the check `{check}` raised {answer['error']}")
+        if "unclear" in answer and not self.negated:
+            gave = f"`{shorten(self.check)}` gave {preview(answer['unclear'])}"
+            doubt = f"{gave}, which is neither true nor false"
+            return Failure(f"{shorten(self.description)}: {doubt}", is_undecided=True)
         if answer["truth"] != self.negated:
             return None
         reason = answer.get("reason")

@@ -4,6 +4,7 @@ from typing import Literal, TypeGuard
 
 from evalharness.assertions.base import BaseAssertion, Failure, ProbeAnswer
 from evalharness.assertions.class_names import names_a_class
+from evalharness.assertions.equality import composed
 from evalharness.models import Text
 from evalharness.targets.workers.protocol import Reply, raised_summary
 from evalharness.targets.workers.values import preview
@@ -46,7 +47,7 @@ class Throws(BaseAssertion):
 
     def _check_message(self, raised: Reply) -> Failure | None:
         message = raised["message"]
-        if not self.message_contains or self.message_contains in message:
+        if composed(self.message_contains or "") in composed(message):
             return None
         got = raised_summary(raised) if raised.get("is_printed") else preview(message)
         return Failure(
