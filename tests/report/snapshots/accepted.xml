@@ -1,12 +1,14 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<testsuites name="evalharness compare" tests="5" failures="0" errors="0" skipped="1">
-  <testsuite name="evalharness" tests="1" failures="0" errors="0" skipped="0">
+<testsuites name="evalharness compare" tests="5" failures="1" errors="0" skipped="1">
+  <testsuite name="evalharness" tests="1" failures="1" errors="0" skipped="0">
     <properties>
       <property name="Base" value="`aaaaaaaaaaaa`" />
       <property name="Head" value="`bbbbbbbbbbbb`, clean" />
       <property name="Version" value="evalharness 1.x" />
     </properties>
-    <testcase classname="evalharness" name="no errors" />
+    <testcase classname=".evalharness/accepted/maths-bc0e4d13.toml" name="regression-accepted">
+      <failure message="this change accepts a regression in `d2` of `maths`: Two is special now">.evalharness/accepted/maths-bc0e4d13.toml: regression-accepted: this change accepts a regression in `d2` of `maths`: Two is special now</failure>
+    </testcase>
   </testsuite>
   <testsuite name="maths" file="fixtures/maths.json" tests="4" failures="0" errors="0" skipped="1">
     <properties>
