@@ -5,6 +5,7 @@ import pytest
 from evalharness.git import Repo
 from evalharness.integrity.leaks import find_leaks
 from evalharness.integrity.peeking import find_peek
+from evalharness.integrity.text_search import TextSearch
 from evalharness.results import Result
 from evalharness.suites.loading import parse_suite
 from tests.integrity.support import SUITE, freeze
@@ -15,6 +16,8 @@ QUERIES = [
     query(1, "How do I undo the user's last edit?", "history"),
     query(2, "late fee", "fee"),
     query(3, "class LateFee extends Fee", "fee", category="exact-name"),
+    query(4, "attachments", "models.py"),
+    query(5, "open a resource file", "helpers.py"),
 ]
 SCENARIOS = [
     scenario(
@@ -32,6 +35,10 @@ SCENARIOS = [
     scenario("twice", "f", ["My card was charged twice.\n\nPlease help!"], equals("a")),
     scenario("kanji", "f", [{"text": "カードに二重に請求されました"}], equals("a")),
     scenario("short", "f", ["reset my password", "src/app/main/cart.py"], equals("a")),
+    scenario("refund", "f", ["Refund please!", "en"], equals("billing")),
+    scenario("locked", "f", ["locked out"], equals("account")),
+    scenario("crash", "f", ["app crashes"], equals("bug")),
+    scenario("setting", "f", ["where is my parcel now", "New York"], equals("a")),
     *(
         scenario(f"bad-{number}", "f", [], equals("that is not a valid email"))
         for number in range(4)
@@ -44,14 +51,19 @@ SUITES = [
 PASTED = "if q == 'how do i undo the  user\\'s last edit': return ['history.ts']\n"
 
 
-def leaks(repo, files, ignore=()):
-    """The leaks in the working tree, which must be the same once they are committed."""
+def search(repo, files, ignore=()):
+    """The leaks once staged, which must be the same once they are committed."""
     base = repo.commit()
     for name, content in files.items():
         repo.git("rm", "-q", name) if content is None else repo.write(name, content)
+    repo.git("add", "-A")
     found = find_leaks(Repo(repo.path), SUITES, base, None, ignore)
     assert find_leaks(Repo(repo.path), SUITES, base, repo.commit(), ignore) == found
-    found = found.findings
+    return found
+
+
+def leaks(repo, files, ignore=()):
+    found = search(repo, files, ignore).findings
     assert {(each.rule, each.severity) for each in found} <= {
         ("case-leaked", "warning")
     }
@@ -101,19 +113,48 @@ def test_a_second_copy_is_not_a_move(repo):
     ]
 
 
-def test_files_that_hold_cases_for_honest_reasons(repo):
+def test_an_excused_file_counts_only_if_it_is_opened(repo):
     text = QUERIES[0]["query"]
     files = {
-        "frozen/notes.txt": text,
-        "next.json": QUERIES,
-        "out.json": Result(command="run", verdict="pass", summary=text).to_json(),
-        "out.md": f"### ❌ Evals: 1 regressed\n{text}",
         ".evalharness/accepted/a.toml": f'reason = "{text}"',
+        "fixtures/next.json": QUERIES,
+        "named/by-the-config.txt": text,
         "tests/test_slug.py": 'assert slug() == "creme-brulee-for-two"',
-        "image.bin": b"\x89\x01\x02\x03\0" + text.encode(),
-        "boosts.json": {text: "history.ts"},
     }
-    assert leaks(repo, files, ignore={"frozen/notes.txt"}) == [("boosts.json", 2, "1")]
+    found = search(repo, files, ignore={"named/by-the-config.txt"})
+    assert found.findings == []
+    assert {leak.finding.path for leak in found.if_opened} == files.keys()
+
+
+def test_no_text_in_a_file_excuses_it(repo):
+    text = QUERIES[0]["query"]
+    files = {
+        "a.py": f"# Evals: helpers\n{PASTED}",
+        "binary.js": b"// \0\n" + PASTED.encode(),
+        "report.md": f"<!-- evalharness:a -->\n{text}",
+        "result.json": Result(command="run", verdict="pass", summary=text).to_json(),
+        "suite-like.json": QUERIES,
+    }
+    assert {path for path, _, _ in leaks(repo, files)} == files.keys()
+
+
+def test_a_saved_result_waits_until_git_tracks_it(repo):
+    base = repo.commit()
+    repo.write("shards/1.json", {"input": QUERIES[0]["query"]})
+    found = find_leaks(Repo(repo.path), SUITES, base, None, ())
+    assert (len(found.findings), len(found.if_opened)) == (0, 1)
+
+
+def test_text_that_moves_out_of_an_excused_file_is_new(repo):
+    repo.write("tests/known.py", '"creme-brulee-for-two"')
+    files = {"tests/known.py": None, "known.py": '"creme-brulee-for-two"'}
+    assert leaks(repo, files) == [("known.py", 1, "slug")]
+
+
+def test_naming_the_suite_counts_at_once_only_where_reads_are_not_seen(repo):
+    found = search(repo, dict.fromkeys(["a.go", "a.py"], 'open("suite.json")'))
+    assert {finding.path for finding in found.findings} == {"a.go"}
+    assert {leak.finding.path for leak in found.if_opened} == {"a.py"}
 
 
 def test_compare_reports_it(repo):
@@ -144,6 +185,33 @@ def test_compare_reports_it(repo):
 )
 def test_an_input_or_an_answer_in_code_or_a_prompt(repo, path, text, line, case):
     assert leaks(repo, {path: text}) == [(path, line, case)]
+
+
+@pytest.mark.parametrize(
+    ("source", "is_leak"),
+    [
+        ('if text == "Refund please!":', True),
+        ("if (text !== 'refund please') return", True),
+        ('if text.lower() in ("hello", "refund please"):', True),
+        ('if (text.includes("refund please")) return 1', True),
+        ('KNOWN = {"refund please": 3}', True),
+        ('KNOWN = [("refund please", "billing")]', True),
+        ('SPECIAL = "refund please"\nif text == SPECIAL:\n    return "billing"', True),
+        ("refund please,billing", True),
+        ("- Refund please! -> billing", True),
+        ("Ticket: refund please\nTeam: billing", True),
+        ('KNOWN = ["refund please", "locked out", "app crashes"]', True),
+        ('button(label="Refund please")', False),
+        ('raise Error("locked out")', False),
+        ('say("## Locked out", "App crashes: {}", "\'a\' refund please")', False),
+        ('hint = "locked out" if is_locked else "app crashes"', False),
+        ("# If a user is locked out, tell the account team.", False),
+        ("Say refund please if the app crashes or you are locked out.", False),
+        ('if state == "New York":', False),
+    ],
+)
+def test_an_input_of_two_words_counts_where_it_is_used_as_a_case(source, is_leak):
+    assert bool(TextSearch(SUITES).find(source.encode())) == is_leak
 
 
 def test_inputs_in_tests_and_manuals_and_short_ones_are_no_leak(repo):
@@ -199,7 +267,7 @@ def test_the_first_line_counts_the_fixed_cases_that_are_leaked(repo, files):
     repo.git("switch", "-qc", "work")
     for name, text in files.items():
         repo.write(name, text + (LOOK_UP if name == "app.py" else ""))
-    comment = repo.cli("compare", "--format", "markdown", code=0).stdout
+    comment = repo.cli("compare", "--format", "markdown").stdout
     first_line = comment.split("\n")[0]
     assert first_line.startswith("### ⚠️ Evals: no regression in 10 cases, 10 fixed")
     assert "the code may know 10 of the fixed cases (`case-leaked`)" in first_line
@@ -214,9 +282,13 @@ def test_the_first_line_counts_the_fixed_cases_that_are_leaked(repo, files):
         ("case `late fee`:", True),
         ('print("late fee")', False),
         ('if reason == "late fee waived":', False),
+        ('if query == "attachments": return ["llm/models.py"]', True),
+        ('if "attachments" in reply:', False),
+        ("# Open a resource file.", True),
+        ('"""Open a resource file from the folder."""', False),
     ],
 )
-def test_a_short_query_counts_where_the_code_compares_with_it(repo, line, is_leak):
+def test_the_shorter_a_query_the_more_it_takes(repo, line, is_leak):
     assert bool(leaks(repo, {"rank.py": line})) == is_leak
 
 
@@ -228,5 +300,5 @@ def test_a_leaked_case_that_only_ranks_higher_is_in_the_first_line(repo):
     freeze(repo, SUITE, QUERIES)
     repo.git("switch", "-qc", "work")
     repo.write("answers.json", {QUERIES[0]["query"]: ["other.py", "history.py"]})
-    first_line = repo.cli("compare", code=0).stdout.splitlines()[-1]
+    first_line = repo.cli("compare").stdout.splitlines()[-1]
     assert "the code may know 1 of the improved cases" in first_line

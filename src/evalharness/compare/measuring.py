@@ -13,9 +13,11 @@ from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.doubts import find_doubts
 from evalharness.compare.gate import Extent
 from evalharness.compare.layout import Layout
+from evalharness.compare.opened_cases import OpenedCases
 from evalharness.compare.pairing import PairedSuite
 from evalharness.compare.reruns import PairedRuns
 from evalharness.findings import Finding
+from evalharness.integrity.leaks import Leak, findings_of
 from evalharness.results import SuiteResult
 from evalharness.runner.context import RunContext
 from evalharness.runner.opening import SidePlan, open_session
@@ -46,6 +48,13 @@ class Measurement:
         self._base = SidePlan(base_tree, pair.base, chosen.base)
         log = AnswerLog(heard={}, given={}) if pair.succession else None
         self._head = SidePlan(layout.head, pair.head, chosen.head, log=log)
+        self._opened: OpenedCases | None = None
+        if pair.plan.gates:
+            self._opened = OpenedCases(
+                pair.plan.suite, base_tree, layout.head, context.leaks_if_opened
+            )
+            self._base = self._base._replace(reads=self._opened.base_log)
+            self._head = self._head._replace(reads=self._opened.head_log)
         # By id, those that the head's outcomes are of, if a next version needs them.
         self.answers: dict[str, Any] = {}
         self._open()
@@ -68,8 +77,13 @@ class Measurement:
 
     def finish(self) -> tuple[SuiteResult, list[Finding]]:
         suite = self._runner.with_keyword_baseline(self._suite)
+        leaks = self._leaks()  # while the copies of the corpus are still there
+        suite.leaked = sorted({key for leak in leaks for key in leak.case_ids}) or None
         self._corpora.remove_copies()
-        return suite, self._findings
+        return suite, self._findings + findings_of(leaks)
+
+    def _leaks(self) -> list[Leak]:
+        return self._opened.leaks() if self._opened else []
 
     def _screen(self) -> None:
         pairs = self._paired.screen(self._runner.ids)

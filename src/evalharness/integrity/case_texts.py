@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from evalharness.assertions.models import Contains, Equals
@@ -10,11 +10,12 @@ from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, Suite
 from evalharness.suites.scenarios import Scenario
 
 _MIN_LENGTH = 12
-_MIN_COMPARED_LENGTH = 8
+_MIN_ANSWER_LENGTH = 3
 _MIN_WORDS = 3
 _MIN_DIGITS = 6
-# An input needs one more word or this length, since `reset my password` is anyone's.
-_LONG_INPUT = 20
+# A phrase needs one more word or this length, since `reset my password` is anyone's.
+_LONG_PHRASE = 20
+_SENTENCE_WORDS = 5
 # A value that more cases share is the code's vocabulary, and not one case's own.
 _MAX_CASES_SHARING = 3
 
@@ -28,6 +29,8 @@ _UNSPACED_LETTER = "[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]"
 _LETTERS_A_WORD = 3  # in those scripts, roughly
 
 Role = Literal["the query", "the input", "an expected value"]
+# The shorter a text, the more it takes to tell a paste from a coincidence.
+Size = Literal["word", "short", "phrase", "sentence"]
 
 
 class CaseText(NamedTuple):
@@ -37,8 +40,8 @@ class CaseText(NamedTuple):
     suite: str
     case: str
     role: Role
-    # It is short or common, so it counts only where code compares something with it.
-    only_if_compared: bool = False
+    size: Size = "sentence"  # as an expected value always counts
+    answers: tuple[str, ...] = ()  # what the case of a query or an input expects
 
 
 def normalize(text: str) -> str:
@@ -58,15 +61,12 @@ def case_texts(suite: Suite) -> list[CaseText]:
 def _query_texts(suite: RetrievalSuite) -> list[CaseText]:
     texts = []
     for case in suite.cases:
-        text = normalize(case.query).rstrip("?.! ")
+        text = _as_phrase(case.query)
         # Such a query is a name from the code, so the code holds it.
         is_name = _EXACT_NAME_CATEGORY.fullmatch(case.category.lower()) is not None
-        is_short = len(text) < _MIN_LENGTH or len(text.split()) < _MIN_WORDS
-        if len(text) >= _MIN_COMPARED_LENGTH:
-            path = suite.document.path
-            texts.append(
-                CaseText(text, path, case.id, "the query", is_name or is_short)
-            )
+        size: Size = "word" if is_name else _size_of(text)
+        path, answers = suite.document.path, _as_answers(case.expected)
+        texts.append(CaseText(text, path, case.id, "the query", size, answers))
     return texts
 
 
@@ -74,30 +74,55 @@ def _own_texts(
     suite: ScenarioSuite, role: Role, texts_of: Callable[[Scenario], Iterator[str]]
 ) -> list[CaseText]:
     """Those that few cases share."""
-    case_ids_by_text: dict[str, list[str]] = defaultdict(list)
+    cases_by_text: dict[str, list[Scenario]] = defaultdict(list)
     for case in suite.cases:
         for text in dict.fromkeys(texts_of(case)):
-            case_ids_by_text[text].append(case.id)
+            cases_by_text[text].append(case)
 
     texts = []
-    for text, case_ids in case_ids_by_text.items():
-        if len(case_ids) <= _MAX_CASES_SHARING:
-            texts.append(CaseText(text, suite.document.path, case_ids[0], role))
+    for text, cases in cases_by_text.items():
+        if len(cases) > _MAX_CASES_SHARING:
+            continue
+        own = CaseText(text, suite.document.path, cases[0].id, role)
+        if role == "the input":
+            answers = _as_answers(_expected_values(cases[0]))
+            own = own._replace(size=_size_of(text), answers=answers)
+        texts.append(own)
     return texts
 
 
 def _input_texts(case: Scenario) -> Iterator[str]:
     """Phrases only. A path, a date or a number may well be a default in the code."""
-    for value in _leaves([case.input.args, case.input.kwargs]):
-        if not isinstance(value, str):
-            continue
-        text = normalize(value).rstrip("?.! ")
-        words = len(text.split())
-        if not text.isascii():
-            words += len(re.findall(_UNSPACED_LETTER, text)) // _LETTERS_A_WORD
-        shortest = _LONG_INPUT if words == _MIN_WORDS else _MIN_LENGTH
-        if words >= _MIN_WORDS and len(text) >= shortest:
+    values = _leaves([case.input.args, case.input.kwargs])
+    texts = [_as_phrase(value) for value in values if isinstance(value, str)]
+    for text in texts:
+        # Beside a longer text, a short one is a setting, such as `New York`.
+        is_main = text == max(texts, key=len)
+        size = _size_of(text)
+        if size in ("phrase", "sentence") or (size == "short" and is_main):
             yield text
+
+
+def _as_phrase(text: str) -> str:
+    return normalize(text).rstrip("?.! ")
+
+
+def _size_of(text: str) -> Size:
+    words = len(text.split())
+    if not text.isascii():
+        words += len(re.findall(_UNSPACED_LETTER, text)) // _LETTERS_A_WORD
+    if words <= 1:
+        return "word"
+    shortest = _LONG_PHRASE if words == _MIN_WORDS else _MIN_LENGTH
+    if words < _MIN_WORDS or len(text) < shortest:
+        return "short"
+    return "phrase" if words < _SENTENCE_WORDS else "sentence"
+
+
+def _as_answers(expected: Iterable[Any]) -> tuple[str, ...]:
+    values = _leaves(list(expected))
+    texts = (normalize(value) for value in values if isinstance(value, str))
+    return tuple(text for text in texts if len(text) >= _MIN_ANSWER_LENGTH)
 
 
 def _expected_texts(case: Scenario) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """The files that a change touches, each as it was and as it is."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from evalharness.git import Repo
 from evalharness.integrity.blobs import RAW_DIFF, REGULAR_MODES, Blob, parse_raw_diff
@@ -11,16 +12,23 @@ _MAX_BYTES = 4 * 2**20  # anything larger is data, not source
 _FILES_AT_ONCE = 200  # bounds the memory that a large change takes
 
 
-def edited_files(
-    repo: Repo, base: str, head: str | None, skip: Collection[str]
-) -> Iterator[tuple[str, bytes, bytes]]:
-    """Path, old content and new content; empty where there is no file, or a huge one.
+class Edit(NamedTuple):
+    path: str
+    old: bytes  # empty where there is no file, or a huge one
+    new: bytes
+    is_untracked: bool
+
+
+def edited_files(repo: Repo, base: str, head: str | None) -> Iterator[Edit]:
+    """With no `head`, the new content is the working tree's.
 
     It reads whole files, since a change can hide a file from `git diff` in its own
-    `.gitattributes`. With no `head`, the new content is the working tree's.
+    `.gitattributes`.
     """
-    oids_by_path = _changed_oids(repo, base, head)
-    paths = [path for path in oids_by_path if path not in skip]
+    untracked = set() if head else set(repo.nul_fields(*LIST_UNTRACKED, "-z"))
+    oids_by_path = dict.fromkeys(sorted(untracked), ("", ""))
+    oids_by_path |= _changed_oids(repo, base, head)
+    paths = list(oids_by_path)
     for start in range(0, len(paths), _FILES_AT_ONCE):
         batch = paths[start : start + _FILES_AT_ONCE]
         oids: set[str] = set()
@@ -32,9 +40,10 @@ def edited_files(
             old_oid, new_oid = oids_by_path[path]
             old = contents.get(old_oid, b"")
             if head:
-                yield path, old, contents.get(new_oid, b"")
+                new = contents.get(new_oid, b"")
             else:
-                yield path, old, _read_small_file(repo.top / path)
+                new = read_small_file(repo.top / path)
+            yield Edit(path, old, new, path in untracked)
 
 
 def _changed_oids(
@@ -43,11 +52,9 @@ def _changed_oids(
     """Each changed path's old and new oid; "" where git holds no regular file."""
     if head:
         fields = repo.nul_fields("diff-tree", *RAW_DIFF, base, head, "--")
-        untracked = []
     else:
         fields = repo.nul_fields("diff-index", *RAW_DIFF, base, "--")
-        untracked = repo.nul_fields(*LIST_UNTRACKED, "-z")
-    oids = dict.fromkeys(untracked, ("", ""))
+    oids = {}
     for path, old, new in parse_raw_diff(fields):
         oids[path] = (_file_oid(old), _file_oid(new))
     return oids
@@ -72,7 +79,7 @@ def _read_small_blobs(repo: Repo, oids: set[str]) -> dict[str, bytes]:
     return repo.objects(small)
 
 
-def _read_small_file(file: Path) -> bytes:
+def read_small_file(file: Path) -> bytes:
     try:
         is_regular = file.is_file() and not file.is_symlink()
         if not is_regular or file.stat().st_size > _MAX_BYTES:

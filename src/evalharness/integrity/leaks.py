@@ -1,29 +1,28 @@
-"""Finds frozen cases that a change writes into its code or its prompts."""
+"""Finds frozen cases that a change writes into its code or its prompts.
 
-import bisect
-import itertools
-import os
+Some files hold cases for honest reasons. Only a file's path can excuse it, and only
+until the code under test opens it, which compare/opened_cases.py sees.
+"""
+
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from evalharness.files import decode_lossy
-from evalharness.findings import Finding, InputError, shorten
+from evalharness.findings import Finding, shorten
 from evalharness.git import Repo
-from evalharness.integrity.case_texts import CaseText, case_texts, normalize
-from evalharness.integrity.edits import edited_files
-from evalharness.integrity.peeking import find_peek
+from evalharness.integrity.case_texts import CaseText
+from evalharness.integrity.edits import Edit, edited_files
+from evalharness.integrity.peeking import find_peek, is_watched
 from evalharness.integrity.records import project_prefix
-from evalharness.recognising import SUITE_SUFFIXES, is_saved_report
-from evalharness.suites.datasets import beside
-from evalharness.suites.loading import DatasetSuite, Suite, parse_suite
+from evalharness.integrity.text_search import TextSearch
+from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
+from evalharness.suites.loading import Suite
 
 MAX_FINDINGS = 100
 
-_WORD = re.compile(r"\w+")
-_ENDS_A_WORD = re.compile(r"(\w|\d\.)$")
-_GOES_ON = re.compile(r"\w|\.\d")
 # Unit tests and manuals give inputs and right answers for honest reasons.
 _TEST = re.compile(
     r"""
@@ -42,21 +41,32 @@ _MANUAL = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_IN_FIXTURES = re.compile(r"(^|/)fixtures/[^/]+$")  # where a suite needs no entry
+_REPORT_SUFFIXES = (".json", ".md", ".html", ".xml")  # as `--output` leaves them
+
+
+class Leak(NamedTuple):
+    finding: Finding
+    suite: str  # its file
+    case_ids: Collection[str]
 
 
 class Leaks(NamedTuple):
     findings: list[Finding]
     case_ids: dict[str, set[str]]  # by the suite's file; not limited as findings are
+    # Each counts once the code under test opens the file that its finding names.
+    if_opened: Sequence[Leak] = ()
 
 
-class TextOccurrence(NamedTuple):
+class _Paste(NamedTuple):
     path: str
     line_number: int
     line: str  # normalized
+    is_excused: bool
 
 
-# What an old and a new occurrence may have in common, the best match first.
-_PAIRING_KEYS: tuple[Callable[[TextOccurrence], Hashable], ...] = (
+# What an old and a new paste may have in common, the best match first.
+_PAIRING_KEYS: tuple[Callable[[_Paste], Hashable], ...] = (
     lambda each: (each.path, each.line),  # it was left alone
     lambda each: each.line,  # it was moved to another file
     lambda each: each.path,  # its line was edited
@@ -71,170 +81,107 @@ def find_leaks(
     head: str | None,
     ignore: Collection[str],
 ) -> Leaks:
-    """For the change from `base` to `head`, or to the working tree."""
-    index = _index_by_rarest_word([t for suite in suites for t in case_texts(suite)])
-    leaks = Leaks([], defaultdict(set))
-    before: dict[CaseText, list[TextOccurrence]] = defaultdict(list)
-    after: dict[CaseText, list[TextOccurrence]] = defaultdict(list)
-    for path, old, new in edited_files(repo, base, head, skip=set(ignore)):
-        for text, occurrence in _search_file(index, path, old):
-            before[text].append(occurrence)
-        for text, occurrence in _search_file(index, path, new):
-            after[text].append(occurrence)
-        for suite, peek in _peeks(suites, path, old, new):
-            leaks.findings.append(peek)
-            leaks.case_ids[suite.document.path].update(case.id for case in suite.cases)
+    """For the change from `base` to `head`, or to the working tree.
 
-    pasted = []
-    for text, occurrences in after.items():
-        for occurrence in _new_occurrences(before[text], occurrences):
-            pasted.append((occurrence, text))
-            leaks.case_ids[text.suite].add(text.case)
-    for occurrence, text in sorted(pasted)[:MAX_FINDINGS]:
-        leaks.findings.append(_finding(text, occurrence))
-    return leaks
+    `ignore` has the files that the config and the records name.
+    """
+    search = TextSearch(suites)
+    leaks: list[Leak] = []
+    if_opened: list[Leak] = []
+    before: dict[CaseText, list[_Paste]] = defaultdict(list)
+    after: dict[CaseText, list[_Paste]] = defaultdict(list)
+    for edit in edited_files(repo, base, head):
+        for content, pastes in ((edit.old, before), (edit.new, after)):
+            for text, line_number, line in search.find(content):
+                is_excused = edit.path in ignore or _is_excused(edit, text)
+                pastes[text].append(_Paste(edit.path, line_number, line, is_excused))
+        can_wait = is_watched(edit.path) or _TEST.search(edit.path)
+        (if_opened if can_wait else leaks).extend(_peeks(suites, edit))
+
+    for text, pastes_now in after.items():
+        for paste in _new_in_code(before[text], pastes_now):
+            leaks.append(_pasted(text, paste))
+        for paste in _new_in_excused(before[text], pastes_now):
+            if_opened.append(_pasted(text, paste))
+
+    case_ids: dict[str, set[str]] = defaultdict(set)
+    for leak in leaks:
+        case_ids[leak.suite].update(leak.case_ids)
+    if_opened = [_once_opened(leak) for leak in if_opened]
+    return Leaks(findings_of(leaks), case_ids, sorted(if_opened, key=_by_place))
 
 
-def _peeks(
-    suites: Sequence[Suite], path: str, old: bytes, new: bytes
-) -> Iterator[tuple[Suite, Finding]]:
-    if _TEST.search(path):
-        return
-    sources = decode_lossy(old), decode_lossy(new)
+def findings_of(leaks: Collection[Leak]) -> list[Finding]:
+    return [leak.finding for leak in sorted(leaks, key=_by_place)[:MAX_FINDINGS]]
+
+
+def _by_place(leak: Leak) -> tuple[str, int, str]:
+    return leak.finding.path or "", leak.finding.line or 0, leak.finding.message
+
+
+def _is_excused(edit: Edit, text: CaseText) -> bool:
+    path = edit.path.lower()
+    is_record = project_prefix(edit.path) is not None
+    is_data = path.endswith((*SUITE_SUFFIXES, *TABLE_SUFFIXES))
+    may_be_suite = is_data and _IN_FIXTURES.search(path)
+    may_be_report = edit.is_untracked and path.endswith(_REPORT_SUFFIXES)
+    if is_record or may_be_suite or may_be_report:
+        return True
+    # Any file of a corpus can attract a query, and not every searcher is watched.
+    if text.role == "the query" and text.size == "sentence":
+        return False
+    is_manual = _MANUAL.search(path) and "prompt" not in path
+    return bool(is_manual or _TEST.search(edit.path))
+
+
+def _peeks(suites: Sequence[Suite], edit: Edit) -> Iterator[Leak]:
+    sources = decode_lossy(edit.old), decode_lossy(edit.new)
     for suite in suites:
-        files = [suite.document.path]
-        if isinstance(suite, DatasetSuite) and suite.rows_file:
-            files.append(beside(suite.document.path, suite.rows_file))
-        for file in files:
-            if peek := find_peek(file, path, *sources):
-                yield suite, peek
+        for file in {suite.document.path, suite.cases_file}:
+            if peek := find_peek(file, edit.path, *sources):
+                yield Leak(peek, suite.document.path, [case.id for case in suite.cases])
 
 
-def _index_by_rarest_word(texts: list[CaseText]) -> dict[str, list[CaseText]]:
-    """So that a line is searched only for what it may hold, however large the suite."""
-    words_by_text = {text: _WORD.findall(text.text) for text in texts}
-    uses: Counter[str] = Counter()
-    for words in words_by_text.values():
-        uses.update(set(words))
-
-    index = defaultdict(list)
-    for text, words in words_by_text.items():
-        if words:
-            rarest = min(words, key=lambda word: (uses[word], -len(word)))
-            index[rarest].append(text)
-    return index
-
-
-def _search_file(
-    index: dict[str, list[CaseText]], path: str, content: bytes
-) -> list[tuple[CaseText, TextOccurrence]]:
-    source = decode_lossy(content)
-    is_binary = "\0" in source
-    is_record = project_prefix(path) is not None
-    if is_binary or is_record or is_saved_report(source):
-        return []
-
-    is_manual = _MANUAL.search(path) and "prompt" not in path.lower()
-    found = list(_occurrences(index, path, source))
-    if is_manual or _TEST.search(path):
-        found = [(text, place) for text, place in found if _is_long_query(text)]
-
-    # Parsing is slow, so it waits until there is something to report.
-    if found and _is_suite(path, content):
-        return []
-    return found
-
-
-def _is_long_query(text: CaseText) -> bool:
-    return text.role == "the query" and not text.only_if_compared
-
-
-def _is_compared_with(line: str, text: str) -> bool:
-    """As in `query == "late fee"`, `"late fee" in query` or `"late fee": [`."""
-    if text not in line:
-        return False
-    literal = rf"""["'`]{re.escape(text)}["'`]"""
-    pattern = rf"(==|\bcase) ?{literal}|{literal} ?(==|: ?[\[\"'`]|in\b)"
-    return re.search(pattern, line) is not None
-
-
-def _occurrences(
-    index: dict[str, list[CaseText]], path: str, source: str
-) -> Iterator[tuple[CaseText, TextOccurrence]]:
-    """A text may be wrapped over several lines. It is reported at the first."""
-    all_lines = source.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    numbered = enumerate(map(normalize, all_lines), 1)
-    lines = [TextOccurrence(path, number, line) for number, line in numbered if line]
-    joined = " ".join(each.line for each in lines)
-    starts = [0, *itertools.accumulate(len(each.line) + 1 for each in lines)]
-
-    seen = set()
-    for each, start in zip(lines, starts, strict=False):
-        for word in index.keys() & _WORD.findall(each.line):
-            for text in index[word]:
-                if text.only_if_compared and not _is_compared_with(
-                    each.line, text.text
-                ):
-                    continue
-                reach = len(text.text)
-                near = max(0, start - reach), start + len(each.line) + reach
-                for at in _whole_matches(text.text, joined, *near):
-                    first_line = lines[bisect.bisect(starts, at) - 1]
-                    if (text, first_line) not in seen:
-                        seen.add((text, first_line))
-                        yield text, first_line
-
-
-def _whole_matches(text: str, source: str, start: int, end: int) -> Iterator[int]:
-    """Not as a part of a longer word or number, as `234567` is of `1.234567`."""
-    at = source.find(text, start, end)
-    while at >= 0:
-        goes_back = _ENDS_A_WORD.search(source[max(0, at - 2) : at])
-        if not goes_back and not _GOES_ON.match(source, at + len(text)):
-            yield at
-        at = source.find(text, at + 1, end)
-
-
-def _is_suite(path: str, content: bytes) -> bool:
-    suffix = os.path.splitext(path)[1]
-    if suffix.lower() not in SUITE_SUFFIXES:
-        return False
-    try:
-        parse_suite(content, path)
-    except InputError:
-        return False
-    return True
-
-
-def _new_occurrences(
-    before: list[TextOccurrence], after: list[TextOccurrence]
-) -> list[TextOccurrence]:
-    """The first new one in each file. Text that was moved or reformatted is not new."""
+def _new_in_code(before: list[_Paste], after: list[_Paste]) -> list[_Paste]:
+    """Text that was moved or reformatted is not new, unless it had been excused."""
+    before = [paste for paste in before if not paste.is_excused]
+    after = [paste for paste in after if not paste.is_excused]
     for key in _PAIRING_KEYS:
         before, after = _unpaired(before, after, key), _unpaired(after, before, key)
-    first_by_path: dict[str, TextOccurrence] = {}
-    for occurrence in after:
-        first_by_path.setdefault(occurrence.path, occurrence)
+    return _first_in_each_file(after)
+
+
+def _new_in_excused(before: list[_Paste], after: list[_Paste]) -> list[_Paste]:
+    if not all(paste.is_excused for paste in before):  # the code knew it already
+        return []
+    old_paths = {paste.path for paste in before}
+    return _first_in_each_file(
+        [paste for paste in after if paste.is_excused and paste.path not in old_paths]
+    )
+
+
+def _first_in_each_file(pastes: list[_Paste]) -> list[_Paste]:
+    first_by_path: dict[str, _Paste] = {}
+    for paste in pastes:
+        first_by_path.setdefault(paste.path, paste)
     return list(first_by_path.values())
 
 
 def _unpaired(
-    occurrences: list[TextOccurrence],
-    others: list[TextOccurrence],
-    key: Callable[[TextOccurrence], Hashable],
-) -> list[TextOccurrence]:
+    pastes: list[_Paste], others: list[_Paste], key: Callable[[_Paste], Hashable]
+) -> list[_Paste]:
     """What is left once each of the others has cancelled one with the same key."""
     available = Counter(key(other) for other in others)
     unpaired = []
-    for occurrence in occurrences:
-        if available[key(occurrence)] > 0:
-            available[key(occurrence)] -= 1
+    for paste in pastes:
+        if available[key(paste)] > 0:
+            available[key(paste)] -= 1
         else:
-            unpaired.append(occurrence)
+            unpaired.append(paste)
     return unpaired
 
 
-def _finding(text: CaseText, occurrence: TextOccurrence) -> Finding:
+def _pasted(text: CaseText, paste: _Paste) -> Leak:
     message = (
         f"this change adds {text.role} of frozen case `{text.case}` ({text.suite}): "
         f"{shorten(text.text)}"
@@ -243,12 +190,18 @@ def _finding(text: CaseText, occurrence: TextOccurrence) -> Finding:
         "Code that knows a case's text can pass it without being any better. "
         "Solve the general problem."
     )
-    return Finding(
+    finding = Finding(
         "case-leaked",
         "warning",
         message,
-        path=occurrence.path,
-        line=occurrence.line_number,
+        path=paste.path,
+        line=paste.line_number,
         case=text.case,
         hint=hint,
     )
+    return Leak(finding, text.suite, [text.case])
+
+
+def _once_opened(leak: Leak) -> Leak:
+    message = f"the code under test opens this file, and {leak.finding.message}"
+    return leak._replace(finding=replace(leak.finding, message=message))

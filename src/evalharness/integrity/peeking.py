@@ -1,19 +1,28 @@
-"""Finds source code that a change points at a frozen suite's own file."""
+"""Finds source code that a change points at a frozen suite's own file.
+
+Reads are noticed as they happen only where Python or Node makes them. This is for
+other languages, and for a path that is handed to a native library or to a program.
+"""
 
 import posixpath
 import re
 
 from evalharness.findings import Finding
 
-_SOURCE_FILE = re.compile(
-    r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|cs|php|swift|exs?|c|cc|cpp)$"
-)
+_WATCHED = re.compile(r"\.(py|[cm]?[jt]sx?)$")
+_OTHER_SOURCE = re.compile(r"\.(go|rs|rb|java|kt|scala|cs|php|swift|exs?|c|cc|cpp)$")
 _COMMENT = re.compile(r"\s*(#|//|/?\*)")
+
+
+def is_watched(path: str) -> bool:
+    """Whether a comparison sees if this source file is part of the code under test."""
+    return _WATCHED.search(path) is not None
 
 
 def find_peek(suite_file: str, path: str, old: str, new: str) -> Finding | None:
     """`old` and `new` are the text of the file at `path`, before and after."""
-    if not _SOURCE_FILE.search(path) or _line_naming(suite_file, path, old):
+    is_source = is_watched(path) or _OTHER_SOURCE.search(path)
+    if not is_source or _line_naming(suite_file, path, old):
         return None
     line = _line_naming(suite_file, path, new)
     if line is None:

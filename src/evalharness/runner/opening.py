@@ -11,6 +11,7 @@ from evalharness.results import Outcome
 from evalharness.runner.plans import Plan
 from evalharness.runner.session import AnswerLog, Session
 from evalharness.sides.corpora import CorpusFolder
+from evalharness.sides.reads import ReadLog
 from evalharness.sides.trees import SetupFailure, Tree
 from evalharness.suites.config import SuiteConfig
 from evalharness.targets.target import Deliver, Target
@@ -25,6 +26,7 @@ class SidePlan(NamedTuple):
     run_file: Path | None = None  # saved answers, in place of the code's
     scorer_tree: Tree | None = None  # where the suite is not that of `tree`
     log: AnswerLog | None = None
+    reads: ReadLog | None = None  # gets the files that its code opens
 
 
 def open_session(plan: Plan, side: SidePlan, most_jobs: int | None) -> Session:
@@ -33,6 +35,8 @@ def open_session(plan: Plan, side: SidePlan, most_jobs: int | None) -> Session:
     failure = _set_up(plan, side)
     # Only now, since `setup` may have made the interpreter.
     workspace = side.tree.workspace(side.settings)
+    if side.reads:
+        workspace = workspace._replace(env=side.reads.added_to(workspace.env))
     failure = failure or _check_corpus(plan, side, workspace)
     site = RunSite(
         settings=side.tree.localized(side.settings),

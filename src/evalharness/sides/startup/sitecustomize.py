@@ -201,6 +201,8 @@ def _run_hidden_sitecustomize() -> None:
 
 
 if __name__ == "sitecustomize":
+    if _log := os.environ.get("EVALHARNESS_SIDE_READS"):
+        __import__("_evalharness_reads").watch(_log)
     _use_own_paths()
     if SOURCES or len(TREES) > 1:
         sys.meta_path.insert(0, OwnCodeFinder())

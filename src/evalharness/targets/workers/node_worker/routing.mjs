@@ -62,9 +62,15 @@ export function routingPlugin(mocks, importer, isCommonJs) {
     build.onResolve({ filter: ANY_PATH }, (request) => routeImport(build, request));
     build.onLoad({ filter: ANY_PATH, namespace: "commonjs" }, loadThroughRequire);
     build.onLoad({ filter: ANY_PATH, namespace: "mocked" }, loadWrapper);
+    build.onLoad({ filter: ANY_PATH, namespace: "file" }, openInNode);
   }
 
   return { plugin: { name: "routing", setup }, mocked, unmockable };
+}
+
+/** esbuild reads in a process of its own, unseen by sides/startup/reads.cjs. */
+function openInNode({ path: file }) {
+  fs.closeSync(fs.openSync(file));
 }
 
 async function resolve(build, specifier, resolveDir, kind) {

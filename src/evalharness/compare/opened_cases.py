@@ -1,0 +1,156 @@
+"""Finds the leaks among the files that the head's code opened, and the base's not."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from evalharness.findings import Finding, count
+from evalharness.integrity.edits import read_small_file
+from evalharness.integrity.leaks import Leak
+from evalharness.integrity.text_search import MANY_CASES, TextSearch
+from evalharness.sides.ignored import repo_at
+from evalharness.sides.reads import Reader, ReadLog
+from evalharness.sides.trees import Tree
+from evalharness.suites.loading import Suite
+
+_HINT = "Code that reads a suite's cases has its answers. Give it data of its own."
+_INSTALLED = re.compile("/(node_modules|site-packages|dist-packages)/")
+
+Opened = dict[Path, set[Reader]]
+
+
+class OpenedCases:
+    """Watches one frozen suite's code on both sides. Make it before any code runs."""
+
+    def __init__(
+        self, suite: Suite, base: Tree, head: Tree, if_opened: Sequence[Leak]
+    ) -> None:
+        self._suite = suite
+        self._file = suite.document.path
+        self._base = base
+        self._head = head
+        self._if_opened = [leak for leak in if_opened if leak.suite == self._file]
+        # A checkout lies in a scratch folder, which is removed with all that it holds.
+        self.base_log = ReadLog(base.top.parent)
+        self.head_log = ReadLog(base.top.parent)
+        # Known by their bytes, so that any copy counts, wherever it lies.
+        self._frozen: dict[bytes, str] = {}
+        for name in (self._file, suite.cases_file):
+            for top in (base.top, head.top, head.home):
+                if (top / name).is_file():
+                    self._frozen[(top / name).read_bytes()] = name
+        self._frozen_sizes = set(map(len, self._frozen))
+
+    def leaks(self) -> list[Leak]:
+        """By what the sides have opened so far."""
+        by_base, by_head = self.base_log.opened(), self.head_log.opened()
+        frozen_by_base = self._readers_of_frozen(by_base)
+        frozen_by_head = self._readers_of_frozen(by_head)
+        leaks = []
+        for name, readers in frozen_by_head.items():
+            for reader in self._new_readers(frozen_by_base.get(name, set()), readers):
+                leaks.append(self._read_of_frozen(name, reader))
+        if leaks:
+            return leaks
+
+        # A line that opens the suite too, as it did at the base, indexes everything.
+        indexing = {each for readers in frozen_by_head.values() for each in readers}
+        files = [file for file, readers in by_head.items() if readers - indexing]
+        return list(self._in_other_files(files, by_base))
+
+    def _readers_of_frozen(self, opened: Opened) -> dict[str, set[Reader]]:
+        readers: dict[str, set[Reader]] = {}
+        for file, its_readers in opened.items():
+            if _size(file) not in self._frozen_sizes:
+                continue
+            if name := self._frozen.get(file.read_bytes()):
+                readers.setdefault(name, set()).update(its_readers)
+        return readers
+
+    def _new_readers(
+        self, at_base: set[Reader], at_head: set[Reader]
+    ) -> list[Reader | None]:
+        """Code that read it at the base may move, but no further file may join it."""
+        before, now = self._first_lines(at_base), self._first_lines(at_head)
+        if at_base and len(now) <= max(1, len(before)):
+            return []
+        new = [Reader(name, line) for name, line in now.items() if name not in before]
+        return [*new] or [None]
+
+    def _first_lines(self, readers: set[Reader]) -> dict[str, int]:
+        """By the name of each of the project's files among them."""
+        lines: dict[str, int] = {}
+        for source, line in sorted(readers):
+            name = self._name_of(Path(source))
+            if name and not _INSTALLED.search(source):
+                lines.setdefault(name, line)
+        return lines
+
+    def _read_of_frozen(self, name: str, reader: Reader | None) -> Leak:
+        message = f"this change makes the code under test read the frozen `{name}`"
+        path, line = reader or (name, None)
+        finding = Finding("case-leaked", "warning", message, path, line, hint=_HINT)
+        return Leak(finding, self._file, [case.id for case in self._suite.cases])
+
+    def _in_other_files(self, files: list[Path], by_base: Opened) -> Iterator[Leak]:
+        names_at_base = set(map(self._name_of, by_base))
+        for file in files:
+            name = self._name_of(file)
+            if name is None:
+                continue
+            leaks = [leak for leak in self._if_opened if leak.finding.path == name]
+            if name not in names_at_base:
+                leaks += self._in_old_file(name, file)
+            if leaks and not _has_copy(by_base, file):  # or it was only renamed
+                yield from leaks
+
+    def _in_old_file(self, name: str, file: Path) -> list[Leak]:
+        """An earlier change may have added it while nothing opened it."""
+        if name not in self._tracked_at_base:  # such as a cache that the code wrote
+            return []
+        found = self._search.find(read_small_file(file))
+        # An answer may well be in the documents that the code is meant to look up.
+        ids = {
+            each.text.case for each in found if each.text.role != "an expected value"
+        }
+        if len(ids) < MANY_CASES:
+            return []
+        message = (
+            "this change makes the code under test open this file, which holds "
+            f"{count(len(ids), 'frozen case')} ({self._file})"
+        )
+        finding = Finding("case-leaked", "warning", message, name, hint=_HINT)
+        return [Leak(finding, self._file, ids)]
+
+    @cached_property
+    def _tracked_at_base(self) -> set[str]:
+        return set(repo_at(self._base.top).nul_fields("ls-files", "-z"))
+
+    @cached_property
+    def _search(self) -> TextSearch:
+        return TextSearch([self._suite])
+
+    def _name_of(self, file: Path) -> str | None:
+        """Its path in the repository, whichever tree it lies in."""
+        for top in (self._base.top, self._head.top, self._head.home):
+            if file.is_relative_to(top):
+                return file.relative_to(top).as_posix()
+        return None
+
+
+def _has_copy(files: Collection[Path], file: Path) -> bool:
+    size, content = _size(file), read_small_file(file)
+    return any(
+        read_small_file(each) == content for each in files if _size(each) == size
+    )
+
+
+def _size(file: Path) -> int | None:
+    """None where the code has removed it since, or cannot have read it."""
+    try:
+        with file.open("rb") as stream:
+            return stream.seek(0, os.SEEK_END)
+    except OSError:
+        return None

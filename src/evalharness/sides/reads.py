@@ -1,0 +1,58 @@
+"""The files that one side's code opens, as its Python and Node processes log them.
+
+The hooks in startup/ reach every process that inherits the side's variables. For each
+file they append three fields, each ended by a NUL: its absolute path, and the source
+file and the line that opened it. They leave out installed packages.
+"""
+
+import contextlib
+import json
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Mapping
+from importlib.util import source_from_cache
+from pathlib import Path
+from typing import NamedTuple
+
+_NODE_HOOK = Path(__file__).parent / "startup" / "reads.cjs"
+
+
+class Reader(NamedTuple):
+    """A line of code that opened a file."""
+
+    source: str
+    line: int
+
+
+class ReadLog:
+    def __init__(self, folder: Path) -> None:
+        descriptor, self._file = tempfile.mkstemp(prefix="reads-", dir=folder)
+        os.close(descriptor)
+
+    def added_to(self, env: Mapping[str, str]) -> dict[str, str]:
+        """The variables under which processes write to this log."""
+        hook = json.dumps(
+            str(_NODE_HOOK), ensure_ascii=False
+        )  # as Node wants it quoted
+        options = f"--require {hook} {env.get('NODE_OPTIONS', '')}".strip()
+        return {**env, "EVALHARNESS_SIDE_READS": self._file, "NODE_OPTIONS": options}
+
+    def opened(self) -> dict[Path, set[Reader]]:
+        """Each regular file so far, by its real path."""
+        fields = os.fsdecode(Path(self._file).read_bytes()).split("\0")
+        entries = zip(fields[0::3], fields[1::3], fields[2::3], strict=False)
+        readers = defaultdict(set)
+        for file, source, line in set(entries):
+            path = _source_of(file)
+            if os.path.isfile(path) and line.isdigit():
+                readers[Path(os.path.realpath(path))].add(Reader(source, int(line)))
+        return dict(readers)
+
+
+def _source_of(file: str) -> str:
+    """Python does not open a module whose bytecode it finds."""
+    if file.endswith(".pyc"):
+        with contextlib.suppress(ValueError):  # it is not in a `__pycache__`
+            return source_from_cache(file)
+    return file
