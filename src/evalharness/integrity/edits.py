@@ -12,14 +12,14 @@ _MAX_BYTES = 4 * 2**20  # anything larger is data, not source
 _FILES_AT_ONCE = 200  # bounds the memory that a large change takes
 
 
-class Edit(NamedTuple):
+class EditedFile(NamedTuple):
     path: str
     old: bytes  # empty where there is no file, or a huge one
     new: bytes
     is_untracked: bool
 
 
-def edited_files(repo: Repo, base: str, head: str | None) -> Iterator[Edit]:
+def edited_files(repo: Repo, base: str, head: str | None) -> Iterator[EditedFile]:
     """With no `head`, the new content is the working tree's.
 
     It reads whole files, since a change can hide a file from `git diff` in its own
@@ -43,7 +43,7 @@ def edited_files(repo: Repo, base: str, head: str | None) -> Iterator[Edit]:
                 new = contents.get(new_oid, b"")
             else:
                 new = read_small_file(repo.top / path)
-            yield Edit(path, old, new, path in untracked)
+            yield EditedFile(path, old, new, path in untracked)
 
 
 def _changed_oids(

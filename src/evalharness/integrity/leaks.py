@@ -14,7 +14,7 @@ from evalharness.files import decode_lossy
 from evalharness.findings import Finding, shorten
 from evalharness.git import Repo
 from evalharness.integrity.case_texts import CaseText
-from evalharness.integrity.edits import Edit, edited_files
+from evalharness.integrity.edits import EditedFile, edited_files
 from evalharness.integrity.peeking import find_peek, is_watched
 from evalharness.integrity.records import project_prefix
 from evalharness.integrity.text_search import TextSearch
@@ -119,7 +119,7 @@ def _by_place(leak: Leak) -> tuple[str, int, str]:
     return leak.finding.path or "", leak.finding.line or 0, leak.finding.message
 
 
-def _is_excused(edit: Edit, text: CaseText) -> bool:
+def _is_excused(edit: EditedFile, text: CaseText) -> bool:
     path = edit.path.lower()
     is_record = project_prefix(edit.path) is not None
     is_data = path.endswith((*SUITE_SUFFIXES, *TABLE_SUFFIXES))
@@ -134,7 +134,7 @@ def _is_excused(edit: Edit, text: CaseText) -> bool:
     return bool(is_manual or _TEST.search(edit.path))
 
 
-def _peeks(suites: Sequence[Suite], edit: Edit) -> Iterator[Leak]:
+def _peeks(suites: Sequence[Suite], edit: EditedFile) -> Iterator[Leak]:
     sources = decode_lossy(edit.old), decode_lossy(edit.new)
     for suite in suites:
         for file in {suite.document.path, suite.cases_file}:

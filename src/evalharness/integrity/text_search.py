@@ -18,7 +18,7 @@ _NEARBY_LINES = 2
 _WORD = re.compile(r"\w+")
 _ENDS_A_WORD = re.compile(r"(\w|\d\.)$")
 _GOES_ON = re.compile(r"\w|\.\d")
-_LINE_END = re.compile(r"\r\n|[\r\n\0]")  # a NUL parts the texts of a binary file
+_LINE_END = re.compile(r"\r\n|[\r\n]|\0+")  # a NUL parts the texts of a binary file
 
 
 class Occurrence(NamedTuple):
