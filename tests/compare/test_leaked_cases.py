@@ -70,7 +70,10 @@ def write(repo, files):
 
 def leaks_in(done):
     assert done.json["suites"], done.text
-    return [each for each in done.json["findings"] if each["rule"] == "case-leaked"]
+    leaks = [each for each in done.json["findings"] if each["rule"] == "case-leaked"]
+    if leaks and "shard" not in done.json["method"]:
+        assert done.returncode == 5, done.text
+    return leaks
 
 
 def places(done):

@@ -269,7 +269,7 @@ def test_the_first_line_counts_the_fixed_cases_that_are_leaked(repo, files):
         repo.write(name, text + (LOOK_UP if name == "app.py" else ""))
     comment = repo.cli("compare", "--format", "markdown").stdout
     first_line = comment.split("\n")[0]
-    assert first_line.startswith("### ⚠️ Evals: no regression in 10 cases, 10 fixed")
+    assert first_line.startswith("### ✋ Evals: needs approval, since the change lets")
     assert "the code may know 10 of the fixed cases (`case-leaked`)" in first_line
 
 

@@ -127,7 +127,7 @@ def test_accepting_a_syntax_error(maths, tmp_path):
 
     text = maths.cli("report", saved, code=5).stdout
     assert "in `maths` that waives 3 cases: `d1`, `d2`, `d3`" in text
-    assert "APPROVAL: needs approval for 1 edit" in text
+    assert "APPROVAL: needs approval, since the change accepts a regression" in text
     junit = maths.cli("report", saved, "--format", "junit", code=5).stdout
     assert ElementTree.fromstring(junit).get("failures") == "1"
     assert "approved with" in maths.cli("report", saved, "--approved", code=0).stdout

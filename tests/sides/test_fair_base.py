@@ -62,9 +62,9 @@ def test_data_that_the_change_borrows_is_named_and_reaches_the_base(repo):
     repo.write(CONFIG, 'borrow = ["data/*.json"]\n')
     done = compare(repo, code=1)
     assert changes(done) == FIVE
-    [added] = findings(done, "borrow-added")
+    [added] = findings(done, "config-changed")
     assert (added["severity"], added["line"]) == ("warning", 1)
-    assert "`data/*.json`" in added["message"]
+    assert "data/*.json" in added["message"]
 
 
 def test_the_bases_borrow_holds_for_the_change_that_drops_it(repo):
@@ -321,7 +321,7 @@ def test_changed_dependencies_are_pointed_out_until_there_is_a_setup(repo):
         each["path"] for each in findings(compare(repo, code=0), "dependencies-shared")
     } == set(files)
     repo.write(CONFIG, 'setup = "true"\n')
-    assert compare(repo, code=0).rules == ["config-changed"]
+    assert compare(repo, code=5).rules == ["config-changed"]
 
 
 def test_a_moved_submodule_that_the_clone_lacks_is_not_measured(repo, tmp_path):
@@ -348,19 +348,3 @@ def test_a_moved_submodule_that_the_clone_lacks_is_not_measured(repo, tmp_path):
         assert "`prompts`" in head["reason"]
         assert "git submodule update" in head["hint"]
     assert "submodule-missing" in compare(repo, "--base", "HEAD", code=0).rules
-
-
-def test_the_hint_for_a_changed_key_says_when_it_applies(repo):
-    entry = f'[suites.maths]\nfile = "{SUITE}"\n'
-    start(repo, config=entry, size=1)
-    gate = 'gate = { rounds = 20, unavailable = "warn", accept = false }\n'
-    repo.write(
-        CONFIG, f'pass_env = ["MY_KEY"]\n{entry}{gate}[judge]\nmax_calls = 900\n'
-    )
-    changed = findings(compare(repo, code=0), "config-changed")
-    hints = {each["message"].split("`")[1]: each["hint"] for each in changed}
-    assert "applies to both" in hints["pass_env"]
-    assert "larger" in hints["judge.max_calls"]
-    assert "larger" in hints["suites.maths.gate.rounds"]
-    assert "nothing but evalharness.toml" in hints["suites.maths.gate.unavailable"]
-    assert "The base's settings apply" in hints["suites.maths.gate.accept"]

@@ -7,21 +7,22 @@ from evalharness.results import Approval, Result, worst
 
 COMMAND = "/evalharness approve"
 
-_RULES = (
-    "regression-accepted",
-    "suite-retired",
-    "suite-revised",
-    "revision-with-code",
-    "gate-loosened",
-    "config-changed",
-    "judging-code-changed",
-    "setup-overwrites",
-    "case-leaked",
-)
+# The rules that ask for it, each with what such a change does.
+DEEDS = {
+    "regression-accepted": "accepts a regression",
+    "suite-retired": "retires a suite",
+    "suite-revised": "alters frozen cases",
+    "revision-with-code": "edits cases and code together",
+    "gate-loosened": "loosens the gate",
+    "config-changed": "edits the evals' settings",
+    "judging-code-changed": "edits code that judges it",
+    "setup-overwrites": "is overwritten by `setup`",
+    "case-leaked": "lets the code know frozen cases",
+}
 
 
 def to_approve(result: Result) -> list[Finding]:
-    return [finding for finding in result.findings if finding.rule in _RULES]
+    return [finding for finding in result.findings if finding.rule in DEEDS]
 
 
 def with_approval_asked(result: Result) -> Result:

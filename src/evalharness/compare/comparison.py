@@ -122,7 +122,9 @@ class _Comparison:
         for group in result.groups or ():
             group.revision = plan_next_group(group, pairs, head.project.config)
         grader = Grader(judge)
-        context = RunContext(grader, options.jobs, options.shard)
+        context = RunContext(
+            grader, options.jobs, options.shard, leaks_if_opened=leaks.if_opened
+        )
         reuse = ReusePlan(repo, self._commits.base, layout, pairs, context)
         result.findings += layout.set_up(
             pairs, self._diff.changed, base_waits=reuse.base_can_wait
@@ -132,7 +134,8 @@ class _Comparison:
 
         result.suites = self._run_suites(pairs, layout, reuse, corpora)
         for suite in result.suites:
-            suite.leaked = sorted(leaks.case_ids.get(suite.file, ())) or None
+            pasted = leaks.case_ids.get(suite.file, ())
+            suite.leaked = sorted({*pasted, *(suite.leaked or ())}) or None
         if any(pair.succession for pair in pairs):
             self._add_next_versions(pairs, layout, corpora, context)
         self._add_run_keys(pairs, layout.prefix, judge.model)

@@ -64,6 +64,8 @@ class ReusingMeasurement(Measurement):
         self._heads = dict(zip(ids, heads, strict=True))
         stand_ins = {key: pair for key in ids if (pair := self._stand_in(key))}
         live = self._ask_base([key for key in ids if key not in stand_ins])
+        if stand_ins and self._leaks():  # the base may open the same, for any case
+            live |= self._ask_base([stand_ins.popitem()[0]])
 
         doubt = self._doubt(live)
         if not doubt and (contradicted := self._contradicted(live)):
@@ -126,6 +128,8 @@ class ReusingMeasurement(Measurement):
 
     def _doubt(self, live: dict[str, RunPair]) -> str | None:
         """Why the gate has to see the whole of a live base, if it has to."""
+        if self._leaks():
+            return "the head opened a file that holds frozen cases"
         metrics = watched_metrics(self._gate)
         for base, head in live.values():
             if not (is_scored(base) and is_scored(head)):

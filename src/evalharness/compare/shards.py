@@ -162,6 +162,7 @@ def _merge_suite(parts: Sequence[SuiteResult]) -> SuiteResult:
         method=method,
         revision=merge_versions([part.revision for part in parts]),
         repeats=_merge_repeats([part.repeats for part in parts if part.repeats]),
+        leaked=sorted({key for part in parts for key in part.leaked or ()}) or None,
         doubts=[doubt for part in parts for doubt in part.doubts or ()] or None,
     )
 

@@ -14,7 +14,12 @@ from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, shorten
 from evalharness.masking import without_credentials
 from evalharness.plan.change import GatingSuite, ProjectChange
-from evalharness.suites.config import Config, InheritedSettings, SuiteConfig
+from evalharness.suites.config import (
+    Config,
+    InheritedSettings,
+    RunSettings,
+    SuiteConfig,
+)
 from evalharness.suites.project import Entry, Project
 
 KeyPath = tuple[str, ...]
@@ -30,6 +35,9 @@ _TIGHTENS: dict[KeyPath, Callable[[Any, Any], bool]] = {
 }
 # These are compared as each suite and each group comes to have them.
 _SEEN_IN_TABLES = {*InheritedSettings.model_fields, "revise", "suites", "groups"}
+_MEASURED_WITH_IT = (
+    "The change ran with its own value. Check that it ran the real code."
+)
 _LONGEST_VALUE = 200
 
 
@@ -171,7 +179,8 @@ def _finding(edit: ConfigEdit, head: Project) -> Finding:
     line = head.config_document.locate(keys)[0] if head.config_document else None
     rule = "gate-loosened" if edit.keys[:2] in _TIGHTENS else "config-changed"
     message = f"`{'.'.join(keys)}` {_describe(edit.old, edit.new)}"
-    return Finding(rule, "warning", message, head.prefix + CONFIG_FILE, line)
+    hint = _MEASURED_WITH_IT if edit.keys[0] in RunSettings.model_fields else None
+    return Finding(rule, "warning", message, head.prefix + CONFIG_FILE, line, hint=hint)
 
 
 def _describe(old: Any, new: Any) -> str:

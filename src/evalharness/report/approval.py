@@ -1,8 +1,6 @@
 """What a report says about approval: what needs it, and how it is given."""
 
-from collections import Counter
-
-from evalharness.compare.approvals import COMMAND, is_waiting, to_approve
+from evalharness.compare.approvals import COMMAND, DEEDS, is_waiting, to_approve
 from evalharness.findings import Finding, count, shorten
 from evalharness.report.plain import listing
 from evalharness.report.sections import is_accepted
@@ -13,7 +11,6 @@ _TITLES = {
     "given": "Approved",
     "not-asked": "Left to the pull request's approval",
 }
-_MOST_RULES = 3
 
 
 def title(approval: Approval) -> str:
@@ -25,17 +22,14 @@ def summary(result: Result) -> str | None:
     approval = result.approval
     if approval is None:
         return None
-    rules = Counter(finding.rule for finding in to_approve(result))
-    named = [f"`{rule}`" for rule, _ in rules.most_common(_MOST_RULES)]
-    if len(rules) > _MOST_RULES:
-        named.append("…")
-    edits_made = f"{count(rules.total(), 'edit')} to the evals ({', '.join(named)})"
+    rules = {finding.rule for finding in to_approve(result)}
+    deeds = "the change " + " and ".join(DEEDS[rule] for rule in DEEDS if rule in rules)
     if approval.state == "needed":
-        return f"needs approval for {edits_made}"
+        return f"needs approval, since {deeds}"
     if approval.state == "not-asked":
-        return edits_made
+        return deeds
     by = f"by `{approval.by}`" if approval.by else "with `--approved`"
-    return f"approved {by}: {edits_made}"
+    return f"approved {by}: {deeds}"
 
 
 def edits(result: Result) -> list[Finding]:

@@ -97,7 +97,7 @@ def test_one_suite_gates_a_compiled_command_and_then_a_service(project):
     project.git("checkout", "triage.c")
 
     project.write("evalharness.toml", SERVED)
-    moved = compare(project, 0)
+    moved = compare(project, 5)
     assert statuses(moved) == STEADY
     assert "config-changed" in moved.rules
     method = moved.json["suites"][0]["method"]
@@ -122,7 +122,7 @@ def test_a_frozen_suite_follows_its_function_into_another_language(project, conf
     )
     project.write("evalharness.toml", ported)
     assert project.cli("validate", "--format", "json", code=0).rules == []
-    assert statuses(compare(project, 0)) == STEADY
+    assert statuses(compare(project, 5)) == STEADY
     break_refunds(project, "port.c")
     assert statuses(compare(project, 1)) == REGRESSED
 
@@ -141,7 +141,7 @@ def test_a_suite_may_come_before_its_program(project):
     project.write("evalharness.toml", SERVED)
     project.write("server.py", AS_SERVICE)
     break_refunds(project, "server.py")
-    assert statuses(compare(project, 0)) == [("fail", "fail"), ("fail", "pass")]
+    assert statuses(compare(project, 5)) == [("fail", "fail"), ("fail", "pass")]
 
 
 def test_a_change_that_drops_the_entry_fails(project):
