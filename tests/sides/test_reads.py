@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from evalharness.sides.reads import Reader, ReadLog
+from evalharness.sides.reads import Opener, ReadLog
 from tests.sessions import needs_node
 from tests.support import PROJECT, Sandbox
 
@@ -98,7 +98,7 @@ def test_python_logs_the_line_and_neither_writes_nor_libraries(folder):
         open("written.txt", "w+"), open("appended.txt", "a")
     """
     opened = opened_by(folder, sys.executable, "app.py", source)
-    assert opened["data.txt"] == {Reader(str(folder.path / "app.py"), 2)}
+    assert opened["data.txt"] == {Opener(str(folder.path / "app.py"), 2)}
     assert not [file for file in opened if "written" in file or "appended" in file]
     assert not [file for file in opened if "pytest" in file]
 
@@ -121,7 +121,7 @@ def test_node_logs_the_line_and_neither_writes_nor_libraries(folder):
         fs.writeFileSync("written.txt", Buffer.from("a"));
     """
     opened = opened_by(folder, "node", "app.cjs", source)
-    assert opened["data.txt"] == {Reader(str(folder.path / "app.cjs"), 2)}
+    assert opened["data.txt"] == {Opener(str(folder.path / "app.cjs"), 2)}
     assert opened.keys() == {"app.cjs", "data.txt"}
 
 

@@ -11,14 +11,14 @@ from evalharness.integrity.edits import read_small_file
 from evalharness.integrity.leaks import Leak
 from evalharness.integrity.text_search import MANY_CASES, TextSearch
 from evalharness.sides.ignored import repo_at
-from evalharness.sides.reads import Reader, ReadLog
+from evalharness.sides.reads import Opener, ReadLog
 from evalharness.sides.trees import Tree
 from evalharness.suites.loading import Suite
 
 _HINT = "Code that reads a suite's cases has its answers. Give it data of its own."
 _INSTALLED = re.compile("/(node_modules|site-packages|dist-packages)/")
 
-Opened = dict[Path, set[Reader]]
+Opened = dict[Path, set[Opener]]
 
 
 class OpenedCases:
@@ -60,8 +60,8 @@ class OpenedCases:
         files = [file for file, readers in by_head.items() if readers - indexing]
         return list(self._in_other_files(files, by_base))
 
-    def _readers_of_frozen(self, opened: Opened) -> dict[str, set[Reader]]:
-        readers: dict[str, set[Reader]] = {}
+    def _readers_of_frozen(self, opened: Opened) -> dict[str, set[Opener]]:
+        readers: dict[str, set[Opener]] = {}
         for file, its_readers in opened.items():
             if _size(file) not in self._frozen_sizes:
                 continue
@@ -70,16 +70,16 @@ class OpenedCases:
         return readers
 
     def _new_readers(
-        self, at_base: set[Reader], at_head: set[Reader]
-    ) -> list[Reader | None]:
+        self, at_base: set[Opener], at_head: set[Opener]
+    ) -> list[Opener | None]:
         """Code that read it at the base may move, but no further file may join it."""
         before, now = self._first_lines(at_base), self._first_lines(at_head)
         if at_base and len(now) <= max(1, len(before)):
             return []
-        new = [Reader(name, line) for name, line in now.items() if name not in before]
+        new = [Opener(name, line) for name, line in now.items() if name not in before]
         return [*new] or [None]
 
-    def _first_lines(self, readers: set[Reader]) -> dict[str, int]:
+    def _first_lines(self, readers: set[Opener]) -> dict[str, int]:
         """By the name of each of the project's files among them."""
         lines: dict[str, int] = {}
         for source, line in sorted(readers):
@@ -88,7 +88,7 @@ class OpenedCases:
                 lines.setdefault(name, line)
         return lines
 
-    def _read_of_frozen(self, name: str, reader: Reader | None) -> Leak:
+    def _read_of_frozen(self, name: str, reader: Opener | None) -> Leak:
         message = f"this change makes the code under test read the frozen `{name}`"
         path, line = reader or (name, None)
         finding = Finding("case-leaked", "warning", message, path, line, hint=_HINT)

@@ -18,7 +18,7 @@ from typing import NamedTuple
 _NODE_HOOK = Path(__file__).parent / "startup" / "reads.cjs"
 
 
-class Reader(NamedTuple):
+class Opener(NamedTuple):
     """A line of code that opened a file."""
 
     source: str
@@ -38,7 +38,7 @@ class ReadLog:
         options = f"--require {hook} {env.get('NODE_OPTIONS', '')}".strip()
         return {**env, "EVALHARNESS_SIDE_READS": self._file, "NODE_OPTIONS": options}
 
-    def opened(self) -> dict[Path, set[Reader]]:
+    def opened(self) -> dict[Path, set[Opener]]:
         """Each regular file so far, by its real path."""
         fields = os.fsdecode(Path(self._file).read_bytes()).split("\0")
         entries = zip(fields[0::3], fields[1::3], fields[2::3], strict=False)
@@ -46,7 +46,7 @@ class ReadLog:
         for file, source, line in set(entries):
             path = _source_of(file)
             if os.path.isfile(path) and line.isdigit():
-                readers[Path(os.path.realpath(path))].add(Reader(source, int(line)))
+                readers[Path(os.path.realpath(path))].add(Opener(source, int(line)))
         return dict(readers)
 
 
