@@ -26,9 +26,10 @@ def project(repo):
 
 def test_headings_of_several_words_and_the_path_that_is_missing(project):
     project.write("t.csv", "Ticket ID,Ticket Text,Label,Summary,Priority\n" + ROWS)
-    project.cli(*IMPORT, code=0)
+    assert "--map COLUMN=input" in project.cli(*IMPORT, code=2).text
+    project.cli(*IMPORT, "--map", "ticket text=input", "--map", "Ticket ID=id", code=0)
     template = project.read("t.yaml")
-    assert "id: '{{Ticket ID}}'" in template
+    assert project.read("t.rows.csv").startswith("id,Ticket Text,Label,priority\nT-1,")
     assert "ticket: '{{Ticket Text}}'" in template
 
     said = project.cli("run", "t.yaml").stdout
@@ -42,24 +43,10 @@ def test_headings_of_several_words_and_the_path_that_is_missing(project):
     assert "path-missing" not in said
 
 
-@pytest.mark.parametrize("headings", ["Issue,Label,Agent", "Issue,Label,Reply Text"])
-def test_the_hint_offers_the_column_with_the_most_words(project, headings):
-    project.write("t.csv", f"Ticket ID,{headings},Urgency\n{ROWS}")
-    assert "--map Issue=input" in project.cli(*IMPORT, code=2).text
-
-
-@pytest.mark.parametrize(
-    "table",
-    [
-        "Customer ID,Text,Label\n7,a,x\n7,b,y\n",
-        "Text,Customer ID,Label\na,7,x\nb,8,y\n",
-        "Product ID,Text\n7,a\n8,b\n",
-    ],
-)
-def test_the_id_of_something_else_is_not_the_cases(project, table):
-    project.write("t.csv", table)
+def test_the_id_of_something_else_is_not_the_cases(project):
+    project.write("t.csv", "Customer ID,Ticket,Label\n7,a,x\n7,b,y\n")
     project.cli(*IMPORT, code=0)
-    assert "id:" not in project.read("t.yaml")
+    assert project.read("t.rows.csv") == "Ticket,Label\na,x\nb,y\n"
 
 
 @pytest.mark.parametrize(

@@ -118,13 +118,15 @@ def test_an_ignored_id_is_dropped_before_the_first_ten_are_scored(folder):
 def test_import_offers_ids(folder):
     rows = [f"{text},{id_}" for text, id_ in IDS.items()]
     folder.write("all.csv", "\n".join(["question,expected", *rows]))
-    assert "labels-are-ids" in folder.cli("import", "all.csv", "--to", "a.json").stdout
+    words = ("import", "all.csv", "--to", "a.json")
+    assert "--labels ids" in folder.cli(*words, code=2).text
+    folder.cli(*words, "--labels", "ids", code=0)
     queries = json.loads(folder.read("a.json"))["queries"]
     assert {each["query"]: each["expectedIds"] for each in queries} == LABELS
 
     folder.write("some.csv", "query,expected\nx,src/a.py\ny,src/b.py\nz,doc:12")
-    done = folder.cli("import", "some.csv", "--to", "b.json", code=0)
-    assert "pass `--labels ids`" in done.stdout
+    done = folder.cli("import", "some.csv", "--to", "b.json", code=2)
+    assert "--labels ids" in done.text
     folder.cli("import", "some.csv", "--to", "c.json", "--labels", "ids", code=0)
     assert json.loads(folder.read("c.json"))["queries"][2]["expectedIds"] == ["doc:12"]
 

@@ -10,27 +10,37 @@ JSON Lines, YAML, or a folder of them.
 import argparse
 import os
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalharness.authoring.dataset_import.samples import COLUMN_ROLES
-from evalharness.authoring.dataset_import.telling_apart import convert_query_set
-from evalharness.authoring.importing.convert import Conversion, read
-from evalharness.authoring.importing.keys import LAYOUT, ROLES
-from evalharness.authoring.importing.remarks import listed
-from evalharness.authoring.importing.splitting import config_lines, split
-from evalharness.cli.import_dataset import write_dataset
-from evalharness.files import CONFIG_FILE, save
-from evalharness.findings import count, input_error, shorten
+from evalharness.authoring.importing import importer
+from evalharness.authoring.importing.records import (
+    ANSWER_ROLES,
+    DATASET_ROLES,
+    QUERY_ROLES,
+    ImportRequest,
+    Source,
+    listed,
+)
+from evalharness.authoring.importing.repositories import config_lines
+from evalharness.authoring.validation.scenarios import check_targets
+from evalharness.files import CONFIG_FILE, real_path
+from evalharness.findings import Finding, count, input_error, shorten
 from evalharness.git import Repo
-from evalharness.line_ranges import read_span
 from evalharness.recognising import SUITE_SUFFIXES
-from evalharness.report.plain import by_severity, printable
-from evalharness.suites.project import find_root
+from evalharness.report.plain import printable
+from evalharness.suites.loading import (
+    DatasetSuite,
+    ScenarioSuite,
+    load_suite,
+)
+from evalharness.suites.project import Project
 
 EXAMPLES = (
     "evalharness import tickets.csv --to fixtures/triage.yaml"
     " --target app/triage.py:classify",
+    "evalharness import new.csv --to fixtures/triage.yaml --append",
     "evalharness import golden.csv --to fixtures/search.json --corpus .",
     "evalharness import qrels.txt --queries topics.tsv --to fixtures/search.yaml",
     "evalharness import benchmark/ --to fixtures/",
@@ -38,31 +48,34 @@ EXAMPLES = (
     " --to fixtures/search.json",
 )
 
-_ROLE_CHOICES = f"{', '.join(ROLES)}; with --target: {', '.join(COLUMN_ROLES)}"
-_ROLE_DESCRIPTIONS = {
+_ROLE_CHOICES = f"{', '.join(QUERY_ROLES)}; with --target: {', '.join(DATASET_ROLES)}"
+_LABEL_KEYS = ("expectedFiles", "expectedPatterns", "expectedIds")
+_MAX_LISTED = 8  # warnings of one rule
+_ROLE_WORDING = {
     "files": "right files",
     "secondary": "right files, at a lower grade",
     "not": "not-patterns",
     "lines": "the right file's lines",
+    "keep": "a column of the rows",
+    "skip": "nothing",
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "source", type=Path, metavar="SOURCE", help="a file or a folder"
-    )
-    parser.add_argument(
+    add = parser.add_argument
+    add("source", type=Path, metavar="SOURCE", help="a file or a folder")
+    add(
         "--to",
         required=True,
         metavar="FILE",
-        help="the new suite: .json, .jsonl or .yaml; or a folder, for one a repository",
+        help="the suite: .json, .jsonl or .yaml; or a folder, for one a repository",
     )
-    parser.add_argument(
+    add(
         "--target",
         metavar="MODULE:FUNCTION",
         help="write a data set that calls this, or the [targets.NAME] of this name",
     )
-    parser.add_argument(
+    add(
         "--map",
         type=_key_and_role,
         action="append",
@@ -70,19 +83,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=ROLE",
         help=f"say what a key or column holds: {_ROLE_CHOICES}",
     )
-    parser.add_argument(
-        "--queries",
-        type=Path,
-        metavar="FILE",
-        help="query texts, for a source with ids only",
-    )
-    parser.add_argument(
-        "--corpus",
-        type=Path,
-        metavar="DIR",
-        help="look up each label's exact path here",
-    )
-    parser.add_argument(
+    add("--append", action="store_true", help="add the new cases to an existing suite")
+    add("--queries", type=Path, metavar="FILE", help="texts, for a source of query ids")
+    add("--corpus", type=Path, metavar="DIR", help="look up each label's path here")
+    add(
         "--labels",
         choices=("exact", "patterns", "ids"),
         help="whole paths, parts of them, or ids (default: by their look)",
@@ -90,164 +94,133 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _key_and_role(text: str) -> tuple[str, str]:
-    key, _, role = text.lower().rpartition("=")
-    if not key or role not in ROLES + COLUMN_ROLES:
-        raise argparse.ArgumentTypeError(
-            f"write KEY=ROLE, where ROLE is one of {_ROLE_CHOICES}"
-        )
-    return key, role
+    key, _, written = text.rpartition("=")
+    role, dot, path = written.partition(".")
+    role = role.lower()
+    if not key or role not in (ANSWER_ROLES if dot else QUERY_ROLES + DATASET_ROLES):
+        message = f"write KEY=ROLE, where ROLE is one of {_ROLE_CHOICES}"
+        raise argparse.ArgumentTypeError(message)
+    return key, role + dot + path
 
 
 def run(args: argparse.Namespace) -> int:
-    _check_options_fit(args)
-    ends_in_slash = args.to.endswith(("/", os.sep))
-    args.to = Path(args.to)
-    if args.target is not None:
-        _check_paths(args.to, None)
-        lines = write_dataset(args.source, args.to, args.target, dict(args.map))
-        print(printable("\n".join(lines)))
-        return 0
-    if _wants_several(args.source, args.to, ends_in_slash):
-        return _import_several(args)
-    _check_paths(args.to, args.corpus)
-    conversion = _convert(args)
-    save(args.to, conversion.content(args.to))
-    lines = [
-        *_mapping_lines(conversion),
-        *map(str, by_severity(conversion.findings)),
-        *_closing_lines(conversion, args.to, args.corpus),
-    ]
-    print(printable("\n".join(lines)))
+    options = (args.append, args.queries, args.corpus, args.labels)
+    request = ImportRequest(args.source, args.to, args.target, dict(args.map), *options)
+    source = Source(request)
+    repo = Repo.find(Path.cwd())
+    project = Project.find(Path.cwd(), repo)
+    old = load_suite(Path(args.to), project.root) if args.append else None
+    _check_options(request, bool(args.target) or isinstance(old, DatasetSuite))
+    if old:
+        closing = _after_appending(source, importer.append(source, old, project.root))
+    elif args.target:
+        written = importer.import_dataset(source, project.root)
+        source.findings += _about_target(project, args.to)
+        closing = _after_dataset(source, written, project.root, repo is not None)
+    else:
+        written = importer.import_queries(source, None)
+        closing = _after_queries(source, written, project.root)
+    print(printable("\n".join([*_account(source), *closing])))
     return 0
 
 
-def _check_options_fit(args: argparse.Namespace) -> None:
-    """Some are for a query set, and some for a data set."""
-    for key, role in args.map:
-        if args.target is None and role not in ROLES:
-            message = f"`--map {key}={role}` is for a data set"
-            raise input_error("usage", message, hint="Add `--target MODULE:FUNCTION`.")
-        if args.target is not None and role not in COLUMN_ROLES:
-            message = f"`--map {key}={role}` is for a query set"
-            hint = f"With `--target`, the roles are {', '.join(COLUMN_ROLES)}."
-            raise input_error("usage", message, hint=hint)
-    if args.target is not None and (args.queries or args.corpus or args.labels):
+def _about_target(project: Project, file: str) -> list[Finding]:
+    """What `validate` would say, such as that the function's name is misspelt."""
+    entry, *_ = project.select([file], {})
+    suite = project.load(entry)
+    assert isinstance(suite, ScenarioSuite)
+    return check_targets(suite, project.root, entry.settings)
+
+
+def _check_options(request: ImportRequest, is_dataset: bool) -> None:
+    to = Path(request.to)
+    suffixes = (".yaml", ".yml", ".json") if is_dataset else SUITE_SUFFIXES
+    is_folder = request.to.endswith(("/", os.sep)) or to.is_dir()
+    is_folder |= request.path.is_dir() and not to.suffix
+    if to.suffix.lower() not in suffixes and (is_dataset or not is_folder):
+        hint = "End the name in .yaml or .json. Queries may also go to .jsonl."
+        raise input_error("usage", "cannot write that format", path=str(to), hint=hint)
+    for key, role in request.chosen.items():
+        if role.partition(".")[0] not in (DATASET_ROLES if is_dataset else QUERY_ROLES):
+            kind = "a query set" if is_dataset else "a data set, which needs `--target`"
+            hint = f"The roles are {_ROLE_CHOICES}."
+            raise input_error("usage", f"`--map {key}={role}` is for {kind}", hint=hint)
+    if is_dataset and (request.queries or request.corpus or request.labels):
         message = "`--queries`, `--corpus` and `--labels` are for a query set"
         raise input_error("usage", message, hint="Leave them out, or `--target`.")
 
 
-def _convert(args: argparse.Namespace) -> Conversion:
-    return convert_query_set(
-        args.source,
-        dict(args.map),
-        args.to,
-        texts_file=args.queries,
-        labels=args.labels,
-        corpus=args.corpus,
-    )
-
-
-def _wants_several(source: Path, target: Path, ends_in_slash: bool) -> bool:
-    if target.suffix.lower() in SUITE_SUFFIXES:
-        return False
-    return ends_in_slash or target.is_dir() or (source.is_dir() and not target.suffix)
-
-
-def _import_several(args: argparse.Namespace) -> int:
-    """A suite for each repository."""
-    _convert(args)  # which refuses a source of answers
-    mapped = read(args.source, dict(args.map), args.queries)
-    suites = split(mapped, args.to, args.labels, args.corpus)
-    # All are checked before any is saved.
-    contents = [suite.conversion.content(suite.file) for suite in suites]
-    for suite, content in zip(suites, contents, strict=True):
-        save(suite.file, content)
-
-    findings = [finding for suite in suites for finding in suite.conversion.findings]
-    root = find_root(Path.cwd(), Repo.find(Path.cwd()))
-    then = "check each `corpus`, and run `evalharness audit`"
-    if not any(suite.needs_corpus for suite in suites):
-        then = "and name a `searcher` that returns these ids"
-    lines = [
-        *_mapping_lines(suites[0].conversion),
-        *map(str, by_severity(list(dict.fromkeys(findings)))),
-        *(_wrote(suite.conversion, suite.file) for suite in suites),
-        f"Add this to {CONFIG_FILE}, {then}:",
-        "",
-        *config_lines(suites, args.source, root),
-    ]
-    print(printable("\n".join(lines)))
-    return 0
-
-
-def _check_paths(target: Path, corpus: Path | None) -> None:
-    if target.suffix.lower() not in SUITE_SUFFIXES:
-        raise input_error(
-            "usage",
-            "cannot tell which format to write",
-            path=str(target),
-            hint="End the name in .json, .jsonl or .yaml.",
-        )
-    if os.path.lexists(target):
-        raise input_error(
-            "exists",
-            "the file exists",
-            path=str(target),
-            hint="Choose another name, or delete it.",
-        )
-    if corpus and not corpus.is_dir():
-        raise input_error(
-            "no-corpus",
-            "the corpus is not a folder",
-            path=str(corpus),
-            hint="Check the path.",
-        )
-
-
-def _mapping_lines(conversion: Conversion) -> Iterator[str]:
-    """What became of each of the source's keys."""
-    mapped = {}
-    skipped = []
-    for key, role in conversion.roles.items():
-        if role != "skip":
-            mapped[shorten(key, 40)] = _ROLE_DESCRIPTIONS.get(role, role)
-        elif key not in LAYOUT:
-            skipped.append(key)
-    if conversion.texts_file:
-        mapped[str(conversion.texts_file)] = "query"
-
-    width = max(map(len, mapped))
+def _account(source: Source) -> Iterator[str]:
+    """What became of each column, and all that differs from the source."""
+    read = count(len(source.records), "record")
+    yield f"Read {read} from {source.request.path}, as {source.tool or 'a table'}."
+    mapped = {c: source.roles[c] for c in source.columns if c in source.roles}
+    mapped |= source.became
+    width = min(40, max(map(len, mapped), default=0))
     yield "Mapped:"
-    for key, description in mapped.items():
-        yield f"  {key:<{width}}  ->  {description}"
-    if skipped:
-        yield f"Skipped: {listed(skipped)}. To use one, pass `--map KEY=ROLE`."
+    for column, role in mapped.items():
+        yield f"  {shorten(column, 40):<{width}}  ->  {_ROLE_WORDING.get(role, role)}"
+    if left_out := source.left_out():
+        yield f"Left out: {listed(left_out)}. To use one, pass `--map COLUMN=ROLE`."
+    counts: Counter[str] = Counter()
+    for finding in dict.fromkeys(source.findings):  # a shared check is in every case
+        counts[finding.rule] += 1
+        if counts[finding.rule] <= _MAX_LISTED or finding.rule == "check-not-converted":
+            yield str(finding)
+    if lost := counts.pop("check-not-converted", 0):
+        yield f"Could not convert {count(lost, 'check')}. Add your own for each."
+    for rule, number in counts.items():
+        if number > _MAX_LISTED:
+            yield f"{rule}: and {number - _MAX_LISTED:,} more"
 
 
-def _closing_lines(
-    conversion: Conversion, target: Path, corpus: Path | None
+def _after_appending(source: Source, written: importer.Written) -> Iterator[str]:
+    [(file, added)] = written.items()
+    yield f"Added {count(len(added), 'new case')} to {file}."
+    if added:
+        reason = f"Add cases from {source.request.path.name}"
+        yield "If the suite is frozen, record that, with your own reason:"
+        yield _typed("git", "add", file)
+        yield _typed("evalharness", "revise", source.request.to, "--reason", reason)
+
+
+def _after_dataset(
+    source: Source, written: importer.Written, root: Path, is_in_git: bool
 ) -> Iterator[str]:
-    yield _wrote(conversion, target)
-    if "expectedIds" in conversion.queries[0]:
-        yield "Score them with a searcher that returns these ids, or with `--run-file`."
+    file = Path(source.request.to)
+    [(rows_file, rows)] = written.items()
+    yield f"Wrote {file}, and its {count(len(rows), 'row')} to {rows_file}."
+    if any(each.startswith("the expected answer") for each in source.became.values()):
+        yield "Answers must be equal. For free text, use `llm-rubric` instead."
+    if not real_path(file).is_relative_to(root):
+        yield f"To freeze it, first move both files into {root}."
         return
-    audit = ["evalharness", "audit", str(target), "--corpus", str(corpus or "DIR")]
-    yield f"Check the labels against the code: {shlex.join(audit)}"
+    yield "Next, try it, and freeze it:"
+    yield _typed("evalharness", "run", file)
+    if not is_in_git:
+        yield _typed("git", "init")
+    yield _typed("git", "add", file, rows_file)
+    yield _typed("evalharness", "freeze", file)
 
 
-def _wrote(conversion: Conversion, target: Path) -> str:
-    total = len(conversion.queries)
-    files = [query.get("expectedFiles", ()) for query in conversion.queries]
-    exact = sum(map(bool, files))
-    if "expectedIds" in conversion.queries[0]:
-        labels = "with ids"
-    elif exact == 0:
-        labels = "with patterns"
-    elif exact == total:
-        labels = "with exact paths"
+def _after_queries(
+    source: Source, written: importer.Written, root: Path
+) -> Iterator[str]:
+    request = source.request
+    for file, queries in written.items():
+        keys = [key for key in _LABEL_KEYS if any(key in query for query in queries)]
+        number = count(len(queries), "query", "queries")
+        yield f"Wrote {number}, with {listed(keys)}, to {file}."
+    if Path(request.to) not in written:
+        yield f"Add this to {CONFIG_FILE}, and check each `corpus`:"
+        yield from config_lines(source, written, root)
+    elif keys == ["expectedIds"]:
+        yield "Score them with a searcher that returns these ids, or with `--run-file`."
     else:
-        labels = f"{exact:,} with exact paths"
-    ranges = sum(bool(read_span(label).lines) for each in files for label in each)
-    if ranges:
-        labels += f" and {count(ranges, 'line range')}"
-    return f"Wrote {count(total, 'query', 'queries')}, {labels}, to {target}."
+        yield "Check the labels against the code:"
+        corpus = request.corpus or "DIR"
+        yield _typed("evalharness", "audit", request.to, "--corpus", corpus)
+
+
+def _typed(*words: object) -> str:
+    return f"  {shlex.join(map(str, words))}"

@@ -1,1 +1,1 @@
-"""Converting the query sets that other tools and projects keep."""
+"""`import`: read records, give their columns roles, and write a suite."""

@@ -1,1 +1,0 @@
-"""Turns a table, or another tool's tests, into a data set."""

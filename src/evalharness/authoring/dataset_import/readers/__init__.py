@@ -1,1 +1,0 @@
-"""One reader for each format. `registry.py` picks among them."""
