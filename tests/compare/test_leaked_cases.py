@@ -256,3 +256,11 @@ def test_shards_merge_what_each_saw(repo):
     merged = repo.cli("report", "../1.json", "../2.json", "--format", "json")
     assert places(merged) == [("app.py", 3)]
     assert len(merged.json["suites"][0]["leaked"]) == len(ROWS)
+
+
+def test_the_table_that_was_imported_may_lie_around(repo):
+    start(repo)
+    repo.write("tickets.csv", "".join(f"{row['text']},{row['team']}\n" for row in ROWS))
+    compare(repo, code=0)
+    repo.write("app.py", app_that("KNOWN = open('tickets.csv').read()"))
+    assert leaks_in(compare(repo))

@@ -1,5 +1,6 @@
 """What all assertion types share. A type overrides only what differs."""
 
+import json
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
@@ -13,7 +14,7 @@ from evalharness.expressions import parse_path
 from evalharness.findings import shorten
 from evalharness.models import CamelCase, lowercased
 from evalharness.targets.workers.protocol import Reply, Request
-from evalharness.targets.workers.values import TOO_LARGE, preview
+from evalharness.targets.workers.values import TOO_LARGE, preview, to_json
 
 # What the worker found out for one assertion. It is empty if nothing was asked.
 ProbeAnswer = dict[str, Any]
@@ -180,10 +181,15 @@ class TextAssertion(PathAssertion):
     instead_of_not = None
     ignore_case: bool = False
     trim: bool = Field(False, description="Ignores white space at a text's ends.")
+    as_text: bool = Field(False, description="Writes a value that is no text as JSON.")
 
     @property
     def takes_text(self) -> bool:
         return True
+
+    def pick(self, reply: Reply, answer: ProbeAnswer) -> tuple[Any, ProbeAnswer]:
+        value, answer = super().pick(reply, answer)
+        return as_json_text(value) if self.as_text else value, answer
 
     def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
         failure = self.compare(value)
@@ -196,6 +202,18 @@ class TextAssertion(PathAssertion):
     @abstractmethod
     def compare(self, value: Any) -> Failure | None:
         """As `check_value`, with no remedy offered."""
+
+
+def as_json_text(value: Any) -> str:
+    """A text as it is, and any other value as JavaScript's `JSON.stringify` has it."""
+    if isinstance(value, str):
+        return value
+    plain = json.loads(to_json(value), parse_float=_whole_if_it_can_be)
+    return json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
+
+
+def _whole_if_it_can_be(digits: str) -> float:
+    return int(float(digits)) if digits.endswith(".0") else float(digits)
 
 
 def _through_json(steps: list[str | int], answer: ProbeAnswer) -> ProbeAnswer:

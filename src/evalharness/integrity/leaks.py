@@ -42,7 +42,7 @@ _MANUAL = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _IN_FIXTURES = re.compile(r"(^|/)fixtures/[^/]+$")  # where a suite needs no entry
-_REPORT_SUFFIXES = (".json", ".md", ".html", ".xml")  # as `--output` leaves them
+_REPORT_SUFFIXES = (".md", ".html", ".xml")
 
 
 class Leak(NamedTuple):
@@ -124,8 +124,9 @@ def _is_excused(edit: EditedFile, text: CaseText) -> bool:
     is_record = project_prefix(edit.path) is not None
     is_data = path.endswith((*SUITE_SUFFIXES, *TABLE_SUFFIXES))
     may_be_suite = is_data and _IN_FIXTURES.search(path)
-    may_be_report = edit.is_untracked and path.endswith(_REPORT_SUFFIXES)
-    if is_record or may_be_suite or may_be_report:
+    # Such as a saved result, or the table that the suite was imported from.
+    lies_around = edit.is_untracked and (is_data or path.endswith(_REPORT_SUFFIXES))
+    if is_record or may_be_suite or lies_around:
         return True
     # Any file of a corpus can attract a query, and not every searcher is watched.
     if text.role == "the query" and text.size == "sentence":

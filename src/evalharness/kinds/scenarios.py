@@ -174,7 +174,7 @@ def _spell_assertion(assertion: Assertion) -> str:
     if assertion.negated:
         words.append("not")
     words.append(assertion.type)
-    switches = ("ignoreCase", "partial", "trim", "ordered")
+    switches = ("ignoreCase", "partial", "trim", "ordered", "asText")
     flags = [key for key in switches if keys.pop(key, False)]
     for key, value in keys.items():
         if key in ("anyOf", "reference"):

@@ -210,7 +210,7 @@ def _check_labels(suite: RetrievalSuite) -> Iterator[Finding]:
 
 def _import_advice(file: Path, shown: str) -> Finding | None:
     # The hook never gets here, and should not wait for the importers to load.
-    from evalharness.authoring.dataset_import.telling_apart import import_advice
+    from evalharness.authoring.importing.importer import import_advice
 
     return import_advice(file, shown)
 
