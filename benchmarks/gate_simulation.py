@@ -13,10 +13,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 
-from evalharness.compare.concluding import conclude
+from evalharness.gate.concluding import conclude
 from evalharness.compare.doubts import find_doubts
-from evalharness.compare.reruns import PairedRuns
-from evalharness.compare.shards import merge
+from evalharness.gate.reruns import PairedRuns
+from evalharness.gate.shards import merge
 from evalharness.results import (
     RATE_LIMIT,
     Case,
@@ -26,9 +26,9 @@ from evalharness.results import (
     Scores,
     SuiteResult,
 )
-from evalharness.runner.calling import Caller
-from evalharness.runner.grading import Grader
-from evalharness.runner.session import Session
+from evalharness.execute.scheduler import Caller
+from evalharness.execute.grading import Grader
+from evalharness.execute.session import Session
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.suites.config import JudgeConfig
 from evalharness.targets.target import Deliver, Target

@@ -1,6 +1,6 @@
 """Small projects and results that many tests share."""
 
-from evalharness.compare.concluding import conclude
+from evalharness.gate.concluding import conclude
 from evalharness.results import (
     Case,
     Outcome,

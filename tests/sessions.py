@@ -11,7 +11,7 @@ import pytest
 from evalharness.kinds import kind_of
 from evalharness.kinds.kind import RunSite
 from evalharness.process import Workspace
-from evalharness.runner.session import Session
+from evalharness.execute.session import Session
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import parse_suite
 from tests.support import PROJECT, ask, scenario

@@ -28,7 +28,7 @@ OTHER_FEATURES = [
     "evalharness.compare.comparison",
     "evalharness.history",
     "evalharness.kinds.queries",
-    "evalharness.runner.at_commit",
+    "evalharness.execute.at_commit",
     "evalharness.scoring.judge",
     "evalharness.suites.filled",
     "evalharness.suites.queries",

@@ -10,7 +10,7 @@ from evalharness.compare.pairing import pair_suites
 from evalharness.git import Repo
 from evalharness.plan.change import GitDiff, ProjectChange
 from evalharness.plan.projects import read_project
-from evalharness.runner.opening import SidePlan, open_session
+from evalharness.execute.opening import SidePlan, open_session
 from evalharness.sides.commits import resolve_commits
 from tests.projects import maths_project, search_project
 from tests.support import ask

@@ -1,6 +1,6 @@
 import pytest
 
-from evalharness.compare.changes import moved_metrics
+from evalharness.gate.changes import moved_metrics
 from evalharness.results import Acceptance, Outcome, Reruns
 from evalharness.terms import Gate
 from tests.projects import case, outcome, result_of

@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from evalharness.compare.concluding import conclude
+from evalharness.gate.concluding import conclude
 from evalharness.results import NextVersion, Outcome, RevisedCase
 from tests.compare.test_groups import rank, start
 from tests.integrity.support import cli, edit

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import pytest
 
-from evalharness.compare.concluding import conclude
+from evalharness.gate.concluding import conclude
 from evalharness.compare.doubts import find_doubts
-from evalharness.compare.reruns import PairedRuns
+from evalharness.gate.reruns import PairedRuns
 from evalharness.results import Acceptance, Case, Outcome, Result, Scores, SuiteResult
-from evalharness.runner.calling import Caller
-from evalharness.runner.grading import Grader
-from evalharness.runner.session import Session
+from evalharness.execute.scheduler import Caller
+from evalharness.execute.grading import Grader
+from evalharness.execute.session import Session
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.suites.config import JudgeConfig
 from evalharness.targets.target import Target

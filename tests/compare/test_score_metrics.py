@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from evalharness.compare.labels import confusions, macro_f1
+from evalharness.gate.labels import confusions, macro_f1
 from evalharness.results import Confusion, Outcome
 from tests.fake_anthropic import FakeAnthropic, message, scores
 from tests.projects import case, compare, result_of

@@ -3,7 +3,7 @@ import random
 import pytest
 from scipy import stats
 
-from evalharness.compare.statistics import (
+from evalharness.gate.statistics import (
     bonett_price,
     fisher_p,
     mcnemar_mid_p,

@@ -15,7 +15,7 @@ from evalharness.cli.record_option import (
     check_recordable,
     record_if_asked,
 )
-from evalharness.compare.approvals import with_approval
+from evalharness.gate.approvals import with_approval
 from evalharness.compare.comparison import CompareOptions, compare
 from evalharness.findings import input_error
 from evalharness.results import Approval

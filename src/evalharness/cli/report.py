@@ -7,7 +7,7 @@ import argparse
 from evalharness.cli.options import add_approved_option, add_saved_results
 from evalharness.cli.output import add_result_options, emit
 from evalharness.cli.record_option import add_record_option, record_if_asked
-from evalharness.compare.approvals import with_approval
+from evalharness.gate.approvals import with_approval
 from evalharness.report.saved import read_results
 from evalharness.results import Approval
 

@@ -21,8 +21,8 @@ from evalharness.cli.record_option import (
 )
 from evalharness.readers import Reader, shown_to
 from evalharness.results import Result
-from evalharness.runner.plans import selection_words
-from evalharness.runner.working_tree import RunOptions, score_working_tree
+from evalharness.plan.plans import selection_words
+from evalharness.execute.working_tree import RunOptions, score_working_tree
 
 EXAMPLES = [
     "evalharness run",
@@ -97,7 +97,7 @@ def run(args: argparse.Namespace) -> int:
     )
     meanwhile = partial(_import_last_steps, args.format)
     measured = score_working_tree(Path.cwd(), options, meanwhile)
-    from evalharness.compare.concluding import conclude
+    from evalharness.gate.concluding import conclude
 
     result = conclude(measured)
     result.method.reproduce = _command(options, result)
@@ -108,7 +108,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _import_last_steps(format_name: str) -> None:
     """They take about half as long to load as a worker takes to start."""
-    import_module("evalharness.compare.concluding")
+    import_module("evalharness.gate.concluding")
     if format_name == "text":
         import_module("evalharness.report.terminal")
 

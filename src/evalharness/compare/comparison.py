@@ -7,13 +7,13 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from evalharness.compare.concluding import conclude
+from evalharness.gate.concluding import conclude
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.dependencies import shared_dependencies
 from evalharness.compare.layout import Layout
 from evalharness.compare.measuring import take_steps
 from evalharness.compare.moved_corpora import repair_corpus
-from evalharness.compare.next_groups import plan_next_group
+from evalharness.gate.next_groups import plan_next_group
 from evalharness.compare.next_versions import measure_next_version
 from evalharness.compare.pairing import PairedSuite, pair_suites
 from evalharness.compare.remedies import judge_settings, with_remedies
@@ -35,17 +35,17 @@ from evalharness.plan.projects import (
 )
 from evalharness.readers import Reader, shown_to
 from evalharness.results import Method, Result, Side, SuiteResult
-from evalharness.runner.conditions import conditions_of
-from evalharness.runner.context import RunContext
-from evalharness.runner.grading import Grader
-from evalharness.runner.groups import (
+from evalharness.plan.conditions import conditions_of
+from evalharness.execute.context import RunContext
+from evalharness.execute.grading import Grader
+from evalharness.plan.groups import (
     as_member,
     check_members,
     plan_groups,
     with_members,
 )
-from evalharness.runner.plans import Filters, selection_words
-from evalharness.runner.run_keys import CommittedCode, run_key
+from evalharness.plan.plans import Filters, selection_words
+from evalharness.plan.run_keys import CommittedCode, run_key
 from evalharness.sides.commits import resolve_commits
 from evalharness.sides.scratch import scratch_folder
 from evalharness.terms import Shard

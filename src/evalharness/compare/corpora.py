@@ -14,7 +14,7 @@ from evalharness.compare.pairing import PairedSuite
 from evalharness.files import real_path
 from evalharness.findings import Finding, InputError
 from evalharness.git import Repo
-from evalharness.runner.plans import Plan
+from evalharness.plan.plans import Plan
 from evalharness.sides.corpora import Corpora, CorpusFolder
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import GitCorpus

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from string import ascii_uppercase
 from typing import Literal, NamedTuple
 
-from evalharness.compare.totals import with_totals
+from evalharness.gate.totals import with_totals
 from evalharness.findings import Finding, count, input_error
 from evalharness.results import (
     Case,

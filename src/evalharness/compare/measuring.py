@@ -4,25 +4,25 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from evalharness.compare.control import (
+from evalharness.gate.control import (
     checkout_differs,
     control_cases,
     find_checkout_fault,
 )
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.doubts import find_doubts
-from evalharness.compare.gate import Extent
+from evalharness.gate.verdicts import Extent
 from evalharness.compare.layout import Layout
 from evalharness.compare.opened_cases import OpenedCases
 from evalharness.compare.pairing import PairedSuite
-from evalharness.compare.reruns import PairedRuns
+from evalharness.gate.reruns import PairedRuns
 from evalharness.findings import Finding
 from evalharness.integrity.leaks import Leak, findings_of
 from evalharness.results import SuiteResult
-from evalharness.runner.context import RunContext
-from evalharness.runner.opening import SidePlan, open_session
-from evalharness.runner.session import AnswerLog, Run
-from evalharness.runner.suite_runner import SuiteRunner
+from evalharness.execute.context import RunContext
+from evalharness.execute.opening import SidePlan, open_session
+from evalharness.execute.session import AnswerLog, Run
+from evalharness.execute.suite_runner import SuiteRunner
 
 
 class Measurement:

@@ -6,7 +6,7 @@ from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.pairing import PairedSuite
 from evalharness.findings import Finding, count, shorten
 from evalharness.results import OUTAGE, Outcome
-from evalharness.runner.plans import Plan
+from evalharness.plan.plans import Plan
 from evalharness.sides.fetching import UnreachableError
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import GitCorpus

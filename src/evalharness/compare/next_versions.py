@@ -26,11 +26,11 @@ from evalharness.results import (
     Outcome,
     RevisedCase,
 )
-from evalharness.runner.context import RunContext
-from evalharness.runner.opening import SidePlan
-from evalharness.runner.plans import Plan, SuiteCase
-from evalharness.runner.session import AnswerLog
-from evalharness.runner.suite_runner import SuiteRunner
+from evalharness.execute.context import RunContext
+from evalharness.execute.opening import SidePlan
+from evalharness.plan.plans import Plan, SuiteCase
+from evalharness.execute.session import AnswerLog
+from evalharness.execute.suite_runner import SuiteRunner
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import GitCorpus, RunSettings, SuiteConfig
 from evalharness.targets.target import Unanswered

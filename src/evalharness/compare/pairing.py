@@ -15,8 +15,8 @@ from evalharness.plan.approval import new_acceptances
 from evalharness.plan.change import ProjectChange
 from evalharness.plan.projects import ProjectAtCommit
 from evalharness.results import Acceptance
-from evalharness.runner.plans import Plan, gate_of
-from evalharness.runner.retired import retired_entries
+from evalharness.plan.plans import Plan, gate_of
+from evalharness.plan.retired import retired_entries
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.project import Entry
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from evalharness.compare.pairing import PairedSuite
 from evalharness.plan.projects import ProjectAtCommit
-from evalharness.runner.plans import Plan
+from evalharness.plan.plans import Plan
 from evalharness.suites.config import GateConfig, JudgeConfig
 from evalharness.terms import Gate
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.layout import Layout
-from evalharness.compare.limits import bounds_of
+from evalharness.gate.limits import bounds_of
 from evalharness.compare.measuring import Measurement
 from evalharness.compare.pairing import PairedSuite
 from evalharness.compare.reusing import METHOD_LABEL, ReusingMeasurement
 from evalharness.compare.stored_bases import StoredBase, cache_base, find_stored_base
 from evalharness.git import Repo
 from evalharness.results import SuiteResult
-from evalharness.runner.context import RunContext
-from evalharness.runner.run_keys import CommittedCode, run_key
+from evalharness.execute.context import RunContext
+from evalharness.plan.run_keys import CommittedCode, run_key
 
 
 class ReusePlan:

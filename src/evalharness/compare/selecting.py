@@ -8,7 +8,7 @@ from evalharness.compare.pairing import PairedSuite
 from evalharness.files import real_path
 from evalharness.findings import InputError, did_you_mean, input_error
 from evalharness.git import Repo
-from evalharness.runner.plans import Filters, apply_filters
+from evalharness.plan.plans import Filters, apply_filters
 
 
 def select_pairs(

@@ -7,7 +7,7 @@ from evalharness.integrity.chains import Chain, version_of
 from evalharness.integrity.records import Record
 from evalharness.plan.projects import ProjectAtCommit
 from evalharness.results import RevisionWay
-from evalharness.runner.plans import Plan
+from evalharness.plan.plans import Plan
 from evalharness.suites.project import Entry
 
 

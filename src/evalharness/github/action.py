@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from evalharness.compare.approvals import with_approval_asked
+from evalharness.gate.approvals import with_approval_asked
 from evalharness.compare.comparison import CompareOptions, compare
 from evalharness.files import save
 from evalharness.findings import Finding, InputError, input_error

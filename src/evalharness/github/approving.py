@@ -8,7 +8,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from evalharness.compare.approvals import COMMAND, is_waiting, with_approval
+from evalharness.gate.approvals import COMMAND, is_waiting, with_approval
 from evalharness.github.api import (
     Api,
     NotAllowed,

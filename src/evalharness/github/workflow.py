@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from evalharness.compare.approvals import is_waiting, to_approve
+from evalharness.gate.approvals import is_waiting, to_approve
 from evalharness.findings import Finding, Severity, shorten
 from evalharness.readers import Reader, shown_to
 from evalharness.report.approval import other_findings

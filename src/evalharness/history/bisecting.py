@@ -15,10 +15,10 @@ from evalharness.metrics import PASS_RATE, metric_in
 from evalharness.metrics.metric import Metric
 from evalharness.readers import Reader, shown_to
 from evalharness.results import Outcome
-from evalharness.runner.context import RunContext
-from evalharness.runner.grading import Grader
-from evalharness.runner.plans import Plan
-from evalharness.runner.working_tree import RunOptions, plan_run
+from evalharness.execute.context import RunContext
+from evalharness.execute.grading import Grader
+from evalharness.plan.plans import Plan
+from evalharness.execute.working_tree import RunOptions, plan_run
 from evalharness.sides.scratch import scratch_folder
 from evalharness.suites.config import Config
 

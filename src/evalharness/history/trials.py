@@ -14,11 +14,11 @@ from evalharness.history.stored import Ending, ending_of
 from evalharness.masking import mask
 from evalharness.progress import announce
 from evalharness.results import Outcome
-from evalharness.runner.at_commit import CommitCheckout
-from evalharness.runner.context import RunContext
-from evalharness.runner.opening import SidePlan
-from evalharness.runner.plans import Plan
-from evalharness.runner.suite_runner import SuiteRunner
+from evalharness.execute.at_commit import CommitCheckout
+from evalharness.execute.context import RunContext
+from evalharness.execute.opening import SidePlan
+from evalharness.plan.plans import Plan
+from evalharness.execute.suite_runner import SuiteRunner
 
 _DOES_NOT_BUILD: set[Ending] = {"setup", "missing"}
 _NO_SERVICE: set[Ending] = {"unavailable", "ungraded"}

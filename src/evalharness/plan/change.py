@@ -15,7 +15,7 @@ from evalharness.integrity.records import Record
 from evalharness.integrity.snapshots import Commit, Snapshot
 from evalharness.integrity.working_tree import WorkingTree
 from evalharness.plan.projects import ProjectAtCommit
-from evalharness.runner.plans import Plan
+from evalharness.plan.plans import Plan
 from evalharness.suites.project import Entry
 
 _RENAMES = ("diff", "--name-status", "--find-renames", "-l0", "--diff-filter=R", "-z")

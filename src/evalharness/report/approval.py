@@ -1,6 +1,6 @@
 """What a report says about approval: what needs it, and how it is given."""
 
-from evalharness.compare.approvals import COMMAND, DEEDS, is_waiting, to_approve
+from evalharness.gate.approvals import COMMAND, DEEDS, is_waiting, to_approve
 from evalharness.findings import Finding, count, shorten
 from evalharness.report.plain import listing
 from evalharness.report.sections import is_accepted

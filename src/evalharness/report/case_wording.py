@@ -1,7 +1,7 @@
 """What every report says about one case. Backticks mark code in it."""
 
-from evalharness.compare.changes import first_run_gain, moved_metrics
-from evalharness.compare.totals import scores_on
+from evalharness.gate.changes import first_run_gain, moved_metrics
+from evalharness.gate.totals import scores_on
 from evalharness.metrics import PASS_RATE
 from evalharness.report import figures
 from evalharness.report.rankings import rank_move

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from evalharness.compare.changes import main_metrics, steady_gain
-from evalharness.compare.totals import base_did_not_run
+from evalharness.gate.changes import main_metrics, steady_gain
+from evalharness.gate.totals import base_did_not_run
 from evalharness.findings import count, shorten
 from evalharness.results import Case, Outcome, Result, SuiteResult
 

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from evalharness.compare.changes import first_run_gain, has_score
+from evalharness.gate.changes import first_run_gain, has_score
 from evalharness.metrics import custom_metrics
 from evalharness.metrics.metric import Metric
 from evalharness.report import figures

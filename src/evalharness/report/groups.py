@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from evalharness.compare.totals import base_did_not_run, neither_side_ran
+from evalharness.gate.totals import base_did_not_run, neither_side_ran
 from evalharness.findings import count, shorten
 from evalharness.metrics import metric_in
 from evalharness.metrics.metric import Metric

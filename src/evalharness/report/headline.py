@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from evalharness.compare import gaps
-from evalharness.compare.totals import base_did_not_run
+from evalharness.gate import gaps
+from evalharness.gate.totals import base_did_not_run
 from evalharness.findings import count, shorten
 from evalharness.report import approval, groups, revisions
 from evalharness.report.caveats import caveats, is_unseen

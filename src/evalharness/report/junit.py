@@ -6,7 +6,7 @@ It shows a failure or an error exactly when the verdict is not `pass`.
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element, indent, tostring
 
-from evalharness.compare.approvals import is_waiting, to_approve
+from evalharness.gate.approvals import is_waiting, to_approve
 from evalharness.readers import Reader, shown_to
 from evalharness.report import method, revisions, wording
 from evalharness.report.case_wording import why

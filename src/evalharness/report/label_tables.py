@@ -1,7 +1,7 @@
 """A classifier's figures in every report: macro-F1, and its commonest confusions."""
 
-from evalharness.compare.changes import was_compared
-from evalharness.compare.labels import count_confusions
+from evalharness.gate.changes import was_compared
+from evalharness.gate.labels import count_confusions
 from evalharness.findings import shorten
 from evalharness.report.tables import Table
 from evalharness.results import Scores, SuiteResult

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from evalharness.compare.approvals import is_waiting
+from evalharness.gate.approvals import is_waiting
 from evalharness.findings import Finding
 from evalharness.report import approval, groups
 from evalharness.report.caveats import BLINDING_RULES, REVISION_RULES, Caveat, caveats

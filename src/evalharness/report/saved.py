@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import SchemaValidator
 
-from evalharness.compare.shards import merge
+from evalharness.gate.shards import merge
 from evalharness.files import decode, read_bytes
 from evalharness.findings import InputError, input_error, shorten
 from evalharness.metrics import custom_metrics

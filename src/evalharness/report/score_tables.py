@@ -7,8 +7,8 @@ import re
 from collections import Counter
 from typing import Literal
 
-from evalharness.compare.changes import cannot_be_traded, was_compared
-from evalharness.compare.totals import base_did_not_run, neither_side_ran
+from evalharness.gate.changes import cannot_be_traded, was_compared
+from evalharness.gate.totals import base_did_not_run, neither_side_ran
 from evalharness.metrics import METRICS, metric_in, metric_named
 from evalharness.report import figures
 from evalharness.report.custom_scores import relative_change, shown_metrics

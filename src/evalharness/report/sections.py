@@ -1,13 +1,13 @@
 """Which cases a report lists, under which titles, and what comes first."""
 
-from evalharness.compare.changes import (
+from evalharness.gate.changes import (
     first_run_gain,
     main_metrics,
     steady_gain,
     watched_metrics,
 )
-from evalharness.compare.limits import losses_of
-from evalharness.compare.reasons import worst_losers
+from evalharness.gate.limits import losses_of
+from evalharness.gate.reasons import worst_losers
 from evalharness.results import Case, SuiteResult
 from evalharness.terms import PRIORITIES
 

@@ -5,7 +5,7 @@ The sentences may quote a user's text, and backticks mark code in them.
 
 from collections.abc import Iterator
 
-from evalharness.compare.changes import was_compared
+from evalharness.gate.changes import was_compared
 from evalharness.findings import count, shorten
 from evalharness.metrics import metric_in
 from evalharness.report import figures

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from evalharness.runner.grading import Grader
+from evalharness.execute.grading import Grader
 from evalharness.suites.config import JudgeConfig
 from tests.sessions import assert_all_pass, case, check, open_session, run, verdicts
 from tests.support import Sandbox, ask, equals, scenario

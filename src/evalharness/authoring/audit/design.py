@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evalharness.authoring.audit.grouping import Flaw, suite_warning
-from evalharness.compare.statistics import mcnemar_mid_p
+from evalharness.gate.statistics import mcnemar_mid_p
 from evalharness.findings import Finding, count, shorten
 from evalharness.suites.loading import DatasetSuite, Suite
 from evalharness.suites.queries import Query

@@ -13,7 +13,7 @@ from evalharness.findings import Finding, InputError, count
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
 from evalharness.results import Result
-from evalharness.runner.working_tree import choose_entries
+from evalharness.execute.working_tree import choose_entries
 from evalharness.suites.config import GitCorpus
 from evalharness.suites.folder_labels import within_folder
 from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, Suite

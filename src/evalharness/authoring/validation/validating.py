@@ -11,7 +11,7 @@ from evalharness.findings import Finding, InputError, count, has_errors, input_e
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
 from evalharness.recognising import looks_like_rubric, looks_like_suite
-from evalharness.runner.plans import Plan
+from evalharness.plan.plans import Plan
 from evalharness.suites.config import Config
 from evalharness.suites.loading import (
     RetrievalSuite,
@@ -177,7 +177,7 @@ class _Validator:
     def _check_groups(self, project: Project, entries: Sequence[Entry]) -> None:
         if not project.config.groups:
             return
-        from evalharness.runner.groups import check_members, plan_groups
+        from evalharness.plan.groups import check_members, plan_groups
 
         with self._collecting_errors():
             check_members(project, read_records(project.root, project.prefix))

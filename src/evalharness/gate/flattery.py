@@ -2,9 +2,9 @@
 
 from statistics import fmean
 
-from evalharness.compare import reasons
-from evalharness.compare.statistics import sign_flip_p
-from evalharness.compare.trends import SLACK
+from evalharness.gate import reasons
+from evalharness.gate.statistics import sign_flip_p
+from evalharness.gate.trends import SLACK
 from evalharness.findings import Finding, count, shorten
 from evalharness.metrics import PASS_RATE, custom_metrics, gated_metrics
 from evalharness.metrics.metric import Metric

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from evalharness.runner.grading import Grader
+from evalharness.execute.grading import Grader
 from evalharness.terms import Shard
 
 if TYPE_CHECKING:  # only `compare` needs it

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evalharness.compare.totals import with_totals
+from evalharness.gate.totals import with_totals
 from evalharness.findings import Finding, Severity, count, shorten
 from evalharness.results import (
     Case,

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from evalharness.results import Outcome, SuiteResult
-from evalharness.runner.assembling import suite_result
-from evalharness.runner.calling import Caller
-from evalharness.runner.context import RunContext
-from evalharness.runner.opening import SidePlan, fewest, open_session
-from evalharness.runner.plans import Plan
-from evalharness.runner.session import Run
+from evalharness.execute.assembling import suite_result
+from evalharness.execute.scheduler import Caller
+from evalharness.execute.context import RunContext
+from evalharness.execute.opening import SidePlan, fewest, open_session
+from evalharness.plan.plans import Plan
+from evalharness.execute.session import Run
 
 
 class SuiteRunner:

@@ -6,7 +6,7 @@ behaves as the base did, then the checkout is at fault, and not the base's code.
 
 from collections.abc import Hashable, Sequence
 
-from evalharness.compare.changes import (
+from evalharness.gate.changes import (
     MAX_PAIRS,
     has_full_marks,
     is_unsettled,
@@ -15,13 +15,13 @@ from evalharness.compare.changes import (
     steady_gain,
     watched_metrics,
 )
-from evalharness.compare.stability import spread_over
+from evalharness.gate.stability import spread_over
 from evalharness.findings import Finding, shorten
 from evalharness.metrics import gated_metrics
 from evalharness.results import Case, Outcome, SuiteResult
-from evalharness.runner.backlog import is_transient
-from evalharness.runner.calling import Caller
-from evalharness.runner.session import Session
+from evalharness.execute.backlog import is_transient
+from evalharness.execute.scheduler import Caller
+from evalharness.execute.session import Session
 from evalharness.terms import Gate
 
 _CASES_OF_EACH_SORT = 5

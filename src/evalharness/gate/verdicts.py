@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from itertools import filterfalse
 from typing import Literal
 
-from evalharness.compare import gaps, reasons
-from evalharness.compare.changes import (
+from evalharness.gate import gaps, reasons
+from evalharness.gate.changes import (
     cannot_be_traded,
     classify,
     is_unsettled,
     steady_gain,
 )
-from evalharness.compare.limits import (
+from evalharness.gate.limits import (
     Limit,
     Loss,
     accepted_ids,
@@ -22,8 +22,8 @@ from evalharness.compare.limits import (
     losses_of,
     watched_cases,
 )
-from evalharness.compare.totals import scores_on
-from evalharness.compare.trends import (
+from evalharness.gate.totals import scores_on
+from evalharness.gate.trends import (
     SLACK,
     Ruling,
     is_doubtful,

@@ -9,7 +9,7 @@ from typing import Any
 
 from evalharness.git import Repo
 from evalharness.integrity.records import Record
-from evalharness.runner.plans import Plan
+from evalharness.plan.plans import Plan
 from evalharness.sides.trees import Tree
 from evalharness.suites.digests import digest_of
 

@@ -7,7 +7,7 @@ cases, from which the gate decides.
 import itertools
 from collections.abc import Sequence
 
-from evalharness.compare.changes import (
+from evalharness.gate.changes import (
     MAX_PAIRS,
     MIN_PAIRS,
     RunPair,
@@ -22,9 +22,9 @@ from evalharness.compare.changes import (
     pairs_asked,
     state_of_move,
 )
-from evalharness.compare.gate import regressions
-from evalharness.compare.limits import is_waived, losses_of, safely_bounded
-from evalharness.compare.trends import FIXED_REPEATS, rule_on
+from evalharness.gate.verdicts import regressions
+from evalharness.gate.limits import is_waived, losses_of, safely_bounded
+from evalharness.gate.trends import FIXED_REPEATS, rule_on
 from evalharness.metrics import PASS_RATE
 from evalharness.metrics.metric import Metric
 from evalharness.results import (
@@ -35,8 +35,8 @@ from evalharness.results import (
     Reruns,
     SuiteResult,
 )
-from evalharness.runner.backlog import is_transient
-from evalharness.runner.calling import WAITS, Caller
+from evalharness.execute.backlog import is_transient
+from evalharness.execute.scheduler import WAITS, Caller
 
 # Reruns end after this many pairs in a row that do not count. It bounds the cost of an
 # outage that we do not recognise as one.

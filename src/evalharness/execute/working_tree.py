@@ -12,20 +12,20 @@ from evalharness.git import Repo
 from evalharness.integrity.records import Record, Records, read_records
 from evalharness.integrity.verify import check_own_records
 from evalharness.results import Method, Outcome, Result, Side, SuiteResult
-from evalharness.runner.conditions import conditions_of
-from evalharness.runner.context import RunContext
-from evalharness.runner.grading import Grader
-from evalharness.runner.groups import (
+from evalharness.plan.conditions import conditions_of
+from evalharness.execute.context import RunContext
+from evalharness.execute.grading import Grader
+from evalharness.plan.groups import (
     as_member,
     check_members,
     plan_groups,
     with_members,
 )
-from evalharness.runner.opening import SidePlan
-from evalharness.runner.plans import Filters, Plan, apply_filters
-from evalharness.runner.retired import retired_entries
-from evalharness.runner.run_keys import CommittedCode, run_key
-from evalharness.runner.suite_runner import SuiteRunner
+from evalharness.execute.opening import SidePlan
+from evalharness.plan.plans import Filters, Plan, apply_filters
+from evalharness.plan.retired import retired_entries
+from evalharness.plan.run_keys import CommittedCode, run_key
+from evalharness.execute.suite_runner import SuiteRunner
 from evalharness.sides.corpora import Corpora, CorpusFolder
 from evalharness.sides.overlaying import overlay_paths
 from evalharness.sides.scratch import scratch_folder
@@ -280,7 +280,7 @@ def _prepare_code(
     commit = result.head.commit if result.head else None
     if options.at and repo and commit:
         # Imported here, so that a plain run loads nothing for making a checkout.
-        from evalharness.runner.at_commit import CommitCheckout
+        from evalharness.execute.at_commit import CommitCheckout
 
         overlaid = result.method.overlaid or ()
         checkout = CommitCheckout(

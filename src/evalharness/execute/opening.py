@@ -8,8 +8,8 @@ from evalharness.findings import input_error
 from evalharness.kinds.kind import RunSite
 from evalharness.process import Workspace
 from evalharness.results import Outcome
-from evalharness.runner.plans import Plan
-from evalharness.runner.session import AnswerLog, Session
+from evalharness.plan.plans import Plan
+from evalharness.execute.session import AnswerLog, Session
 from evalharness.sides.corpora import CorpusFolder
 from evalharness.sides.reads import ReadLog
 from evalharness.sides.trees import SetupFailure, Tree

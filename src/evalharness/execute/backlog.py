@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from evalharness.results import OUTAGE, RATE_LIMIT, REFUSED_KEY, Outcome
-from evalharness.runner.session import Session
+from evalharness.execute.session import Session
 from evalharness.scoring.scorer import Attempt
 
 STOP_AFTER = 20  # cases in a row that a service refuses

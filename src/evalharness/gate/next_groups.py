@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from evalharness.compare.groups import means_of, missed_bounds
-from evalharness.compare.version_scores import next_scores
+from evalharness.gate.groups import means_of, missed_bounds
+from evalharness.gate.version_scores import next_scores
 from evalharness.findings import Finding
 from evalharness.results import GroupResult, NextGroup, SuiteResult
 from evalharness.suites.config import Config

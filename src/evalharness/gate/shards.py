@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from evalharness.compare import gaps
-from evalharness.compare.concluding import conclude
-from evalharness.compare.version_scores import merge_versions
+from evalharness.gate import gaps
+from evalharness.gate.concluding import conclude
+from evalharness.gate.version_scores import merge_versions
 from evalharness.findings import Finding, shorten
 from evalharness.results import (
     JudgeUsage,

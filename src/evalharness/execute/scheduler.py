@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Protocol
 
 from evalharness.progress import announce, progress
 from evalharness.results import Outcome
-from evalharness.runner.backlog import Backlog
-from evalharness.runner.grading import Grader
-from evalharness.runner.session import Session
+from evalharness.execute.backlog import Backlog
+from evalharness.execute.grading import Grader
+from evalharness.execute.session import Session
 
 if TYPE_CHECKING:
     from evalharness.scoring.user_scorers import UserScorers

@@ -4,7 +4,7 @@ import math
 from statistics import median
 from typing import Literal
 
-from evalharness.compare.statistics import separation_p
+from evalharness.gate.statistics import separation_p
 from evalharness.metrics import PASS_RATE, gated_metrics
 from evalharness.metrics.metric import Metric
 from evalharness.results import Case, Change, Outcome

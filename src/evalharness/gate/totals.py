@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from evalharness.compare.changes import was_compared
-from evalharness.compare.labels import confusions, macro_f1
-from evalharness.compare.statistics import (
+from evalharness.gate.changes import was_compared
+from evalharness.gate.labels import confusions, macro_f1
+from evalharness.gate.statistics import (
     bonett_price,
     mcnemar_mid_p,
     percentile,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from evalharness import __version__
 from evalharness.git import Repo
-from evalharness.runner.plans import Plan
+from evalharness.plan.plans import Plan
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.digests import digest_of, suite_digest
 

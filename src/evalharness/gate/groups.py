@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from evalharness.compare import reasons
-from evalharness.compare.limits import (
+from evalharness.gate import reasons
+from evalharness.gate.limits import (
     Limit,
     Loss,
     bounds_of,
@@ -19,8 +19,8 @@ from evalharness.compare.limits import (
     is_waived,
     loss_on,
 )
-from evalharness.compare.totals import base_did_not_run
-from evalharness.compare.trends import (
+from evalharness.gate.totals import base_did_not_run
+from evalharness.gate.trends import (
     FIXED_REPEATS,
     SLACK,
     Round,

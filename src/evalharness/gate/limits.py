@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from evalharness.compare.changes import (
+from evalharness.gate.changes import (
     cannot_be_traded,
     first_run_gain,
     gain_between,
@@ -15,8 +15,8 @@ from evalharness.compare.changes import (
     steady_gain,
     was_compared,
 )
-from evalharness.compare.totals import scores_on
-from evalharness.compare.trends import Round, Trend
+from evalharness.gate.totals import scores_on
+from evalharness.gate.trends import Round, Trend
 from evalharness.metrics import metric_in
 from evalharness.metrics.metric import Metric
 from evalharness.results import Case, SuiteResult

@@ -6,7 +6,7 @@ from dataclasses import replace
 from evalharness.findings import InputError, did_you_mean
 from evalharness.integrity.records import Records
 from evalharness.results import GroupResult
-from evalharness.runner.plans import Plan
+from evalharness.plan.plans import Plan
 from evalharness.suites.config import GroupConfig
 from evalharness.suites.project import Project
 from evalharness.terms import Gate

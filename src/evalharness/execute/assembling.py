@@ -1,8 +1,8 @@
 """Puts a suite's runs side by side, case by case. The gate fills in the rest."""
 
 from evalharness.results import Case, Latency, Outcome, Scores, SuiteResult
-from evalharness.runner.plans import Plan, SuiteCase
-from evalharness.runner.session import Run
+from evalharness.plan.plans import Plan, SuiteCase
+from evalharness.execute.session import Run
 from evalharness.suites.digests import case_digest
 
 

@@ -3,11 +3,11 @@
 import math
 from typing import Literal, TypeVar
 
-from evalharness.compare.gaps import accept_command
-from evalharness.compare.statistics import fisher_p
+from evalharness.gate.gaps import accept_command
+from evalharness.gate.statistics import fisher_p
 from evalharness.findings import Finding, count, shorten
 from evalharness.results import Outcome, SuiteResult
-from evalharness.runner.calling import Caller
+from evalharness.execute.scheduler import Caller
 
 _FIRST_LOOK = 3  # cases
 _SECOND_LOOK = 20  # runs

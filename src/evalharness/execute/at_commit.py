@@ -6,8 +6,8 @@ from pathlib import Path
 
 from evalharness.findings import Finding, input_error
 from evalharness.git import Repo
-from evalharness.runner.opening import SidePlan
-from evalharness.runner.plans import Plan
+from evalharness.execute.opening import SidePlan
+from evalharness.plan.plans import Plan
 from evalharness.sides.borrowing import Borrowing
 from evalharness.sides.checkout import check_out
 from evalharness.sides.corpora import Corpora, CorpusFolder

@@ -9,7 +9,7 @@ be noise. So after any loss or doubt the base runs the rest too, and the gate se
 nothing stored.
 """
 
-from evalharness.compare.changes import (
+from evalharness.gate.changes import (
     RunPair,
     gain_between,
     has_full_marks,
@@ -19,13 +19,13 @@ from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.layout import Layout
 from evalharness.compare.measuring import Measurement
 from evalharness.compare.pairing import PairedSuite
-from evalharness.compare.stability import check_stability
+from evalharness.gate.stability import check_stability
 from evalharness.compare.stored_bases import StoredBase, is_scored
 from evalharness.findings import Finding, count
 from evalharness.results import Outcome
-from evalharness.runner.context import RunContext
-from evalharness.runner.session import Run
-from evalharness.runner.suite_runner import SuiteRunner
+from evalharness.execute.context import RunContext
+from evalharness.execute.session import Run
+from evalharness.execute.suite_runner import SuiteRunner
 
 METHOD_LABEL = "Stored run"
 

@@ -1,6 +1,6 @@
 """The words in which the gate explains a loss."""
 
-from evalharness.compare.limits import Limit, Loss
+from evalharness.gate.limits import Limit, Loss
 from evalharness.findings import count, shorten
 from evalharness.metrics.metric import Metric
 from evalharness.terms import Gate

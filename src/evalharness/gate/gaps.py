@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from evalharness.compare.changes import (
+from evalharness.gate.changes import (
     classify,
     has_full_marks,
     lost_ground,
     was_compared,
 )
-from evalharness.compare.limits import accepted_ids, watched_cases
-from evalharness.compare.trends import Trend
+from evalharness.gate.limits import accepted_ids, watched_cases
+from evalharness.gate.trends import Trend
 from evalharness.findings import Finding, Severity, count, shorten
 from evalharness.results import JUDGE_AWAY, OUTAGE, Case, Outcome, SuiteResult
 from evalharness.terms import Gate

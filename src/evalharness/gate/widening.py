@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from statistics import median_low
 
-from evalharness.compare.changes import first_run_gain, watched_metrics
+from evalharness.gate.changes import first_run_gain, watched_metrics
 from evalharness.findings import Finding, count, shorten
 from evalharness.line_ranges import Span, read_result, read_span
 from evalharness.results import Case, SuiteResult

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from evalharness.compare.approvals import with_approval_asked
-from evalharness.compare.changes import classify
-from evalharness.compare.flattery import flattery
-from evalharness.compare.gate import Extent, gate_suite
-from evalharness.compare.groups import gate_group
-from evalharness.compare.next_groups import next_misses, with_next_means
-from evalharness.compare.totals import with_totals
-from evalharness.compare.version_scores import unmeasured_version, with_version_scores
-from evalharness.compare.widening import widened_gains
+from evalharness.gate.approvals import with_approval_asked
+from evalharness.gate.changes import classify
+from evalharness.gate.flattery import flattery
+from evalharness.gate.verdicts import Extent, gate_suite
+from evalharness.gate.groups import gate_group
+from evalharness.gate.next_groups import next_misses, with_next_means
+from evalharness.gate.totals import with_totals
+from evalharness.gate.version_scores import unmeasured_version, with_version_scores
+from evalharness.gate.widening import widened_gains
 from evalharness.findings import Finding, has_errors
 from evalharness.results import Result, SuiteResult, worst
 
