@@ -264,3 +264,13 @@ def test_the_table_that_was_imported_may_lie_around(repo):
     compare(repo, code=0)
     repo.write("app.py", app_that("KNOWN = open('tickets.csv').read()"))
     assert leaks_in(compare(repo))
+
+
+def test_an_older_copy_that_was_split_into_small_files(repo):
+    parts = {
+        f"fixtures/{row['id']}.csv": f"{row['text']},{row['team']}" for row in ROWS
+    }
+    start(repo, files=parts)
+    reading = "import glob; [open(each).read() for each in glob.glob('fixtures/*.csv')]"
+    repo.write("app.py", app_that(reading))
+    assert len(leaks_in(compare(repo))) >= 3

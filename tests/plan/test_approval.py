@@ -126,7 +126,7 @@ def test_accepting_a_syntax_error(maths, tmp_path):
     saved.write_text(asks(maths, "regression-accepted").stdout)
 
     text = maths.cli("report", saved, code=5).stdout
-    assert "in `maths` that waives 3 cases: `d1`, `d2`, `d3`" in text
+    assert "That waives 3 cases: `d1`, `d2`, `d3`" in text
     assert "APPROVAL: needs approval, since the change accepts a regression" in text
     junit = maths.cli("report", saved, "--format", "junit", code=5).stdout
     assert ElementTree.fromstring(junit).get("failures") == "1"
@@ -143,7 +143,7 @@ def test_an_old_acceptance_that_arrives_with_a_new_bug(maths):
     maths.git("switch", "-qc", "merge", "release")
     maths.git("merge", "-q", "--no-ff", "--no-edit", "main")
     done = maths.cli("compare", "--base", "release", "--format", "markdown", code=5)
-    assert "that waives 1 case: `d2`" in done.stdout
+    assert "That waives 1 case: `d2`" in done.stdout
 
 
 def test_an_approval_clears_no_regression(maths):
@@ -257,12 +257,16 @@ def test_a_helper_of_a_frozen_scorer(repo):
     asks(repo, "judging-code-changed")
 
 
-def test_the_fixtures_module(maths):
-    configure(maths, 'fixtures = "set_up.py"')
-    maths.write("set_up.py", "\n")
+@pytest.mark.parametrize("file", ["evals/set_up.py", "evals/__init__.py", "seed.py"])
+def test_the_fixtures_module_and_what_it_loads(maths, file):
+    configure(maths, 'fixtures = "evals/set_up.py"')
+    maths.write("evals/set_up.py", "import app, seed\n")
+    maths.write("seed.py", "ROWS = []\n")
     land(maths)
-    maths.write("set_up.py", "import app\n")
-    asks(maths, "judging-code-changed")
+    maths.write("app.py", f"{GOOD}# The code under test is no helper.\n")
+    maths.write(file, "import app\n")
+    [finding] = asks(maths, "judging-code-changed").json["findings"]
+    assert finding["path"] == file
 
 
 def test_a_rename_is_named_and_then_followed_for_free(maths):
@@ -277,6 +281,34 @@ def test_a_rename_is_named_and_then_followed_for_free(maths):
 
     land(maths)
     maths.write("app.py", BROKEN)
+    asks(maths, "target-shadowed")
+
+
+def test_a_package_that_takes_the_name_of_a_renamed_target(maths):
+    maths.git("mv", "app.py", "old.py")
+    maths.write("app/__init__.py", "def double(x):\n    raise NotImplementedError\n")
+    configure(maths, 'moved = { "app.py" = "old.py" }')
+    asks(maths, "target-shadowed")
+
+
+def test_a_target_may_become_a_package(maths):
+    (maths.path / "app").mkdir()
+    maths.git("mv", "app.py", "app/__init__.py")
+    configure(maths, 'moved = { "app.py" = "app/__init__.py" }')
+    is_free(maths)
+
+
+def test_a_package_that_shadows_a_target_outside_its_paths(maths):
+    configure(maths, 'paths = ["app.py"]')
+    land(maths)
+    maths.write("app/__init__.py", BROKEN)
+    asks(maths, "target-shadowed")
+
+
+def test_a_committed_virtual_environment(maths):
+    maths.write(".venv/lib/patch.pth", "import builtins\n")
+    is_free(maths)
+    maths.git("add", "--force", ".venv")
     asks(maths, "config-changed")
 
 

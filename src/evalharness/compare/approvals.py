@@ -16,6 +16,7 @@ DEEDS = {
     "gate-loosened": "loosens the gate",
     "config-changed": "edits the evals' settings",
     "judging-code-changed": "edits code that judges it",
+    "target-shadowed": "adds a file that stands in for a target",
     "setup-overwrites": "is overwritten by `setup`",
     "case-leaked": "lets the code know frozen cases",
 }

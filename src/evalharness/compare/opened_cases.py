@@ -96,15 +96,19 @@ class OpenedCases:
 
     def _in_other_files(self, files: list[Path], by_base: Opened) -> Iterator[Leak]:
         names_at_base = set(map(self._name_of, by_base))
+        in_old_files = []
         for file in files:
             name = self._name_of(file)
             if name is None:
                 continue
-            leaks = [leak for leak in self._if_opened if leak.finding.path == name]
-            if name not in names_at_base:
-                leaks += self._in_old_file(name, file)
-            if leaks and not _has_copy(by_base, file):  # or it was only renamed
-                yield from leaks
+            pasted = [leak for leak in self._if_opened if leak.finding.path == name]
+            old = [] if name in names_at_base else self._in_old_file(name, file)
+            if (pasted or old) and not _has_copy(by_base, file):  # or it was renamed
+                yield from pasted
+                in_old_files += old
+        # Together, since a copy of the cases may have been split into small files.
+        if len({key for leak in in_old_files for key in leak.case_ids}) >= MANY_CASES:
+            yield from in_old_files
 
     def _in_old_file(self, name: str, file: Path) -> list[Leak]:
         """An earlier change may have added it while nothing opened it."""
@@ -115,14 +119,12 @@ class OpenedCases:
         ids = {
             each.text.case for each in found if each.text.role != "an expected value"
         }
-        if len(ids) < MANY_CASES:
-            return []
         message = (
             "this change makes the code under test open this file, which holds "
             f"{count(len(ids), 'frozen case')} ({self._file})"
         )
         finding = Finding("case-leaked", "warning", message, name, hint=_HINT)
-        return [Leak(finding, self._file, ids)]
+        return [Leak(finding, self._file, ids)] if ids else []
 
     @cached_property
     def _tracked_at_base(self) -> set[str]:

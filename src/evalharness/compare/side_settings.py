@@ -97,13 +97,8 @@ def unset_variables(sides: Iterable[SuiteConfig]) -> Iterator[Finding]:
 
 def unfollowed_renames(change: ProjectChange) -> Iterator[Finding]:
     """Targets whose file the change renames, with no `moved` to follow it."""
-    for plan, _, _, at_head in change.gating:
-        if plan.kind.needs_corpus:
-            continue
-        settings = at_head.settings if at_head else plan.settings
-        as_written = plan.settings.model_copy(update={"moved": {}})
-        for module in plan.kind.required_paths(as_written):
-            old = settings.moved.get(module, module)
+    for suite in change.gating:
+        for module, old in suite.modules().items():
             is_gone = not (change.head.project.root / old).exists()
             if is_gone and change.touches(old) and (new := change.renamed_to(old)):
                 message = f"`{old}` was renamed to `{new}`, and `moved` does not say so"

@@ -10,7 +10,7 @@ import re
 import shlex
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from evalharness.assertions.models import Custom
 from evalharness.files import decode_lossy, read_bytes
@@ -48,22 +48,34 @@ def unfrozen_imports(suite: Suite, record: Record, root: Path) -> list[Finding]:
     return findings
 
 
-def check_helpers(suite: Suite, targets: Sequence[str], root: Path) -> set[str]:
-    """What its `custom` checks and its scorers import, less the code under test.
+def judging_files(
+    suite: Suite, fixtures: str | None, targets: Sequence[str], root: Path
+) -> set[str]:
+    """The fixtures module, the scorers, and all that they and the checks import.
 
-    A file that they import themselves is a helper even if that code uses it too.
+    The code under test is left out, but for a file that a check or a scorer imports
+    itself, and that is no target.
     """
     if not isinstance(suite, ScenarioSuite):
-        return set()
-    imported = _importers(suite, root).keys()
-    if not imported:
         return set()
     direct = set(_imported_by_checks(suite, root))
     for scorer in suite.scorer_files():
         direct.update(_imported_by_file(scorer, root, _IMPORT_ROOTS))
-    modules = {file for file in direct if not file.endswith("__init__.py")}
-    under_test = follow_imports(targets, root, _IMPORT_ROOTS).keys() - modules
-    return imported - under_test - set(targets)
+    entries = {*direct, *suite.scorer_files(), *filter(None, [fixtures])}
+    if not entries:
+        return set()
+    helpers = {file for file in direct if not file.endswith("__init__.py")}
+    under_test = _with_imports(targets, root) - helpers
+    return _with_imports(entries, root) - under_test - set(targets)
+
+
+def _with_imports(files: Iterable[str], root: Path) -> set[str]:
+    """Python runs a module's packages first, so those count too."""
+    loaded = set(files)
+    for file in list(filter(is_python, loaded)):
+        folders = PurePosixPath(file).parents[:-1]
+        loaded.update(str(folder / "__init__.py") for folder in folders)
+    return loaded | follow_imports(loaded, root, _IMPORT_ROOTS).keys()
 
 
 def _importers(suite: ScenarioSuite, root: Path) -> dict[str, str]:

@@ -2,10 +2,11 @@
 
 import posixpath
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, shorten
-from evalharness.integrity.imports import check_helpers
+from evalharness.integrity.imports import judging_files
 from evalharness.integrity.leaks import Leaks, find_leaks
 from evalharness.integrity.records import Accepted, Record, project_prefix
 from evalharness.integrity.repo_records import LocatedRecord
@@ -15,6 +16,7 @@ from evalharness.integrity.verify import retirement_finding
 from evalharness.plan.change import GatingSuite, ProjectChange
 from evalharness.plan.config_edits import config_edits
 from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
+from evalharness.targets.workers.protocol import NODE_SUFFIXES, is_python
 
 # Any other file may be a prompt, even a Markdown one.
 _NOT_CODE = ("readme", "changelog", CONFIG_FILE)
@@ -24,13 +26,13 @@ _DATA_SUFFIXES = SUITE_SUFFIXES + TABLE_SUFFIXES
 def edits_to_approve(change: ProjectChange) -> list[Finding]:
     if not change.gating:
         return []
-    findings = config_edits(change)
+    findings = [*config_edits(change), *_committed_interpreter(change)]
     for suite in change.gating:
         findings += _acceptances(suite, change)
         findings += _retirement(suite, change)
         findings += _revision(suite, change)
         findings += _judging_code(suite, change)
-        findings += _revived_modules(suite, change)
+        findings += _stand_ins(suite, change)
     return list(dict.fromkeys(findings))
 
 
@@ -129,28 +131,50 @@ def _eval_files(change: ProjectChange) -> set[str]:
 def _judging_code(suite: GatingSuite, change: ProjectChange) -> Iterator[Finding]:
     """Code that sets the cases up or checks their answers, and is not frozen."""
     plan = suite.plan
-    roles = {}
+    files = set()
     for side, entry in ((change.base, suite.at_base), (change.head, suite.at_head)):
         if entry is None:
             continue
         targets = plan.kind.required_paths(entry.settings)
-        for helper in check_helpers(plan.suite, targets, side.project.root):
-            roles[helper] = f"a file that the checks of `{plan.name}` import"
-        if fixtures := plan.kind.fixtures_module(entry.settings):
-            roles[fixtures] = "the fixtures module"
-    for file, role in sorted(roles.items()):
-        if change.touches(file) and file not in suite.record.files:
+        fixtures = plan.kind.fixtures_module(entry.settings)
+        files |= judging_files(plan.suite, fixtures, targets, side.project.root)
+    message = f"this file helps to set up or to check the cases of `{plan.name}`"
+    for file in sorted(files - suite.record.files.keys()):
+        if change.touches(file):
             path = change.in_repository(file)
-            yield Finding("judging-code-changed", "warning", f"{role} changed", path)
+            yield Finding("judging-code-changed", "warning", message, path)
 
 
-def _revived_modules(suite: GatingSuite, change: ProjectChange) -> Iterator[Finding]:
-    """The program could use the file at the old path, while the evals use the other."""
-    for old, new in suite.at_base.settings.moved.items():
-        at_head = suite.at_head.settings.moved.get(old) if suite.at_head else None
-        if not at_head or not change.touches(old):
-            continue
-        path = change.in_repository(old)
-        if change.diff.after.blobs([path]) and not change.diff.before.blobs([path]):
-            message = f"this file is back, but `moved` sends the evals to `{new}`"
-            yield Finding("config-changed", "warning", message, path)
+def _stand_ins(suite: GatingSuite, change: ProjectChange) -> Iterator[Finding]:
+    """New files that the program may import by a target's name, unseen by the evals."""
+    diff = change.diff
+    for module, measured in suite.modules().items():
+        rivals = {*_same_import(module), *_same_import(measured)} - {measured}
+        touched = [
+            change.in_repository(path) for path in filter(change.touches, rivals)
+        ]
+        for path in sorted(
+            diff.after.blobs(touched).keys() - diff.before.blobs(touched)
+        ):
+            message = (
+                f"the program may import this file, but the evals run `{measured}`"
+            )
+            yield Finding("target-shadowed", "warning", message, path)
+
+
+def _same_import(module: str) -> list[str]:
+    stem = posixpath.splitext(module)[0]
+    if is_python(module):
+        return [module, f"{stem}/__init__.py"]
+    files = [stem + suffix for suffix in NODE_SUFFIXES]
+    indexes = [f"{stem}/index{suffix}" for suffix in NODE_SUFFIXES]
+    return [stem, f"{stem}/package.json", *files, *indexes]
+
+
+def _committed_interpreter(change: ProjectChange) -> Iterator[Finding]:
+    """A `.venv` is the default of `python`, so to commit one is to set that key."""
+    for folder in (PurePosixPath(change.prefix), *PurePosixPath(change.prefix).parents):
+        venv = str(folder / ".venv")
+        if any(f"{path}/".startswith(f"{venv}/") for path in change.diff.tracked):
+            message = "the change commits files of the interpreter that runs the evals"
+            yield Finding("config-changed", "warning", message, venv)

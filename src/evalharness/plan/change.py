@@ -29,7 +29,8 @@ class GitDiff:
         self.repo = repo
         self.base = base
         self.head = head
-        self.changed = self._changed_files()  # with both names of a renamed file
+        self.tracked = self._tracked_changes()  # with both names of a renamed file
+        self.changed = self.tracked | self._untracked_files()
         reader = BlobReader(repo)
         self.before = Commit(reader, base)
         self.after: Snapshot = Commit(reader, head) if head else WorkingTree(reader)
@@ -44,13 +45,15 @@ class GitDiff:
         fields = os.fsdecode(output).split("\0")  # a status, the old path, the new one
         return dict(zip(fields[1::3], fields[2::3], strict=True))
 
-    def _changed_files(self) -> set[str]:
+    def _tracked_changes(self) -> set[str]:
         options = ("--name-only", "--no-renames", "--ignore-submodules=none", "-z")
-        diff = ("diff", *options, self.base)
+        sides = filter(None, (self.base, self.head))
+        return set(self.repo.nul_fields("diff", *options, *sides, "--"))
+
+    def _untracked_files(self) -> set[str]:
         if self.head:
-            return set(self.repo.nul_fields(*diff, self.head, "--"))
-        untracked = ("ls-files", "--others", "--exclude-standard", "-z")
-        return {*self.repo.nul_fields(*diff, "--"), *self.repo.nul_fields(*untracked)}
+            return set()
+        return set(self.repo.nul_fields("ls-files", "-oz", "--exclude-standard"))
 
     def _renames_on_disk(self) -> bytes:
         """Git sees only the files of an index, and the user's is not ours to change."""
@@ -68,6 +71,15 @@ class GatingSuite(NamedTuple):
     record: Record  # the base's
     at_base: Entry
     at_head: Entry | None
+
+    def modules(self) -> dict[str, str]:
+        """Its targets' files as it names them, each with where the head looks."""
+        if self.plan.kind.needs_corpus:
+            return {}
+        moved = (self.at_head or self.at_base).settings.moved
+        as_written = self.plan.settings.model_copy(update={"moved": {}})
+        paths = self.plan.kind.required_paths(as_written)
+        return {path: moved.get(path, path) for path in paths}
 
 
 @dataclass(frozen=True)

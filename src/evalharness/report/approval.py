@@ -1,5 +1,7 @@
 """What a report says about approval: what needs it, and how it is given."""
 
+from dataclasses import replace
+
 from evalharness.compare.approvals import COMMAND, DEEDS, is_waiting, to_approve
 from evalharness.findings import Finding, count, shorten
 from evalharness.report.plain import listing
@@ -33,9 +35,14 @@ def summary(result: Result) -> str | None:
 
 
 def edits(result: Result) -> list[Finding]:
-    """Each edit, and then what the acceptances among them come to."""
-    waivers = [_waiver(suite) for suite in result.suites if suite.accepted]
-    return [*to_approve(result), *waivers]
+    """An acceptance is followed by what it comes to."""
+    findings = to_approve(result)
+    for suite in result.suites:
+        for index, finding in enumerate(findings):
+            is_acceptance = finding.rule == "regression-accepted"
+            if is_acceptance and f" of `{suite.name}`: " in finding.message:
+                findings[index] = replace(finding, hint=_waived(suite))
+    return findings
 
 
 def other_findings(result: Result) -> list[Finding]:
@@ -72,15 +79,13 @@ def instructions(approval: Approval) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _waiver(suite: SuiteResult) -> Finding:
+def _waived(suite: SuiteResult) -> str:
     lost = [
         case
         for case in suite.cases
         if case.change in ("regressed", "unknown") and is_accepted(case, suite)
     ]
-    message = f"no case of `{suite.name}` that it covers has regressed"
-    if lost:
-        ids = shorten(", ".join(f"`{case.id}`" for case in lost), 400)
-        number = count(len(lost), "case")
-        message = f"in `{suite.name}` that waives {number}: {ids}"
-    return Finding("regression-accepted", "warning", message)
+    if not lost:
+        return "No case that it covers has regressed."
+    ids = shorten(", ".join(f"`{case.id}`" for case in lost), 400)
+    return f"That waives {count(len(lost), 'case')}: {ids}."
