@@ -13,22 +13,21 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 
+from evalharness.execute.grading import Grader
+from evalharness.execute.scheduler import Scheduler
+from evalharness.execute.session import Session
 from evalharness.gate.concluding import conclude
-from evalharness.compare.doubts import find_doubts
-from evalharness.gate.reruns import PairedRuns
+from evalharness.gate.journal import GatePlan, Journal, Observed
+from evalharness.gate.procedure import measured, next_calls
 from evalharness.gate.shards import merge
 from evalharness.results import (
     RATE_LIMIT,
-    Case,
     Method,
     Outcome,
     Result,
     Scores,
     SuiteResult,
 )
-from evalharness.execute.scheduler import Caller
-from evalharness.execute.grading import Grader
-from evalharness.execute.session import Session
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.suites.config import JudgeConfig
 from evalharness.targets.target import Deliver, Target
@@ -283,18 +282,22 @@ def compare(
     ids = [str(number) for number in range(size)]
     if shard:
         ids = ids[shard.index - 1 :: shard.count]
-    sessions = [Session(Code(side, service), AlreadyScored()) for side in chances]
-    caller = Caller(sessions, Grader(JudgeConfig()), clock=Clock())
-    runs = PairedRuns(caller, "simulation")
+    sessions = {
+        side: Session(Code(its_chances, service), AlreadyScored())
+        for side, its_chances in zip(("base", "head"), chances, strict=True)
+    }
+    grader = Grader(JudgeConfig())
+    scheduler = Scheduler("simulation", sessions.__getitem__, grader, clock=Clock())
     gate = Gate("mrr" if situation.has_scores else "pass_rate", by=situation.by)
-    suite = SuiteResult(
+    blank = SuiteResult(
         "simulation", "scenarios", "", "", True, True, gate, size, base=Scores()
     )
-    for case_id, (base, head) in zip(ids, runs.screen(ids), strict=True):
-        suite.cases.append(Case(case_id, "", "unit", "medium", head, base))
-    runs.confirm(suite)
-    runs.repeat(suite, is_shard=shard is not None)
-    suite.doubts = find_doubts(suite, caller, "part" if shard else "whole")
+    plan = GatePlan(blank, dict.fromkeys(ids, "medium"), is_shard=shard is not None)
+    journal: Journal = []
+    for batch in next_calls(plan, journal):
+        has_control = "control" in batch.sides  # there is no checkout to be at fault
+        journal.append(Observed([]) if has_control else scheduler.execute(batch))
+    suite = measured(plan, journal)
     return conclude(
         Result(
             command="compare",

@@ -8,10 +8,10 @@ import sys
 
 import pytest
 
+from evalharness.execute.session import Session
 from evalharness.kinds import kind_of
 from evalharness.kinds.kind import RunSite
 from evalharness.process import Workspace
-from evalharness.execute.session import Session
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import parse_suite
 from tests.support import PROJECT, ask, scenario

@@ -73,7 +73,7 @@ def test_such_knowledge_is_seen(source):
     assert list(knowledge_of_kinds_and_metrics(source)) == [1]
 
 
-@pytest.mark.parametrize("package", ["runner", "compare", "report"])
+@pytest.mark.parametrize("package", ["execute", "gate", "plan", "compare", "report"])
 def test_the_pipeline_knows_no_kind_and_no_metric(package):
     places = [
         f"{file.name}:{line}"
@@ -100,3 +100,31 @@ def test_no_type_name_is_defined_twice():
         name.lstrip("_") for file in SOURCE.rglob("*.py") for name in type_names(file)
     )
     assert [name for name, times in names.items() if times > 1] == []
+
+
+def modules_imported_by(module):
+    """Wherever the import stands in the file. Ours are followed."""
+    found, pending = set(), [module]
+    while pending:
+        path = SOURCE.parent.joinpath(*pending.pop().split("."))
+        file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+        if not file.exists():
+            continue
+        for node in ast.walk(ast.parse(file.read_text())):
+            names = set()
+            if isinstance(node, ast.Import):
+                names = {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                names = {node.module, *(f"{node.module}.{a.name}" for a in node.names)}
+            pending += names - found
+            found |= names
+    return found
+
+
+def test_the_gate_imports_nothing_that_runs_code_or_touches_the_disk():
+    harmless = """collections dataclasses difflib functools importlib itertools json
+        math random re statistics typing evalharness"""
+    for file in (SOURCE / "gate").glob("*.py"):
+        imported = modules_imported_by(f"evalharness.gate.{file.stem}")
+        assert {name.split(".")[0] for name in imported} <= set(harmless.split()), file
+    assert "subprocess" in modules_imported_by("evalharness.execute.scheduler")

@@ -41,6 +41,11 @@ JUDGE_BUDGET = "judge-max-calls"
 # How a revised case's difference ends, where the case became easier to pass.
 LOOSENS_IT = ", which loosens it"
 SCORER_FAILED = "scorer-failed"  # or it starts so, where a scorer of the user's gave up
+# The hint where a scorer gave no score, though it had time and lacked nothing.
+SCORER_CONTRACT = (
+    "A scorer takes (output, expected, input), and returns a finite number, "
+    "a boolean or {score, reason}."
+)
 
 
 def worst(*verdicts: Verdict) -> Verdict:
@@ -71,7 +76,7 @@ class Outcome:
     status: Status
     reason: str | None = None  # one line
     detail: str | None = None  # a diff, a traceback, captured output
-    output: str | None = None  # the start of what a scenario returned or raised
+    output: str | None = None  # what a scenario returned or raised
     digest: str | None = None  # of the whole output, where a judge grades it
     grades: list[Grade] | None = None
     ranking: list[str] | None = (
@@ -389,10 +394,10 @@ class Result:
         return record_to_json(self)
 
 
-def record_to_json(record: object) -> str:
+def record_to_json(record: object, *, allow_nan: bool = False) -> str:
     """For a dataclass with slots. A key without a value is left out."""
     text = json.dumps(
-        record, default=_fields_in_use, ensure_ascii=False, allow_nan=False
+        record, default=_fields_in_use, ensure_ascii=False, allow_nan=allow_nan
     )
     # The code under test can print half a surrogate pair, which strict JSON readers
     # refuse.

@@ -7,10 +7,11 @@ import pytest
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import pair_suites
+from evalharness.execute.context import RunContext
+from evalharness.execute.opening import SidePlan, open_session
 from evalharness.git import Repo
 from evalharness.plan.change import GitDiff, ProjectChange
 from evalharness.plan.projects import read_project
-from evalharness.execute.opening import SidePlan, open_session
 from evalharness.sides.commits import resolve_commits
 from tests.projects import maths_project, search_project
 from tests.support import ask
@@ -67,9 +68,10 @@ def test_the_control_has_uncommitted_work_and_lacks_ignored_files(repo, lay_out)
     assert control.lacking == ["weights.txt", "build", "vectors"]
     assert 'borrow = ["weights.txt", "vectors"]' in control.remedy
     assert "`setup = " in control.remedy
+    context = RunContext(grader=None, jobs=None, shard=None)
     for tree, status in ((layout.head, "pass"), (control.tree, "fail")):
         with contextlib.closing(
-            open_session(pair.plan, SidePlan(tree, control.settings), None)
+            open_session(pair.plan, "head", SidePlan(tree, control.settings), context)
         ) as session:
             assert ask(session, ["d1"])[0].status == status
     assert layout.control_for(pair).tree is control.tree

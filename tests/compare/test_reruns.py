@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import pytest
 
-from evalharness.gate.concluding import conclude
-from evalharness.compare.doubts import find_doubts
-from evalharness.gate.reruns import PairedRuns
-from evalharness.results import Acceptance, Case, Outcome, Result, Scores, SuiteResult
-from evalharness.execute.scheduler import Caller
 from evalharness.execute.grading import Grader
+from evalharness.execute.scheduler import Scheduler
 from evalharness.execute.session import Session
+from evalharness.gate.concluding import conclude
+from evalharness.gate.journal import Batch, GatePlan, Observed
+from evalharness.gate.procedure import measured, next_calls
+from evalharness.results import Acceptance, Outcome, Result, Scores, SuiteResult
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.suites.config import JudgeConfig
 from evalharness.targets.target import Target
@@ -34,11 +34,12 @@ class World:
 
     def __init__(self, answer, retry_after=None, **options):
         self.calls, self.waits, self._now = [], [], itertools.count()
-        sides = [
-            Session(Scripted(name, answer, self), AlreadyScored(retry_after))
+        self.sides = {
+            name: Session(Scripted(name, answer, self), AlreadyScored(retry_after))
             for name in ("base", "head")
-        ]
-        self.caller = Caller(sides, Grader(JudgeConfig()), clock=self, **options)
+        }
+        grader = Grader(JudgeConfig())
+        self.scheduler = Scheduler("s", self.sides.get, grader, clock=self, **options)
 
     def monotonic(self):
         return next(self._now)
@@ -47,24 +48,25 @@ class World:
         self.waits.append(seconds)
 
     def run(self, size):
-        [outcomes] = self.caller.run(
-            [str(n) for n in range(size)], "", sessions=self.caller.sessions[:1]
-        )
+        batch = Batch("running", [str(n) for n in range(size)], ["base"])
+        [outcomes] = self.scheduler.execute(batch).outcomes
         return outcomes
 
     def compare(self, size, accepted=(), priority=lambda n: "medium", **gate):
-        ids = [str(n) for n in range(size)]
         gate = Gate(**{"metric": "pass_rate", "by": "case", **gate})
         suite = SuiteResult(
             "s", "scenarios", "", "", True, True, gate, size, base=Scores()
         )
         suite.accepted = [Acceptance("why", list(accepted))] if accepted else []
-        runs = PairedRuns(self.caller, "s")
-        for n, (base, head) in enumerate(runs.screen(ids)):
-            suite.cases.append(Case(str(n), "", "", priority(n), head, base))
-        runs.confirm(suite)
-        runs.repeat(suite)
-        suite.doubts = find_doubts(suite, self.caller)
+        self.plan = GatePlan(suite, {str(n): priority(n) for n in range(size)})
+        self.journal, self.batches = [], []
+        for batch in next_calls(self.plan, self.journal):
+            self.batches.append(batch)
+            if "control" in batch.sides:
+                self.journal.append(Observed([]))
+            else:
+                self.journal.append(self.scheduler.execute(batch))
+        suite = measured(self.plan, self.journal)
         return conclude(Result(command="compare", verdict="pass", suites=[suite]))
 
 
@@ -310,7 +312,7 @@ def test_a_quota_that_our_own_speed_spent_is_waited_out(has_widened, waits, stat
     world = World(lambda side, n, world: PASS if sum(world.waits) >= 60 else LIMITED)
     throttle = Throttle(None, timeout=30)
     throttle.has_widened = has_widened
-    world.caller.sessions[0].target.throttles = [throttle]
+    world.sides["base"].target.throttles = [throttle]
     assert {outcome.status for outcome in world.run(30)} == {status}
     assert world.waits == waits
 
@@ -330,3 +332,17 @@ def test_a_count_that_jitters_is_rerun_only_near_its_ceiling(ceiling, verdict):
     assert {case.change for case in result.suites[0].cases} == {"unchanged"}
     only_the_stability_check = 3
     assert (len(world.calls) == 200 + only_the_stability_check) == (verdict == "pass")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_next_calls_follow_from_the_plan_and_the_journal_alone(seed):
+    world = World(by_chance(lambda n: 0.9, lambda n: 0.8, seed))
+    result = world.compare(40)
+    assert len(world.batches) > 2
+    for length, batch in enumerate(world.batches):
+        assert next(next_calls(world.plan, world.journal[:length])) == batch
+    assert list(next_calls(world.plan, world.journal)) == []
+    again = Result(
+        command="compare", verdict="pass", suites=[measured(world.plan, world.journal)]
+    )
+    assert conclude(again) == result

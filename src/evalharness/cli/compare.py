@@ -15,9 +15,10 @@ from evalharness.cli.record_option import (
     check_recordable,
     record_if_asked,
 )
-from evalharness.gate.approvals import with_approval
+from evalharness.cli.resuming import add_resume_option, journal_for
 from evalharness.compare.comparison import CompareOptions, compare
 from evalharness.findings import input_error
+from evalharness.gate.approvals import with_approval
 from evalharness.results import Approval
 
 EXAMPLES = [
@@ -39,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--head", metavar="REF", help="the commit to score (default: the working tree)"
     )
     add_scale_options(parser)
+    add_resume_option(parser)
     add_approved_option(parser)
     add_record_option(parser)
     add_result_options(parser)
@@ -53,8 +55,9 @@ def run(args: argparse.Namespace) -> int:
     options = CompareOptions(
         args.base, args.head, args.jobs, args.shard, args.suites, filters_of(args)
     )
-    result = compare(Path.cwd(), options)
-    if args.approved:
-        result = with_approval(result, Approval("given"))
-    record_if_asked(result, args)
-    return emit(result, args)
+    with journal_for(args) as journal:
+        result = compare(Path.cwd(), options, journal)
+        if args.approved:
+            result = with_approval(result, Approval("given"))
+        record_if_asked(result, args)
+        return emit(result, args)

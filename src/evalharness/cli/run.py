@@ -2,8 +2,6 @@
 
 import argparse
 import shlex
-from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 from evalharness.cli.options import (
@@ -19,10 +17,12 @@ from evalharness.cli.record_option import (
     check_recordable,
     record_if_asked,
 )
+from evalharness.cli.resuming import add_resume_option, journal_for
+from evalharness.execute.working_tree import RunOptions, score_working_tree
+from evalharness.gate.concluding import conclude
+from evalharness.plan.plans import selection_words
 from evalharness.readers import Reader, shown_to
 from evalharness.results import Result
-from evalharness.plan.plans import selection_words
-from evalharness.execute.working_tree import RunOptions, score_working_tree
 
 EXAMPLES = [
     "evalharness run",
@@ -76,6 +76,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="override a how-to-run key of the config; may repeat",
     )
     add_scale_options(parser)
+    add_resume_option(parser)
     add_record_option(parser)
     add_result_options(parser)
 
@@ -95,22 +96,12 @@ def run(args: argparse.Namespace) -> int:
         overrides=dict(args.overrides),
         with_digests=args.record or not prints_text_only(args),
     )
-    meanwhile = partial(_import_last_steps, args.format)
-    measured = score_working_tree(Path.cwd(), options, meanwhile)
-    from evalharness.gate.concluding import conclude
-
-    result = conclude(measured)
-    result.method.reproduce = _command(options, result)
-    result = shown_to(Reader.LOG, result)
-    record_if_asked(result, args)
-    return emit(result, args)
-
-
-def _import_last_steps(format_name: str) -> None:
-    """They take about half as long to load as a worker takes to start."""
-    import_module("evalharness.gate.concluding")
-    if format_name == "text":
-        import_module("evalharness.report.terminal")
+    with journal_for(args) as journal:
+        result = conclude(score_working_tree(Path.cwd(), options, journal))
+        result.method.reproduce = _command(options, result)
+        result = shown_to(Reader.LOG, result)
+        record_if_asked(result, args)
+        return emit(result, args)
 
 
 def _command(options: RunOptions, result: Result) -> str:

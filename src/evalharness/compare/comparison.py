@@ -7,21 +7,25 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from evalharness.gate.concluding import conclude
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.dependencies import shared_dependencies
 from evalharness.compare.layout import Layout
-from evalharness.compare.measuring import take_steps
+from evalharness.compare.measuring import Measurement
 from evalharness.compare.moved_corpora import repair_corpus
-from evalharness.gate.next_groups import plan_next_group
-from evalharness.compare.next_versions import measure_next_version
+from evalharness.compare.next_versions import measure_next_version, plan_next_group
 from evalharness.compare.pairing import PairedSuite, pair_suites
 from evalharness.compare.remedies import judge_settings, with_remedies
 from evalharness.compare.reuse_plan import ReusePlan
 from evalharness.compare.selecting import select_pairs
 from evalharness.compare.side_settings import unfollowed_renames, unset_variables
 from evalharness.compare.skipping import Skipper, untouched_suites
+from evalharness.execute.answer_budget import AnswerBudget
+from evalharness.execute.context import RunContext
+from evalharness.execute.grading import Grader
+from evalharness.execute.journal_file import JournalFile
+from evalharness.execute.suite_runner import measure
 from evalharness.findings import Finding, InputError, input_error
+from evalharness.gate.concluding import conclude
 from evalharness.git import Repo
 from evalharness.history.recalling import recall
 from evalharness.integrity.records import records_at
@@ -29,15 +33,7 @@ from evalharness.integrity.verify import verify
 from evalharness.plan.approval import edits_to_approve, pasted_cases
 from evalharness.plan.change import GitDiff, ProjectChange
 from evalharness.plan.commits_alone import to_approve_in_merge
-from evalharness.plan.projects import (
-    read_project,
-    refuse_to_pass_over_projects,
-)
-from evalharness.readers import Reader, shown_to
-from evalharness.results import Method, Result, Side, SuiteResult
 from evalharness.plan.conditions import conditions_of
-from evalharness.execute.context import RunContext
-from evalharness.execute.grading import Grader
 from evalharness.plan.groups import (
     as_member,
     check_members,
@@ -45,7 +41,13 @@ from evalharness.plan.groups import (
     with_members,
 )
 from evalharness.plan.plans import Filters, selection_words
+from evalharness.plan.projects import (
+    read_project,
+    refuse_to_pass_over_projects,
+)
 from evalharness.plan.run_keys import CommittedCode, run_key
+from evalharness.readers import Reader, shown_to
+from evalharness.results import Method, Result, Side, SuiteResult
 from evalharness.sides.commits import resolve_commits
 from evalharness.sides.scratch import scratch_folder
 from evalharness.terms import Shard
@@ -64,7 +66,9 @@ class CompareOptions(NamedTuple):
         return bool(self.suites or self.filters)
 
 
-def compare(start: Path, options: CompareOptions) -> Result:
+def compare(
+    start: Path, options: CompareOptions, journal: JournalFile | None = None
+) -> Result:
     """`start` is a folder in the project. Raises InputError."""
     if options.shard and options.is_partial:
         message = "--shard splits the whole gate, so it takes no suite and no filter"
@@ -72,7 +76,7 @@ def compare(start: Path, options: CompareOptions) -> Result:
     comparison = _Comparison(start, options)
     with scratch_folder() as scratch:
         try:
-            comparison.measure(scratch)
+            comparison.measure(scratch, journal)
         except InputError as error:
             if comparison.result.verdict != "integrity":
                 raise
@@ -97,8 +101,11 @@ class _Comparison:
         self._diff = GitDiff(self._repo, self._commits.base, self._head_commit)
         self.result = self._verify()
 
-    def measure(self, scratch: Path) -> None:
+    def measure(self, scratch: Path, journal: JournalFile | None) -> None:
         repo, result, options = self._repo, self.result, self._options
+        if journal:
+            asked = options._replace(base=None, head=self._head_commit, jobs=None)
+            journal.open(repo, scratch, (asked, self._commits.base))
         layout = Layout(
             repo, self._start, self._commits, scratch, head_is_commit=bool(options.head)
         )
@@ -123,7 +130,12 @@ class _Comparison:
             group.revision = plan_next_group(group, pairs, head.project.config)
         grader = Grader(judge)
         context = RunContext(
-            grader, options.jobs, options.shard, leaks_if_opened=leaks.if_opened
+            grader,
+            options.jobs,
+            options.shard,
+            leaks_if_opened=leaks.if_opened,
+            budget=AnswerBudget.of(options.shard),
+            journal=journal,
         )
         reuse = ReusePlan(repo, self._commits.base, layout, pairs, context)
         result.findings += layout.set_up(
@@ -132,7 +144,7 @@ class _Comparison:
         result.findings += shared_dependencies(base.project, head.project, pairs)
         result.findings += unset_variables(p.head for p in pairs if p.plan.gates)
 
-        result.suites = self._run_suites(pairs, layout, reuse, corpora)
+        result.suites = self._run_suites(pairs, layout, reuse, corpora, context)
         for suite in result.suites:
             pasted = leaks.case_ids.get(suite.file, ())
             suite.leaked = sorted({*pasted, *(suite.leaked or ())}) or None
@@ -288,14 +300,18 @@ class _Comparison:
         layout: Layout,
         reuse: ReusePlan,
         corpora: CorpusChooser,
+        context: RunContext,
     ) -> list[SuiteResult]:
         suites: dict[PairedSuite, SuiteResult] = {}
         for batch in _in_batches(pairs):
             if not batch[0].plan.gates:
                 layout.set_up_the_rest()
             try:
-                started = [reuse.measurement(pair, corpora) for pair in batch]
-                take_steps(started)
+                started = [
+                    Measurement(pair, layout, corpora, context, reuse.stored(pair))
+                    for pair in batch
+                ]
+                measure({each.runner: each.execute for each in started})
             except InputError as error:
                 if batch[0].plan.gates:
                     raise

@@ -16,7 +16,7 @@ from evalharness.plan.projects import find_prefix
 from evalharness.sides.borrowing import Borrowing
 from evalharness.sides.checkout import check_out, copy_working_tree
 from evalharness.sides.commits import Commits
-from evalharness.sides.ignored import list_ignored, repo_at
+from evalharness.sides.ignored import is_log, list_ignored, repo_at
 from evalharness.sides.lacking import absent_from, likeliest_first, remedy_for
 from evalharness.sides.lending import lend_after_setup, lend_before_setup, repoint_links
 from evalharness.sides.submodules import unmeasured_move
@@ -29,7 +29,6 @@ Setups = dict[SetupKey, SuiteConfig]  # each with all variables that it is passe
 # `setup` of their own. Each of the two may get a control.
 _CHECKOUTS = ("base", "spare", "control-base", "control-spare")
 _MAY_INSTALL_ELSEWHERE = re.compile(r"\b(install|develop|link)\b")
-_LOG = re.compile(r"(^|/)logs?$|\.log$")
 
 
 class Control(NamedTuple):
@@ -145,7 +144,7 @@ class Layout:
     def lacked_by_base(self, pair: PairedSuite) -> list[str]:
         """The user's git-ignored paths that its checkout has not, less the logs."""
         lacked = self._lacking.get(self.base_for(pair).top, [])
-        return sorted(self.base.shown(path) for path in lacked if not _LOG.search(path))
+        return sorted(self.base.shown(path) for path in lacked if not is_log(path))
 
     def base_for(self, pair: PairedSuite) -> Tree:
         return self.base if pair.plan.gates else self._spare
@@ -171,7 +170,7 @@ class Layout:
         """
         lacked = self._lacking.get(self.base.top, [])
         written = [path for path in lacked if os.path.lexists(self.base.top / path)]
-        shown = [self.base.shown(path) for path in written if not _LOG.search(path)]
+        shown = [self.base.shown(path) for path in written if not is_log(path)]
         if not shown:
             return []
         paths = shorten(", ".join(f"`{path}`" for path in sorted(shown)), 100)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.pairing import PairedSuite
 from evalharness.findings import Finding, count, shorten
-from evalharness.results import OUTAGE, Outcome
 from evalharness.plan.plans import Plan
+from evalharness.results import OUTAGE, Outcome
 from evalharness.sides.fetching import UnreachableError
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import GitCorpus

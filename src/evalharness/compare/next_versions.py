@@ -4,13 +4,17 @@ The scores do not gate. A case that both versions share keeps the outcome that i
 One that makes the same call keeps its answer, so the code's noise cannot part them.
 """
 
-import contextlib
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.moved_corpora import failure_to_fetch, labels_left_stale
 from evalharness.compare.pairing import PairedSuite
+from evalharness.execute.context import RunContext
+from evalharness.execute.opening import SidePlan
+from evalharness.execute.session import AnswerLog
+from evalharness.execute.suite_runner import run_alone
 from evalharness.findings import Finding, InputError, count
 from evalharness.integrity.versions import (
     CasePair,
@@ -20,19 +24,17 @@ from evalharness.integrity.versions import (
     rubric_edits,
 )
 from evalharness.masking import without_credentials
+from evalharness.plan.plans import Plan, SuiteCase
 from evalharness.results import (
     CaseEdit,
+    GroupResult,
+    NextGroup,
     NextVersion,
     Outcome,
     RevisedCase,
 )
-from evalharness.execute.context import RunContext
-from evalharness.execute.opening import SidePlan
-from evalharness.plan.plans import Plan, SuiteCase
-from evalharness.execute.session import AnswerLog
-from evalharness.execute.suite_runner import SuiteRunner
 from evalharness.sides.trees import Tree
-from evalharness.suites.config import GitCorpus, RunSettings, SuiteConfig
+from evalharness.suites.config import Config, GitCorpus, RunSettings, SuiteConfig
 from evalharness.targets.target import Unanswered
 from evalharness.terms import Shard
 
@@ -95,6 +97,22 @@ def measure_next_version(
         cases=cases,
     )
     return version, findings
+
+
+def plan_next_group(
+    group: GroupResult, pairs: Sequence[PairedSuite], head: Config
+) -> NextGroup | None:
+    """The head's config says who its members and what its limits will be."""
+    members = [pair for pair in pairs if pair.plan.name in group.suites]
+    config = head.groups.get(group.name)
+    if not config or not any(pair.succession or pair.is_retired for pair in members):
+        return None
+    suites = []
+    for pair in pairs:
+        name = pair.succession.entry.name if pair.succession else pair.plan.name
+        if name in config.suites and pair.plan.record and not pair.is_retired:
+            suites.append(pair.plan.name)
+    return NextGroup(suites, dict(config.gate.min), dict(config.gate.max))
 
 
 def _edits_of_files(pair: PairedSuite) -> list[str]:
@@ -199,8 +217,7 @@ def _run(
     corpus = corpora.choose(pair, head, head).head
     log = AnswerLog(heard={}, given=dict(answers))
     side = SidePlan(head, pair.head, corpus, log=log)
-    runner = SuiteRunner(plan, [side], context._replace(shard=None))
-    with contextlib.closing(runner):
-        [outcomes] = runner.caller.run(runner.ids, f"{plan.name} (new version)")
+    renamed = replace(plan, name=f"{plan.name}, new version")
+    suite = run_alone(renamed, side, context._replace(shard=None, with_digests=False))
     corpora.remove_copies()
-    return dict(zip(runner.ids, outcomes, strict=True))
+    return {case.id: case.head for case in suite.cases}

@@ -13,10 +13,10 @@ from evalharness.findings import Finding, InputError
 from evalharness.integrity.remedies import supersede_command
 from evalharness.plan.approval import new_acceptances
 from evalharness.plan.change import ProjectChange
-from evalharness.plan.projects import ProjectAtCommit
-from evalharness.results import Acceptance
 from evalharness.plan.plans import Plan, gate_of
+from evalharness.plan.projects import ProjectAtCommit
 from evalharness.plan.retired import retired_entries
+from evalharness.results import Acceptance
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.project import Entry
 

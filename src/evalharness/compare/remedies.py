@@ -8,8 +8,8 @@ and for less where a maintainer approves.
 from dataclasses import replace
 
 from evalharness.compare.pairing import PairedSuite
-from evalharness.plan.projects import ProjectAtCommit
 from evalharness.plan.plans import Plan
+from evalharness.plan.projects import ProjectAtCommit
 from evalharness.suites.config import GateConfig, JudgeConfig
 from evalharness.terms import Gate
 

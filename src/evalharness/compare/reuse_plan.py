@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 
-from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.layout import Layout
-from evalharness.gate.limits import bounds_of
-from evalharness.compare.measuring import Measurement
 from evalharness.compare.pairing import PairedSuite
-from evalharness.compare.reusing import METHOD_LABEL, ReusingMeasurement
-from evalharness.compare.stored_bases import StoredBase, cache_base, find_stored_base
-from evalharness.git import Repo
-from evalharness.results import SuiteResult
+from evalharness.compare.stored_bases import cache_base, find_stored_base
 from evalharness.execute.context import RunContext
+from evalharness.gate.journal import StoredBase
+from evalharness.gate.limits import bounds_of
+from evalharness.gate.reuse import METHOD_LABEL
+from evalharness.git import Repo
 from evalharness.plan.run_keys import CommittedCode, run_key
+from evalharness.results import SuiteResult
 
 
 class ReusePlan:
@@ -41,11 +40,8 @@ class ReusePlan:
         """Whether the head can run every suite before the base is set up."""
         return all(map(self._needs_no_base, self._pairs))
 
-    def measurement(self, pair: PairedSuite, corpora: CorpusChooser) -> Measurement:
-        layout, context = self._layout, self._context
-        if stored := self._stored.get(pair):
-            return ReusingMeasurement(pair, layout, corpora, context, stored)
-        return Measurement(pair, layout, corpora, context)
+    def stored(self, pair: PairedSuite) -> StoredBase | None:
+        return self._stored.get(pair)
 
     def keep(self, pair: PairedSuite, suite: SuiteResult) -> None:
         """Caches a base that ran live and whole, and says why it had to."""

@@ -1,6 +1,6 @@
 """Earlier runs of the base, for `reuse`: from the cache, or else from history.
 
-Anyone who can push, or run code in this job, may have written them. `reusing.py` says
+Anyone who can push, or run code in this job, may have written them. gate/reuse.py says
 why that is safe.
 """
 
@@ -8,23 +8,19 @@ import contextlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from pydantic import FiniteFloat, TypeAdapter
 
 from evalharness.files import cache_dir, read_bytes, write_atomically
 from evalharness.findings import InputError
+from evalharness.gate.journal import StoredBase
+from evalharness.gate.reuse import is_scored
 from evalharness.git import Repo
 from evalharness.history.branch import find_run
 from evalharness.results import Outcome
 
 # The scores of each case that passed, by its id. No output is kept, so no secret is.
 Passes = dict[str, dict[str, FiniteFloat]]
-
-
-class StoredBase(NamedTuple):
-    passes: Passes
-    source: str  # for the report
 
 
 def find_stored_base(repo: Repo, key: str) -> StoredBase | None:
@@ -46,10 +42,6 @@ def cache_base(key: str, outcomes: Mapping[str, Outcome]) -> None:
     if _is_complete(outcomes):
         with contextlib.suppress(OSError, RuntimeError):
             write_atomically(_file_for(key), json.dumps(_passes(outcomes)))
-
-
-def is_scored(outcome: Outcome) -> bool:
-    return outcome.is_answer and outcome.status != "ungraded"
 
 
 def _is_complete(outcomes: Mapping[str, Outcome]) -> bool:

@@ -1,1 +1,1 @@
-"""Runs one suite on one tree."""
+"""Makes the calls that the gate asks for: sessions, turns, retries and grades."""

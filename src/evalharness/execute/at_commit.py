@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from evalharness.execute.opening import SidePlan
 from evalharness.findings import Finding, input_error
 from evalharness.git import Repo
-from evalharness.execute.opening import SidePlan
 from evalharness.plan.plans import Plan
 from evalharness.sides.borrowing import Borrowing
 from evalharness.sides.checkout import check_out

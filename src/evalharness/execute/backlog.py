@@ -3,16 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from evalharness.results import OUTAGE, RATE_LIMIT, REFUSED_KEY, Outcome
 from evalharness.execute.session import Session
+from evalharness.gate.journal import is_transient
+from evalharness.results import OUTAGE, RATE_LIMIT, REFUSED_KEY, Outcome
 from evalharness.scoring.scorer import Attempt
 
 STOP_AFTER = 20  # cases in a row that a service refuses
-
-
-def is_transient(outcome: Outcome) -> bool:
-    """Whether the case is worth asking again after a wait."""
-    return outcome.cause == "unavailable" and outcome.error in (RATE_LIMIT, OUTAGE)
 
 
 def _was_refused(outcome: Outcome) -> bool:

@@ -1,13 +1,13 @@
 """What all suites and sides of one command share."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from evalharness.execute.answer_budget import AnswerBudget
 from evalharness.execute.grading import Grader
+from evalharness.execute.journal_file import JournalFile
+from evalharness.integrity.leaks import Leak
 from evalharness.terms import Shard
-
-if TYPE_CHECKING:  # only `compare` needs it
-    from evalharness.integrity.leaks import Leak
 
 
 class RunContext(NamedTuple):
@@ -15,4 +15,6 @@ class RunContext(NamedTuple):
     jobs: int | None  # from the command line, which can only lower the config's
     shard: Shard | None
     with_digests: bool = True  # of the cases
-    leaks_if_opened: Sequence["Leak"] = ()
+    leaks_if_opened: Sequence[Leak] = ()
+    budget: AnswerBudget | None = None  # without one, answers keep only their start
+    journal: JournalFile | None = None

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from evalharness.execute.context import RunContext
+from evalharness.execute.session import AnswerLog, Session
 from evalharness.findings import input_error
+from evalharness.gate.journal import SideName
 from evalharness.kinds.kind import RunSite
+from evalharness.plan.plans import Plan
 from evalharness.process import Workspace
 from evalharness.results import Outcome
-from evalharness.plan.plans import Plan
-from evalharness.execute.session import AnswerLog, Session
 from evalharness.sides.corpora import CorpusFolder
 from evalharness.sides.reads import ReadLog
 from evalharness.sides.trees import SetupFailure, Tree
@@ -29,7 +31,9 @@ class SidePlan(NamedTuple):
     reads: ReadLog | None = None  # gets the files that its code opens
 
 
-def open_session(plan: Plan, side: SidePlan, most_jobs: int | None) -> Session:
+def open_session(
+    plan: Plan, name: SideName, side: SidePlan, context: RunContext
+) -> Session:
     """Runs the side's `setup`, but starts no other process. Raises InputError."""
     side.tree.remember_secrets()
     failure = _set_up(plan, side)
@@ -41,7 +45,7 @@ def open_session(plan: Plan, side: SidePlan, most_jobs: int | None) -> Session:
     site = RunSite(
         settings=side.tree.localized(side.settings),
         workspace=workspace,
-        jobs=fewest(most_jobs, side.settings.jobs),
+        jobs=fewest(context.jobs, side.settings.jobs),
         corpus=side.corpus.path if side.corpus else None,
         run_file=side.run_file,
     )
@@ -49,7 +53,12 @@ def open_session(plan: Plan, side: SidePlan, most_jobs: int | None) -> Session:
     if failure:
         ids = [case.id for case in plan.cases]
         return Session(_NoTarget(), scorer, dict.fromkeys(ids, _as_outcome(failure)))
-    return Session(plan.kind.target(site), scorer, _unbuilt_cases(plan, side), side.log)
+    journal = None
+    if context.journal:
+        identity = plan.name, plan.suite.sha256, name, side.settings.model_dump()
+        journal = context.journal.side(identity, scorer, side.reads)
+    target, unbuilt = plan.kind.target(site), _unbuilt_cases(plan, side)
+    return Session(target, scorer, unbuilt, side.log, context.budget, journal)
 
 
 def _set_up(plan: Plan, side: SidePlan) -> SetupFailure | None:

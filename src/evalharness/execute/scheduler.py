@@ -1,21 +1,21 @@
-"""Runs cases on one side, or on two that take turns, and waits out rate limits."""
+"""Makes a batch's calls: the sides take turns, and rate limits are waited out."""
 
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
-from evalharness.progress import announce, progress
-from evalharness.results import Outcome
 from evalharness.execute.backlog import Backlog
 from evalharness.execute.grading import Grader
 from evalharness.execute.session import Session
+from evalharness.gate.journal import WAITS, Batch, Observed, SideName
+from evalharness.progress import announce, progress
+from evalharness.results import Outcome
 
 if TYPE_CHECKING:
     from evalharness.scoring.user_scorers import UserScorers
 
-WAITS = (1.0, 10.0)  # seconds before the second try, and before the third
 MAX_WAIT = 60.0
 _REST_OF_A_MINUTE = 60 - sum(WAITS)  # most quotas are by the minute
 
@@ -30,12 +30,13 @@ class Clock(Protocol):
     def sleep(self, seconds: float, /) -> None: ...
 
 
-class Caller:
-    """Asks one suite's sessions, and has the judge grade what they answer."""
+class Scheduler:
+    """Asks one suite's sessions, and then its scorers and the judge."""
 
     def __init__(
         self,
-        sessions: Sequence[Session],
+        name: str,
+        open_side: Callable[[SideName], Session],
         grader: Grader,
         *,
         scorers: "UserScorers | None" = None,
@@ -47,44 +48,74 @@ class Caller:
 
         With `never_stop`, every case is asked even while a service is down.
         """
-        self.sessions = sessions
-        self.grader = grader
-        self.scorers = scorers
-        self.service_is_down = False  # retries gave out, and nothing answered since
+        self.sessions: dict[SideName, Session] = {}
+        self._name = name
+        self._open_side = open_side
+        self._grader = grader
+        self._scorers = scorers
         self._whole_runs = whole_runs
         self._never_stop = never_stop
         self._clock = clock
         self._random = random.Random(0)
+        self._service_is_down = False
         self._has_begun = False
         self._open_exclusive: Session | None = None
 
-    def run(
-        self,
-        ids: Sequence[str],
-        label: str,
-        grading_round: int = 0,
-        sessions: Sequence[Session] | None = None,
-    ) -> list[list[Outcome]]:
-        """For each session, an outcome for each id. `sessions` replaces the usual.
+    def session(self, side: SideName) -> Session:
+        """Raises InputError."""
+        if side not in self.sessions:
+            self.sessions[side] = self._open_side(side)
+        return self.sessions[side]
 
-        The judge's cache is kept by `grading_round`, so a rerun is graded afresh.
-        """
-        sessions = sessions or self.sessions
-        if not ids:
-            return [[] for _ in sessions]
+    def execute(self, batch: Batch) -> Observed:
+        outcomes = self._outcomes(batch) if batch.ids else [[] for _ in batch.sides]
+        if batch.heads:
+            outcomes.append(list(batch.heads))
+        depends_on_base = []
+        if batch.purpose == "the head":
+            scorer = self.session("head").scorer
+            depends_on_base = list(filter(scorer.depends_on_base, batch.ids))
+        elif batch.sides[0] == "base" and len(outcomes) == 2:
+            beside_base = self.session("head").scorer.beside_base
+            outcomes[1] = list(map(beside_base, batch.ids, *outcomes))
+        calls_left = self._grader.calls_left
+        return Observed(outcomes, self._service_is_down, calls_left, depends_on_base)
+
+    def close(self) -> None:
+        """Stop all processes. They start again if more cases are run."""
+        for session in self.sessions.values():
+            session.close()
+        if self._scorers:
+            self._scorers.close()
+
+    def _outcomes(self, batch: Batch) -> list[list[Outcome]]:
+        if batch.wait is not None:
+            self._pause(batch.wait)
+        # A side that is not needed may be unable to run beside one that is.
+        for side, session in self.sessions.items():
+            if batch.restart or side not in batch.sides:
+                session.close()
+        ids = batch.ids
+        sessions = [self.session(side) for side in batch.sides]
+        for session in sessions:
+            session.begin(batch.purpose)
         sides = [Backlog(session, ids, self._never_stop) for session in sessions]
+        label = f"{self._name} ({batch.purpose})"
         with progress(label, len(ids) * len(sides)) as advance:
             self._ask_with_retries(sides, advance)
+
         # All sides are graded together, so that none can use up the other's budget.
         attempts = [attempt for side in sides for attempt in side.attempts()]
-        if self.scorers:
-            pause = partial(self.pause, who="a scorer")
-            attempts = self.scorers.score(attempts, label, pause)
-        outcomes = self.grader.grade(attempts, grading_round)
-        starts = range(0, len(outcomes), len(ids))
-        return [outcomes[start : start + len(ids)] for start in starts]
+        if self._scorers:
+            pause = partial(self._pause, who="a scorer")
+            attempts = self._scorers.score(attempts, label, pause)
+        graded = self._grader.grade(attempts, batch.round)
+        by_side = [graded[at : at + len(ids)] for at in range(0, len(graded), len(ids))]
+        for session, outcomes in zip(sessions, by_side, strict=True):
+            session.end(dict(zip(ids, outcomes, strict=True)))
+        return by_side
 
-    def pause(
+    def _pause(
         self,
         fruitless_tries: int,
         asked_for: float | None = None,
@@ -101,23 +132,18 @@ class Caller:
             announce(f"Waiting {seconds:.0f} s, since {who} gets no answer.")
         self._clock.sleep(seconds)
 
-    def restart(self) -> None:
-        """The next cases run in new processes."""
-        for session in self.sessions:
-            session.close()
-
     def _ask_with_retries(
         self, sides: list[Backlog], advance: Callable[[int], None]
     ) -> None:
         if self._try_once(sides, advance):
-            self.service_is_down = False
+            self._service_is_down = False
         fruitless_tries = 0
-        while not self.service_is_down:
+        while not self._service_is_down:
             sides = [side for side in sides if side.wants_retry()]
             if not sides:
                 return
             waits = [side.retry_after for side in sides if side.retry_after is not None]
-            self.pause(fruitless_tries, max(waits, default=None))
+            self._pause(fruitless_tries, max(waits, default=None))
             if self._try_once(sides, advance):
                 fruitless_tries = 0  # a rate limit lets a few through at a time
             else:
@@ -125,7 +151,7 @@ class Caller:
             if fruitless_tries < len(WAITS):
                 continue
             fruitless_tries = 0
-            self.service_is_down = not self._outwait_quota(sides, advance)
+            self._service_is_down = not self._outwait_quota(sides, advance)
 
     def _outwait_quota(
         self, sides: list[Backlog], advance: Callable[[int], None]

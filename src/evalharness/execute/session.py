@@ -1,10 +1,14 @@
 """One suite on one side: a target that answers, and a scorer for its answers."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from evalharness.execute.answer_budget import AnswerBudget
+from evalharness.execute.journal_file import SideJournal
 from evalharness.findings import Finding
+from evalharness.gate.journal import Purpose
 from evalharness.results import Outcome
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.targets.target import Target, Unanswered
@@ -13,20 +17,14 @@ from evalharness.targets.target import Target, Unanswered
 # case is started.
 GoOn = Callable[[Attempt], bool]
 
-
-class Run(NamedTuple):
-    """What one side made of a suite. `run` makes one, and `compare` two."""
-
-    outcomes: dict[str, Outcome]  # by id, in the suite's order
-    latencies: dict[str, float]  # in milliseconds, of each case's first answer
-    method: dict[str, str]  # label -> value, for the report's Method
-    findings: list[Finding]
+# The runs whose outcomes a result shows. Of the others it keeps status and scores.
+_SHOWN = ("running", "the head", "the base", "both sides", "asking again")
 
 
 class AnswerLog(NamedTuple):
     """What the code answered, by id, so that it can be scored more than once."""
 
-    heard: dict[str, Any]  # a session writes each case's latest answer here
+    heard: dict[str, Any]  # a session writes the answer that a result shows here
     given: dict[str, Any]  # each of these stands in for its case's first call
 
 
@@ -37,14 +35,32 @@ class Session:
         scorer: Scorer[Any],
         blocked: Mapping[str, Outcome] | None = None,
         log: AnswerLog | None = None,
+        budget: AnswerBudget | None = None,
+        journal: SideJournal | None = None,
     ) -> None:
         """`blocked` has the outcome of each case that cannot be called here, by id."""
         self.target = target
         self.scorer = scorer
         self._blocked = blocked or {}
         self._log = log
+        self._budget = budget or AnswerBudget(0)
+        self._journal = journal
+        self._is_shown = True
+        self._batches: Counter[Purpose] = Counter()
+        self._step = ""
         self._latencies: dict[str, float] = {}
         self._warm_ups: dict[str, float] = {}  # which count only where all were
+
+    def begin(self, purpose: Purpose) -> None:
+        """A batch. Its step, such as `confirming 2`, is the same in a resumed run."""
+        self._batches[purpose] += 1
+        self._step = f"{purpose} {self._batches[purpose]}"
+        self._is_shown = purpose in _SHOWN
+
+    def end(self, outcomes: Mapping[str, Outcome]) -> None:
+        """With the batch's outcomes, now that the scorers and the judge are done."""
+        if self._journal:
+            self._journal.record_grades(self._step, outcomes)
 
     def warm_up(self, case_id: str) -> None:
         if case_id not in self._blocked:
@@ -53,17 +69,28 @@ class Session:
     def ask(self, ids: Sequence[str], go_on: GoOn) -> dict[str, Attempt]:
         """An attempt for each id, less those that `go_on` kept from starting."""
         attempts: dict[str, Attempt] = {}
+        journal, step = self._journal, self._step
+
+        def take(case_id: str, attempt: Attempt) -> bool:
+            if attempt.milliseconds is not None:
+                times = self._warm_ups if attempt.is_warm_up else self._latencies
+                times.setdefault(case_id, attempt.milliseconds)
+            attempts[case_id] = attempt
+            return go_on(attempt)
 
         def deliver(case_id: str, answer: Any) -> bool:
-            if self._log:
-                self._log.heard[case_id] = answer
-            attempts[case_id] = self._score(case_id, answer)
-            return go_on(attempts[case_id])
+            attempt = self._score(case_id, answer)
+            if journal:
+                journal.record(step, case_id, attempt)
+            return take(case_id, attempt)
 
         to_call = []
         for case_id in ids:
             if outcome := self._blocked.get(case_id):
-                deliver(case_id, Unanswered(replace(outcome)))
+                take(case_id, self._score(case_id, Unanswered(replace(outcome))))
+            elif journal and (earlier := journal.recall(step, case_id)):
+                self._budget.fit(earlier.outcome, self._is_shown)
+                take(case_id, earlier)
             elif self._log and case_id in self._log.given:
                 deliver(case_id, self._log.given.pop(case_id))
             else:
@@ -76,18 +103,19 @@ class Session:
         """Stop all processes. A later `ask` starts them again."""
         self.target.close()
 
-    def to_run(self, outcomes: dict[str, Outcome]) -> Run:
-        """The outcomes that count, with what else the session has learnt so far."""
-        findings = [*self.target.findings, *self.scorer.findings()]
-        latencies = dict(self._latencies or self._warm_ups)
-        return Run(outcomes, latencies, dict(self.target.method), findings)
+    def findings(self) -> list[Finding]:
+        return [*self.target.findings, *self.scorer.findings()]
+
+    def latencies(self) -> dict[str, float]:
+        """In milliseconds, of each case's first answer."""
+        return self._latencies or self._warm_ups
 
     def _score(self, case_id: str, answer: Any) -> Attempt:
+        if self._log and self._is_shown:
+            self._log.heard[case_id] = answer
         if isinstance(answer, Unanswered):
             outcome = self.scorer.score_unanswered(case_id, answer.outcome)
             return Attempt(outcome, retry_after=answer.retry_after)
         attempt = self.scorer.score(case_id, answer)
-        if attempt.milliseconds is not None:
-            times = self._warm_ups if attempt.is_warm_up else self._latencies
-            times.setdefault(case_id, attempt.milliseconds)
+        self._budget.fit(attempt.outcome, self._is_shown)
         return attempt

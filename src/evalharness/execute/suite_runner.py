@@ -1,37 +1,75 @@
-"""Takes one suite from its plan to its result, on one side or on two."""
+"""Takes suites from their plans to their results. Every command's calls go this way."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from evalharness.results import Outcome, SuiteResult
-from evalharness.execute.assembling import suite_result
-from evalharness.execute.scheduler import Caller
 from evalharness.execute.context import RunContext
 from evalharness.execute.opening import SidePlan, fewest, open_session
-from evalharness.plan.plans import Plan
-from evalharness.execute.session import Run
+from evalharness.execute.scheduler import Scheduler
+from evalharness.execute.session import Session
+from evalharness.findings import Finding
+from evalharness.gate.journal import (
+    Batch,
+    GatePlan,
+    Journal,
+    Observed,
+    Purpose,
+    SideName,
+    StoredBase,
+)
+from evalharness.gate.procedure import measured, next_calls
+from evalharness.plan.plans import Plan, SuiteCase
+from evalharness.results import Acceptance, Case, Latency, Scores, SuiteResult
+from evalharness.suites.digests import case_digest
+
+# Suites that share the judge spend its budget on these only after all have screened.
+_LATER: Sequence[Purpose] = (
+    "confirming",
+    "repeating",
+    "checking the checkout",
+    "checking the base",
+    "checking the head",
+)
 
 
 class SuiteRunner:
+    """One suite on the head alone, or on the base and the head."""
+
     def __init__(
         self,
         plan: Plan,
-        sides: Sequence[SidePlan],
+        sides: Mapping[SideName, SidePlan],
         context: RunContext,
-        unopened_base: SidePlan | None = None,
+        *,
+        rounds: range = range(1),
+        accepted: Sequence[Acceptance] = (),
+        stored: StoredBase | None = None,
     ) -> None:
-        """`sides` is the head alone, or the base and the head. Raises InputError."""
+        """Starts no process yet. Raises InputError."""
         self._plan = plan
-        self._head = sides[-1]
         self._context = context
-        self.ids = [case.id for case in plan.share(context.shard)]
-        sessions = [open_session(plan, side, context.jobs) for side in sides]
-        jobs = [context.jobs, *(side.settings.jobs for side in sides)]
+        self.sides = dict(sides)
+        self.journal: Journal = []
+        self.gate_plan = GatePlan(
+            replace(_blank(plan, "base" in sides), accepted=list(accepted)),
+            {case.id: case.priority for case in plan.share(context.shard)},
+            rounds,
+            is_shard=context.shard is not None,
+            judge_calls_per_case=plan.kind.judge_calls_per_case,
+            stored=stored,
+        )
+        # A base with a stored run is opened only once a case needs it.
+        opened = {
+            side: self._open(side) for side in sides if side == "head" or not stored
+        }
+        jobs = [context.jobs, *(side.settings.jobs for side in sides.values())]
         # Scorers come with their suite, which is the base's if it gates.
-        owner = (unopened_base or sides[0]) if plan.gates else self._head
+        owner = sides.get("base" if plan.gates else "head", sides["head"])
         tree = owner.scorer_tree or owner.tree
-        self.caller = Caller(
-            sessions,
+        self._scheduler = Scheduler(
+            plan.name,
+            self._open,
             context.grader,
             scorers=plan.kind.user_scorers(owner.settings, tree, fewest(*jobs)),
             # Cases that must run one at a time may share a file or a database.
@@ -39,50 +77,120 @@ class SuiteRunner:
             # Cases that are let through must not hide the ones after them.
             never_stop=plan.gate.unavailable == "warn",
         )
+        self._scheduler.sessions.update(opened)
 
-    def warm_up(self) -> None:
-        """May start each side's first process, but neither loads code nor waits."""
-        if not self.ids:  # a shard may get none
-            return
-        for session in self.caller.sessions:
-            session.warm_up(self.ids[0])
-
-    def runs(self, outcomes: Sequence[Sequence[Outcome]]) -> list[Run]:
-        """Each side's run, from its outcome for each of `ids`."""
-        runs = []
-        for session, of_side in zip(self.caller.sessions, outcomes, strict=True):
-            runs.append(session.to_run(dict(zip(self.ids, of_side, strict=True))))
-        return runs
-
-    def result(self, *, head: Run, base: Run | None = None) -> SuiteResult:
-        with_digests = self._context.with_digests
-        suite = suite_result(self._plan, head, base, with_digests=with_digests)
-        suite.env = dict(self._head.settings.env) or None
-        if self._head.corpus:
-            suite.method["Corpus"] = self._head.corpus.label
-        return suite
+    def execute(self, batch: Batch) -> Observed:
+        return self._scheduler.execute(batch)
 
     def close(self) -> None:
-        """Stop all processes. They start again if more cases are run."""
-        self.caller.restart()
-        if self.caller.scorers:
-            self.caller.scorers.close()
+        self._scheduler.close()
+
+    def result(self) -> tuple[SuiteResult, list[Finding]]:
+        """Once it has been measured. The base's findings are of code that is gone."""
+        suite = measured(self.gate_plan, self.journal)
+        by_id = {case.id: case for case in self._plan.cases}
+        for case in suite.cases:
+            self._describe(case, by_id[case.id])
+        head = self._scheduler.session("head")
+        method = dict(head.target.method)
+        suite.head = _timings(head)
+        # With a stored run, the base's latency would be that of the hard cases alone.
+        if suite.base and not suite.reused:
+            base = self._scheduler.session("base")
+            suite.base = _timings(base)
+            for label, value in base.target.method.items():
+                if method.get(label, value) != value:
+                    method[f"{label} (base)"] = value
+        if corpus := self.sides["head"].corpus:
+            method["Corpus"] = corpus.label
+        suite.method = method | suite.method
+        suite.env = dict(self.sides["head"].settings.env) or None
+        return suite, head.findings()
 
     def with_keyword_baseline(self, suite: SuiteResult) -> SuiteResult:
         """Runs the built-in searcher too, where the suite asks for that."""
-        plan, corpus = self._plan, self._head.corpus
+        plan, head = self._plan, self.sides["head"]
         settings = plan.kind.baseline_settings(plan.settings)
-        if settings is None or corpus is None or not corpus.path.is_dir():
+        if settings is None or head.corpus is None or not head.corpus.path.is_dir():
             return suite
-        side = SidePlan(self._head.tree, settings, corpus)
-        runner = SuiteRunner(plan, [side], self._context)
-        try:
-            [run] = runner.runs(runner.caller.run(self.ids, f"{plan.name} (keywords)"))
-        finally:
-            runner.close()
-        searcher = run.method.get("Searcher", "not run")
+        side = SidePlan(head.tree, settings, head.corpus)
+        context = self._context._replace(with_digests=False, journal=None)
+        baseline = run_alone(plan, side, context)
+        searcher = baseline.method.get("Searcher", "not run")
         return replace(
             suite,
-            keyword={key: outcome.in_brief() for key, outcome in run.outcomes.items()},
+            keyword={case.id: case.head.in_brief() for case in baseline.cases},
             method={**suite.method, "Keyword baseline": searcher},
         )
+
+    def _open(self, side: SideName) -> Session:
+        return open_session(self._plan, side, self.sides[side], self._context)
+
+    def _describe(self, case: Case, source: SuiteCase) -> None:
+        """Fills in what a report shows of a case, which the gate does not need."""
+        plan = self._plan
+        passes = all(each.status == "pass" for each in (case.base, case.head) if each)
+        case.title, case.category = source.title, source.category
+        case.tags = list(source.tags) or None
+        case.input, case.expected, case.label = plan.kind.brief(source, passes=passes)
+        if not passes:  # finding a line is slow, and a report points only at these
+            case.line = plan.suite.line(case.id)
+        if self._context.with_digests:
+            case.digest = case_digest(plan.suite, source)
+
+
+def measure(runners: Mapping[SuiteRunner, Callable[[Batch], Observed]]) -> None:
+    """The one loop. Each of the suites finishes a step before any begins the next."""
+    calls = {runner: next_calls(runner.gate_plan, runner.journal) for runner in runners}
+    waiting = {runner: next(calls[runner]) for runner in runners}
+    with contextlib.ExitStack() as stack:
+        for runner in runners:
+            stack.callback(runner.close)
+        while waiting:
+            runner = min(waiting, key=lambda each: _step_of(waiting[each]))
+            for other in set(runners) - {runner}:  # they may not run side by side
+                other.close()
+            runner.journal.append(runners[runner](waiting[runner]))
+            if batch := next(calls[runner], None):
+                waiting[runner] = batch
+            else:
+                del waiting[runner]
+
+
+def run_alone(
+    plan: Plan, side: SidePlan, context: RunContext, rounds: range = range(1)
+) -> SuiteResult:
+    """For a run whose findings are of no use. Raises InputError."""
+    runner = SuiteRunner(plan, {"head": side}, context, rounds=rounds)
+    measure({runner: runner.execute})
+    return runner.result()[0]
+
+
+def _step_of(batch: Batch) -> int:
+    return _LATER.index(batch.purpose) if batch.purpose in _LATER else -1
+
+
+def _blank(plan: Plan, is_compared: bool) -> SuiteResult:
+    suite = SuiteResult(
+        name=plan.name,
+        kind=plan.kind.name,
+        file=plan.file,
+        sha256=plan.suite.sha256,
+        frozen=plan.record is not None,
+        gates=plan.gates,
+        gate=plan.gate,
+        size=len(plan.cases),
+        base=Scores() if is_compared else None,
+    )
+    if plan.suite.cases_file != plan.file:
+        suite.rows_file = plan.suite.cases_file
+    if record := plan.record:
+        suite.sha256 = record.files[record.suite].sha256
+        suite.tag = record.tag
+        suite.frozen_on = record.revised_on or record.date
+    return suite
+
+
+def _timings(session: Session) -> Scores:
+    rounded = {key: round(time, 2) for key, time in session.latencies().items()}
+    return Scores(latency=Latency(rounded) if rounded else None)

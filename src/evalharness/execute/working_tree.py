@@ -1,31 +1,34 @@
 """Scores the working tree: the `run` command, up to its gate."""
 
-import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
+from evalharness.execute.answer_budget import AnswerBudget
+from evalharness.execute.at_commit import CommitCheckout
+from evalharness.execute.context import RunContext
+from evalharness.execute.grading import Grader
+from evalharness.execute.journal_file import JournalFile
+from evalharness.execute.opening import SidePlan
+from evalharness.execute.suite_runner import SuiteRunner, measure
 from evalharness.findings import Finding, InputError, has_errors, input_error
+from evalharness.gate.journal import SideName
 from evalharness.git import Repo
 from evalharness.integrity.records import Record, Records, read_records
 from evalharness.integrity.verify import check_own_records
-from evalharness.results import Method, Outcome, Result, Side, SuiteResult
 from evalharness.plan.conditions import conditions_of
-from evalharness.execute.context import RunContext
-from evalharness.execute.grading import Grader
 from evalharness.plan.groups import (
     as_member,
     check_members,
     plan_groups,
     with_members,
 )
-from evalharness.execute.opening import SidePlan
 from evalharness.plan.plans import Filters, Plan, apply_filters
 from evalharness.plan.retired import retired_entries
 from evalharness.plan.run_keys import CommittedCode, run_key
-from evalharness.execute.suite_runner import SuiteRunner
+from evalharness.results import Method, Result, Side
 from evalharness.sides.corpora import Corpora, CorpusFolder
 from evalharness.sides.overlaying import overlay_paths
 from evalharness.sides.scratch import scratch_folder
@@ -33,8 +36,6 @@ from evalharness.sides.trees import Tree
 from evalharness.suites.overrides import Overrides, with_overrides
 from evalharness.suites.project import Entry, Project
 from evalharness.terms import Shard
-
-_WORST_FIRST = ("fail", "error", "ungraded", "pass")
 
 
 class RunOptions(NamedTuple):
@@ -63,27 +64,39 @@ class Planned(NamedTuple):
 
 
 def score_working_tree(
-    start: Path, options: RunOptions, meanwhile: Callable[[], None] = lambda: None
+    start: Path, options: RunOptions, journal: JournalFile | None = None
 ) -> Result:
-    """With `options.at`, the working tree gives only the suites and the config.
-
-    `meanwhile` is called while each suite's interpreter starts.
-    """
+    """With `options.at`, the working tree gives only the suites and the config."""
     planned = plan_run(start, options)
     result = planned.result
     if not planned.plans:
         return result
     judge = planned.project.config.judge
     context = RunContext(
-        Grader(judge), options.jobs, options.shard, options.with_digests
+        Grader(judge),
+        options.jobs,
+        options.shard,
+        options.with_digests,
+        budget=AnswerBudget.of(options.shard),
+        journal=journal,
     )
     code = _committed_code(planned, options) if options.with_digests else None
     with scratch_folder() as scratch:
+        if journal:
+            # Nothing would show an edit of a corpus or a run from outside the tree.
+            is_in_tree = not options.corpus and not options.run_file
+            asked = options._replace(jobs=None, with_digests=False)
+            journal.open(
+                planned.repo if is_in_tree else None, scratch, (asked, result.head)
+            )
         side_for, findings = _prepare_code(planned, options, scratch)
         result.findings += findings
         for plan in planned.plans:
-            runner = SuiteRunner(plan, [side_for(plan)], context)
-            suite, findings = _score(runner, plan.name, options.repeat, meanwhile)
+            sides: dict[SideName, SidePlan] = {"head": side_for(plan)}
+            runner = SuiteRunner(plan, sides, context, rounds=range(options.repeat))
+            measure({runner: runner.execute})
+            suite, findings = runner.result()
+            suite = runner.with_keyword_baseline(suite)
             if code:
                 suite.conditions = _conditions(planned, plan)
                 suite.run_key = run_key(code, plan, plan.settings, judge.model)
@@ -162,30 +175,6 @@ def _entries_to_run(
         hint = f"To run one all the same, name it: `evalharness run {known[0].name}`."
         raise input_error("no-suites", "every suite here is retired", hint=hint)
     return entries
-
-
-def _score(
-    runner: SuiteRunner, name: str, repeats: int, meanwhile: Callable[[], None]
-) -> tuple[SuiteResult, list[Finding]]:
-    rounds = []
-    with contextlib.closing(runner):
-        runner.warm_up()
-        meanwhile()
-        for repeat in range(repeats):
-            [outcomes] = runner.caller.run(runner.ids, name, repeat)
-            rounds.append(outcomes)
-    if repeats > 1:
-        outcomes = [_worst_of(of_case) for of_case in zip(*rounds, strict=True)]
-    [run] = runner.runs([outcomes])
-    suite = runner.result(head=run)
-    return runner.with_keyword_baseline(suite), run.findings
-
-
-def _worst_of(outcomes: Sequence[Outcome]) -> Outcome:
-    """A repeated case passes only if every run does."""
-    worst = min(outcomes, key=lambda outcome: _WORST_FIRST.index(outcome.status))
-    passes = sum(outcome.status == "pass" for outcome in outcomes)
-    return replace(worst, runs=len(outcomes), passes=passes)
 
 
 def _verify(
@@ -279,9 +268,6 @@ def _prepare_code(
     repo, project, plans, result = planned
     commit = result.head.commit if result.head else None
     if options.at and repo and commit:
-        # Imported here, so that a plain run loads nothing for making a checkout.
-        from evalharness.execute.at_commit import CommitCheckout
-
         overlaid = result.method.overlaid or ()
         checkout = CommitCheckout(
             repo, commit, project.prefix, plans, scratch, overlaid

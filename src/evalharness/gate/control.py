@@ -6,6 +6,7 @@ behaves as the base did, then the checkout is at fault, and not the base's code.
 
 from collections.abc import Hashable, Sequence
 
+from evalharness.findings import Finding, shorten
 from evalharness.gate.changes import (
     MAX_PAIRS,
     has_full_marks,
@@ -15,19 +16,16 @@ from evalharness.gate.changes import (
     steady_gain,
     watched_metrics,
 )
+from evalharness.gate.journal import Batch, Steps, is_transient
 from evalharness.gate.stability import spread_over
-from evalharness.findings import Finding, shorten
 from evalharness.metrics import gated_metrics
 from evalharness.results import Case, Outcome, SuiteResult
-from evalharness.execute.backlog import is_transient
-from evalharness.execute.scheduler import Caller
-from evalharness.execute.session import Session
 from evalharness.terms import Gate
 
 _CASES_OF_EACH_SORT = 5
 
 
-def control_cases(suite: SuiteResult) -> list[Case]:
+def _control_cases(suite: SuiteResult) -> list[Case]:
     """A few cases on which the base may have done badly for want of a file."""
     gate = suite.gate
     if all(has_full_marks(case.head, gate) for case in suite.cases):
@@ -41,16 +39,18 @@ def control_cases(suite: SuiteResult) -> list[Case]:
     return list({case.id: case for case in chosen}.values())
 
 
-def find_checkout_fault(
-    suite: SuiteResult, cases: list[Case], caller: Caller, control: Session
-) -> Case | None:
-    """A case on which the control steadily does as the base did, and the head not."""
-    sessions = [control, caller.sessions[-1]]
-    label = f"{suite.name} (checking the checkout)"
+def check_checkout(suite: SuiteResult) -> Steps[Finding | None]:
+    """Looks for a case on which the control steadily does as the base did."""
+    cases = _control_cases(suite)
     wins = {case.id: 0 for case in cases}  # the head's runs that are unlike the base's
     for pairs in range(1, MAX_PAIRS + 1):
+        if not cases:
+            break
         ids = [case.id for case in cases]
-        controls, heads = caller.run(ids, label, sessions=sessions)
+        observed = yield Batch("checking the checkout", ids, ["control", "head"])
+        if not observed.lacking:
+            break
+        controls, heads = observed.outcomes
         still_open = []
         for case, in_checkout, head in zip(cases, controls, heads, strict=True):
             if is_transient(head) or not _is_like_base(in_checkout, case, suite.gate):
@@ -59,16 +59,14 @@ def find_checkout_fault(
                 wins[case.id] += 1
             state = state_from_wins(wins[case.id], pairs, noisy_cases=len(wins))
             if state == "confirmed":
-                return case
+                return _checkout_differs(case, observed.lacking, observed.remedy)
             if state == "open":
                 still_open.append(case)
-        if not still_open:
-            break
         cases = still_open
     return None
 
 
-def checkout_differs(case: Case, lacking: Sequence[str], remedy: str) -> Finding:
+def _checkout_differs(case: Case, lacking: Sequence[str], remedy: str) -> Finding:
     paths = shorten(", ".join(f"`{path}`" for path in lacking), 200)
     message = (
         f"the base's checkout lacks the git-ignored {paths}. "
@@ -108,4 +106,4 @@ def _is_like_base(outcome: Outcome, case: Case, gate: Gate) -> bool:
 def _behaviour(outcome: Outcome) -> Hashable:
     if not outcome.is_answer:  # its message may hold a path or a time
         return outcome.cause, outcome.error
-    return outcome.output, tuple(outcome.ranking or ())
+    return shorten(outcome.output or ""), tuple(outcome.ranking or ())

@@ -2,10 +2,10 @@
 
 from statistics import fmean
 
+from evalharness.findings import Finding, count, shorten
 from evalharness.gate import reasons
 from evalharness.gate.statistics import sign_flip_p
 from evalharness.gate.trends import SLACK
-from evalharness.findings import Finding, count, shorten
 from evalharness.metrics import PASS_RATE, custom_metrics, gated_metrics
 from evalharness.metrics.metric import Metric
 from evalharness.results import LOOSENS_IT, Outcome, RevisedCase, SuiteResult

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from evalharness.findings import Finding, Severity, count, shorten
 from evalharness.gate.changes import (
     classify,
     has_full_marks,
@@ -14,7 +15,6 @@ from evalharness.gate.changes import (
 )
 from evalharness.gate.limits import accepted_ids, watched_cases
 from evalharness.gate.trends import Trend
-from evalharness.findings import Finding, Severity, count, shorten
 from evalharness.results import JUDGE_AWAY, OUTAGE, Case, Outcome, SuiteResult
 from evalharness.terms import Gate
 

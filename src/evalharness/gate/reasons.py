@@ -1,7 +1,7 @@
 """The words in which the gate explains a loss."""
 
-from evalharness.gate.limits import Limit, Loss
 from evalharness.findings import count, shorten
+from evalharness.gate.limits import Limit, Loss
 from evalharness.metrics.metric import Metric
 from evalharness.terms import Gate
 

@@ -1,11 +1,7 @@
-"""Runs a suite on both sides, and again until noise can be told from a change.
+"""Screen, confirm and repeat: the runs that tell noise from a change."""
 
-The steps are screen, confirm and repeat. What they find is stored in the suite's
-cases, from which the gate decides.
-"""
-
-import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from evalharness.gate.changes import (
     MAX_PAIRS,
@@ -22,9 +18,17 @@ from evalharness.gate.changes import (
     pairs_asked,
     state_of_move,
 )
-from evalharness.gate.verdicts import regressions
+from evalharness.gate.journal import (
+    WAITS,
+    Batch,
+    GatePlan,
+    Observed,
+    Steps,
+    is_transient,
+)
 from evalharness.gate.limits import is_waived, losses_of, safely_bounded
 from evalharness.gate.trends import FIXED_REPEATS, rule_on
+from evalharness.gate.verdicts import regressions
 from evalharness.metrics import PASS_RATE
 from evalharness.metrics.metric import Metric
 from evalharness.results import (
@@ -35,145 +39,161 @@ from evalharness.results import (
     Reruns,
     SuiteResult,
 )
-from evalharness.execute.backlog import is_transient
-from evalharness.execute.scheduler import WAITS, Caller
 
 # Reruns end after this many pairs in a row that do not count. It bounds the cost of an
 # outage that we do not recognise as one.
 MAX_FRUITLESS_PAIRS = 100
 
 
-class PairedRuns:
-    """One suite's runs on the base and the head, the caller's two sessions."""
+def screen(plan: GatePlan) -> Steps[SuiteResult]:
+    """Each case runs once on each side."""
+    ids = list(plan.priorities)
+    observed = yield Batch("both sides", ids)
+    pairs = yield from ask_again(pairs_by_id(ids, observed))
+    return with_pairs(plan, pairs)
 
-    def __init__(
-        self, caller: Caller, name: str, judge_calls_per_case: int = 0
-    ) -> None:
-        self._caller = caller
-        self._name = name
-        self._judge_calls_a_pair = 2 * judge_calls_per_case
-        # A judge varies too, so each rerun gets a grade of its own.
-        self._rerun_numbers = itertools.count(1)
 
-    def screen(self, ids: Sequence[str]) -> list[RunPair]:
-        """One pair of outcomes for each case."""
-        pairs = self._run(ids, "both sides", 0)
-        return self.ask_again(dict(zip(ids, pairs, strict=True)))
+def ask_again(pairs: dict[str, RunPair]) -> Steps[dict[str, RunPair]]:
+    """The pairs, with a new one wherever a passing fault may hide a move."""
+    unsure = [case_id for case_id, pair in pairs.items() if _may_hide_a_move(*pair)]
+    if not unsure:
+        return pairs
+    # The second pair stands whatever it shows. Picking one would favour a side.
+    observed = yield Batch("asking again", unsure)
+    return pairs | pairs_by_id(unsure, observed)
 
-    def ask_again(self, pairs: dict[str, RunPair]) -> list[RunPair]:
-        """The pairs, with a new one wherever a passing fault may hide a move."""
-        unsure = [case_id for case_id, pair in pairs.items() if _may_hide_a_move(*pair)]
-        # The second pair stands whatever it shows. Picking one would favour a side.
-        again = dict(zip(unsure, self._run(unsure, "asking again", 0), strict=True))
-        return list((pairs | again).values())
 
-    def confirm(self, suite: SuiteResult) -> None:
-        """Rerun each case that moved, until it is confirmed or dropped as noise."""
-        moved = _MovedCases(suite)
-        obstacles: dict[str, Outcome] = {}  # the latest, by id
-        latest: Outcome | None = None
-        fruitless_rounds = fruitless_pairs = 0
-        while batch := self._next_batch(moved.still_open()):
-            met = self._rerun(batch)
-            obstacles.update(met)
-            latest = next(reversed(met.values()), latest)
-            if len(met) < len(batch):
-                fruitless_rounds = fruitless_pairs = 0
-                continue
-            fruitless_pairs += len(batch)
-            if fruitless_pairs >= MAX_FRUITLESS_PAIRS:
-                break
-            if self._is_hopeless(list(met.values())):
-                break
-            if fruitless_rounds < len(WAITS):
-                self._caller.pause(fruitless_rounds)
-            fruitless_rounds += 1
+def pairs_by_id(ids: Sequence[str], observed: Observed) -> dict[str, RunPair]:
+    bases, heads = observed.outcomes
+    return dict(zip(ids, zip(bases, heads, strict=True), strict=True))
 
-        for case in moved.still_open():
-            case.reruns = case.reruns or Reruns([], [])
-            # A case that was never rerun was stopped by what stopped the others. With
-            # no obstacle at all, its move has held for MAX_PAIRS pairs, and stands.
-            case.reruns.stopped_by = obstacles.get(case.id, latest)
 
-    def repeat(self, suite: SuiteResult, *, is_shard: bool = False) -> None:
-        """Run the whole suite again while its noisy cases may have got worse."""
-        rerun = [case for case in suite.cases if case.reruns]
-        if is_waived(suite) or not any(has_noise(case, suite.gate) for case in rerun):
-            return
-        ids = [case.id for case in suite.cases]
-        history: list[list[RunPair]] = []
-        spoiled_rounds = 0
-        while len(history) < suite.gate.rounds and _wants_repeat(suite, is_shard):
-            self._caller.restart()
-            pairs = self._run(ids, "repeating", next(self._rerun_numbers))
-            obstacle = _what_spoiled(suite.cases, pairs)
-            if obstacle is None:
-                history.append([(b.in_brief(), h.in_brief()) for b, h in pairs])
-                suite.repeats = Repeats(len(history))
-                _store_repeats(suite.cases, history)
-            elif spoiled_rounds == len(WAITS) or self._is_hopeless([obstacle]):
-                suite.repeats = Repeats(len(history), stopped_by=obstacle)
-                return
-            else:
-                self._caller.pause(spoiled_rounds)
-                spoiled_rounds += 1
+def with_pairs(plan: GatePlan, pairs: Mapping[str, RunPair]) -> SuiteResult:
+    cases = []
+    for case_id, priority in plan.priorities.items():
+        base, head = pairs[case_id]
+        cases.append(Case(case_id, "", "", priority, head, base))
+    return replace(plan.suite, cases=cases)
 
-    def _run(self, ids: Sequence[str], step: str, number: int) -> list[RunPair]:
-        base, head = self._caller.run(ids, f"{self._name} ({step})", number)
-        scorer = self._caller.sessions[-1].scorer
-        return [
-            (before, scorer.beside_base(case_id, before, now))
-            for case_id, before, now in zip(ids, base, head, strict=True)
-        ]
 
-    def _next_batch(self, open_cases: list[Case]) -> list[Case]:
-        batch = [case for case in open_cases if pairs_asked(case) < MAX_PAIRS]
-        if not self._judge_calls_a_pair:
-            return batch
-        # On a short budget, a few confirmed losses decide more than many begun.
-        calls_a_case = self._judge_calls_a_pair * MIN_PAIRS
-        affordable = self._caller.grader.calls_left // calls_a_case
-        return batch[: max(1, affordable)]
+def confirm(plan: GatePlan, suite: SuiteResult) -> Steps[tuple[SuiteResult, int]]:
+    """Reruns each case that moved, until it is confirmed or dropped as noise.
 
-    def _rerun(self, cases: list[Case]) -> dict[str, Outcome]:
-        """Add a pair to each case. Returns, by id, what kept a pair from counting."""
-        if any(_may_leave_state(case) for case in cases):
-            self._caller.restart()
+    Also returns the number of rounds that it took.
+    """
+    moved = _MovedCases(suite)
+    obstacles: dict[str, Outcome] = {}  # the latest, by id
+    latest: Outcome | None = None
+    rounds = fruitless_rounds = fruitless_pairs = 0
+    wait = None
+    while cases := (yield from _affordable(plan, moved.still_open())):
+        rounds += 1
         ids = [case.id for case in cases]
-        pairs = self._run(ids, "confirming", next(self._rerun_numbers))
-        obstacles = {}
-        for case, (base, head) in zip(cases, pairs, strict=True):
-            case.reruns = case.reruns or Reruns([], [])
-            case.reruns.base.append(base.in_brief())
-            case.reruns.head.append(head.in_brief())
-            if not counts_as_rerun(case, base, head):
-                obstacles[case.id] = _obstacle_in(base, head)
-        return obstacles
+        restart = any(map(_may_leave_state, cases))
+        observed = yield Batch(
+            "confirming", ids, round=rounds, restart=restart, wait=wait
+        )
+        met = moved.add(pairs_by_id(ids, observed))
+        obstacles.update(met)
+        latest = next(reversed(met.values()), latest)
+        wait = None
+        if len(met) < len(cases):
+            fruitless_rounds = fruitless_pairs = 0
+            continue
+        fruitless_pairs += len(cases)
+        if fruitless_pairs >= MAX_FRUITLESS_PAIRS:
+            break
+        if _is_hopeless(list(met.values()), observed):
+            break
+        if fruitless_rounds < len(WAITS):
+            wait = fruitless_rounds
+        fruitless_rounds += 1
 
-    def _is_hopeless(self, obstacles: list[Outcome]) -> bool:
-        """Whether asking again would meet the same, since these were retried."""
-        if self._caller.service_is_down:
-            return True
-        return all(_was_retried(obstacle) for obstacle in obstacles)
+    for case in moved.still_open():
+        # A case that was never rerun was stopped by what stopped the others. With no
+        # obstacle at all, its move has held for MAX_PAIRS pairs, and stands.
+        moved.stop(case.id, obstacles.get(case.id, latest))
+    cases = [moved.cases.get(case.id, case) for case in suite.cases]
+    return replace(suite, cases=cases), rounds
+
+
+def _affordable(plan: GatePlan, open_cases: list[Case]) -> Steps[list[Case]]:
+    """On a short budget, a few confirmed losses decide more than many begun."""
+    cases = [case for case in open_cases if pairs_asked(case) < MAX_PAIRS]
+    if not cases or not plan.judge_calls_per_case:
+        return cases
+    # Other suites share the budget, so ask how it stands now.
+    observed = yield Batch("confirming", [])
+    calls_a_case = 2 * plan.judge_calls_per_case * MIN_PAIRS
+    return cases[: max(1, observed.judge_calls_left // calls_a_case)]
+
+
+def repeat(plan: GatePlan, suite: SuiteResult, first_round: int) -> Steps[SuiteResult]:
+    """Runs the whole suite again while its noisy cases may have got worse."""
+    rerun = [case for case in suite.cases if case.reruns]
+    if is_waived(suite) or not any(has_noise(case, suite.gate) for case in rerun):
+        return suite
+    ids = list(plan.priorities)
+    history: list[list[RunPair]] = []
+    spoiled_rounds = 0
+    wait = None
+    while len(history) < suite.gate.rounds and _wants_repeat(suite, plan.is_shard):
+        number = first_round + len(history) + spoiled_rounds
+        observed = yield Batch("repeating", ids, round=number, restart=True, wait=wait)
+        pairs = list(pairs_by_id(ids, observed).values())
+        obstacle = _what_spoiled(suite.cases, pairs)
+        if obstacle is None:
+            history.append([(b.in_brief(), h.in_brief()) for b, h in pairs])
+            suite = _with_repeats(suite, history)
+            wait = None
+        elif spoiled_rounds == len(WAITS) or _is_hopeless([obstacle], observed):
+            return replace(suite, repeats=Repeats(len(history), stopped_by=obstacle))
+        else:
+            wait = spoiled_rounds
+            spoiled_rounds += 1
+    return suite
+
+
+def _is_hopeless(obstacles: list[Outcome], observed: Observed) -> bool:
+    """Whether asking again would meet the same, since these were retried."""
+    return observed.service_is_down or all(map(_was_retried, obstacles))
 
 
 class _MovedCases:
-    """The cases that moved in the first run, less those dropped as noise since."""
+    """The cases that moved in the first run, with their reruns so far."""
 
     def __init__(self, suite: SuiteResult) -> None:
         self._gate = suite.gate
         self._safe = safely_bounded(suite)
-        self._kept = [case for case in suite.cases if self._to_confirm(case)]
-        self._kept.sort(key=self._urgency)
-        self._dropped = 0
+        moved = sorted(filter(self._to_confirm, suite.cases), key=self._urgency)
+        self.cases = {case.id: case for case in moved}
+        self._kept = list(self.cases)  # less those that were dropped as noise
 
     def still_open(self) -> list[Case]:
         """Those that need another pair, the most urgent first."""
-        kept = [case for case in self._kept if not self._is_all_noise(case)]
-        self._dropped += len(self._kept) - len(kept)
-        self._kept = kept
-        noisy_cases = self._dropped + sum(self._may_be_noisy(case) for case in kept)
+        cases = (self.cases[case_id] for case_id in self._kept)
+        kept = [case for case in cases if not self._is_all_noise(case)]
+        self._kept = [case.id for case in kept]
+        noisy_cases = len(self.cases) - len(kept) + sum(map(self._may_be_noisy, kept))
         return [case for case in kept if self._is_open(case, noisy_cases)]
+
+    def add(self, pairs: Mapping[str, RunPair]) -> dict[str, Outcome]:
+        """Returns, by id, what kept a pair from counting."""
+        obstacles = {}
+        for case_id, (base, head) in pairs.items():
+            case = self.cases[case_id]
+            earlier = case.reruns or Reruns([], [])
+            bases = [*earlier.base, base.in_brief()]
+            heads = [*earlier.head, head.in_brief()]
+            self.cases[case_id] = replace(case, reruns=Reruns(bases, heads))
+            if not counts_as_rerun(case, base, head):
+                obstacles[case_id] = _obstacle_in(base, head)
+        return obstacles
+
+    def stop(self, case_id: str, obstacle: Outcome | None) -> None:
+        case = self.cases[case_id]
+        reruns = replace(case.reruns or Reruns([], []), stopped_by=obstacle)
+        self.cases[case_id] = replace(case, reruns=reruns)
 
     def _to_confirm(self, case: Case) -> list[Metric]:
         return [
@@ -265,10 +285,11 @@ def _what_spoiled(cases: list[Case], pairs: list[RunPair]) -> Outcome | None:
     return None
 
 
-def _store_repeats(cases: list[Case], history: list[list[RunPair]]) -> None:
-    by_case = zip(*history, strict=True)
-    for case, pairs in zip(cases, by_case, strict=True):
+def _with_repeats(suite: SuiteResult, history: list[list[RunPair]]) -> SuiteResult:
+    cases = []
+    for case, pairs in zip(suite.cases, zip(*history, strict=True), strict=True):
         bases = [base for base, _ in pairs]
         heads = [head for _, head in pairs]
-        if bases != heads:
-            case.repeats = Reruns(bases, heads)
+        agree = bases == heads
+        cases.append(case if agree else replace(case, repeats=Reruns(bases, heads)))
+    return replace(suite, cases=cases, repeats=Repeats(len(history)))

@@ -9,157 +9,102 @@ be noise. So after any loss or doubt the base runs the rest too, and the gate se
 nothing stored.
 """
 
+from collections.abc import Collection
+from dataclasses import replace
+
+from evalharness.findings import count
 from evalharness.gate.changes import (
     RunPair,
     gain_between,
     has_full_marks,
     watched_metrics,
 )
-from evalharness.compare.corpora import CorpusChooser
-from evalharness.compare.layout import Layout
-from evalharness.compare.measuring import Measurement
-from evalharness.compare.pairing import PairedSuite
-from evalharness.gate.stability import check_stability
-from evalharness.compare.stored_bases import StoredBase, is_scored
-from evalharness.findings import Finding, count
-from evalharness.results import Outcome
-from evalharness.execute.context import RunContext
-from evalharness.execute.session import Run
-from evalharness.execute.suite_runner import SuiteRunner
+from evalharness.gate.journal import Batch, GatePlan, Observed, Steps, StoredBase
+from evalharness.gate.reruns import ask_again, pairs_by_id, with_pairs
+from evalharness.results import Outcome, SuiteResult
+from evalharness.terms import Gate
 
 METHOD_LABEL = "Stored run"
 
 
-class ReusingMeasurement(Measurement):
-    """It opens the base only once a case needs it."""
+def screen_with_stored_base(plan: GatePlan) -> Steps[SuiteResult]:
+    assert plan.stored is not None
+    gate, passes = plan.suite.gate, plan.stored.passes
+    ids = list(plan.priorities)
+    observed = yield Batch("the head", ids, ["head"])
+    heads = dict(zip(ids, observed.outcomes[0], strict=True))
+    unbeatable = {key for key in ids if has_full_marks(heads[key], gate)}
+    unbeatable.difference_update(observed.depends_on_base)
+    stand_ins = _stand_ins(plan.stored, heads, unbeatable, gate)
+    live: dict[str, RunPair] = {}
 
-    _heads: dict[str, Outcome]  # by id, from the first step
+    def ask_base(keys: list[str]) -> Steps[None]:
+        nonlocal observed
+        if keys:
+            earlier = [heads[key] for key in keys]
+            observed = yield Batch("the base", keys, ["base"], heads=earlier)
+            live.update(pairs_by_id(keys, observed))
 
-    def __init__(
-        self,
-        pair: PairedSuite,
-        layout: Layout,
-        corpora: CorpusChooser,
-        context: RunContext,
-        stored: StoredBase,
-    ) -> None:
-        self._stored = stored
-        self._gate = pair.plan.gate
-        self._has_base = False
-        super().__init__(pair, layout, corpora, context)
+    yield from ask_base([key for key in ids if key not in stand_ins])
+    if stand_ins and observed.opened_cases:  # the base may open the same, for any case
+        yield from ask_base([stand_ins.popitem()[0]])
+    doubt = _doubt(live, unbeatable, observed, gate)
+    failed = [key for key, (base, _) in live.items() if base.status != "pass"]
+    if not doubt and (contradicted := [key for key in failed if key in passes]):
+        # A short outage would look the same, and might hide a regression.
+        yield from ask_base(contradicted)
+        doubt = "the base failed a case that it had passed there"
 
-    def _open(self) -> None:
-        plan, context = self._pair.plan, self._context
-        self._alone = SuiteRunner(plan, [self._head], context, self._base)
-        self._runner = self._alone
-        [self._head_session] = self._alone.caller.sessions
+    if doubt or not stand_ins:
+        yield from ask_base(list(stand_ins))
+        suite = with_pairs(
+            plan, (yield from ask_again({key: live[key] for key in ids}))
+        )
+        why = doubt or "no case has full marks both there and at the head"
+        return replace(suite, method={METHOD_LABEL: f"not used, since {why}"})
+    share = f"{len(stand_ins):,} of {count(len(ids), 'case')}"
+    method = {METHOD_LABEL: f"from {plan.stored.source}, for the base of {share}"}
+    suite = with_pairs(plan, live | stand_ins)
+    return replace(suite, method=method, reused=len(stand_ins))
 
-    def close(self) -> None:
-        super().close()
-        self._alone.close()
 
-    def _screen(self) -> None:
-        ids = self._alone.ids
-        [heads] = self._alone.caller.run(ids, f"{self._pair.plan.name} (the head)")
-        self._heads = dict(zip(ids, heads, strict=True))
-        stand_ins = {key: pair for key in ids if (pair := self._stand_in(key))}
-        live = self._ask_base([key for key in ids if key not in stand_ins])
-        if stand_ins and self._leaks():  # the base may open the same, for any case
-            live |= self._ask_base([stand_ins.popitem()[0]])
+def is_scored(outcome: Outcome) -> bool:
+    return outcome.is_answer and outcome.status != "ungraded"
 
-        doubt = self._doubt(live)
-        if not doubt and (contradicted := self._contradicted(live)):
-            # A short outage would look the same, and might hide a regression.
-            live |= self._ask_base(contradicted)
-            doubt = "the base failed a case that it had passed there"
-        if doubt or not stand_ins:
-            live |= self._ask_base(list(stand_ins))
-            self._take(self._paired.ask_again({key: live[key] for key in ids}))
-            why = doubt or "no case has full marks both there and at the head"
-            self._suite.method[METHOD_LABEL] = f"not used, since {why}"
-            return
 
-        pairs = live | stand_ins
-        self._take([pairs[key] for key in ids], is_live=False)
-        self._suite.reused = len(stand_ins)
-        share = f"{len(stand_ins):,} of {count(len(ids), 'case')}"
-        used = f"from {self._stored.source}, for the base of {share}"
-        self._suite.method[METHOD_LABEL] = used
-
-    def _take(self, pairs: list[RunPair], *, is_live: bool = True) -> None:
-        """Takes a pair for each case, in the suite's order."""
-        bases = dict(zip(self._heads, (base for base, _ in pairs), strict=True))
-        [head] = self._alone.runs([[head for _, head in pairs]])
-        base = Run(bases, latencies={}, method={}, findings=[])
-        if is_live:  # or its latency would be that of the hard cases alone
-            base = self._caller.sessions[0].to_run(bases)
-        self._assemble(base, head)
-
-    def _cannot_be_beaten(self, case_id: str) -> bool:
-        if self._head_session.scorer.depends_on_base(case_id):
-            return False
-        return has_full_marks(self._heads[case_id], self._gate)
-
-    def _stand_in(self, case_id: str) -> RunPair | None:
-        """For a case with full marks at the head, and in the stored run."""
-        head, scores = self._heads[case_id], self._stored.passes.get(case_id)
+def _stand_ins(
+    stored: StoredBase,
+    heads: dict[str, Outcome],
+    unbeatable: Collection[str],
+    gate: Gate,
+) -> dict[str, RunPair]:
+    """For the cases with full marks at the head, and in the stored run."""
+    pairs = {}
+    for case_id, head in heads.items():
+        scores = stored.passes.get(case_id)
         if scores is None or scores.keys() != (head.scores or {}).keys():
-            return None
+            continue
         base = Outcome("pass", scores=scores or None, label=head.label)
-        if self._cannot_be_beaten(case_id) and has_full_marks(base, self._gate):
-            return base, head
-        return None
+        if case_id in unbeatable and has_full_marks(base, gate):
+            pairs[case_id] = base, head
+    return pairs
 
-    def _ask_base(self, ids: list[str]) -> dict[str, RunPair]:
-        if not ids:
-            return {}
-        if not self._has_base:
-            self._alone.close()  # the sides may be unable to run side by side
-            self._layout.finish_base()
-            super()._open()
-            self._has_base = True
-        label = f"{self._pair.plan.name} (the base)"
-        [bases] = self._caller.run(ids, label, sessions=self._caller.sessions[:1])
-        beside_base = self._head_session.scorer.beside_base
-        return {
-            key: (base, beside_base(key, base, self._heads[key]))
-            for key, base in zip(ids, bases, strict=True)
-        }
 
-    def _doubt(self, live: dict[str, RunPair]) -> str | None:
-        """Why the gate has to see the whole of a live base, if it has to."""
-        if self._leaks():
-            return "the head opened a file that holds frozen cases"
-        metrics = watched_metrics(self._gate)
-        for base, head in live.values():
-            if not (is_scored(base) and is_scored(head)):
-                return "a case got no answer or no grade"
-            if any(gain_between(base, head, metric) < 0 for metric in metrics):
-                return "a case got worse"
-        if all(map(self._cannot_be_beaten, live)):
-            return None
-        # It may take the base's other cases to show that its checkout is at fault.
-        if lacking := self._layout.lacked_by_base(self._pair):
-            return f"the base lacks the git-ignored `{lacking[0]}`, which may matter"
-        return None
-
-    def _contradicted(self, live: dict[str, RunPair]) -> list[str]:
-        failed = [key for key, (base, _) in live.items() if base.status != "pass"]
-        return [key for key in failed if key in self._stored.passes]
-
-    def _confirm(self) -> None:
-        if self._has_base:
-            super()._confirm()
-
-    def _repeat(self) -> None:
-        if self._has_base:
-            super()._repeat()
-
-    def _check(self) -> None:
-        if self._has_base:
-            super()._check()
-
-    def _check_head(self) -> Finding | None:
-        """The head ran first, so only it can show an outage that has begun since."""
-        self._runner.close()
-        return check_stability(self._suite, self._alone.caller, side="head")
+def _doubt(
+    live: dict[str, RunPair], unbeatable: set[str], observed: Observed, gate: Gate
+) -> str | None:
+    """Why the gate has to see the whole of a live base, if it has to."""
+    if observed.opened_cases:
+        return "the head opened a file that holds frozen cases"
+    metrics = watched_metrics(gate)
+    for base, head in live.values():
+        if not (is_scored(base) and is_scored(head)):
+            return "a case got no answer or no grade"
+        if any(gain_between(base, head, metric) < 0 for metric in metrics):
+            return "a case got worse"
+    # It may take the base's other cases to show that its checkout is at fault.
+    if observed.lacking and not unbeatable.issuperset(live):
+        return (
+            f"the base lacks the git-ignored `{observed.lacking[0]}`, which may matter"
+        )
+    return None

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
+from evalharness.findings import Finding, shorten
 from evalharness.gate import gaps
 from evalharness.gate.concluding import conclude
 from evalharness.gate.version_scores import merge_versions
-from evalharness.findings import Finding, shorten
 from evalharness.results import (
     JudgeUsage,
     Latency,

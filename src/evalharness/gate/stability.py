@@ -3,11 +3,11 @@
 import math
 from typing import Literal, TypeVar
 
-from evalharness.gate.gaps import accept_command
-from evalharness.gate.statistics import fisher_p
 from evalharness.findings import Finding, count, shorten
+from evalharness.gate.gaps import accept_command
+from evalharness.gate.journal import Batch, Purpose, Steps
+from evalharness.gate.statistics import fisher_p
 from evalharness.results import Outcome, SuiteResult
-from evalharness.execute.scheduler import Caller
 
 _FIRST_LOOK = 3  # cases
 _SECOND_LOOK = 20  # runs
@@ -18,16 +18,16 @@ T = TypeVar("T")
 
 
 def check_stability(
-    suite: SuiteResult, caller: Caller, side: Literal["base", "head"] = "base"
-) -> Finding | None:
-    """For a suite that is about to pass. The caller's first session is that side."""
+    suite: SuiteResult, side: Literal["base", "head"]
+) -> Steps[Finding | None]:
+    """For a suite that is about to pass."""
     earlier = {case.id: getattr(case, side) for case in suite.cases}
     passed = [case_id for case_id, first in earlier.items() if first.status == "pass"]
     if not passed or all(case.head.status == "pass" for case in suite.cases):
         return None
-    label = f"{suite.name} (checking the {side})"
+    purpose: Purpose = "checking the base" if side == "base" else "checking the head"
     few = spread_over(passed, _FIRST_LOOK)
-    [outcomes] = caller.run(few, label, sessions=caller.sessions[:1])
+    [outcomes] = (yield Batch(purpose, few, [side], restart=side == "head")).outcomes
     if not _mostly_fail(outcomes):
         return None
 
@@ -35,7 +35,11 @@ def check_stability(
     ids = list(earlier)
     ids = ids[: ids.index(wanted[-1]) + 1]
     restarts = min(math.ceil(_SECOND_LOOK / len(wanted)), _MOST_RESTARTS)
-    reruns = _rerun_from_start(ids, restarts, caller, label)
+    reruns = []
+    # In new processes and in the suite's order, since a case may depend on either.
+    for _ in range(restarts):
+        [outcomes] = (yield Batch(purpose, ids, [side], restart=True)).outcomes
+        reruns += [run for run in zip(ids, outcomes, strict=True) if run[1].is_measured]
     # The cases that it failed count too: where passes were luck, others pass instead.
     passes_now = sum(outcome.status == "pass" for _, outcome in reruns)
     chance = fisher_p(passes_now, len(reruns), len(wanted), len(ids))
@@ -54,21 +58,6 @@ def spread_over(items: list[T], most: int) -> list[T]:
 
 def _mostly_fail(outcomes: list[Outcome]) -> bool:
     return sum(outcome.status == "fail" for outcome in outcomes) > len(outcomes) / 2
-
-
-def _rerun_from_start(
-    ids: list[str], restarts: int, caller: Caller, label: str
-) -> list[tuple[str, Outcome]]:
-    """In new processes and in the suite's order, since a case may depend on either."""
-    base = caller.sessions[0]
-    reruns = []
-    for _ in range(restarts):
-        base.close()
-        [outcomes] = caller.run(ids, label, sessions=[base])
-        for case_id, outcome in zip(ids, outcomes, strict=True):
-            if outcome.status in ("pass", "fail"):
-                reruns.append((case_id, outcome))
-    return reruns
 
 
 def _unstable_run(suite: SuiteResult, outcomes: list[Outcome], side: str) -> Finding:

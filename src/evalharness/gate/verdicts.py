@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import filterfalse
 from typing import Literal
 
+from evalharness.findings import Finding, count
 from evalharness.gate import gaps, reasons
 from evalharness.gate.changes import (
     cannot_be_traded,
@@ -30,7 +31,6 @@ from evalharness.gate.trends import (
     rule_on,
     rule_on_merged,
 )
-from evalharness.findings import Finding, count
 from evalharness.metrics import gated_metrics, metric_in
 from evalharness.metrics.metric import Metric
 from evalharness.results import Case, Outcome, SuiteResult, Verdict

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evalharness.gate.totals import with_totals
 from evalharness.findings import Finding, Severity, count, shorten
+from evalharness.gate.groups import means_of, missed_bounds
+from evalharness.gate.totals import with_totals
 from evalharness.results import (
+    SCORER_CONTRACT,
     Case,
+    GroupResult,
     Metrics,
     NextVersion,
     Outcome,
@@ -15,6 +18,7 @@ from evalharness.results import (
     SuiteResult,
 )
 
+_MOVE_THE_LIMIT = "`evalharness run` would fail. If this is meant, move the limit too."
 _REPAIR = "Repair it in this change, or every later one will be incomplete."
 
 
@@ -99,9 +103,7 @@ def _is_unmeasured(case: RevisedCase) -> bool:
 
 def _is_broken(outcome: Outcome) -> bool:
     """Whether it would end so again, whatever the keys, services and budget."""
-    from evalharness.scoring.scorer_replies import is_scorers_fault
-
-    return outcome.cause == "setup" or is_scorers_fault(outcome)
+    return outcome.cause == "setup" or outcome.hint == SCORER_CONTRACT
 
 
 def _figures(suite: SuiteResult, cases: list[Case]) -> Metrics | None:
@@ -111,3 +113,24 @@ def _figures(suite: SuiteResult, cases: list[Case]) -> Metrics | None:
     alone = replace(suite, cases=heads, base=None, head=Scores(), keyword=None)
     passed = sum(case.head.status == "pass" for case in cases)
     return {**with_totals(alone).head.metrics, "n": len(cases), "passed": passed}
+
+
+def with_next_means(group: GroupResult, suites: Sequence[SuiteResult]) -> GroupResult:
+    """`suites` have their scores on both versions."""
+    if group.revision is None:
+        return group
+    by_name = {suite.name: next_scores(suite) for suite in suites}
+    after = means_of([by_name.get(name, {}) for name in group.revision.suites])
+    return replace(group, revision=replace(group.revision, after=after or None))
+
+
+def next_misses(group: GroupResult) -> list[Finding]:
+    revision = group.revision
+    if revision is None or revision.after is None:
+        return []
+    gate = replace(group.gate, min=revision.min, max=revision.max)
+    misses = missed_bounds(gate, revision.after)
+    if not misses:
+        return []
+    message = f"once this is merged, in the group `{group.name}` {'; '.join(misses)}"
+    return [Finding("revision-misses-limit", "warning", message, hint=_MOVE_THE_LIMIT)]

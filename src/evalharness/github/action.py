@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from evalharness.gate.approvals import with_approval_asked
 from evalharness.compare.comparison import CompareOptions, compare
 from evalharness.files import save
 from evalharness.findings import Finding, InputError, input_error
+from evalharness.gate.approvals import with_approval_asked
 from evalharness.git import Repo
 from evalharness.github.fetching import fetch_sides
 from evalharness.github.git_settings import ignore_untracked

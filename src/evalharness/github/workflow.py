@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from evalharness.gate.approvals import is_waiting, to_approve
 from evalharness.findings import Finding, Severity, shorten
+from evalharness.gate.approvals import is_waiting, to_approve
 from evalharness.readers import Reader, shown_to
 from evalharness.report.approval import other_findings
 from evalharness.report.case_wording import why

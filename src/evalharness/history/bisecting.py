@@ -5,6 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from evalharness.execute.context import RunContext
+from evalharness.execute.grading import Grader
+from evalharness.execute.working_tree import RunOptions, plan_run
 from evalharness.findings import Finding, InputError, count, input_error
 from evalharness.git import Repo
 from evalharness.history.falls import bar_between
@@ -13,12 +16,9 @@ from evalharness.history.searching import Narrowing, Search, Untestable
 from evalharness.history.trials import ServiceDown, Trials
 from evalharness.metrics import PASS_RATE, metric_in
 from evalharness.metrics.metric import Metric
+from evalharness.plan.plans import Plan
 from evalharness.readers import Reader, shown_to
 from evalharness.results import Outcome
-from evalharness.execute.context import RunContext
-from evalharness.execute.grading import Grader
-from evalharness.plan.plans import Plan
-from evalharness.execute.working_tree import RunOptions, plan_run
 from evalharness.sides.scratch import scratch_folder
 from evalharness.suites.config import Config
 

@@ -1,25 +1,26 @@
 """Runs one case at any commit, each in a temporary checkout of its own."""
 
-import contextlib
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from evalharness.execute.at_commit import CommitCheckout
+from evalharness.execute.context import RunContext
+from evalharness.execute.opening import SidePlan
+from evalharness.execute.suite_runner import run_alone
 from evalharness.findings import Finding, InputError
 from evalharness.git import Repo
 from evalharness.history.falls import ScoreBar
 from evalharness.history.searching import Untestable
 from evalharness.history.stored import Ending, ending_of
 from evalharness.masking import mask
+from evalharness.plan.plans import Plan
 from evalharness.progress import announce
 from evalharness.results import Outcome
-from evalharness.execute.at_commit import CommitCheckout
-from evalharness.execute.context import RunContext
-from evalharness.execute.opening import SidePlan
-from evalharness.plan.plans import Plan
-from evalharness.execute.suite_runner import SuiteRunner
 
+# Two commits take turns, and each may have installed its dependencies.
+_MOST_CHECKOUTS = 2
 _DOES_NOT_BUILD: set[Ending] = {"setup", "missing"}
 _NO_SERVICE: set[Ending] = {"unavailable", "ungraded"}
 
@@ -96,15 +97,18 @@ class Trials:
 
     def _run(self, commit: str) -> Outcome:
         """In a new process, so that no answer comes from a cache in memory."""
-        runner = SuiteRunner(self._plan, [self._side(commit)], self._context)
-        grading_round = self._rounds[commit]
+        number = self._rounds[commit]
         self._rounds[commit] += 1
-        with contextlib.closing(runner):
-            [[outcome]] = runner.caller.run(runner.ids, commit[:7], grading_round)
-        return outcome
+        rounds = range(number, number + 1)
+        suite = run_alone(self._plan, self._side(commit), self._context, rounds)
+        return suite.cases[0].head
 
     def _side(self, commit: str) -> SidePlan:
-        if commit not in self._sides:
+        if commit in self._sides:  # it is now the one that was used last
+            self._sides[commit] = self._sides.pop(commit)
+        else:
+            if len(self._sides) == _MOST_CHECKOUTS:
+                self._remove(next(iter(self._sides)))
             announce(f"Trying {commit[:7]}")
             folder = self._scratch / commit
             folder.mkdir(exist_ok=True)
@@ -117,7 +121,9 @@ class Trials:
 
     def _skip(self, commit: str, reason: str) -> Untestable:
         self.skipped[commit] = mask(reason)
-        # Hundreds may be skipped, and each may have installed its dependencies.
+        self._remove(commit)
+        return Untestable(commit)
+
+    def _remove(self, commit: str) -> None:
         self._sides.pop(commit, None)
         shutil.rmtree(self._scratch / commit, ignore_errors=True)
-        return Untestable(commit)

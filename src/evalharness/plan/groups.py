@@ -5,13 +5,11 @@ from dataclasses import replace
 
 from evalharness.findings import InputError, did_you_mean
 from evalharness.integrity.records import Records
-from evalharness.results import GroupResult
 from evalharness.plan.plans import Plan
+from evalharness.results import GroupResult
 from evalharness.suites.config import GroupConfig
 from evalharness.suites.project import Project
 from evalharness.terms import Gate
-
-_KEYS_THAT_SET_NO_LIMIT = {"accept", "rounds", "unavailable"}
 
 
 def plan_groups(
@@ -60,7 +58,7 @@ def as_member(plan: Plan, groups: Sequence[GroupResult]) -> Plan:
         return plan
     watched = [metric for gate in gates for metric in gate.metrics]
     gate = replace(plan.gate, group_metrics=list(dict.fromkeys(watched)))
-    if plan.settings.gate.model_fields_set <= _KEYS_THAT_SET_NO_LIMIT:
+    if not plan.settings.gate.sets_a_limit:
         gate.by = "metric"
         gate.metric = gates[0].metric
         gate.defers_to_group = True

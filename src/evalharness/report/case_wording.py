@@ -1,5 +1,6 @@
 """What every report says about one case. Backticks mark code in it."""
 
+from evalharness.findings import shorten
 from evalharness.gate.changes import first_run_gain, moved_metrics
 from evalharness.gate.totals import scores_on
 from evalharness.metrics import PASS_RATE
@@ -9,12 +10,12 @@ from evalharness.results import Case, Outcome, SuiteResult
 
 
 def answer(outcome: Outcome | None) -> str | None:
-    """The first file found, or the value returned."""
+    """The first file found, or the start of the value returned."""
     if outcome is None:
         return None
     if outcome.ranking:
         return outcome.ranking[0]
-    return outcome.output
+    return outcome.output and shorten(outcome.output)
 
 
 def why(case: Case, suite: SuiteResult) -> str:

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from evalharness.findings import count, shorten
 from evalharness.gate.changes import main_metrics, steady_gain
 from evalharness.gate.totals import base_did_not_run
-from evalharness.findings import count, shorten
 from evalharness.results import Case, Outcome, Result, SuiteResult
 
 # Warnings that limit what was measured, in the words of the first line. None stands

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from evalharness.gate.totals import base_did_not_run, neither_side_ran
 from evalharness.findings import count, shorten
+from evalharness.gate.totals import base_did_not_run, neither_side_ran
 from evalharness.metrics import metric_in
 from evalharness.metrics.metric import Metric
 from evalharness.report import figures

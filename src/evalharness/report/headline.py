@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
+from evalharness.findings import count, shorten
 from evalharness.gate import gaps
 from evalharness.gate.totals import base_did_not_run
-from evalharness.findings import count, shorten
 from evalharness.report import approval, groups, revisions
 from evalharness.report.caveats import caveats, is_unseen
 from evalharness.report.custom_scores import setbacks

@@ -1,8 +1,8 @@
 """A classifier's figures in every report: macro-F1, and its commonest confusions."""
 
+from evalharness.findings import shorten
 from evalharness.gate.changes import was_compared
 from evalharness.gate.labels import count_confusions
-from evalharness.findings import shorten
 from evalharness.report.tables import Table
 from evalharness.results import Scores, SuiteResult
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from evalharness.gate.approvals import is_waiting
 from evalharness.findings import Finding
+from evalharness.gate.approvals import is_waiting
 from evalharness.report import approval, groups
 from evalharness.report.caveats import BLINDING_RULES, REVISION_RULES, Caveat, caveats
 from evalharness.report.escaping import block, code, sentence, text

@@ -8,9 +8,9 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import SchemaValidator
 
-from evalharness.gate.shards import merge
 from evalharness.files import decode, read_bytes
 from evalharness.findings import InputError, input_error, shorten
+from evalharness.gate.shards import merge
 from evalharness.metrics import custom_metrics
 from evalharness.results import Outcome, Repeats, Reruns, Result, SuiteResult
 from evalharness.suites.documents import too_many_values

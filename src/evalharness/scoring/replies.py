@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from evalharness.assertions.checking import failures, meets_throws
 from evalharness.assertions.types.throws import Throws, expects_error
-from evalharness.findings import shorten
 from evalharness.results import IGNORED_FILE, SCORER_FAILED, Outcome
 from evalharness.suites.digests import digest_of
 from evalharness.suites.scenarios import Scenario
@@ -135,5 +134,5 @@ def _error_is_answer(case: Scenario, reply: Reply) -> bool:
 
 def _output(reply: Reply, scrubber: Scrubber) -> str:
     if "raised" in reply:
-        return shorten(raised_summary(scrubber.value(reply["raised"])))
-    return shorten(scrubber.text(render(reply.get("text", reply["value"]))))
+        return raised_summary(scrubber.value(reply["raised"]))
+    return scrubber.text(render(reply.get("text", reply["value"])))

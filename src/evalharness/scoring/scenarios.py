@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.types.llm_rubric import GradedParts, graded_output
@@ -13,7 +13,12 @@ from evalharness.scoring.labels import label_reader
 from evalharness.scoring.missing_paths import MissingPaths
 from evalharness.scoring.replies import lack_in, outcome_of
 from evalharness.scoring.scorer import Attempt, Scorer, Submission
-from evalharness.scoring.scores import read_scores, scores_for_nothing, without_rubrics
+from evalharness.scoring.scores import (
+    ScorerCall,
+    read_scores,
+    scores_for_nothing,
+    without_rubrics,
+)
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario
 from evalharness.targets.causes.evidence import evidence_in_reply
@@ -56,6 +61,28 @@ class ScenarioScorer(Scorer[Reply]):
 
     def score_unanswered(self, case_id: str, outcome: Outcome) -> Outcome:
         return replace(outcome, scores=scores_for_nothing(self._cases[case_id]) or None)
+
+    def grading_of(self, case_id: str, attempt: Attempt) -> Any:
+        judged = attempt.submission
+        if not judged and not attempt.scorer_calls:
+            return None
+        assertions = self._cases[case_id].assertions
+        calls = [(assertions.index(each), args) for each, args in attempt.scorer_calls]
+        if not judged:
+            return {"calls": calls}
+        has_parts = isinstance(judged.output, GradedParts)
+        return {"calls": calls, "judged": (judged.output, has_parts, judged.is_partial)}
+
+    def with_grading(self, case_id: str, attempt: Attempt, grading: Any) -> Attempt:
+        case = self._cases[case_id]
+        assertions: list[Any] = case.assertions
+        calls = [ScorerCall(assertions[at], args) for at, args in grading["calls"]]
+        submission = None
+        if "judged" in grading:
+            output, has_parts, is_cut = grading["judged"]
+            output = GradedParts(output) if has_parts else output
+            submission = Submission(case, output, self._suite.rubrics, is_cut)
+        return replace(attempt, submission=submission, scorer_calls=calls)
 
     def _check(self, case: Scenario, answer: Reply) -> Attempt:
         self._note_unused_mocks(case.id, answer)

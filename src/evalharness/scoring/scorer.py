@@ -57,6 +57,14 @@ class Scorer(ABC, Generic[AnswerT]):
         """Whether `beside_base` could change what this side got for the case."""
         return False
 
+    def grading_of(self, case_id: str, attempt: Attempt) -> Any:
+        """As JSON, what waits for the user's scorers or the judge. None if nothing."""
+        return None
+
+    def with_grading(self, case_id: str, attempt: Attempt, grading: Any) -> Attempt:
+        """The reverse of `grading_of`, for a run that is resumed."""
+        return attempt
+
     def findings(self) -> list[Finding]:
         """What the answers so far have shown about the suite itself."""
         return []

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from evalharness.assertions.types.score import Score, as_score
 from evalharness.process import Workspace
-from evalharness.results import SCORER_FAILED, Outcome
+from evalharness.results import SCORER_CONTRACT, SCORER_FAILED, Outcome
 from evalharness.scoring.scorer import Attempt
 from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.causes.evidence import evidence_in_reply
@@ -20,10 +20,6 @@ from evalharness.targets.workers.explaining import (
 from evalharness.targets.workers.protocol import Reply, raised_summary
 from evalharness.targets.workers.values import preview
 
-_CONTRACT = (
-    "A scorer takes (output, expected, input), and returns a finite number, "
-    "a boolean or {score, reason}."
-)
 _TIMED_OUT = "If the scorer is only slow, raise `timeout` in evalharness.toml."
 
 
@@ -67,13 +63,8 @@ class ReplyReader:
         return (
             self._diagnoser.withheld_hint(evidence, reason)
             or self._diagnoser.interpreter_hint(evidence)
-            or _CONTRACT
+            or SCORER_CONTRACT
         )
-
-
-def is_scorers_fault(outcome: Outcome) -> bool:
-    """Whether a scorer gave no score, though it had time and lacked nothing."""
-    return outcome.error == SCORER_FAILED and outcome.hint == _CONTRACT
 
 
 def _score_and_reason(value: Any) -> tuple[float | None, str | None]:

@@ -1,6 +1,7 @@
 """What git ignores in a tree. Paths are relative to the tree's top, with slashes."""
 
 import os
+import re
 from collections.abc import Container
 from pathlib import Path, PurePosixPath
 
@@ -22,6 +23,11 @@ _CACHES = {
     ".vscode",
 }
 _CACHE_SUFFIXES = (".pyc", ".egg-info", ".tsbuildinfo", ".swp")
+_LOG = re.compile(r"(^|/)logs?$|\.log$")
+
+
+def is_log(path: str) -> bool:
+    return _LOG.search(path) is not None
 
 
 def repo_at(top: Path) -> Repo:

@@ -9,6 +9,7 @@ import contextlib
 import json
 import os
 import tempfile
+import threading
 from collections import defaultdict
 from collections.abc import Mapping
 from importlib.util import source_from_cache
@@ -29,6 +30,20 @@ class ReadLog:
     def __init__(self, folder: Path) -> None:
         descriptor, self._file = tempfile.mkstemp(prefix="reads-", dir=folder)
         os.close(descriptor)
+        self._told = 0  # the bytes that `news` has given
+        self._lock = threading.Lock()
+
+    def news(self) -> str:
+        """What has been logged since the last time. For any thread."""
+        with self._lock, open(self._file, "rb") as log:
+            log.seek(self._told)
+            text = log.read()
+            self._told += len(text)
+        return os.fsdecode(text)
+
+    def extend(self, text: str) -> None:
+        """With the news of an interrupted run, before any process has started."""
+        self._told = Path(self._file).write_bytes(os.fsencode(text))
 
     def added_to(self, env: Mapping[str, str]) -> dict[str, str]:
         """The variables under which processes write to this log."""

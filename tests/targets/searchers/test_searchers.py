@@ -226,7 +226,7 @@ def test_a_closed_session_starts_again_and_keeps_first_latencies(
     for _ in range(2):
         with contextlib.closing(session):
             assert statuses(ask(session, ["0"])) == "pass"
-        seen.append(session.to_run({}).latencies["0"])
+        seen.append(session.latencies()["0"])
     assert seen[0] == seen[1] > 0
 
 
@@ -434,6 +434,6 @@ def test_a_run_file_needs_no_corpus(open_session, folder):
     )
     reasons = [outcome.reason for outcome in ask(session, ["0", "1", "2"])]
     assert reasons == ["the right file is 2nd", "no results", "the right file is 3rd"]
-    assert [finding.message for finding in session.to_run({}).findings] == [
+    assert [finding.message for finding in session.findings()] == [
         "the run ranks 1 query that the suite lacks: 9"
     ]

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evalharness.authoring.audit.grouping import Flaw, suite_warning
-from evalharness.gate.statistics import mcnemar_mid_p
 from evalharness.findings import Finding, count, shorten
+from evalharness.gate.statistics import mcnemar_mid_p
 from evalharness.suites.loading import DatasetSuite, Suite
 from evalharness.suites.queries import Query
 from evalharness.suites.scenarios import Scenario

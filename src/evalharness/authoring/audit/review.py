@@ -9,11 +9,11 @@ from evalharness.authoring.audit.corpus import AuditCorpora
 from evalharness.authoring.audit.grouping import grouped
 from evalharness.authoring.audit.queries import against_corpus
 from evalharness.authoring.validation.labels import check_labels
+from evalharness.execute.working_tree import choose_entries
 from evalharness.findings import Finding, InputError, count
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
 from evalharness.results import Result
-from evalharness.execute.working_tree import choose_entries
 from evalharness.suites.config import GitCorpus
 from evalharness.suites.folder_labels import within_folder
 from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, Suite

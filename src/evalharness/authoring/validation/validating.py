@@ -10,8 +10,8 @@ from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, InputError, count, has_errors, input_error
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
-from evalharness.recognising import looks_like_rubric, looks_like_suite
 from evalharness.plan.plans import Plan
+from evalharness.recognising import looks_like_rubric, looks_like_suite
 from evalharness.suites.config import Config
 from evalharness.suites.loading import (
     RetrievalSuite,

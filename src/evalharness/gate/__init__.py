@@ -1,0 +1,1 @@
+"""Which calls to make next, and what they add up to. Nothing here runs or reads."""
