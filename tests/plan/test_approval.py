@@ -209,6 +209,7 @@ def test_a_file_that_the_code_writes_as_it_runs_is_no_code(maths):
     revise(maths, doubling_suite(size=4))
     assert "revision-with-code" not in compare(maths, code=0).rules
     assert (maths.path / "trace.txt").exists()
+    compare(maths, code=0)
 
 
 def with_a_check(repo):

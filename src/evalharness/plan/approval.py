@@ -97,7 +97,8 @@ def _revision(suite: GatingSuite, change: ProjectChange) -> Iterator[Finding]:
     if check_revision("add", before, after):
         message = f"the revision of `{name}` does more than add cases"
         yield Finding("suite-revised", "warning", message, path)
-    if code := sorted(filter(_is_code, change.diff.changed - _eval_files(change))):
+    # What is untracked, such as the table that the cases came from, is not merged.
+    if code := sorted(filter(_is_code, change.diff.tracked - _eval_files(change))):
         message = f"`{name}` changes together with code"
         hint = (
             f"It also touches {shorten(', '.join(code), 200)}. Its cases may have been "
