@@ -346,3 +346,13 @@ def test_the_next_calls_follow_from_the_plan_and_the_journal_alone(seed):
         command="compare", verdict="pass", suites=[measured(world.plan, world.journal)]
     )
     assert conclude(again) == result
+
+
+def test_slices_keep_each_outcome_with_its_case_and_its_side():
+    def answer(side, n, _):
+        return WRONG if (side, n) == ("head", 7) else PASS
+
+    world = World(answer, slice_size=3)
+    [suite] = world.compare(8).suites
+    assert [case.id for case in suite.cases if case.change == "regressed"] == ["7"]
+    assert {n for _, n in world.calls[:6]} == {0, 1, 2}

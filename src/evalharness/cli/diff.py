@@ -3,7 +3,9 @@
 It runs nothing and gates nothing, so it exits 0."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from evalharness.cli.output import print_document
 from evalharness.compare.diffing import MAX_RUNS, diff_results
@@ -19,7 +21,7 @@ EXAMPLES = [
     "evalharness diff a.json b.json c.json --format html > diff.html",
 ]
 
-_RENDERERS = {
+_RENDERERS: dict[str, Callable[[Any], str]] = {
     "text": diff_reports.as_text,
     "json": record_to_json,
     "markdown": diff_reports.as_markdown,

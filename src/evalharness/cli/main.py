@@ -11,7 +11,7 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
 from typing import NoReturn
 
@@ -60,6 +60,8 @@ _COMMANDS_BY_TASK = {
     },
 }
 COMMANDS = [name for commands in _COMMANDS_BY_TASK.values() for name in commands]
+
+_before_interrupting: list[Callable[[], None]] = []
 
 
 class _MaskingParser(argparse.ArgumentParser):
@@ -191,6 +193,16 @@ def _escape_unencodable_output() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
+@contextlib.contextmanager
+def on_interrupt(action: Callable[[], None]) -> Iterator[None]:
+    """The action comes before any clean-up."""
+    _before_interrupting.append(action)
+    try:
+        yield
+    finally:
+        _before_interrupting.remove(action)
+
+
 def _interrupt_on_signals() -> None:
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)  # Windows has no SIGHUP
@@ -202,6 +214,8 @@ def _interrupt_on_signals() -> None:
 def _interrupt(number: int, _frame: object) -> None:
     # A second Ctrl-C must not cut the clean-up short.
     signal.signal(number, signal.SIG_IGN)
+    for action in _before_interrupting:
+        action()
     raise KeyboardInterrupt
 
 

@@ -6,6 +6,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 
+from evalharness.cli.main import on_interrupt
 from evalharness.execute.journal_file import JournalFile
 from evalharness.masking import mask
 from evalharness.progress import announce
@@ -24,7 +25,8 @@ def journal_for(args: argparse.Namespace) -> Iterator[JournalFile]:
     """It is kept unless the command gets to its end."""
     journal = JournalFile(resume=args.resume)
     try:
-        yield journal
+        with on_interrupt(journal.stop):
+            yield journal
     except KeyboardInterrupt:
         if journal.has_calls:
             command, *rest = [word for word in sys.argv[1:] if word != "--resume"]

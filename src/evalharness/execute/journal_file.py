@@ -46,6 +46,7 @@ class JournalFile:
         self._path: Path | None = None
         self._descriptor: int | None = None
         self._has_stamp = False
+        self._is_stopped = False
         self._lock = threading.Lock()
         self._earlier: dict[str, list[Line]] = defaultdict(list)  # by side
 
@@ -73,12 +74,18 @@ class JournalFile:
 
     def write(self, line: str) -> None:
         """From any thread. It starts with a line break, which ends a torn line."""
+        if self._is_stopped:
+            return
         with self._lock, contextlib.suppress(OSError):  # such as a full disk
             if not self._has_stamp:
                 self._begin()
             if self._descriptor is not None:
                 os.write(self._descriptor, f"\n{line}".encode())
                 self.has_calls = True
+
+    def stop(self) -> None:
+        """At an interruption. The calls that it cuts off must not count as failed."""
+        self._is_stopped = True
 
     def remove(self) -> None:
         with contextlib.suppress(OSError):
@@ -159,8 +166,9 @@ class SideJournal:
         return attempt
 
     def record(self, step: str, case_id: str, attempt: Attempt) -> None:
-        if attempt.outcome.cause == "unavailable":
-            return  # the service may be back by then
+        # A service may be back by then, and a crash may be part of the interruption.
+        if attempt.outcome.cause in ("unavailable", "crashed"):
+            return
         to_grade = self._scorer.grading_of(case_id, attempt)
         line: Line = {"side": self._key, "step": step, "id": case_id}
         if self._reads and (opened := self._reads.news()):

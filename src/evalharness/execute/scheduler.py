@@ -42,11 +42,13 @@ class Scheduler:
         scorers: "UserScorers | None" = None,
         whole_runs: bool = False,
         never_stop: bool = False,
+        slice_size: int | None = None,
         clock: Clock = time,
     ) -> None:
         """With `whole_runs`, each side runs all of its cases before the next starts.
 
         With `never_stop`, every case is asked even while a service is down.
+        With `slice_size`, so many cases are graded before the next are asked.
         """
         self.sessions: dict[SideName, Session] = {}
         self._name = name
@@ -55,6 +57,7 @@ class Scheduler:
         self._scorers = scorers
         self._whole_runs = whole_runs
         self._never_stop = never_stop
+        self._slice_size = slice_size
         self._clock = clock
         self._random = random.Random(0)
         self._service_is_down = False
@@ -95,10 +98,24 @@ class Scheduler:
         for side, session in self.sessions.items():
             if batch.restart or side not in batch.sides:
                 session.close()
-        ids = batch.ids
         sessions = [self.session(side) for side in batch.sides]
         for session in sessions:
             session.begin(batch.purpose)
+        size = self._slice_size or len(batch.ids)
+        by_side: list[list[Outcome]] = [[] for _ in sessions]
+        for start in range(0, len(batch.ids), size):
+            ids = batch.ids[start : start + size]
+            graded = self._graded(batch, ids, sessions)
+            for session, outcomes in zip(sessions, by_side, strict=True):
+                own = {case_id: next(graded) for case_id in ids}
+                session.end(own)
+                outcomes += own.values()
+        return by_side
+
+    def _graded(
+        self, batch: Batch, ids: Sequence[str], sessions: Sequence[Session]
+    ) -> Iterator[Outcome]:
+        """The first session's outcomes, and then the next one's."""
         sides = [Backlog(session, ids, self._never_stop) for session in sessions]
         label = f"{self._name} ({batch.purpose})"
         with progress(label, len(ids) * len(sides)) as advance:
@@ -109,11 +126,7 @@ class Scheduler:
         if self._scorers:
             pause = partial(self._pause, who="a scorer")
             attempts = self._scorers.score(attempts, label, pause)
-        graded = self._grader.grade(attempts, batch.round)
-        by_side = [graded[at : at + len(ids)] for at in range(0, len(graded), len(ids))]
-        for session, outcomes in zip(sessions, by_side, strict=True):
-            session.end(dict(zip(ids, outcomes, strict=True)))
-        return by_side
+        return iter(self._grader.grade(attempts, batch.round))
 
     def _pause(
         self,

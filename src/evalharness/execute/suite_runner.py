@@ -23,6 +23,8 @@ from evalharness.plan.plans import Plan, SuiteCase
 from evalharness.results import Acceptance, Case, Latency, Scores, SuiteResult
 from evalharness.suites.digests import case_digest
 
+SLICE_SIZE = 1000  # cases. Whole answers stay in memory until they are graded
+
 # Suites that share the judge spend its budget on these only after all have screened.
 _LATER: Sequence[Purpose] = (
     "confirming",
@@ -67,13 +69,17 @@ class SuiteRunner:
         # Scorers come with their suite, which is the base's if it gates.
         owner = sides.get("base" if plan.gates else "head", sides["head"])
         tree = owner.scorer_tree or owner.tree
+        scorers = plan.kind.user_scorers(owner.settings, tree, fewest(*jobs))
+        # Cases that must run one at a time may share a file or a database.
+        whole_runs = 1 in jobs and len(sides) > 1
+        holds_answers = bool(scorers or plan.kind.judge_calls_per_case)
         self._scheduler = Scheduler(
             plan.name,
             self._open,
             context.grader,
-            scorers=plan.kind.user_scorers(owner.settings, tree, fewest(*jobs)),
-            # Cases that must run one at a time may share a file or a database.
-            whole_runs=1 in jobs,
+            scorers=scorers,
+            whole_runs=whole_runs,
+            slice_size=SLICE_SIZE if holds_answers and not whole_runs else None,
             # Cases that are let through must not hide the ones after them.
             never_stop=plan.gate.unavailable == "warn",
         )
