@@ -64,8 +64,8 @@ RULES: dict[type, dict[str, Rule]] = {
     ),
     results.Acceptance: _fields(as_is="cases", masked="reason"),
     results.Scores: _fields(
-        as_is="""metrics categories priorities tags intervals latency counts macro_f1
-            confusions""",
+        as_is="""metrics categories priorities tags intervals latency counts runs
+            macro_f1 confusions""",
     ),
     results.Latency: _fields(as_is="by_case p50 p95"),
     results.Confusion: _fields(as_is="cases", masked="expected got"),

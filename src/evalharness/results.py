@@ -94,9 +94,10 @@ class Outcome:
     label: str | None = None  # what it answered, where the case expects a label
 
     def score(self, metric: str) -> float | None:
-        if metric == "pass_rate":  # it follows from the status, and is not stored
+        score = self.scores.get(metric) if self.scores else None
+        if score is None and metric == "pass_rate":  # which follows from the status
             return float(self.status == "pass")
-        return self.scores.get(metric) if self.scores else None
+        return score
 
     @property
     def is_answer(self) -> bool:
@@ -166,7 +167,7 @@ class Case:
     expected: list[str] | None = None
     line: int | None = None
     input: str | None = None  # the start of a scenario's arguments
-    repeats: Reruns | None = None  # left out where the sides agreed in every repeat
+    repeats: Reruns | None = None  # left out where every run was alike
     label: str | None = None  # the one it expects, where its data set has a few
     digest: str | None = None  # of its input and of what is expected; not in 1.0
     last_passed: LastPass | None = None  # where it fails on both sides
@@ -201,6 +202,7 @@ class Scores:
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     latency: Latency | None = None
     counts: dict[str, int] | None = None  # the cases in a mean, where some lack a score
+    runs: int | None = None  # of the whole suite, where the means are over several
     macro_f1: float | None = None
     confusions: list[Confusion] | None = None  # the commonest
 

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -13,12 +14,14 @@ from evalharness.execute.session import Session
 from evalharness.gate.concluding import conclude
 from evalharness.gate.journal import Batch, GatePlan, Observed
 from evalharness.gate.procedure import measured, next_calls
-from evalharness.results import Acceptance, Outcome, Result, Scores, SuiteResult
+from evalharness.report import markdown
+from evalharness.results import Acceptance, Outcome, Result, Scores, Side, SuiteResult
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.suites.config import JudgeConfig
 from evalharness.targets.target import Target
 from evalharness.targets.throttle import Throttle
 from evalharness.terms import Gate
+from tests.projects import case, result_of
 
 PASS = Outcome("pass")
 WRONG = Outcome("fail", "wrong", cause="wrong")
@@ -67,7 +70,12 @@ class World:
             else:
                 self.journal.append(self.scheduler.execute(batch))
         suite = measured(self.plan, self.journal)
-        return conclude(Result(command="compare", verdict="pass", suites=[suite]))
+        return concluded(suite)
+
+
+def concluded(suite):
+    sides = {"base": Side("a" * 40), "head": Side("b" * 40)}
+    return conclude(Result(command="compare", verdict="pass", suites=[suite], **sides))
 
 
 class Scripted(Target):
@@ -342,10 +350,7 @@ def test_the_next_calls_follow_from_the_plan_and_the_journal_alone(seed):
     for length, batch in enumerate(world.batches):
         assert next(next_calls(world.plan, world.journal[:length])) == batch
     assert list(next_calls(world.plan, world.journal)) == []
-    again = Result(
-        command="compare", verdict="pass", suites=[measured(world.plan, world.journal)]
-    )
-    assert conclude(again) == result
+    assert concluded(measured(world.plan, world.journal)) == result
 
 
 def test_slices_keep_each_outcome_with_its_case_and_its_side():
@@ -356,3 +361,42 @@ def test_slices_keep_each_outcome_with_its_case_and_its_side():
     [suite] = world.compare(8).suites
     assert [case.id for case in suite.cases if case.change == "regressed"] == ["7"]
     assert {n for _, n in world.calls[:6]} == {0, 1, 2}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_noisy_fall_has_one_figure(seed):
+    result = World(by_chance(lambda n: 0.95, lambda n: 0.83, seed)).compare(
+        100, by="metric"
+    )
+    [suite] = result.suites
+    drop, runs = re.search(
+        r"fell by ([\d.]+) pts over (\d) runs", suite.reasons[0]
+    ).groups()
+    difference = suite.differences["pass_rate"]
+    assert difference.change == pytest.approx(-float(drop) / 100, abs=1e-4)
+    assert difference.interval[0] < difference.change < difference.interval[1] < 0
+    levels = suite.head.metrics["pass_rate"] - suite.base.metrics["pass_rate"]
+    assert levels == pytest.approx(difference.change)
+    assert f"(mean of {runs} runs)" in markdown.render(result)
+
+
+def test_the_first_line_leads_with_a_noisy_gain():
+    result = World(by_chance(lambda n: 0.29, lambda n: 1)).compare(24)
+    first_line = markdown.render(result).splitlines()[0]
+    assert re.match(
+        r"### ✅ Evals: Pass rate of `s` went from \d\d% to 100%", first_line
+    )
+
+
+def test_a_base_that_answers_nothing_is_not_asked_again():
+    world = World(lambda side, n, _: RAISED if side == "base" else PASS)
+    assert world.compare(24).verdict == "pass"
+    assert len(world.calls) == 48
+
+
+def test_a_member_of_a_group_with_a_critical_regression_and_a_flaky_case():
+    """As merged shards have it, which repeat before anyone has seen the regression."""
+    flaky = case("pass", "fail", (["fail"] * 3, ["pass"] * 3), case_id="flaky")
+    lost = case("pass", "fail", priority="critical")
+    result = result_of(lost, flaky, by="metric", defers_to_group=True, repeats=3)
+    assert markdown.render(result).startswith("### ❌")

@@ -6,6 +6,7 @@ from scipy import stats
 from evalharness.gate.statistics import (
     bonett_price,
     fisher_p,
+    interval_of_mean,
     mcnemar_mid_p,
     percentile,
     separation_p,
@@ -86,3 +87,13 @@ def test_no_evidence():
 def test_percentile_is_a_measured_value():
     assert [percentile(range(20, 0, -1), share) for share in (0.5, 0.95)] == [10, 19]
     assert percentile([3], 0.95) == 3
+
+
+def test_the_interval_of_mean_moves_covers_the_true_change():
+    rng = random.Random(0)
+
+    def move():
+        return sum((rng.random() < 0.8) - (rng.random() < 0.9) for _ in range(4)) / 4
+
+    intervals = [interval_of_mean([move() for _ in range(60)]) for _ in range(400)]
+    assert 0.92 < sum(low < -0.1 < high for low, high in intervals) / 400 < 0.99

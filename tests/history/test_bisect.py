@@ -171,3 +171,21 @@ def test_bad_arguments(project):
     assert "not a commit" in bisect(project, good="nowhere", code=2).stderr
     unknown = project.cli("bisect", "maths", "d22", "--good", "main", code=2)
     assert "Did you mean `d2`?" in unknown.stderr
+
+
+def test_it_keeps_two_checkouts_at_a_time(repo, tmp_path):
+    maths_project(repo, size=1)
+    log = tmp_path / "checkouts"
+    counting = (
+        "import pathlib\n"
+        "found = list(pathlib.Path.cwd().parents[2].glob('*/*/*/app.py'))\n"
+        f"print(len(found), file=open({str(log)!r}, 'a'), flush=True)\n"
+    )
+    commits = []
+    for number in range(8):
+        factor = 2 if number < 3 else 3
+        repo.write("app.py", f"{counting}def double(x):\n    return {factor} * x\n")
+        commits.append(repo.commit())
+    done = repo.cli("bisect", "maths", "d1", "--good", commits[0], code=0)
+    assert commits[3][:7] in done.stdout
+    assert max(map(int, log.read_text().split())) == 2

@@ -12,7 +12,6 @@ def describe_loss(loss: Loss, gate: Gate) -> str:
     """For a loss that fails the gate."""
     limit, trend = loss.limit, loss.trend
     total = loss.confirmed
-    # A report's tables are of the first run, so say why this figure differs.
     scope = ""
     if not trend.has_excess:
         total += trend.noisy_loss

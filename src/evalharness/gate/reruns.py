@@ -81,6 +81,8 @@ def confirm(plan: GatePlan, suite: SuiteResult) -> Steps[tuple[SuiteResult, int]
 
     Also returns the number of rounds that it took.
     """
+    if not any(case.base and case.base.is_answer for case in suite.cases):
+        return suite, 0  # such a base has nothing to lose, however often it is asked
     moved = _MovedCases(suite)
     obstacles: dict[str, Outcome] = {}  # the latest, by id
     latest: Outcome | None = None
@@ -290,6 +292,9 @@ def _with_repeats(suite: SuiteResult, history: list[list[RunPair]]) -> SuiteResu
     for case, pairs in zip(suite.cases, zip(*history, strict=True), strict=True):
         bases = [base for base, _ in pairs]
         heads = [head for _, head in pairs]
-        agree = bases == heads
-        cases.append(case if agree else replace(case, repeats=Reruns(bases, heads)))
+        is_steady = all(run == case.head.in_brief() for run in (*bases, *heads))
+        if is_steady and case.base and case.base.in_brief() == case.head.in_brief():
+            cases.append(case)
+        else:
+            cases.append(replace(case, repeats=Reruns(bases, heads)))
     return replace(suite, cases=cases, repeats=Repeats(len(history)))

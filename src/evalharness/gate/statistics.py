@@ -2,8 +2,9 @@
 
 import math
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import product
+from statistics import pstdev
 
 Z95 = 1.959963984540054
 
@@ -26,6 +27,15 @@ def bonett_price(gains: int, losses: int, n: int) -> tuple[float, float]:
     up, down = (gains + 1) / (n + 2), (losses + 1) / (n + 2)
     margin = Z95 * math.sqrt((up + down - (up - down) ** 2) / (n + 2))
     return max(-1.0, up - down - margin), min(1.0, up - down + margin)
+
+
+def interval_of_mean(moves: Sequence[float]) -> tuple[float, float]:
+    """The same where each case's move is a mean over runs, and so between -1 and 1."""
+    # With half a gain and half a loss added, a few cases do not look certain.
+    padded = [*moves, 0.5, -0.5]
+    mean = math.fsum(moves) / len(moves)
+    margin = Z95 * pstdev(padded) / math.sqrt(len(padded))
+    return max(-1.0, mean - margin), min(1.0, mean + margin)
 
 
 def mcnemar_mid_p(gains: int, losses: int) -> float:

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from evalharness.gate.changes import was_compared
+from evalharness.gate.changes import is_evidence, was_compared
 from evalharness.gate.labels import confusions, macro_f1
 from evalharness.gate.statistics import (
     bonett_price,
+    interval_of_mean,
     mcnemar_mid_p,
     percentile,
     sign_flip_p,
@@ -30,17 +31,35 @@ _CaseOutcomes = list[tuple[Case, Outcome]]  # each case, with one side's outcome
 
 
 def with_totals(suite: SuiteResult) -> SuiteResult:
+    """A repeated suite's figures are over all of its runs, as its verdict is."""
     names = _reported_metrics(suite)
-    heads = [(case, case.head) for case in suite.cases]
-    totals = replace(suite, head=_scores(heads, names, suite.head.latency))
+    runs = 1 + suite.repeats.rounds if suite.base and suite.repeats else 1
+    cases = (
+        [_averaged(case, names) for case in suite.cases] if runs > 1 else suite.cases
+    )
+    heads = [(case, case.head) for case in cases]
+    totals = replace(suite, head=_scores(heads, names, suite.head.latency, runs))
     if keyword := suite.keyword:
-        found = [(case, keyword[case.id]) for case in suite.cases if case.id in keyword]
+        found = [(case, keyword[case.id]) for case in cases if case.id in keyword]
         totals.keyword_baseline = _scores(found, names, None)
     if suite.base:
-        bases = [(case, case.base) for case in suite.cases if case.base]
-        totals.base = _scores(bases, names, suite.base.latency)
-        totals.differences = _differences(suite, list(totals.head.metrics))
+        bases = [(case, case.base) for case in cases if case.base]
+        totals.base = _scores(bases, names, suite.base.latency, runs)
+        if not base_did_not_run(suite):
+            totals.differences = _differences(cases, list(totals.head.metrics), runs)
     return totals
+
+
+def _averaged(case: Case, names: Sequence[str]) -> Case:
+    """With each side's scores replaced by their means over the runs that count."""
+    if case.base is None or case.repeats is None or not was_compared(case):
+        return case
+    later = zip(case.repeats.base, case.repeats.head, strict=False)
+    pairs = [(case.base, case.head), *(pair for pair in later if is_evidence(*pair))]
+    bases, heads = zip(*pairs, strict=True)
+    base = replace(case.base, scores=dict(_means(bases, names)))
+    head = replace(case.head, scores=dict(_means(heads, names)))
+    return replace(case, base=base, head=head)
 
 
 def scores_on(outcomes: Iterable[Outcome], metric: str) -> list[float]:
@@ -76,7 +95,7 @@ def _reported_metrics(suite: SuiteResult) -> list[str]:
 
 
 def _scores(
-    scored: _CaseOutcomes, names: Sequence[str], latency: Latency | None
+    scored: _CaseOutcomes, names: Sequence[str], latency: Latency | None, runs: int = 1
 ) -> Scores:
     outcomes = [outcome for _, outcome in scored]
     means = _means(outcomes, names)
@@ -98,6 +117,7 @@ def _scores(
         intervals=intervals,
         latency=_with_percentiles(latency),
         counts=_short_counts(outcomes, means) or None,
+        runs=runs if runs > 1 else None,
         macro_f1=macro_f1(labelled) if labelled else None,
         confusions=confusions(labelled) if labelled else None,
     )
@@ -140,13 +160,15 @@ def _with_percentiles(latency: Latency | None) -> Latency | None:
     return replace(latency, p50=percentile(times, 0.5), p95=percentile(times, 0.95))
 
 
-def _differences(suite: SuiteResult, names: list[str]) -> dict[str, Difference] | None:
-    compared = [case for case in suite.cases if was_compared(case)]
-    if not compared or base_did_not_run(suite):
+def _differences(
+    cases: list[Case], names: list[str], runs: int
+) -> dict[str, Difference] | None:
+    compared = list(filter(was_compared, cases))
+    if not compared:
         return None
     moves = {name: _moves(compared, name) for name in names}
     return {
-        name: _difference(moves[name], name)
+        name: _difference(moves[name], name, runs)
         for name in names
         if moves[name] or name in METRICS
     }
@@ -163,10 +185,12 @@ def _moves(cases: list[Case], metric: str) -> list[float]:
     return moves
 
 
-def _difference(moves: list[float], metric: str) -> Difference:
+def _difference(moves: list[float], metric: str, runs: int) -> Difference:
     change = math.fsum(moves) / max(1, len(moves))
     if not metric_named(metric).is_rate:
         return Difference(change, sign_flip_p(moves))
+    if runs > 1 and moves:  # each move is then a mean, and no longer a flip
+        return Difference(change, sign_flip_p(moves), interval_of_mean(moves))
     rises, falls = moves.count(1), moves.count(-1)
     interval = bonett_price(rises, falls, len(moves))
     return Difference(change, mcnemar_mid_p(rises, falls), interval)

@@ -71,6 +71,8 @@ def value_with_count(metric: str, scores: Scores, size: int) -> str:
         return f"{text} (n = {scores.counts[metric]:,})"
     if not text or not metric_named(metric).is_rate:
         return text
+    if scores.runs:
+        return f"{text} (mean of {scores.runs} runs)"
     cases = round(scores.metrics[metric] * size)
     return f"{text} ({cases:,}/{size:,})"
 

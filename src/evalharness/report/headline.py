@@ -7,9 +7,11 @@ from typing import Literal
 from evalharness.findings import count, shorten
 from evalharness.gate import gaps
 from evalharness.gate.totals import base_did_not_run
+from evalharness.metrics import metric_in
 from evalharness.report import approval, groups, revisions
 from evalharness.report.caveats import caveats, is_unseen
 from evalharness.report.custom_scores import setbacks
+from evalharness.report.figures import value
 from evalharness.report.wording import gating
 from evalharness.results import Change, Result, SuiteResult, Verdict
 
@@ -18,6 +20,7 @@ Signal = Verdict | Literal["warning", "info"]
 
 _NOTHING_FAILED = ("pass", "approval")
 _MOST_NAMED = 3
+_CLEAR_GAIN_P = 0.01
 _ONLY_A_COUNT = re.compile(r"[\d,]+ cases? regressed")
 
 
@@ -151,6 +154,9 @@ def _compared(result: Result) -> Iterator[str]:
         yield from _not_passing(result)
     elif result.verdict != "incomplete":
         yield from _group_scores(result)
+        yield from _first_few(
+            [gain for each in suites if (gain := _noisy_gain(each))], "suite"
+        )
         yield _passed(suites)
 
     accepted = [each.reason for suite in suites for each in suite.accepted]
@@ -160,6 +166,20 @@ def _compared(result: Result) -> Iterator[str]:
         yield f"{extent}: {shorten('; '.join(dict.fromkeys(accepted)), 200)}"
     elif is_final_pass and _tally(suites, "regressed"):
         yield "within the gate"
+
+
+def _noisy_gain(suite: SuiteResult) -> str | None:
+    """Cases that went from sometimes right to always count only as flaky."""
+    metric = metric_in(suite.gate, suite.gate.metric)
+    difference = (suite.differences or {}).get(metric.name)
+    if not suite.base or not difference or not _tally([suite], "flaky"):
+        return None
+    if difference.change * metric.direction <= 0 or difference.p >= _CLEAR_GAIN_P:
+        return None
+    before, now = (
+        value(metric.name, side.metrics) for side in (suite.base, suite.head)
+    )
+    return f"{metric.label} of `{shorten(suite.name, 60)}` went from {before} to {now}"
 
 
 def _passed(suites: list[SuiteResult]) -> str:

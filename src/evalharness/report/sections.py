@@ -80,8 +80,8 @@ def _noisy_losers(suite: SuiteResult) -> list[str]:
     """Where flaky cases fail the gate together, a few are shown as regressions are."""
     if suite.verdict != "fail" or suite.base is None or suite.repeats is None:
         return []
-    own, *_ = losses_of(suite)
-    return worst_losers(own)
+    losses = losses_of(suite)  # a group's member may have no limit of its own
+    return worst_losers(losses[0]) if losses else []
 
 
 def _title(case: Case, suite: SuiteResult) -> str | None:
