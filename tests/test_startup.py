@@ -12,7 +12,7 @@ from evalharness.suites.loading import parse_suite
 from evalharness.targets.workers.protocol import Unit
 from evalharness.targets.workers.worker import Worker, python_command
 from tests.projects import maths_project
-from tests.support import equals, query, scenario
+from tests.support import equals, scenario
 
 LOADED = """
 import sys
@@ -21,22 +21,8 @@ assert main(sys.argv[1:]) == 0
 print(*sys.modules)
 """
 HEAVY_LIBRARIES = [
-    *("anthropic", "asyncio", "bm25s", "httpx2", "jinja2", "jsonschema", "mcp"),
-    *("numpy", "regex", "rich", "ruamel", "scipy", "ssl", "tenacity", "yaml"),
-]
-OTHER_FEATURES = [
-    "evalharness.compare.comparison",
-    "evalharness.history",
-    "evalharness.kinds.queries",
-    "evalharness.execute.at_commit",
-    "evalharness.scoring.judge",
-    "evalharness.suites.filled",
-    "evalharness.suites.queries",
-    "evalharness.suites.tables",
-    "evalharness.targets.causes.diagnosis",
-    "evalharness.targets.causes.logs",
-    "evalharness.targets.external",
-    "evalharness.targets.searchers",
+    *("anthropic", "bm25s", "httpx2", "jinja2", "jsonschema", "mcp"),
+    *("numpy", "rich", "scipy"),
 ]
 
 
@@ -58,10 +44,6 @@ def test_a_clean_verify_makes_no_result_and_loads_no_parser(project):
     assert loaded & {f"evalharness.{name}" for name in spared} == set()
 
 
-def test_a_clean_validate_makes_no_result(project):
-    assert "evalharness.results" not in loaded_by(project, "validate")
-
-
 @pytest.mark.parametrize("hook", ["verify", "validate"])
 def test_a_clean_hook_says_the_same_when_it_saves_its_result(project, hook):
     saving = project.cli(hook, "--output", "result.json", code=0)
@@ -70,19 +52,11 @@ def test_a_clean_hook_says_the_same_when_it_saves_its_result(project, hook):
 
 
 @pytest.mark.parametrize("command", ["run", "validate"])
-def test_plain_scenarios_load_nothing_for_other_features(project, command):
+def test_plain_scenarios_load_no_heavy_library(project, command):
     project.write("evalharness.toml", "timeout = 60")
     loaded = loaded_by(project, command)
     assert "evalharness.kinds.scenarios" in loaded
-    assert loaded & {*HEAVY_LIBRARIES, *OTHER_FEATURES} == set()
-
-
-def test_validating_queries_loads_nothing_that_asks_or_scores_them(repo):
-    repo.write("fixtures/search.json", {"queries": [query(1, "the app", "app")]})
-    loaded = loaded_by(repo, "validate")
-    assert "evalharness.kinds.queries" in loaded
-    spared = ("results", "scoring", "targets.searchers", "targets.causes")
-    assert loaded & {f"evalharness.{name}" for name in spared} == set()
+    assert loaded & set(HEAVY_LIBRARIES) == set()
 
 
 def test_a_run_that_is_saved_has_its_digests_and_its_key(project):

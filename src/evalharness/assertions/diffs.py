@@ -1,5 +1,6 @@
 """Saying how a value differs from the expected one."""
 
+import difflib
 import json
 import re
 from collections.abc import Sequence
@@ -45,8 +46,6 @@ def contrast(expected: Any, actual: Any) -> tuple[str, str]:
 
 def diff(expected: Any, actual: Any) -> str:
     """A short unified diff, from the first difference on."""
-    import difflib
-
     old, new = _as_lines(expected, actual)
     start = max(0, _shared_length(old, new) - _CONTEXT_LINES)
     window = slice(start, start + _COMPARED_LINES)

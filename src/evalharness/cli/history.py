@@ -12,6 +12,7 @@ from evalharness.history.stored import project_folder
 from evalharness.history.timelines import Timeline, timelines_of
 from evalharness.readers import Reader, shown_to
 from evalharness.report.history import views
+from evalharness.report.history.keeping import Keeper
 from evalharness.report.plain import listing, printable
 from evalharness.suites.project import Project
 
@@ -54,8 +55,6 @@ def run(args: argparse.Namespace) -> int:
     project = Project.find(Path.cwd(), repo)
     findings = []
     if args.push:
-        from evalharness.report.history.keeping import Keeper
-
         keeper = Keeper(repo)
         keeper.push(_KEPT)
         findings += keeper.warnings

@@ -16,7 +16,6 @@ import json
 import os
 import posixpath
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, InputError
@@ -25,9 +24,7 @@ from evalharness.plan.projects import ProjectAtCommit
 from evalharness.suites.config import RunSettings, SuiteConfig
 from evalharness.suites.project import Entry, Project
 from evalharness.targets.named.names import stands_for_function
-
-if TYPE_CHECKING:
-    from evalharness.targets.named.settings import NamedSettings
+from evalharness.targets.named.settings import NamedSettings
 
 _RUN_KEYS = frozenset(RunSettings.model_fields)
 

@@ -4,7 +4,7 @@ import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from evalharness.execute.backlog import Backlog
 from evalharness.execute.grading import Grader
@@ -12,9 +12,7 @@ from evalharness.execute.session import Session
 from evalharness.gate.journal import WAITS, Batch, Observed, SideName
 from evalharness.progress import announce, progress
 from evalharness.results import Outcome
-
-if TYPE_CHECKING:
-    from evalharness.scoring.user_scorers import UserScorers
+from evalharness.scoring.user_scorers import UserScorers
 
 MAX_WAIT = 60.0
 _REST_OF_A_MINUTE = 60 - sum(WAITS)  # most quotas are by the minute

@@ -6,15 +6,13 @@ This is where a loaded suite's kind is asked for. The code above works on a `Sui
 from typing import Any
 
 from evalharness.kinds.kind import SuiteKind
+from evalharness.kinds.queries import Queries
+from evalharness.kinds.scenarios import Scenarios
 from evalharness.suites.loading import ScenarioSuite, Suite
 
 
 def kind_of(suite: Suite) -> SuiteKind[Any, Any]:
     # Imported here, so that a run loads only the targets that it uses.
     if isinstance(suite, ScenarioSuite):
-        from evalharness.kinds.scenarios import Scenarios
-
         return Scenarios(suite)
-    from evalharness.kinds.queries import Queries
-
     return Queries(suite)

@@ -1,25 +1,20 @@
 """What the runner asks of a kind of suite."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, NamedTuple
+from typing import Generic, NamedTuple
 
 from evalharness.findings import Finding
 from evalharness.process import Workspace
+from evalharness.scoring.scorer import Scorer
+from evalharness.scoring.user_scorers import UserScorers
+from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import BaseSuite, CaseT
 from evalharness.targets.target import AnswerT, Target
 from evalharness.terms import TRAITS, Better, Kind, Traits
-
-# `validate` loads this module too, and needs none of these.
-if TYPE_CHECKING:
-    from evalharness.scoring.scorer import Scorer
-    from evalharness.scoring.user_scorers import UserScorers
-    from evalharness.sides.trees import Tree
 
 
 class RunSite(NamedTuple):

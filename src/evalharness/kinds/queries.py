@@ -1,25 +1,22 @@
 """Code-search queries: put to a searcher, and scored by the files that it returns."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from evalharness.findings import Finding
 from evalharness.kinds.kind import CaseBrief, RunSite, SuiteKind
+from evalharness.kinds.query_targets import target_for
+from evalharness.kinds.searcher_files import searcher_files
 from evalharness.metrics import METRICS
+from evalharness.scoring.ranking.corpus_files import CorpusFiles
+from evalharness.scoring.ranking.scorer import RankingScorer
+from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.folder_labels import relative_label, within_folder
 from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query
+from evalharness.targets.searches import FoundFiles
 from evalharness.targets.target import Target
-
-# `validate` loads this module too, and needs none of these.
-if TYPE_CHECKING:
-    from evalharness.scoring.ranking.scorer import RankingScorer
-    from evalharness.sides.trees import Tree
-    from evalharness.targets.searches import FoundFiles
 
 _LISTED_LABELS = 20
 
@@ -42,13 +39,9 @@ class Queries(SuiteKind[Query, "FoundFiles"]):
         ]
 
     def target(self, site: RunSite) -> Target[FoundFiles]:
-        from evalharness.kinds.query_targets import target_for
-
         return target_for(self._queries, self._file, site)
 
     def scorer(self, site: RunSite) -> RankingScorer:
-        from evalharness.scoring.ranking.scorer import RankingScorer
-
         queries = within_folder(self._queries, site.settings.corpus, site.corpus)
         self._as_scored = {query.id: query for query in queries}
         return RankingScorer(
@@ -66,8 +59,6 @@ class Queries(SuiteKind[Query, "FoundFiles"]):
         return CaseBrief(expected=query.expected[:_LISTED_LABELS])
 
     def entry_points(self, settings: SuiteConfig, tree: Tree) -> dict[str, list[str]]:
-        from evalharness.kinds.searcher_files import searcher_files
-
         ids = [query.id for query in self._queries]
         return dict.fromkeys(searcher_files(settings, tree), ids)
 
@@ -87,8 +78,6 @@ class Queries(SuiteKind[Query, "FoundFiles"]):
         return None
 
     def stale_labels(self, settings: SuiteConfig, corpus: Path) -> list[str]:
-        from evalharness.scoring.ranking.corpus_files import CorpusFiles
-
         files = CorpusFiles(corpus)
 
         def is_stale(query: Query, label: str) -> bool:

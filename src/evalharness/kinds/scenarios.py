@@ -1,33 +1,33 @@
 """EvalSpec scenarios: calls of functions, scored by assertions and the judge."""
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evalharness.assertions.models import Assertion, LlmRubric, Score
 from evalharness.findings import Finding, shorten
 from evalharness.kinds.kind import CaseBrief, RunSite, SuiteKind
 from evalharness.kinds.named_targets import cases_by_entry, entry_name, shared_service
 from evalharness.kinds.requests import ScenarioCalls, moves_in
+from evalharness.kinds.same_answers import reply_for
+from evalharness.kinds.scenario_routes import named_routes
+from evalharness.kinds.searcher_files import program_files
 from evalharness.metrics import PASS_RATE
+from evalharness.scoring.labels import AnswerLabels, label_reader
+from evalharness.scoring.scenarios import ScenarioScorer
+from evalharness.scoring.user_scorers import UserScorers
+from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Input, NamedTarget, Scenario
+from evalharness.targets.functions import Functions
+from evalharness.targets.routing import Router
 from evalharness.targets.target import Target
 from evalharness.targets.workers.protocol import Reply
 from evalharness.targets.workers.values import render
 from evalharness.terms import Better
-
-# `validate` loads this module too, and needs none of these.
-if TYPE_CHECKING:
-    from evalharness.scoring.labels import AnswerLabels
-    from evalharness.scoring.scenarios import ScenarioScorer
-    from evalharness.scoring.user_scorers import UserScorers
-    from evalharness.sides.trees import Tree
 
 _INPUT_LENGTH = 200
 _LISTED_ASSERTIONS = 20
@@ -53,33 +53,22 @@ class Scenarios(SuiteKind[Scenario, Reply]):
     ) -> UserScorers | None:
         if not self._suite.metrics or not self._suite.scorer_files():
             return None
-        from evalharness.scoring.user_scorers import UserScorers
-
         return UserScorers(tree.workspace(settings), jobs)
 
     def target(self, site: RunSite) -> Target[Reply]:
-        from evalharness.targets.functions import Functions
-
         cases = self._function_cases(site.settings)
         calls = ScenarioCalls(cases, site.settings, site.workspace.root)
         functions = Functions(calls, site.workspace, site.jobs)
         if len(cases) == len(self._suite.cases):
             return functions
 
-        from evalharness.kinds.scenario_routes import named_routes
-        from evalharness.targets.routing import Router
-
         routes = named_routes(self._suite.cases, site)
         return Router(routes | {case.id: functions for case in cases})
 
     def scorer(self, site: RunSite) -> ScenarioScorer:
-        from evalharness.scoring.scenarios import ScenarioScorer
-
         return ScenarioScorer(self._suite, site.workspace)
 
     def same_answer(self, new: Scenario, old: Scenario, answer: Reply) -> Reply | None:
-        from evalharness.kinds.same_answers import reply_for
-
         return reply_for(new, old, answer)
 
     def brief(self, case: Scenario, *, passes: bool) -> CaseBrief:
@@ -93,13 +82,9 @@ class Scenarios(SuiteKind[Scenario, Reply]):
 
     @cached_property
     def _labels(self) -> AnswerLabels | None:
-        from evalharness.scoring.labels import label_reader
-
         return label_reader(self._suite)
 
     def entry_points(self, settings: SuiteConfig, tree: Tree) -> dict[str, list[str]]:
-        from evalharness.kinds.searcher_files import program_files
-
         moved = moves_in(tree.root, settings.moved)
         ids: dict[str, list[str]] = defaultdict(list)
         programs = tree.localized(settings).targets

@@ -1,16 +1,14 @@
 """From a worker's reply to a scenario's outcome."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from evalharness.assertions.checking import failures, meets_throws
 from evalharness.assertions.types.throws import Throws, expects_error
 from evalharness.results import IGNORED_FILE, SCORER_FAILED, Outcome
 from evalharness.suites.digests import digest_of
 from evalharness.suites.scenarios import Scenario
+from evalharness.targets.causes.diagnosis import Diagnoser, Lack
 from evalharness.targets.causes.evidence import evidence_in_reply
 from evalharness.targets.causes.replies import cause_of
 from evalharness.targets.workers.explaining import (
@@ -21,9 +19,6 @@ from evalharness.targets.workers.explaining import (
 )
 from evalharness.targets.workers.protocol import Reply, raised_summary
 from evalharness.targets.workers.values import is_partial, render
-
-if TYPE_CHECKING:
-    from evalharness.targets.causes.diagnosis import Diagnoser, Lack
 
 _LISTED_FAILURES = 10
 _ANY_ERROR = (None, "Exception", "BaseException", "Error")

@@ -1,8 +1,7 @@
 """Scores scenarios by their assertions, and sets aside what the judge must grade."""
 
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.types.llm_rubric import GradedParts, graded_output
@@ -21,13 +20,11 @@ from evalharness.scoring.scores import (
 )
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario
+from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.causes.evidence import evidence_in_reply
 from evalharness.targets.workers.explaining import Scrubber
 from evalharness.targets.workers.protocol import Reply, raised_summary
 from evalharness.targets.workers.values import is_partial, plain
-
-if TYPE_CHECKING:
-    from evalharness.targets.causes.diagnosis import Diagnoser
 
 
 class ScenarioScorer(Scorer[Reply]):
@@ -38,6 +35,7 @@ class ScenarioScorer(Scorer[Reply]):
         self._cases = {case.id: case for case in suite.cases}
         self._scrubber = Scrubber(workspace.root)
         self._workspace = workspace
+        self._diagnoser = Diagnoser(workspace)
         # By id, the indexes of mocks that were not called.
         self._unused_mocks: dict[str, set[int]] = {}
         self._missing_paths = MissingPaths(suite)
@@ -108,13 +106,6 @@ class ScenarioScorer(Scorer[Reply]):
             for index in sorted(self._unused_mocks[case_id]):
                 findings.append(self._mock_unused(case_id, index))
         return findings + self._missing_paths.findings()
-
-    @cached_property
-    def _diagnoser(self) -> "Diagnoser":
-        """Its many patterns are slow to load, and a clean run needs none."""
-        from evalharness.targets.causes.diagnosis import Diagnoser
-
-        return Diagnoser(self._workspace)
 
     def _as_unavailable(
         self, case: Scenario, reply: Reply, outcome: Outcome

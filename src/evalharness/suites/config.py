@@ -1,7 +1,7 @@
 """The model of `evalharness.toml`."""
 
 import re
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -21,18 +21,10 @@ from evalharness.models import (
     Text,
     lowercased,
 )
-from evalharness.on_demand import on_demand
 from evalharness.process import is_always_withheld
 from evalharness.suites.variables import VARIABLE_NAME, Variables
-
-if TYPE_CHECKING:
-    from evalharness.targets.named.registry import TargetSettings
-    from evalharness.targets.searchers.registry import SearcherChoice
-else:
-    SearcherChoice = on_demand(
-        "evalharness.targets.searchers.registry", "SearcherChoice"
-    )
-    TargetSettings = on_demand("evalharness.targets.named.registry", "TargetSettings")
+from evalharness.targets.named.registry import TargetSettings
+from evalharness.targets.searchers.registry import SearcherChoice
 
 _Amount = Annotated[float, Field(ge=-1e14, le=1e14)]
 _CaseOrMetric = Annotated[Literal["case", "metric"], BeforeValidator(lowercased)]

@@ -7,8 +7,6 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
-from evalharness.on_demand import OnDemand
-
 
 def error_keys(
     details: ErrorDetails, model: type[BaseModel], value: Any
@@ -55,8 +53,6 @@ def _fields_by_key(models: list[type[BaseModel]]) -> dict[str, FieldInfo]:
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, OnDemand):
-        annotation = annotation.annotation
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):

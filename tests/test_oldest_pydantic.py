@@ -1,4 +1,4 @@
-"""Models that are built on demand are dumped alike by each pydantic that we allow."""
+"""Models are dumped alike by each pydantic that we allow."""
 
 import re
 import sys
