@@ -344,3 +344,26 @@ def test_the_schema(name):
     assert not is_valid(priority="urgent")
     assert not is_valid(assertions=[{"type": "equals", "expcted": "{{label}}"}])
     assert not is_valid(rows=5)
+
+
+def test_an_optional_argument_is_left_out_where_its_cell_is():
+    given = {"args": {"text": "{{text}}", "n": "{{n | json | optional}}"}}
+    table = load("text,n,label\na,,x\nb,2,x\n", input=given)
+    assert [c.input.args for c in table.cases] == [{"text": "a"}, {"text": "b", "n": 2}]
+
+    rows = [{"label": "x"}, {"text": "", "label": "x"}]
+    listed = load(rows, input={"kwargs": {"text": "{{text | optional}}"}})
+    assert [c.input.kwargs for c in listed.cases] == [{}, {"text": ""}]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        {"input": {"args": ["{{text | optional}}"]}},
+        {"input": {"args": {"a": "Say {{text | optional}}"}}},
+        {"assertions": [equals("{{label | optional}}")]},
+    ],
+)
+def test_only_a_named_argument_is_optional(template):
+    [error] = errors(CLEAN, **template)
+    assert "`| optional` is for" in error.message

@@ -12,6 +12,7 @@ import os
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from evalharness.authoring.importing import importer
@@ -23,7 +24,7 @@ from evalharness.authoring.importing.records import (
     Source,
     listed,
 )
-from evalharness.authoring.importing.repositories import config_lines
+from evalharness.authoring.importing.repositories import config_lines, corpus_entry
 from evalharness.authoring.validation.scenarios import check_targets
 from evalharness.files import CONFIG_FILE, real_path
 from evalharness.findings import Finding, count, input_error, shorten
@@ -32,6 +33,7 @@ from evalharness.recognising import SUITE_SUFFIXES
 from evalharness.report.plain import printable
 from evalharness.suites.loading import (
     DatasetSuite,
+    RetrievalSuite,
     ScenarioSuite,
     load_suite,
 )
@@ -111,6 +113,8 @@ def run(args: argparse.Namespace) -> int:
     project = Project.find(Path.cwd(), repo)
     old = load_suite(Path(args.to), project.root) if args.append else None
     _check_options(request, bool(args.target) or isinstance(old, DatasetSuite))
+    if isinstance(old, RetrievalSuite):
+        source.request = _as_the_suite_reads_labels(request, old, project)
     if old:
         closing = _after_appending(source, importer.append(source, old, project.root))
     elif args.target:
@@ -119,9 +123,25 @@ def run(args: argparse.Namespace) -> int:
         closing = _after_dataset(source, written, project.root, repo is not None)
     else:
         written = importer.import_queries(source, None)
-        closing = _after_queries(source, written, project.root)
+        closing = _after_queries(source, written, project)
     print(printable("\n".join([*_account(source), *closing])))
     return 0
+
+
+def _as_the_suite_reads_labels(
+    request: ImportRequest, suite: RetrievalSuite, project: Project
+) -> ImportRequest:
+    """New labels are of no use unless they are like the old. Raises InputError."""
+    if all(query.expected_ids for query in suite.cases):
+        return replace(request, labels=request.labels or "ids")
+    corpus = project.select([request.to], {})[0].settings.corpus
+    if not isinstance(corpus, str) or corpus == ".":
+        return request
+    folder = Path(os.path.relpath(project.root / corpus))
+    if request.corpus and real_path(request.corpus) != real_path(folder):
+        message = f"the suite's labels are relative to its `corpus`, which is {corpus}"
+        raise input_error("usage", message, hint="Leave `--corpus` out.")
+    return replace(request, corpus=folder)
 
 
 def _about_target(project: Project, file: str) -> list[Finding]:
@@ -162,6 +182,7 @@ def _account(source: Source) -> Iterator[str]:
         yield f"  {shorten(column, 40):<{width}}  ->  {_ROLE_WORDING.get(role, role)}"
     if left_out := source.left_out():
         yield f"Left out: {listed(left_out)}. To use one, pass `--map COLUMN=ROLE`."
+    yield from source.notes
     counts: Counter[str] = Counter()
     for finding in dict.fromkeys(source.findings):  # a shared check is in every case
         counts[finding.rule] += 1
@@ -204,7 +225,7 @@ def _after_dataset(
 
 
 def _after_queries(
-    source: Source, written: importer.Written, root: Path
+    source: Source, written: importer.Written, project: Project
 ) -> Iterator[str]:
     request = source.request
     for file, queries in written.items():
@@ -213,13 +234,33 @@ def _after_queries(
         yield f"Wrote {number}, with {listed(keys)}, to {file}."
     if Path(request.to) not in written:
         yield f"Add this to {CONFIG_FILE}, and check each `corpus`:"
-        yield from config_lines(source, written, root)
+        yield from config_lines(source, written, project.root)
     elif keys == ["expectedIds"]:
         yield "Score them with a searcher that returns these ids, or with `--run-file`."
     else:
+        if request.corpus:
+            yield from _about_corpus(Path(request.to), request.corpus, project)
         yield "Check the labels against the code:"
         corpus = request.corpus or "DIR"
         yield _typed("evalharness", "audit", request.to, "--corpus", corpus)
+
+
+def _about_corpus(file: Path, corpus: Path, project: Project) -> Iterator[str]:
+    """No label can match in another folder."""
+    entry, *_ = project.select([str(file)], {})
+    searched = entry.settings.corpus
+    if not isinstance(searched, str):  # a repository, of which `corpus` is a copy
+        return
+    if real_path(project.root / searched) == real_path(corpus):
+        return
+    lines = corpus_entry(file, corpus, project.root)
+    yield f"The labels are relative to {corpus}, and `run` would search `{searched}`."
+    if entry.configured:
+        yield f"So set this under [suites.{entry.name}] in {CONFIG_FILE}:"
+        yield f"  {lines[-1]}"
+    else:
+        yield f"So add this to {CONFIG_FILE}, which `evalharness init` writes:"
+        yield from (f"  {line}" for line in lines)
 
 
 def _typed(*words: object) -> str:

@@ -71,7 +71,7 @@ class FilledDocument(Document):
         return {
             columns[each.column]: each.keys
             for each in self.template.placeholders_under(keys)
-            if each.is_whole and not each.filter
+            if each.is_whole and "json" not in each.filters
         }
 
     def _empty_cells(self) -> Iterator[Finding]:

@@ -21,12 +21,15 @@ _PLACEHOLDER = re.compile(
     re.VERBOSE,
 )
 
+FILTERS = ("json", "optional")
+_ABSENT = object()  # what an optional cell gives, so that its key is left out
+
 Filler = Callable[[DataRow], Any]
 
 
 class Placeholder(NamedTuple):
     column: str
-    filter: str | None
+    filters: list[str]
     keys: Keys  # where the template holds it
     is_whole: bool  # whether it is all of its string
 
@@ -51,9 +54,10 @@ def placeholders_in(value: Any, keys: Keys = ()) -> Iterator[Placeholder]:
 
 
 def _placeholder(match: re.Match[str], keys: Keys = ()) -> Placeholder:
-    filter_name = None if match["filter"] is None else match["filter"].strip()
+    written = [] if match["filter"] is None else match["filter"].split("|")
+    filters = [name.strip() for name in written]
     is_whole = match[0] == match.string
-    return Placeholder(match["column"].strip(), filter_name, keys, is_whole)
+    return Placeholder(match["column"].strip(), filters, keys, is_whole)
 
 
 def is_code(keys: Keys) -> bool:
@@ -61,30 +65,48 @@ def is_code(keys: Keys) -> bool:
     return len(keys) == 3 and keys[0] == "assertions" and keys[2] == "check"
 
 
-def filler(value: Any, columns: Mapping[str, str], keys: Keys = ()) -> Filler:
+def filler(value: Any, columns: Mapping[str, str], is_table: bool) -> Filler:
     """A function that fills `value` in, and raises BadCell.
 
     `columns` gives the rows' spelling of each column that a placeholder names.
     """
-    if all(is_code(found.keys) for found in placeholders_in(value, keys)):
-        return lambda _row: value
-    if isinstance(value, str):
-        return _text_filler(value, columns)
-    if isinstance(value, list):
-        items = [filler(item, columns, (*keys, n)) for n, item in enumerate(value)]
-        return lambda row: [fill(row) for fill in items]
-    members = {key: filler(item, columns, (*keys, key)) for key, item in value.items()}
-    return lambda row: {key: fill(row) for key, fill in members.items()}
+
+    def of(part: Any, keys: Keys) -> Filler:
+        if all(is_code(found.keys) for found in placeholders_in(part, keys)):
+            return lambda _row: part
+        if isinstance(part, list):
+            items = [of(item, (*keys, n)) for n, item in enumerate(part)]
+            return lambda row: [fill(row) for fill in items]
+        if isinstance(part, dict):
+            return _object_filler({key: of(part[key], (*keys, key)) for key in part})
+        if match := _PLACEHOLDER.fullmatch(part):
+            whole = _placeholder(match)
+            return _cell_filler(columns[whole.column], whole.filters, is_table)
+        return _text_filler(part, columns)
+
+    return of(value, ())
+
+
+def _object_filler(members: dict[str, Filler]) -> Filler:
+    def fill(row: DataRow) -> dict[str, Any]:
+        values = {key: member(row) for key, member in members.items()}
+        return {key: value for key, value in values.items() if value is not _ABSENT}
+
+    return fill
+
+
+def _cell_filler(column: str, filters: list[str], is_table: bool) -> Filler:
+    def fill(row: DataRow) -> Any:
+        # A table has no other way to leave a cell out.
+        is_absent = column not in row or (is_table and row[column] == "")
+        if is_absent and "optional" in filters:
+            return _ABSENT
+        return parsed_cell(row, column) if "json" in filters else _cell(row, column)
+
+    return fill
 
 
 def _text_filler(text: str, columns: Mapping[str, str]) -> Filler:
-    if match := _PLACEHOLDER.fullmatch(text):
-        whole = _placeholder(match)
-        column = columns[whole.column]
-        if whole.filter:
-            return lambda row: parsed_cell(row, column)
-        return lambda row: _cell(row, column)
-
     def fill(row: DataRow) -> str:
         def replacement(match: re.Match[str]) -> str:
             return cell_as_text(_cell(row, columns[match["column"].strip()]))

@@ -13,6 +13,7 @@ from evalharness.suites.documents import Document, Keys
 from evalharness.suites.explain import MAX_FINDINGS
 from evalharness.suites.limits import check_size
 from evalharness.suites.placeholders import (
+    FILTERS,
     BadCell,
     Placeholder,
     cell_as_text,
@@ -75,7 +76,7 @@ class Template:
             message = f"filled in from each row, the template would take over {limit}"
             hint = "Shorten the template, or split the rows among several data sets."
             raise self.document.error(["template"], "too-large", message, hint=hint)
-        fill = filler(self.value, columns)
+        fill = filler(self.value, columns, rows.is_table)
         named = self.named_columns(rows)
         scenarios = []
         for index, row in enumerate(rows.items):
@@ -121,11 +122,15 @@ class Template:
                 listing = f"Their columns are {shorten(', '.join(rows.columns), 200)}."
                 hint = did_you_mean(each.column, rows.columns[:1000]) or listing
                 findings.append(self._error(each, "unknown-column", message, hint))
-            elif each.filter not in (None, "json"):
-                message = f"`| {shorten(str(each.filter))}` is not a filter"
-                hint = "The only one is `| json`, which parses the cell."
+            elif unknown := [name for name in each.filters if name not in FILTERS]:
+                message = f"`| {shorten(unknown[0])}` is not a filter"
+                hint = "`| json` parses the cell, and `| optional` lets it be absent."
                 findings.append(self._error(each, "invalid-value", message, hint))
-            elif each.filter and not each.is_whole:
+            elif "optional" in each.filters and not _is_named_argument(each):
+                message = "`| optional` is for the whole of an argument with a name"
+                hint = 'Write it as in `args: {lang: "{{lang | optional}}"}`.'
+                findings.append(self._error(each, "invalid-value", message, hint))
+            elif each.filters and not each.is_whole:
                 message = "`| json` parses a cell, so no other text can be around it"
                 hint = "Drop `| json` to put the cell into the text."
                 findings.append(self._error(each, "invalid-value", message, hint))
@@ -151,6 +156,12 @@ def spellings(wanted: Iterable[str], columns: list[str]) -> dict[str, str]:
         elif name.casefold() in by_folded:
             found[name] = by_folded[name.casefold()]
     return found
+
+
+def _is_named_argument(at: Placeholder) -> bool:
+    """Or a key within an argument. To leave out a list's item would move the rest."""
+    is_within_input = len(at.keys) > 2 and at.keys[0] == "input"
+    return at.is_whole and is_within_input and isinstance(at.keys[-1], str)
 
 
 def _bad_cell(error: BadCell, rows: Rows, index: int) -> Finding:

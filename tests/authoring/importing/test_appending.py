@@ -5,6 +5,7 @@ import pytest
 from evalharness.findings import InputError
 from tests.authoring.importing.conftest import ECHO, json_lines
 from tests.authoring.importing.test_command import run_as_typed
+from tests.authoring.importing.test_datasets import GREET, ROUTE, ROUTED
 
 TEMPLATE = """
 template:
@@ -123,6 +124,115 @@ def test_the_first_case_s_own_checks_do_not_reach_later_ones(importer):
     importer.dataset("t.json", rows[:1], options="--map words=contains")
     result = append(importer, "t.json", rows, "--map words=contains")
     assert result.statuses() == ["pass", "pass"]
+
+
+HANDLE = "def f(text):\n    return {'team': 'a', 'reply': text}"
+MUST_SAY = "--map team=expected.team --map 'Must say=contains.reply'"
+
+
+@pytest.mark.parametrize(
+    ("column", "options"),
+    [
+        ("Must say", ""),
+        ("Must say", MUST_SAY),
+        ("Must say", "--map 'Must say=contains'"),
+        ("Words", "--map Words=contains"),
+    ],
+)
+def test_the_rows_own_checks_are_made_as_at_first(importer, column, options):
+    importer.dataset("t.csv", "text,team,Must say\nx,a,x\n", HANDLE, MUST_SAY)
+    table = f"text,team,{column}\nx y,a,x; y\ny,a,y; x\n"
+    result = append(importer, "p.csv", table, options)
+    assert result.statuses() == ["pass", "pass", "fail"]
+
+
+def test_a_check_s_column_that_may_have_been_renamed_is_asked_for(importer, folder):
+    importer.dataset("t.csv", "text,team,Must say\nx,a,x\n", HANDLE, MUST_SAY)
+    table = "text,team,Words\ny,a,z\n"
+    with pytest.raises(InputError, match=r"--map COLUMN=contains\.reply"):
+        append(importer, "p.csv", table)
+    result = append(importer, "p.csv", table, "--map Words=skip")
+    assert "The source has no `Must say`" in result.text
+
+    # A suite that was written by hand has no map.
+    folder.write("new.yaml", folder.read("new.yaml").partition("importedWith")[0])
+    with pytest.raises(InputError, match="--map COLUMN=contains"):
+        append(importer, "p.csv", table)
+
+
+def test_a_map_that_was_spoilt_is_refused(importer, folder):
+    importer.dataset("t.csv", "text,label\na,a\n")
+    folder.write("new.yaml", folder.read("new.yaml") + "importedWith: {a: 3}")
+    with pytest.raises(InputError, match="`importedWith` should give"):
+        append(importer, "p.csv", "text,label\nb,b\n")
+
+
+def test_a_row_with_nothing_to_check_is_skipped(importer):
+    importer.dataset("t.csv", "text,words\na,a\n", options="--map words=contains")
+    result = append(importer, "p.csv", 'text,words\nb,\nc d,"c, d"\n')
+    assert result.said("case-skipped")[0].startswith("p.csv:2:")
+    assert result.statuses() == ["pass", "pass"]
+
+
+@pytest.mark.parametrize("is_mapped_again", [False, True])
+def test_nested_answers_and_details_are_kept(importer, is_mapped_again):
+    rows = [row | {"metadata": {"category": "x"}, "Set": "y"} for row in ROUTED]
+    maps = "--map expected.route.team=expected --map expected.needsHuman=expected"
+    maps += " --map Set=tags"
+    importer.dataset("t.json", rows[:2], ROUTE, maps)
+    result = append(importer, "t.json", rows, maps if is_mapped_again else "")
+    assert result.rules == []
+    assert (result.cases[2].category, result.cases[2].tags) == ("x", ("y",))
+    assert result.rows[2]["expected.route.team"] == "c"
+    assert result.statuses() == ["pass", "pass", "fail"]
+
+
+def test_a_new_row_may_lack_an_optional_input(importer):
+    first = {"text": "a", "lang": "fr", "times": 2, "expected": "frfr"}
+    importer.dataset("t.json", [first], GREET)
+    append(importer, "p.csv", "text,lang,times,expected\nb,,3,enenen\n")
+    result = append(importer, "p.json", [{"text": "c", "expected": "en"}])
+    assert result.statuses() == ["pass"] * 3
+
+
+def test_no_input_is_made_up_or_dropped(importer):
+    importer.dataset("t.csv", "text,expected\na,en\n", GREET)
+    with pytest.raises(InputError, match="does not pass `lang`"):
+        append(importer, "p.csv", "text,lang,expected\nb,fr,fr\n")
+    rows = [{"text": "b", "expected": "en"}, {"expected": "en"}]
+    assert "it has no `text`" in append(importer, "p.json", rows).text
+
+
+def test_new_labels_are_relative_to_the_suite_s_corpus(importer, folder):
+    folder.write("src/a/undo.py", "undo")
+    folder.write("src/a/store.py", "store")
+    table = "query,file\nundo,src/a/undo.py\n"
+    said = importer.queries("a.csv", table, "--corpus src", "new.yaml").text
+    entry = said.partition("writes:\n")[2].partition("Check the")[0]
+    folder.write("evalharness.toml", entry)
+
+    table = table.replace("undo", "store")
+    with pytest.raises(InputError, match="relative to its `corpus`"):
+        append(importer, "b.csv", table, "--corpus .")
+    assert append(importer, "b.csv", table).statuses() == ["pass", "pass"]
+    assert "So " not in importer.queries("a.csv", None, "--corpus src", "new.yaml").text
+    other = importer.queries("a.csv", None, "--corpus src/a", "new.yaml").text
+    assert 'under [suites.new] in evalharness.toml:\n  corpus = "src/a"' in other
+
+
+def test_new_labels_are_ids_if_the_old_are(importer):
+    importer.queries("a.csv", "query,gold\nold,intro\n", "--labels ids", "new.yaml")
+    result = append(importer, "b.csv", "query,gold\nnew,faq\n")
+    assert list(result.cases[1].expected_ids) == ["faq"]
+
+
+@pytest.mark.parametrize("role", ["not", "secondary"])
+def test_a_column_that_the_old_queries_may_have_used_is_asked_for(importer, role):
+    table = "query,file,other\nold,a/a.py,a/b.py\n"
+    importer.queries("a.csv", table, f"--map other={role}", "new.yaml")
+    with pytest.raises(InputError, match=f"--map COLUMN={role}"):
+        append(importer, "b.csv", table.replace("old", "new"))
+    assert len(append(importer, "b.csv", None, "--map other=skip").cases) == 2
 
 
 @pytest.mark.parametrize("to", ["new.json", "new.jsonl", "new.yaml"])

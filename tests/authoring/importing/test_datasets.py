@@ -118,7 +118,7 @@ def test_rows_with_nested_objects(importer, answer):
     assert "request.text" in said
     options = "--map request.text=input"
     if answer == "text":
-        _, (_whole, part) = importer.question(
+        _, (*_objects, part) = importer.question(
             importer.dataset, "t.json", None, app, options
         )
         result = importer.run(*part)
@@ -153,6 +153,109 @@ def test_a_word_to_contain_may_have_alternatives(imported):
     rows = [{"text": text, "words": ["refund|credit"]} for text in ("A credit", "No")]
     result = imported("t.json", rows, options="--map words=contains")
     assert result.statuses() == ["pass", "fail"]
+
+
+def test_the_output_says_whether_a_list_asks_for_all_or_any(imported):
+    table = "text,words\na,a|b\n"
+    assert (
+        "all of them" in imported("t.csv", table, options="--map words=contains").text
+    )
+    assert "any one" in imported("t.csv", table, options="--map words=any").text
+
+
+ROUTE = """
+    def f(text):
+        answer = {"route": {"team": text, "queue": 1}, "needsHuman": True, "trace": 7}
+        return answer
+"""
+ROUTED = [
+    {
+        "input": "a",
+        "expected": {"route": {"team": "a", "queue": 1}, "needsHuman": True},
+    },
+    {"input": "b", "expected": {"route": {"team": "b"}}},
+    {"input": "c", "expected": {"route": {"team": "c"}, "needsHuman": False}},
+]
+
+
+def test_the_first_command_for_an_expected_object_checks_each_part(importer):
+    _, (parts, *_) = importer.question(importer.dataset, "t.json", ROUTED, ROUTE)
+    assert importer.run(*parts).statuses() == ["pass", "pass", "fail"]
+
+
+def test_several_nested_answers_are_compared_at_their_own_paths(imported):
+    maps = "--map expected.route.team=expected --map expected.needsHuman=expected"
+    result = imported("t.json", ROUTED, ROUTE, maps)
+    assert result.statuses() == ["pass", "pass", "fail"]
+    assert "Left out: `expected.route.queue`" in result.text
+
+
+@pytest.mark.parametrize(
+    ("app", "target", "is_told"),
+    [
+        (ECHO, "app.py:f", True),
+        (ECHO, "a.mjs:f", True),
+        (ECHO, "service", True),
+        ("def f(text) -> str: pass", "app.py:f", False),
+    ],
+)
+def test_an_answer_of_unknown_type_may_need_a_path(imported, app, target, is_told):
+    result = imported("t.csv", "text,label\na,b\n", app, target=target)
+    assert ("--map label=expected.PATH" in result.text) == is_told
+
+
+GREET = """
+    def f(text: str, lang: str = "en", times: int = 1) -> str:
+        return lang * times
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.csv", "text,lang,times,expected\na,,,en\nb,fr,2,frfr\n"),
+        (
+            "t.json",
+            [
+                {"text": "a", "expected": "en"},
+                {"text": "b", "lang": "fr", "times": 2, "expected": "frfr"},
+            ],
+        ),
+        (
+            "p.json",
+            [
+                {"vars": given, "assert": [{"type": "contains", "value": lang}]}
+                for given, lang in [
+                    ({"text": "a"}, "en"),
+                    ({"text": "b", "lang": "fr", "times": 2}, "frfr"),
+                ]
+            ],
+        ),
+    ],
+)
+def test_an_absent_input_leaves_the_default(imported, name, content):
+    result = imported(name, content, GREET)
+    assert result.each("input") == [
+        {"args": {"text": "a"}},
+        {"args": {"text": "b", "lang": "fr", "times": 2}},
+    ]
+    assert result.statuses() == ["pass", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "target"),
+    [("", "a.mjs:f"), ("given: dict", "app.py:f"), ("text, **more", "app.py:f")],
+)
+def test_an_absent_key_is_not_passed_but_an_empty_one_is(imported, parameters, target):
+    rows = [{"text": "a", "label": "a"}, {"text": "b", "lang": "", "label": "b"}]
+    maps = "--map text=input --map lang=input"
+    result = imported("t.json", rows, f"def f({parameters}): pass", maps, target)
+    assert ["'lang'" in str(each) for each in result.each("input")] == [False, True]
+
+
+def test_it_says_why_a_priority_is_left_out(imported):
+    result = imported("t.csv", "text,label,Priority\na,a,High\nb,b,Urgent\n")
+    assert "`Priority` is not the cases' priority, since `Urgent`" in result.text
 
 
 def test_lists_of_pairs_under_keys(imported):

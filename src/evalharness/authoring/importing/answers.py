@@ -1,6 +1,7 @@
 """The checks that a column of answers stands for, and the types of a table's cells."""
 
 import re
+import shlex
 from typing import Any
 
 from evalharness.authoring.importing.labels import split_cell
@@ -29,10 +30,11 @@ _TRUE_WORDS = ("true", "yes", "1")
 _FALSE_WORDS = ("false", "no", "0")
 # `refund; 30 days`, or `refund, policy, days`
 _LIST_OF_WORDS = re.compile(r"[^;|,.]{1,30}(([;|]|,(?!\d))[^;|,.]{1,30})+")
+_KEY_IN_CODE = re.compile(r"(?!expected)[a-z]\w*")  # `needsHuman`, to be kept as it is
 _WORDING = {
     "expected": "the expected answer",
-    "any": "the answers, of which one is expected",
-    "contains": "what the answer must contain",
+    "any": "the answers, of which any one is right",
+    "contains": "texts that the answer must contain, all of them",
 }
 
 
@@ -95,9 +97,21 @@ def require_plain_answers(source: Source, column: str, target: TargetOutline) ->
         ways["If it must equal one of them"] = [f"--map={column}=any"]
         raise source.ask(f"`{column}` seems to hold lists", ways)
     parts = [each for each in source.columns if is_part(each, column)]
-    if any(part.partition(".")[2] not in target.answer for part in parts):
-        ways |= {f"If it must equal `{p}`": [f"--map={p}=expected"] for p in parts[:4]}
+    if any(_inner_path(part) not in target.answer for part in parts):
+        leaves = [c for c in parts if dict not in types_in(source, c)] or parts
+        maps = [f"--map={leaf}=expected.{_inner_path(leaf)}" for leaf in leaves]
+        one = leaves[0] if len(leaves) == 1 else f"{column}.PART"
+        ways = {
+            "If the answer is an object with these parts, and perhaps more": maps,
+            "If it has these parts and no others": [f"--map={column}=expected"],
+            f"If it is no object, and equals `{one}`": [f"--map={one}=expected"],
+        }
         raise source.ask(f"`{column}` holds objects", ways)
+
+
+def _inner_path(column: str) -> str:
+    """`route.team`, of `expected.route.team`."""
+    return column.partition(".")[2]
 
 
 def add_answer_checks(source: Source, target: TargetOutline) -> None:
@@ -111,7 +125,14 @@ def add_answer_checks(source: Source, target: TargetOutline) -> None:
             continue
         role, _, path = source.roles[column].partition(".")
         path = path or _answer_path(source, column, target)
+        source.roles[column] = role + (path and f".{path}")
         source.became[column] = _WORDING[role] + (path and f", at `{path}`")
+        if not path and target.answer in ({}, {"": ""}) and not source.request.append:
+            option = shlex.quote(f"{column}={role}.PATH")
+            source.notes += [
+                f"`{column}` is for the whole answer, whose type is not known.",
+                f"  For one part of an object, import anew with `--map {option}`.",
+            ]
         where = {"path": path} if path else {}
         if path and path not in target.answer:  # a command gives its JSON as text
             where["parse"] = "json"
@@ -126,13 +147,21 @@ def add_answer_checks(source: Source, target: TargetOutline) -> None:
 def _answer_path(source: Source, column: str, target: TargetOutline) -> str:
     """The part of the target's answer that the column is about. Raises InputError."""
     role = source.roles[column]
-    name = plain_name(source.own_name(column)).removeprefix("expected_")
+    name = source.own_name(column)
+    is_nested = column.partition(".")[0] in source.columns and "." in column
+    if is_nested:
+        guess = _inner_path(column)
+    elif _KEY_IN_CODE.fullmatch(name):
+        guess = name
+    else:
+        guess = plain_name(name).removeprefix("expected_")
     fields = {plain_name(path): path for path in target.answer if path}
-    if name in fields:
-        return fields[name]
+    for each in (plain_name(guess), plain_name(name).removeprefix("expected_")):
+        if each in fields:
+            return fields[each]
     compared = source.with_role("expected", "any")
     if column in compared and len(compared) > 1 and not fields:
-        return name
+        return guess
     is_object = fields or target.answer.get("") == "dict"
     if not is_object or dict in types_in(source, column):
         return ""
@@ -166,15 +195,15 @@ def _add_item_checks(
 ) -> None:
     """For `contains` and `any`."""
     lists = [items_in(record.cells[column], source) for record in records]
-    are_single = all(len(items) == 1 and "|" not in str(items) for items in lists)
+    are_single = all(len(items) == 1 for items in lists)
     for record, items in zip(records, lists, strict=True):
-        if are_single:  # so the template can hold the check
-            record.cells[column], items = items[0], [Cell(column)]
         if source.roles[column].startswith("contains"):
             contains = {"type": "contains", **where, "ignoreCase": True}
             record.checks += [contains | _wanted(item) for item in items]
         elif items:
-            wanted = {"expected": items[0]} if are_single else {"anyOf": items}
+            wanted: WrittenCheck = {"anyOf": items}
+            if are_single:  # as a column, so that a report can show confused labels
+                record.cells[column], wanted = items[0], {"expected": Cell(column)}
             record.checks.append({"type": "equals", **where, **wanted, "trim": True})
 
 

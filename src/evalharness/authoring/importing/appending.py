@@ -10,7 +10,8 @@ from typing import Any
 
 from evalharness.authoring.importing import answers, writing
 from evalharness.authoring.importing.dataset import make_id_distinct, own_checks
-from evalharness.authoring.importing.records import CASE_ROLES, Source, is_blank, listed
+from evalharness.authoring.importing.matching import match_columns, template_roles
+from evalharness.authoring.importing.records import Source, is_blank
 from evalharness.authoring.importing.target import TargetOutline
 from evalharness.files import decode, read_bytes, save
 from evalharness.findings import input_error
@@ -20,75 +21,52 @@ from evalharness.suites.loading import DatasetSuite, Suite
 from evalharness.suites.placeholders import cell_as_text
 from evalharness.suites.rows import DataRow, Rows
 from evalharness.suites.tables import find_header
-from evalharness.suites.templates import spellings
 
 
-def _template_roles(suite: DatasetSuite) -> dict[str, str]:
-    """By the rows' column, the role of each that the call or a check reads."""
-    template = suite.document.template
-    spelt = spellings(template.columns, suite.document.rows.columns)
-    roles = {}
-    for each in template.placeholders:
-        if each.keys[0] in ("input", "setup"):
-            roles[spelt[each.column]] = "input"
-        elif each.keys[0] == "assertions":
-            role = "contains" if "value" in each.keys else "expected"
-            roles.setdefault(spelt[each.column], role)
-    return roles
-
-
-def _matched_columns(
-    source: Source, columns: list[str], roles: dict[str, str]
-) -> dict[str, str]:
-    """The source's column for each of the suite's that has one. Raises InputError."""
-    unplaced = source.with_role("input", "keep", *CASE_ROLES)
-    source.became |= dict.fromkeys(unplaced, "nothing: the suite has no such column")
-    matched: dict[str, str] = {}
-    for ours in columns:
-        role = roles.get(ours, ours.casefold())
-        by_role = source.with_role(role, "any" if role == "expected" else role)
-        by_name = source.named(ours) or source.named(ours.removeprefix("source_"))
-        # `--map` overrules a name, but a name decides among the columns of one role.
-        is_overruled = any(column in source.chosen for column in (*by_role, by_name))
-        if by_name and (by_name in by_role or not is_overruled):
-            by_role = [by_name]
-        if free := [column for column in by_role if column not in matched.values()]:
-            matched[ours] = free[0]
-            source.became[free[0]] = f"the column `{ours}`"
-    if missing := [column for column in roles if column not in matched]:
-        maps = [f"--map=COLUMN={roles[column]}" for column in missing]
-        message = f"cannot tell which column is the suite's {listed(missing)}"
-        raise source.ask(message, {"With a name in place of COLUMN": maps})
-    return matched
-
-
-def new_rows(source: Source, suite: DatasetSuite) -> list[DataRow]:
+def new_rows(
+    source: Source, suite: DatasetSuite, target: TargetOutline
+) -> list[DataRow]:
     """Those whose input the suite lacks. Raises InputError."""
     old = suite.document.rows
-    roles = _template_roles(suite)
-    columns = [column for column in old.columns if column != "assertions"]
-    matched = _matched_columns(source, columns, roles)
-    answered = [column for column in roles if roles[column] != "input"]
+    roles = template_roles(suite)
+    matched = match_columns(source, suite, target)
+    answered = [c for c in roles if roles[c] not in ("input", "optional")]
     for column in answered:
         _leave_one_answer(source, matched[column], roles[column])
     # Answers for which the template has no place become the rows' own checks.
-    answers.add_answer_checks(source, TargetOutline())
+    answers.add_answer_checks(source, target)
 
-    converters = {column: _converter(suite, column) for column in columns}
+    converters = {c: _converter(suite, c) for c in old.columns if c != "assertions"}
     known = {_input_of(case): case for case in suite.document.value}
     ids = {case.id.casefold() for case in suite.cases}
     rows = []
     for record in source.records:
         row = {}
         for column, convert in converters.items():
-            row[column] = convert(record.cells.get(matched.get(column, ""), ""))
-        if any(is_blank(row[column]) for column in answered):
-            source.warn(record.place, "case-skipped", "skipped: it has no answer")
+            theirs = matched.get(column, "")
+            if roles.get(column) != "optional" or not source.lacks(record, theirs):
+                row[column] = convert(record.cells.get(theirs, ""))
+        lacking = [c for c in answered if is_blank(row[c])]
+        lacking += [
+            c for c in roles if roles[c] == "input" and matched[c] not in record.cells
+        ]
+        if lacking:
+            message = (
+                f"skipped: it has no `{matched[lacking[0]]}`, which the template needs"
+            )
+            source.warn(record.place, "case-skipped", message)
             continue
         alone = Rows(record.place.document, [row], old.columns, record.place.keys)
         [case] = suite.document.template.fill(alone)
-        own = [check for check in own_checks(record) if check not in case["assertions"]]
-        case["assertions"] = case["assertions"] + own
+        shared = case.get("assertions") or []
+        own = [check for check in own_checks(record) if check not in shared]
+        case["assertions"] = shared + own
+        if (
+            all(check["type"] == "score" for check in case["assertions"])
+            and "assertions" in old.columns
+        ):
+            source.warn(record.place, "case-skipped", "skipped: it has no check")
+            continue
         had = known.setdefault(_input_of(case), case)
         if had is case:
             make_id_distinct(source, record, row, ids)
@@ -101,7 +79,7 @@ def new_rows(source: Source, suite: DatasetSuite) -> list[DataRow]:
 
 def _leave_one_answer(source: Source, column: str, role: str) -> None:
     """The template has one place for it. Raises InputError."""
-    if source.roles.pop(column, role) not in ("any", "contains"):
+    if not source.roles.pop(column, role).startswith(("any", "contains")):
         return
     for record in source.records:
         first, *others = answers.items_in(record.cells.get(column), source) or [""]
@@ -113,11 +91,11 @@ def _leave_one_answer(source: Source, column: str, role: str) -> None:
 
 def _converter(suite: DatasetSuite, column: str) -> Callable[[Any], Any]:
     """What gives a new cell the type of those that the column has."""
-    types = {type(row.get(column)) for row in suite.document.rows.items}
+    types = {type(row[column]) for row in suite.document.rows.items if column in row}
     placeholders = suite.document.template.placeholders
     if str not in types:
         return answers.as_value
-    if any(each.filter and each.column == column for each in placeholders):
+    if any("json" in each.filters and each.column == column for each in placeholders):
         return lambda cell: cell_as_text(answers.as_value(cell))
     return answers.as_text if types == {str} else lambda cell: cell
 

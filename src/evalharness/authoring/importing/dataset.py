@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from evalharness.authoring.importing import answers
@@ -22,6 +23,8 @@ from evalharness.suites.cases import id_as_text
 from evalharness.suites.datasets import NAMED_COLUMNS
 from evalharness.suites.placeholders import parsed_cell, placeholders_in
 from evalharness.suites.rows import DataRow
+
+FIRST_MAP = "importedWith"  # the key of a data set that keeps roles for `--append`
 
 _BREAKS_A_PLACEHOLDER = re.compile(r"""[{}|\n]|^["'\s]|\s$|^$""")
 
@@ -68,7 +71,7 @@ def _arguments(source: Source, target: TargetOutline) -> dict[str, Any]:
     """The template's `input`. Raises InputError."""
     names = {column: source.own_name(column) for column in source.with_role("input")}
     source.became |= {column: f"the argument `{names[column]}`" for column in names}
-    whole = {name: Cell(column) for column, name in names.items()}
+    whole = {name: _as_given(source, column) for column, name in names.items()}
     if not target.parameters:  # the worker binds by name where it can, else in order
         return {"args": whole}
 
@@ -96,9 +99,15 @@ def _arguments(source: Source, target: TargetOutline) -> dict[str, Any]:
     args = {name: _argument(source, c, name, target) for c, name in bound.items()}
     spare = [column for column in spare if column not in bound]
     if spare and target.takes_any_keyword:
-        return {"args": args, "kwargs": {names[c]: Cell(c) for c in spare}}
+        return {"args": args, "kwargs": {names[c]: whole[names[c]] for c in spare}}
     source.became |= dict.fromkeys(spare, "nothing: the function has no such parameter")
     return {"args": args}
+
+
+def _as_given(source: Source, column: str) -> Cell:
+    """For where no parameter says whether a call may leave it out."""
+    is_optional = any(column not in record.cells for record in source.records)
+    return Cell(column, is_optional=is_optional)
 
 
 def _argument(source: Source, column: str, name: str, target: TargetOutline) -> Cell:
@@ -108,7 +117,8 @@ def _argument(source: Source, column: str, name: str, target: TargetOutline) -> 
         _require_plain_json(source, name, target)
     if source.is_text and types and str not in types and not target.parameters[name]:
         source.became[column] += ", as text. To pass JSON values, annotate it"
-    return answers.typed_cell(source, column, target.parameters[name])
+    cell = answers.typed_cell(source, column, target.parameters[name])
+    return replace(cell, is_optional=name not in target.required)
 
 
 def _require_plain_json(source: Source, parameter: str, target: TargetOutline) -> None:
@@ -121,7 +131,8 @@ def _require_plain_json(source: Source, parameter: str, target: TargetOutline) -
 def build_dataset(
     source: Source, target: TargetOutline
 ) -> tuple[DataRow, list[DataRow]]:
-    """The template and the rows. Raises InputError."""
+    """The keys of the data set's file, and its rows. Raises InputError."""
+    has_own_checks = any(record.checks for record in source.records)
     template: dict[str, Any] = {"target": target.written}
     for column in source.with_role("name"):
         template["name"] = Cell(column)
@@ -140,21 +151,35 @@ def build_dataset(
         template["assertions"].append(score)
         source.became[f"the answer's {path}"] = "the score `tokens`"
 
-    used = source.with_role(*CASE_ROLES, "keep")
-    used += [cell.column for cell in _cells_in(template)]
+    cells = _cells_in(template)
+    used = source.with_role(*CASE_ROLES, "keep") + [cell.column for cell in cells]
+    optional = [cell.column for cell in cells if cell.is_optional]
     names = _column_names(source, [c for c in source.columns if c in used])
     blanks = {c: "" if str in answers.types_in(source, c) else None for c in names}
     rows = []
     ids: set[str] = set()
     for record in records:
-        row = {names[c]: record.cells.get(c, blanks[c]) for c in names}
+        absent = [column for column in optional if source.lacks(record, column)]
+        row = {
+            names[c]: record.cells.get(c, blanks[c]) for c in names if c not in absent
+        }
         make_id_distinct(source, record, row, ids)
         rows.append(row | ({"assertions": own_checks(record)} if record.checks else {}))
 
     def placeholder(cell: Cell) -> str:
-        return "{{" + names[cell.column] + (" | json}}" if cell.is_json else "}}")
+        filters = " | json" * cell.is_json + " | optional" * cell.is_optional
+        return "{{" + names[cell.column] + filters + "}}"
 
-    return _replace_cells(template, placeholder), rows
+    top = {"template": _replace_cells(template, placeholder)}
+    # What `--append` could not tell from the template and the rows.
+    unseen = [c for c in source.with_role(*CASE_ROLES) if names[c] != plain_name(c)]
+    unseen += source.with_role("skip")
+    for column in source.with_role(*ANSWER_ROLES):
+        if column not in used and (column in source.chosen or not has_own_checks):
+            unseen.append(column)
+    if unseen:
+        top[FIRST_MAP] = {column: source.roles[column] for column in unseen}
+    return top, rows
 
 
 def _tokens_path(target: TargetOutline) -> str | None:

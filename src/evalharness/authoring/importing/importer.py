@@ -68,19 +68,19 @@ def import_dataset(source: Source, root: Path) -> Written:
     target = outline_target(request.target or "", root)
     _read(source, request.path, target, target.parameters)
     dataset.give_dataset_roles(source, target)
-    template, rows = dataset.build_dataset(source, target)
+    top, rows = dataset.build_dataset(source, target)
 
     file = Path(request.to)
     cells = (cell for row in rows for cell in row.values())
     if source.is_text and all(isinstance(cell, str | None) for cell in cells):
         rows_file = file.with_suffix(".rows.csv")
-        header = {column: column for column in rows[0]}
+        header = {column: column for row in rows for column in row}
         text = writing.table_lines([header, *rows], list(header))
     else:
         rows_file = file.with_suffix(".rows.jsonl")
         text = writing.document_text(rows, rows_file)
-    top = writing.document_text({"rows": rows_file.name, "template": template}, file)
-    contents = {file: writing.encoded(top), rows_file: writing.encoded(text)}
+    own = writing.document_text({"rows": rows_file.name} | top, file)
+    contents = {file: writing.encoded(own), rows_file: writing.encoded(text)}
     writing.read_back(file, *contents.values())
     writing.save_new(contents)
     return {rows_file: rows}
@@ -96,7 +96,7 @@ def append(source: Source, suite: Suite, root: Path) -> Written:
     named = written.get("name") or f"{written['module']}:{written['function']}"
     target = outline_target(named, root)
     _read(source, source.request.path, target, suite.document.template.columns)
-    rows = appending.new_rows(source, suite)
+    rows = appending.new_rows(source, suite, target)
     return {appending.append(suite, Path(source.request.to), rows): rows}
 
 
@@ -113,6 +113,8 @@ def import_queries(source: Source, old: RetrievalSuite | None) -> Written:
     if request.queries or is_beir:
         texts = queries.read_texts(request.queries or beir_texts, source)
     queries.give_query_roles(source, bool(texts))
+    if old:
+        queries.require_roles_of(old.cases, source)
 
     written = {}
     for file, records, corpus in suites_of(source):

@@ -20,6 +20,7 @@ from evalharness.authoring.importing.records import (
     Source,
     SourceRecord,
     is_blank,
+    listed,
     names_for,
     plain_name,
 )
@@ -27,6 +28,7 @@ from evalharness.files import read_bytes
 from evalharness.findings import input_error
 from evalharness.line_ranges import names_lines
 from evalharness.suites.placeholders import cell_as_text
+from evalharness.suites.queries import Query
 from evalharness.suites.tables import table_text
 
 ADD_TARGET = {"For a data set, with your own function": ["--target=app.py:answer"]}
@@ -127,6 +129,22 @@ def _require_query_and_files(source: Source, has_texts: bool) -> None:
         message = "it has only ids, so each query is its id"
         hint = "That is enough for `run --run-file`. Else pass `--queries FILE`."
         source.warn(source.records[0].place, "no-query-text", message, hint)
+
+
+def require_roles_of(old: list[Query], source: Source) -> None:
+    """A column that is left out may hold what the suite's queries have."""
+    roles = []
+    if any(query.expected_not_patterns for query in old):
+        roles += [] if source.with_role("not") else ["not"]
+    if any(set(query.grades.values()) - {1} for query in old):
+        roles += (
+            [] if source.with_role("secondary", "grade") else ["secondary", "grade"]
+        )
+    if roles and (left_out := source.left_out()):
+        ways = {f"If COLUMN has the role `{r}`": [f"--map=COLUMN={r}"] for r in roles}
+        ways["If none does"] = [f"--map={column}=skip" for column in left_out]
+        message = f"{listed(left_out)} may hold grades or exclusions, as the suite has"
+        raise source.ask(message, ways)
 
 
 def gather(

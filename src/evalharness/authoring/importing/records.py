@@ -53,7 +53,7 @@ _NAMES = {
     "tags": ["tags", "metadata_tags"],
     "notes": ["notes", "rationale", "why", "description"],
 }
-_PRIORITIES = {"critical", "high", "medium", "low"}
+_PRIORITIES = ("critical", "high", "medium", "low")
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _FIELD_NAME = re.compile(r"[^\W\d][\w -]*")  # and not a path or a number
 _MAX_SHOWN = 30
@@ -124,6 +124,7 @@ class Cell:
 
     column: str
     is_json: bool = False  # whether its text is to be parsed
+    is_optional: bool = False  # whether a row without it passes no such argument
 
 
 @dataclass
@@ -153,6 +154,7 @@ class Source:
     became: dict[str, str] = field(default_factory=dict)  # where a role says too little
     shared: list[WrittenCheck] = field(default_factory=list)  # for any later case too
     findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # to print after the mapping
 
     def take(self, records: list[SourceRecord]) -> None:
         self.records = records
@@ -162,6 +164,11 @@ class Source:
         """The column's cells, but for blank ones."""
         cells = (record.cells.get(column) for record in self.records)
         return [cell for cell in cells if not is_blank(cell)]
+
+    def lacks(self, record: SourceRecord, column: str) -> bool:
+        """A table can leave a cell out only by leaving it empty."""
+        is_empty = self.is_text and is_blank(record.cells.get(column))
+        return is_empty or column not in record.cells
 
     def with_role(self, *wanted: str) -> list[str]:
         """In the source's order. The role `expected.label` is an `expected`."""
@@ -197,7 +204,6 @@ class Source:
         """Gives a role that no column has to the one so named. Raises InputError."""
         if self.with_role(role):
             return None
-        fits = _are_priorities if role == "priority" else fits
         free = [column for column in self.columns if column not in self.roles]
         for names in map(str.split, _NAMES[role]):
             found = [column for column in free if plain_name(column) in names]
@@ -208,16 +214,30 @@ class Source:
                 ways = {f"If it is `{c}`": [f"--map={c}={role}"] for c in found}
                 message = f"cannot tell which of {listed(found)} has the role `{role}`"
                 raise self.ask(message, ways)
-            if found:
+            if found and (role != "priority" or self._holds_priorities(found[0])):
                 self.roles[found[0]] = role
                 return found[0]
         return None
 
+    def _holds_priorities(self, column: str) -> bool:
+        """A ticket's P1 is not a case's. If it holds such, a note says so."""
+        others = [c for c in self.filled(column) if str(c).lower() not in _PRIORITIES]
+        if others:
+            odd = f"{listed(others[:1])} is none of {listed(_PRIORITIES)}"
+            self.notes.append(f"`{column}` is not the cases' priority, since {odd}.")
+        return not others
+
     def left_out(self) -> list[str]:
         """The columns of which nothing is used, without their parts."""
-        used = [*self.roles, *self.became, *LAYOUT]
-        wholes = {column.partition(".")[0] for column in used}
-        return [c for c in self.columns if c.partition(".")[0] == c and c not in wholes]
+        used = {*self.roles, *self.became, *LAYOUT}
+        partly_used = {whole for column in used for whole in _wholes_of(column)}
+        unused = set(self.columns) - used - partly_used
+        covered = used | unused
+        return [
+            column
+            for column in self.columns
+            if column in unused and covered.isdisjoint(_wholes_of(column))
+        ]
 
     def warn(
         self, place: SourceNode, rule: str, message: str, hint: str | None = None
@@ -246,9 +266,9 @@ class Source:
         return InputError(*list(dict.fromkeys(self.findings))[:_MAX_SHOWN], error)
 
 
-def _are_priorities(cells: list[Any]) -> bool:
-    """A ticket's P1 is not a case's."""
-    return {str(cell).lower() for cell in cells} <= _PRIORITIES
+def _wholes_of(column: str) -> list[str]:
+    """`a` and `a.b`, of `a.b.c`."""
+    return [column[:n] for n, character in enumerate(column) if character == "."]
 
 
 def names_for(role: str) -> set[str]:

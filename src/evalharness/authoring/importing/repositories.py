@@ -77,6 +77,12 @@ def config_lines(
     return lines
 
 
+def corpus_entry(file: Path, corpus: Path, root: Path) -> list[str]:
+    """What makes `run` search the folder that one suite's labels are relative to."""
+    heading = f"[suites.{_name(file.stem)}]"
+    return [heading, f"file = {_path(file, root)}", f"corpus = {_path(corpus, root)}"]
+
+
 def _corpus(records: list[SourceRecord], folder: str) -> str:
     """Where the source pins nothing, a folder that the user has yet to fill."""
     address = without_credentials(_repository_of(records[0]))
