@@ -183,6 +183,14 @@ def test_the_first_command_for_an_expected_object_checks_each_part(importer):
     assert importer.run(*parts).statuses() == ["pass", "pass", "fail"]
 
 
+def test_a_part_s_key_may_hold_a_space(importer):
+    rows = [
+        {"input": {"a b": {"c d": 1}}, "expected": {"a b": {"c d": n}}} for n in (1, 2)
+    ]
+    _, (parts, *_) = importer.question(importer.dataset, "t.json", rows)
+    assert importer.run(*parts).statuses() == ["pass", "fail"]
+
+
 def test_several_nested_answers_are_compared_at_their_own_paths(imported):
     maps = "--map expected.route.team=expected --map expected.needsHuman=expected"
     result = imported("t.json", ROUTED, ROUTE, maps)

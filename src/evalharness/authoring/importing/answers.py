@@ -31,6 +31,7 @@ _FALSE_WORDS = ("false", "no", "0")
 # `refund; 30 days`, or `refund, policy, days`
 _LIST_OF_WORDS = re.compile(r"[^;|,.]{1,30}(([;|]|,(?!\d))[^;|,.]{1,30})+")
 _KEY_IN_CODE = re.compile(r"(?!expected)[a-z]\w*")  # `needsHuman`, to be kept as it is
+_KEY_WITH_SPACE = re.compile(r"(?:^|\.)([^. ]* [^.]*)")  # a path quotes it
 _WORDING = {
     "expected": "the expected answer",
     "any": "the answers, of which any one is right",
@@ -111,7 +112,7 @@ def require_plain_answers(source: Source, column: str, target: TargetOutline) ->
 
 def _inner_path(column: str) -> str:
     """`route.team`, of `expected.route.team`."""
-    return column.partition(".")[2]
+    return _KEY_WITH_SPACE.sub(r'["\1"]', column.partition(".")[2])
 
 
 def add_answer_checks(source: Source, target: TargetOutline) -> None:

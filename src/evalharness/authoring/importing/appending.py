@@ -30,6 +30,7 @@ def new_rows(
     old = suite.document.rows
     roles = template_roles(suite)
     matched = match_columns(source, suite, target)
+    inputs = [column for column in roles if roles[column] == "input"]
     answered = [c for c in roles if roles[c] not in ("input", "optional")]
     for column in answered:
         _leave_one_answer(source, matched[column], roles[column])
@@ -41,30 +42,23 @@ def new_rows(
     ids = {case.id.casefold() for case in suite.cases}
     rows = []
     for record in source.records:
+        absent = [c for c in inputs if matched[c] not in record.cells]
+        absent += [c for c in answered if is_blank(record.cells.get(matched[c]))]
+        if absent:
+            message = f"skipped: it has no `{matched[absent[0]]}`"
+            source.warn(record.place, "case-skipped", message)
+            continue
         row = {}
         for column, convert in converters.items():
             theirs = matched.get(column, "")
             if roles.get(column) != "optional" or not source.lacks(record, theirs):
                 row[column] = convert(record.cells.get(theirs, ""))
-        lacking = [c for c in answered if is_blank(row[c])]
-        lacking += [
-            c for c in roles if roles[c] == "input" and matched[c] not in record.cells
-        ]
-        if lacking:
-            message = (
-                f"skipped: it has no `{matched[lacking[0]]}`, which the template needs"
-            )
-            source.warn(record.place, "case-skipped", message)
-            continue
         alone = Rows(record.place.document, [row], old.columns, record.place.keys)
         [case] = suite.document.template.fill(alone)
         shared = case.get("assertions") or []
         own = [check for check in own_checks(record) if check not in shared]
         case["assertions"] = shared + own
-        if (
-            all(check["type"] == "score" for check in case["assertions"])
-            and "assertions" in old.columns
-        ):
+        if "assertions" in old.columns and all(map(_is_score, case["assertions"])):
             source.warn(record.place, "case-skipped", "skipped: it has no check")
             continue
         had = known.setdefault(_input_of(case), case)
@@ -75,6 +69,11 @@ def new_rows(
             message = f"skipped: `{had['id']}` has this input, with another answer"
             source.warn(record.place, "case-skipped", message)
     return rows
+
+
+def _is_score(check: Any) -> bool:
+    """Which measures, and fails no answer."""
+    return isinstance(check, dict) and check.get("type") == "score"
 
 
 def _leave_one_answer(source: Source, column: str, role: str) -> None:
