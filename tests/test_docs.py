@@ -141,3 +141,10 @@ def test_the_readme_lists_every_page():
         for page in PROJECT.glob("docs/*.md")
         if f"(docs/{page.name})" not in readme
     ] == []
+
+
+def test_no_recipe_could_commit_an_unignored_secret():
+    recipes = [each.values[1] for each in snippets("sh")]
+    adding = re.findall(r"(?m)^[^#\n]*?git add ([^&#\n]*)", "".join(recipes))
+    assert adding
+    assert {"-A", "--all", "."}.isdisjoint(" ".join(adding).split())

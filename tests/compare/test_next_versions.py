@@ -245,7 +245,7 @@ def test_a_retirement_is_in_the_first_line_with_the_groups_new_mean(repo):
     cli(repo, "retire", "s0", "--reason", "No longer used")
     line, in_the_open = comment(repo)
     assert line.startswith("### ✋")
-    assert "the change retires a suite" in line
+    assert "the change retires or replaces a suite" in line
     assert "MRR@10 is 0.5, below its floor of 0.6" in line
     assert "No longer used" in in_the_open
     assert "the same code scores MRR@10 0.500 over 2 suites" in in_the_open
@@ -271,7 +271,7 @@ def test_a_successor_joins_the_group_with_or_without_an_entry(repo, has_entry):
 
     line, in_the_open = comment(repo)
     assert "· ⚠️ `next` drops 1 failing case" in line
-    assert "retires" not in line
+    assert "`s0` is superseded by `next`" in line
     assert "MRR@10 0.500 over 3 suites" in in_the_open
     assert "config-changed" not in in_the_open
     assert "loosened" not in in_the_open

@@ -100,7 +100,7 @@ def test_the_bases_version_gates_a_change_that_revises_its_own_suite(maths):
     line = first_line(maths, result)
     assert "1 regressed in `maths`" in line
     assert "drops 1 failing case (`revision-flatters`)" in line
-    assert "`revision-with-code`" in line
+    assert "edits cases and code together" in line
 
 
 def correct(cases):

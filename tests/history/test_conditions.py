@@ -68,7 +68,7 @@ def test_a_moved_pin_is_a_revision_that_no_last_pass_crosses(project):
     project.git("switch", "-qc", "work")
     configure(project, pin.format(new, ', path = "lib"'))
     project.commit()
-    [suite] = compare(project, code=0).json["suites"]
+    [suite] = compare(project, code=5).json["suites"]
     assert suite["cases"][0]["head"]["status"] == "fail"
     assert "last_passed" not in suite["cases"][0]
     record(project)

@@ -169,6 +169,7 @@ def without_particulars(text, repo):
         r"(\\n +[~^]+)+(?=\\n)", "", text
     )  # newer Pythons underline more of a traceback
     text = re.sub(r', "(run_key|conditions)": "\w+"|, "digest": "\w{16}"', "", text)
+    text = re.sub(r"(accepted/\w+)-\w{8}", r"\1-01234567", text)  # it names a commit
     text = re.sub(r'(<frozen os>\\", line )\d+', r"\g<1>1", text)
     return re.sub(r"\d{4}-\d\d-\d\d", "2026-01-02", text).replace(
         f'"{__version__}"', '"1.x"'

@@ -10,7 +10,7 @@ COMMAND = "/evalharness approve"
 # The rules that ask for it, each with what such a change does.
 DEEDS = {
     "regression-accepted": "accepts a regression",
-    "suite-retired": "retires a suite",
+    "suite-retired": "retires or replaces a suite",
     "suite-revised": "alters frozen cases",
     "revision-with-code": "edits cases and code together",
     "gate-loosened": "loosens the gate",

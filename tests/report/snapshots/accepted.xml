@@ -6,8 +6,8 @@
       <property name="Head" value="`bbbbbbbbbbbb`, clean" />
       <property name="Version" value="evalharness 1.x" />
     </properties>
-    <testcase classname=".evalharness/accepted/maths-39c83759.toml" name="regression-accepted">
-      <failure message="this change accepts a regression in `d2` of `maths`: Two is special now">.evalharness/accepted/maths-39c83759.toml: regression-accepted: this change accepts a regression in `d2` of `maths`: Two is special now</failure>
+    <testcase classname=".evalharness/accepted/maths-01234567.toml" name="regression-accepted">
+      <failure message="this change accepts a regression in `d2` of `maths`: Two is special now">.evalharness/accepted/maths-01234567.toml: regression-accepted: this change accepts a regression in `d2` of `maths`: Two is special now</failure>
     </testcase>
   </testsuite>
   <testsuite name="maths" file="fixtures/maths.json" tests="4" failures="0" errors="0" skipped="1">
