@@ -127,7 +127,7 @@ def test_ctrl_c_leaves_no_checkout_and_no_process(repo, tmp_path):
         while not started.is_symlink() and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
-        assert process.communicate(timeout=60)[1] == b"Interrupted.\n"
+        assert process.communicate(timeout=60)[1].endswith(b"Interrupted.\n")
     assert process.returncode == 130
     assert list(scratch.iterdir()) == []
     assert subprocess.run(

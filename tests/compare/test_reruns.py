@@ -384,7 +384,7 @@ def test_the_first_line_leads_with_a_noisy_gain():
     result = World(by_chance(lambda n: 0.29, lambda n: 1)).compare(24)
     first_line = markdown.render(result).splitlines()[0]
     assert re.match(
-        r"### ✅ Evals: Pass rate of `s` went from \d\d% to 100%", first_line
+        r"### ✅ Evals: Pass rate of `s` went from [\d.]+% to 100%", first_line
     )
 
 

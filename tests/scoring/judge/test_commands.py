@@ -127,4 +127,5 @@ def test_ctrl_c_does_not_wait_for_the_server(project, claude):
         assert asked.wait(100)
         process.send_signal(signal.SIGINT)
         _, stderr = process.communicate(timeout=100)
-    assert (process.returncode, stderr) == (130, "Interrupted.\n")
+    assert process.returncode == 130
+    assert stderr == "To go on from here, run: evalharness run --resume\nInterrupted.\n"
