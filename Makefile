@@ -22,7 +22,7 @@ lint: .venv/.has-lint
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-actions action.yml
 	$(BIN)/zizmor --offline --strict-collection --quiet action.yml .github/workflows
 
-bench: .venv/.has-bench
+bench: .venv/.has-bench tests/node/node_modules
 	$(BIN)/python benchmarks/speed.py $(ARGS)
 
 # Or the cap for Intel Macs, in pyproject.toml, would hold every platform back.

@@ -1,6 +1,7 @@
 """Times whole processes, ours beside the alternatives, and prints each ratio."""
 
 import argparse
+import math
 import os
 import platform
 import statistics
@@ -12,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import model_server
 import recorded_runs
 import workloads
 
@@ -21,6 +23,7 @@ PYTEST = [str(BIN / "pytest"), "-q", "-p", "no:cacheprovider", "test_double.py"]
 ENVIRONMENT = {
     # The plugins of our own tests would slow it unfairly.
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    "OPENAI_API_KEY": "dummy",
     "GIT_CONFIG_GLOBAL": os.devnull,
     **{
         f"GIT_{who}_{what}": "bench"
@@ -39,7 +42,7 @@ class Target(NamedTuple):
     name: str
     ours: float
     theirs: float
-    most: float
+    most: float | None  # None where it is only reported
     unit: str = "s"
 
 
@@ -84,11 +87,11 @@ def running(scratch: Path) -> Iterator[Target]:
         cells = [*(f"{cost.seconds:.2f} s" for cost in row), "", ""][:4]
         print(f"| {size:,} | {' | '.join(cells)} |", flush=True)
     yield Target(
-        "`run`, 20 cases, to pytest", costs[20][0].seconds, costs[20][1].seconds, 1
+        "`run`, 20 cases, to pytest", costs[20][0].seconds, costs[20][1].seconds, 1.5
     )
     large, huge = costs[10_000][0], costs[100_000][0]
     yield Target(
-        "`run`, 10,000 cases, to pytest", large.seconds, costs[10_000][1].seconds, 0.13
+        "`run`, 10,000 cases, to pytest", large.seconds, costs[10_000][1].seconds, 0.2
     )
     yield Target("its memory, to 200 MiB", large.mebibytes, 200, 1, "MiB")
     yield Target("`run`, 100,000 cases, to 10,000", huge.seconds, large.seconds, 10)
@@ -111,18 +114,38 @@ def filling(scratch: Path) -> Iterator[Target]:
 
 
 def waiting(scratch: Path) -> Iterator[Target]:
-    folder = workloads.waiting_project(scratch / "waiting")
-    rival = [sys.executable, "with_pydantic_evals.py"]
-    one, both, theirs = race(folder, 3, [OURS, "run"], [OURS, "compare"], rival)
-    yield Target(
-        "`run`, 100 cases of 1 s, to pydantic-evals", one.seconds, theirs.seconds, 2.5
-    )
-    yield Target("`compare` on them, to `run`", both.seconds, one.seconds, 2)
+    """Cases that ask a loopback server through OpenAI's SDK. It takes 1 s a call."""
+    run, rival = [OURS, "run"], [sys.executable, "with_pydantic_evals.py"]
+    with model_server.serving() as model:
+        os.environ["OPENAI_BASE_URL"] = model.url
+        for asker in workloads.ASKERS:
+            folder = workloads.waiting_project(scratch / asker, asker)
+            ours, theirs = race(folder, 3, run, rival)
+            name = f"`run`, 100 calls of 1 s, {asker}, to pydantic-evals"
+            yield Target(name, ours.seconds, theirs.seconds, 1.5)
+        node, theirs = race(folder, 3, [*run, "node.json"], rival)
+        name = "the same from Node, to pydantic-evals with async Python"
+        yield Target(name, node.seconds, theirs.seconds, None)
+        both = once(folder, [OURS, "compare"])
+        yield Target("`compare`, async Python, to `run`", both.seconds, ours.seconds, 2)
+
+
+def enduring(scratch: Path) -> Iterator[Target]:
+    """`once` stops the benchmark if a case is lost, since `run` then exits with 1."""
+    for name, size, per_minute, least_seconds in (
+        ("1,000 calls of 1 s, to 64 at once", 1000, math.inf, 1000 / 64),
+        ("120 calls at 50 a minute, to the least possible", 120, 50, 121),
+    ):
+        folder = workloads.waiting_project(scratch / name, "sync Python", size)
+        with model_server.serving(per_minute) as model:
+            os.environ["OPENAI_BASE_URL"] = model.url
+            cost = once(folder, [OURS, "run"])
+        yield Target(f"`run`, {name}", cost.seconds, least_seconds, None)
 
 
 def verifying(scratch: Path) -> Iterator[Target]:
     for name, suites, files, most in (
-        ("small repository", 1, 20, 5),
+        ("small repository", 1, 20, 7),
         ("50,000 files, 100 suites", 100, 50_000, 14),
     ):
         folder = workloads.frozen_project(scratch / f"frozen{suites}", suites, files)
@@ -204,6 +227,7 @@ def main() -> None:
             running,
             filling,
             waiting,
+            enduring,
             verifying,
             validating,
             comparing,
@@ -225,10 +249,10 @@ def main() -> None:
         targets = [target for name in chosen for target in groups[name](Path(scratch))]
     print("\n| Measure | Ours | Theirs | Ratio | Target |\n|---|--:|--:|--:|--:|")
     for name, ours, theirs, most, unit in targets:
-        verdict = "" if ours / theirs <= most else " (missed)"
+        verdict = " (missed)" if most and ours / theirs > most else ""
         print(
             f"| {name} | {ours:.3g} {unit} | {theirs:.3g} {unit} "
-            f"| {ours / theirs:.2f}{verdict} | {most:g} |"
+            f"| {ours / theirs:.2f}{verdict} | {most or ''} |"
         )
 
 

@@ -21,9 +21,39 @@ from pydantic_evals.evaluators import EqualsExpected
 cases = [Case(name=str(x), inputs=x, expected_output=y) for x, y in CASES]
 dataset = Dataset(name="double", cases=cases, evaluators=[EqualsExpected()])
 report = dataset.evaluate_sync(double, progress=False)
-assert report.averages().assertions == 1
+assert report.averages().assertions == 1 and not report.failures
 """,
 }
+
+NODE_MODULES = Path(__file__).parent.parent / "tests/node/node_modules"
+# Each asks model_server.py through OpenAI's SDK.
+ASKERS = {
+    "sync Python": """\
+from openai import OpenAI
+client = OpenAI()
+def double(x):
+    messages = [{"role": "user", "content": str(x)}]
+    reply = client.chat.completions.create(model="stand-in", messages=messages)
+    return int(reply.choices[0].message.content)
+""",
+    "async Python": """\
+from openai import AsyncOpenAI
+client = AsyncOpenAI()
+async def double(x):
+    messages = [{"role": "user", "content": str(x)}]
+    reply = await client.chat.completions.create(model="stand-in", messages=messages)
+    return int(reply.choices[0].message.content)
+""",
+}
+NODE_ASKER = """\
+import OpenAI from "openai";
+const client = new OpenAI();
+export async function double(x) {
+  const messages = [{ role: "user", content: String(x) }];
+  const reply = await client.chat.completions.create({ model: "stand-in", messages });
+  return Number(reply.choices[0].message.content);
+}
+"""
 
 PLAIN_BM25 = """\
 import json, pathlib, bm25s
@@ -82,12 +112,17 @@ def doubling_dataset(folder: Path, size: int) -> Path:
     return folder
 
 
-def waiting_project(folder: Path) -> Path:
-    """100 cases that wait for a second each, frozen, on a branch that has a change."""
-    doubling_project(folder, 100)
-    waits = "import time\ndef double(x):\n    time.sleep(1)\n    return 2 * x\n"
-    write(folder / "app.py", waits)
-    write(folder / ".gitignore", "__pycache__/\n")
+def waiting_project(folder: Path, asker: str, size: int = 100) -> Path:
+    """Cases that ask a model, frozen, on a branch that has a change.
+
+    node.json has the same cases for Node.
+    """
+    doubling_project(folder, size)
+    write(folder / "app.py", ASKERS[asker])
+    write(folder / "app.mjs", NODE_ASKER)
+    write(folder / "node.json", doubling_suite(size).replace("app.py", "app.mjs"))
+    (folder / "node_modules").symlink_to(NODE_MODULES)
+    write(folder / ".gitignore", "__pycache__/\nnode_modules\n")
     call(folder, "git", "init", "-q", "--initial-branch=main")
     call(folder, "git", "add", "-A")
     call(folder, "git", "commit", "-qm", "Start")

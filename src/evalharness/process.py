@@ -9,9 +9,9 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, Generic, NamedTuple, Protocol, TypeVar
 
-from evalharness import watchdog
+from evalharness import procfs, watchdog
 from evalharness.files import decode_lossy
 from evalharness.git import detached_environment
 
@@ -104,34 +104,37 @@ class Stopping(BaseException):
     """Raised in a thread that tries to start a process after it was told to stop."""
 
 
-_live: set["Child"] = set()
+class _Process(Protocol):
+    pid: int
+
+    def poll(self) -> int | None: ...
+
+    def wait(self) -> int: ...
+
+
+ProcessT = TypeVar("ProcessT", bound=_Process)
+
+_live: set["Supervised[Any]"] = set()
 _lock = threading.Lock()
 _stopped_threads: set[threading.Thread] = set()
 
 
-class Child:
+class Supervised(Generic[ProcessT]):
     """A process in a group of its own, so that `kill` also ends all that it started."""
 
     def __init__(
-        self, command: Sequence[str], cwd: Path, env: Mapping[str, str], **streams: Any
+        self,
+        start: Callable[[Mapping[str, str]], ProcessT],
+        parent: "Supervised[Any] | None" = None,
     ) -> None:
-        """Raises OSError where it cannot start.
-
-        `streams` go to Popen. stdin is empty unless it is given.
-        """
-        self._mark = os.urandom(8).hex()
+        """`start` gets variables to add. Killing a `parent` kills this one too."""
+        self._parent = parent
+        self._mark: str = (parent._mark if parent else "") + os.urandom(8).hex()
         self._is_killed = False
-        streams.setdefault("stdin", subprocess.DEVNULL)
         with _lock:
             if threading.current_thread() in _stopped_threads:
                 raise Stopping
-            self.process: subprocess.Popen[bytes] = subprocess.Popen(
-                command,
-                cwd=cwd,
-                env={**env, _MARK: self._mark},
-                start_new_session=True,
-                **streams,
-            )
+            self.process = start({_MARK: self._mark})
             _live.add(self)
             _tell_watchdog()
 
@@ -144,7 +147,8 @@ class Child:
             else:
                 taskkill = ["taskkill", "/F", "/T", "/PID", str(self.process.pid)]
                 subprocess.run(taskkill, capture_output=True)
-        _kill_marked(self._mark)
+        if not (self._parent and self._parent._is_killed):
+            _kill_marked(self._mark)
         self.release()
         self._is_killed = True
 
@@ -154,6 +158,24 @@ class Child:
         with _lock:
             _live.discard(self)
             _tell_watchdog()
+
+
+class Child(Supervised["subprocess.Popen[bytes]"]):
+    def __init__(
+        self, command: Sequence[str], cwd: Path, env: Mapping[str, str], **streams: Any
+    ) -> None:
+        """Raises OSError where it cannot start.
+
+        `streams` go to Popen. stdin is empty unless it is given.
+        """
+        streams.setdefault("stdin", subprocess.DEVNULL)
+
+        def start(mark: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+            return subprocess.Popen(
+                command, cwd=cwd, env={**env, **mark}, start_new_session=True, **streams
+            )
+
+        super().__init__(start)
 
 
 def _tell_watchdog() -> None:
@@ -218,8 +240,12 @@ def run_to_end(
     *,
     stdin: bytes = b"",
     keep_daemons: bool = False,
+    note_memory: Callable[[int], None] | None = None,
 ) -> Finished:
-    """Run a command within time and output limits. Raises OSError at a failed start."""
+    """Run a command within time and output limits. Raises OSError at a failed start.
+
+    `note_memory` is told now and then how many bytes the command holds.
+    """
     # Files, not pipes: a grandchild that holds a pipe open would keep us waiting.
     with (
         tempfile.TemporaryFile() as stdout,
@@ -228,7 +254,7 @@ def run_to_end(
     ):
         child = Child(command, cwd, env, stdin=given, stdout=stdout, stderr=stderr)
         try:
-            problem = _wait_within_limits(child, timeout, stdout, stderr)
+            problem = _wait_within_limits(child, timeout, (stdout, stderr), note_memory)
         except BaseException:
             child.kill()
             raise
@@ -256,7 +282,10 @@ def _as_input(data: bytes) -> Iterator[IO[bytes] | int]:
 
 
 def _wait_within_limits(
-    child: Child, timeout: float, *outputs: IO[bytes]
+    child: Child,
+    timeout: float,
+    outputs: Sequence[IO[bytes]],
+    note_memory: Callable[[int], None] | None,
 ) -> str | None:
     """The limit that the child broke, or None once it has exited."""
     deadline = time.monotonic() + timeout
@@ -270,5 +299,7 @@ def _wait_within_limits(
             return f"printed more than {MAX_REPLY_BYTES // 2**20} MiB"
         if not waiter.is_alive():
             return None
+        if note_memory:
+            note_memory(procfs.memory(child.process.pid))
         if time.monotonic() > deadline:
             return f"timed out after {timeout:g} s"

@@ -59,5 +59,7 @@ class Functions(Target[Reply]):
                 command = python_command(self._workspace)
             else:
                 command = node_command(self._workspace)
-            self._pools[runs_python] = Pool(command, self._workspace, self._throttle)
+            self._pools[runs_python] = Pool(
+                command, self._workspace, self._throttle, can_fork=runs_python
+            )
         return self._pools[runs_python]

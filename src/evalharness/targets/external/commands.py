@@ -2,7 +2,7 @@
 
 import errno
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from evalharness.files import decode_lossy
 from evalharness.printed import as_section, with_last_words
@@ -22,10 +22,14 @@ _ERROR_IN_LOG = re.compile(r"(?im)^(?:[\w.]*error|fatal|traceback)\b")
 
 
 def run_command(
-    role: str, command: Sequence[str], workspace: Workspace, stdin: bytes = b""
+    role: str,
+    command: Sequence[str],
+    workspace: Workspace,
+    stdin: bytes = b"",
+    note_memory: Callable[[int], None] | None = None,
 ) -> str:
     """What it printed. Raises CallFailed."""
-    done = _run(role, command, workspace, stdin)
+    done = _run(role, command, workspace, stdin, note_memory)
     printed = decode_lossy(done.stdout)
     log = done.stderr
     if done.problem:
@@ -38,11 +42,20 @@ def run_command(
 
 
 def _run(
-    role: str, command: Sequence[str], workspace: Workspace, stdin: bytes
+    role: str,
+    command: Sequence[str],
+    workspace: Workspace,
+    stdin: bytes,
+    note_memory: Callable[[int], None] | None,
 ) -> Finished:
     try:
         return run_to_end(
-            command, workspace.root, workspace.env, workspace.timeout, stdin=stdin
+            command,
+            workspace.root,
+            workspace.env,
+            workspace.timeout,
+            stdin=stdin,
+            note_memory=note_memory,
         )
     except ValueError as error:
         reason = f"the query cannot be passed as an argument: {error}"

@@ -136,10 +136,9 @@ def _in_parallel(
 
 def _measured(attempt: Callable[[Q], R], question: Q, throttle: Throttle) -> R:
     """Another program's use of the CPU is unknown, so only the throughput can tell."""
-    started = time.monotonic()
-    throttle.begin()
+    call = throttle.begin()
     try:
         return attempt(question)
     finally:
-        seconds = time.monotonic() - started
-        throttle.end(1, Usage(seconds) if seconds > _SLOW_SECONDS else None)
+        seconds = time.monotonic() - call.started
+        throttle.end(call, 1, Usage(seconds) if seconds > _SLOW_SECONDS else None)

@@ -49,6 +49,7 @@ class NamedCalls(Target[Reply]):
         self._returns_value = stands_for_function(name)
         self._throttle = Throttle(jobs, workspace.timeout)
         self.throttles = [self._throttle]
+        self._responder.note_memory = self._throttle.note_memory
         self.exclusive = self._responder.exclusive
         self.method[f"Target {name}"] = self._responder.description
 

@@ -1,6 +1,7 @@
 """The two ways to put a case's arguments to a named target."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from evalharness.masking import show_command
@@ -22,6 +23,7 @@ class Said(NamedTuple):
 
 class Responder(Callee, ABC):
     concurrent = True
+    note_memory: Callable[[int], None] | None = None  # told the bytes that a call holds
 
     @abstractmethod
     def respond(self, arguments: bytes) -> Said:
@@ -37,7 +39,10 @@ class CommandResponder(Responder):
 
     def respond(self, arguments: bytes) -> Said:
         line = arguments + b"\n"  # for a program that reads lines
-        return Said(run_command(self.role, self._command, self._workspace, line))
+        printed = run_command(
+            self.role, self._command, self._workspace, line, self.note_memory
+        )
+        return Said(printed)
 
 
 class HttpResponder(Endpoint, Responder):

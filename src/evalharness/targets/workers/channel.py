@@ -6,11 +6,18 @@ import sys
 import tempfile
 import time
 from collections import deque
-from collections.abc import Sequence
-from typing import IO
+from collections.abc import Callable, Sequence
+from typing import IO, Any
 
 from evalharness.findings import input_error
-from evalharness.process import MAX_REPLY_BYTES, Child, Workspace, describe_exit, tail
+from evalharness.process import (
+    MAX_REPLY_BYTES,
+    Child,
+    Supervised,
+    Workspace,
+    describe_exit,
+    tail,
+)
 from evalharness.targets.causes.evidence import exit_kind
 
 _CHECK_MILLISECONDS = 50
@@ -27,8 +34,28 @@ class Stopped(Exception):
         self.error = error  # as an outcome names it
 
 
+# Starts a process, given its descriptors for requests, replies and the log.
+Launch = Callable[[Sequence[int]], Supervised[Any]]
+
+
+def spawn(
+    command: Sequence[str], workspace: Workspace, descriptors: Sequence[int]
+) -> Child:
+    log = descriptors[-1]
+    # With a fixed seed, the order of a set of strings is the same on both sides.
+    env = {"PYTHONHASHSEED": "0", **workspace.env}
+    return Child(
+        [*command, *map(str, descriptors)],
+        workspace.root,
+        env,
+        stdout=log,
+        stderr=log,
+        pass_fds=descriptors,
+    )
+
+
 class Channel:
-    def __init__(self, command: Sequence[str], workspace: Workspace) -> None:
+    def __init__(self, launch: Launch) -> None:
         """Raises OSError where the process cannot start."""
         if sys.platform == "win32":
             message = "Python and Node code cannot be run on Windows itself"
@@ -41,18 +68,8 @@ class Channel:
         fcntl.fcntl(self._log, fcntl.F_SETFL, os.O_APPEND)
         child_requests, self._requests = os.pipe()
         self._replies, child_replies = os.pipe()
-        child_descriptors = (child_requests, child_replies, self._log.fileno())
-        # With a fixed seed, the order of a set of strings is the same on both sides.
-        env = {"PYTHONHASHSEED": "0", **workspace.env}
         try:
-            self.child = Child(
-                [*command, *map(str, child_descriptors)],
-                workspace.root,
-                env,
-                stdout=self._log,
-                stderr=self._log,
-                pass_fds=child_descriptors,
-            )
+            self.child = launch((child_requests, child_replies, self._log.fileno()))
         except BaseException:
             self._close_files()
             raise
@@ -76,17 +93,17 @@ class Channel:
         started = time.monotonic()
         unsent = memoryview(line)
         while unsent:
-            self._wait(self._writable, started, timeout)
+            self._wait(self._writable, lambda: started, timeout)
             try:
                 written = os.write(self._requests, unsent)
             except BrokenPipeError:
                 raise self._why_it_ended() from None
             unsent = unsent[written:]
 
-    def receive(self, started: float, timeout: float) -> bytes:
-        """The next line. The timeout counts from `started`."""
+    def receive(self, since: Callable[[], float], timeout: float) -> bytes:
+        """The next line. The timeout counts from `since()`, which may move."""
         while not self._lines:
-            self._wait(self._readable, started, timeout)
+            self._wait(self._readable, since, timeout)
             chunk = os.read(self._replies, _CHUNK_BYTES)
             if not chunk:
                 raise self._why_it_ended()
@@ -107,12 +124,14 @@ class Channel:
         self._close_files()
         return printed
 
-    def _wait(self, poller: "select.poll", started: float, timeout: float) -> None:
+    def _wait(
+        self, poller: "select.poll", since: Callable[[], float], timeout: float
+    ) -> None:
         while not poller.poll(_CHECK_MILLISECONDS):
             # A forked child can hold the pipe open after the worker has died.
             if self.has_exited and not poller.poll(0):
                 raise self._why_it_ended()
-            if time.monotonic() - started > timeout:
+            if time.monotonic() - since() > timeout:
                 raise Stopped(f"timed out after {timeout:g} s", "timeout")
             # Endless output must not fill the disk.
             if os.fstat(self._log.fileno()).st_size > _MAX_LOG_BYTES:
@@ -122,7 +141,7 @@ class Channel:
         deadline = time.monotonic() + _EXIT_SECONDS
         while not self.has_exited and time.monotonic() < deadline:
             time.sleep(0.002)
-        code = self.child.process.returncode
+        code = self.child.process.poll()
         if code is None:
             return Stopped("closed its channel", "closed channel")
         return Stopped(describe_exit(code), exit_kind(code))

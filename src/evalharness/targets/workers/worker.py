@@ -1,18 +1,24 @@
 """A supervised worker: started when needed, and replaced after a hang or a crash."""
 
 import contextlib
+import copy
 import json
 import shutil
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from evalharness import procfs
 from evalharness.process import Stopping, Workspace
 from evalharness.targets.causes.evidence import evidence_in_reply
-from evalharness.targets.workers.channel import Channel, Stopped
+from evalharness.targets.throttle import Call
+from evalharness.targets.workers.channel import Channel, Stopped, spawn
 from evalharness.targets.workers.notes import Notes
 from evalharness.targets.workers.protocol import Reply, Request, Unit
+from evalharness.targets.workers.template import Template
 from evalharness.targets.workers.values import decode
 
 IMPORT_SECONDS = 300
@@ -30,19 +36,56 @@ def node_command(workspace: Workspace) -> list[str]:
     return [node, str(_HERE / "node_worker" / "start.mjs")]
 
 
+class Origin(NamedTuple):
+    """What forked workers start from."""
+
+    template: Template
+    units: dict[Unit, int]
+    notes: Notes
+
+
 class Worker:
-    """One thread uses it at a time; any thread may `abort` it."""
+    """One thread uses it at a time; any thread may watch, `kill` or `retire` it."""
 
     def __init__(self, command: Sequence[str], workspace: Workspace) -> None:
+        self.origin: Origin | None = None
+        self.shared_memory = 0  # the bytes that the process shares with its template
         self._command = command
         self._workspace = workspace
         self._channel: Channel | None = None
         self._lock = threading.Lock()
-        self._aborted = False
+        self._is_retired = False
+        self._asked_at: float | None = None  # while a reply is awaited
         self._has_leftovers = False  # whether a case left something running
         self._notes = Notes()
         # The units that the present process has loaded, each with its number there.
         self.units: dict[Unit, int] = {}
+
+    def is_waiting(self, for_seconds: float = 0) -> bool:
+        """Whether it has owed a reply for so long, and wants no CPU just now."""
+        channel, since = self._channel, self._asked_at
+        if channel is None or since is None or time.monotonic() - since < for_seconds:
+            return False
+        return procfs.is_waiting(channel.child.process.pid)
+
+    def memory(self) -> int:
+        """The bytes that are its own, just now."""
+        channel = self._channel
+        if channel is None:
+            return 0
+        return procfs.memory(channel.child.process.pid) - self.shared_memory
+
+    def hand_over(self) -> Origin | None:
+        """Give the process up as a template, if that is safe. It has run no case."""
+        assert self._channel
+        template = Template(self._channel)
+        if not template.can_fork():
+            return None
+        with self._lock:
+            origin = Origin(template, self.units, self._notes)
+            self._channel = None
+        self.close()
+        return origin
 
     def warm_up(self) -> None:
         """Start the process ahead of `load`, which tells of any failure."""
@@ -54,13 +97,13 @@ class Worker:
         """Make the unit ready. A reply says why it is not."""
         if self._channel and self._channel.has_exited:
             self.close()
-        if unit in self.units:
-            return None
         try:
             channel = self._channel or self._start()
         except OSError as error:
             reason = f"cannot start {self._command[0]}: {error.strerror}"
             return {"status": "error", "reason": reason}
+        if unit in self.units:
+            return None
         number = len(self.units)
         request = {"unit": number, "load": unit._asdict()}
         timeout = max(IMPORT_SECONDS, self._workspace.timeout)
@@ -77,10 +120,12 @@ class Worker:
         self.units[unit] = number
         return None
 
-    def run(self, cases: Sequence[tuple[Unit, Request]]) -> Iterator[Reply]:
+    def run(
+        self, cases: Sequence[tuple[Unit, Request]], call: Call | None = None
+    ) -> Iterator[Reply]:
         """Replies to the leading cases. The caller sends the others again.
 
-        The cases' units must be loaded.
+        The cases' units must be loaded. Their `call` may earn them more time.
         """
         channel = self._channel
         assert channel
@@ -89,7 +134,7 @@ class Worker:
         try:
             channel.send(_as_line(requests), timeout)
             for _ in cases:
-                reply = self._read_reply(channel, timeout)
+                reply = self._read_reply(channel, timeout, call)
                 if "lingering" in reply:
                     self._has_leftovers = True
                 yield reply
@@ -112,34 +157,65 @@ class Worker:
             channel = self._channel
             self._channel = None
             self.units = {}
+            self._asked_at = None
             self._has_leftovers = False
             self._notes = Notes()
             if channel is None:
                 return ""
             return channel.close()
 
-    def abort(self) -> None:
-        """Kill the process for good. The worker's own thread then gets Stopping."""
+    def kill(self) -> None:
+        """From any thread. The case in flight ends as a crash."""
         with self._lock:
-            self._aborted = True
             if self._channel:
                 self._channel.child.kill()
 
+    def retire(self) -> None:
+        """Start no more processes. The worker's own thread then gets Stopping."""
+        with self._lock:
+            self._is_retired = True
+
     def _start(self) -> Channel:
         with self._lock:
-            if self._aborted:
+            if self._is_retired:
                 raise Stopping
-            self._channel = Channel(self._command, self._workspace)
+            self._channel = self._fork() or self._spawn()
             return self._channel
 
+    def _fork(self) -> Channel | None:
+        if self.origin is None:
+            return None
+        try:
+            channel = Channel(self.origin.template.fork)
+        except OSError:
+            return None
+        self.units = dict(self.origin.units)
+        self.shared_memory = self.origin.template.shared_memory
+        self._notes = copy.deepcopy(self.origin.notes)
+        return channel
+
+    def _spawn(self) -> Channel:
+        self.shared_memory = 0
+        return Channel(partial(spawn, self._command, self._workspace))
+
     def _read_reply(
-        self, channel: Channel, timeout: float, *, is_load: bool = False
+        self,
+        channel: Channel,
+        timeout: float,
+        call: Call | None = None,
+        *,
+        is_load: bool = False,
     ) -> Reply:
         """The next reply, with what the notes before it said."""
-        started = time.monotonic()
+        started = self._asked_at = time.monotonic()
+
+        def since() -> float:
+            return max(started, call.queue_moved) if call else started
+
         while True:
-            message = _parse_message(channel.receive(started, timeout))
+            message = _parse_message(channel.receive(since, timeout))
             if "note" not in message:
+                self._asked_at = None
                 message.update(self._notes.end_request(is_load=is_load))
                 return message
             self._notes.take(message)

@@ -13,6 +13,7 @@ from typing import Any
 
 from . import calling, importing, variables
 from .facts import raised_by_mocks
+from .forking import Forker
 from .problems import Problem
 from .surroundings import Surroundings
 
@@ -21,7 +22,8 @@ BATCH_SECONDS = 0.05
 
 
 def serve(preloaded: set[str]) -> None:
-    requests, replies, log = map(int, sys.argv[1:])  # file descriptors
+    requests, replies, log = map(int, sys.argv[-3:])  # file descriptors
+    may_fork = "--may-fork" in sys.argv
     del sys.argv[1:]  # the project's code may parse its command line
     for descriptor in (requests, replies, log):
         os.set_inheritable(descriptor, False)
@@ -32,6 +34,7 @@ def serve(preloaded: set[str]) -> None:
     decode = JSONDecoder().decode
     encode = JSONEncoder(check_circular=False, separators=(",", ":")).encode
     pid = getpid()
+    forker = Forker((requests, replies, log)) if may_fork else None
     with open(requests, "rb") as reader, open(replies, "wb") as writer:
 
         def send(message: dict[str, Any]) -> None:
@@ -44,6 +47,17 @@ def serve(preloaded: set[str]) -> None:
             deadline = monotonic() + BATCH_SECONDS
             cpu_before = _cpu_seconds()
             for request in decode(line.decode()):
+                if forker and "template" in request:
+                    if (answer := forker.answer(request)) is not None:
+                        send(answer)
+                    else:  # this is the new worker
+                        pid = getpid()
+                        surroundings.remember()
+                        surroundings.restore()  # so that output goes to its own log
+                    continue
+                if forker:
+                    is_plain = not request.keys() & {"load", "mocks", "fixtures"}
+                    forker.late_imports.is_plain_case = is_plain
                 reply = _answer(request, surroundings)
                 if getpid() != pid:  # the case forked, and its child came back too
                     os._exit(0)
