@@ -60,6 +60,8 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/json":
             self.send_header("Content-Type", "application/json; charset=utf-8")
         self.send_header("Retry-After", "0")
+        # Or a reply that another case's crash cut short would pass for whole.
+        self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
         self.wfile.write(text.encode())
 

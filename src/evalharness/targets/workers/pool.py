@@ -13,7 +13,7 @@ from evalharness import procfs
 from evalharness.process import Workspace
 from evalharness.targets.throttle import Throttle, Usage
 from evalharness.targets.workers.protocol import Reply, Request, Unit
-from evalharness.targets.workers.worker import Origin, Worker, may_load_later
+from evalharness.targets.workers.worker import Inheritance, Worker, may_load_later
 
 _MAX_BATCH = 256
 _SOLO_SECONDS = 0.1  # of running cases, after which more workers are worth starting
@@ -50,7 +50,7 @@ class Pool(Generic[T]):
         self._seeks_template = can_fork and procfs.IS_AVAILABLE and throttle.widest > 1
         if self._seeks_template:
             self._workers[0] = Worker([*command, "--may-fork"], workspace)
-        self._origin: Origin | None = None
+        self._inheritance: Inheritance | None = None
         self._threads = ThreadPoolExecutor(len(self._workers))
         self._pending: deque[tuple[Unit, T]] = deque()
         self._pending_lock = threading.Lock()
@@ -106,8 +106,8 @@ class Pool(Generic[T]):
         self._pending.clear()
         for worker in self._workers:
             worker.retire()
-        if self._origin:
-            self._origin.template.close()  # which is quicker than one at a time
+        if self._inheritance:
+            self._inheritance.template.close()  # which is quicker than one at a time
         for worker in self._workers:
             worker.kill()
         self._threads.shutdown()
@@ -121,9 +121,9 @@ class Pool(Generic[T]):
         if not first.units:  # nothing can run, so it may be tried again
             return
         self._seeks_template = False
-        self._origin = first.hand_over()
+        self._inheritance = first.hand_over()
         for worker in self._workers:
-            worker.origin = self._origin
+            worker.inheritance = self._inheritance
 
     def _forget_transient_problems(self) -> None:
         for unit, problem in list(self._first_load_problems.items()):

@@ -26,7 +26,7 @@ _REPLY_SECONDS = 30
 _SHARE_NEVER_COPIED = 0.75  # of its memory, by a worker. Measured with OpenAI's SDK.
 
 
-class Template:
+class TemplateProcess:
     """Any thread may use it."""
 
     def __init__(self, channel: Channel) -> None:
@@ -76,7 +76,7 @@ class _Copy:
     """A forked worker, as if Popen had started it. Only its parent learns its code."""
 
     def __init__(
-        self, template: Template, files: list[str], env: Mapping[str, str]
+        self, template: TemplateProcess, files: list[str], env: Mapping[str, str]
     ) -> None:
         reply = template.ask("fork", files=files, env=env)
         if not reply:

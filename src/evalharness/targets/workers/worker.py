@@ -18,7 +18,7 @@ from evalharness.targets.throttle import Call
 from evalharness.targets.workers.channel import Channel, Stopped, spawn
 from evalharness.targets.workers.notes import Notes
 from evalharness.targets.workers.protocol import Reply, Request, Unit
-from evalharness.targets.workers.template import Template
+from evalharness.targets.workers.template import TemplateProcess
 from evalharness.targets.workers.values import decode
 
 IMPORT_SECONDS = 300
@@ -36,10 +36,10 @@ def node_command(workspace: Workspace) -> list[str]:
     return [node, str(_HERE / "node_worker" / "start.mjs")]
 
 
-class Origin(NamedTuple):
+class Inheritance(NamedTuple):
     """What forked workers start from."""
 
-    template: Template
+    template: TemplateProcess
     units: dict[Unit, int]
     notes: Notes
 
@@ -48,7 +48,7 @@ class Worker:
     """One thread uses it at a time; any thread may watch, `kill` or `retire` it."""
 
     def __init__(self, command: Sequence[str], workspace: Workspace) -> None:
-        self.origin: Origin | None = None
+        self.inheritance: Inheritance | None = None
         self.shared_memory = 0  # the bytes that the process shares with its template
         self._command = command
         self._workspace = workspace
@@ -75,17 +75,17 @@ class Worker:
             return 0
         return procfs.memory(channel.child.process.pid) - self.shared_memory
 
-    def hand_over(self) -> Origin | None:
+    def hand_over(self) -> Inheritance | None:
         """Give the process up as a template, if that is safe. It has run no case."""
         assert self._channel
-        template = Template(self._channel)
+        template = TemplateProcess(self._channel)
         if not template.can_fork():
             return None
         with self._lock:
-            origin = Origin(template, self.units, self._notes)
+            inheritance = Inheritance(template, self.units, self._notes)
             self._channel = None
         self.close()
-        return origin
+        return inheritance
 
     def warm_up(self) -> None:
         """Start the process ahead of `load`, which tells of any failure."""
@@ -183,15 +183,15 @@ class Worker:
             return self._channel
 
     def _fork(self) -> Channel | None:
-        if self.origin is None:
+        if self.inheritance is None:
             return None
         try:
-            channel = Channel(self.origin.template.fork)
+            channel = Channel(self.inheritance.template.fork)
         except OSError:
             return None
-        self.units = dict(self.origin.units)
-        self.shared_memory = self.origin.template.shared_memory
-        self._notes = copy.deepcopy(self.origin.notes)
+        self.units = dict(self.inheritance.units)
+        self.shared_memory = self.inheritance.template.shared_memory
+        self._notes = copy.deepcopy(self.inheritance.notes)
         return channel
 
     def _spawn(self) -> Channel:
