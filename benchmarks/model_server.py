@@ -39,6 +39,10 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
     server: Model
 
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):  # the caller was killed
+            super().handle()
+
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if wait := self.server.admit():
