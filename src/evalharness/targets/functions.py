@@ -60,6 +60,6 @@ class Functions(Target[Reply]):
             else:
                 command = node_command(self._workspace)
             self._pools[runs_python] = Pool(
-                command, self._workspace, self._throttle, runs_python=runs_python
+                command, self._workspace, self._throttle, can_fork=runs_python
             )
         return self._pools[runs_python]

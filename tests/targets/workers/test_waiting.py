@@ -72,15 +72,11 @@ APP = """
 NODE_APP = """
     import fs from "node:fs";
     export async function meet(count) {
-      fs.writeFileSync(`${Math.random()}.here`, "");
+      fs.writeFileSync(`${process.pid}.here`, "");
       while (fs.readdirSync(".").filter((n) => n.endsWith(".here")).length < count) {
         await new Promise((resolve) => setTimeout(resolve, 300));
       }
       return true;
-    }
-    export async function act(count, source) {
-      await meet(count);
-      return eval(source);
     }
 """
 
@@ -98,48 +94,6 @@ def app(folder, monkeypatch):
 )
 def test_it_widens_before_any_case_has_finished(app, target):
     assert_all_pass(run(app, *[case(target, [10])] * 10, jobs=None))
-
-
-def together(folder, *sources, **options):
-    """Ten Node cases in flight. The sources are for the last, which share a process."""
-    sources = ["process.pid"] * (10 - len(sources)) + list(sources)
-    cases = [case("app.mjs:act", [10, source]) for source in sources]
-    return run(folder, *cases, jobs=None, **options)
-
-
-@needs_node
-def test_node_cases_that_wait_share_a_process_but_not_their_output(app):
-    later = "new Promise((r) => setTimeout(r, 50)).then(() => console.error('{0}'))"
-    sources = [f"console.log('{name}'), {later.format(name)}" for name in "ab"]
-    unset = "throw Error(process.env.SHOP_KEY ?? 'SHOP_KEY is not set')"
-    *others, first, second, lacking = together(app, *sources, unset)
-    assert len({each.output for each in others}) <= 3
-    assert (first.detail, second.detail) == ("Output:\na\na", "Output:\nb\nb")
-    assert lacking.error == "unset-variable"
-
-
-@needs_node
-@pytest.mark.parametrize(
-    ("source", "verdict"),
-    [
-        ("process.exit(3)", ("fail", "the worker exited with code 3")),
-        ("for (;;);", ("fail", "timed out after 4 s")),
-        ("process.chdir('/'), true", ("pass", None)),
-        ("process.env.SPOILT = '1'", ("pass", None)),
-    ],
-)
-def test_a_case_does_not_harm_those_that_share_its_process(app, source, verdict):
-    look = "fs.existsSync('app.mjs') && !process.env.SPOILT"
-    later = f"new Promise((r) => setTimeout(r, 400)).then(() => {look})"
-    *others, culprit = together(app, later, later, source, timeout=4)
-    assert_all_pass(others)
-    assert verdicts([culprit]) == [verdict]
-
-
-@needs_node
-def test_output_that_bypasses_the_streams_still_belongs_to_its_case(app):
-    *_, quiet, loud = together(app, "false", "fs.writeSync(1, 'raw') < 0")
-    assert (quiet.detail, loud.detail) == (None, "Output:\nraw")
 
 
 def test_cases_that_compute_get_one_worker_a_core(app):
@@ -199,7 +153,7 @@ def test_workers_that_outgrow_the_memory_are_shed_and_lose_no_case(app, monkeypa
     )
     outcomes = run(app, *[case("late.py:f")] * 16, jobs=None)
     assert_all_pass(outcomes)
-    assert max(int(each.output) for each in outcomes) <= 6
+    assert max(int(each.output) for each in outcomes) <= 3
 
 
 @pytest.mark.parametrize(("memory", "widest"), [(1000, 3), (200, 1)])

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 from evalharness import procfs
@@ -44,15 +42,13 @@ class Pool(Generic[T]):
         workspace: Workspace,
         throttle: Throttle,
         *,
-        runs_python: bool,
+        can_fork: bool = False,
     ) -> None:
         self._throttle = throttle
         self._timeout = workspace.timeout
-        self._new_worker = partial(Worker, command, workspace)
-        self._workers = [self._new_worker() for _ in range(throttle.widest)]
-        self._runs_python = runs_python
-        self._seeks_template = procfs.IS_AVAILABLE and throttle.widest > 1
-        if self._seeks_template and runs_python:
+        self._workers = [Worker(command, workspace) for _ in range(throttle.widest)]
+        self._seeks_template = can_fork and procfs.IS_AVAILABLE and throttle.widest > 1
+        if self._seeks_template:
             self._workers[0] = Worker([*command, "--may-fork"], workspace)
         self._inheritance: Inheritance | None = None
         self._threads = ThreadPoolExecutor(len(self._workers))
@@ -86,17 +82,14 @@ class Pool(Generic[T]):
                 self._halted = True
 
         self._forget_transient_problems()
-        units = dict.fromkeys(unit for unit, _ in cases)
-        if self._seeks_template and self._runs_python:
-            self._fork_workers(units)
+        if self._seeks_template:
+            self._make_template(dict.fromkeys(unit for unit, _ in cases))
         self._pending = deque(cases)
         self._halted = False
         self._running_since = None
         busy: dict[Future[None], Worker] = {}
         while busy or (self._pending and not self._halted):
             self._watch_calls()
-            if self._seeks_template and self._is_worth_sharing(units):
-                self._share_a_process(units)
             for worker in self._workers_to_start(busy.values()):
                 self._starting.add(worker)
                 future = self._threads.submit(
@@ -121,35 +114,16 @@ class Pool(Generic[T]):
         for worker in self._workers:
             worker.close()
 
-    def _is_worth_sharing(self, units: Collection[Unit]) -> bool:
-        """Node's workers beyond one a core may all be one process."""
-        is_wide = self._throttle.width > self._throttle.narrowest
-        if self._runs_python or not is_wide or not self._pending:
-            return False
-        return not any(unit.fixtures or unit.all_mocks for unit in units)
-
-    def _share_a_process(self, units: Iterable[Unit]) -> None:
+    def _make_template(self, units: Iterable[Unit]) -> None:
+        first = self._workers[0]
+        for unit in units:
+            self._load(first, unit)
+        if not first.units:  # nothing can run, so it may be tried again
+            return
         self._seeks_template = False
-        with contextlib.closing(self._new_worker()) as host:
-            if self._load_all(host, units):
-                self._inheritance = host.hand_over()
-        for worker in self._workers[self._throttle.narrowest :]:
-            worker.inheritance = self._inheritance
-
-    def _fork_workers(self, units: Iterable[Unit]) -> None:
-        """Where that is unsafe, each worker imports the project for itself."""
-        if not self._load_all(self._workers[0], units):
-            return  # nothing can run, so it may be tried again
-        self._seeks_template = False
-        self._inheritance = self._workers[0].hand_over()
+        self._inheritance = first.hand_over()
         for worker in self._workers:
             worker.inheritance = self._inheritance
-
-    def _load_all(self, worker: Worker, units: Iterable[Unit]) -> bool:
-        """Returns whether the worker holds any."""
-        for unit in units:
-            self._load(worker, unit)
-        return bool(worker.units)
 
     def _forget_transient_problems(self) -> None:
         for unit, problem in list(self._first_load_problems.items()):
@@ -166,8 +140,7 @@ class Pool(Generic[T]):
         if self._throttle.has_widened and self._throttle.widest < widest:
             # A few too many may finish their cases, but so many would not fit.
             for worker in self._workers[2 * self._throttle.widest :]:
-                if not worker.is_shared:
-                    worker.kill()
+                worker.kill()
         for worker in self._starting.intersection(calls):
             if worker.is_waiting():
                 self._starting.discard(worker)

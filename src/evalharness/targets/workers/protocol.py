@@ -30,8 +30,6 @@ A worker may send a note at any time, and notes.py adds what they say to the rep
 
 So any reply, even a passing case's, may hold `unset`: the variables that were looked up
 in vain, at import or in that case. `unset_earlier` adds those of earlier cases.
-
-template.py has the requests by which one process provides many workers.
 """
 
 from typing import Any, NamedTuple

@@ -1,9 +1,8 @@
-"""A process that imported the project once, and provides workers.
+"""A Python process that imported the project once, and forks the workers.
 
-Python forks them, and runs no case itself, so each starts as the import left it.
-Node cannot fork, so it serves each new channel itself. It answers these:
+It runs no case, so each worker starts as the import left it. It answers these:
 
-    {template: "check"}              {pid, can_fork, is_shared?}
+    {template: "check"}              {pid, can_fork}
     {template: "fork", files, env}   {pid} of a copy with those files as its channel,
                                      or {} if forking is no longer safe
     {template: "reap", pid}          {code} of a copy that has ended
@@ -32,7 +31,6 @@ class TemplateProcess:
 
     def __init__(self, channel: Channel) -> None:
         self.child = channel.child
-        self.is_shared = False  # whether its workers are all this one process
         self.is_gone = False
         memory = procfs.memory(self.child.process.pid)
         self.shared_memory = int(_SHARE_NEVER_COPIED * memory)
@@ -41,17 +39,12 @@ class TemplateProcess:
 
     def can_fork(self) -> bool:
         reply = self.ask("check")
-        self.is_shared = "is_shared" in reply
         # Behind a wrapper, its numbers for processes may not be ours.
         return bool(reply.get("can_fork")) and reply["pid"] == self.child.process.pid
 
     def fork(self, descriptors: Sequence[int]) -> Supervised[Any]:
         """Raises OSError where it cannot."""
         files = [f"/proc/{os.getpid()}/fd/{each}" for each in descriptors]
-        if self.is_shared:
-            if not self.ask("fork", files=files):
-                raise ChildProcessError("the shared process is gone")
-            return self.child
         return Supervised(partial(_Copy, self, files), parent=self.child)
 
     def ask(self, action: str, **details: Any) -> dict[str, Any]:

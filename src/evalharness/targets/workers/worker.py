@@ -37,7 +37,7 @@ def node_command(workspace: Workspace) -> list[str]:
 
 
 class Inheritance(NamedTuple):
-    """What a template's workers start from."""
+    """What forked workers start from."""
 
     template: TemplateProcess
     units: dict[Unit, int]
@@ -61,14 +61,6 @@ class Worker:
         # The units that the present process has loaded, each with its number there.
         self.units: dict[Unit, int] = {}
 
-    @property
-    def is_shared(self) -> bool:
-        """Whether its process runs other workers' cases too."""
-        channel, inheritance = self._channel, self.inheritance
-        return bool(
-            channel and inheritance and channel.child is inheritance.template.child
-        )
-
     def is_waiting(self, for_seconds: float = 0) -> bool:
         """Whether it has owed a reply for so long, and wants no CPU just now."""
         channel, since = self._channel, self._asked_at
@@ -79,7 +71,7 @@ class Worker:
     def memory(self) -> int:
         """The bytes that are its own, just now."""
         channel = self._channel
-        if channel is None or self.is_shared:
+        if channel is None:
             return 0
         return procfs.memory(channel.child.process.pid) - self.shared_memory
 
@@ -119,9 +111,6 @@ class Worker:
             channel.send(_as_line([request]), timeout)
             reply = self._read_reply(channel, timeout, is_load=True)
         except Stopped as stopped:
-            if self.is_shared:
-                self.close()
-                return self.load(unit)
             reason = f"the worker {stopped} while importing {unit.module}"
             return {"status": "error", "reason": reason, **self._close_after(stopped)}
         if "status" in reply:
@@ -152,10 +141,10 @@ class Worker:
                 if "last" in reply:
                     return
         except Stopped as stopped:
-            is_in_doubt = self._has_leftovers or self.is_shared
+            had_leftovers = self._has_leftovers
             facts = self._close_after(stopped)
-            if is_in_doubt:
-                # Another case may be to blame, so this one gets a clean process.
+            if had_leftovers:
+                # An earlier case may be to blame, so this one gets a clean process.
                 return
             reason = f"the worker {stopped}"
             if stopped.error == "timeout":

@@ -3,14 +3,20 @@ import fs from "node:fs";
 
 import { load, runCase } from "./calling.mjs";
 import { factsOf, raisedByMocks } from "./facts.mjs";
-import { BATCH_MILLISECONDS, parseBatch, senderTo } from "./messages.mjs";
 import { Problem, userStack } from "./problems.mjs";
-import { share } from "./sharing.mjs";
 import { Surroundings } from "./surroundings.mjs";
 import { Lookups } from "./variables.mjs";
 
+// After this long the rest of a batch goes back, so that idle workers can share it.
+const BATCH_MILLISECONDS = 50;
+const NON_FINITE = /NaN|Infinity/;
+// A JSON string, which is skipped, or such a word outside one.
+const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"|(NaN|-?Infinity)/g;
+const NUMBER_KEY = "\0number"; // no suite has such a key
+
 // Taken now, since the project may replace them with fakes.
 const { readSync, writeSync } = fs;
+const { parse, stringify } = JSON;
 const { setImmediate } = globalThis;
 const now = performance.now.bind(performance);
 const exit = process.exit.bind(process);
@@ -18,7 +24,6 @@ const { cpuUsage, resourceUsage } = process;
 
 // File descriptors. They leave argv, since the project's code may parse that.
 const [requests, replies, log] = process.argv.splice(2).map(Number);
-const send = senderTo(replies);
 const lookups = new Lookups(send);
 const surroundings = new Surroundings(log, lookups);
 const buffer = Buffer.alloc(2 ** 16);
@@ -33,7 +38,24 @@ function readBatch() {
     chunk = buffer.toString("ascii", 0, size);
     chunks.push(chunk);
   }
-  return parseBatch(chunks.join(""));
+  const line = chunks.join("");
+  return NON_FINITE.test(line) ? parseNonFinite(line) : parse(line);
+}
+
+/** YAML has `.nan` and `.inf`, and they arrive as bare words. */
+function parseNonFinite(line) {
+  const json = line.replace(STRING_OR_NON_FINITE, (text, word) =>
+    word ? stringify({ [NUMBER_KEY]: word }) : text,
+  );
+  return parse(json, (_key, value) =>
+    value?.[NUMBER_KEY] ? Number(value[NUMBER_KEY]) : value,
+  );
+}
+
+function send(reply) {
+  const bytes = Buffer.from(`${stringify(reply)}\n`);
+  let sent = 0;
+  while (sent < bytes.length) sent += writeSync(replies, bytes, sent);
 }
 
 /** As `work`, but it rejects once nothing is left that could settle it. */
@@ -79,7 +101,6 @@ function usageSince(cpuBefore) {
 
 async function serve() {
   for (let batch = readBatch(); batch; batch = readBatch()) {
-    if (batch[0].template) return share({ requests, send, surroundings, lookups });
     const deadline = now() + BATCH_MILLISECONDS;
     const cpuBefore = cpuUsage();
     for (const request of batch) {

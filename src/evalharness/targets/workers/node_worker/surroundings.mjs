@@ -1,7 +1,7 @@
 // The parts of the process that one case must not spoil for the next.
 import fs from "node:fs";
 
-export const OUTPUT_BYTES = 4000;
+const OUTPUT_BYTES = 4000;
 const { fstatSync, ftruncateSync, readSync } = fs; // taken now: a case may mock them
 
 export class Surroundings {
