@@ -22,7 +22,7 @@ print(*sys.modules)
 """
 HEAVY_LIBRARIES = [
     *("anthropic", "bm25s", "httpx2", "jinja2", "jsonschema", "mcp"),
-    *("numpy", "rich", "scipy"),
+    *("numpy", "regex", "rich", "scipy", "tenacity", "yaml"),
 ]
 
 

@@ -4,9 +4,10 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
-from tenacity import RetryCallState, Retrying, retry_if_exception_type
+if TYPE_CHECKING:
+    from tenacity import RetryCallState
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Exception)
@@ -24,6 +25,8 @@ class Retries(Generic[E]):
     deadline: float = math.inf  # on the clock of time.monotonic
 
     def call(self, action: Callable[[], T]) -> T:
+        from tenacity import Retrying
+
         return Retrying(**self._options())(action)
 
     async def call_async(self, action: Callable[[], Awaitable[T]]) -> T:
@@ -36,6 +39,8 @@ class Retries(Generic[E]):
         return await AsyncRetrying(**self._options())(awaited)
 
     def _options(self) -> dict[str, Any]:
+        from tenacity import retry_if_exception_type
+
         return {
             "retry": retry_if_exception_type(self.on),
             "wait": self._next_wait,

@@ -2,8 +2,6 @@
 
 import re
 
-import regex
-
 from evalharness.assertions.equality import composed
 
 PATTERN_SECONDS = 2
@@ -22,6 +20,8 @@ _FUZZY_BRACE = re.compile(
 
 def search(pattern: str, text: str, ignore_case: bool = False) -> bool:
     """Whether the pattern is found in the text. Raises TimeoutError."""
+    import regex
+
     pattern = _FUZZY_BRACE.sub(_escape_brace, _composed_pattern(pattern))
     text = composed(text)
     flags = regex.IGNORECASE if ignore_case else 0

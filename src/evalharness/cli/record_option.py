@@ -5,8 +5,6 @@ from pathlib import Path
 
 from evalharness.findings import InputError, input_error
 from evalharness.git import Repo
-from evalharness.history.recording import DIRTY, DIRTY_HINT
-from evalharness.report.history.keeping import Keeper
 from evalharness.results import Result
 
 # A run with one of these is not the suite's usual run. Each flag, by its `dest`.
@@ -31,6 +29,8 @@ def check_recordable(args: argparse.Namespace, commit: str | None) -> None:
     """Refuses before any call is paid for. `commit` is None for the working tree."""
     if not args.record:
         return
+    from evalharness.history.recording import DIRTY, DIRTY_HINT
+
     given = vars(args)
     if given.get("shard"):
         hint = "Save each shard, and record their merge with `report --record`."
@@ -49,6 +49,8 @@ def record_if_asked(result: Result, args: argparse.Namespace) -> None:
     """What goes wrong becomes a warning in the result, whose verdict stands."""
     if not args.record:
         return
+    from evalharness.report.history.keeping import Keeper
+
     keeper = Keeper(Repo.require(Path.cwd()))
     keeper.record(result)
     result.findings += keeper.warnings

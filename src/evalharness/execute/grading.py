@@ -3,17 +3,19 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from evalharness.findings import Finding
 from evalharness.results import JudgeUsage, Outcome
-from evalharness.scoring.judge.grading import Judge
-from evalharness.scoring.judge.rubrics import score_of
 from evalharness.scoring.scorer import Attempt, Submission
 from evalharness.suites.config import JudgeConfig
 
+if TYPE_CHECKING:
+    from evalharness.scoring.judge.grading import Judge
+
 
 class Grader:
-    """Serves a whole command. The judge is made only if a case needs it."""
+    """Serves a whole command. The judge is loaded only if a case needs it."""
 
     def __init__(self, config: JudgeConfig) -> None:
         self._config = config
@@ -58,6 +60,8 @@ class Grader:
     def _ask_judge(self, submissions: list[Submission], repeat: int) -> list[Outcome]:
         if not submissions:
             return []
+        from evalharness.scoring.judge.grading import Judge
+
         self._judge = self._judge or Judge(self._config)
         rubrics = submissions[0].rubrics  # a batch is of one suite
         cases = [(each.scenario, each.output) for each in submissions]
@@ -67,6 +71,8 @@ class Grader:
 
 def _scores_with_rubrics(attempt: Attempt, graded: Outcome) -> dict[str, float]:
     """A rubric that the judge could not grade has no score."""
+    from evalharness.scoring.judge.rubrics import score_of
+
     assert attempt.submission is not None
     before = attempt.outcome.scores or {}
     scores = attempt.submission.without_rubrics(before)

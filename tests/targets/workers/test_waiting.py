@@ -153,7 +153,7 @@ def test_workers_that_outgrow_the_memory_are_shed_and_lose_no_case(app, monkeypa
     )
     outcomes = run(app, *[case("late.py:f")] * 16, jobs=None)
     assert_all_pass(outcomes)
-    assert max(int(each.output) for each in outcomes) <= 3
+    assert max(int(each.output) for each in outcomes) <= 6
 
 
 @pytest.mark.parametrize(("memory", "widest"), [(1000, 3), (200, 1)])

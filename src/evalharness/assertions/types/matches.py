@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any, Literal
 
-import regex
 from pydantic import AfterValidator, Field
 
 from evalharness.assertions.base import CannotCheck, Failure, TextAssertion
@@ -12,6 +11,8 @@ from evalharness.targets.workers.values import preview
 
 
 def _check_regex(pattern: str) -> str:
+    import regex
+
     try:
         regex.compile(pattern)
     except (regex.error, RecursionError, OverflowError) as error:
