@@ -7,8 +7,7 @@ import pytest
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import pair_suites
-from evalharness.execute.context import RunContext
-from evalharness.execute.opening import SidePlan, open_session
+from evalharness.execute.suite_runner import RunContext, SidePlan, open_session
 from evalharness.git import Repo
 from evalharness.plan.change import GitDiff, ProjectChange
 from evalharness.plan.projects import read_project

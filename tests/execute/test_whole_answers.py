@@ -1,6 +1,6 @@
 """A result keeps what the code answered, within a budget."""
 
-from evalharness.execute.answer_budget import AnswerBudget
+from evalharness.execute.session import AnswerBudget
 from evalharness.results import Outcome
 from tests.projects import SUITE, compare
 from tests.support import equals, scenario

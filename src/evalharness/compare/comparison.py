@@ -19,11 +19,10 @@ from evalharness.compare.reuse_plan import ReusePlan
 from evalharness.compare.selecting import select_pairs
 from evalharness.compare.side_settings import unfollowed_renames, unset_variables
 from evalharness.compare.skipping import Skipper, untouched_suites
-from evalharness.execute.answer_budget import AnswerBudget
-from evalharness.execute.context import RunContext
 from evalharness.execute.grading import Grader
 from evalharness.execute.journal_file import JournalFile
-from evalharness.execute.suite_runner import measure
+from evalharness.execute.session import AnswerBudget
+from evalharness.execute.suite_runner import RunContext, measure
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.gate.concluding import conclude
 from evalharness.git import Repo

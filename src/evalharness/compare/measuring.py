@@ -6,10 +6,8 @@ from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.layout import Layout
 from evalharness.compare.opened_cases import OpenedCases
 from evalharness.compare.pairing import PairedSuite
-from evalharness.execute.context import RunContext
-from evalharness.execute.opening import SidePlan
 from evalharness.execute.session import AnswerLog
-from evalharness.execute.suite_runner import SuiteRunner
+from evalharness.execute.suite_runner import RunContext, SidePlan, SuiteRunner
 from evalharness.findings import Finding
 from evalharness.gate.journal import Batch, Observed, StoredBase
 from evalharness.integrity.leaks import Leak, findings_of

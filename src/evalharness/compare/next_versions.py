@@ -11,10 +11,8 @@ from typing import Any
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.moved_corpora import failure_to_fetch, labels_left_stale
 from evalharness.compare.pairing import PairedSuite
-from evalharness.execute.context import RunContext
-from evalharness.execute.opening import SidePlan
 from evalharness.execute.session import AnswerLog
-from evalharness.execute.suite_runner import run_alone
+from evalharness.execute.suite_runner import RunContext, SidePlan, run_alone
 from evalharness.findings import Finding, InputError, count
 from evalharness.integrity.versions import (
     CasePair,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import PairedSuite
 from evalharness.compare.stored_bases import cache_base, find_stored_base
-from evalharness.execute.context import RunContext
+from evalharness.execute.suite_runner import RunContext
 from evalharness.gate.journal import StoredBase
 from evalharness.gate.limits import bounds_of
 from evalharness.gate.reuse import METHOD_LABEL

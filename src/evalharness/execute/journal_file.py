@@ -5,12 +5,13 @@ Trouble with it never stops a run.
 """
 
 import contextlib
+import hashlib
 import json
 import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -19,7 +20,6 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from evalharness import __version__
-from evalharness.execute.tree_state import changed_since, ignored_inputs, tree_digest
 from evalharness.files import cache_dir
 from evalharness.findings import count
 from evalharness.git import Repo
@@ -28,6 +28,7 @@ from evalharness.progress import announce
 from evalharness.readers import Reader, shown_to
 from evalharness.results import Outcome, record_to_json
 from evalharness.scoring.scorer import Attempt, Scorer
+from evalharness.sides.ignored import is_cache, is_installed, is_log, list_ignored
 from evalharness.sides.reads import ReadLog
 from evalharness.suites.digests import digest_of
 
@@ -201,3 +202,57 @@ def _holds_secret(value: object) -> bool:
 @cache
 def _outcomes() -> TypeAdapter[Outcome]:
     return TypeAdapter(Outcome)
+
+
+_LARGEST_READ = 4 * 2**20  # bytes. A larger file is known by its size and its time
+
+
+def tree_digest(repo: Repo) -> str:
+    """Of HEAD, and of every file that differs from it and is not ignored."""
+    digest = hashlib.sha256(f"{repo.commit('HEAD')}".encode())
+    options = ("--no-renames", "--untracked-files=all", "--ignore-submodules=none")
+    for entry in repo.nul_fields("status", "--porcelain", "-z", *options):
+        path = entry[len("XY ") :]
+        if _is_input(repo.top, path):
+            digest.update(os.fsencode(path) + _digest_of_file(repo.top / path))
+    return digest.hexdigest()
+
+
+def _digest_of_file(file: Path) -> bytes:
+    if (file / ".git").exists():
+        return tree_digest(Repo(file, foreign=True)).encode()
+    with contextlib.suppress(OSError):
+        status = file.stat()
+        if status.st_size > _LARGEST_READ or not file.is_file():
+            return f"{status.st_size} {status.st_mtime_ns}".encode()
+        return hashlib.sha256(file.read_bytes()).digest()
+    return b"gone"
+
+
+def ignored_inputs(top: Path) -> list[str]:
+    """The git-ignored paths that the code may read, such as `.env` or an index."""
+    return sorted(path for path in list_ignored(top) if _is_input(top, path))
+
+
+def changed_since(top: Path, paths: Iterable[str], time: float) -> str | None:
+    """The first of these paths, or of the files in them, that is newer or gone."""
+    for path in _with_contents(top, paths):
+        try:
+            if (top / path).stat().st_mtime > time:
+                return path
+        except OSError:
+            return path
+    return None
+
+
+def _with_contents(top: Path, paths: Iterable[str]) -> Iterator[str]:
+    for path in paths:
+        if (top / path).is_dir() and not (top / path).is_symlink():
+            inside = (f"{path}/{name}" for name in os.listdir(top / path))
+            yield from _with_contents(top, (e for e in inside if _is_input(top, e)))
+        else:
+            yield path
+
+
+def _is_input(top: Path, path: str) -> bool:
+    return not (is_cache(path) or is_log(path) or is_installed(top, path))

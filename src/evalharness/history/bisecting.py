@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.execute.context import RunContext
 from evalharness.execute.grading import Grader
+from evalharness.execute.suite_runner import RunContext
 from evalharness.execute.working_tree import RunOptions, plan_run
 from evalharness.findings import Finding, InputError, count, input_error
 from evalharness.git import Repo

@@ -5,10 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalharness.execute.at_commit import CommitCheckout
-from evalharness.execute.context import RunContext
-from evalharness.execute.opening import SidePlan
-from evalharness.execute.suite_runner import run_alone
+from evalharness.execute.suite_runner import RunContext, SidePlan, run_alone
+from evalharness.execute.working_tree import CommitCheckout
 from evalharness.findings import Finding, InputError
 from evalharness.git import Repo
 from evalharness.history.falls import ScoreBar
