@@ -1,6 +1,7 @@
 """The rules of CONTRIBUTING.md on what may know what."""
 
 import ast
+import graphlib
 import re
 from collections import Counter
 
@@ -40,6 +41,44 @@ def test_imports_point_down():
         and file.name != "__main__.py"
     ]
     assert upward == []
+
+
+MODULES = {
+    ".".join(file.relative_to(SOURCE.parent).with_suffix("").parts).removesuffix(
+        ".__init__"
+    ): ast.parse(file.read_text())
+    for file in SOURCE.rglob("*.py")
+}
+
+
+def our_imports(tree):
+    """Wherever they stand: in a function, or under TYPE_CHECKING."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                submodule = f"{node.module}.{alias.name}"
+                yield submodule if submodule in MODULES else node.module
+
+
+def test_there_is_no_import_cycle():
+    graph = {name: MODULES.keys() & our_imports(tree) for name, tree in MODULES.items()}
+    order = list(graphlib.TopologicalSorter(graph).static_order())  # names any cycle
+    assert order.index("evalharness.findings") < order.index("evalharness.git")
+
+
+def test_few_imports_stand_inside_functions():
+    """Only a heavy library, a whole command, or what a clean hook does without."""
+    places = {
+        f"{name}:{node.lineno}"
+        for name, tree in MODULES.items()
+        for function in ast.walk(tree)
+        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef)
+        for node in ast.walk(function)
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    }
+    assert 0 < len(places) <= 30, "\n".join(sorted(places))
 
 
 KIND_CLASSES = {

@@ -1,5 +1,6 @@
 """The one record that carries every diagnostic."""
 
+import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -67,8 +68,6 @@ def did_you_mean(word: str, known: Iterable[str]) -> str | None:
 
 
 def nearest_word(word: str, known: Iterable[str]) -> str | None:
-    import difflib
-
     by_normalized = {_normalized(name): name for name in known}
     wanted = _normalized(word)[:100]  # difflib is slow on long text
     matches = difflib.get_close_matches(wanted, by_normalized, n=1, cutoff=0.7)

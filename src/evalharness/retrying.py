@@ -25,28 +25,25 @@ class Retries(Generic[E]):
     deadline: float = math.inf  # on the clock of time.monotonic
 
     def call(self, action: Callable[[], T]) -> T:
-        from tenacity import Retrying
-
-        return Retrying(**self._options())(action)
+        return cast(T, self._retrying(is_async=False)(action))
 
     async def call_async(self, action: Callable[[], Awaitable[T]]) -> T:
-        from tenacity import AsyncRetrying
-
         # tenacity would not await what a lambda returns.
         async def awaited() -> T:
             return await action()
 
-        return await AsyncRetrying(**self._options())(awaited)
+        return cast(T, await self._retrying(is_async=True)(awaited))
 
-    def _options(self) -> dict[str, Any]:
-        from tenacity import retry_if_exception_type
+    def _retrying(self, *, is_async: bool) -> Any:
+        import tenacity  # it loads asyncio
 
-        return {
-            "retry": retry_if_exception_type(self.on),
-            "wait": self._next_wait,
-            "stop": self._should_stop,
-            "reraise": True,
-        }
+        kind = tenacity.AsyncRetrying if is_async else tenacity.Retrying
+        return kind(
+            retry=tenacity.retry_if_exception_type(self.on),
+            wait=self._next_wait,
+            stop=self._should_stop,
+            reraise=True,
+        )
 
     def _next_wait(self, state: "RetryCallState") -> float:
         if state.attempt_number >= self.tries:  # tenacity asks after the last try too

@@ -1,6 +1,7 @@
 """Regular expressions that cannot hang a run."""
 
 import re
+from typing import Any
 
 from evalharness.assertions.equality import composed
 
@@ -20,13 +21,22 @@ _FUZZY_BRACE = re.compile(
 
 def search(pattern: str, text: str, ignore_case: bool = False) -> bool:
     """Whether the pattern is found in the text. Raises TimeoutError."""
-    import regex
-
     pattern = _FUZZY_BRACE.sub(_escape_brace, _composed_pattern(pattern))
     text = composed(text)
-    flags = regex.IGNORECASE if ignore_case else 0
-    found = regex.search(pattern, text, flags, timeout=PATTERN_SECONDS, concurrent=True)
+    found = compiled(pattern, ignore_case).search(
+        text, timeout=PATTERN_SECONDS, concurrent=True
+    )
     return found is not None
+
+
+def compiled(pattern: str, ignore_case: bool = False) -> Any:
+    """Raises ValueError."""
+    import regex
+
+    try:
+        return regex.compile(pattern, regex.IGNORECASE if ignore_case else 0)
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"is not a valid regular expression: {error}") from None
 
 
 def _composed_pattern(pattern: str) -> str:

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from jsonschema import ValidationError
+from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.exceptions import UnknownType, best_match
+from jsonschema.validators import validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
@@ -81,3 +82,16 @@ def _message(error: ValidationError) -> str:
     if message.startswith(as_python):
         message = preview(error.instance) + message.removeprefix(as_python)
     return shorten(message, _MAX_MESSAGE_LENGTH)
+
+
+def check_schema(schema: Any) -> Any:
+    if not isinstance(schema, dict | bool):
+        raise ValueError("should be a JSON Schema object")
+    try:
+        draft = validator_for(schema, Draft202012Validator)
+        draft.check_schema(schema)  # type: ignore[arg-type]
+    except SchemaError as error:
+        raise ValueError(f"is not a valid JSON Schema: {error.message}") from None
+    except (AttributeError, TypeError, RecursionError):
+        raise ValueError("is not a valid JSON Schema") from None
+    return schema

@@ -7,10 +7,10 @@ import shlex
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from evalharness.authoring.draft.drafting import DraftSuite, draft_python
 from evalharness.authoring.draft.labels import module_name
+from evalharness.authoring.draft.llm import ClaudeDraft, draft_with_claude
 from evalharness.authoring.draft.loader import ModuleLoader
 from evalharness.authoring.draft.sources import find_files
 from evalharness.files import save
@@ -18,11 +18,9 @@ from evalharness.findings import Finding, InputError, count, input_error
 from evalharness.git import Repo
 from evalharness.report.plain import printable
 from evalharness.results import EXIT_CODES
+from evalharness.scoring.judge.claude import Claude
 from evalharness.suites.project import Project
 from evalharness.targets.workers.protocol import PYTHON_SUFFIXES
-
-if TYPE_CHECKING:
-    from evalharness.authoring.draft.llm import ClaudeDraft
 
 EXAMPLES = [
     "evalharness draft src/shop/cart.py",
@@ -129,10 +127,7 @@ def _check_destination(file: Path) -> None:
 
 def _ask_claude(
     project: Project, python_targets: dict[str, list[str]], other_paths: list[str]
-) -> "ClaudeDraft":
-    from evalharness.authoring.draft.llm import draft_with_claude
-    from evalharness.scoring.judge.claude import Claude
-
+) -> ClaudeDraft:
     claude = Claude(project.config.judge)
     paths = [*python_targets, *other_paths]
     draft = draft_with_claude(claude, project.root, paths, python_targets)

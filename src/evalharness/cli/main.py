@@ -1,7 +1,4 @@
-"""The entry point: picks the command, and is the one boundary for errors and Ctrl-C.
-
-Every hook starts here, so what only an error needs is imported when there is one.
-"""
+"""The entry point: picks the command, and is the one boundary for errors and Ctrl-C."""
 
 import argparse
 import contextlib
@@ -11,12 +8,15 @@ import io
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
 from typing import NoReturn
 
 from evalharness import __version__
 from evalharness.findings import InputError, did_you_mean
+from evalharness.git import check_git_version
+from evalharness.report.plain import listing, printable
 
 # Exit codes. Those of the verdicts are in results.py.
 BAD_INPUT = 2
@@ -68,9 +68,7 @@ class _MaskingParser(argparse.ArgumentParser):
     """A usage error quotes the command line, which may hold a secret."""
 
     def error(self, message: str) -> NoReturn:
-        from evalharness.masking import mask
-
-        super().error(mask(message))
+        super().error(_masked(message))
 
 
 def script() -> NoReturn:
@@ -220,9 +218,6 @@ def _interrupt(number: int, _frame: object) -> None:
 
 
 def _report_bad_input(error: InputError) -> None:
-    from evalharness.git import check_git_version
-    from evalharness.report.plain import listing
-
     findings = list(error.findings)
     if too_old := check_git_version():  # which may well be the cause
         findings.append(too_old)
@@ -242,8 +237,6 @@ def _report_system_error(error: OSError) -> None:
 
 
 def _report_bug() -> None:
-    import traceback
-
     _print_error(
         f"{traceback.format_exc()}This is a bug in evalharness {__version__}. "
         "Please report it with the above.\n"
@@ -251,7 +244,10 @@ def _report_bug() -> None:
 
 
 def _print_error(text: str) -> None:
-    from evalharness.masking import mask
-    from evalharness.report.plain import printable
+    print(printable(_masked(text)), end="", file=sys.stderr)
 
-    print(printable(mask(text)), end="", file=sys.stderr)
+
+def _masked(text: str) -> str:
+    from evalharness.masking import mask  # which a clean hook is spared
+
+    return mask(text)

@@ -41,21 +41,17 @@ def prints_text_only(args: argparse.Namespace) -> bool:
 
 def emit(result: Result, args: argparse.Namespace) -> int:
     """Print and save the result, and return its exit code."""
-    from evalharness.results import EXIT_CODES
+    from evalharness import readers, results
 
-    # A result with suites was masked as it was made. One with no findings quotes
-    # nothing, and is spared the import.
-    if result.findings and not result.suites:
-        from evalharness.readers import Reader, shown_to
-
-        result = shown_to(Reader.LOG, result)
+    if not result.suites and result.findings:  # suites were masked as they were made
+        result = readers.shown_to(readers.Reader.LOG, result)
     try:
         with _reader_may_leave():
             _print(result, args.format)
     finally:
         if args.output:
             save(args.output, result.to_json())
-    return EXIT_CODES[result.verdict]
+    return results.EXIT_CODES[result.verdict]
 
 
 def emit_check(check: Verification | Validation, args: argparse.Namespace) -> int:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from evalharness.findings import InputError, input_error
 from evalharness.git import Repo
+from evalharness.history.recording import DIRTY, DIRTY_HINT
 from evalharness.results import Result
 
 # A run with one of these is not the suite's usual run. Each flag, by its `dest`.
@@ -29,8 +30,6 @@ def check_recordable(args: argparse.Namespace, commit: str | None) -> None:
     """Refuses before any call is paid for. `commit` is None for the working tree."""
     if not args.record:
         return
-    from evalharness.history.recording import DIRTY, DIRTY_HINT
-
     given = vars(args)
     if given.get("shard"):
         hint = "Save each shard, and record their merge with `report --record`."

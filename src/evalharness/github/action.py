@@ -67,15 +67,13 @@ def evaluate() -> None:
 
 def report() -> None:
     """Publish whatever became of the other steps, and set the outputs."""
-    # PyGithub is slow to load.
-    from evalharness.github.approving import with_approval_from_github
-    from evalharness.github.publishing import publish
+    from evalharness.github import approving, publishing  # PyGithub is slow to load
 
     job = ActionJob.from_environment()
     token = action_input("TOKEN")
     # The result may be a fork's, so GitHub alone says whether it was approved.
     result = with_approval_asked(_result_of_earlier_steps(job))
-    result = with_approval_from_github(result, job.event, token)
+    result = approving.with_approval_from_github(result, job.event, token)
     if wants_history():
         result.findings += record_and_push(job, result)
     save(job.result_file, result.to_json())
@@ -89,7 +87,9 @@ def report() -> None:
 
     # The job that merges the shards comments for them all.
     wants_comment = action_input("COMMENT").lower() != "false" and job.shard is None
-    publish(result, job.event, token, _comment_key(job), comment=wants_comment)
+    publishing.publish(
+        result, job.event, token, _comment_key(job), comment=wants_comment
+    )
     # Last, so that a path that cannot be written does not cost the comment.
     if result_file != job.result_file:
         save(result_file, result.to_json())

@@ -17,6 +17,7 @@ from evalharness.report.diff_tables import (
 from evalharness.report.escaping import code, sentence, text
 from evalharness.report.fitting import Part, Rank, fit
 from evalharness.report.folding import partly_folded, partly_folded_table
+from evalharness.report.html import plain_page
 from evalharness.report.plain import listing, printable
 from evalharness.results import Outcome
 
@@ -44,8 +45,6 @@ def as_markdown(diff: Diff) -> str:
 
 
 def as_html(diff: Diff) -> str:
-    from evalharness.report.html import plain_page
-
     return plain_page(diff_headline(diff), _parts(diff))
 
 

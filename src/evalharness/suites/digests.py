@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.types.score import scorer_files
 from evalharness.suites.loading import ScenarioSuite, Suite
+from evalharness.suites.queries import Query
 from evalharness.suites.scenarios import Scenario
-
-if TYPE_CHECKING:
-    from evalharness.suites.queries import Query
 
 _CASE_DIGEST_LENGTH = 16
 # These name a case, file it, or say who is to answer it. It asks the same without them.

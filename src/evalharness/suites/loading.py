@@ -1,7 +1,7 @@
 """Loading a suite, with the rubrics that it names."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from pydantic import ValidationError
 
-from evalharness.assertions.models import LlmRubric
+from evalharness.assertions.models import LlmRubric, Score
 from evalharness.assertions.rubrics import Rubric
 from evalharness.assertions.types.score import scorer_files
 from evalharness.files import read_bytes
@@ -35,14 +35,13 @@ from evalharness.suites.explain import MAX_FINDINGS, explain, validated
 from evalharness.suites.labels import LabelCheck, label_check
 from evalharness.suites.limits import check_assertions, check_size
 from evalharness.suites.parsing import parse_document, read_document
+from evalharness.suites.queries import Match, Query, RetrievalHeader
 from evalharness.suites.scenarios import Scenario
-from evalharness.suites.scores import first_clash, metrics_of
+from evalharness.suites.scores import metrics_of
 from evalharness.terms import Better, Kind
 
 if TYPE_CHECKING:
     from evalharness.suites.filled import FilledDocument
-    from evalharness.suites.queries import Match, Query
-
 MAX_CASES = 200_000
 
 _CASE_LIST_KEYS = ("queries", "scenarios")
@@ -51,7 +50,7 @@ _IMPORT_HINT = (
     "For inputs and answers, add `--target MODULE:FUNCTION`."
 )
 
-CaseT = TypeVar("CaseT", "Query", Scenario)
+CaseT = TypeVar("CaseT", Query, Scenario)
 
 
 # Never compared or printed, and each method that is generated slows the start.
@@ -109,7 +108,7 @@ class BaseSuite(Generic[CaseT]):
         )
 
 
-class RetrievalSuite(BaseSuite["Query"]):
+class RetrievalSuite(BaseSuite[Query]):
     kind = "retrieval"
 
 
@@ -189,7 +188,7 @@ def load_suite(path: Path, root: Path, show: Callable[[Path], str] = str) -> Sui
     shown = show(path)
     suite = parse_suite(read_bytes(path, shown), shown, _from_disk(path, shown))
     if isinstance(suite, ScenarioSuite):
-        if suite.metrics and (clash := first_clash(suite)):
+        if suite.metrics and (clash := _first_clash(suite)):
             raise InputError(clash)
         suite.scorer_digests = _digests_of(suite.scorer_files(), root, show)
         for name in suite.rubric_names():
@@ -243,10 +242,7 @@ def parse_suite(data: bytes, shown: str, read_rows: ReadRows | None = None) -> S
     return ScenarioSuite(document, sha256, scenarios, at)
 
 
-def _queries(items: list[Any], document: Document, at: Keys) -> list["Query"]:
-    # Imported here, so that scenarios do not wait for these models.
-    from evalharness.suites.queries import Query
-
+def _queries(items: list[Any], document: Document, at: Keys) -> list[Query]:
     queries = _validate_cases(Query, items, document, at)
     default_match = _default_match(document)
     for query in queries:
@@ -323,10 +319,8 @@ def _check_case_list(items: Any, document: Document, at: Keys) -> None:
         raise input_error("too-large", message, path=document.path, hint=SPLIT_HINT)
 
 
-def _default_match(document: Document) -> "Match":
+def _default_match(document: Document) -> Match:
     """The file's `match`, for the queries that give none."""
-    from evalharness.suites.queries import RetrievalHeader
-
     top = document.value
     if not isinstance(top, dict) or top.get("match") is None:
         return "any"
@@ -391,3 +385,35 @@ def _repeated_id(
     return document.finding(
         [*repeat, "id"], "repeated-id", "error", message, hint=hint, case=case_id
     )
+
+
+def _first_clash(suite: ScenarioSuite) -> Finding | None:
+    """A name that would stand for two things. In a data set every row repeats it."""
+    return next(_score_clashes(suite), None)
+
+
+def _score_clashes(suite: ScenarioSuite) -> Iterator[Finding]:
+    rubrics = suite.rubric_names()
+    directions: dict[str, Better] = {}
+    for case in suite.cases:
+        names = []
+        for index, score in enumerate(case.assertions):
+            if type(score) is not Score:
+                continue
+            first = directions.setdefault(score.name, score.better)
+            hint = "Rename one of them."
+            if score.name in names:
+                problem = "is given twice"
+            elif score.name in rubrics:
+                problem = "has the name of a rubric"
+            elif score.better != first:
+                problem = f"has `better: {score.better}`, and elsewhere `{first}`"
+                hint = "Give it the same `better` in every case."
+            else:
+                names.append(score.name)
+                continue
+            message = f"the score `{score.name}` {problem}"
+            at = ("assertions", index, "name")
+            yield suite.finding(
+                case.id, "invalid-value", "error", message, at=at, hint=hint
+            )

@@ -1,9 +1,11 @@
-"""Picks the parser for a file. Each loads only when needed, to keep start-up short."""
+"""Picks the parser for a file. YAML's is slow to import, so it loads late."""
 
 from pathlib import Path
 
 from evalharness.files import decode, read_bytes
 from evalharness.suites.documents import Document, collector_paused
+from evalharness.suites.json_text import parse_json
+from evalharness.suites.toml_text import parse_toml
 
 
 def read_document(path: Path, shown: str) -> Document:
@@ -16,14 +18,10 @@ def parse_document(data: bytes, shown: str) -> Document:
     text = decode(data, shown)
     suffix = Path(shown).suffix.lower()
     if suffix == ".toml":
-        from evalharness.suites.toml_text import parse_toml
-
         return parse_toml(text, shown)
     if suffix in (".yaml", ".yml"):
         from evalharness.suites.yaml_text import parse_yaml
 
         return parse_yaml(text, shown)
-    from evalharness.suites.json_text import parse_json
-
     is_json_lines = suffix in (".jsonl", ".ndjson")
     return parse_json(text, shown, lines=is_json_lines)

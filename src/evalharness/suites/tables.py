@@ -5,17 +5,17 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import NamedTuple
 
-from evalharness.files import MAX_FILE_BYTES, decode_table
-from evalharness.findings import Finding, InputError, has_errors, input_error
+from evalharness.files import MAX_FILE_BYTES, decode, decode_table
+from evalharness.findings import Finding, InputError, has_errors, input_error, shorten
 from evalharness.suites.documents import (
     MAX_LINES,
     MAX_VALUES,
     SPLIT_HINT,
     too_many_values,
 )
-from evalharness.suites.misreadings import doubtful_encoding
 
 _DELIMITERS = "\t,;|"
 _MAX_TITLE_LINES = 30
@@ -27,6 +27,20 @@ _BINARY_SIGNATURES = (
     b"\xd0\xcf\x11\xe0",  # xls
     b"PAR1",  # Parquet
     b"\x1f\x8b",  # gzip
+)
+_SAMPLED_WORDS = 10_000
+_ACCENTED_WORD = re.compile(
+    r"(?<![A-Za-z])[A-Za-z]*+[^\0-\x7f][A-Za-z\x80-\uffff]{0,30}"
+)
+# What other code pages look like in Windows-1252.
+_GARBLED = re.compile(
+    r"""
+      ^ (?![Þþ]) (?=.*?[À-ÿ].*?[À-ÿ]) [^A-Za-z]++ $  # Äà, but not Icelandic's þú
+    | [^A-Za-z]{5} (?<=[À-ÿ])                        # ÎÒµÄ¶©: a longer run of them
+    | [A-Za-z] [¤¥¦¨¬¯¸¹³¿‚ƒˆŽŠŸ] .                  # by³o: a sign for a letter
+    | [ÂÃ][\xa0-\xbf] | â€                           # cafÃ©: UTF-8
+    """,
+    re.VERBOSE,
 )
 
 csv.field_size_limit(MAX_FILE_BYTES)  # a cell may hold a whole document
@@ -70,7 +84,7 @@ def table_text(
             hint="Unpack it, or save it as CSV.",
         )
     text = decode_table(data, shown)
-    findings = list(doubtful_encoding(data, text, shown))
+    findings = list(_doubtful_encoding(data, text, shown))
     if has_errors(findings) and not may_be_frozen:
         raise InputError(*findings)
     return text, findings
@@ -186,3 +200,23 @@ def _trim_unquoted(cells: list[str], written: str) -> list[str]:
         quoted = '"' + cell.replace('"', '""') + '"'
         trimmed.append(cell if quoted in written else cell.strip())
     return trimmed
+
+
+def _doubtful_encoding(data: bytes, text: str, path: str) -> Iterator[Finding]:
+    """Text in any code page also reads as Windows-1252, but with wrong letters."""
+    try:
+        decode(data, path)
+        return
+    except InputError as error:
+        line = error.findings[0].line or 1
+    found = islice(_ACCENTED_WORD.finditer(text), _SAMPLED_WORDS)
+    words = [match[0] for match in found]
+    garbled = [word for word in words if _GARBLED.search(word)]
+    example = shorten(", ".join(dict.fromkeys(garbled or words)), 40)
+    message = f"not UTF-8, and as Windows-1252 it has words such as `{example}`"
+    if 3 * len(garbled) > len(words):
+        hint = 'It seems to be in another code page. Save it as UTF-8 ("CSV UTF-8").'
+        yield Finding("encoding", "error", message, path, line, hint=hint)
+    else:
+        hint = "If those letters are wrong, save it as UTF-8."
+        yield Finding("encoding", "warning", message, path, line, hint=hint)

@@ -3,9 +3,10 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from evalharness.process import Workspace
+from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.causes.evidence import Evidence
 from evalharness.targets.external.explaining import as_unanswered
 from evalharness.targets.external.failures import CallFailed
@@ -14,9 +15,6 @@ from evalharness.targets.searchers.base import Searcher
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.target import Deliver, Target, Unanswered
 from evalharness.targets.throttle import Throttle
-
-if TYPE_CHECKING:
-    from evalharness.targets.causes.diagnosis import Diagnoser
 
 
 class FoundFiles(NamedTuple):
@@ -83,8 +81,5 @@ class Searches(Target[FoundFiles]):
         return self._diagnoser.withheld_hint(Evidence(unset=unset))
 
     @cached_property
-    def _diagnoser(self) -> "Diagnoser":
-        """Its many patterns are slow to load, and a clean run needs none."""
-        from evalharness.targets.causes.diagnosis import Diagnoser
-
+    def _diagnoser(self) -> Diagnoser:
         return Diagnoser(self._workspace)

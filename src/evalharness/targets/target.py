@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from evalharness.findings import Finding
-
-if TYPE_CHECKING:
-    from evalharness.results import Outcome
-    from evalharness.targets.throttle import Throttle
+from evalharness.results import Outcome
+from evalharness.targets.throttle import Throttle
 
 AnswerT = TypeVar("AnswerT")
 

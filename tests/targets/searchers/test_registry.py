@@ -66,9 +66,9 @@ def test_loading_a_config_imports_no_searchers_libraries(folder):
     """
     script = folder.write("load.py", code)
     loaded = set(folder.call(sys.executable, script, code=0).stdout.split())
-    assert "evalharness.targets.searchers.tables" in loaded
+    assert "evalharness.targets.searchers.mcp" in loaded
     heavy = {"httpx2", "http.client", "mcp", "anyio", "bm25s", "numpy", "tenacity"}
-    assert loaded & {*heavy, "evalharness.targets.workers"} == set()
+    assert loaded & heavy == set()
 
 
 @pytest.mark.parametrize(

@@ -7,20 +7,14 @@ from pydantic import AfterValidator, Field
 from evalharness.assertions.base import Failure, PathAssertion, ProbeAnswer
 
 
-def _check_schema(schema: Any) -> Any:
-    from jsonschema import Draft202012Validator, SchemaError
-    from jsonschema.validators import validator_for
+def _schemas() -> Any:
+    from evalharness.assertions import schemas
 
-    if not isinstance(schema, dict | bool):
-        raise ValueError("should be a JSON Schema object")
-    try:
-        draft = validator_for(schema, Draft202012Validator)
-        draft.check_schema(schema)  # type: ignore[arg-type]
-    except SchemaError as error:
-        raise ValueError(f"is not a valid JSON Schema: {error.message}") from None
-    except (AttributeError, TypeError, RecursionError):
-        raise ValueError("is not a valid JSON Schema") from None
-    return schema
+    return schemas
+
+
+def _check_schema(schema: Any) -> Any:
+    return _schemas().check_schema(schema)
 
 
 class JsonSchema(PathAssertion):
@@ -34,9 +28,7 @@ class JsonSchema(PathAssertion):
         return isinstance(schema, dict) and schema.get("type") == "string"
 
     def check_value(self, value: Any, answer: ProbeAnswer) -> Failure | None:
-        from evalharness.assertions.schemas import violation
-
-        if reason := violation(self.definition, value):
+        if reason := _schemas().violation(self.definition, value):
             return self.fail(reason)
         return None
 

@@ -5,18 +5,13 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from evalharness.assertions.base import CannotCheck, Failure, TextAssertion
-from evalharness.assertions.patterns import search
+from evalharness.assertions.patterns import compiled, search
 from evalharness.findings import shorten
 from evalharness.targets.workers.values import preview
 
 
 def _check_regex(pattern: str) -> str:
-    import regex
-
-    try:
-        regex.compile(pattern)
-    except (regex.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"is not a valid regular expression: {error}") from None
+    compiled(pattern)
     return pattern
 
 

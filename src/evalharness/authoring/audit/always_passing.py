@@ -4,6 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import regex
+from jsonschema import Draft202012Validator
+from jsonschema.validators import validator_for
+
 from evalharness.assertions.models import (
     BaseAssertion,
     Contains,
@@ -81,8 +85,6 @@ def _why_inverse_always_passes(assertion: BaseAssertion) -> str | None:
 
 
 def _matches_anything(pattern: str) -> bool:
-    import regex
-
     if _CAN_REJECT.search(pattern):
         return _ANY_LINE.fullmatch(pattern) is not None
     try:
@@ -97,9 +99,6 @@ def _is_tautology(check: str) -> bool:
 
 
 def _accepts_anything(schema: Any) -> bool:
-    from jsonschema import Draft202012Validator
-    from jsonschema.validators import validator_for
-
     if isinstance(schema, bool):
         return schema
     keywords = validator_for(schema, Draft202012Validator).VALIDATORS

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from evalharness.findings import input_error
 from evalharness.masking import without_credentials
@@ -15,9 +14,7 @@ from evalharness.scoring.ranking.matching import hits
 from evalharness.sides.fetching import fetch_corpus
 from evalharness.suites.config import GitCorpus
 from evalharness.suites.queries import Query
-
-if TYPE_CHECKING:
-    from evalharness.targets.keyword.index import KeywordIndex
+from evalharness.targets.keyword.index import KeywordIndex
 
 
 class AuditCorpus(CorpusFiles):
@@ -26,9 +23,7 @@ class AuditCorpus(CorpusFiles):
         self.shown = shown
 
     @cached_property
-    def keyword_index(self) -> "KeywordIndex":
-        from evalharness.targets.keyword.index import KeywordIndex
-
+    def keyword_index(self) -> KeywordIndex:
         return KeywordIndex(self.folder)
 
     def count_right_files(self, query: Query) -> int:

@@ -3,15 +3,19 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from evalharness.authoring.importing.importer import import_advice
+from evalharness.authoring.validation.labels import check_labels
 from evalharness.authoring.validation.scenarios import check_targets
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, InputError, count, has_errors, input_error
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
+from evalharness.plan.groups import check_members, plan_groups
 from evalharness.plan.plans import Plan
 from evalharness.recognising import looks_like_rubric, looks_like_suite
+from evalharness.results import Result
 from evalharness.suites.config import Config
 from evalharness.suites.loading import (
     RetrievalSuite,
@@ -22,17 +26,12 @@ from evalharness.suites.owners import RowsOwners, rows_path
 from evalharness.suites.parsing import read_document
 from evalharness.suites.project import Entry, Project, find_root, load_config
 
-if TYPE_CHECKING:
-    from evalharness.results import Result
-
 
 class Validation(NamedTuple):
     summary: str
     findings: list[Finding]
 
-    def to_result(self) -> "Result":
-        from evalharness.results import Result  # which a clean hook is spared
-
+    def to_result(self) -> Result:
         return Result(
             command="validate",
             verdict="fail" if has_errors(self.findings) else "pass",
@@ -118,7 +117,7 @@ class _Validator:
         elif skip_unrelated:
             if in_rubrics and looks_like_rubric(file):
                 self._check_rubric(project, file)
-        elif advice := _import_advice(file, project.show(file)):
+        elif advice := import_advice(file, project.show(file)):
             self.checked.add(file)
             self.findings.append(advice)
         elif in_rubrics or looks_like_rubric(file):
@@ -170,15 +169,13 @@ class _Validator:
                 if isinstance(suite, ScenarioSuite):
                     self.findings += check_targets(suite, project.root, entry.settings)
                 if isinstance(suite, RetrievalSuite):
-                    self.findings += _check_labels(suite)
+                    self.findings += check_labels(suite)
                 is_frozen = project.root / entry.settings.file in self._frozen
                 self.findings += suite.doubts(is_frozen=is_frozen)
 
     def _check_groups(self, project: Project, entries: Sequence[Entry]) -> None:
         if not project.config.groups:
             return
-        from evalharness.plan.groups import check_members, plan_groups
-
         with self._collecting_errors():
             check_members(project, read_records(project.root, project.prefix))
             plan_groups(project, [Plan.of(project, entry) for entry in entries])
@@ -199,20 +196,6 @@ class _Validator:
             yield
         except InputError as error:
             self.findings += error.findings
-
-
-def _check_labels(suite: RetrievalSuite) -> Iterator[Finding]:
-    # Imported here, so that scenarios do not wait for the models of queries.
-    from evalharness.authoring.validation.labels import check_labels
-
-    return check_labels(suite)
-
-
-def _import_advice(file: Path, shown: str) -> Finding | None:
-    # The hook never gets here, and should not wait for the importers to load.
-    from evalharness.authoring.importing.importer import import_advice
-
-    return import_advice(file, shown)
 
 
 def _rubric_files(root: Path, entries: Sequence[Entry]) -> list[Path]:

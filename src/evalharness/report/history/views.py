@@ -6,6 +6,8 @@ from html import escape
 from importlib.resources import files
 from typing import Any
 
+from markdown_it import MarkdownIt
+
 from evalharness.findings import Finding, shorten
 from evalharness.history.stored import StoredRun
 from evalharness.history.timelines import CaseEntry, Point, Timeline
@@ -100,8 +102,6 @@ def markdown_body(section: Section) -> str:
 
 
 def as_html(view: HistoryView) -> str:
-    from markdown_it import MarkdownIt
-
     markdown = MarkdownIt().enable("table")
     blocks = []
     for section in view.sections(_MOST_ROWS_ON_A_PAGE):

@@ -5,6 +5,7 @@ import math
 import re
 import time
 from collections.abc import Sequence
+from email.utils import parsedate_to_datetime
 
 from evalharness.results import OUTAGE, RATE_LIMIT, REFUSED_KEY
 from evalharness.targets.causes.evidence import ErrorFacts, Evidence
@@ -142,8 +143,6 @@ def _parse_retry_after(header: str) -> float | None:
         if not math.isfinite(seconds):
             return None
         return max(seconds, 0.0)
-    from email.utils import parsedate_to_datetime
-
     with contextlib.suppress(ValueError, OverflowError):
         retry_at = parsedate_to_datetime(header).timestamp()
         return max(retry_at - time.time(), 0.0)

@@ -10,6 +10,7 @@ from evalharness import masking
 from evalharness.findings import shorten
 from evalharness.process import Workspace
 from evalharness.targets.causes.evidence import ErrorFacts, Evidence
+from evalharness.targets.causes.services import REFUSALS
 from evalharness.targets.external import ports
 from evalharness.targets.external.callee import Callee
 from evalharness.targets.external.failures import (
@@ -159,8 +160,6 @@ class Endpoint(Callee):
         return response
 
     def _status_failure(self, response: "Response") -> CallFailed:
-        from evalharness.targets.causes.services import REFUSALS
-
         status = response.status
         body = shorten(response.text.strip(), 1000)
         facts = ErrorFacts(status=status, retry_after=response.retry_after)

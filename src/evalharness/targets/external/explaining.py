@@ -1,20 +1,17 @@
 """From a failed call to the outcome of its case."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from evalharness.findings import shorten
 from evalharness.results import Outcome
+from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.external.failures import CallFailed, CannotStart
 from evalharness.targets.target import Unanswered
-
-if TYPE_CHECKING:
-    from evalharness.targets.causes.diagnosis import Diagnoser
 
 
 def as_unanswered(
     failure: CallFailed,
-    diagnoser: "Diagnoser",
+    diagnoser: Diagnoser,
     scrub: Callable[[str], str],
     unset: tuple[str, ...] | None = None,
 ) -> Unanswered:

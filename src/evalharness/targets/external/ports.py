@@ -1,5 +1,6 @@
 """The ports of the services that we start."""
 
+import socket
 from urllib.parse import urlsplit
 
 from evalharness.retrying import Retries
@@ -13,16 +14,12 @@ class _PortInUse(Exception):
 
 
 def free_port() -> int:
-    import socket
-
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
 
 
 def is_listening(address: str) -> bool:
-    import socket
-
     parts = urlsplit(address)
     port = parts.port or _DEFAULT_PORTS[parts.scheme]
     try:

@@ -9,8 +9,8 @@ from evalharness.process import Workspace
 from evalharness.targets.external.callee import Callee
 from evalharness.targets.external.commands import run_command
 from evalharness.targets.external.endpoint import Endpoint
+from evalharness.targets.external.settings import HttpSettings
 from evalharness.targets.named.names import table_of
-from evalharness.targets.named.settings import CommandTarget, HttpTarget
 
 if TYPE_CHECKING:
     from evalharness.targets.external.http_client import Response
@@ -31,11 +31,11 @@ class Responder(Callee, ABC):
 
 
 class CommandResponder(Responder):
-    def __init__(self, settings: CommandTarget, workspace: Workspace) -> None:
-        self._command = settings.command
+    def __init__(self, role: str, command: list[str], workspace: Workspace) -> None:
+        self._command = command
         self._workspace = workspace
-        self.role = settings.role
-        self.description = f"command: {show_command(settings.command)}"
+        self.role = role
+        self.description = f"command: {show_command(command)}"
 
     def respond(self, arguments: bytes) -> Said:
         line = arguments + b"\n"  # for a program that reads lines
@@ -46,7 +46,7 @@ class CommandResponder(Responder):
 
 
 class HttpResponder(Endpoint, Responder):
-    def __init__(self, name: str, settings: HttpTarget, workspace: Workspace) -> None:
+    def __init__(self, name: str, settings: HttpSettings, workspace: Workspace) -> None:
         super().__init__(settings, table_of(name), workspace, {})
 
     def respond(self, arguments: bytes) -> Said:

@@ -1,7 +1,6 @@
 """A `[targets.NAME]` table. Class names and docstrings go into the JSON schema."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -12,9 +11,11 @@ from evalharness.targets.external.settings import (
     CommandLine,
     HttpSettings,
 )
-
-if TYPE_CHECKING:
-    from evalharness.targets.named.responders import Responder
+from evalharness.targets.named.responders import (
+    CommandResponder,
+    HttpResponder,
+    Responder,
+)
 
 
 class NamedSettings(CalleeSettings):
@@ -26,7 +27,7 @@ class NamedSettings(CalleeSettings):
         return self
 
     @abstractmethod
-    def open(self, name: str, workspace: Workspace) -> "Responder":
+    def open(self, name: str, workspace: Workspace) -> Responder:
         """One side's responder, not yet started. `name` is that of its table."""
 
 
@@ -37,10 +38,8 @@ class CommandTarget(NamedSettings):
         description="Run for each case, with `input.args` as JSON on stdin."
     )
 
-    def open(self, name: str, workspace: Workspace) -> "Responder":
-        from evalharness.targets.named.responders import CommandResponder
-
-        return CommandResponder(self, workspace)
+    def open(self, name: str, workspace: Workspace) -> Responder:
+        return CommandResponder(self.role, self.command, workspace)
 
 
 class HttpTarget(HttpSettings, NamedSettings):
@@ -51,7 +50,5 @@ class HttpTarget(HttpSettings, NamedSettings):
         """A header may choose a version of the service, as the address may."""
         return self.http, self.headers
 
-    def open(self, name: str, workspace: Workspace) -> "Responder":
-        from evalharness.targets.named.responders import HttpResponder
-
+    def open(self, name: str, workspace: Workspace) -> Responder:
         return HttpResponder(name, self, workspace)

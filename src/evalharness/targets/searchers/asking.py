@@ -10,6 +10,7 @@ from evalharness.targets.external.dispatching import Dispatcher
 from evalharness.targets.external.failures import CallFailed
 from evalharness.targets.searchers.base import ResultUnit, Searcher
 from evalharness.targets.searchers.paths import Roots
+from evalharness.targets.searchers.replies import not_a_path
 from evalharness.targets.throttle import Throttle
 
 # Many results may be chunks of one file, so we ask for more than we score.
@@ -92,9 +93,6 @@ class Asker:
         if unit == "ids":
             return list(dict.fromkeys(results))
         if prose := self._roots.prose_in(results):
-            # Imported here, since the built-in searcher has no replies to read.
-            from evalharness.targets.searchers.replies import not_a_path
-
             raise not_a_path(prose, "a file in the corpus")
         if unit == "lines":
             return self._roots.spans(results)

@@ -1,17 +1,14 @@
 """From a `searcher` setting to the searcher."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from evalharness.process import Workspace
 from evalharness.targets.searchers.base import Searcher
-
-if TYPE_CHECKING:
-    from evalharness.targets.searchers.registry import SearcherChoice
+from evalharness.targets.searchers.registry import SearcherChoice
 
 
 def choose_searcher(
-    settings: "SearcherChoice", workspace: Workspace, corpus: Path
+    settings: SearcherChoice, workspace: Workspace, corpus: Path
 ) -> Searcher:
     if settings == "bm25":
         from evalharness.targets.searchers.builtin import Builtin  # loads numpy

@@ -1,14 +1,32 @@
 """A program that is run once for each query."""
 
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
 
 from evalharness.masking import show_command
 from evalharness.process import Workspace
 from evalharness.targets.external.commands import run_command
 from evalharness.targets.external.placeholders import fill_command
+from evalharness.targets.external.settings import CommandLine
 from evalharness.targets.searchers.base import ResultUnit, Searcher
 from evalharness.targets.searchers.replies import read_reply
-from evalharness.targets.searchers.tables import CommandSearcher
+from evalharness.targets.searchers.settings import (
+    SearcherSettings,
+    check_query_sent,
+)
+
+
+class CommandSearcher(SearcherSettings):
+    command: Annotated[CommandLine, AfterValidator(check_query_sent)] = Field(
+        description="Run for each query, with {query}, {corpus} and {limit} filled in."
+    )
+
+    command_keys = ("command",)
+
+    def open(self, workspace: Workspace, corpus: Path) -> Searcher:
+        return Command(self, workspace, corpus)
 
 
 class Command(Searcher):

@@ -3,21 +3,49 @@
 import json
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
+
+from pydantic import Field, JsonValue, model_validator
 
 from evalharness.process import Workspace
 from evalharness.targets.external.endpoint import Endpoint, Placeholders
 from evalharness.targets.external.failures import NoReply
 from evalharness.targets.external.placeholders import fill
+from evalharness.targets.external.settings import Address, HttpSettings
 from evalharness.targets.searchers.base import ResultUnit, Searcher
 from evalharness.targets.searchers.replies import read_reply
-from evalharness.targets.searchers.tables import HttpSearcher
+from evalharness.targets.searchers.settings import (
+    ServiceSettings,
+    check_query_sent,
+)
 
 if TYPE_CHECKING:
     from evalharness.targets.external.http_client import Response
 
 _NO_CONTENT = 204
 _DEFAULT_BODY = {"query": "{query}", "limit": "{limit}"}
+
+
+class HttpSearcher(HttpSettings, ServiceSettings):
+    busy_statuses = (202, *HttpSettings.busy_statuses)
+
+    http: Address = Field(
+        description=(
+            "The address: asked with GET where it holds {query}, else with POST."
+        )
+    )
+    body: dict[str, JsonValue] | None = Field(
+        None, description="The JSON to POST. Default: query and limit."
+    )
+
+    @model_validator(mode="after")
+    def _check_body(self) -> Self:
+        if self.body:
+            check_query_sent([self.http, self.body])
+        return self
+
+    def open(self, workspace: Workspace, corpus: Path) -> Searcher:
+        return Http(self, workspace, corpus)
 
 
 class Http(Endpoint, Searcher):

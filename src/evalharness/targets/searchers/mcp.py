@@ -4,25 +4,53 @@ import json
 import subprocess
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import AfterValidator, Field, JsonValue
 
 from evalharness.findings import input_error, shorten
 from evalharness.masking import show_command
+from evalharness.models import Text
 from evalharness.process import Workspace
 from evalharness.targets.causes.evidence import Evidence
 from evalharness.targets.causes.logs import evidence_in_text
 from evalharness.targets.external.failures import CallFailed, NoReply, NotReady
 from evalharness.targets.external.placeholders import fill, fill_command
 from evalharness.targets.external.service import Service, wait_until_ready
+from evalharness.targets.external.settings import CommandLine
 from evalharness.targets.searchers import mcp_tools
 from evalharness.targets.searchers.base import ResultUnit, Searcher
+from evalharness.targets.searchers.settings import (
+    ServiceSettings,
+    check_query_sent,
+)
 from evalharness.targets.searchers.status import check_reply, says_indexing
-from evalharness.targets.searchers.tables import McpSearcher
 
 if TYPE_CHECKING:
     from mcp.types import CallToolResult
 
     from evalharness.targets.searchers.mcp_client import McpClient
+
+
+_ToolArguments = Annotated[dict[str, JsonValue], AfterValidator(check_query_sent)]
+
+
+class McpSearcher(ServiceSettings):
+    mcp: CommandLine = Field(description="Starts an MCP server on stdio, once a side.")
+    tool: Text | None = Field(
+        None, description="Default: the only tool, or the only one named `…search…`."
+    )
+    arguments: _ToolArguments | None = Field(
+        None,
+        description=(
+            "The tool's arguments. Default: query, and its limit if it takes one."
+        ),
+    )
+
+    command_keys = ("mcp",)
+
+    def open(self, workspace: Workspace, corpus: Path) -> Searcher:
+        return Mcp(self, workspace, corpus)
 
 
 class Mcp(Searcher):

@@ -4,16 +4,34 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from pydantic import Field
+
 from evalharness.process import Workspace
 from evalharness.targets.external.failures import CallFailed, CannotStart
 from evalharness.targets.searchers.base import ResultUnit, Searcher
 from evalharness.targets.searchers.replies import read_reply
-from evalharness.targets.searchers.tables import PythonSearcher
+from evalharness.targets.searchers.settings import (
+    SearcherSettings,
+)
 from evalharness.targets.workers.python_function import (
     CannotCall,
     FunctionFailed,
     PythonFunction,
 )
+
+
+class PythonSearcher(SearcherSettings):
+    python: str = Field(
+        pattern=r"^[\w.]+:[\w.]+$",
+        description="`pkg.mod:fn`, called with (query, corpus, limit).",
+    )
+
+    @property
+    def python_module(self) -> str:
+        return self.python.partition(":")[0]
+
+    def open(self, workspace: Workspace, corpus: Path) -> Searcher:
+        return Python(self, workspace, corpus)
 
 
 class Python(Searcher):

@@ -7,10 +7,10 @@ from evalharness.targets.table_kinds import union_of_kinds
 
 # The key that chooses a kind in a `searcher` table, and the kind's settings model.
 _KINDS = {
-    "python": "evalharness.targets.searchers.tables:PythonSearcher",
-    "command": "evalharness.targets.searchers.tables:CommandSearcher",
-    "http": "evalharness.targets.searchers.tables:HttpSearcher",
-    "mcp": "evalharness.targets.searchers.tables:McpSearcher",
+    "python": "evalharness.targets.searchers.python:PythonSearcher",
+    "command": "evalharness.targets.searchers.command:CommandSearcher",
+    "http": "evalharness.targets.searchers.http:HttpSearcher",
+    "mcp": "evalharness.targets.searchers.mcp:McpSearcher",
 }
 
 if TYPE_CHECKING:

@@ -11,6 +11,7 @@ from evalharness.models import Strict, Text
 from evalharness.process import Workspace
 from evalharness.targets.external.settings import CalleeSettings, StartupSettings
 from evalharness.targets.searchers.base import Searcher
+from evalharness.targets.searchers.status import check_reply
 
 
 def check_query_sent(template: Any) -> Any:
@@ -78,9 +79,6 @@ class ServiceSettings(StartupSettings, SearcherSettings):
     """For a searcher that lives for the whole run, and may need time to index."""
 
     def check_ready_reply(self, reply: str) -> None:
-        # Every run loads these settings, and few need its many patterns.
-        from evalharness.targets.searchers.status import check_reply
-
         if self.ready_text:
             super().check_ready_reply(reply)
         else:

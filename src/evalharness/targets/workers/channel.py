@@ -20,6 +20,9 @@ from evalharness.process import (
 )
 from evalharness.targets.causes.evidence import exit_kind
 
+if sys.platform != "win32":
+    import fcntl
+
 _CHECK_MILLISECONDS = 50
 _EXIT_SECONDS = 2  # how long a process that closed its pipe may take to exit
 _CHUNK_BYTES = 2**16
@@ -61,8 +64,6 @@ class Channel:
             message = "Python and Node code cannot be run on Windows itself"
             hint = "Run this in WSL, or leave it to CI."
             raise input_error("unsupported-system", message, hint=hint)
-        import fcntl  # which Windows lacks
-
         self._log: IO[bytes] = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         # With this flag, writing restarts at 0 once the log is emptied.
         fcntl.fcntl(self._log, fcntl.F_SETFL, os.O_APPEND)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from evalharness import procfs
 from evalharness.process import Stopping, Workspace
 from evalharness.targets.causes.evidence import evidence_in_reply
+from evalharness.targets.causes.services import is_transient
 from evalharness.targets.throttle import Call
 from evalharness.targets.workers.channel import Channel, Stopped, spawn
 from evalharness.targets.workers.notes import Notes
@@ -234,8 +235,6 @@ class Worker:
 
 def may_load_later(problem: Reply) -> bool:
     """Whether the import met a rate limit or an outage."""
-    from evalharness.targets.causes.services import is_transient  # slow to load
-
     return is_transient(evidence_in_reply(problem))
 
 
