@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from evalharness.authoring.audit.review import audit
-from evalharness.cli.output import add_result_options, emit
+from evalharness.cli.emitting import emit
+from evalharness.cli.output import add_result_options
 
 EXAMPLES = [
     "evalharness audit",

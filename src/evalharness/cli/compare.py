@@ -3,13 +3,14 @@
 import argparse
 from pathlib import Path
 
+from evalharness.cli.emitting import emit
 from evalharness.cli.options import (
     add_approved_option,
     add_scale_options,
     add_selection,
     filters_of,
 )
-from evalharness.cli.output import add_result_options, emit
+from evalharness.cli.output import add_result_options
 from evalharness.cli.record_option import (
     add_record_option,
     check_recordable,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalharness.findings import InputError, input_error
 from evalharness.git import Repo
-from evalharness.history.recording import DIRTY, DIRTY_HINT
+from evalharness.history import DIRTY, DIRTY_HINT
 from evalharness.results import Result
 
 # A run with one of these is not the suite's usual run. Each flag, by its `dest`.

@@ -4,8 +4,9 @@ Exits with the verdict's code."""
 
 import argparse
 
+from evalharness.cli.emitting import emit
 from evalharness.cli.options import add_approved_option, add_saved_results
-from evalharness.cli.output import add_result_options, emit
+from evalharness.cli.output import add_result_options
 from evalharness.cli.record_option import add_record_option, record_if_asked
 from evalharness.gate.approvals import with_approval
 from evalharness.report.saved import read_results

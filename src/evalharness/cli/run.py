@@ -4,6 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
+from evalharness.cli.emitting import emit
 from evalharness.cli.options import (
     add_overlay_option,
     add_scale_options,
@@ -11,7 +12,7 @@ from evalharness.cli.options import (
     filters_of,
     positive,
 )
-from evalharness.cli.output import add_result_options, emit, prints_text_only
+from evalharness.cli.output import add_result_options, prints_text_only
 from evalharness.cli.record_option import (
     add_record_option,
     check_recordable,

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.git import Repo
+from evalharness.history import DIRTY, DIRTY_HINT
 from evalharness.history.lineage import describe
 from evalharness.history.stored import UNMEASURED, StoredCases, StoredRun, ending_of
 from evalharness.metrics import metric_in
@@ -14,9 +15,6 @@ from evalharness.readers import Reader, shown_to
 from evalharness.results import GroupResult, Metrics, Result, SuiteResult
 from evalharness.suites.digests import digest_of
 from evalharness.terms import Gate
-
-DIRTY = "the working tree has changes that are not committed"
-DIRTY_HINT = "`git status` lists them. Commit or ignore them."
 
 
 def runs_to_record(repo: Repo, result: Result) -> tuple[list[StoredRun], list[Finding]]:

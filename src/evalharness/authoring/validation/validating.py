@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.authoring.importing.importer import import_advice
 from evalharness.authoring.validation.labels import check_labels
 from evalharness.authoring.validation.scenarios import check_targets
 from evalharness.files import CONFIG_FILE
@@ -117,7 +116,7 @@ class _Validator:
         elif skip_unrelated:
             if in_rubrics and looks_like_rubric(file):
                 self._check_rubric(project, file)
-        elif advice := import_advice(file, project.show(file)):
+        elif advice := _import_advice(file, project.show(file)):
             self.checked.add(file)
             self.findings.append(advice)
         elif in_rubrics or looks_like_rubric(file):
@@ -196,6 +195,13 @@ class _Validator:
             yield
         except InputError as error:
             self.findings += error.findings
+
+
+def _import_advice(file: Path, shown: str) -> Finding | None:
+    # The hook never gets here, and should not wait for the importers to load.
+    from evalharness.authoring.importing.importer import import_advice
+
+    return import_advice(file, shown)
 
 
 def _rubric_files(root: Path, entries: Sequence[Entry]) -> list[Path]:

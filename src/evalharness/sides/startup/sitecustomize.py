@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import sys
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
+from importlib.util import module_from_spec, spec_from_file_location
 
 # Every process pays for our imports, so `typing` is left out, and others are deferred.
 TYPE_CHECKING = False
@@ -164,8 +165,6 @@ def _find_in_sources(name: str) -> ModuleSpec | None:
 
 def _find_at(name: str, own_path: str, usual: ModuleSpec) -> ModuleSpec | None:
     if os.path.isfile(own_path):  # an editable install may give a folder another name
-        from importlib.util import spec_from_file_location
-
         return spec_from_file_location(name, own_path)
     # A module on one side may be a package on the other.
     folder = os.path.dirname(own_path)
@@ -195,8 +194,6 @@ def _run_hidden_sitecustomize() -> None:
     """Python runs only the first, and the environment may have one of its own."""
     spec = PathFinder.find_spec("sitecustomize")
     if spec and spec.loader:
-        from importlib.util import module_from_spec
-
         spec.loader.exec_module(module_from_spec(spec))
 
 

@@ -1,0 +1,43 @@
+"""Printing and saving a Result. A clean hook makes none, and is spared this module."""
+
+import argparse
+import importlib
+
+from evalharness.cli.output import print_document, reader_may_leave
+from evalharness.files import save
+from evalharness.readers import Reader, shown_to
+from evalharness.report import plain, terminal
+from evalharness.results import EXIT_CODES, Result
+
+
+def emit(result: Result, args: argparse.Namespace) -> int:
+    """Print and save the result, and return its exit code."""
+    if not result.suites and result.findings:  # suites were masked as they were made
+        result = shown_to(Reader.LOG, result)
+    try:
+        with reader_may_leave():
+            _print(result, args.format)
+    finally:
+        if args.output:
+            save(args.output, result.to_json())
+    return EXIT_CODES[result.verdict]
+
+
+def _print(result: Result, format_name: str) -> None:
+    """Imports only the report that it prints, since HTML needs Jinja."""
+    if format_name == "text":
+        _print_text(result)
+        return
+    if format_name == "json":
+        document = result.to_json()
+    else:
+        report = importlib.import_module(f"evalharness.report.{format_name}")
+        document = report.render(result)
+    print_document(document, format_name)
+
+
+def _print_text(result: Result) -> None:
+    if result.suites or result.approval or result.command == "compare":
+        terminal.show(result)
+    else:
+        print(plain.render(result), end="")
