@@ -6,9 +6,8 @@ from evalharness.findings import Finding, has_errors
 from evalharness.gate.approvals import with_approval_asked
 from evalharness.gate.changes import classify
 from evalharness.gate.flattery import flattery
-from evalharness.gate.groups import gate_group
-from evalharness.gate.totals import with_totals
-from evalharness.gate.verdicts import Extent, gate_suite
+from evalharness.gate.totals import with_means, with_totals
+from evalharness.gate.verdicts import Extent, gate_group, gate_suite
 from evalharness.gate.version_scores import (
     next_misses,
     unmeasured_version,
@@ -28,26 +27,27 @@ def conclude(result: Result, *, merged: bool = False) -> Result:
         extent: Extent = "merged" if merged else "whole"
         if result.method.shard or len(suite.cases) != suite.size:
             extent = "part"
-        decision = gate_suite(suite, extent)
+        ruled = gate_suite(suite, extent)
         concluded = replace(
             with_totals(_with_changes(suite)),
-            verdict=decision.verdict,
-            reasons=[*decision.failures, *(gap.message for gap in decision.gaps)],
-            remarks=decision.remarks or None,
+            verdict=ruled.verdict,
+            reasons=[*ruled.failures, *(gap.message for gap in ruled.gaps)],
+            remarks=ruled.remarks or None,
         )
         if extent != "part":
             concluded = with_version_scores(concluded)
             of_versions += [*unmeasured_version(concluded), *flattery(concluded)]
             findings += widened_gains(concluded)
         suites.append(concluded)
-        findings += [_naming(suite, finding) for finding in decision.findings]
-    is_whole = result.method.shard is None
-    groups = [
-        gate_group(group, suites, is_whole=is_whole) for group in result.groups or ()
-    ]
-    if is_whole:
-        groups = [with_next_means(group, suites) for group in groups]
-        of_versions += [miss for group in groups for miss in next_misses(group)]
+        findings += [_naming(suite, finding) for finding in ruled.findings]
+    groups = []
+    for group in result.groups or ():
+        members = [suite for suite in suites if suite.name in group.suites]
+        gated = gate_group(with_means(group, members), members)
+        if result.method.shard is None:
+            gated = with_next_means(gated, suites)
+            of_versions += next_misses(gated)
+        groups.append(gated)
     findings += of_versions
 
     verdicts = [suite.verdict for suite in suites if suite.gates]
@@ -55,10 +55,10 @@ def conclude(result: Result, *, merged: bool = False) -> Result:
     if has_errors(of_versions):
         verdicts.append("incomplete")
     verdict = worst(result.verdict, *verdicts)
-    gated = replace(
+    whole = replace(
         result, verdict=verdict, findings=findings, groups=groups or None, suites=suites
     )
-    return with_approval_asked(gated)
+    return with_approval_asked(whole)
 
 
 def _with_changes(suite: SuiteResult) -> SuiteResult:

@@ -26,8 +26,8 @@ from evalharness.gate.journal import (
     Steps,
     is_transient,
 )
-from evalharness.gate.limits import is_waived, losses_of, safely_bounded
-from evalharness.gate.trends import FIXED_REPEATS, rule_on
+from evalharness.gate.limits import decide, is_waived, safely_bounded
+from evalharness.gate.trends import FIXED_REPEATS
 from evalharness.gate.verdicts import regressions
 from evalharness.metrics import PASS_RATE
 from evalharness.metrics.metric import Metric
@@ -265,7 +265,7 @@ def _wants_repeat(suite: SuiteResult, is_shard: bool) -> bool:
         return lacks_fixed_repeats
     if suite.gate.group_metrics and lacks_fixed_repeats:  # nor can its group
         return True
-    rulings = {rule_on(loss.trend) for loss in losses_of(suite)}
+    rulings = {decision.ruling for decision in decide(suite.gate, [suite])}
     return "repeat" in rulings and "fail" not in rulings
 
 

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from evalharness.gate.changes import is_evidence, was_compared
 from evalharness.gate.labels import confusions, macro_f1
@@ -19,6 +20,7 @@ from evalharness.metrics import METRICS, PASS_RATE, custom_metrics, metric_named
 from evalharness.results import (
     Case,
     Difference,
+    GroupResult,
     Latency,
     Metrics,
     Outcome,
@@ -48,6 +50,25 @@ def with_totals(suite: SuiteResult) -> SuiteResult:
         if not base_did_not_run(suite):
             totals.differences = _differences(cases, list(totals.head.metrics), runs)
     return totals
+
+
+def with_means(group: GroupResult, members: Sequence[SuiteResult]) -> GroupResult:
+    """`members` have their figures. The zeros of one that did not run are no score."""
+    heads = [suite.head.metrics if _could_run(suite) else {} for suite in members]
+    bases = [s.base.metrics for s in members if s.base and not base_did_not_run(s)]
+    base = means_of(bases) if len(bases) == len(members) else None
+    return replace(group, base=base, head=means_of(heads))
+
+
+def _could_run(suite: SuiteResult) -> bool:
+    return not suite.cases or any(case.head.status != "error" for case in suite.cases)
+
+
+def means_of(members: list[Metrics]) -> Metrics:
+    """Of the metrics that all members have."""
+    names = members[0] if members else {}
+    shared = [name for name in names if all(name in each for each in members)]
+    return {name: fmean(each[name] for each in members) for name in shared}
 
 
 def _averaged(case: Case, names: Sequence[str]) -> Case:

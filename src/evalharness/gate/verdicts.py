@@ -1,9 +1,9 @@
-"""A suite's verdict. A pure function of its cases, so merged shards can be gated."""
+"""The verdict of a suite or a group: a pure function of its cases."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import filterfalse
+from statistics import fmean
 from typing import Literal
 
 from evalharness.findings import Finding, count
@@ -15,25 +15,19 @@ from evalharness.gate.changes import (
     steady_gain,
 )
 from evalharness.gate.limits import (
-    Limit,
-    Loss,
+    Rule,
     accepted_ids,
     bounds_of,
+    decide,
     is_waived,
-    losses_of,
     watched_cases,
 )
 from evalharness.gate.totals import scores_on
-from evalharness.gate.trends import (
-    SLACK,
-    Ruling,
-    is_doubtful,
-    rule_on,
-    rule_on_merged,
-)
+from evalharness.gate.trends import FIXED_REPEATS, is_doubtful
 from evalharness.metrics import gated_metrics, metric_in
 from evalharness.metrics.metric import Metric
-from evalharness.results import Case, Outcome, SuiteResult, Verdict
+from evalharness.results import Case, GroupResult, Outcome, SuiteResult, Verdict
+from evalharness.terms import Gate
 
 # A part, such as one shard, cannot tell what its drop or its rate adds up to.
 Extent = Literal["whole", "part", "merged"]
@@ -42,10 +36,14 @@ _RENAMED = (
     "The head lacks a target that the base has. If its module was renamed, say so in "
     'evalharness.toml: `moved = { "old.py" = "new.py" }`.'
 )
+_UNDECIDED = (
+    "the flaky cases may have got worse, but a member could not be repeated. "
+    f"It needs a `gate.rounds` of {FIXED_REPEATS} or more, and its service up"
+)
 
 
 @dataclass(frozen=True)
-class Decision:
+class SuiteVerdict:
     failures: list[str] = field(default_factory=list)
     # An error among them is something that was not measured.
     findings: list[Finding] = field(default_factory=list)
@@ -62,40 +60,67 @@ class Decision:
         return "incomplete" if self.gaps else "pass"
 
 
-def gate_suite(suite: SuiteResult, extent: Extent = "whole") -> Decision:
+def gate_suite(suite: SuiteResult, extent: Extent = "whole") -> SuiteVerdict:
     is_whole = extent != "part"
     if suite.base is None:
-        failures = list(_failures_of_one_side(suite, is_whole))
-        return Decision(failures, gaps.of_one_side(suite, is_whole))
+        failures = list(_failed_cases(suite))
+        failures += _missed_bounds(suite.gate, [suite]) if is_whole else []
+        return SuiteVerdict(failures, gaps.of_one_side(suite, is_whole))
     if is_waived(suite):
-        return Decision()
+        return SuiteVerdict()
 
     failures = list(regressions(suite))
     findings = gaps.of_comparison(suite, is_whole)
     remarks = [_RENAMED] if any(map(_lost_its_target, suite.cases)) else []
-    losses = losses_of(suite) if is_whole else []
-    rulings = [(loss, _rule_on(loss, suite, extent)) for loss in losses]
+    decisions = []
+    if is_whole:
+        decisions = decide(suite.gate, [suite], merged=extent == "merged")
 
-    for loss, ruling in rulings:
-        if ruling == "fail":
-            failures.append(reasons.describe_loss(loss, suite.gate))
-            if not loss.trend.has_excess:
-                remarks.append(reasons.more_than_chance(loss))
-    if failures:  # then the other limits get no repeats, and need none
-        rulings = []
-    for loss, ruling in rulings:
-        if ruling == "repeat" and is_doubtful(loss.trend):
-            findings.append(gaps.too_few_repeats(loss.trend, suite))
-        elif ruling == "repeat":
-            remarks.append(gaps.repeats_cut_short(loss.trend, suite))
-        elif loss.trend.has_excess:
-            remarks.append(reasons.paid_for(loss))
-        elif loss.trend.repeats:
-            remarks.append(reasons.within_chance(loss))
-    # Several limits may have the same to say.
-    return Decision(
+    for decision in decisions:
+        if decision.ruling == "fail":
+            failures.append(reasons.describe_loss(decision))
+            if not decision.trend.has_excess:
+                remarks.append(reasons.more_than_chance(decision))
+    if failures:  # then the other rules get no repeats, and need none
+        decisions = []
+    for decision in decisions:
+        trend = decision.trend
+        if decision.ruling == "repeat" and is_doubtful(trend):
+            findings.append(gaps.too_few_repeats(trend, suite))
+        elif decision.ruling == "repeat":
+            remarks.append(gaps.repeats_cut_short(trend, suite))
+        elif trend.has_excess:
+            remarks.append(reasons.paid_for(decision))
+        elif trend.repeats:
+            remarks.append(reasons.within_chance(decision))
+    # Several rules may have the same to say.
+    return SuiteVerdict(
         failures, list(dict.fromkeys(findings)), list(dict.fromkeys(remarks))
     )
+
+
+def gate_group(group: GroupResult, members: Sequence[SuiteResult]) -> GroupResult:
+    """`members` have their verdicts. A part of a run cannot fail a group."""
+    measured = {suite.name for suite in members if suite.verdict != "incomplete"}
+    # Its gain might have paid for the others' losses.
+    if unmeasured := set(group.suites) - measured:
+        reason = f"its member `{min(unmeasured)}` was not measured in full"
+        return replace(group, verdict="incomplete", reasons=[reason])
+
+    failures, decisions = [], []
+    is_whole = all(len(suite.cases) == suite.size for suite in members)
+    if is_whole and members[0].base is None:
+        failures = list(_missed_bounds(group.gate, members))
+    elif is_whole:
+        # The members ran one after another, and cannot be asked for more repeats.
+        decisions = decide(group.gate, members, merged=True)
+        failed = [each for each in decisions if each.ruling == "fail"]
+        failures = list(map(reasons.describe_loss, failed))
+    if failures:
+        return replace(group, verdict="fail", reasons=failures)
+    if any(each.ruling == "repeat" and is_doubtful(each.trend) for each in decisions):
+        return replace(group, verdict="incomplete", reasons=[_UNDECIDED])
+    return replace(group, verdict="pass", reasons=[])
 
 
 def regressions(suite: SuiteResult) -> Iterator[str]:
@@ -143,52 +168,41 @@ def _lost_its_target(case: Case) -> bool:
     return passed_before and case.head.cause == "missing"
 
 
-def _rule_on(loss: Loss, suite: SuiteResult, extent: Extent) -> Ruling:
-    if extent != "merged":
-        return rule_on(loss.trend)
-    cut_short = suite.repeats is not None and suite.repeats.stopped_by is not None
-    return rule_on_merged(loss.trend, cut_short=cut_short)
+def _failed_cases(suite: SuiteResult) -> Iterator[str]:
+    """`run` expects each test to pass, unless its suite has a floor or a ceiling."""
+    gate, traits = suite.gate, suite.traits
+    if gate.min or gate.max or gate.defers_to_group or not traits.cases_must_pass:
+        return
+    if failed := sum(case.head.status == "fail" for case in suite.cases):
+        yield f"{count(failed, traits.noun, traits.plural)} failed"
 
 
-def _failures_of_one_side(suite: SuiteResult, is_whole: bool) -> Iterator[str]:
-    """For `run`: its floors and ceilings, or where it has none, its cases."""
-    outcomes = [case.head for case in suite.cases]
-    bounds = list(bounds_of(suite.gate))
-    has_bounds = bounds or suite.gate.defers_to_group
-    if not has_bounds and suite.traits.cases_must_pass:
-        failed = sum(outcome.status == "fail" for outcome in outcomes)
-        if failed:
-            yield f"{count(failed, suite.traits.noun, suite.traits.plural)} failed"
-    for bound in bounds if is_whole else []:
-        scores = scores_on(outcomes, bound.metric.name)
-        if scores and _is_surely_missed(bound, outcomes):
-            yield reasons.describe_miss(bound, math.fsum(scores) / len(scores))
-        elif not scores and _none_could_be_scored(bound.metric, outcomes):
-            yield f"no case gave a score for {bound.metric.label}"
+def _missed_bounds(gate: Gate, members: Sequence[SuiteResult]) -> Iterator[str]:
+    """For `run`."""
+    by_member = [[case.head for case in suite.cases] for suite in members]
+    # Where all pass, only a filter can have left no case with a score.
+    any_failed = any(each.status == "fail" for heads in by_member for each in heads)
+    for rule in bounds_of(gate):
+        scores = [scores_on(outcomes, rule.metric.name) for outcomes in by_member]
+        if all(scores):
+            if rule.is_missed_by(fmean(_at_best(rule, each) for each in by_member)):
+                yield reasons.describe_miss(rule, fmean(map(fmean, scores)))
+        elif rule.metric.is_custom and any_failed:
+            yield f"no case gave a score for {rule.metric.label}"
 
 
-def _none_could_be_scored(metric: Metric, outcomes: list[Outcome]) -> bool:
-    """Where all pass, a filter has left only cases without that score."""
-    return metric.is_custom and any(outcome.status == "fail" for outcome in outcomes)
-
-
-def _is_surely_missed(limit: Limit, outcomes: list[Outcome]) -> bool:
-    """Even if every case that could not be measured had full marks."""
-    assert limit.bound is not None
-    name = limit.metric.name
-    best = float(limit.direction > 0)
-    if limit.metric.is_custom:  # it has no known limit, so the best one seen stands in
+def _at_best(rule: Rule, outcomes: list[Outcome]) -> float:
+    """The mean, if every case that could not be measured had full marks."""
+    name = rule.metric.name
+    best = float(rule.direction > 0)
+    if rule.metric.is_custom:  # it has no known limit, so the best one seen stands in
         seen = scores_on(filterfalse(_is_unmeasured, outcomes), name)
-        if not seen:
-            return False
-        best = max(seen) if limit.direction > 0 else min(seen)
-    scores = []
-    for outcome in outcomes:
-        score = outcome.score(name)
-        if score is not None:
-            scores.append(best if _is_unmeasured(outcome) else score)
-    margin = math.fsum(scores) / len(scores) - limit.bound
-    return limit.direction * margin < -SLACK
+        best = max(seen, key=lambda x: x * rule.direction, default=rule.bound or 0.0)
+    return fmean(
+        best if _is_unmeasured(outcome) else score
+        for outcome in outcomes
+        if (score := outcome.score(name)) is not None
+    )
 
 
 def _is_unmeasured(outcome: Outcome) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from evalharness.findings import Finding, Severity, count, shorten
-from evalharness.gate.groups import means_of, missed_bounds
-from evalharness.gate.totals import with_totals
+from evalharness.gate.limits import bounds_of
+from evalharness.gate.reasons import describe_miss
+from evalharness.gate.totals import means_of, with_totals
 from evalharness.results import (
     SCORER_CONTRACT,
     Case,
@@ -129,7 +130,12 @@ def next_misses(group: GroupResult) -> list[Finding]:
     if revision is None or revision.after is None:
         return []
     gate = replace(group.gate, min=revision.min, max=revision.max)
-    misses = missed_bounds(gate, revision.after)
+    misses = [
+        describe_miss(rule, mean)
+        for rule in bounds_of(gate)
+        if (mean := revision.after.get(rule.metric.name)) is not None
+        and rule.is_missed_by(mean)
+    ]
     if not misses:
         return []
     message = f"once this is merged, in the group `{group.name}` {'; '.join(misses)}"

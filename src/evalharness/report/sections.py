@@ -6,7 +6,7 @@ from evalharness.gate.changes import (
     steady_gain,
     watched_metrics,
 )
-from evalharness.gate.limits import losses_of
+from evalharness.gate.limits import decide
 from evalharness.gate.reasons import worst_losers
 from evalharness.results import Case, SuiteResult
 from evalharness.terms import PRIORITIES
@@ -80,8 +80,8 @@ def _noisy_losers(suite: SuiteResult) -> list[str]:
     """Where flaky cases fail the gate together, a few are shown as regressions are."""
     if suite.verdict != "fail" or suite.base is None or suite.repeats is None:
         return []
-    losses = losses_of(suite)  # a group's member may have no limit of its own
-    return worst_losers(losses[0]) if losses else []
+    decisions = decide(suite.gate, [suite])  # a group's member may have no rule
+    return worst_losers(decisions[0]) if decisions else []
 
 
 def _title(case: Case, suite: SuiteResult) -> str | None:
