@@ -113,6 +113,13 @@ def filling(scratch: Path) -> Iterator[Target]:
     )
 
 
+def answering(scratch: Path) -> Iterator[Target]:
+    folder = workloads.wordy_project(scratch / "wordy", 30_000)
+    cost = once(folder, [OURS, "run", "--output", "result.json"])
+    name = "memory of a saved `run`, 30,000 answers of 20 KB, to 500 MiB"
+    yield Target(name, cost.mebibytes, 500, 1, "MiB")
+
+
 def waiting(scratch: Path) -> Iterator[Target]:
     """Cases that ask a loopback server through OpenAI's SDK. It takes 1 s a call."""
     run, rival = [OURS, "run"], [sys.executable, "with_pydantic_evals.py"]
@@ -226,6 +233,7 @@ def main() -> None:
         for group in (
             running,
             filling,
+            answering,
             waiting,
             enduring,
             verifying,

@@ -112,6 +112,16 @@ def doubling_dataset(folder: Path, size: int) -> Path:
     return folder
 
 
+def wordy_project(folder: Path, size: int) -> Path:
+    """Each case passes with an answer of 20 KB, and no two answers are the same."""
+    scenarios = json.loads(doubling_suite(size))["scenarios"]
+    for scenario in scenarios:
+        scenario["assertions"] = [{"type": "contains", "value": "words"}]
+    write(folder / "app.py", "def double(x):\n    return f'{x:<13} words ' * 1000\n")
+    write(folder / "fixtures/wordy.json", json.dumps({"scenarios": scenarios}))
+    return folder
+
+
 def waiting_project(folder: Path, asker: str, size: int = 100) -> Path:
     """Cases that ask a model, frozen, on a branch that has a change.
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from evalharness import procfs
 from tests.fake_anthropic import FakeAnthropic, scores
 from tests.projects import SUITE, changes, doubling_suite
 from tests.support import scenario
@@ -27,6 +28,15 @@ def double(x):
     return 2 * x
 """
 SIZE = 6
+
+
+def wait_until_idle(pid):
+    """Under load, a process that has work to do may wait long for its turn."""
+    idle_looks = 0
+    while idle_looks < 10:
+        time.sleep(0.01)
+        is_busy = procfs.IS_AVAILABLE and not procfs.is_waiting(pid)
+        idle_looks += not is_busy
 
 
 class Project:
@@ -64,7 +74,7 @@ class Project:
         while not stopped.exists():
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.01)
-        time.sleep(0.1)  # for the answer before it to be taken in
+        wait_until_idle(process.pid)  # for the answer before it to be taken in
         process.send_signal(how)
         said = process.communicate()[1]
         assert self.take_calls() == at

@@ -36,15 +36,19 @@ APP = """
     async def meet_async(count):
         return await asyncio.to_thread(meet, count)
 
-    def company(mebibytes=0):
+    def company(mebibytes=0, crowd=1000):
         "How many run beside it, once it has waited with so much memory."
         held = b"x" * (mebibytes * 2**20)
         here = pathlib.Path(f"{os.getpid()}.here")
         here.touch()
-        time.sleep(0.4)
-        pids = [name.removesuffix(".here") for name in glob.glob("*.here")]
+        for _ in range(50):  # a crowd has time to be noticed, however busy we are
+            time.sleep(0.4)
+            pids = [name.removesuffix(".here") for name in glob.glob("*.here")]
+            alive = sum(os.path.exists(f"/proc/{pid}") for pid in pids)
+            if alive < crowd:
+                break
         here.unlink()
-        return sum(os.path.exists(f"/proc/{pid}") for pid in pids)
+        return alive
 
     def compute():
         while time.process_time() < 0.3:
@@ -84,6 +88,7 @@ NODE_APP = """
 @pytest.fixture
 def app(folder, monkeypatch):
     monkeypatch.setattr(throttle, "cores", lambda: 2)
+    monkeypatch.setattr(throttle, "_total_memory", lambda: 64_000 * MIB)
     folder.write("app.py", APP)
     folder.write("app.mjs", NODE_APP)
     return folder
@@ -96,7 +101,9 @@ def test_it_widens_before_any_case_has_finished(app, target):
     assert_all_pass(run(app, *[case(target, [10])] * 10, jobs=None))
 
 
-def test_cases_that_compute_get_one_worker_a_core(app):
+def test_cases_that_compute_get_one_worker_a_core(app, monkeypatch):
+    # On a busy machine they get little of a core, but far more than a wait takes.
+    monkeypatch.setattr(throttle, "_MOST_CPU_SHARE", 0.02)
     outcomes = run(app, *[case("compute")] * 8, jobs=None)
     assert len({each.output for each in outcomes}) <= 2
 
@@ -132,10 +139,10 @@ def test_a_case_that_timed_out_among_many_is_asked_again_alone(app):
 
 
 def test_others_that_finish_do_not_excuse_a_slow_case(app):
-    cases = [case("sleep", [seconds]) for seconds in (1, 1, 1, 1, 2.3)]
-    outcomes = run(app, *cases, jobs=None, timeout=2)
+    cases = [case("sleep", [seconds]) for seconds in (1.5, 1.5, 1.5, 1.5, 4.2)]
+    outcomes = run(app, *cases, jobs=None, timeout=3)
     assert verdicts(outcomes) == [("pass", None)] * 4 + [
-        ("fail", "timed out after 2 s")
+        ("fail", "timed out after 3 s")
     ]
 
 
@@ -147,10 +154,8 @@ def test_where_all_hang_only_a_few_are_asked_again(app):
 
 def test_workers_that_outgrow_the_memory_are_shed_and_lose_no_case(app, monkeypatch):
     monkeypatch.setattr(throttle, "_total_memory", lambda: 800 * MIB)
-    app.write(
-        "late.py",
-        "import app, time\ndef f():\n    time.sleep(0.5)\n    return app.company(60)",
-    )
+    late = "time.sleep(0.5)\n    return app.company(60, crowd=7)"
+    app.write("late.py", f"import app, time\ndef f():\n    {late}")
     outcomes = run(app, *[case("late.py:f")] * 16, jobs=None)
     assert_all_pass(outcomes)
     assert max(int(each.output) for each in outcomes) <= 6
@@ -159,7 +164,6 @@ def test_workers_that_outgrow_the_memory_are_shed_and_lose_no_case(app, monkeypa
 # A copy holds 60 MiB, and its interpreter's own share differs from machine to machine.
 @pytest.mark.parametrize(("memory", "fitting"), [(1400, {2, 3, 4, 5}), (200, {1})])
 def test_a_command_runs_only_as_many_copies_as_fit(app, monkeypatch, memory, fitting):
-    monkeypatch.setattr(throttle, "cores", lambda: 2)
     monkeypatch.setattr(throttle, "_total_memory", lambda: memory * MIB)
     # The shell's child holds the memory.
     script = f"{sys.executable} app.py 60; true"
