@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalharness.scoring.user_scorers import STOP_AFTER
+from evalharness.execute.scheduler import STOP_AFTER
 from tests.fake_anthropic import FakeAnthropic, scores
 from tests.sessions import needs_node
 from tests.support import equals, scenario

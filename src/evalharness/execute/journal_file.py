@@ -11,9 +11,8 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +35,8 @@ Line = dict[str, Any]
 
 _KEPT_SECONDS = 7 * 24 * 3600
 _SCRATCH = "<scratch>"  # for the folder of the checkouts, which each command makes anew
+_LARGEST_READ = 4 * 2**20  # bytes. A larger file is known by its size and its time
+_OUTCOME = TypeAdapter(Outcome)
 
 
 class JournalFile:
@@ -49,7 +50,7 @@ class JournalFile:
         self._has_stamp = False
         self._is_stopped = False
         self._lock = threading.Lock()
-        self._earlier: dict[str, list[Line]] = defaultdict(list)  # by side
+        self.earlier: dict[str, list[Line]] = defaultdict(list)  # by side
 
     def open(self, repo: Repo | None, scratch: Path, settings: object) -> None:
         """`settings` is all that decides the calls, but for the working tree."""
@@ -58,28 +59,21 @@ class JournalFile:
             return
         self._top = repo.top
         self.scratch = str(scratch)
-        key = digest_of([__version__, str(repo.top), tree_digest(repo), repr(settings)])
+        key = digest_of(
+            [__version__, str(repo.top), _tree_digest(repo), repr(settings)]
+        )
         with contextlib.suppress(RuntimeError):  # there is no home folder
             self._path = cache_dir("journals") / f"{key}.jsonl"
         if self._resume:
             self._read()
 
-    def side(
-        self, name: object, scorer: Scorer[Any], reads: ReadLog | None
-    ) -> "SideJournal | None":
-        """`name` tells one suite on one side from any other."""
-        if self._path is None:
-            return None
-        key = digest_of(repr(name))
-        return SideJournal(self, key, self._earlier.pop(key, []), scorer, reads)
-
     def write(self, line: str) -> None:
         """From any thread. It starts with a line break, which ends a torn line."""
-        if self._is_stopped:
+        if self._is_stopped or self._path is None:
             return
         with self._lock, contextlib.suppress(OSError):  # such as a full disk
             if not self._has_stamp:
-                self._begin()
+                self._begin(self._path)
             if self._descriptor is not None:
                 os.write(self._descriptor, f"\n{line}".encode())
                 self.has_calls = True
@@ -93,19 +87,19 @@ class JournalFile:
             if self._path and self.has_calls:
                 self._path.unlink()
 
-    def _begin(self) -> None:
+    def _begin(self, path: Path) -> None:
         """Only at the first answer, when each `setup` has written its files."""
-        assert self._path is not None
         self._has_stamp = True
-        folder = self._path.parent
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
         if not self.has_calls:
             flags |= os.O_TRUNC
-        self._descriptor = os.open(self._path, flags, 0o600)
-        stamp = {"time": time.time(), "ignored": ignored_inputs(self._top)}
+        self._descriptor = os.open(path, flags, 0o600)
+        # The code may read these, such as `.env` or an index.
+        ignored = [e for e in list_ignored(self._top) if _is_input(self._top, e)]
+        stamp = {"time": time.time(), "ignored": ignored}
         os.write(self._descriptor, f"\n{json.dumps(stamp)}".encode())
-        for file in folder.iterdir():
+        for file in path.parent.iterdir():
             if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 file.unlink()
 
@@ -115,16 +109,14 @@ class JournalFile:
             for text in self._path.read_bytes().splitlines() if self._path else ():
                 with contextlib.suppress(ValueError):  # it was torn
                     lines.append(json.loads(text))
-        stamps = [line for line in lines if "time" in line]
-        if not stamps:
+        stamp = next((line for line in reversed(lines) if "time" in line), None)
+        if stamp is None:
             self._start_afresh("no interrupted run has these files and settings")
-        elif edited := changed_since(
-            self._top, stamps[-1]["ignored"], stamps[-1]["time"]
-        ):
+        elif edited := _first_changed(self._top, stamp["ignored"], stamp["time"]):
             self._start_afresh(f"{edited} has changed")
         else:
             for line in lines:
-                self._earlier[line.get("side", "")].append(line)
+                self.earlier[line.get("side", "")].append(line)
             calls = {(e["side"], e["step"], e["id"]) for e in lines if "outcome" in e}
             announce(f"Going on after {count(len(calls), 'call')}.")
             self.has_calls = True
@@ -138,15 +130,11 @@ class SideJournal:
     """The lines of one suite on one side."""
 
     def __init__(
-        self,
-        file: JournalFile,
-        key: str,
-        earlier: list[Line],
-        scorer: Scorer[Any],
-        reads: ReadLog | None,
+        self, file: JournalFile, name: str, scorer: Scorer[Any], reads: ReadLog | None
     ) -> None:
         self._file = file
-        self._key = key
+        self._key = digest_of(name)
+        earlier = file.earlier.pop(self._key, [])
         self._scorer = scorer
         self._reads = reads
         self._earlier = {(line["step"], line["id"]): line for line in earlier}
@@ -159,7 +147,7 @@ class SideJournal:
         line = self._earlier.pop((step, case_id), None)
         if line is None or "outcome" not in line:
             return None
-        outcome = _outcomes().validate_python(line["outcome"])
+        outcome = _OUTCOME.validate_python(line["outcome"])
         attempt = Attempt(outcome, milliseconds=line["ms"], is_warm_up=line["warm_up"])
         if line["to_grade"] is not None:
             attempt = self._scorer.with_grading(case_id, attempt, line["to_grade"])
@@ -167,8 +155,8 @@ class SideJournal:
         return attempt
 
     def record(self, step: str, case_id: str, attempt: Attempt) -> None:
-        # A service may be back by then, and a crash may be part of the interruption.
-        if attempt.outcome.cause in ("unavailable", "crashed"):
+        # What it lacked may be there by then, and a crash may be the interruption's.
+        if attempt.outcome.status == "error" or attempt.outcome.cause == "crashed":
             return
         to_grade = self._scorer.grading_of(case_id, attempt)
         line: Line = {"side": self._key, "step": step, "id": case_id}
@@ -199,15 +187,7 @@ def _holds_secret(value: object) -> bool:
     return mask(text) != text
 
 
-@cache
-def _outcomes() -> TypeAdapter[Outcome]:
-    return TypeAdapter(Outcome)
-
-
-_LARGEST_READ = 4 * 2**20  # bytes. A larger file is known by its size and its time
-
-
-def tree_digest(repo: Repo) -> str:
+def _tree_digest(repo: Repo) -> str:
     """Of HEAD, and of every file that differs from it and is not ignored."""
     digest = hashlib.sha256(f"{repo.commit('HEAD')}".encode())
     options = ("--no-renames", "--untracked-files=all", "--ignore-submodules=none")
@@ -220,7 +200,7 @@ def tree_digest(repo: Repo) -> str:
 
 def _digest_of_file(file: Path) -> bytes:
     if (file / ".git").exists():
-        return tree_digest(Repo(file, foreign=True)).encode()
+        return _tree_digest(Repo(file, foreign=True)).encode()
     with contextlib.suppress(OSError):
         status = file.stat()
         if status.st_size > _LARGEST_READ or not file.is_file():
@@ -229,29 +209,18 @@ def _digest_of_file(file: Path) -> bytes:
     return b"gone"
 
 
-def ignored_inputs(top: Path) -> list[str]:
-    """The git-ignored paths that the code may read, such as `.env` or an index."""
-    return sorted(path for path in list_ignored(top) if _is_input(top, path))
-
-
-def changed_since(top: Path, paths: Iterable[str], time: float) -> str | None:
+def _first_changed(top: Path, paths: Iterable[str], since: float) -> str | None:
     """The first of these paths, or of the files in them, that is newer or gone."""
-    for path in _with_contents(top, paths):
-        try:
-            if (top / path).stat().st_mtime > time:
-                return path
-        except OSError:
+    for path in paths:
+        file = top / path
+        if file.is_dir() and not file.is_symlink():
+            inside = (f"{path}/{name}" for name in os.listdir(file))
+            inputs = (each for each in inside if _is_input(top, each))
+            if changed := _first_changed(top, inputs, since):
+                return changed
+        elif not os.path.exists(file) or file.stat().st_mtime > since:
             return path
     return None
-
-
-def _with_contents(top: Path, paths: Iterable[str]) -> Iterator[str]:
-    for path in paths:
-        if (top / path).is_dir() and not (top / path).is_symlink():
-            inside = (f"{path}/{name}" for name in os.listdir(top / path))
-            yield from _with_contents(top, (e for e in inside if _is_input(top, e)))
-        else:
-            yield path
 
 
 def _is_input(top: Path, path: str) -> bool:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from evalharness.execute.journal_file import SideJournal
@@ -68,15 +67,12 @@ class Session:
         self,
         target: Target[Any],
         scorer: Scorer[Any],
-        blocked: Mapping[str, Outcome] | None = None,
         log: AnswerLog | None = None,
         budget: AnswerBudget | None = None,
         journal: SideJournal | None = None,
     ) -> None:
-        """`blocked` has the outcome of each case that cannot be called here, by id."""
         self.target = target
         self.scorer = scorer
-        self._blocked = blocked or {}
         self._log = log
         self._budget = budget or AnswerBudget(0)
         self._journal = journal
@@ -96,10 +92,6 @@ class Session:
         """With the batch's outcomes, now that the scorers and the judge are done."""
         if self._journal:
             self._journal.record_grades(self._step, outcomes)
-
-    def warm_up(self, case_id: str) -> None:
-        if case_id not in self._blocked:
-            self.target.warm_up(case_id)
 
     def ask(self, ids: Sequence[str], go_on: GoOn) -> dict[str, Attempt]:
         """An attempt for each id, less those that `go_on` kept from starting."""
@@ -121,9 +113,7 @@ class Session:
 
         to_call = []
         for case_id in ids:
-            if outcome := self._blocked.get(case_id):
-                take(case_id, self._score(case_id, Unanswered(replace(outcome))))
-            elif journal and (earlier := journal.recall(step, case_id)):
+            if journal and (earlier := journal.recall(step, case_id)):
                 self._budget.fit(earlier.outcome, self._is_shown)
                 take(case_id, earlier)
             elif self._log and case_id in self._log.given:

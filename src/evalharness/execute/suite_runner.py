@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalharness.execute.grading import Grader
-from evalharness.execute.journal_file import JournalFile
+from evalharness.execute.journal_file import JournalFile, SideJournal
 from evalharness.execute.scheduler import Scheduler
 from evalharness.execute.session import AnswerBudget, AnswerLog, Session
 from evalharness.findings import Finding, input_error
@@ -31,8 +31,19 @@ from evalharness.sides.reads import ReadLog
 from evalharness.sides.trees import SetupFailure, Tree
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.digests import case_digest
-from evalharness.targets.target import Deliver, Target
+from evalharness.targets.routing import Router
 from evalharness.terms import Shard
+
+SLICE_SIZE = 1000  # cases. Whole answers stay in memory until they are graded
+
+# Suites that share the judge spend its budget on these only after all have screened.
+_LATER: Sequence[Purpose] = (
+    "confirming",
+    "repeating",
+    "checking the checkout",
+    "checking the base",
+    "checking the head",
+)
 
 
 class RunContext(NamedTuple):
@@ -71,30 +82,30 @@ def open_session(
     site = RunSite(
         settings=side.tree.localized(side.settings),
         workspace=workspace,
-        jobs=fewest(context.jobs, side.settings.jobs),
+        jobs=_fewest(context.jobs, side.settings.jobs),
         corpus=side.corpus.path if side.corpus else None,
         run_file=side.run_file,
     )
     scorer = plan.kind.scorer(site)
     if failure:
-        ids = [case.id for case in plan.cases]
-        return Session(_NoTarget(), scorer, dict.fromkeys(ids, _as_outcome(failure)))
+        routes = {case.id: _as_outcome(failure) for case in plan.cases}
+        return Session(Router(routes), scorer)
+    target = plan.kind.target(site)
+    if unbuilt := _unbuilt_cases(plan, side):
+        target = Router({case.id: unbuilt.get(case.id, target) for case in plan.cases})
     journal = None
     if context.journal:
         identity = plan.name, plan.suite.sha256, name, side.settings.model_dump()
-        journal = context.journal.side(identity, scorer, side.reads)
-    target, unbuilt = plan.kind.target(site), _unbuilt_cases(plan, side)
-    return Session(target, scorer, unbuilt, side.log, context.budget, journal)
+        journal = SideJournal(context.journal, repr(identity), scorer, side.reads)
+    return Session(target, scorer, side.log, context.budget, journal)
 
 
 def _set_up(plan: Plan, side: SidePlan) -> SetupFailure | None:
     tree, settings = side.tree, side.settings
     if plan.gates and tree.blocked:
         return tree.blocked
-    if not side.run_file:
-        failure = tree.set_up(settings)
-        if failure:
-            return failure
+    if not side.run_file and (failure := tree.set_up(settings)):
+        return failure
     if not tree.unfilled:  # spares a pass over all cases
         return None
     return tree.lacks(plan.kind.required_paths(settings))
@@ -130,7 +141,7 @@ def _unbuilt_cases(plan: Plan, side: SidePlan) -> dict[str, Outcome]:
     return outcomes
 
 
-def fewest(*limits: int | None) -> int | None:
+def _fewest(*limits: int | None) -> int | None:
     return min((limit for limit in limits if limit), default=None)
 
 
@@ -143,25 +154,6 @@ def _as_outcome(failure: SetupFailure) -> Outcome:
         error=failure.error,
         hint=failure.hint,
     )
-
-
-class _NoTarget(Target[None]):
-    """For a side that could not be set up."""
-
-    def call(self, ids: Sequence[str], deliver: Deliver[None]) -> None:
-        raise AssertionError("every case is blocked")
-
-
-SLICE_SIZE = 1000  # cases. Whole answers stay in memory until they are graded
-
-# Suites that share the judge spend its budget on these only after all have screened.
-_LATER: Sequence[Purpose] = (
-    "confirming",
-    "repeating",
-    "checking the checkout",
-    "checking the base",
-    "checking the head",
-)
 
 
 class SuiteRunner:
@@ -183,22 +175,18 @@ class SuiteRunner:
         self.sides = dict(sides)
         self.journal: Journal = []
         self.gate_plan = GatePlan(
-            replace(_blank(plan, "base" in sides), accepted=list(accepted)),
+            _blank(plan, "base" in sides, accepted),
             {case.id: case.priority for case in plan.share(context.shard)},
             rounds,
             is_shard=context.shard is not None,
             judge_calls_per_case=plan.kind.judge_calls_per_case,
             stored=stored,
         )
-        # A base with a stored run is opened only once a case needs it.
-        opened = {
-            side: self._open(side) for side in sides if side == "head" or not stored
-        }
         jobs = [context.jobs, *(side.settings.jobs for side in sides.values())]
         # Scorers come with their suite, which is the base's if it gates.
         owner = sides.get("base" if plan.gates else "head", sides["head"])
         tree = owner.scorer_tree or owner.tree
-        scorers = plan.kind.user_scorers(owner.settings, tree, fewest(*jobs))
+        scorers = plan.kind.user_scorers(owner.settings, tree, _fewest(*jobs))
         # Cases that must run one at a time may share a file or a database.
         whole_runs = 1 in jobs and len(sides) > 1
         holds_answers = bool(scorers or plan.kind.judge_calls_per_case)
@@ -212,7 +200,9 @@ class SuiteRunner:
             # Cases that are let through must not hide the ones after them.
             never_stop=plan.gate.unavailable == "warn",
         )
-        self._scheduler.sessions.update(opened)
+        for side in sides:
+            if side == "head" or not stored:  # else it waits until a case needs it
+                self._scheduler.session(side)
 
     def execute(self, batch: Batch) -> Observed:
         return self._scheduler.execute(batch)
@@ -224,22 +214,24 @@ class SuiteRunner:
         """Once it has been measured. The base's findings are of code that is gone."""
         suite = measured(self.gate_plan, self.journal)
         by_id = {case.id: case for case in self._plan.cases}
-        for case in suite.cases:
-            self._describe(case, by_id[case.id])
         head = self._scheduler.session("head")
         method = dict(head.target.method)
-        suite.head = _timings(head)
         # With a stored run, the base's latency would be that of the hard cases alone.
         if suite.base and not suite.reused:
             base = self._scheduler.session("base")
-            suite.base = _timings(base)
+            suite = replace(suite, base=_timings(base))
             for label, value in base.target.method.items():
                 if method.get(label, value) != value:
                     method[f"{label} (base)"] = value
         if corpus := self.sides["head"].corpus:
             method["Corpus"] = corpus.label
-        suite.method = method | suite.method
-        suite.env = dict(self.sides["head"].settings.env) or None
+        suite = replace(
+            suite,
+            cases=[self._described(case, by_id[case.id]) for case in suite.cases],
+            head=_timings(head),
+            method=method | suite.method,
+            env=dict(self.sides["head"].settings.env) or None,
+        )
         return suite, head.findings()
 
     def with_keyword_baseline(self, suite: SuiteResult) -> SuiteResult:
@@ -261,17 +253,19 @@ class SuiteRunner:
     def _open(self, side: SideName) -> Session:
         return open_session(self._plan, side, self.sides[side], self._context)
 
-    def _describe(self, case: Case, source: SuiteCase) -> None:
-        """Fills in what a report shows of a case, which the gate does not need."""
-        plan = self._plan
+    def _described(self, case: Case, source: SuiteCase) -> Case:
+        """With what a report shows of it, which the gate does not need."""
+        suite = self._plan.suite
         passes = all(each.status == "pass" for each in (case.base, case.head) if each)
-        case.title, case.category = source.title, source.category
-        case.tags = list(source.tags) or None
-        case.input, case.expected, case.label = plan.kind.brief(source, passes=passes)
-        if not passes:  # finding a line is slow, and a report points only at these
-            case.line = plan.suite.line(case.id)
-        if self._context.with_digests:
-            case.digest = case_digest(plan.suite, source)
+        return replace(
+            case,
+            title=source.title,
+            category=source.category,
+            tags=list(source.tags) or None,
+            line=None if passes else suite.line(case.id),  # which is slow to find
+            digest=case_digest(suite, source) if self._context.with_digests else None,
+            **self._plan.kind.brief(source, passes=passes)._asdict(),
+        )
 
 
 def measure(runners: Mapping[SuiteRunner, Callable[[Batch], Observed]]) -> None:
@@ -305,25 +299,23 @@ def _step_of(batch: Batch) -> int:
     return _LATER.index(batch.purpose) if batch.purpose in _LATER else -1
 
 
-def _blank(plan: Plan, is_compared: bool) -> SuiteResult:
-    suite = SuiteResult(
+def _blank(plan: Plan, has_base: bool, accepted: Sequence[Acceptance]) -> SuiteResult:
+    record, rows_file = plan.record, plan.suite.cases_file
+    return SuiteResult(
         name=plan.name,
         kind=plan.kind.name,
         file=plan.file,
-        sha256=plan.suite.sha256,
-        frozen=plan.record is not None,
+        sha256=record.files[record.suite].sha256 if record else plan.suite.sha256,
+        frozen=record is not None,
         gates=plan.gates,
         gate=plan.gate,
         size=len(plan.cases),
-        base=Scores() if is_compared else None,
+        base=Scores() if has_base else None,
+        accepted=list(accepted),
+        rows_file=rows_file if rows_file != plan.file else None,
+        tag=record.tag if record else None,
+        frozen_on=(record.revised_on or record.date) if record else None,
     )
-    if plan.suite.cases_file != plan.file:
-        suite.rows_file = plan.suite.cases_file
-    if record := plan.record:
-        suite.sha256 = record.files[record.suite].sha256
-        suite.tag = record.tag
-        suite.frozen_on = record.revised_on or record.date
-    return suite
 
 
 def _timings(session: Session) -> Scores:

@@ -1,7 +1,8 @@
-"""Scores the working tree: the `run` command, up to its gate."""
+"""The `run` command, up to its gate: today's suites, on any commit's code."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
@@ -11,7 +12,6 @@ from evalharness.execute.journal_file import JournalFile
 from evalharness.execute.session import AnswerBudget
 from evalharness.execute.suite_runner import RunContext, SidePlan, SuiteRunner, measure
 from evalharness.findings import Finding, InputError, has_errors, input_error
-from evalharness.gate.journal import SideName
 from evalharness.git import Repo
 from evalharness.integrity.records import Record, Records, read_records
 from evalharness.integrity.verify import check_own_records
@@ -25,7 +25,7 @@ from evalharness.plan.groups import (
 from evalharness.plan.plans import Filters, Plan, apply_filters
 from evalharness.plan.retired import retired_entries
 from evalharness.plan.run_keys import CommittedCode, run_key
-from evalharness.results import Method, Result, Side
+from evalharness.results import Method, Result, Side, SuiteResult
 from evalharness.sides.borrowing import Borrowing
 from evalharness.sides.checkout import check_out
 from evalharness.sides.corpora import Corpora, CorpusFolder
@@ -68,43 +68,49 @@ def score_working_tree(
 ) -> Result:
     """With `options.at`, the working tree gives only the suites and the config."""
     planned = plan_run(start, options)
-    result = planned.result
-    if not planned.plans:
+    repo, project, plans, result = planned
+    if not plans:
         return result
-    judge = planned.project.config.judge
+    grader = Grader(project.config.judge)
     context = RunContext(
-        Grader(judge),
+        grader,
         options.jobs,
         options.shard,
         options.with_digests,
         budget=AnswerBudget.of(options.shard),
         journal=journal,
     )
-    code = _committed_code(planned, options) if options.with_digests else None
+    # The environment may have the project installed from another worktree.
+    others = [top for top in repo.worktrees() if top != repo.top] if repo else []
+    today = Tree("working tree", project.top, project.prefix, project.top, others)
+    suites, findings = [], list(result.findings)
     with scratch_folder() as scratch:
         if journal:
             # Nothing would show an edit of a corpus or a run from outside the tree.
             is_in_tree = not options.corpus and not options.run_file
             asked = options._replace(jobs=None, with_digests=False)
-            journal.open(
-                planned.repo if is_in_tree else None, scratch, (asked, result.head)
-            )
-        side_for, findings = _prepare_code(planned, options, scratch)
-        result.findings += findings
-        for plan in planned.plans:
-            sides: dict[SideName, SidePlan] = {"head": side_for(plan)}
-            runner = SuiteRunner(plan, sides, context, rounds=range(options.repeat))
+            journal.open(repo if is_in_tree else None, scratch, (asked, result.head))
+        side_for: Callable[[Plan], SidePlan]
+        if options.at and repo and result.head and (commit := result.head.commit):
+            overlaid = result.method.overlaid or ()
+            old = CommitCheckout(repo, commit, project.prefix, plans, scratch, overlaid)
+            findings += old.findings
+            side_for = old.side_for
+        else:
+            side_for = partial(_side_in, today, Corpora(scratch), options)
+        rounds = range(options.repeat)
+        for plan in plans:
+            runner = SuiteRunner(plan, {"head": side_for(plan)}, context, rounds=rounds)
             measure({runner: runner.execute})
-            suite, findings = runner.result()
-            suite = runner.with_keyword_baseline(suite)
-            if code:
-                suite.conditions = _conditions(planned, plan)
-                suite.run_key = run_key(code, plan, plan.settings, judge.model)
-            result.suites.append(suite)
-            result.findings += findings
-    result.method.judge = context.grader.usage
-    result.findings += context.grader.findings
-    return result
+            suite, its_findings = runner.result()
+            suites.append(runner.with_keyword_baseline(suite))
+            findings += its_findings
+    return replace(
+        result,
+        suites=_with_keys(suites, planned, today, options),
+        findings=findings + grader.findings,
+        method=replace(result.method, judge=grader.usage),
+    )
 
 
 def plan_run(start: Path, options: RunOptions) -> Planned:
@@ -114,10 +120,9 @@ def plan_run(start: Path, options: RunOptions) -> Planned:
     records = read_records(project.root, project.prefix)
     check_members(project, records)
     wanted = with_members(project, records, options.suites)
-    entries = _entries_to_run(project, wanted, records)
     entries = [
         entry._replace(settings=with_overrides(entry.settings, options.overrides))
-        for entry in entries
+        for entry in _entries_to_run(project, wanted, records)
     ]
     intact, violations = _verify(repo, project, records, entries)
     result = Result(
@@ -133,19 +138,18 @@ def plan_run(start: Path, options: RunOptions) -> Planned:
     except InputError as error:
         if result.verdict != "integrity":
             raise
-        result.findings += error.findings  # a broken file must not hide tampering
-        return Planned(repo, project, [], result)
+        findings = [*violations, *error.findings]  # it must not hide the tampering
+        return Planned(repo, project, [], replace(result, findings=findings))
     _check_options(plans, options)
     planned = {plan.name for plan in plans}
     known = project.entries(records.files()) if project.config.groups else []
     left_out = {entry.name for entry in known} - planned - records.retired.keys()
     active = [plan for plan in plans if plan.name not in records.retired]
     groups = plan_groups(project, active, left_out)
-    result.groups = groups or None
     # With no base, only a floor or a ceiling can take the place of a member's gate.
     bounded = [group for group in groups if group.gate.min or group.gate.max]
     plans = [as_member(plan, bounded) for plan in plans]
-    return Planned(repo, project, plans, result)
+    return Planned(repo, project, plans, replace(result, groups=groups or None))
 
 
 def choose_entries(
@@ -242,66 +246,36 @@ def _measured_code(repo: Repo | None, options: RunOptions) -> Side:
     return Side(repo.commit("HEAD"), repo.is_dirty())
 
 
-def _committed_code(planned: Planned, options: RunOptions) -> CommittedCode | None:
-    """None where no commit and config say all of what is run."""
-    repo, project, _, result = planned
-    if not (repo and result.head and result.head.commit) or result.head.dirty:
-        return None
-    if options.corpus or options.run_file:
-        return None
-    overlaid = result.method.overlaid or ()
-    return CommittedCode.at(repo, result.head.commit, project.prefix, overlaid)
-
-
-def _conditions(planned: Planned, plan: Plan) -> str | None:
-    """Today's, with `--at` too."""
-    repo, project, _, _ = planned
-    assert repo is not None  # the code is committed
-    today = Tree("working tree", project.top, project.prefix, project.top)
-    return conditions_of(plan, project.config.judge.model, repo, today, "HEAD")
-
-
-def _prepare_code(
-    planned: Planned, options: RunOptions, scratch: Path
-) -> tuple[Callable[[Plan], SidePlan], list[Finding]]:
-    """Says where each plan is to run."""
+def _with_keys(
+    suites: list[SuiteResult], planned: Planned, today: Tree, options: RunOptions
+) -> list[SuiteResult]:
+    """Only where a commit and the config say all of what was run."""
     repo, project, plans, result = planned
-    commit = result.head.commit if result.head else None
-    if options.at and repo and commit:
-        overlaid = result.method.overlaid or ()
-        checkout = CommitCheckout(
-            repo, commit, project.prefix, plans, scratch, overlaid
+    if not (repo and result.head and result.head.commit) or result.head.dirty:
+        return suites
+    if options.corpus or options.run_file or not options.with_digests:
+        return suites
+    overlaid = result.method.overlaid or ()
+    code = CommittedCode.at(repo, result.head.commit, project.prefix, overlaid)
+    model = project.config.judge.model
+    return [
+        replace(
+            suite,
+            conditions=conditions_of(plan, model, repo, today, "HEAD"),
+            run_key=run_key(code, plan, plan.settings, model),
         )
-        return checkout.side_for, checkout.findings
-    tree = _working_tree(repo, project)
-    corpora = Corpora(scratch)
-
-    def side_for(plan: Plan) -> SidePlan:
-        corpora.remove_copies()  # those of the suite before
-        corpus = _corpus(plan, tree, corpora, options)
-        return SidePlan(tree, plan.settings, corpus, options.run_file)
-
-    return side_for, []
+        for plan, suite in zip(plans, suites, strict=True)
+    ]
 
 
-def _working_tree(repo: Repo | None, project: Project) -> Tree:
-    # The environment may have the project installed from another worktree.
-    others = []
-    if repo:
-        others = [top for top in repo.worktrees() if top != repo.top]
-    return Tree("working tree", project.top, project.prefix, project.top, others)
-
-
-def _corpus(
-    plan: Plan, tree: Tree, corpora: Corpora, options: RunOptions
-) -> CorpusFolder | None:
-    if not plan.kind.needs_corpus:
-        return None
-    if options.corpus:
-        return CorpusFolder(options.corpus.resolve(), str(options.corpus))
-    if options.run_file:
-        return None
-    return corpora.of_tree(plan.settings.corpus, tree)
+def _side_in(tree: Tree, corpora: Corpora, options: RunOptions, plan: Plan) -> SidePlan:
+    corpora.remove_copies()  # those of the suite before
+    corpus = None
+    if plan.kind.needs_corpus and options.corpus:
+        corpus = CorpusFolder(options.corpus.resolve(), str(options.corpus))
+    elif plan.kind.needs_corpus and not options.run_file:
+        corpus = corpora.of_tree(plan.settings.corpus, tree)
+    return SidePlan(tree, plan.settings, corpus, options.run_file)
 
 
 class CommitCheckout:
@@ -309,10 +283,6 @@ class CommitCheckout:
 
     The user's tree is only read. Where `setup` fails, every outcome is an `error`
     with the cause `setup`.
-
-        with scratch_folder() as scratch:
-            checkout = CommitCheckout(repo, commit, prefix, plans, scratch)
-            runner = SuiteRunner(plan, [checkout.side_for(plan)], context)
     """
 
     def __init__(
@@ -350,19 +320,16 @@ class CommitCheckout:
         repoint_links(tree)
         commands = {plan.settings.setup for plan in plans if plan.settings.setup}
         lend_before_setup(tree, commands)
-        self._borrowing(plans).copy_into(tree)
+        patterns = {each for plan in plans for each in plan.settings.borrow}
+        code: set[str] = set()
+        for plan in plans:
+            files = plan.kind.entry_points(plan.settings, tree)
+            code.update(filter(None, map(tree.relative, files)))
+        borrowing = Borrowing(tree, by_base=set(), by_head=patterns, code=sorted(code))
+        borrowing.copy_into(tree)
         for plan in plans:
             tree.set_up(plan.settings)
         lend_after_setup(tree)
-
-    def _borrowing(self, plans: Sequence[Plan]) -> Borrowing:
-        patterns: set[str] = set()
-        code: set[str] = set()
-        for plan in plans:
-            patterns.update(plan.settings.borrow)
-            files = plan.kind.entry_points(plan.settings, self.tree)
-            code.update(filter(None, map(self.tree.relative, files)))
-        return Borrowing(self.tree, by_base=set(), by_head=patterns, code=sorted(code))
 
     def _corpus(self, plan: Plan) -> CorpusFolder | None:
         """Today's, which the labels describe, unless it is the thing under test."""

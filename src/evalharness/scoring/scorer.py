@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple
 
 from evalharness.assertions.rubrics import Rubric
 from evalharness.findings import Finding
-from evalharness.results import Outcome
+from evalharness.results import OUTAGE, RATE_LIMIT, REFUSED_KEY, Outcome
 from evalharness.scoring.scores import ScorerCall, without_rubrics
 from evalharness.suites.scenarios import Scenario
 from evalharness.targets.target import AnswerT
@@ -48,6 +48,11 @@ class Scorer(ABC, Generic[AnswerT]):
     def score_unanswered(self, case_id: str, outcome: Outcome) -> Outcome:
         """The outcome, with the scores that the case gets for no answer."""
         return outcome
+
+    def is_in_vain(self, outcome: Outcome) -> bool:
+        """Whether many such outcomes in a row make it pointless to go on asking."""
+        is_refusal = outcome.error in (RATE_LIMIT, OUTAGE, REFUSED_KEY)
+        return outcome.cause == "unavailable" and is_refusal
 
     def beside_base(self, case_id: str, base: Outcome, head: Outcome) -> Outcome:
         """The head's outcome in a comparison, where the base's has a bearing on it."""

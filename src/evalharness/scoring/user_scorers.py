@@ -1,140 +1,88 @@
-"""Calls a suite's scorers, in workers of their own that serve both sides."""
+"""A suite's scorers, in workers of their own that serve both sides.
+
+The scheduler calls them as it does the code under test. A call's key stands for the
+scorer and its arguments, so a scorer's own noise cannot part equal outputs.
+"""
 
 import json
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Sequence
 
 from evalharness.assertions.types.score import ScorerName
 from evalharness.process import Workspace
-from evalharness.progress import progress
-from evalharness.scoring.scorer import Attempt
+from evalharness.results import Outcome
+from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.scoring.scorer_replies import ReplyReader, ScorerResult, apply_scores
 from evalharness.scoring.scores import ScorerCall
 from evalharness.targets.causes.evidence import evidence_in_reply
-from evalharness.targets.causes.services import (
-    is_transient,
-    seconds_to_wait,
-    trouble_in,
-)
+from evalharness.targets.causes.services import seconds_to_wait, trouble_in
 from evalharness.targets.functions import Functions
-from evalharness.targets.target import Unanswered
 from evalharness.targets.workers.protocol import Reply, Request, Unit
 
-STOP_AFTER = 20  # calls in a row that hang, or that a service refuses
-_FRUITLESS_RETRIES = 2
 
-# Waits, given the number of fruitless tries and the seconds that a service asked for.
-Pause = Callable[[int, float | None], None]
+class UserScorers(Scorer[Reply]):
+    """`workspace` is that of the side whose suite it is: the base, if it gates."""
 
+    def __init__(self, workspace: Workspace, jobs: int | None) -> None:
+        self.target = Functions(self, workspace, jobs)
+        self._root = workspace.root
+        self._reader = ReplyReader(workspace)
+        self._calls: dict[str, ScorerCall] = {}
+        self._replies: dict[str, Reply] = {}
+        self._last_in_vain: dict[ScorerName, Reply] = {}
 
-class _ScorerRequests:
-    """For one scorer at a time. A call's id is the JSON of its arguments."""
-
-    def __init__(self, root: Path) -> None:
-        self._root = root
-
-    def choose(self, scorer: ScorerName) -> None:
-        self._scorer = scorer
+    def calls_for(self, attempts: Sequence[Attempt]) -> list[list[str]]:
+        """The keys of each scorer's calls. Make them, then call `applied_to`."""
+        calls = (call for attempt in attempts for call in attempt.scorer_calls)
+        self._calls = {_key(call): call for call in calls}
+        self._replies = {}
+        keys = defaultdict(list)
+        for key, call in self._calls.items():
+            keys[_name(call)].append(key)
+        return list(keys.values())
 
     def unit_for(self, case_id: str) -> Unit | Reply:
-        file = self._scorer.file
+        file = _name(self._calls[case_id]).file
         if (self._root / file).is_file():
             return Unit(file)
         return {"status": "error", "reason": f"{file} does not exist"}
 
     def request_for(self, case_id: str) -> Request:
-        return {"function": self._scorer.function, "args": json.loads(case_id)}
+        call = self._calls[case_id]
+        return {"function": _name(call).function, "args": call.args}
 
+    def score(self, case_id: str, answer: Reply) -> Attempt:
+        """Keeps the reply. The attempt only says whether to wait, or to stop."""
+        self._replies[case_id] = answer
+        errors = evidence_in_reply(answer).errors if "errors" in answer else ()
+        if trouble := trouble_in(errors):
+            outcome = Outcome("error", cause="unavailable", error=trouble)
+        elif answer.get("cause") == "timeout":
+            outcome = Outcome("fail", cause="timeout")
+        else:
+            return Attempt(Outcome("pass"))
+        self._last_in_vain[_name(self._calls[case_id])] = answer
+        return Attempt(outcome, retry_after=seconds_to_wait(errors))
 
-class UserScorers:
-    """`workspace` is that of the side whose suite it is: the base, if it gates."""
+    def is_in_vain(self, outcome: Outcome) -> bool:
+        return outcome.status != "pass"
 
-    def __init__(self, workspace: Workspace, jobs: int | None) -> None:
-        self._requests = _ScorerRequests(workspace.root)
-        self._functions = Functions(self._requests, workspace, jobs)
-        self._reader = ReplyReader(workspace)
-
-    def score(
-        self, attempts: Sequence[Attempt], label: str, pause: Pause
-    ) -> list[Attempt]:
-        """Equal outputs share a score, so a scorer's own noise cannot part them."""
-        keys: dict[ScorerName, dict[str, None]] = {}
-        for attempt in attempts:
-            for call in attempt.scorer_calls:
-                scorer, key = _identify(call)
-                keys.setdefault(scorer, {})[key] = None
-
-        replies = {}
-        with progress(f"{label}, scoring", sum(map(len, keys.values()))) as advance:
-            for scorer, its_keys in keys.items():
-                self._requests.choose(scorer)
-                replies[scorer] = self._ask(list(its_keys), pause, advance)
-
-        def scored(call: ScorerCall) -> ScorerResult:
-            scorer, key = _identify(call)
-            return self._reader.read(call.assertion, replies[scorer][key])
-
+    def applied_to(self, attempts: Sequence[Attempt]) -> list[Attempt]:
         return [
-            apply_scores(attempt, list(map(scored, attempt.scorer_calls)))
+            apply_scores(attempt, list(map(self._result, attempt.scorer_calls)))
             for attempt in attempts
         ]
 
-    def close(self) -> None:
-        self._functions.close()
-
-    def _ask(
-        self, keys: list[str], pause: Pause, advance: Callable[[int], None]
-    ) -> dict[str, Reply]:
-        """A reply for each key, once rate limits and outages have been waited out."""
-        replies = self._try_once(keys, advance)
-        fruitless = 0
-        while fruitless < _FRUITLESS_RETRIES:
-            again = [key for key in keys if _is_worth_retrying(replies[key])]
-            if not again:
-                break
-            last_errors = evidence_in_reply(replies[again[-1]]).errors
-            pause(fruitless, seconds_to_wait(last_errors))
-            retried = self._try_once(again, advance)
-            replies.update(retried)
-            if all(map(_is_worth_retrying, retried.values())):
-                fruitless += 1
-            else:
-                fruitless = 0  # a rate limit lets a few through at a time
-        return replies
-
-    def _try_once(
-        self, keys: list[str], advance: Callable[[int], None]
-    ) -> dict[str, Reply]:
-        replies: dict[str, Reply] = {}
-        stuck: list[Reply] = []  # in a row
-
-        def deliver(key: str, reply: Reply | Unanswered) -> bool:
-            assert not isinstance(reply, Unanswered)
-            replies[key] = reply
-            if not _is_worth_retrying(reply):
-                advance(1)
-            if _is_stuck(reply):
-                stuck.append(reply)
-            elif len(stuck) < STOP_AFTER:  # a call in flight must not undo the stop
-                stuck.clear()
-            return len(stuck) < STOP_AFTER
-
-        self._functions.call(keys, deliver)
-        # Those that were not made end as the ones that stopped them.
-        return {key: replies.get(key) or stuck[-1] for key in keys}
+    def _result(self, call: ScorerCall) -> ScorerResult:
+        # A call that was not made ends as the ones that stopped it.
+        reply = self._replies.get(_key(call)) or self._last_in_vain[_name(call)]
+        return self._reader.read(call.assertion, reply)
 
 
-def _identify(call: ScorerCall) -> tuple[ScorerName, str]:
-    scorer = call.assertion.scorer_name
-    assert scorer is not None
-    return scorer, json.dumps(call.args)
+def _name(call: ScorerCall) -> ScorerName:
+    assert call.assertion.scorer_name is not None
+    return call.assertion.scorer_name
 
 
-def _is_worth_retrying(reply: Reply) -> bool:
-    return "errors" in reply and is_transient(evidence_in_reply(reply))
-
-
-def _is_stuck(reply: Reply) -> bool:
-    if reply.get("cause") == "timeout":
-        return True
-    return "errors" in reply and bool(trouble_in(evidence_in_reply(reply).errors))
+def _key(call: ScorerCall) -> str:
+    return json.dumps([call.assertion.scorer, call.args])

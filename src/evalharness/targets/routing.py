@@ -19,6 +19,11 @@ class Router(Target[AnswerT]):
             self.throttles += target.throttles
             self.exclusive |= target.exclusive
             self.method |= target.method
+            self.findings += target.findings
+
+    def warm_up(self, case_id: str) -> None:
+        if isinstance(route := self._routes[case_id], Target):
+            route.warm_up(case_id)
 
     def call(self, ids: Sequence[str], deliver: Deliver[AnswerT]) -> None:
         is_stopped = False
