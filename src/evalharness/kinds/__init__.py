@@ -12,7 +12,6 @@ from evalharness.suites.loading import ScenarioSuite, Suite
 
 
 def kind_of(suite: Suite) -> SuiteKind[Any, Any]:
-    # Imported here, so that a run loads only the targets that it uses.
     if isinstance(suite, ScenarioSuite):
         return Scenarios(suite)
     return Queries(suite)

@@ -4,19 +4,25 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from evalharness.assertions.models import Custom
+from evalharness.assertions.types.throws import expects_error
 from evalharness.files import CONFIG_FILE
-from evalharness.findings import Finding
+from evalharness.findings import Finding, did_you_mean
+from evalharness.kinds.kind import RunSite
+from evalharness.results import Outcome
 from evalharness.sides.remedies import CODE_SUFFIXES
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.documents import Keys
 from evalharness.suites.scenarios import Input, NamedTarget, Scenario
+from evalharness.targets.named.calling import NamedCall, NamedCalls
 from evalharness.targets.named.names import table_of
+from evalharness.targets.named.settings import NamedSettings
+from evalharness.targets.target import Target
+from evalharness.targets.workers.protocol import Reply
 
-if TYPE_CHECKING:
-    from evalharness.targets.named.settings import NamedSettings
+Route = Target[Reply] | Outcome  # or why the case cannot be called
 
 
 class Misfit(NamedTuple):
@@ -32,8 +38,6 @@ def entry_name(case: Scenario, settings: SuiteConfig) -> str | None:
     target = case.target
     if type(target) is NamedTarget:
         return target.name
-    if not settings.targets:
-        return None
     name = f"{target.module}:{target.function}"
     return name if name in settings.targets else None
 
@@ -48,7 +52,7 @@ def cases_by_entry(
     return grouped
 
 
-def arguments_of(given: Input) -> Any:
+def _arguments_of(given: Input) -> Any:
     """`kwargs` join an object of `args`, or end a list as they do in JavaScript."""
     if not given.kwargs:
         return given.args
@@ -59,51 +63,44 @@ def arguments_of(given: Input) -> Any:
     return given.kwargs
 
 
-def misfits(case: Scenario) -> Iterator[Misfit]:
+def misfits(case: Scenario, name: str) -> Iterator[Misfit]:
+    it = f"`{name}`, which is a command or a service"
     if case.setup and case.setup.mocks:
         hint = "Point the program at a fake of your own, such as through `env`."
-        yield Misfit(("setup", "mocks"), "mocks cannot reach", hint)
+        yield Misfit(("setup", "mocks"), f"mocks cannot reach {it}", hint)
     if case.setup and case.setup.fixtures:
         hint = f"Prepare what it needs with `setup` in {CONFIG_FILE}."
-        yield Misfit(("setup", "fixtures"), "fixtures cannot reach", hint)
+        yield Misfit(("setup", "fixtures"), f"fixtures cannot reach {it}", hint)
     if case.input.init is not None:
         hint = "Put all that it needs in `input.args`."
-        yield Misfit(("input", "init"), "`init` cannot construct", hint)
+        yield Misfit(("input", "init"), f"`init` cannot construct {it}", hint)
     for index, assertion in enumerate(case.assertions):
         if type(assertion) is Custom:
             hint = "Use a `score` with a `scorer` and a `min`."
             at = ("assertions", index, "check")
-            yield Misfit(at, "a `custom` check cannot run inside", hint)
-
-
-def misfit_message(misfit: Misfit, name: str) -> str:
-    return f"{misfit.problem} `{name}`, which is a command or a service"
+            yield Misfit(at, f"a `custom` check cannot run inside {it}", hint)
 
 
 def undefined_message(name: str) -> str:
     return f"{CONFIG_FILE} has no `[{table_of(name)}]`"
 
 
-def absent_program(settings: "NamedSettings", root: Path) -> str | None:
+def _absent_program(settings: NamedSettings, root: Path) -> str | None:
     """The project's own program or script that it would run, if this side lacks it."""
     for program, *arguments in settings.commands.values():
         files = [program] if "/" in program else []
-        files += [word for word in arguments[:1] if _is_script(word)]
+        files += [word for word in arguments[:1] if word.endswith(CODE_SUFFIXES)]
         for file in files:
-            if not os.path.isabs(file) and not os.path.exists(root / file):
+            if not file.startswith(("/", "-")) and not os.path.exists(root / file):
                 return file
     return None
-
-
-def _is_script(word: str) -> bool:
-    return word.endswith(CODE_SUFFIXES) and not word.startswith("-")
 
 
 def shared_service(
     suite_name: str, cases: Sequence[Scenario], base: SuiteConfig, head: SuiteConfig
 ) -> Finding | None:
     """A gate that asks one running service twice could never fail."""
-    for name in cases_by_entry(cases, head) if head.targets else ():
+    for name in cases_by_entry(cases, head):
         request = _shared_request(head.targets.get(name))
         if request and request == _shared_request(base.targets.get(name)):
             message = f"both sides of `{suite_name}` would ask one running service"
@@ -115,5 +112,47 @@ def shared_service(
     return None
 
 
-def _shared_request(settings: "NamedSettings | None") -> object:
+def _shared_request(settings: NamedSettings | None) -> object:
     return settings.request if settings and settings.is_shared else None
+
+
+def named_routes(cases: Sequence[Scenario], site: RunSite) -> dict[str, Route]:
+    """By id, for the cases that are no function's."""
+    routes: dict[str, Route] = {}
+    for name, its_cases in cases_by_entry(cases, site.settings).items():
+        route = _route_to(name, its_cases, site)
+        routes |= {case.id: _unfit(case, name) or route for case in its_cases}
+    return routes
+
+
+def _route_to(name: str, cases: Sequence[Scenario], site: RunSite) -> Route:
+    settings = site.settings.targets.get(name)
+    if settings is None:
+        reason = undefined_message(name)
+        if suggestion := did_you_mean(name, site.settings.targets):
+            reason += f". {suggestion}"
+        return _missing(reason)
+    # Where git ignores it, the case was found blocked before it got here.
+    if file := _absent_program(settings, site.workspace.root):
+        return _missing(f"{file} does not exist")
+    calls = {case.id: _call_for(case) for case in cases}
+    return NamedCalls(name, settings, calls, site.workspace, site.jobs)
+
+
+def _call_for(case: Scenario) -> NamedCall:
+    should_raise = any(map(expects_error, case.assertions))
+    return NamedCall(_arguments_of(case.input), should_raise)
+
+
+def _missing(reason: str) -> Outcome:
+    """A suite may be written before its code."""
+    return Outcome("fail", reason, cause="missing", error="missing target")
+
+
+def _unfit(case: Scenario, name: str) -> Outcome | None:
+    misfit = next(misfits(case, name), None)
+    if misfit is None:
+        return None
+    return Outcome(
+        "error", misfit.problem, cause="setup", error="setup failed", hint=misfit.hint
+    )

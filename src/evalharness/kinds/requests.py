@@ -8,14 +8,19 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from evalharness.assertions.base import ProbeAnswer
 from evalharness.assertions.checking import probe_for
+from evalharness.assertions.json_answers import look_at_path
+from evalharness.assertions.types.throws import expects_error
 from evalharness.expressions import parse_side_effect
 from evalharness.files import CONFIG_FILE
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.datasets import RowScenario
 from evalharness.suites.scenarios import Mock, NamedTarget, Scenario
 from evalharness.targets.workers.protocol import Reply, Request, Unit, is_python
+from evalharness.targets.workers.values import is_partial
 
 
 class ScenarioCalls:
@@ -41,7 +46,7 @@ class ScenarioCalls:
         return self._units[key]
 
     def request_for(self, case_id: str) -> Request:
-        return case_request(self._cases[case_id], self._moved)
+        return _case_request(self._cases[case_id], self._moved)
 
     def _make_unit(
         self, written: str, has_fixtures: bool, has_mocks: bool
@@ -49,7 +54,9 @@ class ScenarioCalls:
         """`written` is the module's path in the suite, from which it may have moved."""
         module = self._moved.get(written, written)
         if not os.path.isfile(self._root / module):
-            return _module_absent(module)
+            # Where git ignores it, the case was found blocked before it got here.
+            missing = {"cause": "missing", "error": "missing target"}
+            return {"status": "fail", "reason": f"{module} does not exist", **missing}
         fixtures = None
         if has_fixtures:
             fixtures = self._fixtures
@@ -98,7 +105,7 @@ def fixtures_problem(module: str, fixtures: str | None, root: Path) -> str | Non
     return None
 
 
-def case_request(case: Scenario, moved: Mapping[str, str]) -> Request:
+def _case_request(case: Scenario, moved: Mapping[str, str]) -> Request:
     assert type(case.target) is not NamedTarget
     request: Request = {"function": case.target.function, "args": case.input.args}
     if case.target.type == "class":
@@ -111,13 +118,13 @@ def case_request(case: Scenario, moved: Mapping[str, str]) -> Request:
         request["fixtures"] = case.setup.fixtures
     if case.setup and case.setup.mocks:
         request["mocks"] = [_mock_request(mock, moved) for mock in case.setup.mocks]
-    probes = probes_of(case)
+    probes = _probes_of(case)
     if any(probes):
         request["probes"] = probes
     return request
 
 
-def probes_of(case: Scenario) -> list[Request | None]:
+def _probes_of(case: Scenario) -> list[Request | None]:
     """For each assertion, what a worker is asked besides the value."""
     probes = [probe_for(assertion) for assertion in case.assertions]
     if type(case) is RowScenario and case.row is not None:
@@ -125,16 +132,6 @@ def probes_of(case: Scenario) -> list[Request | None]:
             if probe and "check" in probe:
                 probe["row"] = case.row
     return probes
-
-
-def _module_absent(module: str) -> Reply:
-    """Where git ignores it, the case was found blocked before it got here."""
-    return {
-        "status": "fail",
-        "reason": f"{module} does not exist",
-        "cause": "missing",
-        "error": "missing target",
-    }
 
 
 def _mock_request(mock: Mock, moved: Mapping[str, str]) -> Request:
@@ -159,3 +156,36 @@ def _spellings_of(module: str) -> list[str]:
     stem = module.rpartition(".")[0].removesuffix("/__init__")
     dotted = stem.replace("/", ".")
     return [module, stem, dotted, stem.removeprefix("src/").replace("/", ".")]
+
+
+def reply_for(new: Scenario, old: Scenario, reply: Reply) -> Reply | None:
+    """None if the call differs, or if only a worker can say what `new` asks of it."""
+    if _call_of(new) != _call_of(old):
+        return None
+    old_probes = _probes_of(old)
+    known = reply.get("answers")
+    answers: list[ProbeAnswer | None] = []
+    for probe in _probes_of(new):
+        if probe is None:
+            answers.append(None)
+        elif probe in old_probes:
+            answers.append(known[old_probes.index(probe)] if known else None)
+        elif _value_shows(probe, reply):
+            answers.append(None)  # the assertion then looks for itself
+        else:
+            return None
+    return {**reply, "answers": answers}
+
+
+def _call_of(case: Scenario) -> tuple[Any, ...]:
+    # As JSON, since Python takes 1, 1.0 and True for equal.
+    call = case.model_dump_json(include={"target", "input", "setup"})
+    return call, any(map(expects_error, case.assertions))
+
+
+def _value_shows(probe: Request, reply: Reply) -> bool:
+    """A live value may have attributes that its JSON form lacks."""
+    if probe.get("want") != "value" or "value" not in reply:
+        return False
+    found = look_at_path(probe["path"], reply["value"])
+    return "absent" not in found and not is_partial(found["value"])

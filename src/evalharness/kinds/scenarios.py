@@ -9,11 +9,14 @@ from typing import Any
 from evalharness.assertions.models import Assertion, LlmRubric, Score
 from evalharness.findings import Finding, shorten
 from evalharness.kinds.kind import CaseBrief, RunSite, SuiteKind
-from evalharness.kinds.named_targets import cases_by_entry, entry_name, shared_service
-from evalharness.kinds.requests import ScenarioCalls, moves_in
-from evalharness.kinds.same_answers import reply_for
-from evalharness.kinds.scenario_routes import named_routes
-from evalharness.kinds.searcher_files import program_files
+from evalharness.kinds.named_targets import (
+    cases_by_entry,
+    entry_name,
+    named_routes,
+    shared_service,
+)
+from evalharness.kinds.program_files import program_files
+from evalharness.kinds.requests import ScenarioCalls, moves_in, reply_for
 from evalharness.metrics import PASS_RATE
 from evalharness.scoring.labels import AnswerLabels, label_reader
 from evalharness.scoring.scenarios import ScenarioScorer
@@ -59,11 +62,9 @@ class Scenarios(SuiteKind[Scenario, Reply]):
         cases = self._function_cases(site.settings)
         calls = ScenarioCalls(cases, site.settings, site.workspace.root)
         functions = Functions(calls, site.workspace, site.jobs)
-        if len(cases) == len(self._suite.cases):
-            return functions
-
-        routes = named_routes(self._suite.cases, site)
-        return Router(routes | {case.id: functions for case in cases})
+        if routes := named_routes(self._suite.cases, site):
+            return Router(routes | {case.id: functions for case in cases})
+        return functions
 
     def scorer(self, site: RunSite) -> ScenarioScorer:
         return ScenarioScorer(self._suite, site.workspace)
@@ -88,8 +89,7 @@ class Scenarios(SuiteKind[Scenario, Reply]):
         moved = moves_in(tree.root, settings.moved)
         ids: dict[str, list[str]] = defaultdict(list)
         programs = tree.localized(settings).targets
-        by_entry = cases_by_entry(self._suite.cases, settings) if programs else {}
-        for name, cases in by_entry.items():
+        for name, cases in cases_by_entry(self._suite.cases, settings).items():
             if name in programs:
                 for file in program_files(programs[name], tree):
                     ids[file] += [case.id for case in cases]
@@ -116,14 +116,8 @@ class Scenarios(SuiteKind[Scenario, Reply]):
     ) -> Finding | None:
         return shared_service(name, self._suite.cases, base, head)
 
-    @cached_property
-    def _names_a_target(self) -> bool:
-        return any(type(case.target) is NamedTarget for case in self._suite.cases)
-
     def _function_cases(self, settings: SuiteConfig) -> list[Scenario]:
         """Those that a Python or Node worker runs."""
-        if not settings.targets and not self._names_a_target:
-            return self._suite.cases
         return [case for case in self._suite.cases if not entry_name(case, settings)]
 
 

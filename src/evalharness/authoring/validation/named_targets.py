@@ -3,12 +3,7 @@
 from collections.abc import Iterator
 
 from evalharness.findings import Finding, did_you_mean
-from evalharness.kinds.named_targets import (
-    cases_by_entry,
-    misfit_message,
-    misfits,
-    undefined_message,
-)
+from evalharness.kinds.named_targets import cases_by_entry, misfits, undefined_message
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario
@@ -38,7 +33,7 @@ def _misfit_findings(
     """Each kind once, since one such part is often copied to every case."""
     reported = set()
     for case in cases:
-        for misfit in misfits(case):
+        for misfit in misfits(case, name):
             if misfit.problem in reported:
                 continue
             reported.add(misfit.problem)
@@ -46,7 +41,7 @@ def _misfit_findings(
                 case.id,
                 "needs-function",
                 "error",
-                misfit_message(misfit, name),
+                misfit.problem,
                 at=misfit.at,
                 hint=misfit.hint,
             )

@@ -5,14 +5,11 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise, product
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from evalharness.sides.remedies import CODE_SUFFIXES
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
-
-if TYPE_CHECKING:
-    from evalharness.targets.external.settings import CalleeSettings
+from evalharness.targets.external.settings import CalleeSettings
 
 _INTERPRETER = re.compile(r"node|tsx|bun|python[\d.]*|ruby|(ba)?sh")
 _SHELL_WORD = re.compile(r"""[^\s;&|'"=]+""")
@@ -29,7 +26,7 @@ def searcher_files(settings: SuiteConfig, tree: Tree) -> Iterator[str]:
     yield from program_files(searcher, tree)
 
 
-def program_files(settings: "CalleeSettings", tree: Tree) -> Iterator[str]:
+def program_files(settings: CalleeSettings, tree: Tree) -> Iterator[str]:
     """`settings` point at the tree already."""
     for words in settings.commands.values():
         yield from _command_files(words, tree)
