@@ -1,21 +1,11 @@
 """The options and the printing that all commands with a Result share."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from evalharness.report import plain
-
-# A clean hook loads this module too, and makes no Result.
-if TYPE_CHECKING:
-    from evalharness.authoring.validation.validating import Validation
-    from evalharness.integrity.verify import Verification
 
 FORMATS = ("text", "json", "markdown", "html", "junit")
 
@@ -34,16 +24,6 @@ def add_result_options(parser: argparse.ArgumentParser) -> None:
 
 def prints_text_only(args: argparse.Namespace) -> bool:
     return args.format == "text" and not args.output
-
-
-def emit_check(check: Verification | Validation, args: argparse.Namespace) -> int:
-    """Nearly every hook finds nothing, and is spared making a Result."""
-    if check.findings or not prints_text_only(args):
-        from evalharness.cli.emitting import emit
-
-        return emit(check.to_result(), args)
-    print_document(plain.printable(f"{check.summary}\n"), "text")
-    return 0
 
 
 def print_document(document: str, format_name: str) -> None:

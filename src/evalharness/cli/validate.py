@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from evalharness.authoring.validation.validating import validate
-from evalharness.cli.output import add_result_options, emit_check
+from evalharness.cli.emitting import emit
+from evalharness.cli.output import add_result_options
 
 EXAMPLES = [
     "evalharness validate",
@@ -30,4 +31,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     checked = validate(Path.cwd(), args.files, skip_unrelated=args.skip_unrelated)
-    return emit_check(checked, args)
+    return emit(checked.to_result(), args)

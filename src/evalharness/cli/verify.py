@@ -6,9 +6,10 @@ It covers every project in the repository, and runs none of your code."""
 import argparse
 from pathlib import Path
 
-from evalharness.cli.output import add_result_options, emit_check
+from evalharness.cli.output import add_result_options, print_document, prints_text_only
 from evalharness.git import Repo
 from evalharness.integrity.verify import verify
+from evalharness.report.plain import printable
 
 EXAMPLES = [
     "evalharness verify",
@@ -34,4 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     repo = Repo.require(Path.cwd())
     verified = verify(repo, base=args.base, head=args.head, staged=args.staged)
-    return emit_check(verified, args)
+    if prints_text_only(args) and not verified.findings:
+        print_document(printable(f"{verified.summary}\n"), "text")
+        return 0
+    from evalharness.cli.emitting import emit  # which a clean hook is spared
+
+    return emit(verified.to_result(), args)
