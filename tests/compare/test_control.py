@@ -25,11 +25,11 @@ def lay_out(repo, tmp_path):
         scratch.mkdir()
         git = Repo(repo.path)
         commits = resolve_commits(git, None, head)
-        layout = Layout(git, repo.path, commits, scratch, head_is_commit=bool(head))
-        sides = read_project(layout.base), read_project(layout.head)
         diff = GitDiff(git, commits.base, head and commits.head)
+        layout = Layout(diff, repo.path, commits, scratch)
+        sides = read_project(layout.base), read_project(layout.head)
         [pair], _ = pair_suites(ProjectChange(*sides, diff))
-        layout.set_up([pair], diff.changed)
+        layout.set_up([pair])
         return layout, pair
 
     return lay_out

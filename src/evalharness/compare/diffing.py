@@ -79,19 +79,23 @@ class _SavedSuite(NamedTuple):
 
 def diff_results(saved: Sequence[tuple[str, Result]]) -> Diff:
     """Takes each result with its file's name. Raises InputError."""
-    runs = []
+    diff = Diff(runs=[])
+    suites = []
     for label, (file, result) in zip(ascii_uppercase, saved, strict=False):
         if not result.suites:
             message = "this result holds no suite that was run"
             hint = "Save one with `evalharness run --output FILE`."
             raise input_error("not-a-run", message, path=file, hint=hint)
-        runs.append(DiffedRun(label, file, result.head, result.method))
+        run = DiffedRun(label, file, result.head, result.method)
+        diff.runs.append(run)
+        suites += [_SavedSuite(run, suite) for suite in result.suites]
 
-    diff = Diff(runs=runs)
-    for name, alike in _by_name(runs, [result for _, result in saved]).items():
+    for name, alike in _by_name(suites, len(diff.runs)).items():
         paired = _paired_ids([each.suite for each in alike])
         if len(alike) == 1:
-            diff.findings.append(_in_one_run(name, alike[0].run))
+            message = f"no other run has the suite `{name}`, so it is left out"
+            file = alike[0].run.file
+            diff.findings.append(Finding("diff-unpaired", "warning", message, file))
             continue
         diff.findings += _doubts(name, alike, paired)
         if paired:
@@ -99,13 +103,8 @@ def diff_results(saved: Sequence[tuple[str, Result]]) -> Diff:
     return diff
 
 
-def _by_name(
-    runs: list[DiffedRun], results: list[Result]
-) -> dict[str, list[_SavedSuite]]:
-    saved = []
-    for run, result in zip(runs, results, strict=True):
-        saved += [_SavedSuite(run, suite) for suite in result.suites]
-    if len(saved) == len(runs):  # one each, perhaps two entries for one file
+def _by_name(saved: list[_SavedSuite], runs: int) -> dict[str, list[_SavedSuite]]:
+    if len(saved) == runs:  # one each, perhaps two entries for one file
         names = dict.fromkeys(each.suite.name for each in saved)
         return {" / ".join(names): saved}
     by_name: dict[str, list[_SavedSuite]] = {}
@@ -181,11 +180,6 @@ def _diffed_case(versions: Sequence[Case], metric: str) -> DiffedCase:
     given = next((case.input for case in versions if case.input), None)
     differs = len(endings) > 1
     return DiffedCase(first.id, first.title, first.category, given, differs, outcomes)
-
-
-def _in_one_run(name: str, run: DiffedRun) -> Finding:
-    message = f"no other run has the suite `{name}`, so it is left out"
-    return Finding("diff-unpaired", "warning", message, run.file)
 
 
 def _doubts(name: str, alike: list[_SavedSuite], ids: list[str]) -> Iterator[Finding]:

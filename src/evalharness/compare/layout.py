@@ -7,15 +7,16 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from evalharness.compare.dependencies import is_dependency_file
+from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.pairing import PairedSuite
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, input_error, shorten
-from evalharness.git import Repo
+from evalharness.plan.change import GitDiff
 from evalharness.plan.projects import find_prefix
 from evalharness.sides.borrowing import Borrowing
 from evalharness.sides.checkout import check_out, copy_working_tree
 from evalharness.sides.commits import Commits
+from evalharness.sides.dependencies import changed_dependencies, is_dependency_file
 from evalharness.sides.ignored import is_log, list_ignored, repo_at
 from evalharness.sides.lacking import absent_from, likeliest_first, remedy_for
 from evalharness.sides.lending import lend_after_setup, lend_before_setup, repoint_links
@@ -44,30 +45,23 @@ class Layout:
     """Construct it, pair the suites, and then call `set_up`."""
 
     def __init__(
-        self,
-        repo: Repo,
-        start: Path,
-        commits: Commits,
-        scratch: Path,
-        *,
-        head_is_commit: bool,
+        self, diff: GitDiff, start: Path, commits: Commits, scratch: Path
     ) -> None:
         """Checks the base out, and the head too unless it is the working tree."""
-        self._repo = repo
-        self._commits = commits
+        repo = diff.repo
+        self.diff = diff
+        self.commits = commits
+        self.corpora = CorpusChooser(repo, commits.base, scratch)
         self._tops = {name: scratch / name / repo.top.name for name in _CHECKOUTS}
-        base_top = self._tops["base"]
+        self._tops["head"] = scratch / "head" / repo.top.name if diff.head else repo.top
+        base_top, head_top = self._tops["base"], self._tops["head"]
         base_unfilled = check_out(repo, commits.base, base_top)
-        head_top = repo.top
-        head_unfilled = []
-        if head_is_commit:
-            head_top = scratch / "head" / repo.top.name
-            head_unfilled = check_out(repo, commits.head, head_top)
+        head_unfilled = check_out(repo, commits.head, head_top) if diff.head else []
         self.prefix, root_moved = find_prefix(start, repo, base_top)
         self.findings = [*base_unfilled, *head_unfilled, *root_moved]
 
         # The environment may have the project installed from any of these.
-        all_tops = [*self._tops.values(), head_top, repo.top, *repo.worktrees()]
+        all_tops = [*self._tops.values(), repo.top, *repo.worktrees()]
         self._all_tops = list(dict.fromkeys(all_tops))
         self.base = self._tree("base", base_top, base_unfilled)
         self.head = self._tree("head", head_top, head_unfilled)
@@ -82,7 +76,7 @@ class Layout:
         self._controls: dict[Path, tuple[Tree, list[str]]] = {}
 
     def set_up(
-        self, pairs: list[PairedSuite], changed: set[str], *, base_waits: bool = False
+        self, pairs: list[PairedSuite], *, base_waits: bool = False
     ) -> list[Finding]:
         """Get both sides ready for the suites that gate, or for all if none does.
 
@@ -106,7 +100,9 @@ class Layout:
         self.base.blocked = self.head.blocked = blocked
         # The head comes last, so that an environment which both install into is left
         # as the user had it.
-        findings += self._set_up_head(changed)
+        findings += self._set_up_head()
+        if not all(pair.base.setup for pair in pairs if pair.plan.gates):
+            findings += self._shared_dependencies()
         if not base_waits:
             self._note_lacking(self.base)
         return findings
@@ -197,10 +193,11 @@ class Layout:
         self, label: Literal["base", "head"], top: Path, unfilled: list[Finding]
     ) -> Tree:
         others = [other for other in self._all_tops if other != top]
-        return Tree(label, top, self.prefix, self._repo.top, others, unfilled)
+        return Tree(label, top, self.prefix, self.diff.repo.top, others, unfilled)
 
     def _check_out_base(self, top: Path) -> Tree:
-        return self._tree("base", top, check_out(self._repo, self._commits.base, top))
+        unfilled = check_out(self.diff.repo, self.commits.base, top)
+        return self._tree("base", top, unfilled)
 
     def _plan_borrowing(self) -> Borrowing:
         code: set[str] = set()
@@ -216,16 +213,15 @@ class Layout:
         )
 
     def _set_up_base(self) -> list[Finding]:
-        gating = [pair for pair in self._pairs if pair.plan.gates]
-        if not gating:
-            self._prepare(self.base, _setups([pair.base for pair in self._pairs]))
-            return []
-
         findings = []
-        while spoiled := self._try_setups(gating):
+        while spoiled := self._try_setups():
             command, problem = spoiled
-            findings.append(self._setup_not_taken(problem))
-            for pair in gating:
+            message = f"the base ran without the new `setup`: in its tree, {problem}"
+            hint = "If the base needs it, merge what the command relies on first."
+            file = self.prefix + CONFIG_FILE
+            finding = Finding("setup-not-taken", "warning", message, file, hint=hint)
+            findings.append(finding)
+            for pair in self._pairs:
                 if pair.setup_is_heads and pair.base.setup == command:
                     pair.base = pair.base.model_copy(update={"setup": None})
             # Moved aside, since a setup may leave files that are hard to remove.
@@ -234,26 +230,34 @@ class Layout:
             self.base = self._spare = self._check_out_base(top)
         return findings
 
-    def _set_up_head(self, changed: set[str]) -> list[Finding]:
+    def _shared_dependencies(self) -> list[Finding]:
+        message = "dependencies changed, but both sides ran with the same ones"
+        hint = "To measure the change, give evalharness.toml a `setup`."
+        return [
+            Finding("dependencies-shared", "warning", message, path, hint=hint)
+            for path in changed_dependencies(self.base, self.head, self.diff.changed)
+        ]
+
+    def _set_up_head(self) -> list[Finding]:
         """A `setup` that rewrites the change's files leaves other code to measure."""
         setups = _setups([pair.head for pair in self._pairs])
-        watched = changed if setups and self._pairs[0].plan.gates else set()
-        before = _checksums(self.head.top, watched)
+        is_watched = setups and self._pairs[0].plan.gates
+        watched = self.diff.changed if is_watched else set()
+        before = {path: _checksum(self.head.top / path) for path in watched}
         self._prepare(self.head, setups)
         self._note_ignored()
-        after = _checksums(self.head.top, watched)
-        rewritten = {path for path in watched if before[path] != after[path]}
         message = "`setup` rewrites this file, so the change's version was not measured"
         return [
             Finding("setup-overwrites", "warning", message, path)
-            for path in sorted(rewritten)
-            if not is_dependency_file(path)  # an installer may tidy its lock file
+            for path in sorted(watched)
+            if before[path] != _checksum(self.head.top / path)
+            and not is_dependency_file(path)  # an installer may tidy its lock file
         ]
 
-    def _try_setups(self, gating: list[PairedSuite]) -> tuple[str, str] | None:
+    def _try_setups(self) -> tuple[str, str] | None:
         """Set the base up. Returns a command of the head's that spoils it, and how."""
-        setups = _setups([pair.base for pair in gating])
-        own = {pair.base.setup for pair in gating if not pair.setup_is_heads}
+        setups = _setups([pair.base for pair in self._pairs])
+        own = {pair.base.setup for pair in self._pairs if not pair.setup_is_heads}
         self._before_setup(self.base, setups)
         for (command, _), settings in setups.items():
             if command in own:
@@ -270,27 +274,15 @@ class Layout:
     def _edits_in_base(self) -> bytes:
         options = ("--no-ext-diff", "--no-textconv", "--ignore-submodules=untracked")
         checkout = repo_at(self.base.top)
-        return checkout.call("diff", *options, self._commits.base, "--").stdout
-
-    def _setup_not_taken(self, problem: str) -> Finding:
-        return Finding(
-            "setup-not-taken",
-            "warning",
-            f"the base ran without the new `setup`: in its tree, {problem}",
-            self.prefix + CONFIG_FILE,
-            hint="If the base needs it, merge what the command relies on first.",
-        )
+        return checkout.call("diff", *options, self.commits.base, "--").stdout
 
     def _make_control(self, base: Tree) -> tuple[Tree, list[str]]:
         top = self._tops["control-base" if base is self.base else "control-spare"]
         try:
-            copy_working_tree(self._repo, top)
+            copy_working_tree(self.diff.repo, top)
         except OSError as error:
             message = f"cannot copy the working tree: {error}"
-            hint = (
-                "Check the file's permissions and the free space in TMPDIR, or use "
-                "--head."
-            )
+            hint = "Check its permissions and the free space in TMPDIR, or use --head."
             raise input_error("unreadable", message, hint=hint) from error
         tree = self._tree("head", top, base.unfilled)
         served = [pair for pair in self._pairs if self.base_for(pair) is base]
@@ -338,12 +330,10 @@ def _needs(pair: PairedSuite) -> Hashable:
     return tuple((side.setup and setup_key(side), *side.borrow) for side in sides)
 
 
-def _checksums(top: Path, paths: set[str]) -> dict[str, int | None]:
-    checksums: dict[str, int | None] = dict.fromkeys(paths)
-    for path in paths:
-        with contextlib.suppress(OSError):  # it was deleted, or is a submodule
-            checksums[path] = hash((top / path).read_bytes())
-    return checksums
+def _checksum(file: Path) -> int | None:
+    with contextlib.suppress(OSError):  # it was deleted, or is a submodule
+        return hash(file.read_bytes())
+    return None
 
 
 def _control_settings(pair: PairedSuite) -> SuiteConfig:

@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from evalharness.compare.corpora import CorpusChooser
-from evalharness.compare.moved_corpora import failure_to_fetch, labels_left_stale
+from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import PairedSuite
 from evalharness.execute.session import AnswerLog
 from evalharness.execute.suite_runner import RunContext, SidePlan, run_alone
-from evalharness.findings import Finding, InputError, count
+from evalharness.findings import Finding, InputError, count, shorten
 from evalharness.integrity.versions import (
     CasePair,
     FrozenVersion,
@@ -24,6 +23,7 @@ from evalharness.integrity.versions import (
 from evalharness.masking import without_credentials
 from evalharness.plan.plans import Plan, SuiteCase
 from evalharness.results import (
+    OUTAGE,
     CaseEdit,
     GroupResult,
     NextGroup,
@@ -31,25 +31,19 @@ from evalharness.results import (
     Outcome,
     RevisedCase,
 )
-from evalharness.sides.trees import Tree
+from evalharness.sides.fetching import UnreachableError
 from evalharness.suites.config import Config, GitCorpus, RunSettings, SuiteConfig
 from evalharness.targets.target import Unanswered
 from evalharness.terms import Shard
 
 # The settings that can change an outcome, apart from the corpus.
-_SCORING_KEYS = {*RunSettings.model_fields, "contamination_min"} - {
-    "borrow",
-    "jobs",
-    "pass_env",
-}
+_SCORING_KEYS = {*RunSettings.model_fields, "contamination_min"}
+_SCORING_KEYS -= {"borrow", "jobs", "pass_env"}
+_NAMED_LABELS = 15
 
 
 def measure_next_version(
-    pair: PairedSuite,
-    head: Tree,
-    corpora: CorpusChooser,
-    context: RunContext,
-    answers: dict[str, Any],
+    pair: PairedSuite, layout: Layout, context: RunContext, answers: dict[str, Any]
 ) -> tuple[NextVersion, list[Finding]]:
     """`answers` are the head's to the old version's cases, by id."""
     assert pair.succession is not None
@@ -57,7 +51,7 @@ def measure_next_version(
     assert new.record is not None
     settings = new.settings.model_copy(update={"pass_env": pair.head.pass_env})
     other_settings = _edits_of_settings(pair.head, settings)
-    differences = [*_edits_of_files(pair), *other_settings]
+    differences = [*_edits_of_files(pair.plan, new, how), *other_settings]
     case_pairs = pair_cases(pair.plan.suite, new.suite)
     cases = _revised_cases(pair.plan, new, case_pairs, shares_cases=not differences)
 
@@ -67,17 +61,16 @@ def measure_next_version(
     to_run = replace(new, cases=[case for case in new.cases if case.id in ids])
     findings = []
     outcomes: dict[str, Outcome] = {}
-    failure = failure_to_fetch(pair, head, corpora)
+    failure = _failure_to_fetch(pair, layout)
     if failure is None:
         try:
             new_pair = PairedSuite(to_run, settings, settings)
-            outcomes = _run(new_pair, head, corpora, context, same)
+            outcomes = _run(new_pair, layout, context, same)
         except InputError as error:
             findings = [replace(each, severity="warning") for each in error.findings]
-            first = error.findings[0]
-            failure = Outcome("error", first.message, cause="setup", hint=first.hint)
+            failure = _failed_with(error)
         else:
-            findings = labels_left_stale(pair, head, corpora)
+            findings = _newly_stale(pair, layout)
     for case in cases:
         if case.change != "removed":
             case.outcome = failure or outcomes.get(case.id)  # a shard runs only some
@@ -97,6 +90,39 @@ def measure_next_version(
     return version, findings
 
 
+def repair_corpus(
+    pair: PairedSuite, layout: Layout
+) -> tuple[PairedSuite, list[Finding]]:
+    """Where the base's pin cannot be had and the new corpus can, both search that."""
+    new_plan = pair.with_moved_corpus
+    if new_plan is None or pair.succession is None:
+        return pair, []
+    old, new = pair.plan.settings.corpus, new_plan.settings.corpus
+    error = layout.corpora.fetch_error(old, layout.head)
+    if error is None or _is_outage(error, old, new):
+        return pair, []
+    stale = _stale_labels(new_plan, layout)
+    if stale is None:
+        return pair, []
+
+    update = {"corpus": new}
+    only_moves = pair.succession.how == "corpus-moved"
+    repaired = replace(
+        pair,
+        plan=replace(pair.plan, settings=pair.plan.settings.model_copy(update=update)),
+        base=pair.base.model_copy(update=update),
+        head=pair.head.model_copy(update=update),
+        succession=None if only_moves else pair.succession,
+    )
+    message = (
+        f"the base's corpus of `{pair.plan.name}` cannot be had, so both sides "
+        "searched the new one"
+    )
+    hint = f"At the base: {error.findings[0].message}. Check the new `corpus`."
+    replaced = Finding("corpus-replaced", "warning", message, pair.plan.file, hint=hint)
+    return repaired, [replaced, *_left_stale(new_plan, stale)]
+
+
 def plan_next_group(
     group: GroupResult, pairs: Sequence[PairedSuite], head: Config
 ) -> NextGroup | None:
@@ -113,12 +139,10 @@ def plan_next_group(
     return NextGroup(suites, dict(config.gate.min), dict(config.gate.max))
 
 
-def _edits_of_files(pair: PairedSuite) -> list[str]:
-    assert pair.succession is not None
-    old, new = pair.plan, pair.succession.plan
+def _edits_of_files(old: Plan, new: Plan, how: str) -> list[str]:
     edits = rubric_edits(old.suite, new.suite)
     # Beside a successor, the old record still holds its files as they were.
-    if pair.succession.how == "revised" and old.record and new.record:
+    if how == "revised" and old.record and new.record:
         before = FrozenVersion(old.record, old.suite)
         after = FrozenVersion(new.record, new.suite)
         edits = [*file_edits(before, after).values(), *edits]
@@ -203,13 +227,9 @@ def _same_answers(
 
 
 def _run(
-    pair: PairedSuite,
-    head: Tree,
-    corpora: CorpusChooser,
-    context: RunContext,
-    answers: dict[str, Any],
+    pair: PairedSuite, layout: Layout, context: RunContext, answers: dict[str, Any]
 ) -> dict[str, Outcome]:
-    plan = pair.plan
+    plan, head, corpora = pair.plan, layout.head, layout.corpora
     if not plan.cases:
         return {}
     corpus = corpora.choose(pair, head, head).head
@@ -219,3 +239,65 @@ def _run(
     suite = run_alone(renamed, side, context._replace(shard=None, with_digests=False))
     corpora.remove_copies()
     return {case.id: case.head for case in suite.cases}
+
+
+def _failed_with(error: InputError) -> Outcome:
+    first = error.findings[0]
+    return Outcome("error", first.message, cause="setup", hint=first.hint)
+
+
+def _failure_to_fetch(pair: PairedSuite, layout: Layout) -> Outcome | None:
+    """What each case of the new version comes to, if its corpus cannot be had."""
+    if pair.with_moved_corpus is None:
+        return None
+    old, new = pair.plan.settings.corpus, pair.with_moved_corpus.settings.corpus
+    use_cache = _has_one_source(old, new)  # it goes by commit, and hides a bad address
+    error = layout.corpora.fetch_error(new, layout.head, use_cache=use_cache)
+    if error and _is_outage(error, old, new):
+        return replace(_failed_with(error), cause="unavailable", error=OUTAGE)
+    return _failed_with(error) if error else None
+
+
+def _has_one_source(old: str | GitCorpus, new: str | GitCorpus) -> bool:
+    if isinstance(old, str) or isinstance(new, str):
+        return False
+    return old.git == new.git
+
+
+def _is_outage(error: Exception, old: str | GitCorpus, new: str | GitCorpus) -> bool:
+    """Where the address changes too, the one that gives no answer may be wrong."""
+    return isinstance(error, UnreachableError) and _has_one_source(old, new)
+
+
+def _stale_labels(plan: Plan, layout: Layout) -> list[str] | None:
+    """None where its corpus cannot be had. Not for use while a suite runs."""
+    folder = layout.corpora.of_tree(plan.settings.corpus, layout.head)
+    labels = None
+    if folder.path.is_dir() and not folder.failure:
+        labels = plan.kind.stale_labels(plan.settings, folder.path)
+    layout.corpora.remove_copies()
+    return labels
+
+
+def _newly_stale(pair: PairedSuite, layout: Layout) -> list[Finding]:
+    """A move of the corpus is not to blame for the labels that were stale before."""
+    new = pair.with_moved_corpus
+    if new is None or not (stale := _stale_labels(new, layout)):
+        return []
+    before = set(_stale_labels(pair.plan, layout) or ())
+    return _left_stale(new, [label for label in stale if label not in before])
+
+
+def _left_stale(plan: Plan, labels: list[str]) -> list[Finding]:
+    if not labels:
+        return []
+    stale = count(len(labels), "label")
+    message = f"the new corpus leaves {stale} of `{plan.name}` stale"
+    named = [f"`{shorten(label, 100)}`" for label in labels[:_NAMED_LABELS]]
+    if rest := labels[_NAMED_LABELS:]:
+        named.append(f"and {len(rest):,} more")
+    hint = (
+        "Check `corpus`, or correct the labels in this change. `evalharness audit` "
+        f"gives their places. Stale: {', '.join(named)}."
+    )
+    return [Finding("revision-stale", "warning", message, plan.file, hint=hint)]

@@ -1,26 +1,40 @@
 """Which suites are compared, and which of them gate. The base decides."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
 
 from evalharness.compare.side_settings import (
     check_borrowed_paths,
     settings_of_sides,
     with_shared_keys,
 )
-from evalharness.compare.succession import Succession, succession_of
-from evalharness.findings import Finding, InputError
+from evalharness.files import real_path
+from evalharness.findings import Finding, InputError, did_you_mean, input_error
+from evalharness.git import Repo
+from evalharness.integrity.chains import Chain, version_of
+from evalharness.integrity.records import Record
 from evalharness.integrity.remedies import supersede_command
 from evalharness.plan.approval import new_acceptances
-from evalharness.plan.change import ProjectChange
-from evalharness.plan.plans import Plan, gate_of
-from evalharness.plan.projects import ProjectAtCommit
-from evalharness.plan.retired import retired_entries
-from evalharness.results import Acceptance
+from evalharness.plan.change import GatingSuite, ProjectChange
+from evalharness.plan.plans import Filters, Plan, apply_filters, gate_of
+from evalharness.plan.projects import ProjectAtCommit, retired_entries
+from evalharness.results import Acceptance, RevisionWay
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.project import Entry
+from evalharness.terms import Gate
 
 _LISTED_ERRORS = 10  # of a suite that does not gate
+
+
+class Succession(NamedTuple):
+    """What a gating suite becomes once the change is merged."""
+
+    how: RevisionWay
+    entry: Entry  # the head's
+    plan: Plan  # of the new version, which does not gate
+    reasons: list[str]
 
 
 @dataclass(eq=False)
@@ -35,6 +49,14 @@ class PairedSuite:
     succession: Succession | None = None  # where the change gives it a new version
     is_retired: bool = False  # by the change, and with no successor
 
+    @property
+    def with_moved_corpus(self) -> Plan | None:
+        """The next version, if it searches another corpus."""
+        old, new = self.plan, self.succession.plan if self.succession else self.plan
+        both_search = old.kind.needs_corpus and new.kind.needs_corpus
+        is_moved = both_search and old.settings.corpus != new.settings.corpus
+        return new if is_moved else None
+
 
 def pair_suites(
     change: ProjectChange, named: Sequence[str] = ()
@@ -43,62 +65,34 @@ def pair_suites(
 
     A retired suite or a successor is paired only if the user has `named` it.
     """
-    base, head, retired = change.base, change.head, change.retired
+    base, head = change.base, change.head
     check_borrowed_paths(head.project)
-    pairs: list[PairedSuite] = []
+    pairs = [_pair_gating(suite, change) for suite in change.gating]
+    others = [entry for entry in head.entries if not _is_retired(entry, change)]
+    others += retired_entries(head.project, head.records, named).values()
+    for suite, pair in zip(change.gating, pairs, strict=True):
+        others = [each for each in others if not _is_same_suite(each, suite)]
+        after = pair.succession
+        if after and after.how == "superseded" and after.entry.name not in named:
+            others = [each for each in others if each != after.entry]
+
     findings: list[Finding] = []
-    unpaired = [
-        each for each in head.entries if not _is_retired(each, base, head, retired)
-    ]
-    unpaired += retired_entries(head.project, head.records, named).values()
-
     gating = [suite.at_base for suite in change.gating]
-    for suite in change.gating:
-        plan, record, entry, at_head = suite
-        succession = succession_of(plan, at_head, head)
-        if at_head and at_head.settings.file == entry.settings.file:
-            if succession is None or succession.how == "corpus-moved":
-                # Once merged, a gate that does not fit would stop its own repair.
-                gate_of(head.project, at_head, plan.kind, plan.cases)
-            unpaired = [each for each in unpaired if each != at_head]
-        unpaired = [each for each in unpaired if not _is_same_suite(each, entry)]
-        if succession and succession.how == "superseded":
-            if succession.entry.name not in named:
-                unpaired = [each for each in unpaired if each != succession.entry]
-            if succession.takes_over(plan, at_head):
-                at_head = succession.entry
-        accepted = [
-            Acceptance(each.reason, list(each.cases))
-            for each in new_acceptances(suite, change)
-            if plan.settings.gate.accept
-        ]
-        for_base, for_head = settings_of_sides(entry, base, at_head, head)
-        setup_is_heads = bool(for_head.setup) and not entry.settings.setup
-        settings = with_shared_keys(for_base, for_head)
-        pair = PairedSuite(plan, *settings, accepted, setup_is_heads, succession)
-        if succession is None:
-            name, records = record.name, head.records
-            pair.is_retired = name in records.retired and name not in records.active()
-        pairs.append(pair)
-
-    for entry in unpaired:
+    for entry in others:
         try:
             plan = Plan.of(head.project, entry)
         except InputError as error:
             # It does not gate, so it cannot stop the suites that do.
             findings += map(_as_warning, error.findings[:_LISTED_ERRORS])
             continue
-        plan = replace(plan, gates=False, record=head.record_of(entry, retired))
+        plan = replace(plan, gates=False, record=head.record_of(entry, change.retired))
         if any(pair.plan.name == plan.name for pair in pairs):
             plan = replace(plan, name=entry.settings.file)  # the name's successor
         at_base = base.counterpart(entry, head)
         for_head, for_base = settings_of_sides(entry, head, at_base, base)
         pairs.append(PairedSuite(plan, *with_shared_keys(for_base, for_head)))
-        if (
-            at_base in gating
-            and at_base
-            and at_base.settings.file != entry.settings.file
-        ):
+        has_other_file = at_base and at_base.settings.file != entry.settings.file
+        if at_base and at_base in gating and has_other_file:
             findings.append(_repointed(at_base, plan))
         else:
             findings.append(_not_frozen(plan, entry.name in base.records.retired))
@@ -108,19 +102,140 @@ def pair_suites(
     return pairs, findings
 
 
-def _is_retired(
-    entry: Entry, base: ProjectAtCommit, head: ProjectAtCommit, at_tip: Container[str]
-) -> bool:
+def select_pairs(
+    pairs: list[PairedSuite], words: Sequence[str], filters: Filters, repo: Repo
+) -> list[PairedSuite]:
+    """Each word is a suite's name or its file. Raises InputError."""
+    if words:
+        named = {pair for word in words for pair in _named(word, pairs, repo)}
+        pairs = [pair for pair in pairs if pair in named]
+    filtered = apply_filters([pair.plan for pair in pairs], filters)
+    by_name = {pair.plan.name: pair for pair in pairs}
+    return [replace(by_name[plan.name], plan=plan) for plan in filtered]
+
+
+def _named(word: str, pairs: list[PairedSuite], repo: Repo) -> list[PairedSuite]:
+    if by_name := [pair for pair in pairs if pair.plan.name == word]:
+        return by_name
+    file = real_path(Path(word))
+    if by_file := [p for p in pairs if real_path(repo.top / p.plan.file) == file]:
+        return by_file
+    names = [pair.plan.name for pair in pairs]
+    listing = f"The suites here are: {', '.join(names)}." if names else None
+    hint = did_you_mean(word, names) or listing
+    if repo.commit(word):
+        hint = f"To compare with that commit, write `--base {word}`."
+    message = f"`{word}` is neither the name nor the file of a suite that is compared"
+    raise input_error("unknown-suite", message, hint=hint)
+
+
+def _pair_gating(suite: GatingSuite, change: ProjectChange) -> PairedSuite:
+    plan, record, entry, at_head = suite
+    head = change.head
+    succession = _succession(suite, head)
+    keeps_its_cases = succession is None or succession.how == "corpus-moved"
+    if at_head and at_head.settings.file == entry.settings.file and keeps_its_cases:
+        # Once merged, a gate that does not fit would stop its own repair.
+        gate_of(head.project, at_head, plan.kind, plan.cases)
+    if succession and _takes_over(succession, suite):
+        at_head = succession.entry
+    for_base, for_head = settings_of_sides(entry, change.base, at_head, head)
+    accepted = new_acceptances(suite, change) if plan.settings.gate.accept else []
+    return PairedSuite(
+        replace(plan, gate=_remedied_gate(suite, head)),
+        *with_shared_keys(for_base, for_head),
+        accepted=[Acceptance(each.reason, list(each.cases)) for each in accepted],
+        setup_is_heads=bool(for_head.setup) and not entry.settings.setup,
+        succession=succession,
+        is_retired=record.name in head.records.retired and succession is None,
+    )
+
+
+def _remedied_gate(suite: GatingSuite, head: ProjectAtCommit) -> Gate:
+    """The change that applies the remedy for `incomplete` must not be stopped by it.
+
+    It may ask for more measuring, and for less where a maintainer approves.
+    """
+    gate = replace(suite.plan.gate)
+    if suite.at_head:
+        wanted = suite.at_head.settings.gate
+        gate.rounds = max(gate.rounds, wanted.rounds)
+        if wanted.unavailable == "warn":
+            gate.unavailable = "warn"
+    if head.project.config.judge.unavailable == "warn":
+        gate.ungraded = "warn"
+    if suite.record.name in head.records.retired:
+        gate.unavailable = "warn"  # so that a suite whose service is gone can go too
+    return gate
+
+
+def _succession(suite: GatingSuite, head: ProjectAtCommit) -> Succession | None:
+    """Raises InputError where the new version, or its gate, would not work."""
+    old, record, _, at_head = suite
+    if record.name in head.records.retired:
+        return _superseded(record, head)
+    if at_head is None or at_head.settings.file != old.settings.file:
+        return _revised(record, Entry(old.name, old.settings, False), head)
+    return _revised(record, at_head, head) or _moved_pin(old, at_head, head)
+
+
+def _revised(old: Record, entry: Entry, head: ProjectAtCommit) -> Succession | None:
+    new = head.records.frozen.get(old.name)
+    if new is None:
+        return None
+    chain = Chain(
+        new, [each for each in head.records.revisions if each.name == old.name]
+    )
+    if not chain.comes_after(old):
+        return None
+    reasons = [each.reason for each in chain.revisions_from([version_of(old)])]
+    plan = replace(Plan.of(head.project, entry), record=new, gates=False)
+    return Succession("revised", entry, plan, reasons)
+
+
+def _superseded(old: Record, head: ProjectAtCommit) -> Succession | None:
+    entry, reasons = head.successor(old.name)
+    if entry is None:
+        return None
     record = head.record_of(entry, retired=())
-    if record and record.name in at_tip and record.name not in base.records.retired:
+    plan = replace(Plan.of(head.project, entry), record=record, gates=False)
+    return Succession("superseded", entry, plan, reasons)
+
+
+def _moved_pin(old: Plan, at_head: Entry, head: ProjectAtCommit) -> Succession | None:
+    before, after = old.settings.corpus, at_head.settings.corpus
+    if not old.kind.needs_corpus or before == after:
+        return None
+    # From folder to folder is a rename. One that is not there has to be tried, though.
+    is_folder = isinstance(after, str) and (head.project.root / after).is_dir()
+    if isinstance(before, str) and is_folder:
+        return None
+    plan = replace(old, settings=at_head.settings, gates=False)
+    return Succession("corpus-moved", at_head, plan, [])
+
+
+def _takes_over(succession: Succession, suite: GatingSuite) -> bool:
+    """Whether a successor's entry now says how the head runs the old suite too."""
+    how, entry, plan, _ = succession
+    if suite.at_head and suite.at_head.configured and suite.at_head != entry:
+        return False  # the old one keeps its own
+    is_same_kind = suite.plan.kind.needs_corpus == plan.kind.needs_corpus
+    return how == "superseded" and entry.configured and is_same_kind
+
+
+def _is_retired(entry: Entry, change: ProjectChange) -> bool:
+    record = change.head.record_of(entry, retired=())
+    name = record.name if record else ""
+    if name in change.retired and name not in change.base.records.retired:
         return True  # since the change forked off
-    return head.records.is_retired(entry.name, entry.settings.file)
+    return change.head.records.is_retired(entry.name, entry.settings.file)
 
 
-def _is_same_suite(at_head: Entry, gating: Entry) -> bool:
+def _is_same_suite(entry: Entry, suite: GatingSuite) -> bool:
     """Another entry on its file is a suite of its own only if the config says so."""
-    has_own_entry = at_head.configured and at_head.name != gating.name
-    return at_head.settings.file == gating.settings.file and not has_own_entry
+    has_own_entry = entry.configured and entry.name != suite.at_base.name
+    has_same_file = entry.settings.file == suite.at_base.settings.file
+    return has_same_file and (entry == suite.at_head or not has_own_entry)
 
 
 def _repointed(at_base: Entry, plan: Plan) -> Finding:

@@ -24,7 +24,6 @@ from evalharness.plan.projects import ProjectAtCommit
 from evalharness.suites.config import RunSettings, SuiteConfig
 from evalharness.suites.project import Entry, Project
 from evalharness.targets.named.names import stands_for_function
-from evalharness.targets.named.settings import NamedSettings
 
 _RUN_KEYS = frozenset(RunSettings.model_fields)
 
@@ -63,24 +62,17 @@ def with_shared_keys(
 ) -> tuple[SuiteConfig, SuiteConfig]:
     """Gives each side what the other's config names for both."""
     pass_env = sorted({*base.pass_env, *head.pass_env})
+    # Where the head replaces a function, the base must still call the function.
+    lent = {k: v for k, v in head.targets.items() if not stands_for_function(k)}
     for_base = {
         "pass_env": pass_env,
         "borrow": list(dict.fromkeys([*base.borrow, *head.borrow])),
         "setup": base.setup or head.setup,
-        "targets": _lent_targets(head) | base.targets,
+        "targets": lent | base.targets,
     }
     # The head's `borrow` stays its own, to show which paths the change takes out.
     for_head = {"pass_env": pass_env}
     return base.model_copy(update=for_base), head.model_copy(update=for_head)
-
-
-def _lent_targets(head: SuiteConfig) -> dict[str, "NamedSettings"]:
-    """Where the head replaces a function, the base must still call the function."""
-    return {
-        name: target
-        for name, target in head.targets.items()
-        if not stands_for_function(name)
-    }
 
 
 def unset_variables(sides: Iterable[SuiteConfig]) -> Iterator[Finding]:
@@ -106,21 +98,19 @@ def unfollowed_renames(change: ProjectChange) -> Iterator[Finding]:
 
 def check_borrowed_paths(project: Project) -> None:
     """Raises InputError where `borrow` leaves the repository."""
-    if project.config_document is None:
-        return
-    for pattern, keys in _borrowed_in(project).items():
-        from_top = posixpath.normpath(project.prefix + pattern)
-        if from_top.split("/")[0] != "..":
-            continue
-        message = f"`borrow` names `{pattern}`, which is outside the repository"
-        hint = (
-            "Take it out, and give the code its absolute path in an environment "
-            "variable."
-        )
-        document = project.config_document
-        raise InputError(
-            document.finding(keys, "invalid-value", "error", message, hint=hint)
-        )
+    document, config = project.config_document, project.config
+    places: dict[tuple[str, ...], list[str]] = {("borrow",): config.borrow}
+    for name, suite in config.suites.items():
+        places["suites", name, "borrow"] = suite.borrow
+    hint = "Take it out, and give the code its absolute path in a variable."
+    for keys, patterns in places.items():
+        for pattern in patterns:
+            from_top = posixpath.normpath(project.prefix + pattern)
+            if document and from_top.split("/")[0] == "..":
+                message = f"`borrow` names `{pattern}`, which is outside the repository"
+                raise InputError(
+                    document.finding(keys, "invalid-value", "error", message, hint=hint)
+                )
 
 
 def _for_other_side(
@@ -144,14 +134,3 @@ def _taking(
     settings: SuiteConfig, source: RunSettings, keys: Iterable[str]
 ) -> SuiteConfig:
     return settings.model_copy(update={key: getattr(source, key) for key in keys})
-
-
-def _borrowed_in(project: Project) -> dict[str, tuple[str, ...]]:
-    """Each pattern in the config, with the keys under which it first stands."""
-    places: dict[str, tuple[str, ...]] = {}
-    for pattern in project.config.borrow:
-        places[pattern] = ("borrow",)
-    for name, suite in project.config.suites.items():
-        for pattern in suite.borrow:
-            places.setdefault(pattern, ("suites", name, "borrow"))
-    return places

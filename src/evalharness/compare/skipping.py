@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from evalharness.compare.dependencies import is_dependency_file
+from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import PairedSuite
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding
@@ -15,6 +15,7 @@ from evalharness.integrity.imports import follow_imports
 from evalharness.integrity.records import FOLDER
 from evalharness.path_globs import glob_covers
 from evalharness.results import GroupResult
+from evalharness.sides.dependencies import folder_served_by, is_dependency_file
 from evalharness.sides.ignored import repo_at, submodules_in
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
@@ -23,7 +24,7 @@ from evalharness.targets.workers.protocol import is_python
 _LINK_MODE = "120000"
 
 
-class Skipper:
+class _Skipper:
     """All paths and globs here start at the repository's root."""
 
     def __init__(self, base: Tree, head: Tree, changed: set[str]) -> None:
@@ -36,7 +37,7 @@ class Skipper:
     def is_touched(self, pair: PairedSuite) -> bool:
         """For a suite whose globs all match a file."""
         own = set(self._own_files(pair))
-        watched = {*self._globs(pair), *own}
+        watched = {*map(self._from_top, pair.plan.settings.paths), *own}
         watched |= _imported_by(own, pair.base, self._base)
         watched |= _imported_by(own, pair.head, self._head)
         watched |= self._link_targets(watched)
@@ -47,7 +48,8 @@ class Skipper:
     def unmatched_globs(self, pair: PairedSuite) -> list[Finding]:
         """A misspelt glob would skip the suite for ever."""
         findings = []
-        for written, glob in zip(_paths_of(pair), self._globs(pair), strict=True):
+        for written in pair.plan.settings.paths:
+            glob = self._from_top(written)
             if any(self._covers(glob, path) for path in self._tracked):
                 continue
             message = (
@@ -59,9 +61,6 @@ class Skipper:
             finding = Finding("paths-unmatched", "warning", message, file, hint=hint)
             findings.append(finding)
         return findings
-
-    def _globs(self, pair: PairedSuite) -> list[str]:
-        return [self._from_top(glob) for glob in _paths_of(pair)]
 
     def _own_files(self, pair: PairedSuite) -> Iterator[str]:
         """What decides a suite's outcomes, whatever its `paths` say."""
@@ -102,7 +101,7 @@ class Skipper:
     def _changes_dependencies(self, watched: set[str]) -> bool:
         """Those of the watched code, and not of another project in the repository."""
         changed = [path for path in self._changed if is_dependency_file(path)]
-        for folder in map(_folder_served_by, changed):
+        for folder in map(folder_served_by, changed):
             served = (path for path in self._tracked if glob_covers(folder, path))
             if any(self._covers(glob, path) for path in served for glob in watched):
                 return True
@@ -136,15 +135,18 @@ class Skipper:
 
 
 def untouched_suites(
-    pairs: list[PairedSuite], groups: list[GroupResult], skipper: Skipper
+    pairs: list[PairedSuite], groups: list[GroupResult], layout: Layout
 ) -> tuple[list[str], list[Finding]]:
     """The names of those that need not run."""
+    if layout.commits.base == layout.commits.head and not layout.diff.changed:
+        return [], []  # there is no change, so the run itself is what is wanted
+    skipper = _Skipper(layout.base, layout.head, layout.diff.changed)
     to_run = set()
     findings = []
     for pair in pairs:
         unmatched = skipper.unmatched_globs(pair)
         findings += unmatched
-        if not _paths_of(pair) or unmatched or skipper.is_touched(pair):
+        if not pair.plan.settings.paths or unmatched or skipper.is_touched(pair):
             to_run.add(pair.plan.name)
     # A group gates only if all its members run, and they may be in other groups too.
     for _ in groups:
@@ -167,16 +169,3 @@ def _imported_by(files: set[str], settings: SuiteConfig, tree: Tree) -> set[str]
             packages.add(str(parent / "__init__.py"))
     imported = follow_imports(files | packages, tree.top, sorted(import_roots))
     return {*packages, *imported}
-
-
-def _paths_of(pair: PairedSuite) -> list[str]:
-    # A suite that does not gate has the head's. But where those are not the base's
-    # too, the config has changed, and nothing is skipped.
-    return pair.plan.settings.paths
-
-
-def _folder_served_by(dependency_file: str) -> str:
-    parts = PurePosixPath(dependency_file).parent.parts
-    if "requirements" in parts:  # as in `requirements/prod.txt`
-        parts = parts[: parts.index("requirements")]
-    return "/".join(parts) or "."

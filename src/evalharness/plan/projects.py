@@ -1,7 +1,7 @@
 """The project as one side has it: where it is, its config and its records."""
 
 import os
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -148,3 +148,27 @@ def refuse_to_pass_over_projects(repo: Repo, commit: str, prefix: str) -> None:
             "`working-directory`."
         )
         raise input_error("no-suites", message, hint=hint)
+
+
+def retired_entries(
+    project: Project, records: Records, wanted: Sequence[str]
+) -> dict[str, Entry]:
+    """Those among the wanted names. A retired suite runs only when it is named."""
+    entries = {}
+    for name in wanted:
+        if name in records.retired and name in records.frozen:
+            entry = _retired_entry(project, records, name)
+            if records.is_retired(name, entry.settings.file):  # the name may be reused
+                entries[name] = entry
+    return entries
+
+
+def _retired_entry(project: Project, records: Records, name: str) -> Entry:
+    file = records.frozen[name].suite
+    configured = project.config.suites
+    successor = records.retired[name].successor
+    if name not in configured and successor in configured:
+        # It gave its entry away, and still runs as that says.
+        settings = configured[successor].model_copy(update={"file": file})
+        return Entry(name, settings, configured=True)
+    return project.select([name], {name: file})[0]

@@ -44,8 +44,10 @@ class Corpora:
         return CorpusFolder(destination, label, failure)
 
     def fetch_error(
-        self, corpus: GitCorpus, tree: Tree, *, use_cache: bool
+        self, corpus: str | GitCorpus, tree: Tree, *, use_cache: bool = True
     ) -> InputError | None:
+        if isinstance(corpus, str):
+            return None
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
             try:
                 fetch_corpus(_located(corpus, tree), Path(folder), use_cache=use_cache)

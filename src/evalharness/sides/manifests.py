@@ -24,6 +24,18 @@ _PARSING_ERRORS = (
     configparser.Error,
     yaml.YAMLError,
 )
+# The keys that decide what is installed.
+_IN_PYPROJECT = (
+    *("project.dependencies", "project.optional-dependencies", "dependency-groups"),
+    *("tool.poetry.dependencies", "tool.poetry.dev-dependencies", "tool.poetry.group"),
+    *("tool.uv", "tool.pdm.dev-dependencies"),
+    *("tool.pixi.dependencies", "tool.pixi.pypi-dependencies"),
+)
+_IN_PACKAGE = (
+    *("dependencies", "devDependencies", "optionalDependencies", "peerDependencies"),
+    *("overrides", "resolutions", "pnpm.overrides", "pnpm.patchedDependencies"),
+)
+_IN_SETUP = ("install_requires", "extras_require")
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,7 @@ class Manifest:
     requires: frozenset[str] = frozenset()  # extras and groups too
     data: Any = field(default_factory=dict)
     includes: tuple[str, ...] = ()  # other files, relative to this one
+    declares: Any = None  # all that it says of dependencies, with their versions
     error: str = ""  # why it could not be parsed
 
     def get(self, *keys: str) -> Any:
@@ -40,10 +53,11 @@ class Manifest:
 
 
 def read_manifest(file: Path) -> Manifest:
-    """A file of any other name is taken for pip's list of requirements."""
-    parse = _PARSERS.get(file.name, _requirements_txt)
+    """Any other file that is no lock is taken for pip's list of requirements."""
+    is_lock = "lock" in file.name and file.suffix != ".txt"
+    parse = _PARSERS.get(file.name, _whole if is_lock else _requirements_txt)
     try:
-        return parse(decode_lossy(file.read_bytes()))
+        return parse(decode_lossy(file.read_bytes()).replace("\r\n", "\n"))
     except (OSError, *_PARSING_ERRORS) as error:
         return Manifest(error=" ".join(str(error).split()))
 
@@ -67,20 +81,26 @@ def _pyproject(text: str) -> Manifest:
     ]
     requirements = [each for entries in lists for each in texts(entries)]
     name = _at(data, "project", "name") or _at(poetry, "name") or ""
-    return Manifest(_python_name(str(name)), _python_names(requirements), data)
+    requires, declares = _python_names(requirements), _picked(data, _IN_PYPROJECT)
+    return Manifest(_python_name(str(name)), requires, data, declares=declares)
 
 
 def _setup_py(text: str) -> Manifest:
     """By the strings that stand in its keyword arguments. The file is not run."""
     strings: dict[str | None, list[str]] = {}
+    declares = []
     for node in ast.walk(ast.parse(text)):
         if isinstance(node, ast.keyword):
+            if node.arg in (*_IN_SETUP, None):
+                # Where a value is computed, the whole file counts.
+                is_computed = any(isinstance(n, ast.Name) for n in ast.walk(node))
+                declares.append(text if is_computed else ast.dump(node))
             for part in ast.walk(node.value):
                 if isinstance(part, ast.Constant):
                     strings.setdefault(node.arg, []).append(str(part.value))
     name = strings.get("name", [""])[0]
     requirements = strings.get("install_requires", [])
-    return Manifest(_python_name(name), _python_names(requirements))
+    return Manifest(_python_name(name), _python_names(requirements), declares=declares)
 
 
 def _setup_cfg(text: str) -> Manifest:
@@ -88,12 +108,17 @@ def _setup_cfg(text: str) -> Manifest:
     parser.read_string(text)
     name = parser.get("metadata", "name", fallback="")
     requirements = parser.get("options", "install_requires", fallback="")
-    return Manifest(_python_name(name), _python_names(requirements.splitlines()))
+    requires = _python_names(requirements.splitlines())
+    extras = dict(dict(parser).get("options.extras_require", {}))
+    declares = [each for each in (requirements, extras) if each]
+    return Manifest(_python_name(name), requires, declares=declares)
 
 
 def _requirements_txt(text: str) -> Manifest:
     includes = tuple(_INCLUDE.findall(text))
-    return Manifest(requires=_python_names(text.splitlines()), includes=includes)
+    lines = [re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines()]
+    declares = sorted(filter(None, lines))
+    return Manifest(requires=_python_names(lines), includes=includes, declares=declares)
 
 
 def _package_json(text: str) -> Manifest:
@@ -103,11 +128,40 @@ def _package_json(text: str) -> Manifest:
         for name in texts(_at(data, key)):
             if not str(_at(data, key, name)).startswith("file:"):
                 requires.add(name)
-    return Manifest(str(_at(data, "name") or ""), frozenset(requires), data)
+    name, declares = str(_at(data, "name") or ""), _picked(data, _IN_PACKAGE)
+    return Manifest(name, frozenset(requires), data, declares=declares)
 
 
 def _pnpm_workspace(text: str) -> Manifest:
-    return Manifest(data=yaml.safe_load(text))
+    data = yaml.safe_load(text)
+    return Manifest(data=data, declares=data)
+
+
+def _pipfile(text: str) -> Manifest:
+    return Manifest(declares=tomllib.loads(text) | {"scripts": None})
+
+
+def _npm_lock(text: str) -> Manifest:
+    """Less the project's own name and version, which a release changes."""
+    packages = _at(json.loads(text), "packages")
+    if not isinstance(packages, dict):
+        return Manifest(declares=text)
+    installed = {path: packages[path] for path in packages if "node_modules" in path}
+    return Manifest(declares=installed)
+
+
+def _uv_lock(text: str) -> Manifest:
+    """Less the version of each package that is built from this tree."""
+    own_version = r"(?m)^version = .*\n(?=source = \{ (editable|virtual) )"
+    return Manifest(declares=re.sub(own_version, "", text))
+
+
+def _whole(text: str) -> Manifest:
+    return Manifest(declares=text)
+
+
+def _picked(table: Any, keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: value for key in keys if (value := _at(table, *key.split(".")))}
 
 
 def _python_names(requirements: list[str]) -> frozenset[str]:
@@ -137,4 +191,8 @@ _PARSERS: dict[str, Callable[[str], Manifest]] = {
     "setup.cfg": _setup_cfg,
     "package.json": _package_json,
     "pnpm-workspace.yaml": _pnpm_workspace,
+    "Pipfile": _pipfile,
+    "package-lock.json": _npm_lock,
+    "npm-shrinkwrap.json": _npm_lock,
+    "uv.lock": _uv_lock,
 }
