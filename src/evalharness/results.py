@@ -40,12 +40,9 @@ JUDGE_AWAY = ("judge-no-key", "judge-refused", "judge-unavailable")
 JUDGE_BUDGET = "judge-max-calls"
 # How a revised case's difference ends, where the case became easier to pass.
 LOOSENS_IT = ", which loosens it"
-SCORER_FAILED = "scorer-failed"  # or it starts so, where a scorer of the user's gave up
-# The hint where a scorer gave no score, though it had time and lacked nothing.
-SCORER_CONTRACT = (
-    "A scorer takes (output, expected, input), and returns a finite number, "
-    "a boolean or {score, reason}."
-)
+# Or a scorer of the user's gave no score. A broken one had time, and lacked nothing.
+SCORER_FAILED = "scorer-failed"
+SCORER_BROKEN = "scorer-broken"
 
 
 def worst(*verdicts: Verdict) -> Verdict:

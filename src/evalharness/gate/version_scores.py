@@ -8,7 +8,7 @@ from evalharness.gate.limits import bounds_of
 from evalharness.gate.reasons import describe_miss
 from evalharness.gate.totals import means_of, with_totals
 from evalharness.results import (
-    SCORER_CONTRACT,
+    SCORER_BROKEN,
     Case,
     GroupResult,
     Metrics,
@@ -104,7 +104,7 @@ def _is_unmeasured(case: RevisedCase) -> bool:
 
 def _is_broken(outcome: Outcome) -> bool:
     """Whether it would end so again, whatever the keys, services and budget."""
-    return outcome.cause == "setup" or outcome.hint == SCORER_CONTRACT
+    return outcome.cause == "setup" or outcome.error == SCORER_BROKEN
 
 
 def _figures(suite: SuiteResult, cases: list[Case]) -> Metrics | None:

@@ -10,7 +10,13 @@ from evalharness.gate.changes import was_compared
 from evalharness.metrics import metric_in
 from evalharness.report import figures
 from evalharness.report.sparkline import trend_sentence
-from evalharness.results import SCORER_FAILED, Acceptance, Result, SuiteResult
+from evalharness.results import (
+    SCORER_BROKEN,
+    SCORER_FAILED,
+    Acceptance,
+    Result,
+    SuiteResult,
+)
 
 
 def gating(result: Result) -> list[SuiteResult]:
@@ -72,7 +78,7 @@ def _acceptance(acceptance: Acceptance) -> str:
 def _ungraded_cases(suite: SuiteResult) -> Iterator[str]:
     graded = ungraded = unscored = 0
     for case in suite.cases:
-        if case.head.error == SCORER_FAILED:
+        if case.head.error in (SCORER_FAILED, SCORER_BROKEN):
             unscored += 1
         elif case.head.status == "ungraded":
             ungraded += 1

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from evalharness.assertions.types.score import Score, as_score
 from evalharness.process import Workspace
-from evalharness.results import SCORER_CONTRACT, SCORER_FAILED, Outcome
+from evalharness.results import SCORER_BROKEN, SCORER_FAILED, Outcome
 from evalharness.scoring.scorer import Attempt
 from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.causes.evidence import evidence_in_reply
@@ -20,6 +20,10 @@ from evalharness.targets.workers.explaining import (
 from evalharness.targets.workers.protocol import Reply, raised_summary
 from evalharness.targets.workers.values import preview
 
+_CONTRACT = (
+    "A scorer takes (output, expected, input), and returns a finite number, "
+    "a boolean or {score, reason}."
+)
 _TIMED_OUT = "If the scorer is only slow, raise `timeout` in evalharness.toml."
 
 
@@ -63,7 +67,7 @@ class ReplyReader:
         return (
             self._diagnoser.withheld_hint(evidence, reason)
             or self._diagnoser.interpreter_hint(evidence)
-            or SCORER_CONTRACT
+            or _CONTRACT
         )
 
 
@@ -132,7 +136,7 @@ def _as_ungraded(outcome: Outcome, unscored: ScorerResult, attempt: Attempt) -> 
         detail=unscored.detail,
         digest=_digest(attempt),
         scores=scores or None,
-        error=SCORER_FAILED,
+        error=SCORER_BROKEN if unscored.hint == _CONTRACT else SCORER_FAILED,
         hint=unscored.hint,
     )
 
