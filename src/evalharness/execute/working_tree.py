@@ -15,7 +15,6 @@ from evalharness.findings import Finding, InputError, has_errors, input_error
 from evalharness.git import Repo
 from evalharness.integrity.records import Record, Records, read_records
 from evalharness.integrity.verify import check_own_records
-from evalharness.plan.conditions import conditions_of
 from evalharness.plan.groups import (
     as_member,
     check_members,
@@ -23,8 +22,8 @@ from evalharness.plan.groups import (
     with_members,
 )
 from evalharness.plan.plans import Filters, Plan, apply_filters
-from evalharness.plan.retired import retired_entries
-from evalharness.plan.run_keys import CommittedCode, run_key
+from evalharness.plan.projects import retired_entries
+from evalharness.plan.run_keys import CommittedCode, conditions_of, run_key
 from evalharness.results import Method, Result, Side, SuiteResult
 from evalharness.sides.borrowing import Borrowing
 from evalharness.sides.checkout import check_out

@@ -1,1 +1,0 @@
-from evalharness.plan.projects import retired_entries as retired_entries
