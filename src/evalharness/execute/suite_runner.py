@@ -237,12 +237,12 @@ class SuiteRunner:
     def with_keyword_baseline(self, suite: SuiteResult) -> SuiteResult:
         """Runs the built-in searcher too, where the suite asks for that."""
         plan, head = self._plan, self.sides["head"]
-        settings = plan.kind.baseline_settings(plan.settings)
-        if settings is None or head.corpus is None or not head.corpus.path.is_dir():
+        corpus = head.corpus
+        if not (plan.settings.keyword_baseline and corpus and corpus.path.is_dir()):
             return suite
-        side = SidePlan(head.tree, settings, head.corpus)
+        settings = plan.settings.model_copy(update={"searcher": "bm25", "setup": None})
         context = self._context._replace(with_digests=False, journal=None)
-        baseline = run_alone(plan, side, context)
+        baseline = run_alone(plan, SidePlan(head.tree, settings, corpus), context)
         searcher = baseline.method.get("Searcher", "not run")
         return replace(
             suite,

@@ -99,7 +99,3 @@ class SuiteKind(ABC, Generic[CaseT, AnswerT]):
     def stale_labels(self, settings: SuiteConfig, corpus: Path) -> list[str]:
         """What its cases expect and the corpus lacks, as the suite writes it."""
         return []
-
-    def baseline_settings(self, settings: SuiteConfig) -> SuiteConfig | None:
-        """How to run the keyword baseline that is shown beside it, if there is one."""
-        return None

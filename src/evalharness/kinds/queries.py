@@ -113,11 +113,6 @@ class Queries(SuiteKind[Query, FoundFiles]):
                 stale += [each for each in query.expected if is_stale(query, each)]
         return list(dict.fromkeys(stale))
 
-    def baseline_settings(self, settings: SuiteConfig) -> SuiteConfig | None:
-        if not settings.keyword_baseline:
-            return None
-        return settings.model_copy(update={"searcher": "bm25", "setup": None})
-
 
 def _same_service(name: str) -> Finding:
     message = f"both sides of `{name}` would ask one running service"
