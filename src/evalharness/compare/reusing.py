@@ -16,8 +16,8 @@ from evalharness.execute.suite_runner import RunContext
 from evalharness.files import cache_dir, read_bytes, write_atomically
 from evalharness.findings import InputError
 from evalharness.gate.journal import StoredBase
-from evalharness.gate.limits import bounds_of
 from evalharness.gate.reuse import METHOD_LABEL, is_scored
+from evalharness.gate.rules import bounds_of
 from evalharness.git import Repo
 from evalharness.history.branch import find_run
 from evalharness.plan.run_keys import CommittedCode, run_key

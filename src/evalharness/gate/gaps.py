@@ -13,7 +13,7 @@ from evalharness.gate.changes import (
     lost_ground,
     was_compared,
 )
-from evalharness.gate.limits import accepted_ids, watched_cases
+from evalharness.gate.rules import accepted_ids, watched_cases
 from evalharness.gate.trends import Trend
 from evalharness.results import JUDGE_AWAY, OUTAGE, Case, Outcome, SuiteResult
 from evalharness.terms import Gate

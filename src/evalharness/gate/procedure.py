@@ -13,9 +13,9 @@ from dataclasses import replace
 from evalharness.findings import Finding
 from evalharness.gate.control import check_checkout
 from evalharness.gate.journal import Batch, GatePlan, Journal, Steps
-from evalharness.gate.limits import is_waived
 from evalharness.gate.reruns import confirm, repeat, screen
 from evalharness.gate.reuse import screen_with_stored_base
+from evalharness.gate.rules import is_waived
 from evalharness.gate.stability import check_stability
 from evalharness.gate.verdicts import gate_suite
 from evalharness.results import Case, Outcome, SuiteResult

@@ -1,7 +1,7 @@
 """The words in which the gate explains a loss."""
 
 from evalharness.findings import count, shorten
-from evalharness.gate.limits import Decision, Rule
+from evalharness.gate.rules import Decision, Rule
 from evalharness.metrics.metric import Metric
 
 _NAMED_LOSERS = 5

@@ -26,7 +26,7 @@ from evalharness.gate.journal import (
     Steps,
     is_transient,
 )
-from evalharness.gate.limits import decide, is_waived, safely_bounded
+from evalharness.gate.rules import decide, is_waived, safely_bounded
 from evalharness.gate.trends import FIXED_REPEATS
 from evalharness.gate.verdicts import regressions
 from evalharness.metrics import PASS_RATE

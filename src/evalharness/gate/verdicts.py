@@ -14,7 +14,7 @@ from evalharness.gate.changes import (
     is_unsettled,
     steady_gain,
 )
-from evalharness.gate.limits import (
+from evalharness.gate.rules import (
     Rule,
     accepted_ids,
     bounds_of,

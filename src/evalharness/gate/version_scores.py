@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from evalharness.findings import Finding, Severity, count, shorten
-from evalharness.gate.limits import bounds_of
 from evalharness.gate.reasons import describe_miss
+from evalharness.gate.rules import bounds_of
 from evalharness.gate.totals import means_of, with_totals
 from evalharness.results import (
     SCORER_BROKEN,

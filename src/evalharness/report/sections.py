@@ -6,8 +6,8 @@ from evalharness.gate.changes import (
     steady_gain,
     watched_metrics,
 )
-from evalharness.gate.limits import decide
 from evalharness.gate.reasons import worst_losers
+from evalharness.gate.rules import decide
 from evalharness.results import Case, SuiteResult
 from evalharness.terms import PRIORITIES
 
