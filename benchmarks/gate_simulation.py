@@ -9,13 +9,14 @@ import contextlib
 import io
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 
 from evalharness.execute.grading import Grader
 from evalharness.execute.scheduler import Scheduler
 from evalharness.execute.session import Session
+from evalharness.gate import statistics
 from evalharness.gate.concluding import conclude
 from evalharness.gate.journal import GatePlan, Journal, Observed
 from evalharness.gate.procedure import measured, next_calls
@@ -31,7 +32,7 @@ from evalharness.results import (
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.suites.config import JudgeConfig
 from evalharness.targets.target import Deliver, Target
-from evalharness.terms import Gate, Shard
+from evalharness.terms import Drop, Gate, Shard
 
 # Each case's chance of passing, or its mean score, at the base and at the head.
 Chances = tuple[list[float], list[float]]
@@ -61,6 +62,9 @@ class Situation:
     outage: Outage | None = None
     shards: int = 1
     most_calls: float = math.inf
+    critical: int = 0  # the first so many cases are
+    # By metric: its rule, and the head's mean as a multiple of the base's.
+    costs: Mapping[str, tuple[Drop, float]] = field(default_factory=dict)
 
 
 def noisy(rng: random.Random, size: int = 100) -> list[float]:
@@ -202,16 +206,43 @@ SITUATIONS = [
         least=1,
         outage=Outage("hidden", MIDWAY),
     ),
+    Situation(
+        "One of 100 steady cases is critical, and falls to 50%",
+        one_becomes_a_coin,
+        least=0.9,
+        critical=1,
+    ),
+    Situation(
+        "No change: noisy, with ten critical cases",
+        noisy_and_same,
+        most=0.01,
+        critical=10,
+    ),
+    Situation(
+        "No change: noisy, and two noisy costs may not rise at all",
+        noisy_and_same,
+        most=0.01,
+        by="metric",
+        costs={"tokens": (Drop(), 1), "steps": (Drop(), 1)},
+    ),
+    Situation(
+        "No change: noisy, and 150 calls get a 429, from the second half of the run on",
+        noisy_and_same,
+        most=0.05,
+        outage=Outage("recognised", (100, 200), 150),
+    ),
+    Situation(
+        "Noisy, and tokens (± 15%) rise 20%, against a limit of 10%",
+        noisy_and_same,
+        least=0.95,
+        most_calls=3,
+        costs={"tokens": (Drop(0.1, is_share=True), 1.2)},
+    ),
     # These have no target. They show where the gate's powers end.
     Situation("No change: noisy, in 3 shards", noisy_and_same, shards=3),
     Situation("Noisy, and all fall 10 points, in 3 shards", all_fall_10, shards=3),
     Situation("Noisy, and all fall 3 points", all_of_100_fall_3),
     Situation("One of 100 steady cases falls to 50%", one_becomes_a_coin),
-    Situation(
-        "No change: noisy, and 150 calls get a 429, from the second half of the run on",
-        noisy_and_same,
-        outage=Outage("recognised", (100, 200), 150),
-    ),
 ]
 
 
@@ -228,7 +259,7 @@ class Service:
         outage = self.situation.outage
         self.outage_start = self.rng.randint(*outage.starts) if outage else math.inf
 
-    def answer(self, chance: float) -> Outcome:
+    def answer(self, chance: float, is_head: bool) -> Outcome:
         outage = self.situation.outage
         self.calls += 1
         if (
@@ -238,20 +269,25 @@ class Service:
             return replace(DURING_AN_OUTAGE[outage.kind])
         if self.situation.has_scores:
             return Outcome("pass", scores={"mrr": self.rng.gauss(chance, 0.1)})
+        costs = {
+            name: 1000 * (rise if is_head else 1) * self.rng.gauss(1, 0.15)
+            for name, (_, rise) in self.situation.costs.items()
+        }
         if self.rng.random() < chance:
-            return Outcome("pass")
-        return Outcome("fail", "wrong", cause="wrong")
+            return Outcome("pass", scores=costs or None)
+        return Outcome("fail", "wrong", cause="wrong", scores=costs or None)
 
 
 class Code(Target[Outcome]):
-    def __init__(self, chances: Sequence[float], service: Service) -> None:
+    def __init__(self, chances: Sequence[float], service: Service, side: str) -> None:
         super().__init__()
         self._chances = chances
         self._service = service
+        self._is_head = side == "head"
 
     def call(self, ids: Sequence[str], deliver: Deliver[Outcome]) -> None:
         for case_id in ids:
-            outcome = self._service.answer(self._chances[int(case_id)])
+            outcome = self._service.answer(self._chances[int(case_id)], self._is_head)
             if not deliver(case_id, outcome):
                 break
 
@@ -283,16 +319,22 @@ def compare(
     if shard:
         ids = ids[shard.index - 1 :: shard.count]
     sessions = {
-        side: Session(Code(its_chances, service), AlreadyScored())
+        side: Session(Code(its_chances, service, side), AlreadyScored())
         for side, its_chances in zip(("base", "head"), chances, strict=True)
     }
     grader = Grader(JudgeConfig())
     scheduler = Scheduler("simulation", sessions.__getitem__, grader, clock=Clock())
     gate = Gate("mrr" if situation.has_scores else "pass_rate", by=situation.by)
+    if situation.costs:
+        drops = {name: drop for name, (drop, _) in situation.costs.items()}
+        gate.drops = gate.allowed_drops | drops
+        gate.better = dict.fromkeys(drops, "lower")
     blank = SuiteResult(
         "simulation", "scenarios", "", "", True, True, gate, size, base=Scores()
     )
-    plan = GatePlan(blank, dict.fromkeys(ids, "medium"), is_shard=shard is not None)
+    priorities = dict.fromkeys(ids, "medium")
+    priorities |= dict.fromkeys(ids[: situation.critical], "critical")
+    plan = GatePlan(blank, priorities, is_shard=shard is not None)
     journal: Journal = []
     for batch in next_calls(plan, journal):
         has_control = "control" in batch.sides  # there is no checkout to be at fault
@@ -323,11 +365,12 @@ def trial(situation: Situation, rng: random.Random) -> tuple[str, float]:
 def simulate(number: int, trials: int) -> tuple[str, bool]:
     """A situation's row of the table, and whether it meets its targets."""
     situation, rng = SITUATIONS[number], random.Random(number)
+    statistics.SAMPLES = 1  # the report's p-values are slow, and the gate uses none
     with contextlib.redirect_stderr(io.StringIO()):  # it announces its waits
         verdicts, costs = zip(
             *(trial(situation, rng) for _ in range(trials)), strict=True
         )
-    blocked = 1 - verdicts.count("pass") / trials
+    blocked = (trials - verdicts.count("pass")) / trials
     calls = sum(costs) / trials
     is_met = (
         situation.least <= blocked <= situation.most and calls <= situation.most_calls

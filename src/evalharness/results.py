@@ -89,6 +89,9 @@ class Outcome:
     hint: str | None = None  # the remedy, where the surroundings may be at fault
     score_reasons: dict[str, str] | None = None  # what a scorer said, by its metric
     label: str | None = None  # what it answered, where the case expects a label
+    # Of a wrong answer, whether each assertion held. None for one that was not checked.
+    checks: list[bool | None] | None = None
+    milliseconds: float | None = None  # where the gate has a limit on latency
 
     def score(self, metric: str) -> float | None:
         score = self.scores.get(metric) if self.scores else None
@@ -108,7 +111,12 @@ class Outcome:
     def in_brief(self) -> "Outcome":
         """What the gate needs of a rerun."""
         return Outcome(
-            self.status, scores=self.scores, cause=self.cause, error=self.error
+            self.status,
+            scores=self.scores,
+            cause=self.cause,
+            error=self.error,
+            checks=self.checks,
+            milliseconds=self.milliseconds,
         )
 
 

@@ -11,6 +11,8 @@ Better = Literal["higher", "lower"]
 
 MAX_SHARDS = 1000
 PRIORITIES = ("critical", "high", "medium", "low")
+# The metrics of a whole run's times, each with its share of the cases.
+LATENCIES = {"latency_p50": 0.5, "latency_p95": 0.95}
 
 
 class Traits(NamedTuple):
@@ -51,6 +53,14 @@ TRAITS: dict[Kind, Traits] = {
 }
 
 
+@dataclass(slots=True, frozen=True)
+class Drop:
+    """How much worse a metric may get."""
+
+    amount: float = 0.0
+    is_share: bool = False  # of the base's value, and not in the metric's own unit
+
+
 @dataclass(slots=True)
 class Gate:
     """The settings that gave the verdict, kept so that shards can be gated again."""
@@ -67,11 +77,31 @@ class Gate:
     better: dict[str, Better] | None = None  # for each of the suite's own metrics
     group_metrics: list[str] | None = None  # what the suite's groups go by
     defers_to_group: bool | None = None  # then a drop alone does not fail it
+    drops: dict[str, Drop] | None = None  # unless `metric` and `max_drop` say it all
+
+    @property
+    def allowed_drops(self) -> dict[str, Drop]:
+        return self.drops or {self.metric: Drop(self.max_drop)}
+
+    @property
+    def quality(self) -> str:
+        """The metric that says how good the answers are. It is never a cost."""
+        return next(iter(self.allowed_drops))
 
     @property
     def metrics(self) -> list[str]:
-        own = (self.metric, *self.min, *self.max)
-        return list(dict.fromkeys((*own, *(self.group_metrics or ()))))
+        """Those that each case has a score for."""
+        own = [self.metric, *self.allowed_drops, *self.min, *self.max]
+        names = dict.fromkeys([*own, *(self.group_metrics or ())])
+        return [name for name in names if not self.is_latency(name)]
+
+    @property
+    def is_timed(self) -> bool:
+        return any(map(self.is_latency, [*self.allowed_drops, *self.max]))
+
+    def is_latency(self, metric: str) -> bool:
+        """A suite's own score may have the same name."""
+        return metric in LATENCIES and metric not in (self.better or ())
 
 
 @dataclass(slots=True)

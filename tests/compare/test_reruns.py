@@ -1,6 +1,5 @@
 """The reruns and the retries, on code whose every answer is scripted."""
 
-import itertools
 import random
 import re
 from collections import Counter
@@ -8,105 +7,21 @@ from dataclasses import replace
 
 import pytest
 
-from evalharness.execute.grading import Grader
-from evalharness.execute.scheduler import Scheduler
-from evalharness.execute.session import Session
-from evalharness.gate.concluding import conclude
-from evalharness.gate.journal import Batch, GatePlan, Observed
 from evalharness.gate.procedure import measured, next_calls
 from evalharness.report import markdown
-from evalharness.results import Acceptance, Outcome, Result, Scores, Side, SuiteResult
-from evalharness.scoring.scorer import Attempt, Scorer
-from evalharness.suites.config import JudgeConfig
-from evalharness.targets.target import Target
-from evalharness.targets.throttle import Throttle
-from evalharness.terms import Gate
-from tests.projects import case, result_of
-
-PASS = Outcome("pass")
-WRONG = Outcome("fail", "wrong", cause="wrong")
-RAISED = Outcome("fail", "raised Oops", cause="raised", error="Oops")
-LIMITED = Outcome(
-    "error", "429", cause="unavailable", error="rate-limit", hint="Lower `jobs`."
+from evalharness.results import Outcome
+from tests.compare.scripted import (
+    LIMITED,
+    PASS,
+    RAISED,
+    REFUSED,
+    WRONG,
+    World,
+    by_chance,
+    concluded,
+    rules,
 )
-REFUSED = Outcome("error", "401", cause="unavailable", error="refused-key")
-
-
-class World:
-    """Two sides and one service. `answer(side, case, world)` gives each outcome."""
-
-    def __init__(self, answer, retry_after=None, **options):
-        self.calls, self.waits, self._now = [], [], itertools.count()
-        self.sides = {
-            name: Session(Scripted(name, answer, self), AlreadyScored(retry_after))
-            for name in ("base", "head")
-        }
-        grader = Grader(JudgeConfig())
-        self.scheduler = Scheduler("s", self.sides.get, grader, clock=self, **options)
-
-    def monotonic(self):
-        return next(self._now)
-
-    def sleep(self, seconds):
-        self.waits.append(seconds)
-
-    def run(self, size):
-        batch = Batch("running", [str(n) for n in range(size)], ["base"])
-        [outcomes] = self.scheduler.execute(batch).outcomes
-        return outcomes
-
-    def compare(self, size, accepted=(), priority=lambda n: "medium", **gate):
-        gate = Gate(**{"metric": "pass_rate", "by": "case", **gate})
-        suite = SuiteResult(
-            "s", "scenarios", "", "", True, True, gate, size, base=Scores()
-        )
-        suite.accepted = [Acceptance("why", list(accepted))] if accepted else []
-        self.plan = GatePlan(suite, {str(n): priority(n) for n in range(size)})
-        self.journal, self.batches = [], []
-        for batch in next_calls(self.plan, self.journal):
-            self.batches.append(batch)
-            if "control" in batch.sides:
-                self.journal.append(Observed([]))
-            else:
-                self.journal.append(self.scheduler.execute(batch))
-        suite = measured(self.plan, self.journal)
-        return concluded(suite)
-
-
-def concluded(suite):
-    sides = {"base": Side("a" * 40), "head": Side("b" * 40)}
-    return conclude(Result(command="compare", verdict="pass", suites=[suite], **sides))
-
-
-class Scripted(Target):
-    def __init__(self, name, answer, world):
-        super().__init__()
-        self._name, self._answer, self._world = name, answer, world
-
-    def call(self, ids, deliver):
-        for case_id in ids:
-            self._world.calls.append((self._name, int(case_id)))
-            outcome = self._answer(self._name, int(case_id), self._world)
-            if not deliver(case_id, replace(outcome)):
-                break
-
-
-class AlreadyScored(Scorer):
-    def __init__(self, retry_after):
-        self._retry_after = retry_after
-
-    def score(self, case_id, answer):
-        return Attempt(answer, retry_after=self._retry_after)
-
-
-def by_chance(base, head, seed=0):
-    rng = random.Random(seed)
-    chances = {"base": base, "head": head}
-    return lambda side, n, _: PASS if rng.random() < chances[side](n) else WRONG
-
-
-def rules(result):
-    return [finding.rule for finding in result.findings]
+from tests.projects import case, result_of
 
 
 class TestRetries:
@@ -313,19 +228,19 @@ class TestStability:
 
 
 @pytest.mark.parametrize(
-    ("has_widened", "waits", "status"),
-    [(True, [1, 10, 49], "pass"), (False, [1, 10], "error")],
+    ("answered", "lasts", "waited", "status"),
+    [(5, 60, 61, "pass"), (5, 9999, 291, "error"), (0, 60, 11, "error")],
 )
-def test_a_quota_that_our_own_speed_spent_is_waited_out(has_widened, waits, status):
-    world = World(lambda side, n, world: PASS if sum(world.waits) >= 60 else LIMITED)
-    throttle = Throttle(None, timeout=30)
-    throttle.has_widened = has_widened
-    world.sides["base"].target.throttles = [throttle]
-    assert {outcome.status for outcome in world.run(30)} == {status}
-    assert world.waits == waits
+def test_a_quota_that_the_run_spent_is_waited_out(answered, lasts, waited, status):
+    def answer(side, n, world):
+        return PASS if n < answered or sum(world.waits) >= lasts else LIMITED
+
+    world = World(answer)
+    assert world.run(30)[-1].status == status
+    assert sum(world.waits) == waited
 
 
-@pytest.mark.parametrize(("ceiling", "verdict"), [(65, "pass"), (55, "fail")])
+@pytest.mark.parametrize(("ceiling", "verdict"), [(65, "pass"), (56.5, "fail")])
 def test_a_count_that_jitters_is_rerun_only_near_its_ceiling(ceiling, verdict):
     rng = random.Random(1)
 

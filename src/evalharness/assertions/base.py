@@ -25,6 +25,7 @@ class Failure:
     reason: str
     diff: str | None = None
     is_undecided: bool = False  # the assertion could not tell, so it is no pass either
+    index: int | None = None  # of the assertion, among its case's
 
 
 class CannotCheck(Exception):

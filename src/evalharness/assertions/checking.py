@@ -13,16 +13,16 @@ def failures(assertions: Sequence[BaseAssertion], reply: Reply) -> list[Failure]
     should_raise = any(map(expects_error, assertions))
     if raised and not should_raise:
         return [Failure(f"raised {raised_summary(raised)}")]
-    if should_raise and not raised:
-        # The other assertions are about an error that is not there.
-        assertions = [each for each in assertions if type(each) is Throws]
 
     answers = reply.get("answers")
     found = []
     for index, assertion in enumerate(assertions):
+        if should_raise and not raised and type(assertion) is not Throws:
+            continue  # it is about an error that is not there
         answer = answers[index] if answers else None
         if failure := assertion.check_reply(reply, answer or {}):
             failure.reason = assertion.with_description(failure.reason)
+            failure.index = index
             found.append(failure)
     return sorted(found, key=lambda failure: failure.is_undecided)
 

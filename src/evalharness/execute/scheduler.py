@@ -16,7 +16,7 @@ from evalharness.scoring.user_scorers import UserScorers
 
 STOP_AFTER = 20  # calls in a row that are in vain
 _LONGEST_WAIT = 60.0
-_REST_OF_A_MINUTE = 60 - sum(WAITS)  # most quotas are by the minute
+_PATIENCE = 300.0  # seconds, with a service that answered until it met its limit
 _QUICK_TURN = 0.02  # seconds. Cases that are this quick wait on no service.
 
 
@@ -63,12 +63,9 @@ class _Backlog:
             return False  # a refused key stays refused
         return bool(self.pending())
 
-    def may_have_spent_a_quota(self) -> bool:
-        """Whether our own haste may have caused a rate limit that names no wait."""
-        refusal = self._last_refusal
-        if not refusal or refusal.error != RATE_LIMIT or self.retry_after is not None:
-            return False
-        return any(throttle.has_widened for throttle in self.session.target.throttles)
+    def ended_at_a_rate_limit(self) -> bool:
+        """As opposed to a few cases that are refused for what they hold."""
+        return self.attempts()[-1].outcome.error == RATE_LIMIT
 
     def attempts(self) -> list[Attempt]:
         """The last one of each case, in order."""
@@ -117,6 +114,7 @@ class Scheduler:
         whole_runs: bool = False,  # a side runs all its cases before the next starts
         never_stop: bool = False,  # every case is asked, even while a service is down
         slice_size: int | None = None,  # so many are graded before the next are asked
+        is_timed: bool = False,  # each outcome says how long it took
         clock: Clock = time,
     ) -> None:
         self._sessions: dict[SideName, Session] = {}
@@ -127,10 +125,12 @@ class Scheduler:
         self._whole_runs = whole_runs
         self._never_stop = never_stop
         self._slice_size = slice_size
+        self._is_timed = is_timed
         self._clock = clock
         self._random = random.Random(0)
         self._service_is_down = False
         self._has_begun = False
+        self._has_answered = False
 
     def session(self, side: SideName) -> Session:
         """Raises InputError."""
@@ -175,7 +175,7 @@ class Scheduler:
             ids = batch.ids[start : start + size]
             graded = self._graded(batch, ids, sessions)
             for session, outcomes in zip(sessions, by_side, strict=True):
-                own = {case_id: next(graded) for case_id in ids}
+                own = {key: session.scorer.settle(key, next(graded)) for key in ids}
                 session.end(own)
                 outcomes += own.values()
         return by_side
@@ -195,24 +195,32 @@ class Scheduler:
                 calls = _Backlog(Session(scorers.target, scorers), keys, False)
                 self._ask([calls], f"{label}, scoring")
             attempts = scorers.applied_to(attempts)
-        return iter(self._grader.grade(attempts, batch.round))
+        outcomes = self._grader.grade(attempts, batch.round)
+        if self._is_timed:
+            for attempt, outcome in zip(attempts, outcomes, strict=True):
+                outcome.milliseconds = attempt.milliseconds
+        return iter(outcomes)
 
     def _ask(self, sides: list[_Backlog], label: str, is_down: bool = False) -> bool:
         """Returns False if retries gave out. A service that `is_down` gets one try."""
         with progress(label, sum(len(side.queue) for side in sides)) as advance:
             if not self._try_once(sides, advance) and is_down:
                 return False
-            fruitless_tries = 0
+            waits: list[float] = []  # since a try last brought anything
             while sides := [side for side in sides if side.wants_retry()]:
-                seconds = _next_wait(sides, fruitless_tries)
-                if seconds is None:
+                if len(waits) >= len(WAITS) and not self._may_outwait(sides, waits):
                     return False
-                self._sleep(seconds)
+                waits.append(_next_wait(sides, len(waits)))
+                self._sleep(waits[-1])
                 if self._try_once(sides, advance):
-                    fruitless_tries = 0  # a rate limit lets a few through at a time
-                else:
-                    fruitless_tries += 1
+                    waits = []  # a rate limit lets a few through at a time
         return True
+
+    def _may_outwait(self, sides: list[_Backlog], waits: list[float]) -> bool:
+        """What was paid for is worth a wait, and most quotas are by the minute."""
+        spent = sum(max(wait, WAITS[-1]) for wait in waits)
+        is_limited = any(side.ended_at_a_rate_limit() for side in sides)
+        return self._has_answered and is_limited and spent < _PATIENCE
 
     def _sleep(self, seconds: float) -> None:
         if seconds > WAITS[0]:
@@ -227,7 +235,9 @@ class Scheduler:
         for side, size in self._turns(sides):
             self._make_room_for(side.session)
             side.ask(size, advance)
-        return sum(len(side.pending()) for side in sides) < pending_before
+        got_any = sum(len(side.pending()) for side in sides) < pending_before
+        self._has_answered |= got_any
+        return got_any
 
     def _turns(self, sides: list[_Backlog]) -> Iterator[tuple[_Backlog, int]]:
         """Whose turn it is, and for how many cases."""
@@ -269,13 +279,10 @@ class Scheduler:
                     other.close()
 
 
-def _next_wait(sides: list[_Backlog], fruitless_tries: int) -> float | None:
-    """Longer after each try that brought nothing. None once it is time to give up."""
-    if fruitless_tries < len(WAITS):
-        seconds = WAITS[fruitless_tries]
-        asked_for = [side.retry_after for side in sides if side.retry_after is not None]
-        if asked_for:  # the service knows best, but the waits still grow
-            return min(max(*asked_for, seconds / 10), _LONGEST_WAIT)
-        return seconds
-    is_our_doing = any(side.may_have_spent_a_quota() for side in sides)
-    return _REST_OF_A_MINUTE if is_our_doing and fruitless_tries == len(WAITS) else None
+def _next_wait(sides: list[_Backlog], fruitless_tries: int) -> float:
+    usual = WAITS[min(fruitless_tries, len(WAITS) - 1)]
+    asked = [side.retry_after for side in sides if side.retry_after is not None]
+    if not asked:
+        return usual
+    # The service knows best, but the waits still grow.
+    return min(max(*asked, usual / 10), _LONGEST_WAIT)

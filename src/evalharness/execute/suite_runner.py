@@ -196,6 +196,7 @@ class SuiteRunner:
             context.grader,
             scorers=scorers,
             whole_runs=whole_runs,
+            is_timed=plan.gate.is_timed,
             slice_size=SLICE_SIZE if holds_answers and not whole_runs else None,
             # Cases that are let through must not hide the ones after them.
             never_stop=plan.gate.unavailable == "warn",

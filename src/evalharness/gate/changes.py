@@ -4,8 +4,8 @@ import math
 from statistics import median
 from typing import Literal
 
-from evalharness.gate.statistics import separation_p
-from evalharness.metrics import PASS_RATE, gated_metrics
+from evalharness.gate.statistics import fisher_p, separation_p
+from evalharness.metrics import PASS_RATE, gated_metrics, metric_in
 from evalharness.metrics.metric import Metric
 from evalharness.results import Case, Change, Outcome
 from evalharness.terms import Gate
@@ -13,6 +13,11 @@ from evalharness.terms import Gate
 MIN_PAIRS = 6  # the first run counts as one
 MAX_PAIRS = 20
 FALSE_MOVE_CHANCE = 0.001  # shared by all of a suite's noisy cases
+
+CRITICAL_PAIRS = 5  # a case that fails half of the time passes these in 3% of changes
+MAX_CRITICAL_PAIRS = 60
+FALSE_FALL_CHANCE = 0.002  # shared by all of a suite's critical cases
+_PAIRS_PER_FAILURE = 8  # a smaller rise in the rate of failure is not followed up
 
 MoveState = Literal["confirmed", "noisy", "open"]
 RunPair = tuple[Outcome, Outcome]  # the base's and the head's
@@ -47,6 +52,8 @@ def has_score(outcome: Outcome, metric: Metric) -> bool:
 
 def merit(outcome: Outcome, metric: Metric) -> float:
     """The score, signed so that more is better."""
+    if metric.assertion is not None:
+        return float(not _has_failed(outcome, metric.assertion))
     if metric.is_custom and not has_score(outcome, metric):
         return -math.inf
     score = outcome.score(metric.name) or 0.0
@@ -56,6 +63,24 @@ def merit(outcome: Outcome, metric: Metric) -> float:
     if not outcome.is_answer:
         return -1.0
     return -score
+
+
+def _has_failed(outcome: Outcome, assertion: int) -> bool:
+    """To give no answer fails them all."""
+    if outcome.checks is None:
+        return not outcome.is_answer
+    return outcome.checks[assertion] is False
+
+
+def broken_assertions(case: Case, gate: Gate) -> list[Metric]:
+    """Those that only the head fails, of a case that fails on both sides."""
+    if gate.by != "case" or case.base is None or not case.base.checks:
+        return []
+    return [
+        Metric("", f"assertion {index + 1}", assertion=index)
+        for index, held in enumerate(case.base.checks)
+        if held and case.head.status == "fail" and _has_failed(case.head, index)
+    ]
 
 
 def gain_between(base: Outcome, head: Outcome, metric: Metric) -> float:
@@ -92,10 +117,9 @@ def watched_metrics(gate: Gate) -> list[Metric]:
 
 
 def main_metrics(gate: Gate) -> list[Metric]:
-    """Less those that have only a floor or a ceiling, and may move within it."""
-    only_bounded = {*gate.min, *gate.max} - {gate.metric, *(gate.group_metrics or ())}
-    metrics = [each for each in gated_metrics(gate) if each.name not in only_bounded]
-    return list(dict.fromkeys([PASS_RATE, *metrics]))
+    """Less those, such as a cost, that may move within a limit."""
+    names = [gate.quality, gate.metric, *(gate.group_metrics or ())]
+    return list(dict.fromkeys([PASS_RATE, *(metric_in(gate, each) for each in names)]))
 
 
 def moved_metrics(case: Case, gate: Gate) -> list[Metric]:
@@ -103,12 +127,15 @@ def moved_metrics(case: Case, gate: Gate) -> list[Metric]:
 
 
 def lost_ground(case: Case, gate: Gate) -> bool:
+    """Or may have: a critical case that could not be rerun has no known rate."""
+    if broken_assertions(case, gate) or (has_own_rate(case) and is_unsettled(case)):
+        return True
     return any(first_run_gain(case, each) < 0 for each in watched_metrics(gate))
 
 
 def has_full_marks(outcome: Outcome, gate: Gate) -> bool:
     """Whether no base could have done better."""
-    if outcome.status != "pass":
+    if outcome.status != "pass" or gate.is_timed:
         return False
     return all(_is_best(outcome, metric) for metric in gated_metrics(gate))
 
@@ -198,6 +225,27 @@ def state_of_move(case: Case, metric: Metric, noisy_cases: int) -> MoveState:
     return state_from_wins(wins, len(pairs), noisy_cases, some_left_out=some_left_out)
 
 
+def has_own_rate(case: Case) -> bool:
+    """Whether it is judged on how often it fails, and not on whether it moved."""
+    if case.priority != "critical" or case.base is None:
+        return False
+    return was_compared(case) and is_evidence(case.base, case.head)
+
+
+def state_of_rate(case: Case, critical_cases: int = 1) -> MoveState:
+    """Whether the head fails a critical case more often than the base does."""
+    pairs = counted_pairs(case)
+    runs = len(pairs)
+    if runs < CRITICAL_PAIRS:
+        return "open"
+    before = sum(base.status != "pass" for base, _ in pairs)
+    now = sum(head.status != "pass" for _, head in pairs)
+    if now - before <= runs // _PAIRS_PER_FAILURE:
+        return "noisy"
+    chance = fisher_p(before, runs, now, runs)
+    return "confirmed" if chance * critical_cases <= FALSE_FALL_CHANCE else "open"
+
+
 def is_noisy(case: Case, metric: Metric) -> bool:
     """Whether the case moved on this metric, and its reruns did not."""
     if case.reruns is None or not first_run_gain(case, metric):
@@ -229,6 +277,10 @@ def classify(case: Case, gate: Gate) -> Change:
         return change
     if is_unsettled(case):
         return "unknown"
+    if has_own_rate(case) and state_of_rate(case) == "confirmed":
+        return "regressed"
+    if any(steady_gain(case, each) for each in broken_assertions(case, gate)):
+        return "regressed"
     if change == "unchanged":  # it was rerun for a score that moved
         is_flaky = any(is_noisy(case, metric) for metric in main_metrics(gate))
     else:

@@ -25,8 +25,11 @@ def describe_loss(decision: Decision) -> str:
     verb = "fell" if rule.direction > 0 else "rose"
     drop = _amount(rule, total / decision.size, " pts")
     allowed = "and the gate allows none"
-    if rule.max_drop:
-        allowed = f"more than the {_amount(rule, rule.max_drop, ' pts')} allowed"
+    if rule.drop.is_share and decision.base_total:
+        drop += f" ({total / abs(decision.base_total):.1%})"
+        allowed = f"more than the {rule.drop.amount * 100:g}% allowed"
+    elif rule.drop.amount and not rule.drop.is_share:
+        allowed = f"more than the {_amount(rule, rule.drop.amount, ' pts')} allowed"
     return f"{rule.metric.label} {verb} by {drop}{scope}, {allowed}"
 
 

@@ -4,19 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from evalharness.gate.changes import (
+    MAX_CRITICAL_PAIRS,
     MAX_PAIRS,
     MIN_PAIRS,
     RunPair,
+    broken_assertions,
     cannot_be_traded,
     counts_as_rerun,
     first_run_gain,
     has_noise,
+    has_own_rate,
     is_evidence,
     is_noisy,
     lost_ground,
     moved_metrics,
     pairs_asked,
     state_of_move,
+    state_of_rate,
 )
 from evalharness.gate.journal import (
     WAITS,
@@ -26,7 +30,7 @@ from evalharness.gate.journal import (
     Steps,
     is_transient,
 )
-from evalharness.gate.rules import decide, is_waived, safely_bounded
+from evalharness.gate.rules import clearly_decided, decide, is_waived
 from evalharness.gate.trends import FIXED_REPEATS
 from evalharness.gate.verdicts import regressions
 from evalharness.metrics import PASS_RATE
@@ -77,7 +81,7 @@ def with_pairs(plan: GatePlan, pairs: Mapping[str, RunPair]) -> SuiteResult:
 
 
 def confirm(plan: GatePlan, suite: SuiteResult) -> Steps[tuple[SuiteResult, int]]:
-    """Reruns each case that moved, until it is confirmed or dropped as noise.
+    """Reruns each case that moved or is critical, until a loss is confirmed or dropped.
 
     Also returns the number of rounds that it took.
     """
@@ -115,13 +119,13 @@ def confirm(plan: GatePlan, suite: SuiteResult) -> Steps[tuple[SuiteResult, int]
         # A case that was never rerun was stopped by what stopped the others. With no
         # obstacle at all, its move has held for MAX_PAIRS pairs, and stands.
         moved.stop(case.id, obstacles.get(case.id, latest))
-    cases = [moved.cases.get(case.id, case) for case in suite.cases]
+    cases = [moved.settled(case) for case in suite.cases]
     return replace(suite, cases=cases), rounds
 
 
 def _affordable(plan: GatePlan, open_cases: list[Case]) -> Steps[list[Case]]:
     """On a short budget, a few confirmed losses decide more than many begun."""
-    cases = [case for case in open_cases if pairs_asked(case) < MAX_PAIRS]
+    cases = [case for case in open_cases if pairs_asked(case) < _most_pairs(case)]
     if not cases or not plan.judge_calls_per_case:
         return cases
     # Other suites share the budget, so ask how it stands now.
@@ -130,16 +134,24 @@ def _affordable(plan: GatePlan, open_cases: list[Case]) -> Steps[list[Case]]:
     return cases[: max(1, observed.judge_calls_left // calls_a_case)]
 
 
+def _most_pairs(case: Case) -> int:
+    return MAX_CRITICAL_PAIRS if has_own_rate(case) else MAX_PAIRS
+
+
 def repeat(plan: GatePlan, suite: SuiteResult, first_round: int) -> Steps[SuiteResult]:
     """Runs the whole suite again while its noisy cases may have got worse."""
     rerun = [case for case in suite.cases if case.reruns]
-    if is_waived(suite) or not any(has_noise(case, suite.gate) for case in rerun):
+    is_noisy = any(has_noise(case, suite.gate) for case in rerun)
+    if is_waived(suite) or not (is_noisy or suite.gate.is_timed):
         return suite
+    # Only a merge of shards, or a group, can judge their noise, and it can run nothing.
+    is_judged_later = plan.is_shard or suite.gate.group_metrics
+    least = FIXED_REPEATS if is_noisy and is_judged_later else 0
     ids = list(plan.priorities)
     history: list[list[RunPair]] = []
     spoiled_rounds = 0
     wait = None
-    while len(history) < suite.gate.rounds and _wants_repeat(suite, plan.is_shard):
+    while len(history) < suite.gate.rounds and _wants_repeat(plan, suite, least):
         number = first_round + len(history) + spoiled_rounds
         observed = yield Batch("repeating", ids, round=number, restart=True, wait=wait)
         pairs = list(pairs_by_id(ids, observed).values())
@@ -162,22 +174,30 @@ def _is_hopeless(obstacles: list[Outcome], observed: Observed) -> bool:
 
 
 class _MovedCases:
-    """The cases that moved in the first run, with their reruns so far."""
+    """The cases that moved at first or are critical, with their reruns so far."""
 
     def __init__(self, suite: SuiteResult) -> None:
         self._gate = suite.gate
-        self._safe = safely_bounded(suite)
-        moved = sorted(filter(self._to_confirm, suite.cases), key=self._urgency)
-        self.cases = {case.id: case for case in moved}
-        self._kept = list(self.cases)  # less those that were dropped as noise
+        self._decided = clearly_decided(suite)
+        self._critical = {case.id for case in suite.cases if has_own_rate(case)}
+        moved = [case for case in suite.cases if self._to_confirm(case)]
+        self._moved = len(moved)
+        self._kept = {case.id for case in moved}  # less those dropped as noise
+        watched = self._kept | self._critical
+        cases = [case for case in suite.cases if case.id in watched]
+        self.cases = {case.id: case for case in sorted(cases, key=self._urgency)}
+        # By id, the first rerun that only the head failed: its place, and its pair.
+        self._failures: dict[str, tuple[int, RunPair]] = {}
 
     def still_open(self) -> list[Case]:
         """Those that need another pair, the most urgent first."""
         cases = (self.cases[case_id] for case_id in self._kept)
         kept = [case for case in cases if not self._is_all_noise(case)]
-        self._kept = [case.id for case in kept]
-        noisy_cases = len(self.cases) - len(kept) + sum(map(self._may_be_noisy, kept))
-        return [case for case in kept if self._is_open(case, noisy_cases)]
+        self._kept = {case.id for case in kept}
+        noisy_cases = self._moved - len(kept) + sum(map(self._may_be_noisy, kept))
+        return [
+            case for case in self.cases.values() if self._is_open(case, noisy_cases)
+        ]
 
     def add(self, pairs: Mapping[str, RunPair]) -> dict[str, Outcome]:
         """Returns, by id, what kept a pair from counting."""
@@ -190,7 +210,24 @@ class _MovedCases:
             self.cases[case_id] = replace(case, reruns=Reruns(bases, heads))
             if not counts_as_rerun(case, base, head):
                 obstacles[case_id] = _obstacle_in(base, head)
+            elif case_id in self._critical and base.status == "pass" != head.status:
+                self._failures.setdefault(case_id, (len(earlier.base), (base, head)))
         return obstacles
+
+    def settled(self, case: Case) -> Case:
+        """A critical case that fell shows a run that failed, in place of its first."""
+        case = self.cases.get(case.id, case)
+        if case.id not in self._failures or first_run_gain(case, PASS_RATE) < 0:
+            return case
+        if state_of_rate(case) != "confirmed":
+            return case
+        assert case.base is not None
+        assert case.reruns is not None
+        place, (base, head) = self._failures[case.id]
+        bases, heads = list(case.reruns.base), list(case.reruns.head)
+        bases[place], heads[place] = case.base.in_brief(), case.head.in_brief()
+        reruns = replace(case.reruns, base=bases, head=heads)
+        return replace(case, base=base, head=head, reruns=reruns)
 
     def stop(self, case_id: str, obstacle: Outcome | None) -> None:
         case = self.cases[case_id]
@@ -198,11 +235,12 @@ class _MovedCases:
         self.cases[case_id] = replace(case, reruns=reruns)
 
     def _to_confirm(self, case: Case) -> list[Metric]:
-        return [
+        moved = [
             metric
             for metric in moved_metrics(case, self._gate)
-            if metric not in self._safe or cannot_be_traded(case, metric)
+            if metric not in self._decided or cannot_be_traded(case, metric)
         ]
+        return moved + broken_assertions(case, self._gate)
 
     def _urgency(self, case: Case) -> tuple[bool, bool]:
         """Losses sort first, and among them the critical ones."""
@@ -215,7 +253,10 @@ class _MovedCases:
         return case.reruns is None or has_noise(case, self._gate)
 
     def _is_open(self, case: Case, noisy_cases: int) -> bool:
-        metrics = self._to_confirm(case)
+        critical = self._critical
+        if case.id in critical and state_of_rate(case, len(critical)) == "open":
+            return True
+        metrics = self._to_confirm(case) if case.id in self._kept else []
         return any(state_of_move(case, each, noisy_cases) == "open" for each in metrics)
 
 
@@ -257,15 +298,16 @@ def _obstacle_in(base: Outcome, head: Outcome) -> Outcome:
     return obstacle
 
 
-def _wants_repeat(suite: SuiteResult, is_shard: bool) -> bool:
+def _wants_repeat(plan: GatePlan, suite: SuiteResult, least: int) -> bool:
     if any(regressions(suite)):
         return False
-    lacks_fixed_repeats = suite.repeats is None or suite.repeats.rounds < FIXED_REPEATS
-    if is_shard:  # only the merge can tell, and it can run nothing
-        return lacks_fixed_repeats
-    if suite.gate.group_metrics and lacks_fixed_repeats:  # nor can its group
+    if (suite.repeats.rounds if suite.repeats else 0) < least:
         return True
-    rulings = {decision.ruling for decision in decide(suite.gate, [suite])}
+    decisions = decide(suite.gate, [suite])
+    if plan.is_shard:  # more repeats would bias the merge, but for their times
+        gate = suite.gate
+        decisions = [each for each in decisions if gate.is_latency(each.rule.name)]
+    rulings = {decision.ruling for decision in decisions}
     return "repeat" in rulings and "fail" not in rulings
 
 

@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
+from statistics import fmean, median
 from typing import NamedTuple
 
 from evalharness.gate.changes import (
@@ -16,26 +17,32 @@ from evalharness.gate.changes import (
     gain_between,
     is_evidence,
     is_unsettled,
-    main_metrics,
+    state_from_wins,
     steady_gain,
     was_compared,
 )
+from evalharness.gate.statistics import percentile
 from evalharness.gate.totals import scores_on
 from evalharness.gate.trends import (
+    FAILING_Z,
     FIXED_REPEATS,
     SLACK,
     Round,
     Ruling,
     Trend,
+    caution_among,
     rule_on,
     rule_on_merged,
 )
-from evalharness.metrics import metric_in
+from evalharness.metrics import PASS_RATE, metric_in
 from evalharness.metrics.metric import Metric
-from evalharness.results import Case, SuiteResult
-from evalharness.terms import Gate
+from evalharness.results import Case, Outcome, SuiteResult
+from evalharness.terms import LATENCIES, Drop, Gate
 
-_SAFE_Z = 4  # standard errors
+_CLEARLY_MET = 3  # standard errors by which a first run must be inside a limit
+_BUILT_IN_METRICS = 2  # they move together, so all of them count as so many
+_LEAST_DELAY = 1.0  # milliseconds. Less may be the difference between two folders
+_RULINGS: dict[str, Ruling] = {"confirmed": "fail", "open": "repeat", "noisy": "pass"}
 
 
 class Rule(NamedTuple):
@@ -44,9 +51,14 @@ class Rule(NamedTuple):
     metric: Metric
     direction: int  # 1 where a fall is the loss, -1 where a rise is
     bound: float | None = None  # a floor or a ceiling
-    max_drop: float = 0.0
+    drop: Drop = Drop()
     by_case: bool = False  # then each loss fails by itself, and no gain pays for it
     priorities: Sequence[str] | None = None  # of its cases, unless it covers all
+    caution: float = 1.0
+
+    @property
+    def name(self) -> str:
+        return self.metric.name
 
     def is_missed_by(self, mean: float) -> bool:
         return self.bound is not None and self.direction * (mean - self.bound) < -SLACK
@@ -54,7 +66,7 @@ class Rule(NamedTuple):
     def allowance(self, base: float) -> float:
         """How much a base with this mean may lose."""
         if self.bound is None:
-            return self.max_drop
+            return self.drop.amount * (abs(base) if self.drop.is_share else 1)
         # Where the base misses the bound, the head may not miss it by more.
         return max(0.0, self.direction * (base - self.bound))
 
@@ -80,19 +92,31 @@ class _Losses(NamedTuple):
 
 
 def rules_of(gate: Gate) -> list[Rule]:
-    """On the gate's own metric first, then on each floor and ceiling."""
-    if gate.defers_to_group:
-        return bounds_of(gate)
-    metric = metric_in(gate, gate.metric)
-    by_case = gate.by == "case"
-    drop = Rule(metric, metric.direction, None, gate.max_drop, by_case, gate.priorities)
-    return [drop, *bounds_of(gate)]
+    """On each metric that may not drop, and then on each floor and ceiling."""
+    rules = []
+    for name, drop in {} if gate.defers_to_group else gate.allowed_drops.items():
+        by_case = gate.by == "case" and not drop.amount and not gate.is_latency(name)
+        rule = _rule_on_metric(name, gate)
+        rules.append(
+            rule._replace(drop=drop, by_case=by_case, priorities=gate.priorities)
+        )
+    return rules + bounds_of(gate)
 
 
 def bounds_of(gate: Gate) -> list[Rule]:
-    floors = [Rule(metric_in(gate, name), 1, low) for name, low in gate.min.items()]
-    tops = [Rule(metric_in(gate, name), -1, top) for name, top in gate.max.items()]
-    return floors + tops
+    return [
+        _rule_on_metric(name, gate)._replace(direction=direction, bound=bound)
+        for direction, bounds in [(1, gate.min), (-1, gate.max)]
+        for name, bound in bounds.items()
+    ]
+
+
+def _rule_on_metric(name: str, gate: Gate) -> Rule:
+    metric = metric_in(gate, name)
+    if name == gate.quality:
+        return Rule(metric, metric.direction)
+    caution = caution_among(_BUILT_IN_METRICS + len(gate.better or ()))
+    return Rule(metric, metric.direction, caution=caution)
 
 
 def accepted_ids(suite: SuiteResult) -> set[str]:
@@ -112,29 +136,48 @@ def _with_priority(priorities: Sequence[str] | None, cases: list[Case]) -> list[
     return [case for case in cases if not priorities or case.priority in priorities]
 
 
-def safely_bounded(suite: SuiteResult) -> set[Metric]:
-    """The metrics that only have bounds, which noise cannot have made the head meet.
+def clearly_decided(suite: SuiteResult) -> set[Metric]:
+    """The metrics whose rules the first run settles, so that no case is rerun for them.
 
-    A count of tokens differs on every call. Far below its ceiling, it needs no reruns.
+    A count of tokens differs on every call. Far from its limit, that does not matter.
     """
-    bounds = bounds_of(suite.gate)
-    at_risk = {rule.metric for rule in bounds if not _is_well_met(rule, suite)}
-    return {rule.metric for rule in bounds} - at_risk - {*main_metrics(suite.gate)}
+    gate = suite.gate
+    names = [PASS_RATE.name, gate.quality, *(gate.group_metrics or ())]
+    rules = [rule for rule in rules_of(gate) if rule.name not in names]
+    unclear = {rule.metric for rule in rules if not _is_clear(rule, suite)}
+    return {rule.metric for rule in rules} - unclear
 
 
-def _is_well_met(rule: Rule, suite: SuiteResult) -> bool:
-    assert rule.bound is not None
-    scores = scores_on((case.head for case in suite.cases), rule.metric.name)
-    margin = rule.direction * math.fsum(score - rule.bound for score in scores)
-    moves = [first_run_gain(case, rule.metric) for case in suite.cases]
-    return margin > _SAFE_Z * math.hypot(*moves)
+def _is_clear(rule: Rule, suite: SuiteResult) -> bool:
+    cases = _with_priority(rule.priorities, suite.cases)
+    bases = scores_on((case.base for case in cases if case.base), rule.name)
+    if rule.by_case or not bases:
+        return False
+    accepted = accepted_ids(suite)
+    losses = []
+    for case in cases:
+        if case.base and case.base.score(rule.name) is not None:
+            is_out = case.id in accepted or cannot_be_traded(case, rule.metric)
+            gain = 0.0 if is_out else first_run_gain(case, rule.metric)
+            losses.append(_as_loss(gain, rule))
+    allowance = rule.allowance(fmean(bases))
+    excesses = [loss - allowance for loss in losses]
+    excess = math.fsum(excesses)
+    if excess > 0:
+        return excess > FAILING_Z * rule.caution * math.hypot(*excesses)
+    return -excess > _CLEARLY_MET * math.hypot(*losses)
 
 
 def decide(
     gate: Gate, members: Sequence[SuiteResult], *, merged: bool = False
 ) -> list[Decision]:
     """`merged` says that the repeats were made before anyone could see the whole."""
-    return [_decide(rule, members, merged) for rule in rules_of(gate)]
+    return [
+        _decide_on_times(rule, members[0])
+        if gate.is_latency(rule.name)
+        else _decide(rule, members, merged)
+        for rule in rules_of(gate)
+    ]
 
 
 def _decide(rule: Rule, members: Sequence[SuiteResult], merged: bool) -> Decision:
@@ -156,10 +199,49 @@ def _decide(rule: Rule, members: Sequence[SuiteResult], merged: bool) -> Decisio
         for by_id in noisy:
             noisy_by_case.update(by_id)
 
-    trend = Trend(confirmed - size * rule.allowance(base_total / size), rounds)
+    excess = confirmed - size * rule.allowance(base_total / size)
+    trend = Trend(excess, rounds, rule.caution)
     cut_short = any(suite.repeats and suite.repeats.stopped_by for suite in members)
     ruling = rule_on_merged(trend, cut_short=cut_short) if merged else rule_on(trend)
     return Decision(rule, ruling, size, base_total, confirmed, trend, noisy_by_case)
+
+
+def _decide_on_times(rule: Rule, suite: SuiteResult) -> Decision:
+    """A percentile is one figure a run, so it is confirmed as one case's move is."""
+    cases = _with_priority(rule.priorities, suite.cases)
+    accepted = accepted_ids(suite)
+    runs = 1 + (suite.repeats.rounds if suite.repeats else 0)
+    bases, heads = [], []
+    for run in range(runs):
+        pairs = [_pair_in(run, case) for case in cases if case.id not in accepted]
+        timed = [pair for pair in pairs if all(map(_is_timed, pair))]
+        bases.append(latency_of([base for base, _ in timed], rule))
+        heads.append(latency_of([head for _, head in timed], rule))
+
+    limits = [base + max(rule.allowance(base), _LEAST_DELAY) for base in bases]
+    wins = sum(limit < min(heads) for limit in limits)
+    state = state_from_wins(wins, runs, 0) if wins else "noisy"
+    base, loss = median(bases), median(heads) - median(bases)
+    excess = 0.0 if state == "noisy" else median(heads) - median(limits)
+    trend = Trend(excess, [Round(0, 0)] * runs)
+    return Decision(rule, _RULINGS[state], 1, base, loss, trend, Counter())
+
+
+def latency_of(outcomes: Sequence[Outcome], rule: Rule) -> float:
+    times = [each.milliseconds for each in outcomes if each.milliseconds is not None]
+    return percentile(times, LATENCIES[rule.name]) if times else 0.0
+
+
+def _is_timed(outcome: Outcome) -> bool:
+    return outcome.milliseconds is not None
+
+
+def _pair_in(run: int, case: Case) -> tuple[Outcome, Outcome]:
+    """The first stands in where the case's shard made fewer runs."""
+    assert case.base is not None
+    if case.repeats and 0 < run <= len(case.repeats.base):
+        return case.repeats.base[run - 1], case.repeats.head[run - 1]
+    return case.base, case.head
 
 
 def _with_member(
@@ -193,7 +275,7 @@ def _losses_on(rule: Rule, suite: SuiteResult) -> _Losses:
 
     repeats = suite.repeats.rounds if suite.repeats else 0
     return _Losses(
-        scores_on((case.base for case in cases if case.base), rule.metric.name),
+        scores_on((case.base for case in cases if case.base), rule.name),
         0.0 if rule.by_case else math.fsum(steady_losses),
         _noisy_losses(rule, without_steady_move, repeats),
     )

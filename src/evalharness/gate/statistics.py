@@ -10,7 +10,7 @@ Z95 = 1.959963984540054
 
 _EXACT_UP_TO = 12
 _SAMPLED_UP_TO = 200
-_SAMPLES = 5000
+SAMPLES = 5000
 
 
 def wilson(successes: float, n: int) -> tuple[float, float]:
@@ -70,9 +70,9 @@ def sign_flip_p(differences: Iterable[float]) -> float:
 
     toss = random.Random(0).random
     extreme = 1  # the observed signs count as a sample, so the chance is never 0
-    for _ in range(_SAMPLES):
+    for _ in range(SAMPLES):
         extreme += is_extreme([value if toss() < 0.5 else -value for value in moved])
-    return extreme / (_SAMPLES + 1)
+    return extreme / (SAMPLES + 1)
 
 
 def separation_p(wins: int, runs: int) -> float:

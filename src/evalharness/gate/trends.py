@@ -14,14 +14,16 @@ every repeat still fails under 1% of the changes that make no difference.
 
 import math
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 FIXED_REPEATS = 3  # for a shard, and where noisy gains may pay for a confirmed loss
 SLACK = 1e-9  # so that a drop of exactly `max_drop` is never failed by rounding
 
-_FAILING_Z = 2.85  # a single look would be fooled 0.2% of the time
+FAILING_Z = 2.85  # a single look would be fooled 0.2% of the time
 _MERGED_FAILING_Z = 2.5  # lower, since merged shards are looked at only once
 _CLEAR_Z = 2.0  # too far from zero to call it chance without another look
+_OTHER_METRICS_CHANCE = 0.001  # of a false alarm, shared by all but the first metric
 
 # A threshold for the first repeat, the second, and so on. The last holds from then on.
 # They rise because a real loss makes z grow, so a z that lags is not worth more calls.
@@ -51,6 +53,7 @@ class Trend(NamedTuple):
     # The confirmed net loss, less what the gate allows. Every round shares it.
     excess: float
     rounds: Sequence[Round]  # the first run, then each repeat
+    caution: float = 1.0  # how many times the usual z it takes
 
     @property
     def repeats(self) -> int:
@@ -69,10 +72,23 @@ class Trend(NamedTuple):
         return _z(self.rounds, self.excess)
 
     @property
+    def strength(self) -> float:
+        return self.z / self.caution
+
+    @property
     def trimmed_z(self) -> float:
         """Without the worst round."""
         best_first = sorted(self.rounds, key=lambda each: each.loss)
         return _z(best_first[:-1], self.excess)
+
+
+def caution_among(metrics: int) -> float:
+    """For a rule on one of so many further metrics.
+
+    It counts the metrics that a suite has, and not those that have a rule. So a new
+    rule never makes an old one harder to fail.
+    """
+    return NormalDist().inv_cdf(1 - _OTHER_METRICS_CHANCE / metrics) / FAILING_Z
 
 
 def rule_on(trend: Trend) -> Ruling:
@@ -81,9 +97,9 @@ def rule_on(trend: Trend) -> Ruling:
         return _rule_on_excess(trend)
     if trend.repeats == 0:
         return "repeat" if trend.z > SLACK else "pass"
-    if trend.z > _FAILING_Z and _is_spread_over_rounds(trend):
+    if trend.strength > FAILING_Z and _is_spread_over_rounds(trend):
         return "fail"
-    if trend.z <= _threshold(_PASSING_Z, trend.repeats):
+    if trend.strength <= _threshold(_PASSING_Z, trend.repeats):
         return "pass"
     if trend.trimmed_z < _threshold(_PASSING_TRIMMED_Z, trend.repeats):
         return "pass"
@@ -94,7 +110,7 @@ def rule_on_merged(trend: Trend, *, cut_short: bool) -> Ruling:
     """For shards, which made their repeats before anyone could see the whole."""
     if trend.has_excess:
         return _rule_on_excess(trend)
-    if trend.z > _MERGED_FAILING_Z and _is_spread_over_rounds(trend):
+    if trend.strength > _MERGED_FAILING_Z and _is_spread_over_rounds(trend):
         return "fail"
     lacks_repeats = cut_short or trend.repeats < FIXED_REPEATS
     if lacks_repeats and trend.z > SLACK:
@@ -104,7 +120,7 @@ def rule_on_merged(trend: Trend, *, cut_short: bool) -> Ruling:
 
 def is_doubtful(trend: Trend) -> bool:
     """Whether a trend that wanted more repeats is too near to failing to pass."""
-    return trend.has_excess or trend.z > _CLEAR_Z
+    return trend.has_excess or trend.strength > _CLEAR_Z
 
 
 def _rule_on_excess(trend: Trend) -> Ruling:

@@ -20,11 +20,13 @@ from evalharness.gate.rules import (
     bounds_of,
     decide,
     is_waived,
+    latency_of,
+    rules_of,
     watched_cases,
 )
 from evalharness.gate.totals import scores_on
 from evalharness.gate.trends import FIXED_REPEATS, is_doubtful
-from evalharness.metrics import gated_metrics, metric_in
+from evalharness.metrics import gated_metrics
 from evalharness.metrics.metric import Metric
 from evalharness.results import Case, GroupResult, Outcome, SuiteResult, Verdict
 from evalharness.terms import Gate
@@ -126,7 +128,6 @@ def gate_group(group: GroupResult, members: Sequence[SuiteResult]) -> GroupResul
 def regressions(suite: SuiteResult) -> Iterator[str]:
     """The failures that no other case can pay for."""
     gate = suite.gate
-    metric = metric_in(gate, gate.metric)
     if gate.by == "metric":
         noun = "critical case"
         cases = [case for case in suite.cases if case.priority == "critical"]
@@ -134,18 +135,13 @@ def regressions(suite: SuiteResult) -> Iterator[str]:
         noun = "case"
         cases = watched_cases(suite)
     accepted = accepted_ids(suite)
-    regressed = scored_worse = 0
-    for case in cases:
-        if case.id in accepted:
-            continue
-        if classify(case, gate) == "regressed":
-            regressed += 1
-        elif gate.by == "case" and _scored_worse(case, metric):
-            scored_worse += 1
-    if regressed:
+    cases = [case for case in cases if case.id not in accepted]
+    others = [case for case in cases if classify(case, gate) != "regressed"]
+    if regressed := len(cases) - len(others):
         yield f"{count(regressed, noun)} regressed"
-    if scored_worse:
-        yield f"{count(scored_worse, noun)} got worse on {metric.label}"
+    for metric in (rule.metric for rule in rules_of(gate) if rule.by_case):
+        if scored_worse := sum(_scored_worse(case, metric) for case in others):
+            yield f"{count(scored_worse, noun)} got worse on {metric.label}"
     yield from _lost_scores(suite)
 
 
@@ -169,9 +165,9 @@ def _lost_its_target(case: Case) -> bool:
 
 
 def _failed_cases(suite: SuiteResult) -> Iterator[str]:
-    """`run` expects each test to pass, unless its suite has a floor or a ceiling."""
+    """`run` expects each test to pass, unless its suite has a floor."""
     gate, traits = suite.gate, suite.traits
-    if gate.min or gate.max or gate.defers_to_group or not traits.cases_must_pass:
+    if gate.min or gate.defers_to_group or not traits.cases_must_pass:
         return
     if failed := sum(case.head.status == "fail" for case in suite.cases):
         yield f"{count(failed, traits.noun, traits.plural)} failed"
@@ -183,8 +179,11 @@ def _missed_bounds(gate: Gate, members: Sequence[SuiteResult]) -> Iterator[str]:
     # Where all pass, only a filter can have left no case with a score.
     any_failed = any(each.status == "fail" for heads in by_member for each in heads)
     for rule in bounds_of(gate):
-        scores = [scores_on(outcomes, rule.metric.name) for outcomes in by_member]
-        if all(scores):
+        scores = [scores_on(outcomes, rule.name) for outcomes in by_member]
+        if gate.is_latency(rule.name):
+            if rule.is_missed_by(latency := latency_of(by_member[0], rule)):
+                yield reasons.describe_miss(rule, latency)
+        elif all(scores):
             if rule.is_missed_by(fmean(_at_best(rule, each) for each in by_member)):
                 yield reasons.describe_miss(rule, fmean(map(fmean, scores)))
         elif rule.metric.is_custom and any_failed:
@@ -193,7 +192,7 @@ def _missed_bounds(gate: Gate, members: Sequence[SuiteResult]) -> Iterator[str]:
 
 def _at_best(rule: Rule, outcomes: list[Outcome]) -> float:
     """The mean, if every case that could not be measured had full marks."""
-    name = rule.metric.name
+    name = rule.name
     best = float(rule.direction > 0)
     if rule.metric.is_custom:  # it has no known limit, so the best one seen stands in
         seen = scores_on(filterfalse(_is_unmeasured, outcomes), name)

@@ -16,7 +16,7 @@ from evalharness.history.searching import Narrowing, Search, Untestable
 from evalharness.history.trials import ServiceDown, Trials
 from evalharness.metrics import PASS_RATE, metric_in
 from evalharness.metrics.metric import Metric
-from evalharness.plan.plans import Plan
+from evalharness.plan.plans import Plan, rules_in
 from evalharness.readers import Reader, shown_to
 from evalharness.results import Outcome
 from evalharness.sides.scratch import scratch_folder
@@ -110,8 +110,7 @@ def _gated_scores(plan: Plan, config: Config) -> list[Metric]:
     available = plan.kind.metrics()
     for group in config.groups.values():
         if plan.name in group.suites:
-            gate = group.gate
-            names += [gate.metric or available[0], *gate.min, *gate.max]
+            names += rules_in(group.gate, plan.kind).metrics
     return [
         metric_in(plan.gate, name)
         for name in dict.fromkeys(names)

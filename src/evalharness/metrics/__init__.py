@@ -33,11 +33,13 @@ def metric_in(gate: Gate, name: str) -> Metric:
     if gate.better and name in gate.better and name not in METRICS:
         lower_is_better = gate.better[name] == "lower"
         return Metric(name, name, lower_is_better=lower_is_better, is_custom=True)
+    if gate.is_latency(name):
+        return Metric(name, f"{name} (ms)", lower_is_better=True)
     return metric_named(name)
 
 
 def gated_metrics(gate: Gate) -> list[Metric]:
-    """The one that may not drop, then those with a floor or a ceiling."""
+    """Those that may not drop, then those with a floor or a ceiling."""
     return [metric_in(gate, name) for name in gate.metrics]
 
 

@@ -37,6 +37,7 @@ class Metric(NamedTuple):
     # Whether a suite defines it, by a `score` or a rubric. Then its range is unknown,
     # and a case may have no score.
     is_custom: bool = False
+    assertion: int | None = None  # where it is whether that one of a case's held
 
     @property
     def direction(self) -> int:

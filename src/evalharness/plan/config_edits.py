@@ -14,9 +14,11 @@ from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, shorten
 from evalharness.masking import without_credentials
 from evalharness.plan.change import GatingSuite, ProjectChange
+from evalharness.plan.plans import as_drop, rules_in
 from evalharness.suites.config import (
     Config,
     InheritedSettings,
+    MetricGateConfig,
     RunSettings,
     SuiteConfig,
 )
@@ -24,9 +26,19 @@ from evalharness.suites.project import Entry, Project
 
 KeyPath = tuple[str, ...]
 
+
+def _allows_less(old: float | str | None, new: float | str | None) -> bool:
+    """A percentage and an amount cannot be compared."""
+    if old is None or new is None:
+        return old is None
+    before, now = as_drop(old), as_drop(new)
+    is_comparable = before.is_share == now.is_share or not now.amount
+    return is_comparable and now.amount <= before.amount
+
+
 # The safe edits. Each test takes the old value and the new, which are None if absent.
 _TIGHTENS: dict[KeyPath, Callable[[Any, Any], bool]] = {
-    ("gate", "max_drop"): lambda old, new: new < old,
+    ("gate", "max_drop"): _allows_less,
     ("gate", "min"): lambda old, new: new is not None and (old is None or new > old),
     ("gate", "max"): lambda old, new: new is not None and (old is None or new < old),
     ("gate", "accept"): lambda old, new: not new,
@@ -86,13 +98,12 @@ def _of_suite(suite: GatingSuite, change: ProjectChange) -> Iterator[ConfigEdit]
     new = _resolved(at_head.settings, change.head.project.config)
     if is_retired:
         new["file"] = old["file"]
-    for side in (old, new):
-        side["gate"]["metric"] = side["gate"]["metric"] or _default_metric(suite)
+    gates = (suite.at_base.settings.gate, at_head.settings.gate)
+    _resolve_rules(old["gate"], new["gate"], suite)
     # Where neither side writes `by`, it follows `max_drop`, which speaks for itself.
-    if old["gate"]["by"] or new["gate"]["by"]:
-        for gate in (old["gate"], new["gate"]):
-            default = "metric" if gate["max_drop"] else suite.plan.kind.traits.gate_by
-            gate["by"] = gate["by"] or default
+    if any(gate.by for gate in gates):
+        for side, gate in zip((old, new), gates, strict=True):
+            side["gate"]["by"] = gate.by or rules_in(gate, suite.plan.kind).by
 
     own_keys = _written(change.base.project, suite.at_base.name)
     own_keys |= _written(change.head.project, at_head.name)
@@ -121,8 +132,18 @@ def _resolved(settings: SuiteConfig, config: Config) -> dict[str, Any]:
     return {**_plain(settings), "revise": settings.revise or config.revise}
 
 
-def _default_metric(suite: GatingSuite) -> str:
-    return suite.plan.kind.metrics()[0]
+def _resolve_rules(
+    old: dict[str, Any], new: dict[str, Any], suite: GatingSuite
+) -> None:
+    """Fills in the default metric, and each drop of 0 that a table leaves unsaid."""
+    has_table = any(isinstance(gate["max_drop"], dict) for gate in (old, new))
+    for gate in (old, new):
+        metric = gate["metric"] = gate["metric"] or suite.plan.kind.metrics()[0]
+        if has_table:
+            drops = gate["max_drop"]
+            table = drops if isinstance(drops, dict) else {metric: drops}
+            implied = rules_in(MetricGateConfig(metric=metric), suite.plan.kind)
+            gate["max_drop"] = dict.fromkeys(implied.allowed_drops, 0.0) | table
 
 
 def _written(project: Project, suite: str) -> set[str]:
@@ -140,6 +161,8 @@ def _of_groups(change: ProjectChange) -> Iterator[ConfigEdit]:
     new = _groups(change.head.project.config, gating, renamed)
     for name in old | new:
         if name in old and name in new:
+            first = next(gating[each] for each in old[name]["suites"] if each in gating)
+            _resolve_rules(old[name]["gate"], new[name]["gate"], first)
             yield from _differences(("groups", name), old[name], new[name])
         else:
             yield ConfigEdit((), ("groups", name), old.get(name), new.get(name))
@@ -151,9 +174,8 @@ def _groups(
     groups = {}
     for name, group in config.groups.items():
         members = sorted({renamed.get(suite, suite) for suite in group.suites})
-        if first := next((gating[each] for each in members if each in gating), None):
+        if not gating.keys().isdisjoint(members):
             groups[name] = _plain(group) | {"suites": members}
-            groups[name]["gate"]["metric"] = group.gate.metric or _default_metric(first)
     return groups
 
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from evalharness.findings import InputError, did_you_mean
 from evalharness.integrity.records import Records
-from evalharness.plan.plans import Plan
+from evalharness.plan.plans import Plan, rules_in
 from evalharness.results import GroupResult
-from evalharness.suites.config import GroupConfig
 from evalharness.suites.project import Project
 from evalharness.terms import Gate
 
@@ -26,7 +25,7 @@ def plan_groups(
             continue
         gating = [plan for plan in members if plan.gates]
         members = gating or members
-        gate = _gate_of(config, members[0])
+        gate = replace(rules_in(config.gate, members[0].kind), by="metric")
         _check_fit(project, name, gate, members)
         names = [plan.name for plan in members]
         groups.append(GroupResult(name, names, gate, gates=bool(gating)))
@@ -82,20 +81,10 @@ def check_members(project: Project, records: Records) -> None:
                 raise _error(project, [name, "suites", index], message, hint)
 
 
-def _gate_of(config: GroupConfig, first: Plan) -> Gate:
-    wanted = config.gate
-    return replace(
-        first.gate,  # it knows the direction of the members' own scores
-        metric=wanted.metric or first.kind.metrics()[0],
-        max_drop=wanted.max_drop,
-        min=dict(wanted.min),
-        max=dict(wanted.max),
-        by="metric",
-        priorities=None,
-    )
-
-
 def _check_fit(project: Project, name: str, gate: Gate, members: list[Plan]) -> None:
+    if gate.is_timed:
+        message = f"the group `{name}` has a limit on latency, which has no mean"
+        raise _error(project, [name, "gate"], message, "Give it to the members.")
     for plan in members:
         metrics = plan.kind.metrics()
         for metric in gate.metrics:

@@ -8,10 +8,11 @@ from evalharness.findings import InputError, did_you_mean, input_error, shorten
 from evalharness.integrity.records import Record
 from evalharness.kinds import kind_of
 from evalharness.kinds.kind import SuiteKind
-from evalharness.suites.config import SuiteConfig
+from evalharness.metrics import metric_in
+from evalharness.suites.config import MetricGateConfig, SuiteConfig
 from evalharness.suites.loading import Suite
 from evalharness.suites.project import Entry, Project
-from evalharness.terms import Gate, Shard
+from evalharness.terms import LATENCIES, Drop, Gate, Shard
 
 if TYPE_CHECKING:
     from evalharness.suites.queries import Query
@@ -63,19 +64,14 @@ def gate_of(
 ) -> Gate:
     """Raises InputError where the entry's gate does not fit the suite."""
     wanted = entry.settings.gate
-    default_by = "metric" if wanted.max_drop else kind.traits.gate_by
-    gate = Gate(
-        metric=wanted.metric or kind.metrics()[0],
-        max_drop=wanted.max_drop,
-        min=dict(wanted.min),
-        max=dict(wanted.max),
+    gate = replace(
+        rules_in(wanted, kind),
         priorities=list(wanted.priorities) if wanted.priorities else None,
         ungraded=project.config.judge.unavailable,
-        by=wanted.by or default_by,
         rounds=wanted.rounds,
         unavailable=wanted.unavailable,
-        better=kind.custom_metrics() or None,
     )
+    gate.by = wanted.by or gate.by
     misfit = _misfit(gate, kind, cases)
     if misfit and project.config_document:
         problem, hint = misfit
@@ -90,17 +86,47 @@ def gate_of(
     return gate
 
 
+def rules_in(wanted: MetricGateConfig, kind: SuiteKind[Any, Any]) -> Gate:
+    """A gate with what a suite's and a group's have in common."""
+    default = kind.metrics()[0]
+    named = wanted.metric or default
+    gate = Gate(named, min=dict(wanted.min), max=dict(wanted.max))
+    gate.better = kind.custom_metrics() or None
+
+    # Wrong answers are cheap, so a limit on a cost must leave quality gated.
+    quality = default if metric_in(gate, named).lower_is_better else named
+    written = wanted.max_drop
+    table = written if isinstance(written, dict) else {named: written}
+    drops = {quality: Drop(), named: Drop()}
+    drops.update((name, as_drop(value)) for name, value in table.items())
+
+    gate.metric = default if gate.is_latency(named) else named
+    own = drops[gate.metric]
+    gate.max_drop = 0.0 if own.is_share else own.amount
+    gate.drops = None if drops == gate.allowed_drops else drops
+    gate.by = "metric" if drops[quality].amount else kind.traits.gate_by
+    return gate
+
+
+def as_drop(written: float | str) -> Drop:
+    if isinstance(written, str):
+        return Drop(float(written.removesuffix("%")) / 100, is_share=True)
+    return Drop(written)
+
+
 def _misfit(
     gate: Gate, kind: SuiteKind[Any, Any], cases: Sequence[SuiteCase]
 ) -> tuple[str, str] | None:
     """A setting that cannot take effect would pass for a check. With its remedy."""
     traits, metrics = kind.traits, kind.metrics()
-    for metric in gate.metrics:
+    for metric in [*gate.metrics, *gate.min]:
         if metric not in metrics:
             listing = f"Its metrics are {shorten(', '.join(metrics), 300)}."
-            hint = " ".join(filter(None, [did_you_mean(metric, metrics), listing]))
+            latency = f"`max_drop` and `max` also take {' and '.join(LATENCIES)}."
+            guess = did_you_mean(metric, [*metrics, *LATENCIES.keys() - {metric}])
+            hint = " ".join(filter(None, [guess, listing, latency]))
             return f"has no metric `{shorten(metric)}`", hint
-    if gate.by == "case" and gate.max_drop:
+    if gate.by == "case" and gate.allowed_drops[gate.quality].amount:
         problem = "is gated by case, which `max_drop` does not apply to"
         return problem, 'Set `by = "metric"`.'
     if not gate.priorities:

@@ -58,6 +58,11 @@ def outcome_of(case: Scenario, reply: Reply, scrubber: Scrubber) -> Outcome:
         return _undecided(outcome, scrubbed)
     if "raised" in reply and not _error_is_answer(case, reply):
         outcome.cause, outcome.error = cause_of(reply)
+    elif ("raised" in reply) == any(map(expects_error, case.assertions)):
+        verdicts = {each.index: None if each.is_undecided else False for each in found}
+        outcome.checks = [verdicts.get(at, True) for at in range(len(case.assertions))]
+    else:  # no assertion could hold of what came
+        outcome.checks = [False] * len(case.assertions)
     return outcome
 
 

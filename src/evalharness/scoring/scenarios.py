@@ -3,11 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+from evalharness.assertions.base import BaseAssertion
 from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.types.llm_rubric import GradedParts, graded_output
+from evalharness.assertions.types.score import Score
 from evalharness.findings import Finding
 from evalharness.process import Workspace
 from evalharness.results import Outcome
+from evalharness.scoring.judge.rubrics import resolve_rubric, score_of
 from evalharness.scoring.labels import label_reader
 from evalharness.scoring.missing_paths import MissingPaths
 from evalharness.scoring.replies import lack_in, outcome_of
@@ -59,6 +62,38 @@ class ScenarioScorer(Scorer[Reply]):
 
     def score_unanswered(self, case_id: str, outcome: Outcome) -> Outcome:
         return replace(outcome, scores=scores_for_nothing(self._cases[case_id]) or None)
+
+    def settle(self, case_id: str, outcome: Outcome) -> Outcome:
+        if outcome.cause != "wrong":
+            return outcome
+        assertions = self._cases[case_id].assertions
+        checks = outcome.checks or [True] * len(assertions)
+        outcome.checks = [
+            held and self._has_held(assertion, outcome)
+            for assertion, held in zip(assertions, checks, strict=True)
+        ]
+        return outcome
+
+    def _has_held(self, assertion: BaseAssertion, outcome: Outcome) -> bool | None:
+        """As far as the user's scorers and the judge decide. None if they did not."""
+        if isinstance(assertion, Score) and assertion.scorer:
+            score = (outcome.scores or {}).get(assertion.name)
+            return None if score is None else assertion.check_range(score) is None
+        if isinstance(assertion, LlmRubric):
+            name = assertion.rubric
+            grades = [each for each in outcome.grades or () if each.rubric == name]
+            rubric = resolve_rubric(assertion, self._suite.rubrics.get(name))
+            return rubric.is_met(score_of(grades)) if grades else None
+        return True
+
+    def beside_base(self, case_id: str, base: Outcome, head: Outcome) -> Outcome:
+        """The head's reason may be one that the base has too, so say what is new."""
+        checks = zip(base.checks or (), head.checks or (), strict=False)
+        for index, (before, now) in enumerate(checks):
+            if before and now is False:
+                reason = f"assertion {index + 1} held at the base, and now fails"
+                return replace(head, reason=f"{reason}; {head.reason}")
+        return head
 
     def grading_of(self, case_id: str, attempt: Attempt) -> Any:
         judged = attempt.submission

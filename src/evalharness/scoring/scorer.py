@@ -54,6 +54,10 @@ class Scorer(ABC, Generic[AnswerT]):
         is_refusal = outcome.error in (RATE_LIMIT, OUTAGE, REFUSED_KEY)
         return outcome.cause == "unavailable" and is_refusal
 
+    def settle(self, case_id: str, outcome: Outcome) -> Outcome:
+        """The outcome, once the user's scorers and the judge have had their say."""
+        return outcome
+
     def beside_base(self, case_id: str, base: Outcome, head: Outcome) -> Outcome:
         """The head's outcome in a comparison, where the base's has a bearing on it."""
         return head

@@ -63,6 +63,30 @@ Corpus = Annotated[
 ]
 
 
+def _check_percentage(text: str) -> str:
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)? ?%", text):
+        raise ValueError('should be a number, or a percentage such as "10%"')
+    return text
+
+
+def _drop_tag(value: Any) -> str:
+    if isinstance(value, dict):
+        return "table"
+    return "percentage" if isinstance(value, str) else "number"
+
+
+_Number = Annotated[float, Field(ge=0, le=1e14), Tag("number")]
+_Percentage = Annotated[str, AfterValidator(_check_percentage), Tag("percentage")]
+_Allowance = Annotated[
+    _Number | _Percentage,
+    Discriminator(lambda value: "percentage" if isinstance(value, str) else "number"),
+]
+_Allowances = Annotated[
+    _Number | _Percentage | Annotated[dict[Text, _Allowance], Tag("table")],
+    Discriminator(_drop_tag),
+]
+
+
 class MetricGateConfig(Strict):
     """What the gates of a suite and of a group have in common."""
 
@@ -70,19 +94,29 @@ class MetricGateConfig(Strict):
         None,
         description="The metric that may not get worse. Default: top1 or pass_rate.",
     )
-    max_drop: _Amount = Field(0.0, ge=0, description="How far it may get worse.")
+    max_drop: _Allowances = Field(
+        0.0,
+        description=(
+            "How far it may get worse, in its own unit or as a percentage of the "
+            "base. A table sets that for several metrics."
+        ),
+    )
     min: dict[Text, _Amount] = Field({}, description="Floors, by metric.")
     max: dict[Text, _Amount] = Field({}, description="Ceilings, by metric.")
 
     @model_validator(mode="after")
     def _check_fractions(self) -> Self:
         """A suite's own scores may be of any size. Its plan checks their names."""
-        amounts = [("max_drop", self.metric, self.max_drop)]
+        amounts: list[tuple[str, str | None, float | str]]
+        if isinstance(drops := self.max_drop, dict):
+            amounts = [(f"max_drop.{name}", name, drops[name]) for name in drops]
+        else:
+            amounts = [("max_drop", self.metric, drops)]
         amounts += [(f"min.{name}", name, floor) for name, floor in self.min.items()]
         amounts += [(f"max.{name}", name, top) for name, top in self.max.items()]
         for key, metric, amount in amounts:
             is_built_in = metric is None or metric in METRICS
-            if is_built_in and not 0 <= amount <= 1:
+            if is_built_in and not isinstance(amount, str) and not 0 <= amount <= 1:
                 raise ValueError(
                     f"has `{key} = {amount:g}`, which should be between 0 and 1, "
                     "such as 0.7 for 70%"
