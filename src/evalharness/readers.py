@@ -17,7 +17,7 @@ class Reader(Enum):
     PUBLIC = "the comment, the job summary, annotations, JUnit and history"
 
 
-class Rule(Enum):
+class Showing(Enum):
     """What becomes of a field's own text. A record in it has rules of its own."""
 
     AS_IS = "goes to all: numbers, and names that are committed or that shards match on"
@@ -25,16 +25,16 @@ class Rule(Enum):
     PRIVATE = "goes only to the log, with secrets masked"
 
 
-def _fields(as_is: str = "", masked: str = "", private: str = "") -> dict[str, Rule]:
+def _fields(as_is: str = "", masked: str = "", private: str = "") -> dict[str, Showing]:
     return (
-        dict.fromkeys(as_is.split(), Rule.AS_IS)
-        | dict.fromkeys(masked.split(), Rule.MASKED)
-        | dict.fromkeys(private.split(), Rule.PRIVATE)
+        dict.fromkeys(as_is.split(), Showing.AS_IS)
+        | dict.fromkeys(masked.split(), Showing.MASKED)
+        | dict.fromkeys(private.split(), Showing.PRIVATE)
     )
 
 
 # A field that is not named here is private, and fails tests/test_readers.py.
-RULES: dict[type, dict[str, Rule]] = {
+RULES: dict[type, dict[str, Showing]] = {
     results.Result: _fields(
         as_is="""format command verdict base head method findings approval skipped
             groups suites""",
@@ -130,10 +130,10 @@ def _commits_of(record: object) -> list[str]:
 
 
 def _copied(
-    value: Any, reader: Reader, edit: Callable[[str], str], rule: Rule = Rule.MASKED
+    value: Any, reader: Reader, edit: Callable[[str], str], rule: Showing = Showing.MASKED
 ) -> Any:
     if isinstance(value, str):
-        return value if rule is Rule.AS_IS else edit(value)
+        return value if rule is Showing.AS_IS else edit(value)
     if value is None or isinstance(value, (int, float)):
         return value
     if isinstance(value, list | tuple):
@@ -148,8 +148,8 @@ def _copied_record(record: Any, reader: Reader, edit: Callable[[str], str]) -> A
     rules = RULES.get(type(record), {})
     shown = {}
     for name in record.__dataclass_fields__:
-        rule = rules.get(name, Rule.PRIVATE)
-        if rule is Rule.PRIVATE and reader is Reader.PUBLIC:
+        rule = rules.get(name, Showing.PRIVATE)
+        if rule is Showing.PRIVATE and reader is Reader.PUBLIC:
             continue
         value = getattr(record, name)
         shown[name] = None if value is None else _copied(value, reader, edit, rule)

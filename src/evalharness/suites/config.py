@@ -75,14 +75,14 @@ def _drop_tag(value: Any) -> str:
     return "percentage" if isinstance(value, str) else "number"
 
 
-_Number = Annotated[float, Field(ge=0, le=1e14), Tag("number")]
+_Margin = Annotated[float, Field(ge=0, le=1e14), Tag("number")]
 _Percentage = Annotated[str, AfterValidator(_check_percentage), Tag("percentage")]
 _Allowance = Annotated[
-    _Number | _Percentage,
+    _Margin | _Percentage,
     Discriminator(lambda value: "percentage" if isinstance(value, str) else "number"),
 ]
 _Allowances = Annotated[
-    _Number | _Percentage | Annotated[dict[Text, _Allowance], Tag("table")],
+    _Margin | _Percentage | Annotated[dict[Text, _Allowance], Tag("table")],
     Discriminator(_drop_tag),
 ]
 
