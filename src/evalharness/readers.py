@@ -130,7 +130,10 @@ def _commits_of(record: object) -> list[str]:
 
 
 def _copied(
-    value: Any, reader: Reader, edit: Callable[[str], str], rule: Showing = Showing.MASKED
+    value: Any,
+    reader: Reader,
+    edit: Callable[[str], str],
+    rule: Showing = Showing.MASKED,
 ) -> Any:
     if isinstance(value, str):
         return value if rule is Showing.AS_IS else edit(value)

@@ -219,7 +219,10 @@ def test_shards_add_up_to_the_whole(repo, folder):
     for shard in ("1", "2"):
         folder.write(f"{shard}.json", compare(repo, "--shard", f"{shard}/2").json)
     [suite] = folder.cli("report", ".", "--format", "json", code=1).json["suites"]
-    assert suite["reasons"] == ["tokens rose by 100, more than the 50 allowed"]
+    assert suite["reasons"] == [
+        "Pass rate fell by 33.33 pts, and the gate allows none",
+        "tokens rose by 100, more than the 50 allowed",
+    ]
     assert suite["head"]["macro_f1"] == pytest.approx((2 / 3 + 0 + 1) / 3)
     assert suite["head"]["confusions"] == [
         {"expected": "refund", "got": "billing", "cases": 4}
