@@ -43,10 +43,12 @@ RULES: dict[type, dict[str, Showing]] = {
     results.Approval: _fields(as_is="state commit by", masked="refused"),
     results.Side: _fields(as_is="commit dirty"),
     results.Method: _fields(
-        as_is="version project filters repeat shard judge at overlaid partial",
+        as_is="version project filters repeat shard judge relay at overlaid partial",
         masked="reproduce overrides",
     ),
     results.JudgeUsage: _fields(as_is="model calls cached input_tokens output_tokens"),
+    results.RelayUsage: _fields(as_is="paid shared replay"),
+    results.Spend: _fields(as_is="calls usd"),
     Finding: _fields(
         as_is="rule severity path line column case",
         masked="message hint",
@@ -59,7 +61,8 @@ RULES: dict[type, dict[str, Showing]] = {
     results.SuiteResult: _fields(
         as_is="""name kind file sha256 frozen gates gate size tag frozen_on verdict
             accepted base head differences keyword keyword_baseline repeats doubts
-            run_key conditions reused leaked rows_file revision retired trend cases""",
+            run_key conditions reused leaked rows_file revision retired trend spend
+            cases""",
         masked="reasons remarks method env",
     ),
     results.Acceptance: _fields(as_is="cases", masked="reason"),
@@ -90,7 +93,11 @@ RULES: dict[type, dict[str, Showing]] = {
     results.Outcome: _fields(
         as_is="status grades hits scores runs passes cause error checks milliseconds",
         masked="reason detail output ranking hint score_reasons label",
-        private="digest",  # it would confirm a guess at the whole answer
+        private="digest calls",  # a digest would confirm a guess at the whole answer
+    ),
+    results.ModelCall: _fields(
+        as_is="status input_tokens output_tokens usd shared",
+        private="path model request reply",
     ),
     results.Grade: _fields(as_is="rubric criterion score weight", masked="reason"),
     terms.Shard: _fields(as_is="index count"),

@@ -61,6 +61,21 @@ class Grade:
 
 
 @dataclass(slots=True)
+class ModelCall:
+    """A request that the relay carried. An absent count or price is unknown."""
+
+    path: str  # of the address, such as /v1/chat/completions
+    model: str | None = None
+    status: int | None = None  # HTTP's; absent where no reply came
+    request: str = ""  # its body
+    reply: str = ""  # its body, with the pieces of a stream joined
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    usd: float | None = None
+    shared: bool = False  # whether it was given the reply to an earlier request
+
+
+@dataclass(slots=True)
 class Outcome:
     """What one side did on one case."""
 
@@ -89,6 +104,7 @@ class Outcome:
     hint: str | None = None  # the remedy, where the surroundings may be at fault
     score_reasons: dict[str, str] | None = None  # what a scorer said, by its metric
     label: str | None = None  # what it answered, where the case expects a label
+    calls: list[ModelCall] | None = None  # to models, in order, while there is room
     # Of a wrong answer, whether each assertion held. None for one that was not checked.
     checks: list[bool | None] | None = None
     milliseconds: float | None = None  # where the gate has a limit on latency
@@ -261,6 +277,21 @@ class NextVersion:
     cases: list[RevisedCase] = field(default_factory=list)
 
 
+@dataclass(frozen=True, slots=True)
+class Spend:
+    """Calls of a model, and their price if that of each is known."""
+
+    calls: int = 0
+    usd: float | None = None
+
+    def __add__(self, other: "Spend") -> "Spend":
+        if not self.calls or not other.calls:
+            return self if self.calls else other
+        if self.usd is None or other.usd is None:
+            return Spend(self.calls + other.calls)
+        return Spend(self.calls + other.calls, self.usd + other.usd)
+
+
 @dataclass(slots=True)
 class SuiteResult:
     """One suite: what it was, how it was gated, and how it went."""
@@ -296,6 +327,7 @@ class SuiteResult:
     revision: NextVersion | None = None
     retired: bool | None = None  # by this change, and with no successor
     trend: list[PastScore] | None = None  # from history, the oldest first
+    spend: dict[str, Spend] | None = None  # by side, for one run of its cases
     cases: list[Case] = field(default_factory=list)
 
     @property
@@ -354,6 +386,15 @@ class JudgeUsage:
 
 
 @dataclass(slots=True)
+class RelayUsage:
+    """What the code's own model calls cost."""
+
+    paid: Spend = field(default_factory=Spend)
+    shared: int = 0  # the calls that were free, since they got an earlier reply
+    replay: bool | None = None  # whether such replies came from an earlier run
+
+
+@dataclass(slots=True)
 class Method:
     """How the result was made."""
 
@@ -364,6 +405,7 @@ class Method:
     repeat: int | None = None
     shard: Shard | None = None
     judge: JudgeUsage | None = None
+    relay: RelayUsage | None = None
     at: str | None = None  # the commit, as `--at` named it
     overlaid: list[str] | None = None  # the paths of `--with`
     overrides: dict[str, str] | None = None  # from `--set`, each value as typed
