@@ -18,11 +18,14 @@ from evalharness.suites.config import SuiteConfig
 from evalharness.suites.folder_labels import relative_label, within_folder
 from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query
-from evalharness.targets.searchers.asking import SearchRequest
-from evalharness.targets.searchers.choose import choose_searcher
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.searchers.trec import read_run
-from evalharness.targets.searches import FoundFiles, Searches
+from evalharness.targets.searches import (
+    FoundFiles,
+    Searches,
+    SearchRequest,
+    choose_searcher,
+)
 from evalharness.targets.target import Deliver, Target
 
 _LISTED_LABELS = 20

@@ -1,20 +1,28 @@
 """A searcher as a target: each case is one query, and its answer a list of files."""
 
-import contextlib
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+from evalharness.metrics.metric import DEPTH
 from evalharness.process import Workspace
-from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.causes.evidence import Evidence
-from evalharness.targets.external.explaining import as_unanswered
+from evalharness.targets.external.calling import ExternalTarget
 from evalharness.targets.external.failures import CallFailed
-from evalharness.targets.searchers.asking import Asker, SearchRequest
-from evalharness.targets.searchers.base import Searcher
+from evalharness.targets.searchers.base import ResultUnit, Searcher
 from evalharness.targets.searchers.paths import Roots
-from evalharness.targets.target import Deliver, Target, Unanswered
-from evalharness.targets.throttle import Throttle
+from evalharness.targets.searchers.registry import SearcherChoice
+from evalharness.targets.searchers.replies import not_a_path
+
+# Many results may be chunks of one file, so we ask for more than we score.
+_LIMIT = 50
+_DEEPER_LIMITS = (200, 1000)
+
+
+class SearchRequest(NamedTuple):
+    text: str
+    unit: ResultUnit = "files"
 
 
 class FoundFiles(NamedTuple):
@@ -23,10 +31,20 @@ class FoundFiles(NamedTuple):
     milliseconds: float | None = None
     hint: str | None = None  # where the searcher looked up a variable that we withhold
     reply_size: int | None = None  # the results that a searcher gave, with repeats
-    is_warm_up: bool = False
+    is_warm_up: bool = False  # whether the searcher may have indexed meanwhile
 
 
-class Searches(Target[FoundFiles]):
+def choose_searcher(
+    settings: SearcherChoice, workspace: Workspace, corpus: Path
+) -> Searcher:
+    if settings == "bm25":
+        from evalharness.targets.searchers.builtin import Builtin  # loads numpy
+
+        return Builtin(corpus)
+    return settings.open(workspace, corpus)
+
+
+class Searches(ExternalTarget[FoundFiles]):
     def __init__(
         self,
         queries: Mapping[str, SearchRequest],
@@ -36,50 +54,66 @@ class Searches(Target[FoundFiles]):
         jobs: int | None,
         limit: int | None = None,
     ) -> None:
-        """`queries` has what each case asks, by id."""
-        super().__init__()
+        """With a `limit`, each query is one request for that many results."""
         # Side by side, queries would distort their latencies.
-        self._throttle = Throttle(jobs or 1, workspace.timeout)
-        self.throttles = [self._throttle]
-        self.exclusive = searcher.exclusive
+        super().__init__(searcher, workspace, jobs or 1, roots.scrub)
         self.method["Searcher"] = searcher.description
         if limit:
             self.method["Limit"] = str(limit)
         self._queries = queries
+        self._searcher = searcher
         self._roots = roots
-        self._asker = Asker(searcher, roots, limit)
-        self._workspace = workspace
-
-    def call(self, ids: Sequence[str], deliver: Deliver[FoundFiles]) -> None:
-        requests = [self._queries[case_id] for case_id in ids]
-        answers = self._asker.ask_all(requests, self._throttle)
-        with contextlib.closing(answers):
-            for index, answer in answers:
-                unset = self._asker.unset_variables()
-                result: FoundFiles | Unanswered
-                if isinstance(answer, CallFailed):
-                    result = as_unanswered(
-                        answer, self._diagnoser, self._roots.scrub, unset
-                    )
-                else:
-                    result = FoundFiles(
-                        answer.ranking,
-                        answer.milliseconds,
-                        self._withheld_hint(unset),
-                        answer.reply_size,
-                        answer.is_warm_up,
-                    )
-                if not deliver(ids[index], result):
-                    break
+        self._withheld = workspace.withheld
+        self._limit = limit or _LIMIT
+        self._deeper_limits = () if limit else _DEEPER_LIMITS
+        self._is_warm = False
 
     def close(self) -> None:
-        self._asker.close()
+        super().close()
+        self._is_warm = False
 
-    def _withheld_hint(self, unset: tuple[str, ...] | None) -> str | None:
-        if self._workspace.withheld.isdisjoint(unset or ()):
+    def _ask(self, case_id: str) -> FoundFiles:
+        query = self._queries[case_id]
+        # Many searchers index on their first query, whose time says nothing of others.
+        is_warm_up = not self._is_warm and not self._searcher.is_ours
+        search = partial(self._searcher.search, query.text, self._limit, query.unit)
+        try:
+            results, milliseconds = self._timed(search)
+            ranking = self._full_ranking(query, results)
+        except CallFailed as failure:
+            if failure.cause in ("crashed", "timeout"):  # it starts again
+                self._is_warm = False
+            raise
+        self._is_warm = True
+        return FoundFiles(ranking, milliseconds, self._hint(), len(results), is_warm_up)
+
+    def _full_ranking(self, query: SearchRequest, results: list[str]) -> list[str]:
+        """Where a full page holds fewer files than we score, add a longer page's."""
+        ranking = self._ranking(results, query.unit)
+        page_is_full = len(results) == self._limit
+        for limit in self._deeper_limits:
+            if len(ranking) >= DEPTH or not page_is_full:
+                break
+            try:
+                results = self._searcher.search(query.text, limit, query.unit)
+                more = self._ranking(results, query.unit)
+            except CallFailed:
+                break  # it may refuse so high a limit, and its first answer stands
+            ranking = list(dict.fromkeys(ranking + more))
+            page_is_full = len(results) == limit
+        return ranking
+
+    def _ranking(self, results: list[str], unit: ResultUnit) -> list[str]:
+        if unit == "ids":
+            return list(dict.fromkeys(results))
+        if prose := self._roots.prose_in(results):
+            raise not_a_path(prose, "a file in the corpus")
+        if unit == "lines":
+            return self._roots.spans(results)
+        return self._roots.ranking(results)
+
+    def _hint(self) -> str | None:
+        unset = self._searcher.unset_variables()
+        if self._withheld.isdisjoint(unset or ()):
             return None
         return self._diagnoser.withheld_hint(Evidence(unset=unset))
-
-    @cached_property
-    def _diagnoser(self) -> Diagnoser:
-        return Diagnoser(self._workspace)

@@ -2,11 +2,8 @@ import contextlib
 
 import pytest
 
-from evalharness.targets.workers.python_function import (
-    CannotCall,
-    FunctionFailed,
-    PythonFunction,
-)
+from evalharness.targets.external.failures import CallFailed, CannotStart
+from evalharness.targets.searchers.python import PythonSearcher
 from tests.sessions import workspace_in
 
 SEARCH = """
@@ -15,40 +12,40 @@ SEARCH = """
     @dataclasses.dataclass
     class Hit:
         path: pathlib.Path
-    async def find(query):
+    async def find(query, corpus, limit):
         return (Hit(pathlib.Path(query)) for _ in range(2))
-    def act(source):
-        return eval(source)
+    def act(source, corpus, limit):
+        return [str(eval(source))]
 """
 
 
 def function_in(folder, reference, **options):
     folder.write("src/tool/search.py", SEARCH)
-    return contextlib.closing(
-        PythonFunction(workspace_in(folder, **options), reference)
-    )
+    workspace = workspace_in(folder, **options)
+    searcher = PythonSearcher(python=reference).open(workspace, folder.path)
+    return contextlib.closing(searcher)
 
 
 def test_the_result_is_plain_json(folder):
     with function_in(folder, "tool.search:find") as function:
-        assert function.call(["a.py"]) == [{"path": "a.py"}] * 2
+        assert function.search("a.py", 5, "files") == ["a.py"] * 2
 
 
 @pytest.mark.parametrize(
     ("source", "reason", "survives"),
     [
-        ("1 / 0", "raised ZeroDivisionError: division by zero", True),
+        ("1 / 0", "the searcher raised ZeroDivisionError: division by zero", True),
         ("os._exit(3)", "the worker exited with code 3", False),
-        ("time.sleep(600)", "timed out after 2 s", False),
+        ("time.sleep(600)", "the searcher timed out after 2 s", False),
     ],
 )
 def test_the_worker_stays_warm_or_is_replaced(folder, source, reason, survives):
     with function_in(folder, "tool.search:act", timeout=2) as function:
-        pid = function.call(["os.getpid()"])
-        with pytest.raises(FunctionFailed) as caught:
-            function.call([source])
+        pid = function.search("os.getpid()", 5, "ids")
+        with pytest.raises(CallFailed) as caught:
+            function.search(source, 5, "ids")
         assert caught.value.reason == reason
-        assert (function.call(["os.getpid()"]) == pid) is survives
+        assert (function.search("os.getpid()", 5, "ids") == pid) is survives
 
 
 @pytest.mark.parametrize(
@@ -66,7 +63,7 @@ def test_the_worker_stays_warm_or_is_replaced(folder, source, reason, survives):
 def test_a_function_that_cannot_be_called(folder, reference, options, reason):
     with (
         function_in(folder, reference, **options) as function,
-        pytest.raises(CannotCall) as caught,
+        pytest.raises(CannotStart) as caught,
     ):
-        function.call(["a"])
+        function.search("a", 5, "ids")
     assert caught.value.reason.startswith(reason)

@@ -11,7 +11,6 @@ from evalharness.findings import shorten
 from evalharness.process import Workspace
 from evalharness.targets.causes.evidence import ErrorFacts, Evidence
 from evalharness.targets.causes.services import REFUSALS
-from evalharness.targets.external import ports
 from evalharness.targets.external.callee import Callee
 from evalharness.targets.external.failures import (
     CallFailed,
@@ -22,7 +21,13 @@ from evalharness.targets.external.failures import (
     Unreachable,
 )
 from evalharness.targets.external.placeholders import fill, fill_command
-from evalharness.targets.external.service import Service, wait_until_ready
+from evalharness.targets.external.service import (
+    Service,
+    becomes_free,
+    free_port,
+    is_listening,
+    wait_until_ready,
+)
 from evalharness.targets.external.settings import HttpSettings
 
 if TYPE_CHECKING:
@@ -121,8 +126,8 @@ class Endpoint(Callee):
 
     def _launch(self, command: list[str]) -> Service:
         if not self.exclusive:
-            self._values["port"] = ports.free_port()
-        elif not ports.becomes_free(self._address()):
+            self._values["port"] = free_port()
+        elif not becomes_free(self._address()):
             host = urlsplit(self._settings.http).netloc
             raise CannotStart(
                 f"something already answers at {host}, and would be measured "
@@ -138,7 +143,7 @@ class Endpoint(Callee):
         if self._service:
             if exited := self._service.exit_failure():
                 raise exited.at_start()
-            if not ports.is_listening(self._address()):
+            if not is_listening(self._address()):
                 raise NotReady("nothing listens at its address")
         if self._settings.ready:
             template = urljoin(self._settings.http, self._settings.ready)

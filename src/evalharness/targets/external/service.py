@@ -1,17 +1,18 @@
-"""A process that lives for a whole run, and waiting until it is ready."""
+"""A process that lives for a whole run: its port, and waiting until it is ready."""
 
 import contextlib
 import os
+import socket
 import subprocess
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 from evalharness.printed import as_section, with_last_words
 from evalharness.process import Child, Workspace, describe_exit, tail
-from evalharness.retrying import Retries
 from evalharness.targets.causes.evidence import exit_kind
 from evalharness.targets.causes.logs import evidence_in_text
 from evalharness.targets.external.callee import POLL_SECONDS
@@ -24,6 +25,7 @@ from evalharness.targets.external.failures import (
 )
 from evalharness.targets.external.settings import StartupSettings
 
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 _GRACE_SECONDS = 2.0
 _EXIT_SECONDS = 0.5  # between a dying process's last reply and its exit code
 _SHOWN_BYTES = 4000
@@ -109,14 +111,37 @@ def wait_until_ready(
     probe: Callable[[float], None], deadline: float, settings: StartupSettings
 ) -> None:
     """Call `probe(seconds left)` until it raises no NotReady. Raises CannotStart."""
+    while True:
+        try:
+            return probe(max(deadline - time.monotonic(), POLL_SECONDS))
+        except NotReady as busy:
+            if time.monotonic() > deadline:
+                raise never_ready(settings.role, settings.start_timeout, busy) from None
+        except CallFailed as failure:
+            raise failure.at_start() from None
+        time.sleep(POLL_SECONDS)
 
-    def probe_in_time() -> None:
-        seconds_left = deadline - time.monotonic()
-        probe(max(seconds_left, POLL_SECONDS))
 
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def is_listening(address: str) -> bool:
+    parts = urlsplit(address)
+    port = parts.port or _DEFAULT_PORTS[parts.scheme]
     try:
-        Retries(NotReady, POLL_SECONDS, deadline=deadline).call(probe_in_time)
-    except NotReady as busy:
-        raise never_ready(settings.role, settings.start_timeout, busy) from None
-    except CallFailed as failure:
-        raise failure.at_start() from None
+        socket.create_connection((parts.hostname, port), timeout=1).close()
+    except OSError:
+        return False
+    return True
+
+
+def becomes_free(address: str) -> bool:
+    """The children of a service that was just killed may hold its port for a moment."""
+    for _ in range(10):
+        if not is_listening(address):
+            return True
+        time.sleep(POLL_SECONDS)
+    return False

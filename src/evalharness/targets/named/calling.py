@@ -1,25 +1,21 @@
 """A command or a service as a target. It answers in the form of a worker's reply."""
 
-import contextlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
 from evalharness.findings import shorten
 from evalharness.printed import HEADING
 from evalharness.process import Workspace
-from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.causes.logs import evidence_in_text
-from evalharness.targets.external.dispatching import Dispatcher
-from evalharness.targets.external.explaining import as_unanswered
+from evalharness.targets.external.calling import ExternalTarget
 from evalharness.targets.external.failures import CallFailed, Unreadable
 from evalharness.targets.named.names import stands_for_function
 from evalharness.targets.named.registry import TargetSettings
 from evalharness.targets.named.responders import Said
 from evalharness.targets.strict_json import parse_json
-from evalharness.targets.target import Deliver, Target, Unanswered
-from evalharness.targets.throttle import Throttle
+from evalharness.targets.target import Unanswered
 from evalharness.targets.workers.explaining import ROOT, Scrubber
 from evalharness.targets.workers.protocol import Reply
 
@@ -29,7 +25,7 @@ class NamedCall(NamedTuple):
     expects_error: bool = False
 
 
-class NamedCalls(Target[Reply]):
+class NamedCalls(ExternalTarget[Reply]):
     def __init__(
         self,
         name: str,
@@ -39,44 +35,23 @@ class NamedCalls(Target[Reply]):
         jobs: int | None,
     ) -> None:
         """`calls` has what each case asks, by id."""
-        super().__init__()
-        self._calls = calls
         self._responder = settings.open(name, workspace)
-        self._dispatcher = Dispatcher(self._responder)
-        self._diagnoser = Diagnoser(workspace)
+        super().__init__(self._responder, workspace, jobs, self._without_root)
+        self._responder.note_memory = self._throttle.note_memory
+        self._calls = calls
         self._scrubber = Scrubber(workspace.root)
         # The suite was written for a value, and has no `parse: json`.
         self._returns_value = stands_for_function(name)
-        self._throttle = Throttle(jobs, workspace.timeout)
-        self.throttles = [self._throttle]
-        self._responder.note_memory = self._throttle.note_memory
-        self.exclusive = self._responder.exclusive
         self.method[f"Target {name}"] = self._responder.description
 
-    def call(self, ids: Sequence[str], deliver: Deliver[Reply]) -> None:
-        calls = [self._calls[case_id] for case_id in ids]
-        answers = self._dispatcher.ask_all(self._ask, calls, self._throttle)
-        with contextlib.closing(answers):
-            for index, answer in answers:
-                result: Reply | Unanswered
-                if isinstance(answer, CallFailed):
-                    result = self._explain(answer, calls[index])
-                else:
-                    result = answer
-                if not deliver(ids[index], result):
-                    break
-
-    def close(self) -> None:
-        self._dispatcher.close()
-
-    def _ask(self, call: NamedCall) -> Reply:
+    def _ask(self, case_id: str) -> Reply:
         # JSON may hold half a surrogate pair, which this escapes as JSON does.
-        text = json.dumps(call.arguments, ensure_ascii=False)
+        text = json.dumps(self._calls[case_id].arguments, ensure_ascii=False)
         respond = partial(
             self._responder.respond, text.encode(errors="backslashreplace")
         )
-        said, milliseconds = self._dispatcher.call_when_ready(respond)
-        return {**self._read(said), "milliseconds": round(milliseconds, 3)}
+        said, milliseconds = self._timed(respond)
+        return {**self._read(said), "milliseconds": milliseconds}
 
     def _read(self, said: Said) -> Reply:
         if said.is_json or self._returns_value:
@@ -89,14 +64,15 @@ class NamedCalls(Target[Reply]):
         # As a shell does, since nearly every program ends its output with a line break.
         return {"value": said.text.rstrip("\r\n")}
 
-    def _explain(self, failure: CallFailed, call: NamedCall) -> Reply | Unanswered:
-        unanswered = as_unanswered(failure, self._diagnoser, self._scrub)
-        is_unavailable = unanswered.outcome.cause == "unavailable"
-        if call.expects_error and failure.is_refusal and not is_unavailable:
+    def _explain(self, case_id: str, failure: CallFailed) -> Reply | Unanswered:
+        unanswered = super()._explain(case_id, failure)
+        assert isinstance(unanswered, Unanswered)
+        is_refusal = failure.is_refusal and unanswered.outcome.cause != "unavailable"
+        if is_refusal and self._calls[case_id].expects_error:
             return _as_raised(failure)
         return unanswered
 
-    def _scrub(self, text: str) -> str:
+    def _without_root(self, text: str) -> str:
         return self._scrubber.text(text).replace(f"{ROOT}/", "")
 
 

@@ -16,7 +16,3 @@ class Searcher(Callee, ABC):
     @abstractmethod
     def search(self, query: str, limit: int, unit: ResultUnit) -> list[str]:
         """The results as the searcher names them, best first. Raises CallFailed."""
-
-    def unset_variables(self) -> tuple[str, ...] | None:
-        """Those that it has looked up in vain. None where that cannot be seen."""
-        return None
