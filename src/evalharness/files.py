@@ -111,6 +111,8 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     temporary = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
         with temporary.open("xb") as file:
+            if path.exists():  # a private file stays private
+                temporary.chmod(path.stat().st_mode)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

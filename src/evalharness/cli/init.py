@@ -7,7 +7,11 @@ from pathlib import Path
 from evalharness.authoring.init.setting_up import set_up
 from evalharness.report.plain import printable
 
-EXAMPLES = ["evalharness init", "evalharness init --here --rubrics"]
+EXAMPLES = [
+    "evalharness init",
+    "evalharness init --here --rubrics",
+    "evalharness init --agents",
+]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,11 +28,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="also write a workflow that records each push to the default branch",
     )
+    parser.add_argument(
+        "--agents",
+        action="store_true",
+        help="also add rules to AGENTS.md, and hooks for Claude Code and Codex",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     lines = set_up(
-        Path.cwd(), here=args.here, rubrics=args.rubrics, history=args.history
+        Path.cwd(),
+        here=args.here,
+        rubrics=args.rubrics,
+        history=args.history,
+        agents=args.agents,
     )
     for line in lines:
         print(printable(line))

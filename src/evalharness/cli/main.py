@@ -45,6 +45,7 @@ _COMMANDS_BY_TASK = {
         "revise": "record an edit of a frozen suite as its next version",
         "retire": "record that a frozen suite no longer gates",
         "tags": "make the tags that records name and this clone lacks",
+        "hook": "answer a coding agent's hook event",
     },
     "Measure a change": {
         "run": "score the working tree",

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from evalharness.authoring.init import hook_config, needs, templates
+from evalharness.authoring.init.agents import AGENT_FILES, set_up_agents
 from evalharness.authoring.init.origin import Origin, find_origin
 from evalharness.files import CONFIG_FILE, decode, read_bytes, save
 from evalharness.git import Repo
@@ -45,6 +46,10 @@ _TREND_REMINDER = (
     f"{_INDENT}For the trend in a pull request's comment, add `history: true` "
     "to the Action's inputs there."
 )
+_AGENTS_REMINDER = (
+    f"{_INDENT}The hooks need `evalharness` on the agent's PATH. "
+    "In Codex, trust them with /hooks."
+)
 _NEXT_STEPS = """
 Next:
   evalharness run        # score the suites
@@ -55,7 +60,9 @@ Once a suite holds your own cases, add it and your code to git, and make it gate
 On GitHub, require the workflow's check, and give .github/ a code owner."""
 
 
-def set_up(start: Path, *, here: bool, rubrics: bool, history: bool) -> Iterator[str]:
+def set_up(
+    start: Path, *, here: bool, rubrics: bool, history: bool, agents: bool = False
+) -> Iterator[str]:
     """Yields a line for each thing that it did or left."""
     repo = Repo.require(start)
     if here:
@@ -91,9 +98,14 @@ def set_up(start: Path, *, here: bool, rubrics: bool, history: bool) -> Iterator
         yield _ENV_REMINDER if is_private else _ENV_WARNING
     hooks = repo.top / hook_config.FILE
     yield from _add_hooks(hooks, origin)
+    if agents:
+        yield from set_up_agents(repo.top)
+        yield _AGENTS_REMINDER
 
     if not frozen:
         ours = [config, *(project.root / name for name in starters), *workflows, hooks]
+        if agents:
+            ours += [repo.top / name for name in AGENT_FILES]
         files = shlex.join(os.path.relpath(path, start) for path in ours)
         suite = suites[0].settings.file if suites else templates.STARTER_SUITE
         yield _NEXT_STEPS.format(files=files, suite=suite)
