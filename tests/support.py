@@ -8,10 +8,16 @@ import sys
 import textwrap
 from pathlib import Path
 
+from tests import warm_cli
+
 PROJECT = Path(__file__).parent.parent
 
 
 class Done(subprocess.CompletedProcess):
+    def expecting(self, code):
+        assert code in (None, self.returncode), f"exit {self.returncode}\n{self.text}"
+        return self
+
     @property
     def text(self):
         return self.stdout + self.stderr
@@ -57,18 +63,20 @@ class Sandbox:
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=600,
+            timeout=warm_cli.TIMEOUT,
         )
         done = Done(process.args, process.returncode, process.stdout, process.stderr)
-        assert code is None or done.returncode == code, (
-            f"exit {done.returncode}\n{done.text}"
-        )
-        return done
+        return done.expecting(code)
 
-    def cli(self, *words, **options):
-        done = self.call(sys.executable, "-P", "-m", "evalharness", *words, **options)
+    def cli(self, *words, env=None, cwd=".", code=None):
+        words = [str(word) for word in words]
+        if ended := warm_cli.run(words, self.path / cwd, {**os.environ, **(env or {})}):
+            done = Done(words, *ended)
+        else:
+            command = [sys.executable, "-P", "-m", "evalharness", *words]
+            done = self.call(*command, env=env, cwd=cwd)
         assert done.returncode != 70, done.text
-        return done
+        return done.expecting(code)
 
     def git(self, *words, **options):
         return self.call("git", *words, code=0, **options).stdout.strip()
