@@ -45,6 +45,17 @@ def _no_env_file(_name: str) -> str | None:
     return None
 
 
+class RelayLine(NamedTuple):
+    """One process's way to the relay, by which its model calls are told apart."""
+
+    env: Mapping[str, str]
+    source: str  # a loopback address. What connects from there is on this line too
+    tie: Callable[[str | None], None]  # gives the calls from now on to a case, or none
+
+
+NO_LINE = RelayLine({}, "", lambda _case_id: None)
+
+
 class Workspace(NamedTuple):
     """Where one side's code runs."""
 
@@ -58,6 +69,10 @@ class Workspace(NamedTuple):
     remedy_for_absent: Callable[[str], str | None] = _nothing_is_ignored
     # For a variable, the name of a `.env` file that gives it a value. Else None.
     env_file_with: Callable[[str], str | None] = _no_env_file
+    open_line: Callable[[], RelayLine] = lambda: NO_LINE
+
+    def on_line(self, line: RelayLine) -> "Workspace":
+        return self._replace(env={**self.env, **line.env})
 
 
 def judge_key() -> str | None:

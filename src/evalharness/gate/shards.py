@@ -12,9 +12,11 @@ from evalharness.results import (
     JudgeUsage,
     Latency,
     Outcome,
+    RelayUsage,
     Repeats,
     Result,
     Scores,
+    Spend,
     SuiteResult,
     Verdict,
     worst,
@@ -48,7 +50,12 @@ def merge(results: Sequence[Result]) -> Result:
     merged = replace(
         first,
         verdict=_verdict_before_gate(results, problems),
-        method=replace(first.method, shard=None, judge=_total_usage(shards)),
+        method=replace(
+            first.method,
+            shard=None,
+            judge=_total_usage(shards),
+            relay=_total_of_relays(shards),
+        ),
         findings=list(dict.fromkeys(findings)),
         suites=[_merge_suite(parts) for parts in by_suite],
     )
@@ -145,7 +152,10 @@ def _merge_suite(parts: Sequence[SuiteResult]) -> SuiteResult:
 
     keyword: dict[str, Outcome] = {}
     method: dict[str, str] = {}
+    spend: dict[str, Spend] = {}
     for part in reversed(parts):  # so that the first shard's method wins
+        for side, its_spend in (part.spend or {}).items():
+            spend[side] = spend.get(side, Spend()) + its_spend
         keyword.update(part.keyword or {})
         method.update(part.method)
     in_order = {case.id: keyword[case.id] for case in cases if case.id in keyword}
@@ -160,6 +170,7 @@ def _merge_suite(parts: Sequence[SuiteResult]) -> SuiteResult:
         head=_merge_timings([part.head for part in parts]),
         keyword=in_order or None,
         method=method,
+        spend=spend or None,
         revision=merge_versions([part.revision for part in parts]),
         repeats=_merge_repeats([part.repeats for part in parts if part.repeats]),
         leaked=sorted({key for part in parts for key in part.leaked or ()}) or None,
@@ -181,6 +192,17 @@ def _merge_repeats(parts: list[Repeats]) -> Repeats | None:
         return None
     stops = (part.stopped_by for part in parts if part.stopped_by)
     return Repeats(max(part.rounds for part in parts), next(stops, None))
+
+
+def _total_of_relays(shards: Sequence[Result]) -> RelayUsage | None:
+    usages = [shard.method.relay for shard in shards if shard.method.relay]
+    if not usages:
+        return None
+    return RelayUsage(
+        paid=sum((usage.paid for usage in usages), Spend()),
+        shared=sum(usage.shared for usage in usages),
+        replay=any(usage.replay for usage in usages) or None,
+    )
 
 
 def _total_usage(shards: Sequence[Result]) -> JudgeUsage | None:

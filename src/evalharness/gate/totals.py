@@ -17,6 +17,7 @@ from evalharness.gate.statistics import (
     wilson,
 )
 from evalharness.metrics import METRICS, PASS_RATE, custom_metrics, metric_named
+from evalharness.metrics.model_use import MODEL_METRICS, makes_calls
 from evalharness.results import (
     Case,
     Difference,
@@ -112,7 +113,10 @@ def _reported_metrics(suite: SuiteResult) -> list[str]:
     for case in suite.cases:
         scored.update(case.head.scores or ())
     built_in = [name for name in METRICS if name in scored] or [PASS_RATE.name]
-    return built_in + [metric.name for metric in custom_metrics(suite.gate)]
+    own = [metric.name for metric in custom_metrics(suite.gate)]
+    if not makes_calls(side for case in suite.cases for side in (case.base, case.head)):
+        own = [name for name in own if name not in MODEL_METRICS]
+    return built_in + own
 
 
 def _scores(

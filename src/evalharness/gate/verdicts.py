@@ -14,6 +14,7 @@ from evalharness.gate.changes import (
     is_unsettled,
     steady_gain,
 )
+from evalharness.gate.model_use import unseen_model_use
 from evalharness.gate.rules import (
     Rule,
     accepted_ids,
@@ -64,15 +65,16 @@ class SuiteVerdict:
 
 def gate_suite(suite: SuiteResult, extent: Extent = "whole") -> SuiteVerdict:
     is_whole = extent != "part"
+    unseen = unseen_model_use(suite) if is_whole else []
     if suite.base is None:
         failures = list(_failed_cases(suite))
         failures += _missed_bounds(suite.gate, [suite]) if is_whole else []
-        return SuiteVerdict(failures, gaps.of_one_side(suite, is_whole))
+        return SuiteVerdict(failures, gaps.of_one_side(suite, is_whole) + unseen)
     if is_waived(suite):
         return SuiteVerdict()
 
     failures = list(regressions(suite))
-    findings = gaps.of_comparison(suite, is_whole)
+    findings = gaps.of_comparison(suite, is_whole) + unseen
     remarks = [_RENAMED] if any(map(_lost_its_target, suite.cases)) else []
     decisions = []
     if is_whole:

@@ -64,6 +64,8 @@ def _measured_commit(repo: Repo, result: Result) -> str:
         raise _refusal(DIRTY, DIRTY_HINT)
     if method.shard or method.filters or method.repeat or method.overrides:
         raise _refusal("it is a shard, or was run with a filter, --repeat or --set")
+    if method.relay and method.relay.replay:
+        raise _refusal("it was made with --replay", "Run it without.")
     if any(finding.rule.startswith("shard-") for finding in result.findings):
         raise _refusal("its shards do not add up to one whole run")
     commit = repo.commit(head.commit)

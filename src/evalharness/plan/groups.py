@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from evalharness.findings import InputError, did_you_mean
 from evalharness.integrity.records import Records
-from evalharness.plan.plans import Plan, rules_in
+from evalharness.plan.plans import Plan, metrics_of, rules_in
 from evalharness.results import GroupResult
 from evalharness.suites.project import Project
 from evalharness.terms import Gate
@@ -25,7 +25,8 @@ def plan_groups(
             continue
         gating = [plan for plan in members if plan.gates]
         members = gating or members
-        gate = replace(rules_in(config.gate, members[0].kind), by="metric")
+        gate = rules_in(config.gate, members[0].kind)
+        gate = replace(gate, by="metric", better=members[0].gate.better)
         _check_fit(project, name, gate, members)
         names = [plan.name for plan in members]
         groups.append(GroupResult(name, names, gate, gates=bool(gating)))
@@ -86,7 +87,7 @@ def _check_fit(project: Project, name: str, gate: Gate, members: list[Plan]) -> 
         message = f"the group `{name}` has a limit on latency, which has no mean"
         raise _error(project, [name, "gate"], message, "Give it to the members.")
     for plan in members:
-        metrics = plan.kind.metrics()
+        metrics = metrics_of(plan.kind, plan.gate)
         for metric in gate.metrics:
             if metric not in metrics:
                 message = (

@@ -9,6 +9,7 @@ from evalharness.integrity.records import Record
 from evalharness.kinds import kind_of
 from evalharness.kinds.kind import SuiteKind
 from evalharness.metrics import metric_in
+from evalharness.metrics.model_use import MODEL_METRICS
 from evalharness.suites.config import MetricGateConfig, SuiteConfig
 from evalharness.suites.loading import Suite
 from evalharness.suites.project import Entry, Project
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 SuiteCase: TypeAlias = "Query | Scenario"
 Filters = Mapping[str, list[str]]  # id, category, priority or tag -> the wanted values
+
+RELAY_HINT = 'Name the address of your model, as in `relay = ["OPENAI_BASE_URL"]`.'
 
 
 # Never compared or printed, and each method that is generated slows the start.
@@ -72,6 +75,8 @@ def gate_of(
         unavailable=wanted.unavailable,
     )
     gate.by = wanted.by or gate.by
+    if entry.settings.relay:
+        gate.better = MODEL_METRICS | (gate.better or {})
     misfit = _misfit(gate, kind, cases)
     if misfit and project.config_document:
         problem, hint = misfit
@@ -94,7 +99,8 @@ def rules_in(wanted: MetricGateConfig, kind: SuiteKind[Any, Any]) -> Gate:
     gate.better = kind.custom_metrics() or None
 
     # Wrong answers are cheap, so a limit on a cost must leave quality gated.
-    quality = default if metric_in(gate, named).lower_is_better else named
+    is_cost = metric_in(gate, named).lower_is_better or named in MODEL_METRICS
+    quality = default if is_cost else named
     written = wanted.max_drop
     table = written if isinstance(written, dict) else {named: written}
     drops = {quality: Drop(), named: Drop()}
@@ -108,6 +114,11 @@ def rules_in(wanted: MetricGateConfig, kind: SuiteKind[Any, Any]) -> Gate:
     return gate
 
 
+def metrics_of(kind: SuiteKind[Any, Any], gate: Gate) -> list[str]:
+    """With those that the relay adds."""
+    return list(dict.fromkeys([*kind.metrics(), *(gate.better or ())]))
+
+
 def as_drop(written: float | str) -> Drop:
     if isinstance(written, str):
         return Drop(float(written.removesuffix("%")) / 100, is_share=True)
@@ -118,8 +129,10 @@ def _misfit(
     gate: Gate, kind: SuiteKind[Any, Any], cases: Sequence[SuiteCase]
 ) -> tuple[str, str] | None:
     """A setting that cannot take effect would pass for a check. With its remedy."""
-    traits, metrics = kind.traits, kind.metrics()
+    traits, metrics = kind.traits, metrics_of(kind, gate)
     for metric in [*gate.metrics, *gate.min]:
+        if metric not in metrics and metric in MODEL_METRICS:
+            return f"has no `relay`, which `{metric}` needs", RELAY_HINT
         if metric not in metrics:
             listing = f"Its metrics are {shorten(', '.join(metrics), 300)}."
             latency = f"`max_drop` and `max` also take {' and '.join(LATENCIES)}."

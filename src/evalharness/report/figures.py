@@ -2,8 +2,9 @@
 
 import math
 
+from evalharness.findings import count
 from evalharness.metrics import METRICS, metric_named
-from evalharness.results import Difference, Metrics, Scores, SuiteResult
+from evalharness.results import Difference, Metrics, Scores, Spend, SuiteResult
 
 SIGNIFICANT_P = 0.05
 
@@ -55,6 +56,17 @@ def _decimal(number: float, metric: str, sign: str = "") -> str:
 def short_number(number: float) -> str:
     """One case's score, such as `0.82` or `1,204`."""
     return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
+def cost(spend: Spend) -> str:
+    """Such as `$0.0412 for 100 calls`."""
+    if not spend.calls:
+        return "nothing"
+    calls = count(spend.calls, "call")
+    if spend.usd is None:
+        return f"{calls} at an unknown price"
+    amount = f"{spend.usd:,.2f}" if spend.usd >= 1 else _decimal(spend.usd, "usd")
+    return f"${amount} for {calls}"
 
 
 def share(fraction: float, sign: str = "") -> str:

@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Iterator
 
 from evalharness.findings import count, shorten
-from evalharness.results import JudgeUsage, Latency, Result, SuiteResult
+from evalharness.report import figures
+from evalharness.results import JudgeUsage, Latency, RelayUsage, Result, SuiteResult
 
 _TREE_STATES = {
     True: ", with uncommitted changes (dirty)",
@@ -32,6 +33,8 @@ def of_result(result: Result) -> Iterator[tuple[str, str]]:
         yield "Shard", f"{shard}; drops and floors are judged once all are merged"
     if method.judge:
         yield "Judge", _judge_usage(method.judge)
+    if method.relay:
+        yield "Models", _relay_usage(method.relay)
     yield "Version", f"evalharness {method.version}"
 
 
@@ -65,6 +68,15 @@ def _judge_usage(usage: JudgeUsage) -> str:
     calls = count(usage.calls, "call")
     tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
     return f"`{usage.model}`, {calls}, {usage.cached:,} cached, {tokens}"
+
+
+def _relay_usage(usage: RelayUsage) -> str:
+    paid = figures.cost(usage.paid)
+    if usage.replay:
+        return f"paid {paid}, and replayed {usage.shared:,} from an earlier run"
+    if usage.shared:
+        return f"paid {paid}, and shared {usage.shared:,} between the sides"
+    return f"paid {paid}"
 
 
 def _latency(latency: Latency) -> str:

@@ -4,7 +4,7 @@ import contextlib
 import io
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 # Unlike `dotenv_values`, this keeps the lines that it cannot read, and logs nothing.
@@ -47,10 +47,27 @@ def with_values_changed(content: bytes, change: Callable[[str], str]) -> bytes:
 
 def remember_secrets(top: Path) -> None:
     """Code loads these files itself, so their values are not in our environment."""
+    for file in _files_under(top):
+        _remember_values(file)
+
+
+def entries_by_file(top: Path, root: Path) -> dict[str, dict[str, str]]:
+    """The values that each file sets, by its path from `root`."""
+    return {
+        os.path.relpath(file, root): {
+            entry.key: entry.value
+            for entry in _entries(file)
+            if entry.key and entry.value
+        }
+        for file in _files_under(top)
+    }
+
+
+def _files_under(top: Path) -> Iterator[Path]:
     is_repository = (top / ".git").exists()
     for folder, subfolders, names in os.walk(top):
         for name in filter(is_env_file, names):
-            _remember_values(Path(folder, name))
+            yield Path(folder, name)
         depth = len(Path(folder).relative_to(top).parts)
         is_too_deep = depth >= _DEPTH_OUTSIDE_GIT and not is_repository
         if is_too_deep or "pyvenv.cfg" in names or "conda-meta" in subfolders:

@@ -187,6 +187,12 @@ def _check_passed(name: str) -> str:
     return name
 
 
+def _check_relayed(name: str) -> str:
+    if not VARIABLE_NAME.fullmatch(name):
+        raise ValueError("should be a variable's name, such as `OPENAI_BASE_URL`")
+    return name
+
+
 class RunSettings(Strict):
     """Each side's own, since a change may rename its entry point."""
 
@@ -227,6 +233,9 @@ class RunSettings(Strict):
     pass_env: list[Annotated[str, AfterValidator(_check_passed)]] = Field(
         [],
         description="Variables that the code gets even if they hold the judge's key.",
+    )
+    relay: list[Annotated[str, AfterValidator(_check_relayed)]] = Field(
+        [], description="The variables that hold the addresses of the code's models."
     )
     env: Variables = Field({}, description="Variables for the code and for `setup`.")
 

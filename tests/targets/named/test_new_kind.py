@@ -26,7 +26,7 @@ NEW_KIND = """
         def __init__(self, file):
             self._file = file
 
-        def respond(self, arguments):
+        def respond(self, case_id, arguments):
             return Said(self._file.read_text())
 """
 NEW_LINE = '    "canned": "evalharness.targets.named.new_kind:CannedTarget",\n'

@@ -48,7 +48,7 @@ class NamedCalls(ExternalTarget[Reply]):
         # JSON may hold half a surrogate pair, which this escapes as JSON does.
         text = json.dumps(self._calls[case_id].arguments, ensure_ascii=False)
         respond = partial(
-            self._responder.respond, text.encode(errors="backslashreplace")
+            self._responder.respond, case_id, text.encode(errors="backslashreplace")
         )
         said, milliseconds = self._timed(respond)
         return {**self._read(said), "milliseconds": milliseconds}

@@ -26,7 +26,7 @@ class Responder(Callee, ABC):
     note_memory: Callable[[int], None] | None = None  # told the bytes that a call holds
 
     @abstractmethod
-    def respond(self, arguments: bytes) -> Said:
+    def respond(self, case_id: str, arguments: bytes) -> Said:
         """`arguments` is JSON. Raises CallFailed."""
 
 
@@ -37,10 +37,13 @@ class CommandResponder(Responder):
         self.role = role
         self.description = f"command: {show_command(command)}"
 
-    def respond(self, arguments: bytes) -> Said:
-        line = arguments + b"\n"  # for a program that reads lines
+    def respond(self, case_id: str, arguments: bytes) -> Said:
+        line = self._workspace.open_line()
+        line.tie(case_id)
+        workspace = self._workspace.on_line(line)
+        stdin = arguments + b"\n"  # for a program that reads lines
         printed = run_command(
-            self.role, self._command, self._workspace, line, self.note_memory
+            self.role, self._command, workspace, stdin, self.note_memory
         )
         return Said(printed)
 
@@ -49,7 +52,7 @@ class HttpResponder(Endpoint, Responder):
     def __init__(self, name: str, settings: HttpSettings, workspace: Workspace) -> None:
         super().__init__(settings, table_of(name), workspace, {})
 
-    def respond(self, arguments: bytes) -> Said:
+    def respond(self, case_id: str, arguments: bytes) -> Said:
         return self.exchange({}, arguments, _said_in)
 
 

@@ -3,8 +3,8 @@
 It runs no case, so each worker starts as the import left it. It answers these:
 
     {template: "check"}              {pid, can_fork}
-    {template: "fork", files, env}   {pid} of a copy with those files as its channel,
-                                     or {} if forking is no longer safe
+    {template: "fork", files, env,   {pid} of a copy with those files as its channel,
+     relay, source}                  or {} if forking is no longer safe
     {template: "reap", pid}          {code} of a copy that has ended
     {template: "end"}                {} once it has killed and reaped every copy
 """
@@ -19,7 +19,7 @@ from functools import partial
 from typing import Any
 
 from evalharness import procfs
-from evalharness.process import Supervised
+from evalharness.process import RelayLine, Supervised
 from evalharness.targets.workers.channel import Channel, Stopped
 
 _REPLY_SECONDS = 30
@@ -42,10 +42,10 @@ class TemplateProcess:
         # Behind a wrapper, its numbers for processes may not be ours.
         return bool(reply.get("can_fork")) and reply["pid"] == self.child.process.pid
 
-    def fork(self, descriptors: Sequence[int]) -> Supervised[Any]:
+    def fork(self, line: RelayLine, descriptors: Sequence[int]) -> Supervised[Any]:
         """Raises OSError where it cannot."""
         files = [f"/proc/{os.getpid()}/fd/{each}" for each in descriptors]
-        return Supervised(partial(_Copy, self, files), parent=self.child)
+        return Supervised(partial(_Copy, self, files, line), parent=self.child)
 
     def ask(self, action: str, **details: Any) -> dict[str, Any]:
         """The reply, which is empty once the process is gone."""
@@ -76,9 +76,15 @@ class _Copy:
     """A forked worker, as if Popen had started it. Only its parent learns its code."""
 
     def __init__(
-        self, template: TemplateProcess, files: list[str], env: Mapping[str, str]
+        self,
+        template: TemplateProcess,
+        files: list[str],
+        line: RelayLine,
+        env: Mapping[str, str],
     ) -> None:
-        reply = template.ask("fork", files=files, env=env)
+        reply = template.ask(
+            "fork", files=files, env=env, relay=line.env, source=line.source
+        )
         if not reply:
             raise ChildProcessError("the template forks no more")
         self.pid: int = reply["pid"]

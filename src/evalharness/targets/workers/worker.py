@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalharness import procfs
-from evalharness.process import Stopping, Workspace
+from evalharness.process import NO_LINE, Stopping, Workspace
 from evalharness.targets.causes.evidence import evidence_in_reply
 from evalharness.targets.causes.services import is_transient
 from evalharness.targets.throttle import Call
@@ -54,6 +54,7 @@ class Worker:
         self._command = command
         self._workspace = workspace
         self._channel: Channel | None = None
+        self._line = NO_LINE  # the present process's
         self._lock = threading.Lock()
         self._is_retired = False
         self._asked_at: float | None = None  # while a reply is awaited
@@ -61,6 +62,10 @@ class Worker:
         self._notes = Notes()
         # The units that the present process has loaded, each with its number there.
         self.units: dict[Unit, int] = {}
+
+    @property
+    def is_relayed(self) -> bool:
+        return self._line is not NO_LINE
 
     def is_waiting(self, for_seconds: float = 0) -> bool:
         """Whether it has owed a reply for so long, and wants no CPU just now."""
@@ -122,16 +127,22 @@ class Worker:
         return None
 
     def run(
-        self, cases: Sequence[tuple[Unit, Request]], call: Call | None = None
+        self,
+        cases: Sequence[tuple[Unit, Request]],
+        call: Call | None = None,
+        case_id: str | None = None,
     ) -> Iterator[Reply]:
         """Replies to the leading cases. The caller sends the others again.
 
         The cases' units must be loaded. Their `call` may earn them more time.
+        The relay gives their model calls to `case_id`.
         """
         channel = self._channel
         assert channel
         timeout = self._workspace.timeout
         requests = [{"unit": self.units[unit], **request} for unit, request in cases]
+        line = self._line
+        line.tie(case_id)
         try:
             channel.send(_as_line(requests), timeout)
             for _ in cases:
@@ -151,6 +162,8 @@ class Worker:
             if stopped.error == "timeout":
                 reason = str(stopped)
             yield {"status": "fail", "reason": reason, **facts}
+        finally:
+            line.tie(None)
 
     def close(self) -> str:
         """Stop the process until the next `load`. Returns the end of its output."""
@@ -180,6 +193,7 @@ class Worker:
         with self._lock:
             if self._is_retired:
                 raise Stopping
+            self._line = self._workspace.open_line()
             self._channel = self._fork() or self._spawn()
             return self._channel
 
@@ -187,7 +201,7 @@ class Worker:
         if self.inheritance is None:
             return None
         try:
-            channel = Channel(self.inheritance.template.fork)
+            channel = Channel(partial(self.inheritance.template.fork, self._line))
         except OSError:
             return None
         self.units = dict(self.inheritance.units)
@@ -197,7 +211,9 @@ class Worker:
 
     def _spawn(self) -> Channel:
         self.shared_memory = 0
-        return Channel(partial(spawn, self._command, self._workspace))
+        return Channel(
+            partial(spawn, self._command, self._workspace.on_line(self._line))
+        )
 
     def _read_reply(
         self,

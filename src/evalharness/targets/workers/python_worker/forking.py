@@ -79,7 +79,7 @@ class Forker:
             os.getpid, os.urandom = self._real
             return {"pid": os.getpid(), "can_fork": self._can_fork()}
         if request["template"] == "fork":
-            return self._fork(request["files"], request["env"])
+            return self._fork(request)
         if request["template"] == "reap":
             return {"code": self._reap(request["pid"])}
         self._end_copies()
@@ -109,18 +109,20 @@ class Forker:
             or _holds_a_generator()
         )
 
-    def _fork(self, files: list[str], env: dict[str, str]) -> dict[str, Any] | None:
+    def _fork(self, request: dict[str, Any]) -> dict[str, Any] | None:
         if self.late_imports.catch_up():
             self._is_spoilt = self._is_spoilt or not self._can_fork()
         if self._is_spoilt:
             return {}
-        opened = list(map(os.open, files, _OPEN_FLAGS))
+        opened = list(map(os.open, request["files"], _OPEN_FLAGS))
         gc.freeze()  # or each copy's first collection would copy the whole heap
         pid = os.fork()  # which reseeds `random` in the copy
         if pid == 0:
             for index, descriptor in enumerate(self._channel):
                 os.dup2(opened[index], descriptor, inheritable=False)
-            os.environ.update(env)
+            os.environ.update(request["env"])
+            if request["relay"]:
+                _take_own_line(request["relay"], request["source"])
             self.late_imports.start_telling()
         for descriptor in opened:
             os.close(descriptor)
@@ -141,6 +143,26 @@ class Forker:
                 os.killpg(pid, signal.SIGKILL)
         for pid in list(self._copies):
             self._reap(pid)
+
+
+def _take_own_line(addresses: dict[str, str], source: str) -> None:
+    """Lets the relay tell this copy's calls from the others'.
+
+    A client that was made at import has the template's address. So the copy connects
+    from a loopback address of its own, which Linux has millions of.
+    """
+    for name, address in addresses.items():
+        host_and_port = address.split("/")[2]
+        if host_and_port.encode() in _variables().get(name.encode(), b""):
+            os.environ[name] = address  # unless the import has pointed it elsewhere
+    host, port = host_and_port.split(":")
+
+    def on_event(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "socket.connect" and arguments[1] == (host, int(port)):
+            with contextlib.suppress(OSError):  # the code has bound it itself
+                arguments[0].bind((source, 0))
+
+    sys.addaudithook(on_event)
 
 
 def _variables() -> dict[bytes, bytes]:

@@ -1,0 +1,267 @@
+"""The HTTP server. It runs in a thread of its own, on loopback.
+
+A variable's address is http://127.0.0.1:PORT/SECRET/LINE/VARIABLE, and then the path
+of its upstream. The line tells which process is calling.
+"""
+
+import asyncio
+import re
+import secrets
+import socket
+import threading
+from collections.abc import AsyncIterator, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from ipaddress import IPv4Address
+from urllib.parse import urljoin, urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from aiohttp import web
+from httpx2 import create_ssl_context
+from yarl import URL
+
+from evalharness import masking
+from evalharness.relay.addresses import Upstream
+from evalharness.relay.exchanges import Exchange, Offers, key_of
+from evalharness.relay.reading import is_success
+from evalharness.relay.replays import Replays
+
+LOOPBACK = IPv4Address("127.0.0.1")
+
+_PATH = re.compile(r"/([^/]+)/(\d{1,9})/(\w+)(/.*)", re.ASCII)
+# These are about one connection. The relay gives the code each reply uncompressed.
+_OF_ONE_HOP = re.compile(
+    r"(?i)host|connection|keep-alive|te|trailer|upgrade|expect|proxy-.*"
+    r"|transfer-encoding|content-length|accept-encoding"
+)
+_HOLDS_A_KEY = re.compile(r"(?i)authorization|.*api-key")
+_CONNECT_SECONDS = 10
+_IDLE_SECONDS = 4  # less than servers wait before they close a connection
+# An SDK may hang up at a stream's last event, just before the stream itself ends.
+_GRACE_SECONDS = 1
+
+
+@dataclass(eq=False)
+class Party:
+    """One suite on one side."""
+
+    upstreams: Mapping[str, Upstream]  # by variable
+    replays: Replays | None = None
+    offers: Offers[asyncio.Task[Exchange]] | None = None  # where it has a partner
+
+
+@dataclass(eq=False)
+class Caller:
+    """The calls of one process, or of all that have no line of their own."""
+
+    party: Party
+    case_id: str | None = None  # the one that is running
+    log: list[Exchange] = field(default_factory=list)
+
+
+class RelayServer:
+    def __init__(self) -> None:
+        self._secret = secrets.token_urlsafe(24)
+        self._lines: list[Caller | None] = [None]  # a line's number is its index
+        self._lock = threading.Lock()
+        self._socket = socket.create_server((str(LOOPBACK), 0))
+        self.port: int = self._socket.getsockname()[1]
+        self._stopping = asyncio.Event()
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def add(self, line: Caller) -> tuple[dict[str, str], str]:
+        """The variables that lead to the line, and the source address that does too."""
+        with self._lock:
+            number = len(self._lines)
+            self._lines.append(line)
+        start = f"http://{LOOPBACK}:{self.port}/{self._secret}/{number}"
+        variables = {
+            name: f"{start}/{name}{upstream.path}"
+            for name, upstream in line.party.upstreams.items()
+        }
+        return variables, str(LOOPBACK + number)
+
+    def stop(self) -> None:
+        self._loop.call_soon_threadsafe(self._stopping.set)
+        self._thread.join()
+
+    def _run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._serve())
+
+    async def _serve(self) -> None:
+        connector = aiohttp.TCPConnector(
+            limit=0, ssl=create_ssl_context(), keepalive_timeout=_IDLE_SECONDS
+        )
+        self._client = aiohttp.ClientSession(
+            connector=connector,
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            skip_auto_headers=("Accept", "Content-Type", "User-Agent"),
+        )
+        server = web.Server(
+            self._handle, handler_cancellation=True, auto_decompress=False
+        )
+        runner = web.ServerRunner(server, shutdown_timeout=_GRACE_SECONDS)
+        async with self._client:
+            await runner.setup()
+            await web.SockSite(runner, self._socket, backlog=1024).start()
+            await self._stopping.wait()
+            await runner.cleanup()
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        line, upstream, path = self._route(request)
+        if "Upgrade" in request.headers and request.method == "GET":
+            raise web.HTTPNotImplemented(text="The relay carries no WebSockets.")
+        case_id, log = line.case_id, line.log  # the case may end while we read
+        body = await request.content.read()
+        url, headers = upstream.url_for(path), _end_to_end(request.headers.items())
+        for name, value in headers:
+            if _HOLDS_A_KEY.fullmatch(name):  # the code may have it from anywhere
+                masking.remember(value.rpartition(" ")[2])
+        key = key_of(case_id, url, headers, body)
+        exchange = Exchange(request.method, url, body, key)
+        log.append(exchange)
+        prefix = request.raw_path.removesuffix(path)
+        transfer = _Transfer(request, exchange, upstream, prefix)
+        task = asyncio.create_task(self._answer(line.party, transfer))
+        try:
+            await asyncio.shield(task)
+        except asyncio.CancelledError:  # the code hung up
+            self._loop.call_later(_GRACE_SECONDS, task.cancel)
+            raise
+        return transfer.response
+
+    def _route(self, request: web.BaseRequest) -> tuple[Caller, Upstream, str]:
+        found = _PATH.fullmatch(request.raw_path)
+        if not found or not secrets.compare_digest(
+            ascii(found[1]), ascii(self._secret)
+        ):
+            raise web.HTTPNotFound
+        # A forked worker has its template's address, and calls from one of its own.
+        number = int(IPv4Address(request.remote)) - int(LOOPBACK) or int(found[2])
+        line = self._lines[number] if 0 < number < len(self._lines) else None
+        if line is None or found[3] not in line.party.upstreams:
+            raise web.HTTPNotFound
+        return line, line.party.upstreams[found[3]], found[4]
+
+    async def _answer(self, party: Party, transfer: "_Transfer") -> Exchange:
+        exchange = transfer.exchange
+        try:
+            if exchange.endpoint and (earlier := await _earlier_reply(party, exchange)):
+                await transfer.play(earlier)
+                return exchange
+            await transfer.forward(self._client)
+        except (aiohttp.ClientError, TimeoutError, ConnectionError):
+            transfer.hang_up()
+        is_worth_keeping = exchange.endpoint and exchange.is_whole
+        if party.replays and is_worth_keeping and is_success(exchange):
+            name = party.replays.take_name(exchange.key)
+            self._loop.run_in_executor(None, party.replays.keep, exchange, name)
+        return exchange
+
+
+async def _earlier_reply(party: Party, exchange: Exchange) -> Exchange | None:
+    """If there is none, the reply that this task is about to get is offered."""
+    offers, key = party.offers, exchange.key
+    if offers is None:
+        return party.replays.recall(key) if party.replays else None
+    while task := offers.take(party, key):
+        await asyncio.wait([task])
+        if (
+            not task.cancelled()
+            and task.result().is_whole
+            and is_success(task.result())
+        ):
+            return task.result()
+    if task := asyncio.current_task():
+        offers.offer(party, key, task)
+    return None
+
+
+class _Transfer:
+    """One reply, on its way to the code."""
+
+    def __init__(
+        self,
+        request: web.BaseRequest,
+        exchange: Exchange,
+        upstream: Upstream,
+        prefix: str,
+    ) -> None:
+        """`prefix` is the start of the request's path, which is ours."""
+        self.exchange = exchange
+        self.response = web.StreamResponse()
+        self._request = request
+        self._upstream = upstream
+        self._prefix = prefix
+
+    async def forward(self, client: aiohttp.ClientSession) -> None:
+        exchange = self.exchange
+        async with client.request(
+            exchange.method,
+            URL(exchange.url, encoded=True),
+            headers=_end_to_end(self._request.headers.items()),
+            data=exchange.request or None,
+            allow_redirects=False,
+            proxy=_proxy_for(self._upstream.origin),
+        ) as reply:
+            headers = _end_to_end(reply.headers.items())
+            await self._send(reply.status, headers, reply.content.iter_any())
+
+    async def play(self, earlier: Exchange) -> None:
+        """At its first pace, or the side that asks second would seem the quicker."""
+        self.exchange.is_shared = True
+
+        async def chunks() -> AsyncIterator[bytes]:
+            for seconds, chunk in earlier.chunks:
+                await asyncio.sleep(seconds - self.exchange.seconds)
+                yield chunk
+
+        await asyncio.sleep(earlier.headers_after - self.exchange.seconds)
+        await self._send(200, earlier.headers, chunks())
+
+    def hang_up(self) -> None:
+        """As the provider did, unless it was the code that went away."""
+        transport = self._request.transport
+        if transport and not transport.is_closing():
+            self.exchange.is_broken = True
+            transport.close()
+
+    async def _send(
+        self, status: int, headers: list[tuple[str, str]], chunks: AsyncIterator[bytes]
+    ) -> None:
+        exchange, response = self.exchange, self.response
+        exchange.headers, exchange.headers_after = headers, exchange.seconds
+        exchange.status = status
+        response.set_status(status)
+        response.headers.extend(headers)
+        response.headers.popall("Content-Encoding", None)
+        if location := response.headers.get("Location"):
+            response.headers["Location"] = self._redirected(location)
+        await response.prepare(self._request)
+        async for chunk in chunks:
+            exchange.chunks.append((exchange.seconds, chunk))
+            await response.write(chunk)
+        exchange.is_whole = True
+
+    def _redirected(self, location: str) -> str:
+        """The code follows it itself, and drops its key if the host changes."""
+        url, origin = urljoin(self.exchange.url, location), self._upstream.origin
+        if url.startswith(f"{origin}/"):
+            return self._prefix + url.removeprefix(origin)
+        return url
+
+
+def _end_to_end(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    return [(name, value) for name, value in headers if not _OF_ONE_HOP.fullmatch(name)]
+
+
+@cache
+def _proxy_for(origin: str) -> str | None:
+    """Not by aiohttp's `trust_env`, which would also add the passwords in .netrc."""
+    parts = urlsplit(origin)
+    return None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
