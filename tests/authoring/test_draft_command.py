@@ -32,7 +32,7 @@ SHOP = '''
         def __init__(self, email: str):
             self.email = email
 
-        async def domain(self) -> str | None:
+        async def domain(self) -> str:
             return self.email.split("@")[1]
 '''
 
@@ -66,8 +66,8 @@ def test_a_draft_validates_runs_and_catches_a_planted_bug(repo):
     repo.write("src/shop.py", SHOP)
     done = repo.cli("draft", "shop", code=0)
     assert (
-        "Wrote 5 scenarios to fixtures/shop.json: "
-        "2 from docstring examples, 2 from return" in done.stdout
+        "Wrote 4 scenarios to fixtures/shop.json: "
+        "2 from docstring examples, 1 from return" in done.stdout
     )
     assert repo.cli("validate", "--format", "json", code=0).rules == []
     repo.cli("run", code=0)

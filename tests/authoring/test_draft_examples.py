@@ -6,16 +6,14 @@ import pytest
 
 from evalharness.authoring.draft.candidates import Skip
 from evalharness.authoring.draft.drafting import draft_python
-from evalharness.authoring.draft.literals import evaluate
-from evalharness.authoring.draft.loader import ModuleLoader
+from evalharness.authoring.draft.values import evaluate
+from evalharness.authoring.python_source import ModuleLoader
 
 CODE = """
-import itertools, random
+import random
 REGISTRY = {}
 def f(*args, **kwargs): return args
-def text(x) -> str: return x
 def each(iterable): yield from iterable
-def joined(a, b): return itertools.chain(a, b)
 def pop(items): return items.pop()
 def register(name): REGISTRY[name] = 1
 def show(x): print(x)
@@ -23,6 +21,8 @@ def pick(items): return random.choice(items)
 def read(path): return open(path).read()
 async def fetch(x): return x
 def _hidden(x): return x
+class Feed:
+    def __next__(self): ...
 class Box:
     def __init__(self, size, label=""): self.size = size
     def area(self, by=1): return self.size * by
@@ -66,7 +66,7 @@ def equals(expected):
             equals("a"),
         ),
         (
-            [">>> a, b = 1, [2]", ">>> c = a + 1; f(c, *b)", "3"],
+            [">>> a, b = 1, 2", ">>> c = a + 1; f(c, b)", "3"],
             {"args": [2, 2]},
             equals(3),
         ),
@@ -85,12 +85,6 @@ def equals(expected):
             {"args": [[0, 1]]},
             equals([0, 1]),
         ),
-        (
-            [">>> list(joined('a', 'b'))", "['a', 'b']"],
-            {"args": ["a", "b"]},
-            equals(["a", "b"]),
-        ),
-        ([">>> print(text('a b'))", "a b"], {"args": ["a b"]}, equals("a b")),
         ([">>> await fetch(1)", "1"], {"args": [1]}, equals(1)),
         ([">>> Box.fits(1)", "True"], {"args": [1]}, equals(True)),
         (
@@ -208,6 +202,7 @@ def test_an_example_that_cannot_be_said_faithfully_is_skipped(drafted, lines, wh
         ([">>> x = [1, 2]", ">>> pop(x)", "2", ">>> f(x)", "1"], 1),
         ([">>> b = Box(2)", ">>> b.area()", "2", ">>> b.area(2)", "4"], 2),
         ([">>> it = each([1])", ">>> list(it)", "[1]", ">>> sorted(it)", "[]"], 1),
+        ([">>> it = Feed()", ">>> list(it)", "[1]", ">>> bool(it)", "False"], 1),
     ],
 )
 def test_a_variable_lasts_until_something_may_change_it(drafted, lines, kept):

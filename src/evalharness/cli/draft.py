@@ -8,11 +8,10 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from evalharness.authoring.draft.drafting import DraftSuite, draft_python
-from evalharness.authoring.draft.labels import module_name
+from evalharness.authoring.draft.drafting import DraftSuite, draft_python, module_name
 from evalharness.authoring.draft.llm import ClaudeDraft, draft_with_claude
-from evalharness.authoring.draft.loader import ModuleLoader
 from evalharness.authoring.draft.sources import find_files
+from evalharness.authoring.python_source import ModuleLoader
 from evalharness.files import save
 from evalharness.findings import Finding, InputError, count, input_error
 from evalharness.git import Repo

@@ -9,7 +9,7 @@ from evalharness.findings import InputError, input_error
 from evalharness.integrity.agent_hook import answer
 from evalharness.report.plain import printable
 
-EXAMPLES = ["evalharness hook < event.json"]
+EXAMPLES = ["evalharness hook"]
 
 # An agent takes our usual 2 for a refusal, and would meet it again at every try.
 _CANNOT_ANSWER = 1

@@ -1,225 +1,205 @@
-"""Scenarios from what a signature and a docstring promise: a return type and errors."""
+"""Scenarios from what a function promises: its return type, and its errors."""
 
 import ast
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from docstring_parser import DocstringRaises
+import docstring_parser
 
 from evalharness.authoring.draft import effects
-from evalharness.authoring.draft.annotations import parse_type
 from evalharness.authoring.draft.candidates import (
     CandidateScenario,
     Skip,
+    make_input,
     quoted,
     skip_note_at,
+    words,
 )
-from evalharness.authoring.draft.conditions import triggers
-from evalharness.authoring.draft.inputs import (
-    contains_guess,
-    edge_values,
-    typical_value,
+from evalharness.authoring.python_source import (
+    Parameter,
+    Subject,
+    last_name,
+    parse_expression,
 )
-from evalharness.authoring.draft.return_types import type_assertion
-from evalharness.authoring.draft.signatures import TypedSignature
-from evalharness.authoring.draft.subjects import Subject
-from evalharness.authoring.draft.syntax import last_name
-from evalharness.findings import Finding, shorten
+from evalharness.findings import Finding
 
-_MAX_EDGE_CASES = 6
-
-# A class with a base such as `IntEnum` or `ValueError` is not one to construct.
-_SKIPPED_BASE = re.compile(
-    r"ABC|Protocol|TypedDict|\w*(Enum|Flag|Error|Exception|Warning)"
-)
-# A function with one of these is not meant for a plain call.
-_SKIPPED_DECORATORS = {
-    "abstractmethod",
-    "contextmanager",
-    "asynccontextmanager",
-    "command",
-    "group",
-    "fixture",
+_VALUES_BY_TYPE = {"str": "example", "int": 3, "float": 2.5, "bool": True}
+# By the last word of a parameter's name. Addresses are reserved ones.
+_TEXTS_BY_WORD = {
+    "email": "ann@example.com",
+    "url": "https://example.com/docs?page=2",
+    "id": "3f2b8c1e-7d4a-4e6b-9a15-0c8d2e7f4b61",
+    "uuid": "3f2b8c1e-7d4a-4e6b-9a15-0c8d2e7f4b61",
+    "date": "2024-03-15",
+    "at": "2024-03-15T09:30:00+00:00",
+    "timestamp": "2024-03-15T09:30:00+00:00",
+    "name": "Ann Lee",
+    "text": "Hello, world",
 }
+_LISTS = {"list", "List", "Sequence", "Iterable"}
+_TYPEOF = {
+    "str": "string",
+    "int": "number",
+    "float": "number",
+    "bool": "boolean",
+    "list": "array",
+    "tuple": "array",
+    "dict": "object",
+}
+# Any other decorator may change what a call takes, gives or does.
+_PLAIN_DECORATORS = {"staticmethod", "classmethod", "cache", "lru_cache"}
 
-
-@dataclass(frozen=True)
-class _ValidCall:
-    """A call that should succeed. Each scenario changes at most one argument of it."""
-
-    signature: TypedSignature
-    arguments: dict[str, Any]
-    init: Any = None  # for a method, its constructor's arguments
-
-    def input_with(self, changes: dict[str, Any]) -> dict[str, Any]:
-        call_input = self.signature.input_for(self.arguments | changes)
-        if self.init is not None:
-            call_input["init"] = self.init
-        return call_input
+# Quotes, *emphasis* and Sphinx roles such as `:attr:`.
+_MARKUP = re.compile(r"[`'\"*]|:\w+:")
+# The whole of a description, such as "if the size is negative."
+_CONDITION = re.compile(r"(?:if|when) (?:the )?(\w+) (?:is |are )?(.+?)\.?")
+_COMPARISON = re.compile(r"(.+?) ?(-?\d+(?:\.\d+)?)")
+_VALUES_BY_CONDITION = {"none": None, "negative": -1, "not positive": 0, "0": 0}
+# What to add to the limit to meet each comparison.
+_OFFSETS = {"<": -1, "less than": -1, "<=": 0, ">=": 0, ">": 1, "greater than": 1}
 
 
 def from_contract(
     subject: Subject, examples: Sequence[CandidateScenario]
 ) -> Iterator[CandidateScenario | Finding]:
     """Candidates to add to the subject's own `examples`, and notes on what is left."""
-    signature = TypedSignature(subject)
-    errors = [error for error in signature.docs.raises if error.type_name]
-    name = f"`{subject.name}`"
-    try:
-        _check_safe_to_call(subject)
-        call = _valid_call(signature, examples)
-    except Skip as why:
-        if not examples:
-            yield skip_note_at(subject, name, why)
-        elif errors:
-            yield skip_note_at(subject, f"the errors of {name}", why)
-        return
-
-    try:
-        yield from _from_return_type(call, has_examples=bool(examples))
-    except Skip as why:
-        promises_only_errors = errors and not subject.return_annotation
-        if not examples and not promises_only_errors:
-            yield skip_note_at(subject, name, why)
-
-    for error in errors:
+    working = [each.input for each in examples if not each.expects_error]
+    errors = _documented_errors(subject)
+    if not examples and subject.kind != "class":
         try:
-            yield from _from_error(call, error)
+            yield _from_return_type(subject)
         except Skip as why:
-            error_name = quoted(error.type_name or "")
-            yield skip_note_at(subject, f"the {error_name} of {name}", why)
+            if not errors:
+                yield skip_note_at(subject, f"`{subject.name}`", why)
+    for error, description in errors:
+        try:
+            valid_input = working[0] if working else _made_up_input(subject)
+            yield _from_error(subject, valid_input, error, description)
+        except Skip as why:
+            yield skip_note_at(subject, f"the `{error}` of `{subject.name}`", why)
 
 
-def _check_safe_to_call(subject: Subject) -> None:
-    """Nobody chose these inputs, so they go only where the call looks harmless."""
-    if subject.kind == "class":
-        _check_constructible(subject)
-    elif subject.kind == "method" and subject.owner:
-        _check_constructible(subject.owner)
-    if decorators := subject.decorators_and_bases & _SKIPPED_DECORATORS:
-        raise Skip(f"it is decorated with `{min(decorators)}`")
-    if call := effects.external_call(subject):
-        raise Skip(f"it calls {quoted(call)}, so it needs a mock or a fixture")
-    if effects.keeps_state(subject):
-        raise Skip("it keeps state between calls")
-    if effects.may_be_endless(subject):
-        raise Skip("it may yield without end")
+def _from_return_type(subject: Subject) -> CandidateScenario:
+    annotation = subject.return_annotation
+    returned = last_name(annotation).lower() if annotation else ""
+    if returned not in _TYPEOF:
+        raise Skip("it has no usable example, and no plain return type")
+    call_input = _made_up_input(subject)
+    is_guess = json.dumps(_VALUES_BY_TYPE["str"]) in json.dumps(call_input)
+    if is_guess and effects.refuses_inputs(subject):
+        raise Skip("it refuses some inputs, and nothing shows a good one")
+    return CandidateScenario(
+        subject,
+        basis="return-type",
+        id_suffix="returns",
+        name=f"{subject.name} returns {returned}",
+        input=call_input,
+        assertion={"type": "typeof", "expected": _TYPEOF[returned]},
+    )
 
 
-def _check_constructible(cls: Subject) -> None:
-    members = cls.members.values()
-    is_abstract = any("abstractmethod" in each.decorators_and_bases for each in members)
-    constructor = cls.function.body if cls.function else []
-    always_raises = any(isinstance(statement, ast.Raise) for statement in constructor)
-    has_skipped_base = any(map(_SKIPPED_BASE.fullmatch, cls.decorators_and_bases))
-    if is_abstract or always_raises or has_skipped_base:
-        raise Skip(f"`{cls.name}` is an error, an enum or an abstract class")
+def _made_up_input(subject: Subject) -> dict[str, Any]:
+    """Nobody chose it, so it goes only where the call looks harmless. Raises Skip."""
+    effects.check_safe_to_call(subject)
+    unusual = subject.decorators_and_bases - _PLAIN_DECORATORS - {"dataclass"}
+    if unusual or subject.parameters is None:
+        raise Skip(f"`{subject.name}` has a decorator or a base, and no example")
+    required = [each for each in subject.parameters if each.required]
+    args = [_made_up(each) for each in required if each.kind != "keyword"]
+    kwargs = {each.name: _made_up(each) for each in required if each.kind == "keyword"}
+    call_input = make_input(args, kwargs)
+    if subject.kind == "method" and subject.owner:
+        init = _made_up_input(subject.owner)
+        call_input["init"] = _by_name(subject.owner, init)
+    return call_input
 
 
-def _valid_call(
-    signature: TypedSignature, examples: Sequence[CandidateScenario]
-) -> _ValidCall:
-    subject = signature.subject
-    arguments = signature.valid_arguments(examples)
-    if subject.kind != "method" or not subject.owner:
-        return _ValidCall(signature, arguments)
-    if examples:
-        init = examples[0].input["init"]
-    else:
-        init = TypedSignature(subject.owner).valid_arguments()
-    return _ValidCall(signature, arguments, init)
+def _made_up(parameter: Parameter) -> Any:
+    value = _value_of_type(parameter.name, parameter.annotation)
+    if value is None:
+        raise Skip(f"no example or plain type says what to give `{parameter.name}`")
+    return value
 
 
-def _from_return_type(
-    call: _ValidCall, *, has_examples: bool
-) -> Iterator[CandidateScenario]:
-    subject = call.signature.subject
-    return_type = call.signature.return_type()
-    if return_type is None:
-        raise Skip("it has no usable example, return type or documented error")
-    assertion = type_assertion(return_type, subject)
-    promise = _describe_promise(subject, return_type)
-    rejects_inputs = bool(call.signature.docs.raises) or effects.raises(subject)
-
-    if not has_examples:
-        if rejects_inputs or effects.needs_keys(subject):
-            _check_not_guessed(call)
-        yield CandidateScenario(
-            subject,
-            basis="return-type",
-            id_suffix="returns",
-            name=promise,
-            input=call.input_with({}),
-            assertion=assertion,
-        )
-
-    if rejects_inputs:  # it may refuse a value that its types allow
-        return
-    for name, value in _edge_arguments(call)[:_MAX_EDGE_CASES]:
-        yield CandidateScenario(
-            subject,
-            basis="return-type",
-            id_suffix=f"{name}-{value}",
-            name=f"{promise} where {name} is {value!r}",
-            input=call.input_with({name: value}),
-            assertion=assertion,
-            is_edge_case=True,
-        )
+def _value_of_type(name: str, annotation: ast.expr | None) -> Any:
+    """None where the type is not plain."""
+    match annotation:
+        case ast.Constant(str(text)):
+            return _value_of_type(name, parse_expression(text))
+        case ast.BinOp(first, ast.BitOr()):
+            return _value_of_type(name, first)
+        case ast.Subscript(outer, inner) if last_name(outer) == "Optional":
+            return _value_of_type(name, inner)
+        case ast.Subscript(outer, inner) if last_name(outer) in _LISTS:
+            item = _value_of_type(name.removesuffix("s"), inner)
+            return None if item is None else [item]
+        case ast.Name("str"):
+            last_word = "".join(words(name)[-1:])
+            return _TEXTS_BY_WORD.get(last_word, _VALUES_BY_TYPE["str"])
+        case ast.Name(type_name):
+            return _VALUES_BY_TYPE.get(type_name)
+    return None
 
 
-def _describe_promise(subject: Subject, return_type: ast.expr) -> str:
-    if subject.kind == "class":
-        return f"{subject.name} can be built"
-    return f"{subject.name} returns {shorten(ast.unparse(return_type), 60)}"
+def _by_name(subject: Subject, call_input: dict[str, Any]) -> dict[str, Any]:
+    names = [each.name for each in subject.parameters or []]
+    by_position = dict(zip(names, call_input["args"], strict=False))
+    return {**by_position, **call_input.get("kwargs", {})}
 
 
-def _check_not_guessed(call: _ValidCall) -> None:
-    """For a call whose arguments were all made up, and so are all by name."""
-    values = list(call.arguments.values())
-    if call.init:
-        values += call.init.values()
-    if contains_guess(values):
-        raise Skip(
-            "it refuses some inputs, and nothing says what a good one looks like"
-        )
-
-
-def _edge_arguments(call: _ValidCall) -> list[tuple[str, Any]]:
-    arguments = []
-    for name, schema in call.signature.schemas().items():
-        for value in edge_values(schema):
-            if value != call.arguments.get(name):
-                arguments.append((name, value))
-    return arguments
+def _documented_errors(subject: Subject) -> list[tuple[str, str]]:
+    """Each error's name, and what the docstring says of it."""
+    try:
+        docs = docstring_parser.parse(ast.get_docstring(subject.node) or "")
+    except (docstring_parser.ParseError, IndexError):
+        return []
+    errors = []
+    for error in docs.raises:
+        name = (error.type_name or "").rpartition(".")[2]
+        if name.isidentifier():
+            errors.append((name, error.description or ""))
+    return errors
 
 
 def _from_error(
-    call: _ValidCall, error: DocstringRaises
-) -> Iterator[CandidateScenario]:
-    subject = call.signature.subject
-    error_type = parse_type(error.type_name)
-    if not isinstance(error_type, ast.Name | ast.Attribute):
-        raise Skip("that is not the name of one error")
-    error_name = last_name(error_type)
+    subject: Subject, valid_input: dict[str, Any], error: str, description: str
+) -> CandidateScenario:
+    plain = " ".join(_MARKUP.sub("", description).lower().split())
+    condition = _CONDITION.fullmatch(plain.replace("zero", "0"))
+    parameters = subject.parameters or []
+    names = [each.name for each in parameters if each.kind != "rest"]
+    if not condition or condition[1] not in names:
+        raise Skip(f"no input follows from {quoted(description)}")
 
-    # The condition may be about an optional parameter, which the call leaves out.
-    schemas = call.signature.schemas()
-    typical = {name: typical_value(name, schema) for name, schema in schemas.items()}
-    bad_arguments = list(triggers(error.description or "", typical | call.arguments))
-    if not bad_arguments:
-        description = quoted(error.description or "no description")
-        raise Skip(f"no input follows from {description}")
+    name = condition[1]
+    value = _value_meeting(condition[2], _by_name(subject, valid_input).get(name))
+    args = list(valid_input["args"])
+    kwargs = dict(valid_input.get("kwargs", {}))
+    position = [each.name for each in parameters].index(name)
+    if position < len(args) and parameters[position].kind != "keyword":
+        args[position] = value
+    else:
+        kwargs[name] = value
+    return CandidateScenario(
+        subject,
+        basis="documented-error",
+        id_suffix=f"rejects-{name}",
+        name=f"{subject.name} raises {error} where {name} is {json.dumps(value)}",
+        input=valid_input | make_input(args, kwargs),
+        assertion={"type": "throws", "errorType": error},
+    )
 
-    for name, value in bad_arguments:
-        condition = f"{name} is {json.dumps(value)}"
-        yield CandidateScenario(
-            subject,
-            basis="documented-error",
-            id_suffix=f"rejects-{name}",
-            name=f"{subject.name} raises {error_name} where {condition}",
-            input=call.input_with({name: value}),
-            assertion={"type": "throws", "errorType": error_name},
-        )
+
+def _value_meeting(condition: str, valid: Any) -> Any:
+    if condition in _VALUES_BY_CONDITION:
+        return _VALUES_BY_CONDITION[condition]
+    if condition == "empty" and isinstance(valid, str | list | dict):
+        return type(valid)()
+    comparison = _COMPARISON.fullmatch(condition)
+    if comparison and comparison[1] in _OFFSETS:
+        limit = comparison[2]
+        number = float(limit) if "." in limit else int(limit)
+        return number + _OFFSETS[comparison[1]]
+    raise Skip(f"no input follows from {quoted(condition)}")

@@ -2,22 +2,42 @@
 
 import ast
 import json
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import PurePosixPath
 from typing import Any
 
 from evalharness.authoring.draft.candidates import (
     CandidateScenario,
+    kebab,
     skip_note,
     skip_note_at,
+    words,
 )
 from evalharness.authoring.draft.contracts import from_contract
 from evalharness.authoring.draft.examples import from_examples
-from evalharness.authoring.draft.labels import kebab, module_name, theme_of
-from evalharness.authoring.draft.loader import ModuleLoader
-from evalharness.authoring.draft.subjects import Module, Subject
-from evalharness.authoring.draft.syntax import Function
+from evalharness.authoring.python_source import Function, Module, ModuleLoader, Subject
 from evalharness.findings import Finding
+
+# Each pattern matches a whole word, such as `refund` or `refunds`. The first wins.
+_THEME_WORDS = {
+    ("payment", "critical"): (
+        r"pay(ment|out)?|billing|charge|refund|invoice|checkout|tax|price|pricing"
+    ),
+    ("security", "critical"): (
+        r"auth|auth(enticat|ori[sz])\w+|login|password|permission|credential|secret"
+        r"|security|token|signature|(en|de)crypt|crypto|saniti[sz]e|csrf|jwt"
+    ),
+    ("core", "critical"): r"core|engine",
+    ("data-integrity", "high"): (
+        r"validat\w+|save|store|persist|migrat\w+|(de)?seriali[sz]e|checksum"
+        r"|transaction"
+    ),
+    ("formatting", "low"): r"format(ter|ting)?|fmt|pretty|render|display|print",
+    ("logging", "low"): r"log(ger|ging)?|debug|trace",
+    ("helper", "medium"): r"helper|util|utilit(y|ie)|misc|common",
+}
 
 
 class DraftSuite:
@@ -174,23 +194,32 @@ def _group_by_input(
 def _scenario(candidate: CandidateScenario) -> dict[str, Any]:
     subject = candidate.subject
     path = subject.module.path
-    theme = theme_of(subject.name, path)
-    tags = [module_name(path), theme.tag, candidate.basis]
+    theme, priority = theme_of(subject.name, path)
+    tags = [module_name(path), theme, candidate.basis]
     return {
         "id": kebab(module_name(path), subject.name, candidate.id_suffix),
         "name": candidate.name,
         "target": {"module": path, "function": subject.name, "type": subject.kind},
-        "category": _category(candidate),
-        "priority": theme.priority,
+        "category": "negative" if candidate.expects_error else "unit",
+        "priority": priority,
         "tags": list(dict.fromkeys(tags)),
         "input": candidate.input,
         "assertions": [candidate.assertion],
     }
 
 
-def _category(candidate: CandidateScenario) -> str:
-    if candidate.expects_error:
-        return "negative"
-    if candidate.is_edge_case:
-        return "edge-case"
-    return "unit"
+def module_name(path: str) -> str:
+    file = PurePosixPath(path)
+    name = file.stem
+    if name in ("__init__", "index"):
+        name = file.parent.name
+    return kebab(name) or "module"
+
+
+def theme_of(name: str, path: str) -> tuple[str, str]:
+    """A tag and a priority, by the words of a target's name, or else of its path."""
+    for text in (name, path):
+        for theme, pattern in _THEME_WORDS.items():
+            if any(re.fullmatch(f"(?:{pattern})s?", word) for word in words(text)):
+                return theme
+    return "public-api", "high"

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from evalharness.authoring.draft.subjects import Subject
-from evalharness.authoring.draft.syntax import (
-    contains,
+from evalharness.authoring.draft.candidates import Skip, quoted
+from evalharness.authoring.python_source import (
+    Subject,
+    bound_names,
     first_name,
     free_names,
     last_name,
@@ -38,12 +39,53 @@ _EXTERNAL_CALL = re.compile(
 # Such as `random.choice` or `uuid.uuid4`.
 _RANDOM_CALL = re.compile(r"(random|secrets)\.|uuid\.uuid[14]$|os\.urandom$")
 _PRINTING_CALLS = {"print", "pprint.pprint", "sys.stdout.write"}
-_ENDLESS_ITERATORS = {"itertools.count", "itertools.cycle"}
 
 
-def mutates(subject: Subject, parameter: str) -> bool:
-    """Whether it changes the object that the parameter holds."""
-    return any(_is_mutation(node, parameter) for node in ast.walk(subject.node))
+def check_safe_to_call(subject: Subject) -> None:
+    """Raises Skip unless a call, with nothing set up, looks harmless and repeatable."""
+    name = f"`{subject.name}`"
+    if keeps_state(subject):
+        raise Skip(f"{name} keeps state between calls")
+    for call in _reachable_calls(subject):
+        if _RANDOM_CALL.match(call):
+            raise Skip(f"{name} draws random numbers")
+        if _EXTERNAL_CALL.match(call):
+            raise Skip(f"{name} calls {quoted(call)}, so it needs a mock or a fixture")
+
+
+def changes_an_argument(subject: Subject) -> bool:
+    """For a method, its instance counts as one."""
+    if subject.function is None or subject.kind == "class":
+        return False
+    parameters = bound_names(subject.function.args)
+    nodes = ast.walk(subject.function)
+    return any(_is_mutation(node, name) for node in nodes for name in parameters)
+
+
+def keeps_state(subject: Subject) -> bool:
+    """Whether one call leaves something in the module for the next to find."""
+    if subject.function is None:
+        return False
+    module = subject.module
+    not_variables = module.definitions.keys() | module.imports.keys()
+    module_variables = free_names(subject.function) - not_variables
+    # What a cache holds does not change a result.
+    state = [name for name in module_variables if "cache" not in name.lower()]
+    for node in ast.walk(subject.function):
+        if isinstance(node, ast.Global):
+            return True
+        if any(_is_mutation(node, name) for name in state):
+            return True
+    return False
+
+
+def prints(subject: Subject) -> bool:
+    return not _PRINTING_CALLS.isdisjoint(_reachable_calls(subject))
+
+
+def refuses_inputs(subject: Subject) -> bool:
+    nodes = (node for code in _reachable_code(subject) for node in ast.walk(code))
+    return any(isinstance(node, ast.Raise) for node in nodes)
 
 
 def _is_mutation(node: ast.AST, variable: str) -> bool:
@@ -62,59 +104,6 @@ def _is_mutation(node: ast.AST, variable: str) -> bool:
         case ast.Call(function, [first, *_]) if first_name(first) == variable:
             return bool(_MUTATING_FUNCTION.fullmatch(last_name(function)))
     return False
-
-
-def keeps_state(subject: Subject) -> bool:
-    """Whether one call leaves something in the module for the next to find."""
-    if subject.function is None:
-        return False
-    module_variables = free_names(subject.function) & subject.module.assignments.keys()
-    # What a cache holds does not change a result.
-    state = [name for name in module_variables if "cache" not in name.lower()]
-    for node in ast.walk(subject.function):
-        if isinstance(node, ast.Global):
-            return True
-        if any(_is_mutation(node, name) for name in state):
-            return True
-    return False
-
-
-def prints(subject: Subject) -> bool:
-    return not _PRINTING_CALLS.isdisjoint(_reachable_calls(subject))
-
-
-def is_random(subject: Subject) -> bool:
-    return any(_RANDOM_CALL.match(name) for name in _reachable_calls(subject))
-
-
-def external_call(subject: Subject) -> str | None:
-    """A call by which it reaches files, processes or the network."""
-    for name in _reachable_calls(subject):
-        if _EXTERNAL_CALL.match(name):
-            return name
-    return None
-
-
-def raises(subject: Subject) -> bool:
-    return any(contains(code, ast.Raise) for code in _reachable_code(subject))
-
-
-def needs_keys(subject: Subject) -> bool:
-    """Whether it looks up fixed keys, which a made-up dict would lack."""
-    for code in _reachable_code(subject):
-        for node in ast.walk(code):
-            match node:
-                case ast.Subscript(slice=ast.Constant(str())):
-                    return True
-    return False
-
-
-def may_be_endless(subject: Subject) -> bool:
-    if not subject.is_generator:
-        return False
-    if contains(subject.node, ast.While):
-        return True
-    return not _ENDLESS_ITERATORS.isdisjoint(_reachable_calls(subject))
 
 
 def _reachable_calls(subject: Subject) -> list[str]:

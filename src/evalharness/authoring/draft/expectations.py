@@ -8,9 +8,8 @@ from typing import Any
 
 from evalharness.authoring.draft.candidates import Skip, quoted
 from evalharness.authoring.draft.effects import prints
-from evalharness.authoring.draft.literals import evaluate, is_json
-from evalharness.authoring.draft.subjects import Subject
-from evalharness.authoring.draft.syntax import last_name, own_nodes, parse_expression
+from evalharness.authoring.draft.values import evaluate, is_json
+from evalharness.authoring.python_source import Subject, last_name, parse_expression
 
 RESULT = "result"
 
@@ -27,20 +26,6 @@ _REPR = re.compile(
 )
 # A memory address, or a string as Python 2 showed it: u'text'.
 _UNREPEATABLE_REPR = re.compile(r" at 0x|\bu['\"]")
-
-# The worker turns what these give into a list.
-_LIST_LIKE_CALLS = {
-    "enumerate",
-    "filter",
-    "iter",
-    "list",
-    "map",
-    "reversed",
-    "sorted",
-    "tuple",
-    "zip",
-}
-_LIST_LIKE_TYPES = {"Generator", "Iterator", "List", "Tuple", "list", "tuple"}
 
 
 def assertion_for(
@@ -65,7 +50,7 @@ def assertion_for(
                 raise Skip("it compares identities, which JSON does not keep")
         case ast.Call(ast.Name("print"), args=[printed], keywords=[]):
             if not isinstance(printed, ast.Starred):
-                return _printed_assertion(printed, output, example, subject)
+                return _printed_assertion(printed, output, example)
     if isinstance(actual, ast.Compare) and output == "True":
         return _custom_assertion(ast.unparse(actual))
     if any(last_name(node) == "print" for node in ast.walk(actual)):
@@ -85,28 +70,9 @@ def _without_redundant_wrapper(actual: ast.expr, subject: Subject) -> ast.expr:
         case ast.Await(inner) if _is_result(inner):
             return inner
         case ast.Call(ast.Name("list"), args=[inner], keywords=[]):
-            if _is_result(inner) and _returns_list_like(subject):
+            if _is_result(inner) and subject.is_generator:
                 return inner
     return actual
-
-
-def _returns_list_like(subject: Subject) -> bool:
-    if subject.is_generator:
-        return True
-    annotation = subject.return_annotation
-    if annotation and last_name(annotation) in _LIST_LIKE_TYPES:
-        return True
-    returns = [node for node in own_nodes(subject.node) if isinstance(node, ast.Return)]
-    if not returns:
-        return False
-    return all(_is_list_like(node.value, subject) for node in returns)
-
-
-def _is_list_like(node: ast.expr | None, subject: Subject) -> bool:
-    if isinstance(node, ast.Call):
-        name = subject.module.full_name(ast.unparse(node.func))
-        return name in _LIST_LIKE_CALLS or name.startswith("itertools.")
-    return isinstance(node, ast.GeneratorExp | ast.ListComp | ast.List)
 
 
 def _is_abridged(output: str, example: doctest.Example) -> bool:
@@ -152,21 +118,14 @@ def _repr_assertion(
 
 
 def _printed_assertion(
-    printed: ast.expr, output: str, example: doctest.Example, subject: Subject
+    printed: ast.expr, output: str, example: doctest.Example
 ) -> dict[str, Any]:
     as_text = f"str({ast.unparse(printed)})"
     if example.options.get(doctest.NORMALIZE_WHITESPACE):
         return _custom_assertion(f"{as_text}.split() == {output!r}.split()")
     if "\n" in output:  # a docstring cannot show how the last line ends
         return _custom_assertion(f"{as_text}.rstrip('\\n') == {output!r}")
-    if _is_result(printed) and _returns_text(subject) and is_json(output):
-        return {"type": "equals", "expected": output}
     return _custom_assertion(f"{as_text} == {output!r}")
-
-
-def _returns_text(subject: Subject) -> bool:
-    annotation = subject.return_annotation
-    return annotation is not None and ast.unparse(annotation) == "str"
 
 
 def _custom_assertion(check: str) -> dict[str, Any]:

@@ -8,8 +8,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from evalharness.authoring.draft.candidates import Skip, skip_note
-from evalharness.authoring.draft.labels import kebab
+from evalharness.authoring.draft.candidates import Skip, kebab, skip_note
 from evalharness.files import read_text
 from evalharness.findings import Finding, InputError, input_error, shorten
 from evalharness.masking import mask

@@ -7,9 +7,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalharness.authoring.draft.loader import ModuleLoader
-from evalharness.authoring.draft.subjects import Subject
-from evalharness.authoring.draft.syntax import last_name, own_nodes, parse_expression
+from evalharness.authoring.python_source import (
+    ModuleLoader,
+    Subject,
+    last_name,
+    own_nodes,
+    parse_expression,
+)
 from evalharness.findings import InputError, input_error
 from evalharness.targets.workers.protocol import NODE_SUFFIXES, is_python
 

@@ -6,9 +6,9 @@ import json
 import re
 from typing import Any
 
-from evalharness.authoring.draft.syntax import free_names, parse_expression
 from evalharness.authoring.importing.records import WrittenCheck
 from evalharness.authoring.importing.tools.checks import Unconvertible
+from evalharness.authoring.python_source import free_names, parse_expression
 from evalharness.findings import shorten
 
 # Any use of `context` but `context.vars` and `context["vars"]`

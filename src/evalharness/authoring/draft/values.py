@@ -1,4 +1,4 @@
-"""Works out the value of a constant expression, and whether JSON can carry it."""
+"""Turns the arguments of an example's call into a scenario's `input`."""
 
 import ast
 import math
@@ -7,13 +7,17 @@ import re
 from collections.abc import Callable, Sized
 from typing import Any
 
-from evalharness.authoring.draft.candidates import Skip, quoted
+from evalharness.authoring.draft.candidates import Skip, make_input, quoted
+from evalharness.authoring.python_source import Parameter, Subject, last_name
 
 _MAX_ITEMS = 1_000
 _MAX_SIZE = 10_000
 
 # Half of a UTF-16 pair, such as "\ud83d", which no UTF-8 file can hold.
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+_ITERABLE_NAME = re.compile(r"(iterable|iter|it)s?_?\d*")  # `iterables`, `it2`
+_ITERABLE_TYPES = {"Iterable", "Collection"}  # not Sequence: a slice keeps its type
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -28,6 +32,67 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
 _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
     kind.__name__: kind for kind in (float, int, list, range, set, str, tuple)
 }
+
+
+def input_of(call: ast.Call, subject: Subject) -> dict[str, Any]:
+    """Raises Skip where JSON cannot carry an argument."""
+    args, kwargs = _json_arguments(call, subject)
+    call_input = make_input(args, kwargs)
+    if subject.kind == "method" and subject.owner:  # `Class(...).method(...)`
+        assert isinstance(call.func, ast.Attribute)
+        assert isinstance(call.func.value, ast.Call)
+        call_input["init"] = _constructor_arguments(call.func.value, subject.owner)
+    return call_input
+
+
+def _constructor_arguments(
+    call: ast.Call, owner: Subject
+) -> list[Any] | dict[str, Any]:
+    """`input.init` is a list or an object, and cannot be both."""
+    args, kwargs = _json_arguments(call, owner)
+    if not kwargs:
+        return args
+    names = [each.name for each in owner.parameters or [] if each.kind == "either"]
+    if len(args) > len(names):
+        raise Skip(f"the arguments of {quoted(call)} cannot all be given by name")
+    return dict(zip(names, args, strict=False)) | kwargs
+
+
+def _json_arguments(
+    call: ast.Call, subject: Subject
+) -> tuple[list[Any], dict[str, Any]]:
+    parameters = subject.parameters or []
+    by_position = [each for each in parameters if each.kind != "keyword"]
+    args = []
+    for position, node in enumerate(call.args):
+        # Past the last parameter, which is then `*args`, the rest are its own.
+        reached = by_position[: position + 1]
+        args.append(_json_argument(node, reached[-1] if reached else None))
+
+    by_name = {each.name: each for each in parameters}
+    kwargs = {}
+    for keyword in call.keywords:
+        if keyword.arg is None:
+            raise Skip("it unpacks keyword arguments")
+        kwargs[keyword.arg] = _json_argument(keyword.value, by_name.get(keyword.arg))
+    return args, kwargs
+
+
+def _json_argument(node: ast.expr, parameter: Parameter | None) -> Any:
+    value = evaluate(node)
+    if isinstance(value, tuple | range) and _takes_any_iterable(parameter):
+        value = list(value)
+    if not is_json(value):
+        raise Skip(f"{quoted(repr(value))} would not be the same value in JSON")
+    return value
+
+
+def _takes_any_iterable(parameter: Parameter | None) -> bool:
+    if parameter is None:
+        return False
+    if parameter.annotation:
+        return last_name(parameter.annotation) in _ITERABLE_TYPES
+    return bool(_ITERABLE_NAME.fullmatch(parameter.name))
 
 
 def evaluate(node: ast.expr) -> Any:
