@@ -8,10 +8,10 @@ from markdown_it import MarkdownIt
 from evalharness.git import Repo
 from evalharness.history.stored import StoredCases
 from evalharness.history.timelines import Timeline
+from evalharness.report.figures import trend_sentence
 from evalharness.report.history import views
-from evalharness.report.history.chart import chart
-from evalharness.report.history.pages import branch_pages
-from evalharness.report.sparkline import trend_sentence
+from evalharness.report.history.keeping import branch_pages
+from evalharness.report.history.pictures import chart
 from evalharness.results import PastScore
 from tests.history.support import stored
 

@@ -12,7 +12,7 @@ from evalharness.compare.diffing import MAX_RUNS, diff_results
 from evalharness.findings import input_error
 from evalharness.masking import mask
 from evalharness.readers import Reader, shown_to
-from evalharness.report import diff_reports
+from evalharness.report.diff import as_html, as_markdown, as_text
 from evalharness.report.saved import read_result, read_results
 from evalharness.results import Result, record_to_json
 
@@ -22,10 +22,10 @@ EXAMPLES = [
 ]
 
 _RENDERERS: dict[str, Callable[[Any], str]] = {
-    "text": diff_reports.as_text,
+    "text": as_text,
     "json": record_to_json,
-    "markdown": diff_reports.as_markdown,
-    "html": diff_reports.as_html,
+    "markdown": as_markdown,
+    "html": as_html,
 }
 
 

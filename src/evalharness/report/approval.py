@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from evalharness.findings import Finding, count, shorten
 from evalharness.gate.approvals import COMMAND, DEEDS, is_waiting, to_approve
+from evalharness.report.cases import is_accepted
 from evalharness.report.plain import listing
-from evalharness.report.sections import is_accepted
 from evalharness.results import Approval, Result, SuiteResult
 
 _TITLES = {

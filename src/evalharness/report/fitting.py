@@ -1,9 +1,11 @@
-"""Cuts a Markdown report to a size by importance, and says how much it left out."""
+"""The parts of a Markdown report: open or folded, and cut to a size by importance."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
-from typing import Any
+from typing import Any, TypeVar
+
+from evalharness.report.tables import Table, markdown_header, markdown_row
 
 _FIRST_ROWS = 5  # what every part gets before any gets more
 _SEPARATOR_BYTES = 4  # the blank lines after a part's opening and closing
@@ -12,6 +14,10 @@ _NOTE_ON_OMITTED_PARTS = (
     "_Parts of this report were left out to fit. "
     "The saved result holds everything._\n\n"
 )
+
+T = TypeVar("T")
+
+OPEN_ROWS = 20  # more would bury the next suite
 
 
 class Rank(IntEnum):
@@ -86,3 +92,40 @@ def fit(parts: list[Part], limit: int) -> str:
 
 def _size(text: str) -> int:
     return len(text.encode("utf-8", "backslashreplace"))
+
+
+def folded(
+    rank: Rank,
+    title: str,
+    rows: Sequence[T],
+    render_row: Callable[[T], str],
+    header: str = "",
+) -> Part:
+    opening = f"<details><summary>{title}</summary>\n"
+    if header:
+        opening += f"\n{header}"
+    return Part(rank, opening, rows, render_row, closing="</details>")
+
+
+def partly_folded(
+    rank: Rank,
+    noun: str,
+    rows: Sequence[T],
+    render_row: Callable[[T], str],
+    header: str,
+) -> Iterator[Part]:
+    """The first rows in the open, and the rest folded."""
+    yield Part(rank, header, rows[:OPEN_ROWS], render_row)
+    if rest := rows[OPEN_ROWS:]:
+        title = f"More {noun} ({len(rest):,})"
+        yield folded(Rank.CONTEXT, title, rest, render_row, header)
+
+
+def folded_table(rank: Rank, title: str, table: Table) -> Part:
+    header = markdown_header(table.header)
+    return folded(rank, title, table.rows, markdown_row, header)
+
+
+def partly_folded_table(rank: Rank, noun: str, table: Table) -> Iterator[Part]:
+    header = markdown_header(table.header)
+    return partly_folded(rank, noun, table.rows, markdown_row, header)

@@ -7,7 +7,7 @@ from evalharness.gate.totals import base_did_not_run, neither_side_ran
 from evalharness.metrics import metric_in
 from evalharness.metrics.metric import Metric
 from evalharness.report import figures
-from evalharness.report.sparkline import trend_sentence
+from evalharness.report.figures import trend_sentence
 from evalharness.report.tables import Table
 from evalharness.results import GroupResult, NextGroup, Result, SuiteResult
 

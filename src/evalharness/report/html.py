@@ -13,17 +13,15 @@ from jinja2 import Environment, StrictUndefined, Template
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from evalharness.report import markdown, rankings
-from evalharness.report.case_wording import answer, why
+from evalharness.report import markdown
+from evalharness.report.cases import answer, marked, suites_by_urgency, why
 from evalharness.report.chart import chart_of
 from evalharness.report.custom_scores import scores_of
 from evalharness.report.escaping import CODE_SPAN
 from evalharness.report.fitting import Part, fit
 from evalharness.report.headline import headline
-from evalharness.report.markdown_overview import overview
-from evalharness.report.markdown_suites import suite_scores
+from evalharness.report.markdown import overview, suite_scores
 from evalharness.report.plain import printable
-from evalharness.report.sections import suites_by_urgency
 from evalharness.results import Case, Outcome, Result, SuiteResult
 
 _STATES_BY_URGENCY = (
@@ -151,7 +149,7 @@ def _state(case: Case) -> str:
 
 
 def _details(outcome: Outcome) -> str:
-    lines = rankings.marked(outcome)
+    lines = marked(outcome)
     for grade in outcome.grades or ():
         lines.append(f"{grade.criterion} {grade.score:.2f}: {grade.reason}")
     for metric, reason in (outcome.score_reasons or {}).items():

@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element, indent, tostring
 
 from evalharness.gate.approvals import is_waiting, to_approve
 from evalharness.readers import Reader, shown_to
-from evalharness.report import method, revisions, wording
-from evalharness.report.case_wording import why
+from evalharness.report import revisions, wording
+from evalharness.report.cases import why
 from evalharness.report.custom_scores import scores_of_sides, shown_metrics
 from evalharness.report.plain import printable
 from evalharness.results import Case, GroupResult, Result, SuiteResult
@@ -42,7 +42,7 @@ def render(result: Result) -> str:
 def _findings_suite(result: Result) -> Element:
     """Each error is a test of its own, and the warnings are the suite's output."""
     element = _element("testsuite", name="evalharness")
-    element.append(_properties(dict(method.of_result(result))))
+    element.append(_properties(dict(wording.method_of(result))))
 
     errors = [each for each in result.findings if each.severity == "error"]
     if is_waiting(result):

@@ -7,14 +7,15 @@ import re
 from collections import Counter
 from typing import Literal
 
+from evalharness.findings import shorten
 from evalharness.gate.changes import cannot_be_traded, was_compared
+from evalharness.gate.labels import count_confusions
 from evalharness.gate.totals import base_did_not_run, neither_side_ran
 from evalharness.metrics import METRICS, metric_in, metric_named
 from evalharness.report import figures
+from evalharness.report.cases import suites_by_urgency
 from evalharness.report.custom_scores import relative_change, shown_metrics
 from evalharness.report.groups import is_member
-from evalharness.report.label_tables import macro_f1_row
-from evalharness.report.sections import suites_by_urgency
 from evalharness.report.tables import Table
 from evalharness.results import Metrics, Result, Scores, SuiteResult
 
@@ -26,6 +27,9 @@ _NOT_RUN = "did not run"
 _MOST_SCORE_COLUMNS = 5
 # A name that means nothing to Markdown or to a terminal, such as `total_tokens`.
 _INERT_NAME = re.compile(r"[A-Za-z]+(?:[ _][A-Za-z]+){0,5}[0-9]{0,3}")
+
+_MOST_CONFUSIONS = 5
+_LABEL_LENGTH = 35
 
 
 def scored_base(suite: SuiteResult) -> Scores | None:
@@ -93,7 +97,7 @@ def metric_table(suite: SuiteResult, head_title: str) -> Table:
     rows = [
         _metric_row(suite, name) for name in suite.head.metrics if name not in custom
     ]
-    f1_row = macro_f1_row(suite, scored_base(suite))
+    f1_row = _macro_f1_row(suite, scored_base(suite))
     if f1_row and not neither_side_ran(suite):
         rows.append(f1_row)
     rows += [_metric_row(suite, name) for name in custom]
@@ -237,3 +241,40 @@ def _groups(scores: Scores, grouping: Grouping) -> dict[str, Metrics]:
 
 def _size(group: Metrics) -> str:
     return f"{group.get('n', 0):,}"
+
+
+def _macro_f1_row(suite: SuiteResult, base: Scores | None) -> list[str] | None:
+    """For the table of metrics. `base` is None where it has no scores to show."""
+    now = suite.head.macro_f1
+    if now is None:
+        return None
+    if suite.base is None:
+        return ["Macro-F1", f"{now:.3f}", ""]
+    if base is None or base.macro_f1 is None:
+        return ["Macro-F1", "", f"{now:.3f}", ""]
+    change = ""
+    if all(map(was_compared, suite.cases)):  # or an outage would read as a change
+        change = f"{now - base.macro_f1:+.3f}" if now != base.macro_f1 else "0"
+    return ["Macro-F1", f"{base.macro_f1:.3f}", f"{now:.3f}", change]
+
+
+def confusion_table(
+    suite: SuiteResult, base: Scores | None, head_title: str
+) -> Table | None:
+    """The head's commonest, each with how often the base made it."""
+    if not suite.head.confusions:
+        return None
+    at_base = count_confusions(
+        [
+            (case.label, case.base.label)
+            for case in suite.cases
+            if case.label and case.base
+        ]
+    )
+    rows = []
+    for each in suite.head.confusions[:_MOST_CONFUSIONS]:
+        labels = (shorten(label, _LABEL_LENGTH) for label in (each.expected, each.got))
+        before = [f"{at_base[each.expected, each.got]:,}"] if base else []
+        rows.append([" → ".join(labels), *before, f"{each.cases:,}"])
+    sides = ["Base", head_title] if base else ["Cases"]
+    return Table(["Confusions (expected → got)", *sides], rows)

@@ -15,18 +15,25 @@ from evalharness.report import (
     approval,
     custom_scores,
     groups,
-    method,
-    rankings,
     revisions,
     score_tables,
-    sections,
     wording,
 )
-from evalharness.report.case_wording import answer, why
+from evalharness.report.cases import (
+    URGENT_TITLES,
+    answer,
+    cases_by_title,
+    has_few_rankings,
+    heading,
+    ranked_cases,
+    ranking_lines,
+    why,
+    with_new_details,
+)
 from evalharness.report.caveats import caveats
 from evalharness.report.headline import headline, mood
-from evalharness.report.label_tables import confusion_table
 from evalharness.report.plain import by_severity, listing, printable
+from evalharness.report.score_tables import confusion_table
 from evalharness.report.tables import Table, text_lines
 from evalharness.results import Case, NextVersion, Result, SuiteResult
 
@@ -58,7 +65,7 @@ _MOST_EXPECTED = 3
 
 def show(result: Result) -> None:
     """The verdict comes last, where the reader is left, with its causes just above."""
-    with_rankings = rankings.has_few(result)
+    with_rankings = has_few_rankings(result)
     for suite in result.suites:
         _show_suite(suite, with_rankings=with_rankings)
     for suite, revision in revisions.revised_suites(result):
@@ -76,7 +83,7 @@ def show(result: Result) -> None:
     if result.approval:
         say(approval.title(result.approval), BOLD)
         say(approval.as_text(result))
-    facts = " · ".join(_labelled(method.of_result(result)))
+    facts = " · ".join(_labelled(wording.method_of(result)))
     say(facts.replace("`", ""), DIM)
     _show_verdict(result)
 
@@ -134,19 +141,18 @@ def _show_suite(suite: SuiteResult, *, with_rankings: bool) -> None:
     for metric, cases, _ in custom_scores.movers(suite):
         say(f"\nMoved most on {metric.name}", BOLD)
         say("\n".join(line for case in cases for line in _mover_lines(case, metric)))
-    by_title = sections.cases_by_title(suite)
+    by_title = cases_by_title(suite)
     for title, cases in by_title.items():
-        heading = sections.heading(title, by_title)
-        say(f"\n{heading}", _SECTION_STYLES.get(title, YELLOW))
-        is_urgent = title in sections.URGENT_TITLES
+        say(f"\n{heading(title, by_title)}", _SECTION_STYLES.get(title, YELLOW))
+        is_urgent = title in URGENT_TITLES
         say("\n".join(_case_lines(cases, suite, in_full=is_urgent)))
-    for case in rankings.ranked_cases(suite) if with_rankings else ():
+    for case in ranked_cases(suite) if with_rankings else ():
         say(f"\nRanking of {case.id}  {case.title}", BOLD)
-        say("\n".join(f"  {line}" for line in rankings.listing(case)))
+        say("\n".join(f"  {line}" for line in ranking_lines(case)))
     say("")
     has_errors_below = suite.gates and suite.verdict == "incomplete"
     remarks = wording.remarks(suite, with_reasons=not has_errors_below)
-    notes = [*remarks, *_labelled(method.of_suite(suite))]
+    notes = [*remarks, *_labelled(wording.method_of_suite(suite))]
     if notes:
         say("\n".join(notes) + "\n")
 
@@ -184,7 +190,7 @@ def _case_lines(
 ) -> Iterator[str]:
     detailed_ids = set()
     if in_full:
-        detailed_ids = {case.id for case in sections.with_new_details(cases, suite)}
+        detailed_ids = {case.id for case in with_new_details(cases, suite)}
     for case, *alike in _grouped_by_cause(cases, suite):
         yield f"  {case.id}  {case.title}"
         if case.input:

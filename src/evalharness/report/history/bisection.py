@@ -6,7 +6,7 @@ from dataclasses import asdict
 from evalharness.findings import count, shorten
 from evalharness.history.bisecting import Bisection, TriedCommit
 from evalharness.report import figures
-from evalharness.report.case_wording import answer
+from evalharness.report.cases import answer
 from evalharness.report.history.views import without_nulls
 from evalharness.report.history.words import metric_label
 from evalharness.report.plain import by_severity, listing, printable

@@ -12,11 +12,11 @@ from evalharness.findings import Finding, shorten
 from evalharness.history.stored import StoredRun
 from evalharness.history.timelines import CaseEntry, Point, Timeline
 from evalharness.report import escaping, tables
+from evalharness.report.figures import sparkline
 from evalharness.report.history import words
-from evalharness.report.history.chart import chart
+from evalharness.report.history.pictures import chart
 from evalharness.report.history.words import Section
 from evalharness.report.plain import printable
-from evalharness.report.sparkline import sparkline
 
 MOST_CHARTS = 12  # of one suite
 

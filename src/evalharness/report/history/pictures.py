@@ -1,13 +1,16 @@
-"""One metric over a suite's runs, as a line chart in SVG."""
+"""A suite's history in SVG: a line chart of one metric, and a badge for a README."""
 
 import math
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from html import escape
 
-from evalharness.findings import count
-from evalharness.history.timelines import Point
+from evalharness.findings import count, shorten
+from evalharness.history.timelines import Point, Timeline
 from evalharness.metrics import metric_named
-from evalharness.report.history import svg, words
+from evalharness.report.history import words
+from evalharness.report.plain import without_controls
 
 _WIDTH, _HEIGHT = 720, 260
 _LEFT, _RIGHT, _TOP, _BOTTOM = 68, 696, 76, 214  # the edges of the plot
@@ -33,6 +36,17 @@ _STYLE = """
 .trend .dot{fill:var(--line)}
 .trend .doubt{fill:var(--page);stroke:var(--doubt);stroke-width:2}
 """
+
+_BADGE_HEIGHT = 20
+_BADGE_FONT_SIZE = 11
+_BADGE_PADDING = 7
+# White text is readable on each, and each stands out from a light page and a dark one.
+# None is red or green: we cannot know which score is a good one.
+_NAME_COLOUR = "#57606a"
+_SCORE_COLOUR = "#1f66d0"
+_DOUBTFUL_COLOUR = "#946300"
+
+_FONT = "-apple-system,Segoe UI,Helvetica,Arial,sans-serif"
 
 
 @dataclass(frozen=True)
@@ -61,25 +75,23 @@ def chart(points: Sequence[Point], metric: str) -> str:
     values = [point.run.metrics[metric] for point in points]
     plot = _Plot(points, metric, _ticks(values, metric_named(metric).is_rate))
     latest = points[-1].run
-    name = f"{svg.label(latest.name, 36)} · {svg.label(words.metric_label(metric), 24)}"
+    name = f"{_label(latest.name, 36)} · {_label(words.metric_label(metric), 24)}"
     score = words.score(latest, metric)
     card = {"x": 0.5, "y": 0.5, "width": _WIDTH - 1, "height": _HEIGHT - 1, "rx": 6}
     parts = [
-        svg.element("rect", "", class_="card", **card),
-        svg.text(name, class_="name", x=_MARGIN, y=30),
-        svg.text(_caption(points, metric), x=_MARGIN, y=48),
-        svg.text(score, class_="score", x=_RIGHT, y=36, text_anchor="end"),
+        _element("rect", "", class_="card", **card),
+        _text(name, class_="name", x=_MARGIN, y=30),
+        _text(_caption(points, metric), x=_MARGIN, y=48),
+        _text(score, class_="score", x=_RIGHT, y=36, text_anchor="end"),
         *_value_axis(plot),
         *_commit_axis(plot),
         *_revisions(plot),
         *_lines(plot),
         *_dots(plot),
     ]
-    group = svg.element("g", "\n".join(parts), class_="trend")
+    group = _element("g", "\n".join(parts), class_="trend")
     description = f"{name}: {score}, after {count(len(points), 'recorded commit')}"
-    return svg.image(
-        _WIDTH, _HEIGHT, description, [svg.element("style", _STYLE), group]
-    )
+    return _image(_WIDTH, _HEIGHT, description, [_element("style", _STYLE), group])
 
 
 def _caption(points: Sequence[Point], metric: str) -> str:
@@ -117,8 +129,8 @@ def _value_axis(plot: _Plot) -> Iterator[str]:
     for tick in plot.ticks:
         y = plot.y(tick)
         shown = f"{tick * 100:.4g}%" if is_rate else f"{tick:,.6g}"
-        yield svg.element("line", class_="rule", x1=_LEFT, x2=_RIGHT, y1=y, y2=y)
-        yield svg.text(shown, x=_LEFT - 8, y=y + 4, text_anchor="end")
+        yield _element("line", class_="rule", x1=_LEFT, x2=_RIGHT, y1=y, y2=y)
+        yield _text(shown, x=_LEFT - 8, y=y + 4, text_anchor="end")
 
 
 def _commit_axis(plot: _Plot) -> Iterator[str]:
@@ -127,9 +139,7 @@ def _commit_axis(plot: _Plot) -> Iterator[str]:
     for index in range(last, -1, -stride):
         run, x = plot.points[index].run, plot.x(index)
         for y, shown in ((19, run.commit[:7]), (34, words.date(run))):
-            yield svg.text(
-                shown, x=x, y=_BOTTOM + y, text_anchor="middle", font_size=11
-            )
+            yield _text(shown, x=x, y=_BOTTOM + y, text_anchor="middle", font_size=11)
 
 
 def _revisions(plot: _Plot) -> Iterator[str]:
@@ -138,12 +148,10 @@ def _revisions(plot: _Plot) -> Iterator[str]:
         if not index or not point.is_revision:
             continue
         x = plot.x(index - 0.5)
-        yield svg.element(
-            "line", class_="revision", x1=x, x2=x, y1=_TOP - 6, y2=_BOTTOM
-        )
+        yield _element("line", class_="revision", x1=x, x2=x, y1=_TOP - 6, y2=_BOTTOM)
         if x >= free_from:
             middle = min(x, _WIDTH - _REVISION_LABEL_WIDTH / 2)
-            yield svg.text(
+            yield _text(
                 "suite revised",
                 x=middle,
                 y=_TOP - 10,
@@ -160,7 +168,7 @@ def _lines(plot: _Plot) -> Iterator[str]:
         x, y = plot.place(index)
         command = "M" if not index or point.is_revision else "L"
         steps.append(f"{command}{x:.1f} {y:.1f}")
-    yield svg.element("path", class_="line", d="".join(steps))
+    yield _element("path", class_="line", d="".join(steps))
 
 
 def _dots(plot: _Plot) -> Iterator[str]:
@@ -172,7 +180,99 @@ def _dots(plot: _Plot) -> Iterator[str]:
             continue
         run = point.run
         score = words.score(run, plot.metric)
-        tip = svg.title(f"{score} at {run.commit[:7]}: {svg.label(run.subject, 80)}")
+        tip = _title(f"{score} at {run.commit[:7]}: {_label(run.subject, 80)}")
         x, y = plot.place(index)
         style = "doubt" if point.unmeasured else "dot"
-        yield svg.element("circle", tip, class_=style, cx=x, cy=y, r=3.5)
+        yield _element("circle", tip, class_=style, cx=x, cy=y, r=3.5)
+
+
+def badge(timeline: Timeline) -> str:
+    point, run = timeline.points[-1], timeline.latest
+    metric = timeline.metric
+    name = f"{_label(run.name, 40)} · {_label(words.metric_label(metric), 30)}"
+    score, colour = words.score(run, metric), _SCORE_COLOUR
+    if point.unmeasured:
+        score += f" · {point.unmeasured:,} unmeasured"
+        colour = _DOUBTFUL_COLOUR
+
+    split = _badge_width(name)
+    width = split + _badge_width(score)
+    parts = [
+        _element("rect", width=width, height=_BADGE_HEIGHT, rx=3, fill=colour),
+        _element("rect", width=split, height=_BADGE_HEIGHT, rx=3, fill=_NAME_COLOUR),
+        # It squares the corners at which the two halves meet.
+        _element("rect", x=split - 3, width=3, height=_BADGE_HEIGHT, fill=_NAME_COLOUR),
+        _badge_text(name, 0),
+        _badge_text(score, split),
+    ]
+    return _image(width, _BADGE_HEIGHT, f"{name}: {score}", parts)
+
+
+def _badge_width(text: str) -> int:
+    return round(_width_in_ems(text) * _BADGE_FONT_SIZE) + 2 * _BADGE_PADDING
+
+
+def _badge_text(text: str, left: int) -> str:
+    return _text(
+        text,
+        x=left + _BADGE_PADDING,
+        y=14,
+        fill="#fff",
+        font_size=_BADGE_FONT_SIZE,
+        # Whatever the font, the text then fits its box.
+        textLength=_badge_width(text) - 2 * _BADGE_PADDING,
+        lengthAdjust="spacingAndGlyphs",
+    )
+
+
+def _label(text: str, limit: int) -> str:
+    """A user's text, on one line and cut to length. It is not yet escaped."""
+    return without_controls(shorten(" ".join(text.split()), limit))
+
+
+def _element(name: str, content: str = "", **attributes: object) -> str:
+    """`content` is markup. In a name, `class_` is `class` and `a_b` is `a-b`."""
+    pairs = []
+    for key, value in attributes.items():
+        shown = f"{round(value, 1):g}" if isinstance(value, float) else str(value)
+        pairs.append(f' {key.rstrip("_").replace("_", "-")}="{escape(shown)}"')
+    return f"<{name}{''.join(pairs)}>{content}</{name}>"
+
+
+def _text(content: str, **attributes: object) -> str:
+    return _element("text", escape(content), **attributes)
+
+
+def _title(content: str) -> str:
+    """What a screen reader says, and what a pointer reveals."""
+    return _element("title", escape(content))
+
+
+def _image(width: int, height: int, description: str, parts: list[str]) -> str:
+    content = "\n".join(["", _title(description), *parts, ""])
+    picture = _element(
+        "svg",
+        content,
+        xmlns="http://www.w3.org/2000/svg",
+        width=width,
+        height=height,
+        viewBox=f"0 0 {width} {height}",
+        role="img",
+        font_family=_FONT,
+    )
+    return picture + "\n"
+
+
+def _width_in_ems(content: str) -> float:
+    """An estimate, since the reader's font is not known."""
+    width = 0.0
+    for character in content:
+        if unicodedata.east_asian_width(character) in "WF":
+            width += 1
+        elif character in " .,:;|!'()ijlft·":
+            width += 0.32
+        elif character.isupper() or character in "mw%@":
+            width += 0.76
+        else:
+            width += 0.56
+    return width
