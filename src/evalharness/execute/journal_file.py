@@ -149,6 +149,7 @@ class SideJournal:
             return None
         outcome = _OUTCOME.validate_python(line["outcome"])
         attempt = Attempt(outcome, milliseconds=line["ms"], is_warm_up=line["warm_up"])
+        attempt.was_parallel = line["parallel"]
         if line["to_grade"] is not None:
             attempt = self._scorer.with_grading(case_id, attempt, line["to_grade"])
             self._ungraded[case_id] = attempt
@@ -171,6 +172,7 @@ class SideJournal:
                 outcome = shown_to(Reader.LOG, outcome)
             line |= {"outcome": outcome, "to_grade": to_grade}
             line |= {"ms": attempt.milliseconds, "warm_up": attempt.is_warm_up}
+            line["parallel"] = attempt.was_parallel
         self._file.write(record_to_json(line, allow_nan=True).rstrip())
 
     def record_grades(self, step: str, outcomes: Mapping[str, Outcome]) -> None:

@@ -130,6 +130,7 @@ class Scheduler:
         self._random = random.Random(0)
         self._service_is_down = False
         self._has_begun = False
+        self._is_alone = False  # for the present batch
         self._has_answered = False
 
     def session(self, side: SideName) -> Session:
@@ -149,8 +150,13 @@ class Scheduler:
         elif batch.sides[0] == "base" and len(outcomes) == 2:
             beside_base = self.session("head").scorer.beside_base
             outcomes[1] = list(map(beside_base, batch.ids, *outcomes))
-        calls_left = self._grader.calls_left
-        return Observed(outcomes, self._service_is_down, calls_left, depends_on_base)
+        return Observed(
+            outcomes,
+            self._service_is_down,
+            self._grader.calls_left,
+            depends_on_base,
+            was_parallel=any(each.was_parallel for each in self._sessions.values()),
+        )
 
     def close(self) -> None:
         """Stop all processes. They start again if more cases are run."""
@@ -160,6 +166,7 @@ class Scheduler:
             self._scorers.target.close()
 
     def _outcomes(self, batch: Batch) -> list[list[Outcome]]:
+        self._is_alone = batch.alone
         if batch.wait is not None:
             self._sleep(WAITS[batch.wait])
         # A side that is not needed may be unable to run beside one that is.
@@ -243,9 +250,10 @@ class Scheduler:
         """Whose turn it is, and for how many cases."""
         targets = [side.session.target for side in sides]
         are_exclusive = all(target.exclusive for target in targets)
-        if self._whole_runs or are_exclusive or len(sides) == 1:
+        if self._is_alone or self._whole_runs or are_exclusive or len(sides) == 1:
             for side in self._in_turn(sides):
-                yield side, len(side.queue)
+                while side.queue:
+                    yield side, 1 if self._is_alone else len(side.queue)
             return
         for side in sides:  # so that their interpreters start at the same time
             side.session.target.warm_up(side.queue[0])

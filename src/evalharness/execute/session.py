@@ -73,6 +73,7 @@ class Session:
     ) -> None:
         self.target = target
         self.scorer = scorer
+        self.was_parallel = False  # in the run that this one resumes, too
         self._log = log
         self._budget = budget or AnswerBudget(0)
         self._journal = journal
@@ -102,11 +103,14 @@ class Session:
             if attempt.milliseconds is not None:
                 times = self._warm_ups if attempt.is_warm_up else self._latencies
                 times.setdefault(case_id, attempt.milliseconds)
+            if attempt.was_parallel:
+                self.was_parallel = True
             attempts[case_id] = attempt
             return go_on(attempt)
 
         def deliver(case_id: str, answer: Any) -> bool:
             attempt = self._score(case_id, answer)
+            attempt.was_parallel = self.target.has_overlapped
             if journal:
                 journal.record(step, case_id, attempt)
             return take(case_id, attempt)

@@ -40,6 +40,7 @@ SLICE_SIZE = 1000  # cases. Whole answers stay in memory until they are graded
 _LATER: Sequence[Purpose] = (
     "confirming",
     "repeating",
+    "checking alone",
     "checking the checkout",
     "checking the base",
     "checking the head",

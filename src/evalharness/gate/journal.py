@@ -15,6 +15,7 @@ Purpose = Literal[
     "asking again",
     "confirming",
     "repeating",
+    "checking alone",
     "checking the checkout",
     "checking the base",
     "checking the head",
@@ -49,6 +50,7 @@ class Batch(NamedTuple):
     sides: Sequence[SideName] = ("base", "head")
     round: int = 0  # the judge varies too, so each round gets grades of its own
     restart: bool = False  # whether it needs new processes
+    alone: bool = False  # whether no call may run beside another
     wait: int | None = None  # which of WAITS comes first
     # What the head gave earlier. It is scored again beside the base's new outcomes.
     heads: Sequence[Outcome] = ()
@@ -64,6 +66,7 @@ class Observed(NamedTuple):
     opened_cases: bool = False  # whether the head alone has read frozen cases
     lacking: Sequence[str] = ()  # the git-ignored paths that a checkout has not
     remedy: str = ""  # for that lack
+    was_parallel: bool = False  # whether any two calls have overlapped so far
 
 
 # What each batch of a suite gave, in order. It is only ever appended to.

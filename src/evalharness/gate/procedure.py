@@ -12,13 +12,14 @@ from dataclasses import replace
 
 from evalharness.findings import Finding
 from evalharness.gate.control import check_checkout
+from evalharness.gate.crowding import SHARED_STATE, do_better_alone, one_at_a_time
 from evalharness.gate.journal import Batch, GatePlan, Journal, Steps
 from evalharness.gate.reruns import confirm, repeat, screen
 from evalharness.gate.reuse import screen_with_stored_base
 from evalharness.gate.rules import is_waived
 from evalharness.gate.stability import check_stability
 from evalharness.gate.verdicts import gate_suite
-from evalharness.results import Case, Outcome, SuiteResult
+from evalharness.results import Case, Outcome, SuiteResult, Verdict
 
 _WORST_FIRST = ("fail", "error", "ungraded", "pass")
 
@@ -75,17 +76,36 @@ def _worst_of(outcomes: Sequence[Outcome]) -> Outcome:
 
 
 def _both_sides(plan: GatePlan) -> Steps[SuiteResult]:
-    suite = yield from (screen_with_stored_base(plan) if plan.stored else screen(plan))
-    suite, rounds = yield from confirm(plan, suite)
-    suite = yield from repeat(plan, suite, first_round=rounds + 1)
+    suite = yield from _compare(plan)
+    if _open_verdict(plan, suite) and (yield from do_better_alone(suite)):
+        # A stored base is set aside too, since its cases may have been disturbed.
+        return (yield from one_at_a_time(_start_over(plan._replace(stored=None))))
     doubt = yield from _check_the_run(plan, suite)
     return replace(suite, doubts=[doubt] if doubt else None)
 
 
+def _start_over(plan: GatePlan) -> Steps[SuiteResult]:
+    suite = yield from _compare(plan)
+    doubt = yield from _check_the_run(plan, suite)
+    return replace(suite, doubts=[doubt, SHARED_STATE] if doubt else [SHARED_STATE])
+
+
+def _compare(plan: GatePlan) -> Steps[SuiteResult]:
+    suite = yield from (screen_with_stored_base(plan) if plan.stored else screen(plan))
+    suite, rounds = yield from confirm(plan, suite)
+    return (yield from repeat(plan, suite, first_round=rounds + 1))
+
+
+def _open_verdict(plan: GatePlan, suite: SuiteResult) -> Verdict | None:
+    """None where no check of the run could change it."""
+    verdict = gate_suite(suite, "part" if plan.is_shard else "whole").verdict
+    return None if verdict == "fail" or is_waived(suite) else verdict
+
+
 def _check_the_run(plan: GatePlan, suite: SuiteResult) -> Steps[Finding | None]:
     """Before a suite may pass: did the base do badly only through its surroundings?"""
-    verdict = gate_suite(suite, "part" if plan.is_shard else "whole").verdict
-    if verdict == "fail" or is_waived(suite):
+    verdict = _open_verdict(plan, suite)
+    if verdict is None:
         return None
     # An incomplete suite gets this check too, since it may name the cause.
     doubt = yield from check_checkout(suite)

@@ -36,6 +36,7 @@ class Attempt:
     milliseconds: float | None = None
     is_warm_up: bool = False  # then its time may include building an index
     scorer_calls: Sequence[ScorerCall] = ()
+    was_parallel: bool = False  # whether it may have run beside another
 
 
 class Scorer(ABC, Generic[AnswerT]):

@@ -38,9 +38,9 @@ class Target(ABC, Generic[AnswerT]):
         self.findings: list[Finding] = []
 
     @property
-    def width(self) -> int:
-        """The most cases that it would run at once, just now."""
-        return max((throttle.width for throttle in self.throttles), default=1)
+    def has_overlapped(self) -> bool:
+        """Whether it has ever run two cases at once."""
+        return any(throttle.has_overlapped for throttle in self.throttles)
 
     def warm_up(self, case_id: str) -> None:
         """May start the process for this case, but neither loads code nor waits."""

@@ -85,6 +85,7 @@ class Throttle:
         self.width = self.narrowest = jobs or cores()
         self.widest = jobs or MAX_WIDTH  # lowered as limits are found
         self.has_widened = False  # whether more than `narrowest` have run at once
+        self.has_overlapped = False  # whether two have
         self._has_leapt = False
         self._is_fixed = bool(jobs)
         self._timeout = timeout
@@ -118,6 +119,7 @@ class Throttle:
                 self.has_widened = True
             call = Call(self._clock(), len(self._running) if self.has_widened else 0)
             self._running.add(call)
+            self.has_overlapped |= len(self._running) > 1
             if len(self._running) >= self.width and self._wave is None:
                 self._wave = _Wave()
             return call

@@ -152,7 +152,7 @@ class Pool(Generic[T]):
         if self._halted or not self._pending:
             return []
         idle = [worker for worker in self._allowed() if worker not in busy]
-        if self._seconds_run() <= _SOLO_SECONDS:
+        if self._seconds_run() <= _SOLO_SECONDS and not self._throttle.has_overlapped:
             return [] if busy else idle[:1]
         # Starting takes CPU, so no more start at once than keep the cores busy.
         room = 2 * self._throttle.narrowest - len(self._starting)
