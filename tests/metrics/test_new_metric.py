@@ -1,4 +1,4 @@
-"""A new metric takes one new file and one line, as CONTRIBUTING.md says."""
+"""A new metric takes one function and one row, as CONTRIBUTING.md says."""
 
 import re
 import shutil
@@ -11,9 +11,9 @@ def test_the_example_gates_and_is_reported(repo, tmp_path, monkeypatch):
     guide = (PROJECT / "CONTRIBUTING.md").read_text().partition("## Adding a metric")[2]
     shutil.copytree(PROJECT / "src/evalharness", tmp_path / "copy/evalharness")
     metrics = Sandbox(tmp_path / "copy/evalharness/metrics")
-    metrics.write("top5.py", re.search("(?s)```python\n(.*?)```", guide)[1])
-    registry = metrics.read("__init__.py")
-    metrics.write("__init__.py", registry.replace('"top3",', '"top3", "top5",'))
+    example = re.search(r"(?s)```python\n(.*?)]\n```", guide)[1]
+    table = metrics.read("__init__.py")
+    metrics.write("__init__.py", table.replace("_ALL = [\n", example))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "copy"))
 
     search_project(repo, 'gate = { metric = "top5" }')

@@ -10,8 +10,7 @@ from referencing.exceptions import Unresolvable
 
 from evalharness.assertions.base import CannotCheck
 from evalharness.assertions.diffs import show_path
-from evalharness.assertions.schema_keys import keywords_met
-from evalharness.assertions.schema_keywords import validator_class
+from evalharness.assertions.schema_keywords import keywords_met, validator_class
 from evalharness.findings import shorten
 from evalharness.targets.workers.values import UNDEFINED, preview
 

@@ -1,22 +1,67 @@
-"""The metrics. Each has a module here that defines `METRIC`."""
+"""The built-in metrics, and finding a metric by its name."""
 
-from importlib import import_module
+import math
+from collections.abc import Sequence
 
-from evalharness.metrics.metric import Metric
+from evalharness.corpus_paths import is_test_file
+from evalharness.metrics.metric import DEPTH, Metric, Ranking
 from evalharness.terms import Gate
 
-# In the order in which reports show them.
-_MODULES = (
-    "top1",
-    "top3",
-    "contamination",
-    "mrr",
-    "ndcg10",
-    "recall10",
-    "pass_rate",
-)
 
-_ALL: list[Metric] = [import_module(f"{__name__}.{name}").METRIC for name in _MODULES]
+def _top1(ranking: Ranking) -> float:
+    return float(ranking.first_hit == 1)
+
+
+def _top3(ranking: Ranking) -> float:
+    return float(ranking.first_hit <= 3)
+
+
+def _contamination(ranking: Ranking) -> float:
+    """Whether test files crowd the first three."""
+    test_files = sum(is_test_file(path) for path in ranking.paths[:3])
+    return float(test_files >= ranking.contamination_min)
+
+
+def _reciprocal_rank(ranking: Ranking) -> float:
+    return 1 / ranking.first_hit
+
+
+def _ndcg(ranking: Ranking) -> float:
+    """How near the order of the results is to the ideal one."""
+    if not ranking.grades:
+        return 0.0
+    ideal = sorted(ranking.grades, reverse=True)[:DEPTH]
+    return _discounted_gain(ranking.gains) / _discounted_gain(ideal)
+
+
+def _discounted_gain(grades: Sequence[int]) -> float:
+    """A grade is its own gain, as in trec_eval."""
+    return sum(grade / math.log2(rank + 1) for rank, grade in enumerate(grades, 1))
+
+
+def _recall(ranking: Ranking) -> float:
+    """The share of the right files, ranges or ids that were returned."""
+    if not ranking.grades:
+        return 0.0
+    return ranking.found / len(ranking.grades)
+
+
+# In the order in which reports show them.
+_ALL = [
+    Metric("top1", "Top-1 Accuracy", is_rate=True, score_ranking=_top1),
+    Metric("top3", "Top-3 Recall", is_rate=True, score_ranking=_top3),
+    Metric(
+        "contamination",
+        "Spec Contamination",
+        is_rate=True,
+        lower_is_better=True,
+        score_ranking=_contamination,
+    ),
+    Metric("mrr", "MRR@10", score_ranking=_reciprocal_rank),
+    Metric("ndcg10", "nDCG@10", score_ranking=_ndcg, needs_grades=True),
+    Metric("recall10", "Recall@10", score_ranking=_recall, needs_grades=True),
+    Metric("pass_rate", "Pass rate", is_rate=True),  # it follows from the status
+]
 
 METRICS = {metric.name: metric for metric in _ALL}
 # Every case passes or not, whichever metrics its suite reports.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from evalharness.assertions.other_spellings import spelling_hint
+from evalharness.assertions.registry import spelling_hint
 from evalharness.findings import (
     Finding,
     InputError,

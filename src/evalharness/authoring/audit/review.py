@@ -5,9 +5,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from evalharness.authoring.audit import design, scenarios
-from evalharness.authoring.audit.corpus import AuditCorpora
 from evalharness.authoring.audit.grouping import grouped
-from evalharness.authoring.audit.queries import against_corpus
+from evalharness.authoring.audit.queries import AuditCorpora, against_corpus
 from evalharness.authoring.validation.labels import check_labels
 from evalharness.execute.working_tree import choose_entries
 from evalharness.findings import Finding, InputError, count

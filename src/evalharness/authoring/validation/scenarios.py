@@ -4,19 +4,24 @@ import os
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from evalharness.assertions.models import Custom
-from evalharness.authoring.validation.named_targets import check_named_targets
+from evalharness.assertions.models import Custom, LlmRubric
+from evalharness.assertions.rubrics import Rubric, loose_name
+from evalharness.assertions.types.score import Score, ScorerName
 from evalharness.authoring.validation.names import Names, parse_python, read_names
-from evalharness.authoring.validation.numbers import check_integers
-from evalharness.authoring.validation.rubrics import check_rubric_names
-from evalharness.authoring.validation.scorers import check_scorers
 from evalharness.files import CONFIG_FILE
-from evalharness.findings import Finding, did_you_mean
-from evalharness.kinds.named_targets import entry_name
+from evalharness.findings import Finding, did_you_mean, shorten
+from evalharness.kinds.named_targets import (
+    cases_by_entry,
+    entry_name,
+    misfits,
+    undefined_message,
+)
 from evalharness.kinds.requests import fixtures_problem, moves_in
 from evalharness.suites.config import SuiteConfig
-from evalharness.suites.loading import ScenarioSuite
+from evalharness.suites.documents import Keys
+from evalharness.suites.loading import ScenarioSuite, rubric_candidates
 from evalharness.suites.scenarios import NamedTarget, Scenario
 from evalharness.targets.workers.protocol import (
     NODE_SUFFIXES,
@@ -26,6 +31,11 @@ from evalharness.targets.workers.protocol import (
 
 _SKIPPED_FOLDERS = {"node_modules", "site-packages", "__pycache__"}
 _ENOUGH_SOURCE_FILES = 5000
+
+_ADD_ENTRY = 'Add it, with `command = ["./program"]` or `http = "http://…"`.'
+
+_FLOAT_BITS = 53
+_MAX_EXPONENT = 1024
 
 
 def check_targets(
@@ -156,3 +166,165 @@ def _source_files(root: Path) -> list[str]:
 
 def _may_hold_source(folder_name: str) -> bool:
     return not folder_name.startswith(".") and folder_name not in _SKIPPED_FOLDERS
+
+
+def check_named_targets(suite: ScenarioSuite, settings: SuiteConfig) -> list[Finding]:
+    findings = []
+    for name, cases in cases_by_entry(suite.cases, settings).items():
+        if name not in settings.targets:
+            message = undefined_message(name)
+            hint = did_you_mean(name, settings.targets) or _ADD_ENTRY
+            at = ("target", "name")
+            findings.append(
+                suite.finding(
+                    cases[0].id, "target-missing", "warning", message, at=at, hint=hint
+                )
+            )
+        findings += _misfit_findings(suite, name, cases)
+    return findings
+
+
+def _misfit_findings(
+    suite: ScenarioSuite, name: str, cases: list[Scenario]
+) -> Iterator[Finding]:
+    """Each kind once, since one such part is often copied to every case."""
+    reported = set()
+    for case in cases:
+        for misfit in misfits(case, name):
+            if misfit.problem in reported:
+                continue
+            reported.add(misfit.problem)
+            yield suite.finding(
+                case.id,
+                "needs-function",
+                "error",
+                misfit.problem,
+                at=misfit.at,
+                hint=misfit.hint,
+            )
+
+
+def check_integers(suite: ScenarioSuite, cases: list[Scenario]) -> Iterator[Finding]:
+    """`cases` have a JavaScript target. A column of such ids is one finding."""
+    found = [(case, *place) for case in cases for place in _rounded_in_case(case)]
+    if not found:
+        return
+    case, at, number = found[0]
+    shown = shorten(str(number), 40)
+    message = f"JavaScript cannot hold {shown}, so the target gets a rounded number"
+    if len(found) > 1:
+        message += f" ({len(found):,} such numbers in the suite)"
+    hint = f'Quote it, as "{shown}". The code can read that with `BigInt`.'
+    yield suite.finding(
+        case.id, "rounded-integer", "warning", message, at=at, hint=hint
+    )
+
+
+def _rounded_in_case(case: Scenario) -> Iterator[tuple[Keys, int]]:
+    for key, arguments in case.input:
+        yield from _rounded_in(arguments, ("input", key))
+    for index, mock in enumerate(case.setup.mocks if case.setup else ()):
+        at = ("setup", "mocks", index, "returnValue")
+        yield from _rounded_in(mock.return_value, at)
+
+
+def _rounded_in(value: Any, at: Keys) -> Iterator[tuple[Keys, int]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _rounded_in(item, (*at, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _rounded_in(item, (*at, index))
+    elif isinstance(value, int) and _is_rounded(value):
+        yield at, value
+
+
+def _is_rounded(number: int) -> bool:
+    if number.bit_length() <= _FLOAT_BITS:
+        return False
+    return number.bit_length() >= _MAX_EXPONENT or float(number) != number
+
+
+def check_scorers(suite: ScenarioSuite, root: Path) -> Iterator[Finding]:
+    """An error, since a scorer is frozen with its suite and cannot be added later."""
+    seen = set()
+    for case in suite.cases:
+        for index, assertion in enumerate(case.assertions):
+            if type(assertion) is not Score or assertion.scorer in seen:
+                continue
+            seen.add(assertion.scorer)
+            scorer = assertion.scorer_name
+            if problem := scorer and _problem(scorer, root):
+                message, hint = problem
+                at = ("assertions", index, "scorer")
+                yield suite.finding(
+                    case.id, "scorer-missing", "error", message, at=at, hint=hint
+                )
+
+
+def _problem(scorer: ScorerName, root: Path) -> tuple[str, str] | None:
+    names = read_names(root / scorer.file)
+    if names is None:
+        hint = "Write it, or correct the path, which is relative to the project's root."
+        return f"the scorer's file {scorer.file} does not exist", hint
+    if missing := names.missing(scorer.function):
+        hint = did_you_mean(*missing) or "Define it there."
+        return f"{scorer.file} does not define `{scorer.function}`", hint
+    return None
+
+
+class _Typo(NamedTuple):
+    key: str  # of the assertion
+    message: str
+    hint: str
+
+
+def check_rubric_names(suite: ScenarioSuite, file: Path, root: Path) -> list[Finding]:
+    """A rubric needs no file, so a misspelling would silently lose its threshold."""
+    available = _rubric_names(file, root)
+    findings: dict[str, Finding] = {}
+    for case_id, index, assertion in _rubric_assertions(suite):
+        rubric = suite.rubrics.get(assertion.rubric)
+        if rubric is None:
+            typos = _rubric_typos(assertion, available)
+        else:
+            typos = _criterion_typos(assertion, rubric)
+        for key, message, hint in typos:
+            if message not in findings:
+                at = ("assertions", index, key)
+                findings[message] = suite.finding(
+                    case_id, "rubric-typo", "warning", message, at=at, hint=hint
+                )
+    return list(findings.values())
+
+
+def _rubric_names(suite_file: Path, root: Path) -> list[str]:
+    names = []
+    for pattern in rubric_candidates("*", suite_file, root):
+        names += [file.stem for file in pattern.parent.glob(pattern.name)]
+    return names
+
+
+def _rubric_assertions(suite: ScenarioSuite) -> Iterator[tuple[str, int, LlmRubric]]:
+    for case in suite.cases:
+        for index, assertion in enumerate(case.assertions):
+            if type(assertion) is LlmRubric:  # `isinstance` is slow on models
+                yield case.id, index, assertion
+
+
+def _rubric_typos(assertion: LlmRubric, available: list[str]) -> Iterator[_Typo]:
+    if hint := did_you_mean(assertion.rubric, available):
+        yield _Typo("rubric", f"the rubric `{assertion.rubric}` has no file", hint)
+
+
+def _criterion_typos(assertion: LlmRubric, rubric: Rubric) -> Iterator[_Typo]:
+    names = [criterion.name for criterion in rubric.criteria]
+    defined = set(map(loose_name, names))
+    asked = set(map(loose_name, assertion.criteria))
+    unused = [name for name in names if loose_name(name) not in asked]
+    for name in assertion.criteria:
+        if loose_name(name) in defined:
+            continue
+        if hint := did_you_mean(name, unused):
+            message = f"`{assertion.rubric}` has no criterion `{name}`"
+            yield _Typo("criteria", message, hint)
