@@ -5,8 +5,7 @@ import random
 import pytest
 
 from evalharness.history.branch import BRANCH
-from evalharness.history.falls import bar_between
-from evalharness.history.searching import Narrowing, Search
+from evalharness.history.searching import Narrowing, Search, bar_between
 from evalharness.metrics.metric import Metric
 from evalharness.results import Outcome
 from tests.projects import answer, search_project

@@ -3,8 +3,7 @@ import json
 import pytest
 
 from evalharness.git import Repo
-from evalharness.integrity.leaks import find_leaks
-from evalharness.integrity.peeking import find_peek
+from evalharness.integrity.leaks import find_leaks, find_peek
 from evalharness.integrity.text_search import TextSearch
 from evalharness.results import Result
 from evalharness.suites.loading import parse_suite

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import pytest
 
-from evalharness.integrity.blobs import Fingerprint
-from evalharness.integrity.record_text import hash_named_file, record_text
 from evalharness.integrity.records import Record, tag_name
+from evalharness.integrity.snapshots import Fingerprint
+from evalharness.integrity.writing import hash_named_file, record_text
 from tests.integrity.support import cli, errors, queries
 from tests.support import query
 

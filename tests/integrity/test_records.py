@@ -5,8 +5,6 @@ import pytest
 
 from evalharness.findings import InputError
 from evalharness.git import Repo
-from evalharness.integrity.blobs import Fingerprint
-from evalharness.integrity.record_text import record_text
 from evalharness.integrity.records import (
     Record,
     parse_record,
@@ -15,6 +13,8 @@ from evalharness.integrity.records import (
     safe_name,
     tag_name,
 )
+from evalharness.integrity.snapshots import Fingerprint
+from evalharness.integrity.writing import record_text
 from tests.integrity.support import RECORD, cli, freeze
 
 FILES = {"a.json": Fingerprint("100644", "0" * 64)}

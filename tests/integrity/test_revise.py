@@ -6,11 +6,10 @@ import pytest
 
 from evalharness.findings import InputError
 from evalharness.git import Repo
-from evalharness.integrity.blobs import BlobReader
-from evalharness.integrity.record_text import hash_named_file
 from evalharness.integrity.repo_records import RepoRecords
 from evalharness.integrity.revision_content import RecordedFiles, load_recorded
-from evalharness.integrity.snapshots import Index
+from evalharness.integrity.snapshots import BlobReader, Index
+from evalharness.integrity.writing import hash_named_file
 from tests.integrity.support import (
     RECORD,
     SPEC,

@@ -8,8 +8,8 @@ import argparse
 
 from evalharness.cli.recording import commit_command, open_project, say
 from evalharness.findings import count
-from evalharness.integrity.accept import acceptance_file, find_gating_suite
 from evalharness.integrity.records import read_records
+from evalharness.integrity.waivers import acceptance_file, find_gating_suite
 from evalharness.integrity.writing import write_all_or_nothing
 
 EXAMPLES = [

@@ -8,7 +8,7 @@ import argparse
 
 from evalharness.cli.recording import commit_command, open_project, say
 from evalharness.integrity.records import read_records
-from evalharness.integrity.retire import find_frozen_record, retirement_file
+from evalharness.integrity.waivers import find_frozen_record, retirement_file
 from evalharness.integrity.writing import write_all_or_nothing
 
 EXAMPLES = ['evalharness retire search --reason "The search service was removed"']

@@ -13,7 +13,7 @@ from evalharness.compare.pairing import PairedSuite
 from evalharness.execute.session import AnswerLog
 from evalharness.execute.suite_runner import RunContext, SidePlan, run_alone
 from evalharness.findings import Finding, InputError, count, shorten
-from evalharness.integrity.versions import (
+from evalharness.integrity.revision_content import (
     CasePair,
     FrozenVersion,
     file_edits,

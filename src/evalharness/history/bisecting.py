@@ -10,9 +10,8 @@ from evalharness.execute.suite_runner import RunContext
 from evalharness.execute.working_tree import RunOptions, plan_run
 from evalharness.findings import Finding, InputError, count, input_error
 from evalharness.git import Repo
-from evalharness.history.falls import bar_between
 from evalharness.history.lineage import describe, line_of_descent, merged_lines
-from evalharness.history.searching import Narrowing, Search, Untestable
+from evalharness.history.searching import Narrowing, Search, Untestable, bar_between
 from evalharness.history.trials import ServiceDown, Trials
 from evalharness.metrics import PASS_RATE, metric_in
 from evalharness.metrics.metric import Metric

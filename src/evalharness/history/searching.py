@@ -1,14 +1,18 @@
-"""Finds where on a line of commits a case starts to fail, though it may be noisy.
+"""Finds where on a line of commits a case starts to fail or to score worse.
 
-It knows nothing of git or of suites: `ask` runs the case once at a commit.
+The case may be noisy. This knows nothing of git or of suites: `ask` runs the case once
+at a commit.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
-from evalharness.history.evidence import PassCount, odds_of_a_fall, odds_of_being_good
+from evalharness.metrics.metric import Metric
+from evalharness.results import Outcome
 
 # The odds at which two commits differ. A steady case reaches them in six pairs of runs.
 _CONVINCING = 200
@@ -18,6 +22,95 @@ _ENOUGH_TO_GIVE_UP = 10  # pairs in which the two commits never disagreed
 # search is then made again at the next.
 _STEP_ODDS = (100, 10_000, 1_000_000)
 _MOST_RUNS_A_STEP = 40
+
+
+class PassCount(NamedTuple):
+    passes: int = 0
+    runs: int = 0
+
+    @property
+    def failures(self) -> int:
+        return self.runs - self.passes
+
+    @property
+    def rate(self) -> float:
+        """Never 0 or 1, since a few runs cannot show that a case is steady."""
+        return (self.passes + 0.5) / (self.runs + 1)
+
+    def plus(self, *, passed: bool) -> "PassCount":
+        return PassCount(self.passes + passed, self.runs + 1)
+
+
+def odds_of_a_fall(before: PassCount, after: PassCount) -> float:
+    """The odds of two pass rates against one. 0 unless the second is the lower.
+
+    This is a Bayes factor, with even priors. Unlike a p-value, it may be looked at
+    after every run. Six passes and then six failures give 245.
+    """
+    if after.rate >= before.rate:
+        return 0.0
+    together = PassCount(before.passes + after.passes, before.runs + after.runs)
+    return _one_in(together) / (_one_in(before) * _one_in(after))
+
+
+def odds_of_being_good(seen: PassCount, good: PassCount, bad: PassCount) -> float:
+    """The odds that a commit passes at the good one's rate, and not the bad one's."""
+    for_a_pass = good.rate / bad.rate
+    for_a_failure = (1 - good.rate) / (1 - bad.rate)
+    return for_a_pass**seen.passes * for_a_failure**seen.failures
+
+
+def _one_in(count: PassCount) -> int:
+    """How unlikely just these runs are, over all pass rates."""
+    return (count.runs + 1) * math.comb(count.runs, count.passes)
+
+
+class ScoreBar(NamedTuple):
+    """How well a run must score to count as good."""
+
+    metric: Metric
+    least: float  # signed so that more is better
+
+    def is_met_by(self, outcome: Outcome) -> bool:
+        merit = _merit(outcome, self.metric)
+        return merit >= self.least or math.isclose(merit, self.least)
+
+
+def bar_between(
+    good: Sequence[Outcome], bad: Sequence[Outcome], metric: Metric
+) -> ScoreBar | None:
+    """The one that best tells these runs apart. None if the bad ones look no worse.
+
+    It is fitted to them, so only new runs can show that the fall is real.
+    """
+    good_merits = {_merit(outcome, metric) for outcome in good} - {-math.inf}
+    if not good_merits:
+        return None
+
+    def odds(least: float) -> float:
+        bar = ScoreBar(metric, least)
+        return odds_of_a_fall(_count(good, bar), _count(bad, bar))
+
+    least = max(sorted(good_merits), key=odds)
+    if odds(least) <= 1:
+        return None
+    merits = [_merit(outcome, metric) for outcome in (*good, *bad)]
+    below = [merit for merit in merits if -math.inf < merit < least]
+    if len(good_merits) > 1 and below:  # a score that varies needs room to do so
+        least = (least + max(below)) / 2
+    return ScoreBar(metric, least)
+
+
+def _merit(outcome: Outcome, metric: Metric) -> float:
+    """To give no answer is worst, even where it costs nothing."""
+    score = outcome.score(metric.name)
+    if score is None or not outcome.is_answer:
+        return -math.inf
+    return metric.direction * score
+
+
+def _count(outcomes: Sequence[Outcome], bar: ScoreBar) -> PassCount:
+    return PassCount(sum(map(bar.is_met_by, outcomes)), len(outcomes))
 
 
 class Untestable(Exception):

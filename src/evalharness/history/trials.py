@@ -9,8 +9,7 @@ from evalharness.execute.suite_runner import RunContext, SidePlan, run_alone
 from evalharness.execute.working_tree import CommitCheckout
 from evalharness.findings import Finding, InputError
 from evalharness.git import Repo
-from evalharness.history.falls import ScoreBar
-from evalharness.history.searching import Untestable
+from evalharness.history.searching import ScoreBar, Untestable
 from evalharness.history.stored import Ending, ending_of
 from evalharness.masking import mask
 from evalharness.plan.plans import Plan

@@ -5,9 +5,10 @@ It compares them as they are written, valid or not.
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from evalharness.integrity.dataset_versions import filled_rows
+from evalharness.findings import InputError
 from evalharness.integrity.loosening import loosens_assertion, loosens_label
 from evalharness.integrity.values import (
     ABSENT,
@@ -17,8 +18,10 @@ from evalharness.integrity.values import (
     show_value,
 )
 from evalharness.results import LOOSENS_IT
-from evalharness.suites.datasets import is_dataset
-from evalharness.suites.documents import Keys
+from evalharness.suites.datasets import ReadRows, beside, is_dataset, rows_file
+from evalharness.suites.documents import Document, Keys, Position
+from evalharness.suites.rows import listed_rows, parse_rows
+from evalharness.suites.templates import Template
 
 # The keys that say what a query expects.
 _LABEL_KEYS = (
@@ -260,3 +263,41 @@ def _expectation_changed(message: str, keys: Keys, *, looser: bool) -> SuiteDiff
 
 def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
+
+
+def with_rows(document: Document, read: ReadRows) -> Document:
+    """Any suite's document. A data set's is as if its rows were written in it.
+
+    The place of a row is in the rows file. Raises InputError.
+    """
+    file = rows_file(document) if is_dataset(document.value) else None
+    if file is None:
+        return document
+    wanted = Template(document).columns
+    rows = parse_rows(read(file), beside(document.path, file), wanted)
+
+    def locate(keys: Keys) -> Position:
+        if len(keys) > 1 and keys[0] == "rows":
+            return rows.document.locate(keys[1:])
+        return document.locate(keys)
+
+    value = {**document.value, "rows": rows.items}
+    return replace(document, value=value, locate=locate)
+
+
+def filled_rows(old: Any, new: Any) -> tuple[list[Any], list[Any]] | None:
+    """Each version's scenarios, or None where rows are absent or cannot be filled in.
+
+    One template fills in both if it can, so that they differ only as their rows do.
+    """
+    for template in (old["template"], new["template"]):
+        try:
+            return _fill(old["template"], old["rows"]), _fill(template, new["rows"])
+        except InputError:
+            continue
+    return None
+
+
+def _fill(template: Any, rows: Any) -> list[Any]:
+    document = Document("", {"template": template}, lambda _keys: (1, 1))
+    return Template(document).fill(listed_rows(document, rows))

@@ -5,7 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalharness.git import Repo
-from evalharness.integrity.blobs import RAW_DIFF, REGULAR_MODES, Blob, parse_raw_diff
+from evalharness.integrity.snapshots import (
+    RAW_DIFF,
+    REGULAR_MODES,
+    Blob,
+    parse_raw_diff,
+)
 from evalharness.integrity.working_tree import LIST_UNTRACKED
 
 _MAX_BYTES = 4 * 2**20  # anything larger is data, not source

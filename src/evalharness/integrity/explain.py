@@ -7,28 +7,29 @@ from itertools import groupby
 from typing import NamedTuple
 
 from evalharness.findings import Finding, InputError, count
-from evalharness.integrity.blobs import (
+from evalharness.integrity.differences import (
+    SuiteDifference,
+    suite_differences,
+    value_differences,
+    with_rows,
+)
+from evalharness.integrity.history import default_base
+from evalharness.integrity.originals import Original, OriginalFinder
+from evalharness.integrity.policy import revision_policy
+from evalharness.integrity.remedies import pathspec, revise_command, supersede_hint
+from evalharness.integrity.repo_records import LocatedRecord, Violation
+from evalharness.integrity.snapshots import (
     EXECUTABLE,
     PLAIN,
     REGULAR_MODES,
     SUBMODULE,
     SYMLINK,
     BlobReader,
+    Commit,
+    Index,
+    Snapshot,
 )
-from evalharness.integrity.dataset_versions import with_rows
-from evalharness.integrity.differences import (
-    SuiteDifference,
-    suite_differences,
-    value_differences,
-)
-from evalharness.integrity.history import default_base
-from evalharness.integrity.originals import Original, OriginalFinder
-from evalharness.integrity.policy import revision_policy
-from evalharness.integrity.remedies import pathspec, revise_command, supersede_hint
-from evalharness.integrity.repo_records import LocatedRecord
-from evalharness.integrity.snapshots import Commit, Index, Snapshot
 from evalharness.integrity.values import same_value
-from evalharness.integrity.violations import Violation
 from evalharness.recognising import SUITE_SUFFIXES
 from evalharness.suites.datasets import beside, is_dataset, rows_file
 from evalharness.suites.documents import Document

@@ -7,10 +7,15 @@ from typing import NamedTuple
 
 from evalharness.files import real_path
 from evalharness.findings import InputError, input_error
-from evalharness.integrity.blobs import REGULAR_MODES, Blob, BlobReader
 from evalharness.integrity.records import FOLDER
 from evalharness.integrity.remedies import pathspec
-from evalharness.integrity.snapshots import Commit, Index
+from evalharness.integrity.snapshots import (
+    REGULAR_MODES,
+    Blob,
+    BlobReader,
+    Commit,
+    Index,
+)
 from evalharness.integrity.working_tree import WorkingTree
 from evalharness.suites.datasets import beside
 from evalharness.suites.loading import (

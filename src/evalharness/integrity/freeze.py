@@ -7,7 +7,6 @@ from typing import NamedTuple
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.git import Repo
-from evalharness.integrity.blobs import Blob, BlobReader
 from evalharness.integrity.freezable import (
     files_to_freeze,
     named_paths,
@@ -16,7 +15,6 @@ from evalharness.integrity.freezable import (
 from evalharness.integrity.history import default_base, short_name
 from evalharness.integrity.imports import unfrozen_imports
 from evalharness.integrity.policy import revision_policy
-from evalharness.integrity.record_text import existing_text, record_text, today
 from evalharness.integrity.records import (
     Record,
     Records,
@@ -26,12 +24,18 @@ from evalharness.integrity.records import (
 )
 from evalharness.integrity.remedies import pathspec, revise_command, supersede_command
 from evalharness.integrity.repo_records import LocatedRecord, RepoRecords
-from evalharness.integrity.retire import find_frozen_record, retirement_file
-from evalharness.integrity.snapshots import Commit
+from evalharness.integrity.snapshots import Blob, BlobReader, Commit
 from evalharness.integrity.tags import check_tags, list_tags
 from evalharness.integrity.takeover import groups_to_join, handed_over, regrouped
+from evalharness.integrity.waivers import find_frozen_record, retirement_file
 from evalharness.integrity.working_tree import WorkingTree
-from evalharness.integrity.writing import create_tag_object, write_all_or_nothing
+from evalharness.integrity.writing import (
+    create_tag_object,
+    existing_text,
+    record_text,
+    today,
+    write_all_or_nothing,
+)
 from evalharness.suites.loading import Suite
 from evalharness.suites.project import Entry, Project
 

@@ -7,8 +7,7 @@ from functools import cached_property
 
 from evalharness.findings import input_error
 from evalharness.git import GitError, Repo
-from evalharness.integrity.blobs import Blob
-from evalharness.integrity.snapshots import Commit
+from evalharness.integrity.snapshots import Blob, Commit
 
 _FULL_HASH = "[0-9a-f]{40,64}"  # SHA-1 or SHA-256
 

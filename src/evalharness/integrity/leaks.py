@@ -4,6 +4,7 @@ Some files hold cases for honest reasons. Only a file's path can excuse it, and 
 until the code under test opens it, which compare/opened_cases.py sees.
 """
 
+import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
@@ -15,7 +16,6 @@ from evalharness.findings import Finding, shorten
 from evalharness.git import Repo
 from evalharness.integrity.case_texts import CaseText
 from evalharness.integrity.edits import EditedFile, edited_files
-from evalharness.integrity.peeking import find_peek, is_watched
 from evalharness.integrity.records import project_prefix
 from evalharness.integrity.text_search import TextSearch
 from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
@@ -43,6 +43,10 @@ _MANUAL = re.compile(
 )
 _IN_FIXTURES = re.compile(r"(^|/)fixtures/[^/]+$")  # where a suite needs no entry
 _REPORT_SUFFIXES = (".md", ".html", ".xml")
+
+_WATCHED = re.compile(r"\.(py|[cm]?[jt]sx?)$")
+_OTHER_SOURCE = re.compile(r"\.(go|rs|rb|java|kt|scala|cs|php|swift|exs?|c|cc|cpp)$")
+_COMMENT = re.compile(r"\s*(#|//|/?\*)")
 
 
 class Leak(NamedTuple):
@@ -206,3 +210,37 @@ def _pasted(text: CaseText, paste: _Paste) -> Leak:
 def _once_opened(leak: Leak) -> Leak:
     message = f"the code under test opens this file, and {leak.finding.message}"
     return leak._replace(finding=replace(leak.finding, message=message))
+
+
+def is_watched(path: str) -> bool:
+    """Whether a comparison sees if this source file is part of the code under test."""
+    return _WATCHED.search(path) is not None
+
+
+def find_peek(suite_file: str, path: str, old: str, new: str) -> Finding | None:
+    """`old` and `new` are the text of the file at `path`, before and after."""
+    is_source = is_watched(path) or _OTHER_SOURCE.search(path)
+    if not is_source or _line_naming(suite_file, path, old):
+        return None
+    line = _line_naming(suite_file, path, new)
+    if line is None:
+        return None
+    message = f"this change makes the code name the frozen file `{suite_file}`"
+    hint = "Code that reads a suite has its answers. Give it data of its own."
+    return Finding("case-leaked", "warning", message, path, line, hint=hint)
+
+
+def _line_naming(suite_file: str, path: str, source: str) -> int | None:
+    folder, name = posixpath.split(suite_file)
+    if name not in source:
+        return None
+    # A path may be built in steps. Without the folder, `data.json` is another file.
+    is_beside = posixpath.dirname(path) == folder
+    if not is_beside and posixpath.basename(folder) not in source:
+        return None
+    in_a_string = re.compile(rf"""["'`/\\]{re.escape(name)}["'`]""")
+    for number, line in enumerate(source.splitlines(), 1):
+        runs_us = "evalharness" in line
+        if in_a_string.search(line) and not _COMMENT.match(line) and not runs_us:
+            return number
+    return None

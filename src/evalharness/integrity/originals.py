@@ -5,7 +5,6 @@ from functools import partial
 from typing import NamedTuple
 
 from evalharness.findings import InputError
-from evalharness.integrity.blobs import Blob, BlobReader
 from evalharness.integrity.records import Record, parse_record
 from evalharness.integrity.remedies import (
     restore_command,
@@ -13,7 +12,7 @@ from evalharness.integrity.remedies import (
     restore_from_tag_command,
 )
 from evalharness.integrity.repo_records import LocatedRecord
-from evalharness.integrity.snapshots import Commit, Index, Snapshot
+from evalharness.integrity.snapshots import Blob, BlobReader, Commit, Index, Snapshot
 
 _MAX_COMMITS = 20
 

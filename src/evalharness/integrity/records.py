@@ -13,14 +13,14 @@ from evalharness import __version__
 from evalharness.files import decode, read_bytes
 from evalharness.findings import input_error
 from evalharness.git import Repo
-from evalharness.integrity.blobs import (
+from evalharness.integrity.snapshots import (
     EXECUTABLE,
     PLAIN,
     REGULAR_MODES,
     BlobReader,
+    Commit,
     Fingerprint,
 )
-from evalharness.integrity.snapshots import Commit
 
 FORMAT = 1
 FOLDER = ".evalharness"

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from evalharness.findings import Finding, InputError
 from evalharness.git import Repo
-from evalharness.integrity.blobs import BlobReader
 from evalharness.integrity.originals import OriginalFinder
 from evalharness.integrity.repo_records import LocatedRecord, RepoRecords
+from evalharness.integrity.snapshots import BlobReader
 from evalharness.integrity.tags import check_tags, list_tags
 from evalharness.integrity.working_tree import WorkingTree
 from evalharness.integrity.writing import create_tag_object, write_all_or_nothing

@@ -5,26 +5,25 @@ from typing import NamedTuple
 
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.git import Repo
-from evalharness.integrity.blobs import BlobReader
 from evalharness.integrity.chains import Chain
 from evalharness.integrity.freeze import StagedSuite, read_staged, tag_to_create
 from evalharness.integrity.history import default_base, short_name
 from evalharness.integrity.originals import OriginalFinder
 from evalharness.integrity.policy import revision_policy
-from evalharness.integrity.record_text import (
+from evalharness.integrity.records import FOLDER, Record, records_at, safe_name
+from evalharness.integrity.remedies import pathspec
+from evalharness.integrity.repo_records import LocatedRecord, RepoRecords
+from evalharness.integrity.revision_content import RecordedFiles, check_revision
+from evalharness.integrity.snapshots import BlobReader, Commit
+from evalharness.integrity.working_tree import WorkingTree
+from evalharness.integrity.writing import (
     RecordFields,
     hash_named_file,
     record_text,
     require_reason,
     today,
+    write_all_or_nothing,
 )
-from evalharness.integrity.records import FOLDER, Record, records_at, safe_name
-from evalharness.integrity.remedies import pathspec
-from evalharness.integrity.repo_records import LocatedRecord, RepoRecords
-from evalharness.integrity.revision_content import RecordedFiles, check_revision
-from evalharness.integrity.snapshots import Commit
-from evalharness.integrity.working_tree import WorkingTree
-from evalharness.integrity.writing import write_all_or_nothing
 from evalharness.suites.project import Entry, Project
 
 _HASH_AND_SUFFIX = len("-01234567.toml")

@@ -7,7 +7,10 @@ from collections.abc import Collection
 
 from evalharness.findings import Finding
 from evalharness.git import Repo
-from evalharness.integrity.blobs import (
+from evalharness.integrity.originals import OriginalFinder
+from evalharness.integrity.remedies import restore_command, supersede_hint
+from evalharness.integrity.repo_records import LocatedRecord
+from evalharness.integrity.snapshots import (
     RAW_DIFF,
     Blob,
     BlobReader,
@@ -15,9 +18,6 @@ from evalharness.integrity.blobs import (
     empty_tree,
     parse_raw_diff,
 )
-from evalharness.integrity.originals import OriginalFinder
-from evalharness.integrity.remedies import restore_command, supersede_hint
-from evalharness.integrity.repo_records import LocatedRecord
 
 
 def list_tags(repo: Repo) -> dict[str, str]:

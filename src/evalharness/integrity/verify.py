@@ -15,7 +15,6 @@ from evalharness.findings import (
     shorten,
 )
 from evalharness.git import Repo
-from evalharness.integrity.blobs import BlobReader
 from evalharness.integrity.history import (
     MergeBase,
     default_base,
@@ -28,11 +27,16 @@ from evalharness.integrity.remedies import (
     retire_command,
     supersede_hint,
 )
-from evalharness.integrity.repo_records import FreezeId, LocatedRecord, RepoRecords
+from evalharness.integrity.repo_records import (
+    FreezeId,
+    LocatedRecord,
+    RepoRecords,
+    Violation,
+    find_violations,
+)
 from evalharness.integrity.revisions import RevisionCheck
-from evalharness.integrity.snapshots import Commit, Index, Snapshot
+from evalharness.integrity.snapshots import BlobReader, Commit, Index, Snapshot
 from evalharness.integrity.tags import check_tags, forged_record
-from evalharness.integrity.violations import Violation, find_violations
 from evalharness.integrity.working_tree import WorkingTree
 
 if TYPE_CHECKING:

@@ -7,16 +7,16 @@ from collections.abc import Collection
 from functools import cache, cached_property
 from pathlib import Path
 
-from evalharness.integrity.blobs import (
+from evalharness.integrity.snapshots import (
     EXECUTABLE,
     PLAIN,
     SHA1_LENGTH,
     SUBMODULE,
     SYMLINK,
     Blob,
+    Index,
     object_id,
 )
-from evalharness.integrity.snapshots import Index
 
 LIST_UNTRACKED = ("ls-files", "--others", "--exclude-standard")
 

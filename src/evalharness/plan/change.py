@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalharness.git import Repo
-from evalharness.integrity.blobs import BlobReader
 from evalharness.integrity.records import Record
-from evalharness.integrity.snapshots import Commit, Snapshot
+from evalharness.integrity.snapshots import BlobReader, Commit, Snapshot
 from evalharness.integrity.working_tree import WorkingTree
 from evalharness.plan.plans import Plan
 from evalharness.plan.projects import ProjectAtCommit

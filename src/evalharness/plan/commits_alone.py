@@ -9,10 +9,9 @@ from pathlib import Path
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, InputError
 from evalharness.git import Repo
-from evalharness.integrity.blobs import BlobReader
 from evalharness.integrity.records import read_records, records_at
 from evalharness.integrity.repo_records import RepoRecords
-from evalharness.integrity.snapshots import Commit
+from evalharness.integrity.snapshots import BlobReader, Commit
 from evalharness.plan.approval import edits_to_approve, pasted_cases
 from evalharness.plan.change import GitDiff, ProjectChange
 from evalharness.plan.projects import ProjectAtCommit
