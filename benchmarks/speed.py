@@ -4,6 +4,7 @@ import argparse
 import math
 import os
 import platform
+import shutil
 import statistics
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import large_report
 import model_server
 import recorded_runs
 import workloads
@@ -227,6 +229,15 @@ def indexing(scratch: Path) -> Iterator[Target]:
     yield Target(name, cost.mebibytes, 600, 1, "MiB")
 
 
+def viewing(scratch: Path) -> Iterator[Target]:
+    chromium = shutil.which("chromium")
+    if not chromium:
+        print("There is no `chromium`, so the HTML report is not timed.")
+        return
+    for step, seconds in large_report.waits(scratch, 5000, chromium).items():
+        yield Target(f"HTML report of 5,000 cases, {step}, to 1 s", seconds, 1, 1)
+
+
 def main() -> None:
     groups = {
         group.__name__: group
@@ -242,6 +253,7 @@ def main() -> None:
             searching,
             indexing,
             remembering,
+            viewing,
         )
     }
     parser = argparse.ArgumentParser(description=__doc__)

@@ -134,7 +134,7 @@ def test_what_any_kind_of_code_prints_is_only_in_the_log_and_the_saved_result(re
         """,
     )
     saved = repo.path.parent / "saved.json"
-    log = repo.cli("compare", "--output", saved, code=1).stdout
+    log = repo.cli("compare", "--all", "--output", saved, code=1).stdout
     for source in (*ways, *scripts):
         assert f"{source} at {ADDRESS}" in log
         assert f"{source} at {ADDRESS}" in saved.read_text()

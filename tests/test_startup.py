@@ -21,7 +21,7 @@ assert main(sys.argv[1:]) == 0
 print(*sys.modules)
 """
 HEAVY_LIBRARIES = [
-    *("anthropic", "bm25s", "httpx2", "jinja2", "jsonschema", "mcp"),
+    *("anthropic", "bm25s", "httpx2", "jsonschema", "mcp"),
     *("numpy", "regex", "rich", "scipy", "tenacity", "yaml"),
 ]
 

@@ -182,7 +182,7 @@ def test_a_worse_prompt_fails_and_every_report_says_how(repo, folder):
     saved = folder.write("result.json", compare(repo, code=1).json)
 
     def report(form):
-        return folder.cli("report", saved, "--format", form, code=1).stdout
+        return folder.cli("report", saved, "--all", "--format", form, code=1).stdout
 
     comment = report("markdown")
     in_the_open = comment.partition("<details>")[0]

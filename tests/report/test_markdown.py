@@ -143,13 +143,13 @@ def test_the_page_holds_no_markup_but_ours():
     for _ in range(50):
         tags = Page(html.render(result_holding(lambda: noise(rng) + "w"))).tags
         assert set(tags) == set(tame)
-        assert tags.count("script") == 1
+        assert tags.count("script") == 2  # the viewer, and its data
 
 
 def test_the_page_holds_no_control_character():
     page = html.render(result_holding(lambda: "w\x1b[2J\u202e"))
     assert not re.search("[\x1b\u202e]", page)
-    assert "<pre>w\\x1b[2J\\u202e</pre>" in page
+    assert '"detail": "w\\u001b[2J\\u202e"' in page
 
 
 def test_an_unknown_metric_of_a_saved_result_stays_text():

@@ -46,9 +46,11 @@ def test_a_lone_surrogate_in_output_does_not_lose_the_result(folder):
         ("[" * 100_000, "not an evalharness result"),
         ('{"queries": []}', "no `format`"),
         ('{"format": 2}', "newer evalharness"),
+        ('{"format": "1"}', "not an evalharness result: format: Input should be 1"),
+        ('{"format": 0}', "not an evalharness result: format"),
         ('{"format": 1, "command": "run", "verdict": "great"}', "verdict"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_what_is_no_result(folder, content, said):
     with pytest.raises(InputError, match=said):

@@ -185,6 +185,8 @@ def test_every_format(repo, folder, situation):
     folder.write("result.json", without_particulars(made, repo))
     for form, suffix in SUFFIXES.items():
         report = folder.cli("report", "result.json", "--format", form, code=code).stdout
+        # Every page has the same, and test_viewer.py tries them.
+        report = re.sub(r"(?s)<(style|script)>.*?</\1>|'sha256-.*?'", "…", report)
         snapshot = SNAPSHOTS / f"{situation.__name__}.{suffix}"
         if os.environ.get("UPDATE_SNAPSHOTS"):
             snapshot.write_text(report)

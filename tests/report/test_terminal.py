@@ -1,7 +1,9 @@
+import random
 import re
 
-from evalharness.report import markdown, terminal
-from evalharness.results import Outcome
+from evalharness.findings import Finding
+from evalharness.report import markdown, plain, terminal
+from evalharness.results import Approval, Outcome
 from tests.projects import case, result_of
 
 
@@ -64,3 +66,77 @@ def test_output_cannot_drive_the_terminal_or_the_runner(capsys):
     shown = capsys.readouterr().out
     assert not re.search(r"(?m)\x1b|\r|^\s*::|##\[", shown)
     assert "[red]" in shown
+
+
+def shown(result, capsys, **options):
+    terminal.show(result, **options)
+    return capsys.readouterr().out
+
+
+def random_result(rng):
+    def text():
+        return "\n".join(["some words"] * rng.choice([1, 1, 1, 3, 80]))
+
+    def size():
+        return rng.choice([0, 1, 2, 5, 70])
+
+    def ending():
+        status = rng.choice(["pass", "fail", "fail", "ungraded"])
+        return Outcome(status, text(), text())
+
+    def suite(name):
+        cases = [
+            case(ending(), ending(), case_id=f"c{n}", title=text(), category=f"k{n}")
+            for n in range(size() + 1)
+        ]
+        return result_of(*cases, name=name).suites[0]
+
+    result = result_of(case("pass", "fail", case_id="broken"))
+    result.suites += [suite(f"{n}{text()}") for n in range(rng.choice([0, 1, 4, 25]))]
+    kinds = [("a", "error"), ("b", "warning"), ("config-changed", "warning")]
+    for rule, severity in kinds:
+        result.findings += [
+            Finding(rule, severity, text(), hint=rng.choice([None, text()]))
+            for _ in range(size())
+        ]
+    if rng.random() < 0.5:
+        result.approval = Approval("needed", "c" * 12, refused=[text()] * size())
+    return result
+
+
+def test_any_result_fits_in_60_lines_and_keeps_what_must_be_done(capsys):
+    rng = random.Random(1)
+    cut = 0
+    for _ in range(60):
+        result = random_result(rng)
+        text, whole = shown(result, capsys), shown(result, capsys, whole=True)
+        assert len(text.splitlines()) <= 60
+        assert len(plain.render(result).splitlines()) <= 60
+        assert text.splitlines()[-1] == whole.splitlines()[-1]
+        assert (text == whole) == (len(whole.splitlines()) <= 60)
+        assert (text == whole) != ("`--all` prints the rest" in text)
+        for must_stay in ("a: some words", "/evalharness approve cccccccccccc"):
+            assert (must_stay in text) == (must_stay in whole)
+        cut += text != whole
+    assert 10 < cut < 60
+
+
+def test_regressions_lead_and_outlast_old_failures(capsys):
+    result = result_of(
+        *(case("fail", "fail", case_id=f"old{n}") for n in range(100)),
+        *(case("pass", "fail", case_id=f"new{n}") for n in range(100)),
+        case("pass", "fail", case_id="vital", priority="critical"),
+    )
+    text = shown(result, capsys)
+    assert text.splitlines()[1].startswith("Fails the gate: ")
+    assert "Regressed (101)\n  vital" in text
+    assert text.index("new15") < text.index("more lines") < text.index("Pass rate  ")
+    assert "old0" not in text
+
+
+def test_all_prints_the_rest(folder):
+    cases = (case("pass", "fail", case_id=f"c{n}") for n in range(100))
+    folder.write("result.json", result_of(*cases).to_json())
+    assert "c99" not in folder.cli("report", "result.json", code=1).stdout
+    whole = folder.cli("report", "result.json", "--all", code=1).stdout
+    assert len(re.findall(r"(?m)^  c\d+  ", whole)) == 100

@@ -16,17 +16,17 @@ def emit(result: Result, args: argparse.Namespace) -> int:
         result = shown_to(Reader.LOG, result)
     try:
         with reader_may_leave():
-            _print(result, args.format)
+            _print(result, args.format, whole=args.all)
     finally:
         if args.output:
             save(args.output, result.to_json())
     return EXIT_CODES[result.verdict]
 
 
-def _print(result: Result, format_name: str) -> None:
-    """Imports only the report that it prints, since HTML needs Jinja."""
+def _print(result: Result, format_name: str, *, whole: bool) -> None:
+    """Imports only the report that it prints, since HTML needs a Markdown parser."""
     if format_name == "text":
-        _print_text(result)
+        _print_text(result, whole=whole)
         return
     if format_name == "json":
         document = result.to_json()
@@ -36,8 +36,8 @@ def _print(result: Result, format_name: str) -> None:
     print_document(document, format_name)
 
 
-def _print_text(result: Result) -> None:
+def _print_text(result: Result, *, whole: bool) -> None:
     if result.suites or result.approval or result.command == "compare":
-        terminal.show(result)
+        terminal.show(result, whole=whole)
     else:
-        print(plain.render(result), end="")
+        print(plain.render(result, whole=whole), end="")

@@ -20,6 +20,9 @@ def add_result_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output", type=Path, metavar="FILE", help="also save the result as JSON"
     )
+    parser.add_argument(
+        "--all", action="store_true", help="do not cut the text report to 60 lines"
+    )
 
 
 def prints_text_only(args: argparse.Namespace) -> bool:

@@ -62,7 +62,7 @@ def evaluate() -> None:
     with _failures_as_result(job):
         result = _make_result(job)
         save(job.result_file, result.to_json())
-        terminal.show(result)
+        terminal.show(result, whole=True)
 
 
 def report() -> None:

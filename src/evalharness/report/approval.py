@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 from evalharness.findings import Finding, count, shorten
-from evalharness.gate.approvals import COMMAND, DEEDS, is_waiting, to_approve
+from evalharness.gate.approvals import COMMAND, DEEDS, to_approve
 from evalharness.report.cases import is_accepted
-from evalharness.report.plain import listing
 from evalharness.results import Approval, Result, SuiteResult
 
 _TITLES = {
@@ -63,13 +62,6 @@ def how_to_give(approval: Approval) -> tuple[str, str | None]:
         "again. The pull request's author may do so only as an admin."
     )
     return advice, f"{COMMAND} {approval.commit}"
-
-
-def as_text(result: Result) -> str:
-    text = listing(edits(result))
-    if result.approval and is_waiting(result):
-        text += instructions(result.approval)
-    return text
 
 
 def instructions(approval: Approval) -> str:

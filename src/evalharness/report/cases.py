@@ -30,7 +30,7 @@ URGENT_TITLES = (
     "Failed",
     "Could not run",
 )
-_TITLES = (*URGENT_TITLES, "Flaky", "Ungraded", "Fixed", "Still failing")
+TITLES = (*URGENT_TITLES, "Flaky", "Ungraded", "Fixed", "Still failing")
 
 # By the head's status. A case that passes is not listed.
 _TITLES_WITHOUT_BASE = {
@@ -70,7 +70,7 @@ def cases_by_title(suite: SuiteResult) -> dict[str, list[Case]]:
     def rank(case: Case) -> tuple[bool, int]:
         return is_accepted(case, suite), _PRIORITY_RANKS.get(case.priority, 0)
 
-    found: dict[str, list[Case]] = {title: [] for title in _TITLES}
+    found: dict[str, list[Case]] = {title: [] for title in TITLES}
     losers = _noisy_losers(suite)
     for case in suite.cases:
         if case.change == "flaky" and case.id in losers:
@@ -228,7 +228,7 @@ def ranked_cases(suite: SuiteResult) -> list[Case]:
     ]
 
 
-def marked(outcome: Outcome) -> list[str]:
+def _marked(outcome: Outcome) -> list[str]:
     """Such as ` 2. ✓ src/cart.ts`."""
     return [
         f"{rank:>2}. {'✓' if rank in (outcome.hits or ()) else ' '} {name}"
@@ -242,7 +242,7 @@ def ranking_lines(case: Case) -> Iterator[str]:
     more = ", …" if len(expected) > _MOST_EXPECTED else ""
     yield f"expected {', '.join(expected[:_MOST_EXPECTED])}{more}"
     if case.base is None:
-        yield from marked(case.head)
+        yield from _marked(case.head)
         return
     base = ["Base", *_column(case.base)]
     head = ["Head", *_column(case.head)]
@@ -253,7 +253,7 @@ def ranking_lines(case: Case) -> Iterator[str]:
 
 def _column(outcome: Outcome) -> list[str]:
     if outcome.ranking is not None:
-        return marked(outcome) or ["no results"]
+        return _marked(outcome) or ["no results"]
     return ["passed in a stored run" if outcome.status == "pass" else "no answer"]
 
 

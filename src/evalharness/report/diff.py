@@ -22,7 +22,7 @@ from evalharness.report.fitting import (
     partly_folded,
     partly_folded_table,
 )
-from evalharness.report.html import plain_page
+from evalharness.report.html import from_parts, page
 from evalharness.report.plain import listing, printable
 from evalharness.report.tables import Table
 from evalharness.report.wording import spelt_variables
@@ -52,7 +52,7 @@ def as_markdown(diff: Diff) -> str:
 
 
 def as_html(diff: Diff) -> str:
-    return plain_page(_headline(diff), _parts(diff))
+    return page(_headline(diff), from_parts(_parts(diff)))
 
 
 def _size(suite: DiffedSuite) -> str:

@@ -49,6 +49,7 @@ from evalharness.report.score_tables import (
     has_suite_table,
     interval_table,
     metric_table,
+    row_says_enough,
     scored_base,
     suite_table,
     useful_groupings,
@@ -85,21 +86,13 @@ def render(result: Result, limit: int = _COMMENT_BYTES) -> str:
     result = shown_to(Reader.PUBLIC, result)
     parts = list(overview(result))
     suites = suites_by_urgency(result.suites)
-    quiet = [suite for suite in suites if is_folded(suite, result)]
+    quiet = [suite for suite in suites if row_says_enough(suite, result)]
     for suite in suites:
-        if not is_folded(suite, result):
+        if not row_says_enough(suite, result):
             parts += _suite_parts(suite)
     parts += _folded_suites(quiet)
     parts.append(method_part(result))
     return fit(parts, limit).rstrip() + "\n"
-
-
-def is_folded(suite: SuiteResult, result: Result) -> bool:
-    """Whether its row in the table of suites says enough."""
-    stops_the_change = suite.gates and suite.verdict != "pass"
-    if stops_the_change or groups.is_blamed(suite, result):
-        return False
-    return has_suite_table(result) or groups.is_member(suite, result)
 
 
 def _folded_suites(suites: list[SuiteResult]) -> list[Part]:

@@ -98,8 +98,9 @@ def _with_bounds(schema: Any) -> Any:
 
 
 def _as_input_error(error: ValidationError, shown: str) -> InputError:
-    first = error.errors(include_url=False, include_input=False)[0]
-    if first["loc"] == ("format",):
+    first = error.errors(include_url=False)[0]
+    given = first["input"]
+    if first["loc"] == ("format",) and type(given) is int and given > 1:
         return input_error(
             "newer-format",
             "this result has a format that only a newer evalharness reads",

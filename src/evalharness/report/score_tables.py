@@ -15,7 +15,7 @@ from evalharness.metrics import METRICS, metric_in, metric_named
 from evalharness.report import figures
 from evalharness.report.cases import suites_by_urgency
 from evalharness.report.custom_scores import relative_change, shown_metrics
-from evalharness.report.groups import is_member
+from evalharness.report.groups import is_blamed, is_member
 from evalharness.report.tables import Table
 from evalharness.results import Metrics, Result, Scores, SuiteResult
 
@@ -43,6 +43,14 @@ def has_suite_table(result: Result) -> bool:
     """A group has a table of its own members."""
     is_crowded = len(result.suites) > 2 or bool(result.groups)
     return is_crowded and bool(_outside_groups(result))
+
+
+def row_says_enough(suite: SuiteResult, result: Result) -> bool:
+    """Whether a reader can do with its row in the table of suites, or of its group."""
+    stops_the_change = suite.gates and suite.verdict != "pass"
+    if stops_the_change or is_blamed(suite, result):
+        return False
+    return has_suite_table(result) or is_member(suite, result)
 
 
 def _outside_groups(result: Result) -> list[SuiteResult]:

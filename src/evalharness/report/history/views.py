@@ -3,10 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from html import escape
-from importlib.resources import files
 from typing import Any
-
-from markdown_it import MarkdownIt
 
 from evalharness.findings import Finding, shorten
 from evalharness.history.stored import StoredRun
@@ -16,6 +13,7 @@ from evalharness.report.figures import sparkline
 from evalharness.report.history import words
 from evalharness.report.history.pictures import chart
 from evalharness.report.history.words import Section
+from evalharness.report.html import from_markdown, page
 from evalharness.report.plain import printable
 
 MOST_CHARTS = 12  # of one suite
@@ -23,22 +21,6 @@ MOST_CHARTS = 12  # of one suite
 _MOST_ROWS = 20
 _MOST_ROWS_ON_A_PAGE = 200
 _SPARKLINE_LENGTH = 60
-_PAGE = """\
-<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; \
-style-src 'unsafe-inline'">
-<title>Evals: history</title>
-<style>
-{style}svg {{ max-width: 100%; height: auto; margin: .5rem .5rem 0 0; }}
-</style>
-<main>
-<h1>Eval history</h1>
-{body}</main>
-</html>
-"""
 
 
 def nothing_recorded(*, remote_may_have_runs: bool) -> str:
@@ -102,7 +84,6 @@ def markdown_body(section: Section) -> str:
 
 
 def as_html(view: HistoryView) -> str:
-    markdown = MarkdownIt().enable("table")
     blocks = []
     for section in view.sections(_MOST_ROWS_ON_A_PAGE):
         timeline = section.timeline
@@ -110,10 +91,9 @@ def as_html(view: HistoryView) -> str:
         if view.case_id is None:
             for metric in timeline.metrics[:MOST_CHARTS]:
                 blocks.append(chart(timeline.having(metric).points, metric))
-        blocks.append(markdown.render(markdown_body(section)))
-    body = "".join(blocks) or markdown.render(view.if_empty)
-    style = files("evalharness.report").joinpath("page.css").read_text("utf-8")
-    return _PAGE.format(style=style, body=body)
+        blocks.append(from_markdown(markdown_body(section)))
+    body = "".join(blocks) or from_markdown(view.if_empty)
+    return page("history", f"<h1>Eval history</h1>\n{body}")
 
 
 def as_json(view: HistoryView) -> str:
