@@ -31,7 +31,7 @@ from evalharness.sides.reads import ReadLog
 from evalharness.sides.trees import SetupFailure, Tree
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.digests import case_digest
-from evalharness.targets.routing import Router
+from evalharness.targets.target import Router
 from evalharness.terms import Shard
 
 SLICE_SIZE = 1000  # cases. Whole answers stay in memory until they are graded

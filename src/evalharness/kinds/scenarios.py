@@ -26,8 +26,7 @@ from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Input, NamedTarget, Scenario
 from evalharness.targets.functions import Functions
-from evalharness.targets.routing import Router
-from evalharness.targets.target import Target
+from evalharness.targets.target import Router, Target
 from evalharness.targets.workers.protocol import Reply
 from evalharness.targets.workers.values import render
 from evalharness.terms import Better

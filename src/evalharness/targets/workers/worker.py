@@ -17,7 +17,6 @@ from evalharness.targets.causes.evidence import evidence_in_reply
 from evalharness.targets.causes.services import is_transient
 from evalharness.targets.throttle import Call
 from evalharness.targets.workers.channel import Channel, Stopped, spawn
-from evalharness.targets.workers.notes import Notes
 from evalharness.targets.workers.protocol import Reply, Request, Unit
 from evalharness.targets.workers.template import TemplateProcess
 from evalharness.targets.workers.values import decode
@@ -35,6 +34,37 @@ def python_command(workspace: Workspace) -> list[str]:
 def node_command(workspace: Workspace) -> list[str]:
     node = shutil.which("node", path=workspace.env.get("PATH")) or "node"
     return [node, str(_HERE / "node_worker" / "start.mjs")]
+
+
+class Notes:
+    """What one process says between replies, which outlives a hang or a crash."""
+
+    def __init__(self) -> None:
+        # The variables that were looked up in vain. Each dict is an ordered set.
+        self._at_import: dict[str, None] = {}
+        self._in_request: dict[str, None] = {}
+        self._ever: dict[str, None] = {}
+        self._uncaught: Reply = {}
+
+    def take(self, note: Reply) -> None:
+        if note["note"] == "uncaught":
+            self._uncaught = note["facts"]
+        elif note["note"] == "unset":
+            self._in_request[note["name"]] = None
+            self._ever[note["name"]] = None
+        else:  # the code has set the variable itself
+            for names in (self._at_import, self._in_request, self._ever):
+                names.pop(note["name"], None)
+
+    def end_request(self, *, is_load: bool = False) -> Reply:
+        """The keys to add to the request's reply."""
+        if not self._ever:
+            return self._uncaught
+        unset = [*self._in_request, *self._at_import]
+        if is_load:
+            self._at_import.update(self._in_request)
+        self._in_request.clear()
+        return {**self._uncaught, "unset": unset, "unset_earlier": list(self._ever)}
 
 
 class Inheritance(NamedTuple):

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import builtins
+import contextlib
 import functools
+import importlib
 import inspect
+import os
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from json import dumps, loads  # taken now, since a case may mock them
@@ -11,7 +16,7 @@ from types import ModuleType
 from typing import Any
 
 from .facts import raised_by_mocks
-from .mock_targets import copies_of, find_error_class, resolve
+from .importing import ROOT, import_file, is_project_file
 from .problems import Problem
 
 _ABSENT: Any = object()
@@ -26,7 +31,7 @@ class Patch:
         self.active = False
         self._value_json = dumps(mock.get("value"))  # each call gets a copy of its own
         try:
-            self.owner, self.name = resolve(self.target, module)
+            self.owner, self.name = _resolve(self.target, module)
             self.original = getattr(self.owner, self.name)
         except (AttributeError, LookupError):
             reason = f"the mock target `{self.target}` was not found"
@@ -37,7 +42,7 @@ class Patch:
         self._error = None
         if "raises" in mock:
             class_name, message = mock["raises"]
-            error_class = find_error_class(class_name, self.original, module)
+            error_class = _find_error_class(class_name, self.original, module)
             self._error = _make_error(error_class, message)
         self.replacement = self._make_replacement()
 
@@ -45,10 +50,10 @@ class Patch:
         """Each object that holds the original, with its name there."""
         places = [(self.owner, self.name)]
         if callable(self.original):
-            places += copies_of(self.original)
+            places += _copies_of(self.original)
         elif isinstance(self.owner, ModuleType):
             # Any two values may be the same object, so go by name too.
-            for module, name in copies_of(self.original):
+            for module, name in _copies_of(self.original):
                 if name == self.name:
                     places.append((module, name))
         return places
@@ -153,7 +158,7 @@ def _apply(patch: Patch, owner: Any, name: str) -> Callable[[], None]:
 def _restore_new_copies(patch: Patch) -> None:
     """A module that the case imported has copied the replacement."""
     if callable(patch.replacement):
-        for module, name in copies_of(patch.replacement):
+        for module, name in _copies_of(patch.replacement):
             setattr(module, name, patch.original)
 
 
@@ -164,3 +169,120 @@ def _make_error(error_class: type[BaseException], message: str) -> BaseException
         error = error_class.__new__(error_class)
         BaseException.__init__(error, message)
         return error
+
+
+def _resolve(target: str, module: Any) -> tuple[Any, str]:
+    """The object that holds the target, and the target's name in it.
+
+    `module` is the one under test. Raises AttributeError or LookupError.
+    """
+    source, _, dotted = target.rpartition(":")
+    *steps, name = dotted.split(".")
+    if source.endswith(".py"):
+        return _follow(import_file(source), steps), name
+    if source:
+        return _follow(importlib.import_module(source), steps), name
+    with contextlib.suppress(AttributeError, LookupError):
+        named_module, members = _longest_module(steps)
+        owner = _follow(named_module, members)
+        if hasattr(owner, name):
+            return owner, name
+    # Else it is a name as the module under test sees it.
+    first_name = dotted.partition(".")[0]
+    scope = module if hasattr(module, first_name) else builtins
+    return _follow(scope, steps), name
+
+
+def _copies_of(value: Any) -> list[tuple[Any, str]]:
+    """Each of the project's modules that holds the value, with its name there."""
+    copies = []
+    for module in _project_modules():
+        for name, item in vars(module).items():
+            if item is value:
+                copies.append((module, name))
+    return copies
+
+
+def _find_error_class(name: str, mocked: Any, module: Any) -> type[BaseException]:
+    for candidate in _values_named(name, mocked, module):
+        if isinstance(candidate, type) and issubclass(candidate, BaseException):
+            return candidate
+    reason = f"the mock's error type `{name}` was not found: give its module too"
+    raise Problem("error", reason)
+
+
+def _values_named(name: str, mocked: Any, module: Any) -> list[Any]:
+    """What the name may stand for, the likeliest first."""
+    home = sys.modules.get(getattr(mocked, "__module__", None) or "")
+    if "." in name:
+        try:
+            owner, bare_name = _resolve(name, module)
+            return [getattr(owner, bare_name)]
+        except Exception:
+            return []
+    package_name = getattr(home, "__name__", "").partition(".")[0]
+    scopes = (module, home, builtins, sys.modules.get(package_name))
+    nearby = [getattr(scope, name, None) for scope in scopes]
+    elsewhere = [vars(each).get(name) for each in _project_modules()]
+    return nearby + elsewhere
+
+
+def _project_modules() -> list[ModuleType]:
+    modules = []
+    for module in list(sys.modules.values()):
+        if type(module) is not ModuleType:  # reading a lazy module would load it
+            continue
+        file = vars(module).get("__file__")
+        if file and is_project_file(file):
+            modules.append(module)
+    return modules
+
+
+def _follow(owner: Any, attributes: list[str]) -> Any:
+    for attribute in attributes:
+        owner = getattr(owner, attribute)
+    return owner
+
+
+def _longest_module(steps: list[str]) -> tuple[Any, list[str]]:
+    """The module that the most leading steps name, and the steps after it."""
+    for length in range(len(steps), 0, -1):
+        if module := _find_module(".".join(steps[:length])):
+            return module, steps[length:]
+    raise LookupError
+
+
+def _find_module(name: str) -> Any:
+    # A file may be loaded as `auth` and named as `src.auth`, or the other way round.
+    stem = name.replace(".", os.sep)
+    return (
+        sys.modules.get(name)
+        or _loaded_from(os.path.join(ROOT, stem), os.path.join(ROOT, "src", stem))
+        or _import_if_present(name)
+        or _loaded_from(os.sep + stem)
+    )
+
+
+def _loaded_from(*stems: str) -> Any:
+    """The project's one module whose path ends with such a stem."""
+    files = [f"{stem}.py" for stem in stems]
+    packages = [f"{stem}{os.sep}__init__.py" for stem in stems]
+    endings = (*files, *packages)
+    found = [
+        module
+        for module in _project_modules()
+        if str(module.__file__).endswith(endings)
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def _import_if_present(name: str) -> Any:
+    if "" in name.split("."):
+        return None
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        is_itself_absent = f"{name}.".startswith(f"{error.name}.")
+        if is_itself_absent:
+            return None
+        raise  # it is there, and something that it imports is not
