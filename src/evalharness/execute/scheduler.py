@@ -150,12 +150,13 @@ class Scheduler:
         elif batch.sides[0] == "base" and len(outcomes) == 2:
             beside_base = self.session("head").scorer.beside_base
             outcomes[1] = list(map(beside_base, batch.ids, *outcomes))
+        asked = [each for side, each in self._sessions.items() if side in batch.sides]
         return Observed(
             outcomes,
             self._service_is_down,
             self._grader.calls_left,
             depends_on_base,
-            was_parallel=any(each.was_parallel for each in self._sessions.values()),
+            was_parallel=any(session.was_parallel for session in asked),
         )
 
     def close(self) -> None:

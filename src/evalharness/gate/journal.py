@@ -66,7 +66,7 @@ class Observed(NamedTuple):
     opened_cases: bool = False  # whether the head alone has read frozen cases
     lacking: Sequence[str] = ()  # the git-ignored paths that a checkout has not
     remedy: str = ""  # for that lack
-    was_parallel: bool = False  # whether any two calls have overlapped so far
+    was_parallel: bool = False  # whether one of its sides has run two cases at once
 
 
 # What each batch of a suite gave, in order. It is only ever appended to.

@@ -23,7 +23,7 @@ seconds, and the process's peak memory in bytes.
 Where something was raised, a reply adds `errors`, the facts of causes/evidence.py, and
 perhaps `mock_raised`. A failure with no exception may give its own `cause` and `error`.
 
-A worker may send a note at any time, and notes.py adds what they say to the reply:
+A worker may send a note at any time, and worker.py adds what they say to the reply:
 
     {note: "unset" or "set", name}       a variable was looked up in vain, or set
     {note: "uncaught", facts}            an error is about to end the process
