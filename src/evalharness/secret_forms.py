@@ -16,6 +16,7 @@ KEY_SHAPES = re.compile(
       | (?:sk-|gsk_|xai-|hf_|npm_|pplx-)[A-Za-z\d]{20,}
       | (?:sk_live_|sk_test_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-)[\w-]{16,}
       | (?:AKIA|ASIA)[A-Z\d]{16} | AIza[\w-]{20,}  # AWS, Google
+      | AGE-SECRET-KEY-1[A-Z\d]{8,}
       | eyJ[\w-]{8,}\.eyJ[\w.-]{8,}  # a JSON Web Token
       | -----BEGIN[ A-Z]*PRIVATE\ KEY-----[\w\s+/=\\]*
     )

@@ -19,6 +19,8 @@ DEEDS = {
     "target-shadowed": "adds a file that stands in for a target",
     "setup-overwrites": "is overwritten by `setup`",
     "case-leaked": "lets the code know frozen cases",
+    "overfit": "looks tuned to the open cases (`overfit`)",
+    "sealed-removed": "opens or drops sealed cases",
 }
 
 

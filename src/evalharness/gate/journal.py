@@ -40,6 +40,7 @@ class GatePlan(NamedTuple):
     is_shard: bool = False
     judge_calls_per_case: int = 0
     stored: StoredBase | None = None
+    is_sealed: bool = False  # then no case is judged alone, and one run a side will do
 
 
 class Batch(NamedTuple):

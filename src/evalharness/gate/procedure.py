@@ -76,6 +76,8 @@ def _worst_of(outcomes: Sequence[Outcome]) -> Outcome:
 
 
 def _both_sides(plan: GatePlan) -> Steps[SuiteResult]:
+    if plan.is_sealed:
+        return (yield from screen(plan))
     suite = yield from _compare(plan)
     if _open_verdict(plan, suite) and (yield from do_better_alone(suite)):
         # A stored base is set aside too, since its cases may have been disturbed.

@@ -11,6 +11,7 @@ Z95 = 1.959963984540054
 _EXACT_UP_TO = 12
 _SAMPLED_UP_TO = 200
 SAMPLES = 5000
+_EXACT_SIGNS_UP_TO = 1000
 
 
 def wilson(successes: float, n: int) -> tuple[float, float]:
@@ -51,6 +52,15 @@ def mcnemar_mid_p(gains: int, losses: int) -> float:
         )
 
     return min(1.0, 2 * math.fsum(map(chance, range(fewer))) + chance(fewer))
+
+
+def sign_p(more: int, fewer: int) -> float:
+    """The one-sided chance of `more` heads or over, in `more + fewer` coin tosses."""
+    tosses = more + fewer
+    if tosses > _EXACT_SIGNS_UP_TO:
+        return math.erfc((more - fewer - 1) / math.sqrt(2 * tosses)) / 2
+    ways = sum(math.comb(tosses, tails) for tails in range(fewer + 1))
+    return ways / (1 << tosses)
 
 
 def sign_flip_p(differences: Iterable[float]) -> float:

@@ -12,7 +12,8 @@ from evalharness.integrity.records import (
     parse_record,
     project_prefix,
 )
-from evalharness.integrity.snapshots import Blob, Fingerprint, Snapshot
+from evalharness.integrity.sealed_files import is_sealed
+from evalharness.integrity.snapshots import Fingerprint, Snapshot
 
 
 class FreezeId(NamedTuple):
@@ -70,7 +71,13 @@ class RepoRecords:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self.blobs = _record_blobs(snapshot)
+        found = dict(sorted(snapshot.matching(f"*{FOLDER}/*").items()))
+        self.blobs = {
+            path: blob
+            for path, blob in found.items()
+            if project_prefix(path) is not None
+        }
+        self.sealed = {path: blob for path, blob in found.items() if is_sealed(path)}
         self.frozen: dict[str, LocatedRecord] = {}
         self.retirements: dict[str, LocatedRetirement] = {}
         self.revisions: dict[str, Revision] = {}
@@ -105,12 +112,6 @@ class RepoRecords:
         elif isinstance(record, Retirement):
             freeze_id = FreezeId(prefix, record.name, record.tag)
             self.retirements[path] = LocatedRetirement(freeze_id, record.reason)
-
-
-def _record_blobs(snapshot: Snapshot) -> dict[str, Blob]:
-    blobs = snapshot.matching(f"*{FOLDER}/*.toml")
-    paths = [path for path in blobs if project_prefix(path) is not None]
-    return {path: blobs[path] for path in sorted(paths)}
 
 
 class Violation(NamedTuple):

@@ -35,6 +35,11 @@ from evalharness.integrity.repo_records import (
     find_violations,
 )
 from evalharness.integrity.revisions import RevisionCheck
+from evalharness.integrity.sealed_files import (
+    changed_finding,
+    removal_finding,
+    sealed_file,
+)
 from evalharness.integrity.snapshots import BlobReader, Commit, Index, Snapshot
 from evalharness.integrity.tags import check_tags, forged_record
 from evalharness.integrity.working_tree import WorkingTree
@@ -234,6 +239,7 @@ class _Verifier:
         findings += self._revisions.findings_on_files(self._binding.values(), dropped)
         findings += check_tags(self._candidate.reader, self._own)
         findings += self._new_retirements()
+        findings += self._changes_to_sealed_files()
 
         if doubtful and not has_errors(findings):
             raise _too_shallow(min(doubtful))
@@ -327,6 +333,26 @@ class _Verifier:
             if freeze_id not in gating or path in self._theirs.blobs:
                 continue
             findings.append(retirement_finding(freeze_id.name, reason, path))
+        return findings
+
+    def _changes_to_sealed_files(self) -> list[Finding]:
+        """None may be edited, and a frozen suite loses one only by a revision."""
+        ours, theirs = self._ours.sealed, self._theirs.sealed
+        differing = {path for path in theirs if ours.get(path) != theirs[path]}
+        findings = []
+        for path in sorted(differing - self._merge_base.untouched(differing, ours)):
+            file = sealed_file(path)
+            record = self._theirs.frozen.get(file.record_path) if file else None
+            is_gone = path not in ours
+            if record and self._theirs.retires(record):
+                continue
+            if is_gone and self._merge_base.is_hidden:
+                raise _too_shallow(path)
+            if is_gone and (record is None or record.path in self._revised):
+                findings.append(removal_finding(path))
+            else:
+                base = str(self._base.commit)
+                findings.append(changed_finding(path, base, is_gone=is_gone))
         return findings
 
     def _refuse_unreadable_records(self) -> None:

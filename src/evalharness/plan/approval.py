@@ -11,6 +11,7 @@ from evalharness.integrity.leaks import Leaks, find_leaks
 from evalharness.integrity.records import Accepted, Record, project_prefix
 from evalharness.integrity.repo_records import LocatedRecord
 from evalharness.integrity.revision_content import RecordedFiles, check_revision
+from evalharness.integrity.sealed_files import is_sealed
 from evalharness.integrity.snapshots import Snapshot
 from evalharness.integrity.verify import retirement_finding
 from evalharness.plan.change import GatingSuite, ProjectChange
@@ -115,7 +116,7 @@ def _recorded(record: Record, prefix: str, snapshot: Snapshot) -> RecordedFiles:
 def _is_code(path: str) -> bool:
     name = posixpath.basename(path).lower()
     is_prose = name.removesuffix(".md") in _NOT_CODE
-    return not is_prose and project_prefix(path) is None
+    return not is_prose and project_prefix(path) is None and not is_sealed(path)
 
 
 def _eval_files(change: ProjectChange) -> set[str]:

@@ -128,11 +128,17 @@ def fill_dataset(document: Document, read: ReadRows) -> FilledDocument:
         rows = parse_rows(read(file), beside(document.path, file), template.columns)
     else:
         rows = listed_rows(document, document.value["rows"], ["rows"])
+    return fill_template(template, rows)
+
+
+def fill_template(template: Template, rows: Rows) -> FilledDocument:
+    """Raises InputError."""
 
     def locate(keys: Keys) -> Position:
         return rows.document.locate([*rows.at, *keys[:1]])
 
-    return FilledDocument(document.path, template.fill(rows), locate, template, rows)
+    path = template.document.path
+    return FilledDocument(path, template.fill(rows), locate, template, rows)
 
 
 def _without_case(message: str, case: str | None) -> str:

@@ -188,7 +188,7 @@ def load_suite(path: Path, root: Path, show: Callable[[Path], str] = str) -> Sui
     shown = show(path)
     suite = parse_suite(read_bytes(path, shown), shown, _from_disk(path, shown))
     if isinstance(suite, ScenarioSuite):
-        if suite.metrics and (clash := _first_clash(suite)):
+        if suite.metrics and (clash := first_clash(suite)):
             raise InputError(clash)
         suite.scorer_digests = _digests_of(suite.scorer_files(), root, show)
         for name in suite.rubric_names():
@@ -223,7 +223,13 @@ def parse_suite(data: bytes, shown: str, read_rows: ReadRows | None = None) -> S
     document = parse_document(data, shown)
     if is_dataset(document.value):
         return _dataset(document, data, read_rows or _from_disk(Path(shown), shown))
-    sha256 = hashlib.sha256(data).hexdigest()
+    return listed_suite(document, hashlib.sha256(data).hexdigest())
+
+
+def listed_suite(
+    document: Document, sha256: str, header: Document | None = None
+) -> Suite:
+    """Of queries or scenarios. `header` gives `match`, where the document does not."""
     at: Keys
     if isinstance(document.value, list):  # JSON Lines, or a bare list of cases
         items = document.value
@@ -237,14 +243,17 @@ def parse_suite(data: bytes, shown: str, read_rows: ReadRows | None = None) -> S
     _check_case_list(items, document, at)
 
     if is_retrieval:
-        return RetrievalSuite(document, sha256, _queries(items, document, at), at)
+        queries = _queries(items, document, at, header or document)
+        return RetrievalSuite(document, sha256, queries, at)
     scenarios = _validate_cases(Scenario, items, document, at)
     return ScenarioSuite(document, sha256, scenarios, at)
 
 
-def _queries(items: list[Any], document: Document, at: Keys) -> list[Query]:
+def _queries(
+    items: list[Any], document: Document, at: Keys, header: Document
+) -> list[Query]:
     queries = _validate_cases(Query, items, document, at)
-    default_match = _default_match(document)
+    default_match = _default_match(document) or _default_match(header) or "any"
     for query in queries:
         if query.match is None:
             query.match = default_match
@@ -263,11 +272,15 @@ def _dataset(written: Document, data: bytes, read_rows: ReadRows) -> DatasetSuit
         return content
 
     document = fill_dataset(written, read_and_hash)
+    return filled_suite(document, digest.hexdigest())
+
+
+def filled_suite(document: "FilledDocument", sha256: str) -> DatasetSuite:
     try:
         cases = _validate_cases(RowScenario, document.value, document, ())
     except InputError as error:
         raise _dataset_error(document, error.findings) from None
-    return DatasetSuite(document, digest.hexdigest(), list(cases), ())
+    return DatasetSuite(document, sha256, list(cases), ())
 
 
 def _dataset_error(document: "FilledDocument", findings: list[Finding]) -> InputError:
@@ -319,11 +332,11 @@ def _check_case_list(items: Any, document: Document, at: Keys) -> None:
         raise input_error("too-large", message, path=document.path, hint=SPLIT_HINT)
 
 
-def _default_match(document: Document) -> Match:
+def _default_match(document: Document) -> Match | None:
     """The file's `match`, for the queries that give none."""
     top = document.value
     if not isinstance(top, dict) or top.get("match") is None:
-        return "any"
+        return None
     header = replace(document, value={"match": top["match"]})
     return validated(RetrievalHeader, header).match
 
@@ -387,7 +400,7 @@ def _repeated_id(
     )
 
 
-def _first_clash(suite: ScenarioSuite) -> Finding | None:
+def first_clash(suite: ScenarioSuite) -> Finding | None:
     """A name that would stand for two things. In a data set every row repeats it."""
     return next(_score_clashes(suite), None)
 
