@@ -130,7 +130,7 @@ class TestIgnoredFiles:
         assert first_line(repo, 0).startswith("### ✅")
         app.write(*cached, "file.exists() or file.write_text('0')", answer)
         repo.commit()
-        assert first_line(repo, 0).endswith("the head may have used an old `data`")
+        assert "the head found an old `data`" in first_line(repo, 4)
         compare(repo, "--head", "HEAD", code=1)
 
     def test_a_base_that_a_newer_env_file_breaks_shows_no_gain(self, app, repo):

@@ -166,9 +166,8 @@ def test_node_modules_are_lent_and_a_workspace_link_follows_the_side(repo):
         "packages/core/index.js",
         "exports.double = (x) => (x === 2 ? 5 : require('two') * x);\n",
     )
-    repo.write("package-lock.json", {})
     done = compare(repo, code=1)
-    assert (changes(done), done.rules) == ({"d2": "regressed"}, ["dependencies-shared"])
+    assert (changes(done), done.rules) == ({"d2": "regressed"}, [])
 
 
 def built_project(repo, source):

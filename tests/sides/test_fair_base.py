@@ -229,13 +229,11 @@ def test_a_new_setup_that_would_spoil_the_base_is_not_taken(repo, setup, has_con
         repo.git("rm", "-q", CONFIG)
         repo.git("branch", "-f", "main", repo.commit())
     repo.write("new.txt", "\n")
-    repo.write("requirements.txt", "httpx\n")
     repo.write("app.py", BROKEN)
     repo.write(CONFIG, f'setup = "{setup}"\n')
     done = compare(repo, code=1)
     assert changes(done) == {"d2": "regressed"}
     assert "the base ran without the new `setup`" in done.stdout
-    assert "dependencies-shared" in done.rules
 
 
 def test_pass_env_gives_both_sides_and_their_setups_the_judges_key(repo):
@@ -284,44 +282,6 @@ def test_a_secret_in_an_env_file_is_masked(repo):
     for done in (compare(repo), repo.cli("run", "--format", "json")):
         assert "***" in outcomes(done, "head")[0]["reason"]
         assert KEY not in done.text
-
-
-def test_changed_dependencies_are_pointed_out_until_there_is_a_setup(repo):
-    files = {
-        "pyproject.toml": (
-            '[project]\nversion = "{other}"\ndependencies = ["httpx=={pin}"]\n'
-        ),
-        "requirements/prod.txt": "# release {other}\nhttpx=={pin}\n",
-        "setup.py": 'setup(version="{other}", install_requires=["httpx=={pin}"])\n',
-        "setup.cfg": (
-            "[metadata]\nversion = {other}\n"
-            "[options]\ninstall_requires = httpx=={pin}\n"
-        ),
-        "Pipfile": '[packages]\nhttpx = "{pin}"\n[scripts]\nrun = "{other}"\n',
-        "package.json": '{{"version": "{other}", "dependencies": {{"zod": "{pin}"}}}}',
-        "package-lock.json": (
-            '{{"packages": {{"": {other}, "node_modules/zod": {pin}}}}}'
-        ),
-        "uv.lock": (
-            'version = "{other}"\nsource = {{ editable = "." }}\n\nversion = "{pin}"\n'
-        ),
-    }
-
-    def write(**values):
-        for name, text in files.items():
-            repo.write(name, text.format(**values))
-
-    write(pin=1, other=1)
-    start(repo, size=1, ignored="yarn.lock")
-    repo.write("yarn.lock", "only here\n")
-    write(pin=1, other=2)
-    assert compare(repo, code=0).rules == []
-    write(pin=2, other=1)
-    assert {
-        each["path"] for each in findings(compare(repo, code=0), "dependencies-shared")
-    } == set(files)
-    repo.write(CONFIG, 'setup = "true"\n')
-    assert compare(repo, code=5).rules == ["config-changed"]
 
 
 def test_a_moved_submodule_that_the_clone_lacks_is_not_measured(repo, tmp_path):

@@ -137,6 +137,11 @@ def _plan_change(layout: Layout, options: CompareOptions) -> ChangePlan:
         in_merge = to_approve_in_merge(repo, commits.tip, commits.head, prefix)
         findings += [finding for finding in in_merge if finding.message not in said]
     findings += unfollowed_renames(change)
+    if later := sorted(at_tip.active().keys() - base.records.frozen.keys()):
+        names = ", ".join(f"`{name}`" for name in later)
+        message = f"{names} did not gate: it was frozen after this branch forked off"
+        hint = "Merge the base's branch into this one, or rebase."
+        findings.append(Finding("branch-behind", "warning", message, hint=hint))
 
     skipped: list[str] = []
     if not options.is_partial:

@@ -1,8 +1,8 @@
 """The trees in which the base and the head run: checked out, lent files, and set up."""
 
 import contextlib
-import os
 import re
+import time
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -10,16 +10,21 @@ from typing import Literal, NamedTuple
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.pairing import PairedSuite
 from evalharness.files import CONFIG_FILE
-from evalharness.findings import Finding, input_error, shorten
+from evalharness.findings import Finding, input_error
+from evalharness.gate.changes import has_full_marks
 from evalharness.plan.change import GitDiff
 from evalharness.plan.projects import find_prefix
+from evalharness.results import SuiteResult
 from evalharness.sides.borrowing import Borrowing
 from evalharness.sides.checkout import check_out, copy_working_tree
 from evalharness.sides.commits import Commits
-from evalharness.sides.dependencies import changed_dependencies, is_dependency_file
+from evalharness.sides.dependencies import find_bumps, is_dependency_file
+from evalharness.sides.environments import Environments, missing_modules
 from evalharness.sides.ignored import is_log, list_ignored, repo_at
 from evalharness.sides.lacking import absent_from, likeliest_first, remedy_for
-from evalharness.sides.lending import lend_after_setup, lend_before_setup, repoint_links
+from evalharness.sides.lending import repoint_links
+from evalharness.sides.reads import Opened
+from evalharness.sides.sharing import heads_files, leftovers, written_in_home
 from evalharness.sides.submodules import unmeasured_move
 from evalharness.sides.trees import SetupKey, Tree, setup_key
 from evalharness.suites.config import SuiteConfig
@@ -49,6 +54,8 @@ class Layout:
     ) -> None:
         """Checks the base out, and the head too unless it is the working tree."""
         repo = diff.repo
+        self._began = time.time()
+        self._scratch = scratch
         self.diff = diff
         self.commits = commits
         self.corpora = CorpusChooser(repo, commits.base, scratch)
@@ -90,6 +97,7 @@ class Layout:
             return []
         self.head.remember_secrets()
         self._borrowing = self._plan_borrowing()
+        self._environments = self._plan_environments()
         blocked = unmeasured_move(self.base.top, self.head.top)
         self._base_waits = base_waits
         findings = []
@@ -101,8 +109,6 @@ class Layout:
         # The head comes last, so that an environment which both install into is left
         # as the user had it.
         findings += self._set_up_head()
-        if not all(pair.base.setup for pair in pairs if pair.plan.gates):
-            findings += self._shared_dependencies()
         if not base_waits:
             self._note_lacking(self.base)
         return findings
@@ -130,10 +136,12 @@ class Layout:
             return
         self._base_waits = False
         setups = _setups([pair.base for pair in self._pairs])
+        self._environments.begin_base_setup()
         for settings in setups.values():
             self.base.set_up(settings)
-        lend_after_setup(self.base)
+        self._environments.after_setup(self.base)
         if setups:
+            self._environments.end_base_setup(self.base)
             self._restore_environment(_setups([pair.head for pair in self._pairs]))
         self._note_lacking(self.base)
 
@@ -158,24 +166,30 @@ class Layout:
         remedy = remedy_for(lacking, tree, pair.head)
         return Control(tree, _control_settings(pair), lacking, remedy)
 
-    def leftover_files(self) -> list[Finding]:
-        """Call it after the suites have run.
-
-        What the base's code wrote for itself, such as an index or a cache, the head's
-        found already there. It may have answered from a copy that older code made.
-        """
-        lacked = self._lacking.get(self.base.top, [])
-        written = [path for path in lacked if os.path.lexists(self.base.top / path)]
-        shown = [self.base.shown(path) for path in written if not is_log(path)]
-        if not shown:
-            return []
-        paths = shorten(", ".join(f"`{path}`" for path in sorted(shown)), 100)
-        message = f"the head may have used an old {paths}"
-        hint = (
-            "The base made its own, but your tree had one from an earlier run. If it "
-            "is an index or a cache, delete it, or compare with `--head HEAD`."
-        )
-        return [Finding("leftover-files", "warning", message, hint=hint)]
+    def doubts(
+        self, pair: PairedSuite, suite: SuiteResult, by_base: Opened, by_head: Opened
+    ) -> list[Finding]:
+        """What the sides had in common as they ran a suite that gates."""
+        base, head, since = self.base, self.head, self._began
+        doubts = [
+            *heads_files(by_base, base, head, self.diff.tracked),
+            *written_in_home({*by_base, *by_head}, base, since),
+            *leftovers(self._lacking.get(base.top, []), by_head, base, since),
+        ]
+        if not _runs_code(pair):
+            return doubts
+        environments = self._environments
+        if head.is_checkout:
+            doubts += environments.not_installed(head, pair.head, by_head)
+        else:
+            doubts += environments.stale_installs(base, head)
+        # An unfair base can hide nothing where the head is as good as can be.
+        at_risk = [c for c in suite.cases if not has_full_marks(c.head, suite.gate)]
+        if at_risk:
+            doubts += environments.not_installed(base, pair.base, by_base)
+            doubts += environments.altered_by_setup(base)
+            doubts += missing_modules(base, at_risk)
+        return doubts
 
     def _note_ignored(self) -> None:
         """Before the code runs, which may create an empty file where it finds none."""
@@ -193,23 +207,38 @@ class Layout:
         self, label: Literal["base", "head"], top: Path, unfilled: list[Finding]
     ) -> Tree:
         others = [other for other in self._all_tops if other != top]
-        return Tree(label, top, self.prefix, self.diff.repo.top, others, unfilled)
+        home = self.diff.repo.top
+        return Tree(
+            label, top, self.prefix, home, others, unfilled, scratch=self._scratch
+        )
 
     def _check_out_base(self, top: Path) -> Tree:
         unfilled = check_out(self.diff.repo, self.commits.base, top)
         return self._tree("base", top, unfilled)
 
-    def _plan_borrowing(self) -> Borrowing:
+    def _code(self) -> list[str]:
+        """The targets' and the searchers' files."""
         code: set[str] = set()
         for pair in self._pairs:
             for settings, tree in ((pair.base, self.base), (pair.head, self.head)):
                 files = pair.plan.kind.entry_points(settings, tree)
                 code.update(filter(None, map(tree.relative, files)))
+        return sorted(code)
+
+    def _plan_environments(self) -> Environments:
+        base, head = self.base, self.head
+        running = list(filter(_runs_code, self._pairs))
+        code = [self.prefix, *self._code()]
+        changed = self.diff.changed if running else ()
+        bumps = find_bumps(base.top, head.top, head.home, changed, code)
+        return Environments(bumps, (running or self._pairs)[0].base)
+
+    def _plan_borrowing(self) -> Borrowing:
         return Borrowing(
             self.head,
             by_base={pattern for pair in self._pairs for pattern in pair.base.borrow},
             by_head={pattern for pair in self._pairs for pattern in pair.head.borrow},
-            code=sorted(code),
+            code=self._code(),
         )
 
     def _set_up_base(self) -> list[Finding]:
@@ -229,14 +258,6 @@ class Layout:
             top.parent.rename(top.parent.with_name(f"discarded-{len(findings)}"))
             self.base = self._spare = self._check_out_base(top)
         return findings
-
-    def _shared_dependencies(self) -> list[Finding]:
-        message = "dependencies changed, but both sides ran with the same ones"
-        hint = "To measure the change, give evalharness.toml a `setup`."
-        return [
-            Finding("dependencies-shared", "warning", message, path, hint=hint)
-            for path in changed_dependencies(self.base, self.head, self.diff.changed)
-        ]
 
     def _set_up_head(self) -> list[Finding]:
         """A `setup` that rewrites the change's files leaves other code to measure."""
@@ -259,6 +280,7 @@ class Layout:
         setups = _setups([pair.base for pair in self._pairs])
         own = {pair.base.setup for pair in self._pairs if not pair.setup_is_heads}
         self._before_setup(self.base, setups)
+        self._environments.begin_base_setup()
         for (command, _), settings in setups.items():
             if command in own:
                 self.base.set_up(settings)
@@ -268,7 +290,9 @@ class Layout:
                 return command, failure.reason
             if self._edits_in_base() != edits:
                 return command, "`setup` changed a tracked file"
-        lend_after_setup(self.base)
+        self._environments.after_setup(self.base)
+        if setups:
+            self._environments.end_base_setup(self.base)
         return None
 
     def _edits_in_base(self) -> bytes:
@@ -304,13 +328,13 @@ class Layout:
         for settings in setups.values():
             tree.set_up(settings)
         if tree.is_checkout:
-            lend_after_setup(tree)
+            self._environments.after_setup(tree)
 
     def _before_setup(self, tree: Tree, setups: Setups) -> None:
         tree.root.mkdir(parents=True, exist_ok=True)
         repoint_links(tree)
-        lend_before_setup(tree, {command for command, _ in setups})
-        self._borrowing.copy_into(tree)
+        self._borrowing.copy_into(tree)  # an install may need an ignored `.npmrc`
+        self._environments.before_setup(tree, {command for command, _ in setups})
 
 
 def _setups(suites: list[SuiteConfig]) -> Setups:
@@ -322,6 +346,11 @@ def _setups(suites: list[SuiteConfig]) -> Setups:
         pass_env = sorted({*settings.pass_env, *setups.get(key, settings).pass_env})
         setups[key] = settings.model_copy(update={"pass_env": pass_env})
     return dict(sorted(setups.items()))
+
+
+def _runs_code(pair: PairedSuite) -> bool:
+    is_built_in = pair.base.searcher == pair.head.searcher == "bm25"
+    return not (pair.plan.kind.needs_corpus and is_built_in)
 
 
 def _needs(pair: PairedSuite) -> Hashable:

@@ -50,7 +50,6 @@ def measure_suites(
                 pair, layout, context, answers[pair]
             )
             findings += of_version
-    findings += layout.leftover_files()
     return [suites[pair] for pair in pairs if pair in suites], findings
 
 
@@ -116,6 +115,10 @@ class _Measurement:
         suite, findings = self.runner.result()
         suite = self.runner.with_keyword_baseline(suite)
         leaks = self._opened.leaks()  # while the copies of the corpus are still there
+        if plan.gates:
+            opened = self._opened.base_log.opened(), self._opened.head_log.opened()
+            doubts = [*(suite.doubts or ()), *layout.doubts(pair, suite, *opened)]
+            suite = replace(suite, doubts=doubts or None)
         layout.corpora.remove_copies()
         keep_base(pair, suite, layout, self._context)
 

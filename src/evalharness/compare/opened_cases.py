@@ -11,14 +11,12 @@ from evalharness.integrity.edits import read_small_file
 from evalharness.integrity.leaks import Leak
 from evalharness.integrity.text_search import MANY_CASES, TextSearch
 from evalharness.sides.ignored import repo_at
-from evalharness.sides.reads import Opener, ReadLog
+from evalharness.sides.reads import Opened, Opener, ReadLog
 from evalharness.sides.trees import Tree
 from evalharness.suites.loading import Suite
 
 _HINT = "Code that reads a suite's cases has its answers. Give it data of its own."
 _INSTALLED = re.compile("/(node_modules|site-packages|dist-packages)/")
-
-Opened = dict[Path, set[Opener]]
 
 
 class OpenedCases:

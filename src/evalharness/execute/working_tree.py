@@ -81,9 +81,10 @@ def score_working_tree(
     )
     # The environment may have the project installed from another worktree.
     others = [top for top in repo.worktrees() if top != repo.top] if repo else []
-    today = Tree("working tree", project.top, project.prefix, project.top, others)
     suites, findings = [], list(result.findings)
     with scratch_folder() as scratch:
+        top = project.top
+        today = Tree("working tree", top, project.prefix, top, others, scratch=scratch)
         if journal:
             # Nothing would show an edit of a corpus or a run from outside the tree.
             is_in_tree = not options.corpus and not options.run_file
@@ -299,8 +300,10 @@ class CommitCheckout:
         unfilled = check_out(repo, commit, top)
         self.findings += unfilled
         others = list(dict.fromkeys([repo.top, *repo.worktrees()]))
-        self.tree = Tree("checkout", top, prefix, repo.top, others, unfilled)
-        self._today = Tree("working tree", repo.top, prefix, repo.top)
+        self.tree = Tree(
+            "checkout", top, prefix, repo.top, others, unfilled, scratch=scratch
+        )
+        self._today = Tree("working tree", repo.top, prefix, repo.top, scratch=scratch)
         self._corpora = Corpora(scratch)
         for path in overlaid:
             lay_over(self.tree, path)

@@ -12,10 +12,7 @@ from evalharness.results import Case, Outcome, Result, SuiteResult
 # Warnings that limit what was measured, in the words of the first line. None stands
 # for the warning's own message, where that is short and names a path or a variable.
 BLINDING_RULES = {
-    "dependencies-shared": (
-        "dependencies changed, and both sides used the same (`dependencies-shared`)"
-    ),
-    "leftover-files": None,
+    "branch-behind": None,
     "same-searcher": "both sides ran the same searcher",
     "same-service": "both sides asked the same service",
     "submodule-missing": "a submodule is missing",

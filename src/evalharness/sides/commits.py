@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from evalharness.findings import input_error
 from evalharness.git import Repo
+from evalharness.integrity.history import fetch_default_base
 
 
 class Commits(NamedTuple):
@@ -47,7 +48,7 @@ def _default_tip(repo: Repo, head: str) -> str:
             "the merge commit's first parent is not in this clone",
             hint=f"Fetch it: `git fetch --depth=1 origin {tip}`.",
         )
-    if branch := repo.default_branch():
+    if branch := repo.default_branch() or fetch_default_base(repo):
         return repo.require_commit(branch)
     raise input_error(
         "no-base",

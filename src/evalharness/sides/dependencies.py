@@ -1,31 +1,48 @@
-"""Which dependencies a change alters."""
+"""Which dependencies a change alters, and whether the user has installed the new."""
 
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
+from evalharness.files import decode_lossy, real_path
 from evalharness.path_globs import glob_covers
-from evalharness.sides.manifests import read_manifest
-from evalharness.sides.packaging import NODE, PYTHON
-from evalharness.sides.tree_paths import TreePaths
+from evalharness.sides.manifests import python_name, read_manifest
+from evalharness.sides.packaging import NODE, PYTHON, Language, Packaging
 
-_OF_PYTHON_OR_NODE = (
-    *PYTHON.manifests,
-    *PYTHON.locks,
-    *("*requirements*.txt", "*requirements*.in", "constraints*.txt", "pylock*.toml"),
-    *("requirements/**/*.txt", "requirements/**/*.in"),
-    *("Pipfile", "environment.yml", "environment.yaml"),
-    *NODE.manifests,
-    *NODE.locks,
-)
+REQUIREMENTS = ("*requirements*.txt", "requirements/**/*.txt")
+_FILES = {
+    PYTHON: (
+        *(*PYTHON.manifests, *PYTHON.locks, *REQUIREMENTS),
+        *("*requirements*.in", "requirements/**/*.in", "constraints*.txt"),
+        *("pylock*.toml", "Pipfile", "environment.yml", "environment.yaml"),
+    ),
+    NODE: (*NODE.manifests, *NODE.locks),
+}
 _OF_OTHER_LANGUAGES = (
     *("go.mod", "go.sum", "Cargo.toml", "Cargo.lock", "Gemfile", "Gemfile.lock"),
     *("pom.xml", "build.gradle*", "composer.json", "composer.lock", "deno.lock"),
 )
+# A name with one version: `a==1`, `a@1`, or a lock's entry that starts with `version`.
+_PIN = re.compile(
+    r"(?<![\w.@-])(?:node_modules/|(?!node_modules/))((?:@[\w.-]+/)?\w[\w.-]*)"
+    r"""(?:==|@(?:npm:)?|"(?:: \{)?\s+"?version"? ?[=:] ")(\d[\w.+-]*)"""
+)
+
+
+class Bump(NamedTuple):
+    """One package's changed dependencies. Paths start at the repository's root."""
+
+    language: Language
+    folder: str
+    files: tuple[str, ...]
+    copied: str | None = None  # the name of a package that installing copies, if so
 
 
 def is_dependency_file(path: str) -> bool:
     """By its name alone, in any language."""
-    return _is_named(path, (*_OF_PYTHON_OR_NODE, *_OF_OTHER_LANGUAGES))
+    return _is_named(path, (*_FILES[PYTHON], *_FILES[NODE], *_OF_OTHER_LANGUAGES))
 
 
 def folder_served_by(dependency_file: str) -> str:
@@ -35,18 +52,57 @@ def folder_served_by(dependency_file: str) -> str:
     return "/".join(parts) or "."
 
 
-def changed_dependencies(
-    base: TreePaths, head: TreePaths, changed: Iterable[str]
-) -> list[str]:
-    """The files of the project's and the repository's that now ask for others."""
-    folders = (head.prefix.rstrip("/"), ".")
-    return [
-        path
-        for path in sorted(changed)
-        if _is_named(path, _OF_PYTHON_OR_NODE)
-        and folder_served_by(path) in folders
-        and _declared(base.top / path) != _declared(head.top / path)
-    ]
+def find_bumps(
+    base: Path, head: Path, users: Path, changed: Collection[str], code: Iterable[str]
+) -> list[Bump]:
+    """Those of the packages around the `code`. It takes the tops of three trees."""
+    around = {
+        step for path in map(PurePosixPath, code) for step in (path, *path.parents)
+    }
+    folders = [str(each) for each in sorted(around, reverse=True)]  # inner ones first
+    folders = [folder for folder in folders if (base / folder).is_dir()]
+    bumps = []
+    for language, patterns in _FILES.items():
+        named = (path for path in changed if _is_named(path, patterns))
+        left = {
+            path for path in named if _declared(base / path) != _declared(head / path)
+        }
+        for folder in folders if left else ():
+            files = {path for path in left if folder_served_by(path) == folder}
+            packaging = Packaging(base / folder, base)
+            if packaging.is_package(language, base / folder):
+                files |= left & set(map(packaging.show, packaging.declaring(language)))
+            elif not any((base / path).is_file() for path in files):
+                continue  # the base declares nothing that could be installed
+            if files:
+                bumps.append(Bump(language, folder, tuple(sorted(files))))
+                left -= files
+    return [*bumps, *_of_copied_packages(base, users, changed, folders)]
+
+
+def uninstalled_pin(
+    bump: Bump, base: Path, head: Path, in_python: Mapping[str, str]
+) -> str | None:
+    """A package that the working tree `head` still has in the base's version."""
+    if bump.copied:
+        is_stale = any(_has_old_copy(bump, head, path) for path in bump.files)
+        return bump.copied if is_stale else None
+    before, after = _pins(base, bump.files), _pins(head, bump.files)
+    for name in sorted(before.keys() & after.keys()):
+        dropped = before[name] - after[name]
+        installed = in_python.get(python_name(name))
+        if dropped and bump.language is NODE:
+            package = _in_node_modules(head, bump.folder, name)
+            manifest = read_manifest(package / "package.json") if package else None
+            installed = manifest.get("version") if manifest else None
+        if installed in dropped:
+            return name
+    return None
+
+
+def text_of(top: Path, paths: Iterable[str]) -> str:
+    files = [top / path for path in paths if (top / path).is_file()]
+    return "\n".join(decode_lossy(file.read_bytes()) for file in files)
 
 
 def _is_named(path: str, patterns: Iterable[str]) -> bool:
@@ -59,3 +115,51 @@ def _declared(file: Path) -> object:
     manifest = read_manifest(file)
     # Any change to a file that cannot be parsed may matter.
     return file.read_bytes() if manifest.error else manifest.declares or None
+
+
+def _pins(top: Path, paths: Iterable[str]) -> dict[str, set[str]]:
+    versions = defaultdict(set)
+    for name, version in _PIN.findall(text_of(top, paths)):
+        versions[name].add(version)
+    return versions
+
+
+def _of_copied_packages(
+    base: Path, users: Path, changed: Collection[str], folders: list[str]
+) -> Iterator[Bump]:
+    """pnpm and Yarn copy a `file:` or injected package, where a link would follow."""
+    files = defaultdict(list)
+    for path in sorted(changed):
+        package = _package_of(base, path)
+        if package and package not in folders:
+            files[package].append(path)
+    for package, paths in files.items():
+        name = read_manifest(base / package / "package.json").name
+        for folder in folders:
+            copy = _in_node_modules(users, folder, name) if name else None
+            is_copy = copy and "node_modules" in real_path(copy).parts
+            if is_copy and (base / folder / "package.json").is_file():
+                yield Bump(NODE, folder, tuple(paths), copied=name)
+                break
+
+
+def _package_of(top: Path, path: str) -> str | None:
+    folders = map(str, PurePosixPath(path).parents)
+    return next((f for f in folders if (top / f / "package.json").is_file()), None)
+
+
+def _in_node_modules(top: Path, folder: str, name: str) -> Path | None:
+    for step in (PurePosixPath(folder), *PurePosixPath(folder).parents):
+        for modules in ("node_modules", "node_modules/.pnpm/node_modules"):
+            if (top / step / modules / name).is_dir():
+                return top / step / modules / name
+    return None
+
+
+def _has_old_copy(bump: Bump, head: Path, path: str) -> bool:
+    copy = _in_node_modules(head, bump.folder, bump.copied or "")
+    package = _package_of(head, path)
+    if not (copy and package and (head / path).is_file()):
+        return False
+    file = copy / PurePosixPath(path).relative_to(package)
+    return file.is_file() and file.read_bytes() != (head / path).read_bytes()

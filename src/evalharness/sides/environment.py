@@ -34,6 +34,16 @@ def setup_environment(tree: TreePaths, settings: RunSettings) -> dict[str, str]:
     if tree.is_checkout and venv and Path(venv).is_relative_to(tree.home):
         # Or an installer would point the user's own at this checkout.
         del env["VIRTUAL_ENV"]
+    return _in_own_venv(tree, settings, env)
+
+
+def _in_own_venv(
+    tree: TreePaths, settings: RunSettings, env: dict[str, str]
+) -> dict[str, str]:
+    """As if it were activated, so that pip, uv and Poetry all use it."""
+    if tree.venv and settings.python == tree.venv_replaces:
+        env["VIRTUAL_ENV"] = env["UV_PROJECT_ENVIRONMENT"] = str(tree.venv)
+        env["PATH"] = _joined(tree.venv / _PYTHON.parent, env["PATH"])
     return env
 
 
@@ -41,12 +51,12 @@ def code_environment(
     tree: TreePaths, settings: RunSettings
 ) -> tuple[str, dict[str, str]]:
     """The interpreter and the variables for the code under test."""
-    env = _common_environment(tree, settings)
+    env = _in_own_venv(tree, settings, _common_environment(tree, settings))
     python = _find_python(tree, settings.python, env)
     scripts = Path(python).parent
     if (scripts.parent / "pyvenv.cfg").exists():
         env["PATH"] = _joined(scripts, env["PATH"])
-    if tree.is_checkout and (tree.root / ".venv").is_symlink():
+    if tree.is_checkout and not tree.venv and (tree.root / ".venv").is_symlink():
         # Or `uv run` would point the user's environment at this checkout.
         env["UV_NO_SYNC"] = "1"
     # For startup/sitecustomize.py, which every Python of this side then runs.
@@ -68,7 +78,7 @@ def own_command(tree: TreePaths, words: list[str]) -> list[str]:
 
 
 def _common_environment(tree: TreePaths, settings: RunSettings) -> dict[str, str]:
-    inherited = user_environment(settings.pass_env)
+    inherited = user_environment(settings.pass_env) | tree.own_folders
     env = {"PATH": os.defpath, **inherited, **settings.env, "PWD": str(tree.root)}
     if tree.is_checkout:
         for name in env.keys() - _SEARCH_PATHS - _NEVER_REDIRECTED:
@@ -105,6 +115,10 @@ def _is_in_environment(path: Path, home: Path) -> bool:
 
 def _find_python(tree: TreePaths, configured: str | None, env: dict[str, str]) -> str:
     home_root = tree.home / tree.prefix
+    if tree.venv and configured == tree.venv_replaces:
+        made_by_setup = tree.root / (configured or tree.venv / _PYTHON)
+        is_own = made_by_setup.is_relative_to(tree.top) and made_by_setup.is_file()
+        return str(made_by_setup if is_own else tree.venv / _PYTHON)
     if configured and Path(configured).name == configured:
         return shutil.which(configured, path=env["PATH"]) or configured
     if configured:

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 
 from evalharness.files import real_path
@@ -16,7 +17,7 @@ _INSTALLS_NODE_MODULES = re.compile(
 _LINK_MODE = "120000"
 _GENERATED_VERSIONS = ("_version.py", "version.py", "__version__.py")
 # Tools write to these, and a link would let them write into the user's tree.
-_NOT_MIRRORED = (".cache", ".vite", ".package-lock.json")
+NOT_MIRRORED = (".cache", ".tmp", ".vite", ".vite-temp", ".package-lock.json")
 
 
 def repoint_links(tree: Tree) -> None:
@@ -42,16 +43,25 @@ def _repoint_link(tree: Tree, path: str) -> None:
         link.symlink_to(target)
 
 
-def lend_before_setup(tree: Tree, setups: set[str]) -> None:
+def installs_node_modules(setups: Collection[str]) -> bool:
+    return any(_INSTALLS_NODE_MODULES.search(setup) for setup in setups)
+
+
+def lend_before_setup(tree: Tree, setups: Collection[str]) -> None:
     checkout = Repo(tree.top, foreign=True)
     tracked = checkout.nul_fields(
         "ls-files", "-z", "--", "*package.json", "*__init__.py"
     )
-    if not any(_INSTALLS_NODE_MODULES.search(setup) for setup in setups):
+    if not installs_node_modules(setups):
         node_folders = _folders_holding("package.json", tracked)
-        for folder in node_folders | {Path(), Path(tree.prefix)}:
-            modules = folder / "node_modules"
-            _mirror(tree.home / modules, tree.top / modules, tree)
+        for folder in sorted(node_folders | {Path(), Path(tree.prefix)}):
+            users = tree.home / folder / "node_modules"
+            place = tree.top / folder
+            if place in tree.own_node_modules:
+                place = tree.top.parent  # Node looks there last, for what is undeclared
+            elif users.is_dir():
+                tree.lent_node_modules.append(users)
+            _mirror(users, place / "node_modules", tree)
     _copy_version_files(tree, _folders_holding("__init__.py", tracked))
 
 
@@ -66,7 +76,7 @@ def lend_after_setup(tree: Tree) -> None:
         source = tree.home / tree.prefix / name
         link = tree.root / name
         if (source / "pyvenv.cfg").exists() and not os.path.lexists(link):
-            link.symlink_to(source)
+            link.symlink_to(tree.venv or source)
 
 
 def _folders_holding(name: str, files: list[str]) -> set[Path]:
@@ -81,7 +91,7 @@ def _mirror(source: Path, mirror: Path, tree: Tree) -> None:
     for entry in source.iterdir():
         if entry.name.startswith("@") or entry.name == ".bin":
             _mirror(entry, mirror / entry.name, tree)
-        elif entry.name not in _NOT_MIRRORED:
+        elif entry.name not in NOT_MIRRORED:
             (mirror / entry.name).symlink_to(_package_for(tree, entry))
 
 

@@ -81,8 +81,8 @@ def _pyproject(text: str) -> Manifest:
     ]
     requirements = [each for entries in lists for each in texts(entries)]
     name = _at(data, "project", "name") or _at(poetry, "name") or ""
-    requires, declares = _python_names(requirements), _picked(data, _IN_PYPROJECT)
-    return Manifest(_python_name(str(name)), requires, data, declares=declares)
+    requires, declares = python_names(requirements), _picked(data, _IN_PYPROJECT)
+    return Manifest(python_name(str(name)), requires, data, declares=declares)
 
 
 def _setup_py(text: str) -> Manifest:
@@ -100,7 +100,7 @@ def _setup_py(text: str) -> Manifest:
                     strings.setdefault(node.arg, []).append(str(part.value))
     name = strings.get("name", [""])[0]
     requirements = strings.get("install_requires", [])
-    return Manifest(_python_name(name), _python_names(requirements), declares=declares)
+    return Manifest(python_name(name), python_names(requirements), declares=declares)
 
 
 def _setup_cfg(text: str) -> Manifest:
@@ -108,17 +108,17 @@ def _setup_cfg(text: str) -> Manifest:
     parser.read_string(text)
     name = parser.get("metadata", "name", fallback="")
     requirements = parser.get("options", "install_requires", fallback="")
-    requires = _python_names(requirements.splitlines())
+    requires = python_names(requirements.splitlines())
     extras = dict(dict(parser).get("options.extras_require", {}))
     declares = [each for each in (requirements, extras) if each]
-    return Manifest(_python_name(name), requires, declares=declares)
+    return Manifest(python_name(name), requires, declares=declares)
 
 
 def _requirements_txt(text: str) -> Manifest:
     includes = tuple(_INCLUDE.findall(text))
     lines = [re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines()]
     declares = sorted(filter(None, lines))
-    return Manifest(requires=_python_names(lines), includes=includes, declares=declares)
+    return Manifest(requires=python_names(lines), includes=includes, declares=declares)
 
 
 def _package_json(text: str) -> Manifest:
@@ -164,11 +164,11 @@ def _picked(table: Any, keys: tuple[str, ...]) -> dict[str, Any]:
     return {key: value for key in keys if (value := _at(table, *key.split(".")))}
 
 
-def _python_names(requirements: list[str]) -> frozenset[str]:
-    return frozenset(map(_python_name, requirements)) - {""}
+def python_names(requirements: list[str]) -> frozenset[str]:
+    return frozenset(map(python_name, requirements)) - {""}
 
 
-def _python_name(requirement: str) -> str:
+def python_name(requirement: str) -> str:
     name = _NAME.match(requirement.strip())
     if not name:
         return ""

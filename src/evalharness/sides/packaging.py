@@ -6,14 +6,14 @@ Files that git ignores say nothing, since a fresh checkout lacks them.
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from evalharness.path_globs import glob_covers
 from evalharness.sides.ignored import is_installed, repo_at
 from evalharness.sides.manifests import Manifest, read_manifest, texts
 
 
-@dataclass(frozen=True)
-class Install:
+class Install(NamedTuple):
     """pip installs into the active environment, and so does Poetry if there is one.
 
     Otherwise the command makes a `.venv` or `node_modules`, in `folder` or at the root
@@ -30,7 +30,7 @@ class UnknownInstall(Exception):
     """The project has dependencies, and any command for them would be a guess."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Language:
     name: str
     manifests: tuple[str, ...]  # a workspace's member has the first
@@ -79,6 +79,7 @@ class Packaging:
     """`root` is the project's folder, in the git working tree `top`."""
 
     def __init__(self, root: Path, top: Path) -> None:
+        self.root = root
         self.top = top
         listed = repo_at(top).nul_fields(
             "ls-files", "-z", "--cached", "--others", "--exclude-standard"
@@ -92,7 +93,7 @@ class Packaging:
     def install(self, language: Language) -> Install:
         """For one of `languages`. Raises UnknownInstall."""
         workspace = self.workspace(language)
-        files = self._declaring_files(language, workspace)
+        files = self.declaring(language)
         manager = self._manager(language, workspace)
         is_locked = manager in self._locked_by(language, workspace)
         folder = workspace
@@ -152,9 +153,9 @@ class Packaging:
         return [each for each in folders if each.is_relative_to(self.top)]
 
     def _languages_in(self, folder: Path) -> list[Language]:
-        return [each for each in (PYTHON, NODE) if self._is_package(each, folder)]
+        return [each for each in (PYTHON, NODE) if self.is_package(each, folder)]
 
-    def _is_package(self, language: Language, folder: Path) -> bool:
+    def is_package(self, language: Language, folder: Path) -> bool:
         names = {*language.manifests, *language.locks} - {"pyproject.toml", "setup.cfg"}
         if any(self.has(folder / name) for name in names):
             return True
@@ -173,7 +174,8 @@ class Packaging:
                     files.append(included)
         return list(filter(self.has, files))
 
-    def _declaring_files(self, language: Language, workspace: Path) -> tuple[Path, ...]:
+    def declaring(self, language: Language) -> tuple[Path, ...]:
+        workspace = self.workspace(language)
         files = [workspace / name for name in (*language.locks, *language.settings)]
         for folder in (workspace, *self._members(language, workspace)):
             files += self._manifest_files(language, folder)

@@ -26,6 +26,11 @@ class Opener(NamedTuple):
     line: int
 
 
+# Stands for any line that reads back what its own process has written.
+REREAD = Opener("<itself>", 0)
+Opened = dict[Path, set[Opener]]
+
+
 class ReadLog:
     def __init__(self, folder: Path) -> None:
         descriptor, self._file = tempfile.mkstemp(prefix="reads-", dir=folder)
@@ -53,7 +58,7 @@ class ReadLog:
         options = f"--require {hook} {env.get('NODE_OPTIONS', '')}".strip()
         return {**env, "EVALHARNESS_SIDE_READS": self._file, "NODE_OPTIONS": options}
 
-    def opened(self) -> dict[Path, set[Opener]]:
+    def opened(self) -> Opened:
         """Each regular file so far, by its real path."""
         fields = os.fsdecode(Path(self._file).read_bytes()).split("\0")
         entries = zip(fields[0::3], fields[1::3], fields[2::3], strict=False)

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from evalharness.sides.homes import make_home
 from evalharness.sides.redirecting import Redirector
 
 
@@ -21,6 +22,11 @@ class TreePaths:
     others: list[Path] = field(default_factory=list)
     # The ignored paths that it got from the user's tree, from the top.
     borrowed: set[str] = field(default_factory=set, kw_only=True)
+    # Where it keeps a home of its own. Without one, its processes get the user's.
+    scratch: Path | None = field(default=None, kw_only=True)
+    # The Python environment that was installed for it, and the `python` it stands for.
+    venv: Path | None = field(default=None, init=False)
+    venv_replaces: str | None = field(default=None, init=False)
 
     @property
     def root(self) -> Path:
@@ -33,6 +39,11 @@ class TreePaths:
     @cached_property
     def redirector(self) -> Redirector:
         return Redirector(self.home, self.top, self.borrowed)
+
+    @cached_property
+    def own_folders(self) -> dict[str, str]:
+        """The variables that name its home and its temporary folder."""
+        return make_home(self.scratch) if self.scratch else {}
 
     def relative(self, path: str) -> str | None:
         """From the top, for a path that is absolute or starts at the project's root."""

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from evalharness.findings import Finding
@@ -52,6 +53,9 @@ class Tree(TreePaths):
     # A warning for each submodule that could not be checked out.
     unfilled: list[Finding] = field(default_factory=list)
     blocked: SetupFailure | None = None  # why no suite that gates can be measured here
+    # The packages that have installed their own node_modules, and the user's folders.
+    own_node_modules: set[Path] = field(default_factory=set)
+    lent_node_modules: list[Path] = field(default_factory=list)
     _setups: dict[SetupKey, _SetupRun] = field(default_factory=dict)
     _knows_secrets: bool = False
 
@@ -67,18 +71,24 @@ class Tree(TreePaths):
         return self._setups[key].failure
 
     def run_setup(self, settings: RunSettings) -> SetupFailure | None:
-        command = settings.setup or ""
-        announce(mask(f"Setting up the {self.label}: {command}"))
+        return self.run_command("Setting up", settings.setup or "", self.root, settings)
+
+    def run_command(
+        self, doing: str, command: str, folder: Path, settings: RunSettings
+    ) -> SetupFailure | None:
+        """Its `setup`, or an install."""
+        announce(mask(f"{doing} the {self.label}: {command}"))
         shell = ["sh", "-c", f"exec >&2\n{command}"]  # one log, in order
         if os.name == "nt":
             shell = ["cmd", "/c", command]
         env = setup_environment(self, settings)
-        done = run_to_end(shell, self.root, env, SETUP_SECONDS, keep_daemons=True)
+        done = run_to_end(shell, folder, env, SETUP_SECONDS, keep_daemons=True)
         env_files.remember_secrets(self.top)  # it may have written some
         if not done.problem:
             return None
         output = done.stderr.replace(f"{self.root}{os.sep}", "")
-        reason = with_last_words(f"`setup` {done.problem}", output)
+        what = "`setup`" if command == settings.setup else "the install"
+        reason = with_last_words(f"{what} {done.problem}", output)
         hint = _pass_env_hint(command + output, settings.pass_env)
         return SetupFailure(reason, as_section(output), hint)
 

@@ -25,12 +25,14 @@ _ONLY_WRITES = os.O_WRONLY | os.O_TRUNC
 
 def watch(log: str) -> None:
     logged: set[bytes] = set()
+    rewritten: set[bytes] = set()
 
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
-        if event != "open":
+        if event not in ("open", "sqlite3.connect"):
             return
         try:
-            entry = _entry_for(*arguments)
+            flags = arguments[2] if event == "open" else os.O_RDWR
+            entry = _entry_for(arguments[0], flags, rewritten)
             if entry and entry not in logged:
                 logged.add(entry)
                 _append(log, entry)
@@ -40,14 +42,18 @@ def watch(log: str) -> None:
     sys.addaudithook(on_event)
 
 
-def _entry_for(path: Any, _mode: str | None, flags: int) -> bytes | None:
-    if isinstance(path, int) or flags & _ONLY_WRITES:
+def _entry_for(path: Any, flags: int, rewritten: set[bytes]) -> bytes | None:
+    if isinstance(path, int):
         return None
     file = fsencode(path)
     if not file.startswith(b"/"):
         file = fsencode(getcwd()) + b"/" + file
-    if _is_library(file) and b"/../" not in file:
+    if flags & os.O_TRUNC:
+        rewritten.add(file)
+    if flags & _ONLY_WRITES or (_is_library(file) and b"/../" not in file):
         return None
+    if file in rewritten:
+        return file + b"\0<itself>\0" + b"0\0"
     source, line = _place(sys._getframe(1).f_back)
     return b"%b\0%b\0%d\0" % (file, source, line)
 

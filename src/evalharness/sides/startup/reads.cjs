@@ -8,6 +8,7 @@ const { fileURLToPath } = require("url");
 const LOG = process.env.EVALHARNESS_SIDE_READS;
 // Each takes the file that it reads first.
 const READERS = ["open", "readFile", "copyFile", "cp", "createReadStream", "openAsBlob"];
+const WRITERS = ["writeFile"];
 const ONLY_WRITES = /^[wa]/;
 const LIBRARY = /\/node_modules\/|\/workers\/node_worker\//;
 // As in `at load (/app/a.js:3:9)` and `at async file:///app/a.mjs:3:9`.
@@ -18,13 +19,20 @@ const MAX_FRAMES = 30;
 const { closeSync, openSync, writeSync } = fs;
 const cwd = process.cwd.bind(process);
 const logged = new Set();
+const rewritten = new Set();
+const REREAD = { source: "<itself>", line: 0 };
 
 function watch(owner, name) {
   if (typeof owner[name] !== "function") return;
   function apply(real, self, args) {
     try {
       const isWrite = name.startsWith("open") && ONLY_WRITES.test(args[1]);
-      if (!isWrite) note(args[0], apply);
+      // `appendFile` calls `writeFile`, with a flag.
+      if (name.startsWith("write")) {
+        if (!args[2]?.flag) rewritten.add(absolute(args[0]));
+      } else if (!isWrite) {
+        note(absolute(args[0]), apply);
+      }
     } catch {
       // The code's own call must go on as if we were not here.
     }
@@ -33,13 +41,17 @@ function watch(owner, name) {
   owner[name] = new Proxy(owner[name], { apply });
 }
 
-function note(path, wrapper) {
+/** Undefined for a file that is open already. */
+function absolute(path) {
   let file = path instanceof URL ? fileURLToPath(path) : path;
   if (Buffer.isBuffer(file)) file = file.toString();
-  if (typeof file !== "string") return; // it is open already
-  if (!file.startsWith("/")) file = `${cwd()}/${file}`;
-  if (LIBRARY.test(file) && !file.includes("/../")) return;
-  const { source, line } = placeIn(stackBelow(wrapper));
+  if (typeof file !== "string") return undefined;
+  return file.startsWith("/") ? file : `${cwd()}/${file}`;
+}
+
+function note(file, wrapper) {
+  if (!file || (LIBRARY.test(file) && !file.includes("/../"))) return;
+  const { source, line } = rewritten.has(file) ? REREAD : placeIn(stackBelow(wrapper));
   const entry = `${file}\0${source}\0${line}\0`;
   if (logged.has(entry)) return;
   logged.add(entry);
@@ -72,7 +84,7 @@ function isInProject({ source }) {
 }
 
 if (LOG) {
-  for (const name of READERS) {
+  for (const name of [...READERS, ...WRITERS]) {
     watch(fs, name);
     watch(fs, `${name}Sync`);
     watch(fs.promises, name);

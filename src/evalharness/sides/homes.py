@@ -1,0 +1,110 @@
+"""A side's own home and temporary folder, so that it never sees what the other writes.
+
+The home starts as links to what the user's holds, so keys and models are found. It is
+removed with the scratch folder, and no removal follows a link.
+"""
+
+import contextlib
+import itertools
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+_CACHE = "Library/Caches" if sys.platform == "darwin" else ".cache"
+_DATA = "Library" if sys.platform == "darwin" else ".local/share"
+
+# Programs make their folders in these, so a side has its own, filled with links.
+_OWN_FOLDERS = (
+    *(".cache", ".config", ".local", ".local/share", ".local/state"),
+    *("Library", "Library/Caches", "Library/Application Support"),
+)
+_MOVED_BY = {
+    ".cache": "XDG_CACHE_HOME",
+    ".config": "XDG_CONFIG_HOME",
+    ".local/share": "XDG_DATA_HOME",
+    ".local/state": "XDG_STATE_HOME",
+}
+# Installers write these paths into an environment, which must outlast a side's home.
+_INSTALLED_IN = {
+    "PNPM_HOME": f"{_DATA}/pnpm",
+    "POETRY_CACHE_DIR": f"{_CACHE}/pypoetry",
+    "UV_PYTHON_INSTALL_DIR": ".local/share/uv/python",
+}
+# The sides share these, even where there is nothing yet to link to.
+_DOWNLOADS = {
+    **_INSTALLED_IN,
+    "CARGO_HOME": ".cargo",
+    "COREPACK_HOME": ".cache/node/corepack",
+    "GOPATH": "go",
+    "HF_HOME": ".cache/huggingface",
+    "PIP_CACHE_DIR": f"{_CACHE}/pip",
+    "PLAYWRIGHT_BROWSERS_PATH": f"{_CACHE}/ms-playwright",
+    "TORCH_HOME": ".cache/torch",
+    "UV_CACHE_DIR": ".cache/uv",
+    "YARN_CACHE_FOLDER": f"{_CACHE}/yarn",
+    "npm_config_cache": ".npm",
+}
+# Their clients renew tokens in them as they run.
+_LOGINS = (".aws", ".azure", ".config/gcloud", ".docker", ".kube")
+
+
+def make_home(scratch: Path) -> dict[str, str]:
+    """Returns the variables that lead a side's processes there."""
+    # Short, since the path of a socket in it may have only about 100 characters.
+    names = (scratch / str(number) for number in itertools.count(1))
+    temporary = next(folder for folder in names if not folder.exists())
+    temporary.mkdir()
+    system = tempfile.gettempdir()
+    as_spelt = str(temporary).replace(os.path.realpath(system), system, 1)
+    variables = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), as_spelt)
+    if os.name == "nt" or not os.environ.get("HOME"):  # links take privileges there
+        return variables
+
+    home = scratch / f"home-{temporary.name}"
+    home.mkdir()
+    for folder in _OWN_FOLDERS:
+        if folder in _MOVED_BY or _users(folder).is_dir():
+            (home / folder).mkdir(parents=True)
+    for folder in (".", *_OWN_FOLDERS):
+        _link_entries(_users(folder), home / folder)
+    variables["HOME"] = str(home)
+    for folder, name in _MOVED_BY.items():
+        if os.environ.get(name):
+            variables[name] = str(home / folder)
+    for name, folder in _DOWNLOADS.items():
+        is_set = name in os.environ or name.upper() in os.environ
+        if not is_set and (name in _INSTALLED_IN or not _users(folder).exists()):
+            variables[name] = str(_users(folder))
+    return variables
+
+
+def shared_entry(file: Path) -> Path | None:
+    """The entry of the user's home through which both sides reach this real path.
+
+    None where there is none, or where they are meant to share it.
+    """
+    if not os.environ.get("HOME"):
+        return None
+    meant = [_users(folder) for folder in (*_DOWNLOADS.values(), *_LOGINS)]
+    meant += [Path(os.environ[name]) for name in _DOWNLOADS if os.environ.get(name)]
+    if any(file.is_relative_to(os.path.realpath(folder)) for folder in meant):
+        return None
+    holders = {Path(os.path.realpath(_users(each))) for each in (".", *_OWN_FOLDERS)}
+    steps = (file, *file.parents)
+    return next((step for step in steps if step.parent in holders), None)
+
+
+def _users(folder: str) -> Path:
+    """Where the user keeps what is usually at this path in a home."""
+    for usual, name in _MOVED_BY.items():
+        if os.environ.get(name) and Path(folder).is_relative_to(usual):
+            return Path(os.environ[name], Path(folder).relative_to(usual))
+    return Path(os.environ["HOME"], folder).absolute()
+
+
+def _link_entries(source: Path, own: Path) -> None:
+    with contextlib.suppress(OSError):  # it is not there, or the code cannot read it
+        for entry in source.iterdir():
+            if not os.path.lexists(own / entry.name):
+                (own / entry.name).symlink_to(entry)

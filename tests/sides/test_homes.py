@@ -1,0 +1,134 @@
+"""The sides share nothing that either writes, and the user's keys are still found."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from evalharness.sides.homes import make_home, shared_entry
+from tests.projects import SUITE, changes, compare
+from tests.sides.test_fair_base import FIVE, app, findings, start
+from tests.support import Sandbox
+
+CACHING = """
+import pathlib, tempfile
+
+def double(x):
+    assert (pathlib.Path.home() / ".aws/credentials").read_text() == "key"
+    file = pathlib.Path({folder}, "shop", str(x))
+    if not file.exists():
+        file.parent.mkdir(exist_ok=True)
+        new = file.with_suffix(".new")
+        new.write_text(str(2 * x + (x <= {broken})))
+        new.rename(file)
+    return int(file.read_text())
+"""
+IN_CACHE = "pathlib.Path.home() / '.cache'"
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    home = Sandbox(tmp_path / "home")
+    home.write(".aws/credentials", "key")
+    for name in list(os.environ):
+        if name.startswith("XDG_") or name.endswith(("_HOME", "_CACHE_DIR")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home.path))
+    return home
+
+
+@pytest.mark.parametrize("folder", [IN_CACHE, "tempfile.gettempdir()"])
+def test_a_cache_of_answers_hides_no_regression_even_after_a_run(repo, home, folder):
+    start(repo, CACHING.format(folder=folder, broken=0))
+    repo.cli("run", code=0)
+    repo.write("app.py", CACHING.format(folder=folder, broken=5))
+    assert changes(compare(repo, code=1)) == FIVE
+    assert [path.name for path in home.path.iterdir()] == [".aws"]
+    assert home.read(".aws/credentials") == "key"
+
+
+def test_a_cache_that_the_users_home_already_has_stops_the_merge(repo, home):
+    start(repo, CACHING.format(folder=IN_CACHE, broken=0), size=3)
+    repo.write("app.py", CACHING.format(folder=IN_CACHE, broken=0) + "# Tidied.\n")
+    cache = home.write(".cache/shop/1", "2").parent
+    [shared] = findings(compare(repo, code=4), "home-shared")
+    assert f"Move `{cache}` away" in shared["hint"]
+    shutil.rmtree(cache)
+    compare(repo, code=0)
+
+
+def test_what_a_side_creates_is_its_own_and_its_removal_takes_no_more(home, folder):
+    kept = (".cache/models/a", ".config/tool/key", ".local/share/app/b", ".netrc")
+    for name in kept:
+        home.write(name, "kept")
+    one, other = (Path(make_home(folder.path)["HOME"]) for _ in range(2))
+    assert {(one / name).read_text() for name in kept} == {"kept"}
+    for name in (".new", ".cache/new", ".local/share/new", ".local/state/new"):
+        (one / name).mkdir()
+        assert not (other / name).exists()
+        assert not (home.path / name).exists()
+    shutil.rmtree(folder.path)
+    assert {home.read(name) for name in kept} == {"kept"}
+
+
+def test_downloads_are_shared_before_there_are_any(home, folder, monkeypatch):
+    moved = Sandbox(home.path.parent / "moved")
+    moved.write("pip/wheel", "kept")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(moved.path))
+    variables = make_home(folder.path)
+    own = Path(variables["XDG_CACHE_HOME"])
+    assert own.is_relative_to(folder.path)
+    assert (own / "pip/wheel").read_text() == "kept"
+    assert "PIP_CACHE_DIR" not in variables  # it would overrule the user's pip.conf
+    assert variables["HF_HOME"] == str(moved.path / "huggingface")
+    assert shared_entry(moved.path / "huggingface/hub/model") is None
+    assert shared_entry(home.path / ".aws/sso/cache/token") is None
+    assert shared_entry(moved.path / "shop/a/b") == moved.path / "shop"
+
+
+def test_an_ignored_file_that_the_code_writes_before_it_reads_is_not_stale(repo):
+    written = "pathlib.Path('out', str(x))"
+    factor = f"os.makedirs('out', exist_ok=True) or {written}.write_text('2')"
+    start(repo, app(f"({factor}) and {written}.read_text()"), ignored="out/", size=2)
+    repo.write("out/1", "old")
+    assert compare(repo, code=0).rules == []
+
+
+def test_a_base_that_reads_the_heads_file_stops_the_merge(repo):
+    repo.write("factor", "2")
+    start(repo, app(f"open({str(repo.path / 'factor')!r}).read()"), size=2)
+    repo.write("factor", "3")
+    [differs] = findings(compare(repo, code=4), "checkout-differs")
+    assert "the base read the head's `factor`" in differs["message"]
+
+
+def test_a_base_that_imports_a_copy_of_the_heads_code_stops_the_merge(repo, folder):
+    repo.write("lib/core.py", "FACTOR = 2\n")
+    start(repo, app("__import__('core').FACTOR"), size=2)
+    for tree, name in ((repo, "lib/core.py"), (folder, "core.py")):
+        tree.write(name, "FACTOR = 3\n")
+    done = compare(repo, env={"PYTHONPATH": str(folder.path)}, code=4)
+    assert done.rules == ["checkout-differs"]
+
+
+def test_a_suite_that_the_branch_is_too_old_for_is_named_in_the_first_line(repo):
+    repo.write("app.py", app())
+    repo.commit()
+    repo.git("branch", "old")
+    start(repo, size=1)
+    repo.git("switch", "-q", "old")
+    repo.write("app.py", app(broken=1))
+    name = Path(SUITE).stem
+    first = repo.cli("compare", "--format", "markdown", code=0).stdout.split("\n")[0]
+    assert f"`{name}` did not gate" in first
+
+
+def test_a_single_branch_clone_fetches_the_base(repo, tmp_path):
+    start(repo, size=2)
+    repo.write("app.py", app(broken=1))
+    repo.commit()
+    repo.git("switch", "-q", "main")
+    clone = Sandbox(tmp_path / "clone")
+    clone.git("clone", "-q", "--single-branch", "-b", "work", repo.path.as_uri(), ".")
+    assert changes(compare(clone, code=1)) == {"d1": "regressed"}
