@@ -10,8 +10,6 @@
       <error message="`tickets`: 1 case got no answer: raised KeyError: 'ROUTER_KEY'">fixtures/tickets.json: unavailable: `tickets`: 1 case got no answer: raised KeyError: 'ROUTER_KEY'
   Set the environment variable ROUTER_KEY.</error>
     </testcase>
-    <system-out>requirements.txt: dependencies-shared: dependencies changed, but both sides ran with the same ones
-  To measure the change, give evalharness.toml a `setup`.</system-out>
   </testsuite>
   <testsuite name="search" file="fixtures/search.json" tests="4" failures="0" errors="0" skipped="1">
     <properties>
