@@ -1,6 +1,7 @@
 """Times whole processes, ours beside the alternatives, and prints each ratio."""
 
 import argparse
+import json
 import math
 import os
 import platform
@@ -152,6 +153,22 @@ def enduring(scratch: Path) -> Iterator[Target]:
         yield Target(f"`run`, {name}", cost.seconds, least_seconds, None)
 
 
+def relaying(scratch: Path) -> Iterator[Target]:
+    """The median call of a real `run`, with the relay and without."""
+    folder = workloads.doubling_project(scratch / "relay", 1500)
+    workloads.write(folder / "app.py", workloads.BARE_ASKER)
+    os.environ["EVALHARNESS_CACHE"] = str(scratch / "cache")
+    medians = []
+    with model_server.serving() as model:
+        os.environ["OPENAI_BASE_URL"] = model.url
+        for relay in ("[]", '["OPENAI_BASE_URL"]'):
+            workloads.write(folder / "evalharness.toml", f"jobs = 100\nrelay = {relay}")
+            result = json.loads(workloads.call(folder, OURS, "run", "--format", "json"))
+            medians.append(result["suites"][0]["head"]["latency"]["p50"])
+    name = "what the relay adds to the median call, 100 in flight, to 5 ms"
+    yield Target(name, medians[1] - medians[0], 5, 1, "ms")
+
+
 def verifying(scratch: Path) -> Iterator[Target]:
     for name, suites, files, most in (
         ("small repository", 1, 20, 7),
@@ -247,6 +264,7 @@ def main() -> None:
             answering,
             waiting,
             enduring,
+            relaying,
             verifying,
             validating,
             comparing,

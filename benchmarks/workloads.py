@@ -143,6 +143,20 @@ def waiting_project(folder: Path, asker: str, size: int = 100) -> Path:
     return folder
 
 
+# With no SDK, whose own time would hide the relay's.
+BARE_ASKER = """\
+import http.client, json, os, urllib.parse
+
+address = urllib.parse.urlsplit(os.environ["OPENAI_BASE_URL"])
+connection = http.client.HTTPConnection(address.netloc)
+
+def double(number):
+    asked = {"model": "gpt-4o", "messages": [{"role": "user", "content": str(number)}]}
+    connection.request("POST", f"{address.path}/chat/completions", json.dumps(asked))
+    return int(json.load(connection.getresponse())["choices"][0]["message"]["content"])
+"""
+
+
 def frozen_project(folder: Path, suites: int, files: int) -> Path:
     """On a branch, with one harmless change staged."""
     write(folder / "app.py", "def double(x):\n    return 2 * x\n")

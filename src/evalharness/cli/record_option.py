@@ -17,6 +17,7 @@ _UNUSUAL = {
     "corpus": "--corpus",
     "run_file": "--run-file",
     "overrides": "--set",
+    "replay": "--replay",
 }
 
 

@@ -76,6 +76,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="override a how-to-run key of the config; may repeat",
     )
+    parser.add_argument(
+        "--replay",
+        action="store_true",
+        help="answer model calls from the last run's replies, where they match",
+    )
     add_scale_options(parser)
     add_resume_option(parser)
     add_record_option(parser)
@@ -95,6 +100,7 @@ def run(args: argparse.Namespace) -> int:
         at=args.at,
         overlays=args.overlays,
         overrides=dict(args.overrides),
+        replay=args.replay,
         with_digests=args.record or not prints_text_only(args),
     )
     with journal_for(args) as journal:
@@ -120,4 +126,6 @@ def _command(options: RunOptions, result: Result) -> str:
         words += ["--with", str(path)]
     for key, value in options.overrides.items():
         words += ["--set", f"{key}={value}"]
+    if options.replay:
+        words.append("--replay")
     return shlex.join(words)

@@ -31,6 +31,7 @@ from evalharness.plan.groups import as_member, check_members, plan_groups, with_
 from evalharness.plan.plans import Filters, selection_words
 from evalharness.plan.projects import read_project, refuse_to_pass_over_projects
 from evalharness.readers import Reader, shown_to
+from evalharness.relay.starting import Relay
 from evalharness.results import GroupResult, Method, Result, Side
 from evalharness.sides.commits import Commits, resolve_commits
 from evalharness.sides.scratch import scratch_folder
@@ -188,7 +189,7 @@ def _measured(
     options: CompareOptions,
     journal: JournalFile | None,
 ) -> Result:
-    grader = Grader(plan.judge)
+    grader, relay = Grader(plan.judge), Relay()
     context = RunContext(
         grader,
         options.jobs,
@@ -196,18 +197,23 @@ def _measured(
         leaks_if_opened=plan.leaks.if_opened,
         budget=AnswerBudget.of(options.shard),
         journal=journal,
+        relay=relay,
     )
-    suites, of_suites = measure_suites(plan.pairs, layout, context)
+    with relay:
+        suites, of_suites = measure_suites(plan.pairs, layout, context)
     for suite in suites:
         pasted = plan.leaks.case_ids.get(suite.file, ())
         suite.leaked = sorted({*pasted, *(suite.leaked or ())}) or None
         if verified.head and verified.head.dirty:  # no commit holds the code that ran
             suite.run_key = None
-    findings = [*verified.findings, *plan.findings, *of_suites, *grader.findings]
+    findings = [*verified.findings, *plan.findings, *of_suites]
+    findings += grader.findings + relay.findings
     project = layout.prefix.rstrip("/") or None
     return replace(
         verified,
-        method=replace(verified.method, project=project, judge=grader.usage),
+        method=replace(
+            verified.method, project=project, judge=grader.usage, relay=relay.usage
+        ),
         findings=list(dict.fromkeys(findings)),
         skipped=plan.skipped or None,
         groups=plan.groups or None,

@@ -10,6 +10,7 @@ from evalharness.execute.grading import Grader
 from evalharness.execute.session import Session
 from evalharness.gate.journal import WAITS, Batch, Observed, SideName, is_transient
 from evalharness.progress import announce, progress
+from evalharness.relay.exchanges import Offers
 from evalharness.results import RATE_LIMIT, Outcome
 from evalharness.scoring.scorer import Attempt
 from evalharness.scoring.user_scorers import UserScorers
@@ -175,8 +176,9 @@ class Scheduler:
             if batch.restart or side not in batch.sides:
                 session.close()
         sessions = [self.session(side) for side in batch.sides]
+        offers: Offers[object] | None = Offers() if len(sessions) > 1 else None
         for session in sessions:
-            session.begin(batch.purpose)
+            session.begin(batch.purpose, offers)
         size = self._slice_size or len(batch.ids)
         by_side: list[list[Outcome]] = [[] for _ in sessions]
         for start in range(0, len(batch.ids), size):

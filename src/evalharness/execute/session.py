@@ -1,22 +1,28 @@
 """One suite on one side: a target that answers, and a scorer for its answers."""
 
+import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evalharness.execute.journal_file import SideJournal
 from evalharness.findings import Finding, shorten
 from evalharness.gate.journal import Purpose
-from evalharness.results import Outcome
+from evalharness.relay.exchanges import Offers
+from evalharness.results import Outcome, Spend
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.targets.target import Target, Unanswered
 from evalharness.terms import Shard
+
+if TYPE_CHECKING:
+    from evalharness.relay.taps import Tap
 
 _ROOM = 8 * 2**20  # bytes, for the answers that pass, and as many for the others
 
 _LONGEST = 100_000  # characters
 # A saved result may hold only so many values, and these marks are what is counted.
 _BYTES_A_MARK = 16
+_BYTES_A_CALL = 300  # besides its request and its reply
 
 
 class AnswerBudget:
@@ -24,6 +30,7 @@ class AnswerBudget:
 
     def __init__(self, room: int) -> None:
         self._room = {True: room, False: room}  # by whether the case passed
+        self._room_for_calls = dict(self._room)
 
     @classmethod
     def of(cls, shard: Shard | None) -> "AnswerBudget":
@@ -31,20 +38,37 @@ class AnswerBudget:
         return cls(_ROOM // (shard.count if shard else 1))
 
     def fit(self, outcome: Outcome, is_shown: bool) -> None:
-        """Cuts its `output`, in place."""
+        """Cuts its `output` and its `calls`, in place."""
+        if outcome.calls and not (is_shown and self._fit_calls(outcome)):
+            outcome.calls = None
         if not outcome.output:
             return
         start, whole = shorten(outcome.output), shorten(outcome.output, _LONGEST)
         if start == whole:
             return
         has_passed = outcome.status == "pass"
-        size = len(whole.encode(errors="replace"))
-        size += _BYTES_A_MARK * sum(map(whole.count, ",[{"))
+        size = _size_of(whole)
         if is_shown and size <= self._room[has_passed]:
             self._room[has_passed] -= size
             outcome.output = whole
         else:
             outcome.output = start
+
+    def _fit_calls(self, outcome: Outcome) -> bool:
+        size = 0
+        for call in outcome.calls or ():
+            call.request = shorten(call.request, _LONGEST)
+            call.reply = shorten(call.reply, _LONGEST)
+            size += _BYTES_A_CALL + _size_of(call.request + call.reply)
+        has_passed = outcome.status == "pass"
+        if fits := size <= self._room_for_calls[has_passed]:
+            self._room_for_calls[has_passed] -= size
+        return fits
+
+
+def _size_of(text: str) -> int:
+    marks = sum(map(text.count, ",[{"))
+    return len(text.encode(errors="replace")) + _BYTES_A_MARK * marks
 
 
 # Told of each attempt as it ends, in any thread. Once it returns False, no further
@@ -70,27 +94,35 @@ class Session:
         log: AnswerLog | None = None,
         budget: AnswerBudget | None = None,
         journal: SideJournal | None = None,
+        tap: "Tap | None" = None,
     ) -> None:
         self.target = target
         self.scorer = scorer
+        self.tap = tap
+        self.spend: Spend | None = Spend()  # in the first batch, unless it was resumed
         self.was_parallel = False  # in the run that this one resumes, too
         self._log = log
         self._budget = budget or AnswerBudget(0)
         self._journal = journal
+        self._counting = threading.Lock()
         self._is_shown = True
         self._batches: Counter[Purpose] = Counter()
         self._step = ""
         self._latencies: dict[str, float] = {}
         self._warm_ups: dict[str, float] = {}  # which count only where all were
 
-    def begin(self, purpose: Purpose) -> None:
+    def begin(self, purpose: Purpose, offers: Offers[Any] | None = None) -> None:
         """A batch. Its step, such as `confirming 2`, is the same in a resumed run."""
         self._batches[purpose] += 1
         self._step = f"{purpose} {self._batches[purpose]}"
         self._is_shown = purpose in _SHOWN
+        if self.tap:
+            self.tap.begin_round(offers)
 
     def end(self, outcomes: Mapping[str, Outcome]) -> None:
         """With the batch's outcomes, now that the scorers and the judge are done."""
+        if self.tap:
+            self._add_spend(self.tap.take_strays().spend())
         if self._journal:
             self._journal.record_grades(self._step, outcomes)
 
@@ -108,8 +140,11 @@ class Session:
             attempts[case_id] = attempt
             return go_on(attempt)
 
-        def deliver(case_id: str, answer: Any) -> bool:
+        def deliver(case_id: str, answer: Any, was_called: bool = True) -> bool:
             attempt = self._score(case_id, answer)
+            if self.tap and was_called:
+                attempt = self._with_model_calls(self.tap, case_id, attempt)
+            self._budget.fit(attempt.outcome, self._is_shown)
             attempt.was_parallel = self.target.has_overlapped
             if journal:
                 journal.record(step, case_id, attempt)
@@ -119,9 +154,10 @@ class Session:
         for case_id in ids:
             if journal and (earlier := journal.recall(step, case_id)):
                 self._budget.fit(earlier.outcome, self._is_shown)
+                self.spend = None
                 take(case_id, earlier)
             elif self._log and case_id in self._log.given:
-                deliver(case_id, self._log.given.pop(case_id))
+                deliver(case_id, self._log.given.pop(case_id), was_called=False)
             else:
                 to_call.append(case_id)
         if to_call:
@@ -145,6 +181,24 @@ class Session:
         if isinstance(answer, Unanswered):
             outcome = self.scorer.score_unanswered(case_id, answer.outcome)
             return Attempt(outcome, retry_after=answer.retry_after)
-        attempt = self.scorer.score(case_id, answer)
-        self._budget.fit(attempt.outcome, self._is_shown)
+        return self.scorer.score(case_id, answer)
+
+    def _with_model_calls(self, tap: "Tap", case_id: str, attempt: Attempt) -> Attempt:
+        ran_alone = all(throttle.widest == 1 for throttle in self.target.throttles)
+        heard = tap.take(case_id, ran_alone=ran_alone)
+        trouble = heard.trouble() if heard else tap.latest_trouble()
+        if trouble and attempt.outcome.cause != "unavailable":  # the code hid it
+            attempt = self._score(case_id, trouble)
+        outcome = attempt.outcome
+        if heard:
+            outcome.calls = heard.calls or None
+            if outcome.is_answer:
+                outcome.scores = heard.scores() | (outcome.scores or {})
+            if outcome.cause != "unavailable":  # which is asked again
+                self._add_spend(heard.spend())
         return attempt
+
+    def _add_spend(self, spend: Spend) -> None:
+        with self._counting:
+            if self.spend and self._batches.total() == 1:
+                self.spend += spend

@@ -25,7 +25,16 @@ from evalharness.integrity.leaks import Leak
 from evalharness.kinds.kind import RunSite
 from evalharness.plan.plans import Plan, SuiteCase
 from evalharness.process import Workspace
-from evalharness.results import Acceptance, Case, Latency, Outcome, Scores, SuiteResult
+from evalharness.relay.starting import Relay
+from evalharness.results import (
+    Acceptance,
+    Case,
+    Latency,
+    Outcome,
+    Scores,
+    Spend,
+    SuiteResult,
+)
 from evalharness.sides.corpora import CorpusFolder
 from evalharness.sides.reads import ReadLog
 from evalharness.sides.trees import SetupFailure, Tree
@@ -55,6 +64,7 @@ class RunContext(NamedTuple):
     leaks_if_opened: Sequence[Leak] = ()
     budget: AnswerBudget | None = None  # without one, answers keep only their start
     journal: JournalFile | None = None
+    relay: Relay | None = None
 
 
 class SidePlan(NamedTuple):
@@ -79,6 +89,12 @@ def open_session(
     workspace = side.tree.workspace(side.settings)
     if side.reads:
         workspace = workspace._replace(env=side.reads.added_to(workspace.env))
+    tap = None
+    if context.relay and side.settings.relay:
+        # Replies go to disk only where outcomes may.
+        kept_as = plan.name if context.journal else None
+        tap = context.relay.tap(side.settings.relay, side.tree, workspace, kept_as)
+        workspace = tap.wired(workspace) if tap else workspace
     failure = failure or _check_corpus(plan, side, workspace)
     site = RunSite(
         settings=side.tree.localized(side.settings),
@@ -98,7 +114,7 @@ def open_session(
     if context.journal:
         identity = plan.name, plan.suite.sha256, name, side.settings.model_dump()
         journal = SideJournal(context.journal, repr(identity), scorer, side.reads)
-    return Session(target, scorer, side.log, context.budget, journal)
+    return Session(target, scorer, side.log, context.budget, journal, tap)
 
 
 def _set_up(plan: Plan, side: SidePlan) -> SetupFailure | None:
@@ -218,10 +234,12 @@ class SuiteRunner:
         by_id = {case.id: case for case in self._plan.cases}
         head = self._scheduler.session("head")
         method = dict(head.target.method)
+        spend = {"head": head.spend}
         # With a stored run, the base's latency would be that of the hard cases alone.
         if suite.base and not suite.reused:
             base = self._scheduler.session("base")
             suite = replace(suite, base=_timings(base))
+            spend = {"base": base.spend} | spend
             for label, value in base.target.method.items():
                 if method.get(label, value) != value:
                     method[f"{label} (base)"] = value
@@ -232,6 +250,7 @@ class SuiteRunner:
             cases=[self._described(case, by_id[case.id]) for case in suite.cases],
             head=_timings(head),
             method=method | suite.method,
+            spend=_known(spend),
             env=dict(self.sides["head"].settings.env) or None,
         )
         return suite, head.findings()
@@ -318,6 +337,11 @@ def _blank(plan: Plan, has_base: bool, accepted: Sequence[Acceptance]) -> SuiteR
         tag=record.tag if record else None,
         frozen_on=(record.revised_on or record.date) if record else None,
     )
+
+
+def _known(spend: dict[str, Spend | None]) -> dict[str, Spend] | None:
+    known = {side: each for side, each in spend.items() if each}
+    return known if any(each.calls for each in known.values()) else None
 
 
 def _timings(session: Session) -> Scores:

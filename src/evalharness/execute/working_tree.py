@@ -21,9 +21,10 @@ from evalharness.plan.groups import (
     plan_groups,
     with_members,
 )
-from evalharness.plan.plans import Filters, Plan, apply_filters
+from evalharness.plan.plans import RELAY_HINT, Filters, Plan, apply_filters
 from evalharness.plan.projects import retired_entries
 from evalharness.plan.run_keys import CommittedCode, conditions_of, run_key
+from evalharness.relay.starting import Relay
 from evalharness.results import Method, Result, Side, SuiteResult
 from evalharness.sides.borrowing import Borrowing
 from evalharness.sides.checkout import check_out
@@ -48,6 +49,7 @@ class RunOptions(NamedTuple):
     at: str | None = None  # the commit whose code is run, in place of the tree's
     overlays: Sequence[Path] = ()  # today's files that are laid over that commit
     overrides: Overrides = MappingProxyType({})
+    replay: bool = False  # whether model calls get an earlier run's replies
     # The cases' digests and the run's key serve only a result that is kept, and add a
     # third to the time of quick cases.
     with_digests: bool = True
@@ -71,6 +73,7 @@ def score_working_tree(
     if not plans:
         return result
     grader = Grader(project.config.judge)
+    relay = Relay(keep=True, replay=options.replay)
     context = RunContext(
         grader,
         options.jobs,
@@ -78,11 +81,12 @@ def score_working_tree(
         options.with_digests,
         budget=AnswerBudget.of(options.shard),
         journal=journal,
+        relay=relay,
     )
     # The environment may have the project installed from another worktree.
     others = [top for top in repo.worktrees() if top != repo.top] if repo else []
     suites, findings = [], list(result.findings)
-    with scratch_folder() as scratch:
+    with scratch_folder() as scratch, relay:
         top = project.top
         today = Tree("working tree", top, project.prefix, top, others, scratch=scratch)
         if journal:
@@ -108,8 +112,8 @@ def score_working_tree(
     return replace(
         result,
         suites=_with_keys(suites, planned, today, options),
-        findings=findings + grader.findings,
-        method=replace(result.method, judge=grader.usage),
+        findings=findings + grader.findings + relay.findings,
+        method=replace(result.method, judge=grader.usage, relay=relay.usage),
     )
 
 
@@ -218,6 +222,9 @@ def _plan(project: Project, entry: Entry, intact: list[Record]) -> Plan:
 
 
 def _check_options(plans: list[Plan], options: RunOptions) -> None:
+    if options.replay and not any(plan.settings.relay for plan in plans):
+        message = "--replay needs `relay` in evalharness.toml"
+        raise input_error("usage", message, hint=RELAY_HINT)
     if options.overlays and not options.at:
         message = "--with lays a path over another commit"
         raise input_error("usage", message, hint="Name that commit with --at.")
@@ -253,7 +260,7 @@ def _with_keys(
     repo, project, plans, result = planned
     if not (repo and result.head and result.head.commit) or result.head.dirty:
         return suites
-    if options.corpus or options.run_file or not options.with_digests:
+    if options.corpus or options.run_file or options.replay or not options.with_digests:
         return suites
     overlaid = result.method.overlaid or ()
     code = CommittedCode.at(repo, result.head.commit, project.prefix, overlaid)

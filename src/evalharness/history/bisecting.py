@@ -17,6 +17,7 @@ from evalharness.metrics import PASS_RATE, metric_in
 from evalharness.metrics.metric import Metric
 from evalharness.plan.plans import Plan, rules_in
 from evalharness.readers import Reader, shown_to
+from evalharness.relay.starting import Relay
 from evalharness.results import Outcome
 from evalharness.sides.scratch import scratch_folder
 from evalharness.suites.config import Config
@@ -67,9 +68,10 @@ def bisect(start: Path, options: BisectOptions) -> Bisection:
         raise _ambiguous(options, plans, project.config)
     metrics = _gated_scores(plans[0], project.config)
 
-    context = RunContext(Grader(project.config.judge), None, None)
+    relay = Relay()
+    context = RunContext(Grader(project.config.judge), None, None, relay=relay)
     overlaid = planned.method.overlaid or ()
-    with scratch_folder() as scratch:
+    with scratch_folder() as scratch, relay:
         trials = Trials(repo, project.prefix, plans[0], overlaid, context, scratch)
         state, doubt = _search(repo, trials, line, metrics)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalharness.files import decode_lossy
+from evalharness.git import Repo
 from evalharness.sides.packaging import (
     NODE,
     PYTHON,
@@ -14,6 +15,7 @@ from evalharness.sides.packaging import (
     Packaging,
     UnknownInstall,
 )
+from evalharness.sides.remedies import CODE_SUFFIXES
 
 # The packages that read each variable.
 _CLIENTS = {
@@ -75,6 +77,15 @@ def keys(packaging: Packaging) -> list[str]:
     for file in packaging.folder.glob("requirements*.txt"):
         required |= packaging.read(file).requires
     return [key for key, clients in _CLIENTS.items() if clients & required]
+
+
+def relayed(packaging: Packaging) -> list[str]:
+    """Not a variable that the code reads itself, since it may have its own default."""
+    repo = Repo.require(packaging.folder)
+    code = [f"*{suffix}" for suffix in CODE_SUFFIXES]
+    names = [key.replace("API_KEY", "BASE_URL") for key in keys(packaging)]
+    search = ["grep", "--untracked", "--files-with-matches"]
+    return [name for name in names if not repo.text_or_none(*search, name, "--", *code)]
 
 
 def install_steps(packaging: Packaging) -> Iterator[Step]:

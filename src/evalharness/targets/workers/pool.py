@@ -186,7 +186,9 @@ class Pool(Generic[T]):
             with self._pending_lock:
                 self._pending.extendleft(reversed(unsettled))
             # Batches grow while cases are quick. Slow ones are left for other workers.
-            if not unsettled and time.monotonic() - started < _QUICK_BATCH_SECONDS:
+            # The relay must know which case is running, so it gets one at a time.
+            is_quick = time.monotonic() - started < _QUICK_BATCH_SECONDS
+            if is_quick and not unsettled and not worker.is_relayed:
                 size = min(size * 2, _MAX_BATCH)
             else:
                 size = 1
@@ -204,7 +206,7 @@ class Pool(Generic[T]):
         call = self._throttle.begin()
         self._calling.append(worker)
         try:
-            for reply in worker.run(requests, call):
+            for reply in worker.run(requests, call, str(unsettled[0][1])):
                 seconds = time.monotonic() - call.started
                 if "usage" in reply:
                     cpu_seconds, memory = reply.pop("usage")
@@ -233,20 +235,20 @@ class Pool(Generic[T]):
                 return
             was_stopped = _was_stopped(reply)
             if alike[was_stopped] < _ENOUGH_ALIKE:
-                reply = self._run_alone(unit, request(case))
+                reply = self._run_alone(unit, case, request(case))
                 if index == 0 and _was_stopped(reply):
                     # The others may have used up a quota, which an SDK waits out.
-                    reply = self._run_alone(unit, request(case))
+                    reply = self._run_alone(unit, case, request(case))
                 is_alike = _was_stopped(reply) == was_stopped
                 alike[was_stopped] = alike[was_stopped] + 1 if is_alike else 0
             settle(case, reply)
 
-    def _run_alone(self, unit: Unit, request: Request) -> Reply:
+    def _run_alone(self, unit: Unit, case: T, request: Request) -> Reply:
         worker = self._workers[0]
         while True:  # a worker gives no reply where the case deserves a clean process
             if problem := self._load(worker, unit):
                 return problem
-            for reply in worker.run([(unit, request)]):
+            for reply in worker.run([(unit, request)], case_id=str(case)):
                 reply.pop("usage", None)
                 return reply
 
