@@ -7,6 +7,7 @@ from pathlib import Path
 from evalharness.findings import input_error
 
 CONFIG_FILE = "evalharness.toml"
+CACHE_VARIABLE = "EVALHARNESS_CACHE"
 MAX_FILE_BYTES = 64 * 2**20
 
 # The first bytes tell UTF-16 and UTF-32, but cannot tell these two apart.
@@ -139,7 +140,7 @@ def cache_dir(name: str) -> Path:
 
     It may not exist yet.
     """
-    if chosen := os.environ.get("EVALHARNESS_CACHE"):
+    if chosen := os.environ.get(CACHE_VARIABLE):
         return Path(chosen).absolute() / name
     user_cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return Path(user_cache, "evalharness", name)

@@ -4,6 +4,7 @@ import contextlib
 import re
 import time
 from collections.abc import Hashable
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -34,6 +35,7 @@ Setups = dict[SetupKey, SuiteConfig]  # each with all variables that it is passe
 # The spare is a second checkout of the base, for suites that do not gate and have a
 # `setup` of their own. Each of the two may get a control.
 _CHECKOUTS = ("base", "spare", "control-base", "control-spare")
+_SEALED = ("sealed-base", "sealed-head")
 _MAY_INSTALL_ELSEWHERE = re.compile(r"\b(install|develop|link)\b")
 
 
@@ -59,7 +61,8 @@ class Layout:
         self.diff = diff
         self.commits = commits
         self.corpora = CorpusChooser(repo, commits.base, scratch)
-        self._tops = {name: scratch / name / repo.top.name for name in _CHECKOUTS}
+        names = _CHECKOUTS + _SEALED
+        self._tops = {name: scratch / name / repo.top.name for name in names}
         self._tops["head"] = scratch / "head" / repo.top.name if diff.head else repo.top
         base_top, head_top = self._tops["base"], self._tops["head"]
         base_unfilled = check_out(repo, commits.base, base_top)
@@ -191,6 +194,17 @@ class Layout:
             doubts += missing_modules(base, at_risk)
         return doubts
 
+    @cached_property
+    def sealed_sides(self) -> tuple[Tree, Tree]:
+        """New checkouts, so that what the code logs of a case is removed with them."""
+        base = self._check_out_base(self._tops["sealed-base"])
+        head = self._copy_of_head(self._tops["sealed-head"])
+        head_setups = _setups([pair.head for pair in self._pairs])
+        self._prepare(base, _setups([pair.base for pair in self._pairs]))
+        self._prepare(head, head_setups)
+        self._restore_environment(head_setups)
+        return base, head
+
     def _note_ignored(self) -> None:
         """Before the code runs, which may create an empty file where it finds none."""
         if self.head.is_checkout:
@@ -300,15 +314,22 @@ class Layout:
         checkout = repo_at(self.base.top)
         return checkout.call("diff", *options, self.commits.base, "--").stdout
 
-    def _make_control(self, base: Tree) -> tuple[Tree, list[str]]:
-        top = self._tops["control-base" if base is self.base else "control-spare"]
+    def _copy_of_head(self, top: Path) -> Tree:
+        if self.diff.head:
+            return self._tree(
+                "head", top, check_out(self.diff.repo, self.diff.head, top)
+            )
         try:
             copy_working_tree(self.diff.repo, top)
         except OSError as error:
             message = f"cannot copy the working tree: {error}"
             hint = "Check its permissions and the free space in TMPDIR, or use --head."
             raise input_error("unreadable", message, hint=hint) from error
-        tree = self._tree("head", top, base.unfilled)
+        return self._tree("head", top, self.base.unfilled)
+
+    def _make_control(self, base: Tree) -> tuple[Tree, list[str]]:
+        top = self._tops["control-base" if base is self.base else "control-spare"]
+        tree = self._copy_of_head(top)
         served = [pair for pair in self._pairs if self.base_for(pair) is base]
         setups = _setups([_control_settings(pair) for pair in served])
         self._prepare(tree, setups)
