@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from evalharness.sides.homes import make_home, shared_entry
+from evalharness.sides.reads import ReadLog
 from tests.projects import SUITE, changes, compare
 from tests.sides.test_fair_base import FIVE, app, findings, start
 from tests.support import Sandbox
@@ -48,14 +49,23 @@ def test_a_cache_of_answers_hides_no_regression_even_after_a_run(repo, home, fol
     assert home.read(".aws/credentials") == "key"
 
 
-def test_a_cache_that_the_users_home_already_has_stops_the_merge(repo, home):
+def test_a_cache_that_the_home_already_has_stops_the_merge(repo, home, monkeypatch):
     start(repo, CACHING.format(folder=IN_CACHE, broken=0), size=3)
     repo.write("app.py", CACHING.format(folder=IN_CACHE, broken=0) + "# Tidied.\n")
     cache = home.write(".cache/shop/1", "2").parent
+    monkeypatch.delenv("EVALHARNESS_CACHE")  # our own writes there are no side's
     [shared] = findings(compare(repo, code=4), "home-shared")
     assert f"Move `{cache}` away" in shared["hint"]
     shutil.rmtree(cache)
     compare(repo, code=0)
+
+
+def test_a_descriptor_is_not_taken_for_the_file_that_has_its_number_later(folder):
+    log = ReadLog(folder.path)
+    with folder.write("journal", "ours").open() as ours:
+        paths = (f"/proc/{os.getpid()}/fd/{ours.fileno()}", f"/dev/fd/{ours.fileno()}")
+        log.extend("".join(f"{path}\0app.py\0{1}\0" for path in paths))
+        assert log.opened() == {}
 
 
 def test_what_a_side_creates_is_its_own_and_its_removal_takes_no_more(home, folder):
@@ -84,6 +94,8 @@ def test_downloads_are_shared_before_there_are_any(home, folder, monkeypatch):
     assert variables["HF_HOME"] == str(moved.path / "huggingface")
     assert shared_entry(moved.path / "huggingface/hub/model") is None
     assert shared_entry(home.path / ".aws/sso/cache/token") is None
+    assert shared_entry(home.path / "work/data.db") is None
+    assert shared_entry(home.path / ".shop/a") == home.path / ".shop"
     assert shared_entry(moved.path / "shop/a/b") == moved.path / "shop"
 
 

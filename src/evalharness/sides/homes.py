@@ -90,9 +90,13 @@ def shared_entry(file: Path) -> Path | None:
     meant += [Path(os.environ[name]) for name in _DOWNLOADS if os.environ.get(name)]
     if any(file.is_relative_to(os.path.realpath(folder)) for folder in meant):
         return None
-    holders = {Path(os.path.realpath(_users(each))) for each in (".", *_OWN_FOLDERS)}
-    steps = (file, *file.parents)
-    return next((step for step in steps if step.parent in holders), None)
+    holders = {Path(os.path.realpath(_users(each))) for each in _OWN_FOLDERS}
+    home = Path(os.path.realpath(_users(".")))
+    for step in (file, *file.parents):
+        # What is not hidden is the user's data, and no program's own.
+        if step.parent in holders or (step.parent == home and step.match(".*")):
+            return step
+    return None
 
 
 def _users(folder: str) -> Path:

@@ -98,8 +98,9 @@ def _install_python(
         if os.path.lexists(venv):
             raise UnknownInstall("its `.venv` is committed")
         python, _ = code_environment(tree, settings)
+        place = os.path.relpath(venv, folder)
         options = [] if manager == "pip" else ["--without-pip"]
-        steps.insert(0, shlex.join([python, "-m", "venv", *options, str(venv)]))
+        steps.insert(0, shlex.join([python, "-m", "venv", *options, place]))
     earlier, tree.venv = tree.venv, venv
     tree.venv_replaces = settings.python
     failure = tree.run_command("Installing for", " && ".join(steps), folder, settings)

@@ -8,6 +8,7 @@ file and the line that opened it. They leave out installed packages.
 import contextlib
 import json
 import os
+import re
 import tempfile
 import threading
 from collections import defaultdict
@@ -17,6 +18,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 _NODE_HOOK = Path(__file__).parent / "startup" / "reads.cjs"
+# By the time we look, such a path leads to whatever has that number then.
+_DESCRIPTOR = re.compile(r"/proc/\w+/fd/|/dev/(fd/|std)")
 
 
 class Opener(NamedTuple):
@@ -65,7 +68,7 @@ class ReadLog:
         readers = defaultdict(set)
         for file, source, line in set(entries):
             path = _source_of(file)
-            if os.path.isfile(path) and line.isdigit():
+            if line.isdigit() and not _DESCRIPTOR.match(path) and os.path.isfile(path):
                 readers[Path(os.path.realpath(path))].add(Opener(source, int(line)))
         return dict(readers)
 

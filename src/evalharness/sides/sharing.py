@@ -39,7 +39,10 @@ def written_in_home(
             continue
         if _is_written(file, since) and (entry := shared_entry(file)):
             message = f"the sides share `{entry}`, in which `{file.name}` was written"
-            hint = f"Move `{entry}` away while you compare. Each side then has its own."
+            hint = (
+                f"Move `{entry}` away, and each side will make its own. "
+                "If that was a download, just run it again."
+            )
             yield Finding("home-shared", "error", message, hint=hint)
             return
 
