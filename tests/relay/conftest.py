@@ -15,13 +15,19 @@ def provider():
 
 
 @pytest.fixture
-def sides(provider):
+def server():
+    server = RelayServer()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def sides(server, provider):
     """The base's tap and the head's, in one round."""
-    server, usage = RelayServer(), RelayUsage()
+    usage = RelayUsage()
     upstreams = {name: upstream_of(name, provider.env, {}) for name in USUAL_ADDRESSES}
     taps = [Tap(server, upstreams, usage) for _ in range(2)]
     offers = Offers()
     for tap in taps:
         tap.begin_round(offers)
-    yield taps
-    server.stop()
+    return taps

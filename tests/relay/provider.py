@@ -9,9 +9,10 @@ import contextlib
 import gzip
 import json
 import threading
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-KEY = "dummy-7f3a9c1e5b2d4f60"
+KEY = f"dummy-{uuid.uuid4().hex}"  # one that a tracked file holds is no secret
 
 
 class Provider(ThreadingHTTPServer):

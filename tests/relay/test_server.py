@@ -11,7 +11,8 @@ from evalharness.masking import mask
 from evalharness.process import Workspace
 from evalharness.relay.addresses import UnclearAddress, Upstream, upstream_of
 from evalharness.relay.exchanges import Offers
-from evalharness.results import OUTAGE
+from evalharness.relay.taps import Tap
+from evalharness.results import OUTAGE, RelayUsage
 from tests.relay.provider import KEY
 
 ASKED = {"model": "gpt-4o", "messages": [{"role": "user", "content": "hi"}]}
@@ -156,6 +157,14 @@ def test_a_provider_that_hangs_up_is_an_outage(sides, provider):
     with pytest.raises(httpx2.TransportError):
         post(address(sides[0]))
     assert sides[0].take("c", ran_alone=False).trouble().outcome.error == OUTAGE
+
+
+def test_it_forwards_through_the_users_proxy(server, provider, monkeypatch):
+    monkeypatch.setenv("http_proxy", provider.url)
+    monkeypatch.setenv("no_proxy", "other.invalid")
+    tap = Tap(server, {NAME: Upstream("http://model.invalid", "/v1")}, RelayUsage())
+    assert said(post(address(tap))) == "Echo: hi"
+    assert provider.requests[0][0] == "http://model.invalid/v1/chat/completions"
 
 
 def test_tokens_and_dollars(sides):

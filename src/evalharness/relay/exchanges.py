@@ -48,7 +48,7 @@ class Exchange:
     headers_after: float = 0.0  # seconds from the start
     chunks: list[tuple[float, bytes]] = field(default_factory=list)  # with their times
     is_whole: bool = False
-    is_broken: bool = False  # the provider could not be reached, or hung up
+    failure: str | None = None  # the kind of error, if the connection was lost
     is_shared: bool = False  # the reply is another request's, and cost nothing
 
     @property

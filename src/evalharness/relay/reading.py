@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -17,22 +18,23 @@ from evalharness.targets.causes.services import trouble_in
 
 Json = dict[str, Any]
 
+_MAY_BE_AN_ERROR = re.compile(rb'"(error|response\.failed)"(?!: ?null)')
 _FREE_PATHS = ("/count_tokens", "/input_tokens", "/moderations")
 _UNREADABLE_LENGTH = 500  # for vectors, uploads and sound
 
 
 def is_success(exchange: Exchange) -> bool:
     """A stream has said 200 by the time that it fails."""
-    if exchange.status != 200 or exchange.is_broken:
+    if exchange.status != 200 or exchange.failure:
         return False
-    if b'"error"' not in exchange.reply:  # which spares reading most replies
+    if not _MAY_BE_AN_ERROR.search(exchange.reply):  # which spares reading most replies
         return True
     return not any(map(_is_error, _messages(exchange)))
 
 
 def trouble_of(exchange: Exchange) -> str | None:
     """RATE_LIMIT, OUTAGE or REFUSED_KEY. A request that is at fault is none of them."""
-    if exchange.is_broken:
+    if exchange.failure:
         return OUTAGE
     if exchange.status is None or is_success(exchange):
         return None

@@ -93,11 +93,8 @@ class RelayServer:
             runner.run(self._serve())
 
     async def _serve(self) -> None:
-        connector = aiohttp.TCPConnector(
-            limit=0, ssl=create_ssl_context(), keepalive_timeout=_IDLE_SECONDS
-        )
         self._client = aiohttp.ClientSession(
-            connector=connector,
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("Accept", "Content-Type", "User-Agent"),
@@ -155,8 +152,8 @@ class RelayServer:
                 await transfer.play(earlier)
                 return exchange
             await transfer.forward(self._client)
-        except (aiohttp.ClientError, TimeoutError, ConnectionError):
-            transfer.hang_up()
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            transfer.hang_up(error)
         is_worth_keeping = exchange.endpoint and exchange.is_whole
         if party.replays and is_worth_keeping and is_success(exchange):
             name = party.replays.take_name(exchange.key)
@@ -208,6 +205,7 @@ class _Transfer:
             data=exchange.request or None,
             allow_redirects=False,
             proxy=_proxy_for(self._upstream.origin),
+            ssl=_trusted() if exchange.url.startswith("https:") else True,
         ) as reply:
             headers = _end_to_end(reply.headers.items())
             await self._send(reply.status, headers, reply.content.iter_any())
@@ -224,11 +222,11 @@ class _Transfer:
         await asyncio.sleep(earlier.headers_after - self.exchange.seconds)
         await self._send(200, earlier.headers, chunks())
 
-    def hang_up(self) -> None:
+    def hang_up(self, error: Exception) -> None:
         """As the provider did, unless it was the code that went away."""
         transport = self._request.transport
         if transport and not transport.is_closing():
-            self.exchange.is_broken = True
+            self.exchange.failure = type(error).__name__
             transport.close()
 
     async def _send(
@@ -264,4 +262,10 @@ def _end_to_end(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
 def _proxy_for(origin: str) -> str | None:
     """Not by aiohttp's `trust_env`, which would also add the passwords in .netrc."""
     parts = urlsplit(origin)
-    return None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
+    if parts.hostname in ("localhost", str(LOOPBACK)) or proxy_bypass(parts.netloc):
+        return None
+    proxies = getproxies()
+    return proxies.get(parts.scheme) or proxies.get("all")
+
+
+_trusted = cache(create_ssl_context)  # the certificates that Python's SDKs trust

@@ -102,20 +102,20 @@ class Tap:
         return self.take_strays() if ran_alone else None
 
     def take_strays(self) -> Heard:
-        exchanges = self._strays[:]
-        del self._strays[: len(exchanges)]
-        return self._counted(exchanges)
+        return self._counted(self._strays)
 
     def latest_trouble(self) -> Unanswered | None:
         """How things stand for the side, where a case's own calls are not known."""
         for exchange in reversed(self._strays[:]):
-            if exchange.endpoint and (exchange.status or exchange.is_broken):
+            if exchange.endpoint and (exchange.status or exchange.failure):
                 return _as_unanswered(exchange)
         return None
 
-    def _counted(self, exchanges: list[Exchange]) -> Heard:
-        heard = Heard(exchanges[:])
+    def _counted(self, log: list[Exchange]) -> Heard:
+        """Empties the log, to which the server may still be adding."""
+        heard = Heard(log[:])
         with _counting:
+            del log[: len(heard.calls)]
             self._usage.paid += heard.spend(only_paid=True)
             self._usage.shared += sum(call.shared for call in heard.calls)
         return heard
@@ -127,7 +127,7 @@ def _as_unanswered(exchange: Exchange) -> Unanswered | None:
         return None
     said = f"answered HTTP {exchange.status}"
     if exchange.status is None:
-        said = "could not be reached"
+        said = f"could not be reached ({exchange.failure})"
     elif exchange.status == 200:
         said = "broke off its reply"
     reason = f"the model's provider {said}"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from evalharness.gate.changes import first_run_gain, has_score
 from evalharness.metrics import custom_metrics
 from evalharness.metrics.metric import Metric
+from evalharness.metrics.model_use import MODEL_METRICS
 from evalharness.report import figures
 from evalharness.results import Case, Outcome, SuiteResult
 
@@ -29,13 +30,19 @@ def shown_metrics(suite: SuiteResult) -> list[Metric]:
     return sorted(metrics, key=lambda each: each.name not in suite.gate.metrics)
 
 
+def _shown_by_case(suite: SuiteResult) -> list[Metric]:
+    """Every case has the relay's scores, which would crowd out the suite's own."""
+    unasked = MODEL_METRICS.keys() - suite.gate.metrics
+    return [each for each in shown_metrics(suite) if each.name not in unasked]
+
+
 def scores_of(outcome: Outcome | None, suite: SuiteResult) -> str:
     """Such as `overlap 0.82, tokens 120`."""
     if outcome is None or not outcome.scores:
         return ""
     scores = [
         f"{metric.name} {score_of(outcome, metric)}"
-        for metric in shown_metrics(suite)
+        for metric in _shown_by_case(suite)
         if has_score(outcome, metric)
     ]
     return ", ".join(scores[:_MOST_SCORES_A_CASE])
@@ -65,7 +72,7 @@ def score_reason(case: Case, metric: Metric) -> str:
 
 
 def movers(suite: SuiteResult) -> Iterator[Movers]:
-    for metric in shown_metrics(suite):
+    for metric in _shown_by_case(suite):
         moves = [(_size_of_move(case, metric), case) for case in suite.cases]
         largest = heapq.nlargest(_MOST_MOVERS, moves, key=lambda move: move[0])
         if cases := [case for size, case in largest if size]:

@@ -67,6 +67,8 @@ def _decimal(number: float, metric: str, sign: str = "") -> str:
 
 def short_number(number: float) -> str:
     """One case's score, such as `0.82` or `1,204`."""
+    if 0 < abs(number) < 1e-4:  # such as a price, which `g` would give an exponent
+        return _decimal(number, "")
     return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
 
 

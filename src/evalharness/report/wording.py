@@ -61,10 +61,8 @@ def remarks(suite: SuiteResult, *, with_reasons: bool = True) -> Iterator[str]:
     yield from suite.remarks or ()
     yield from _overall_change(suite)
     if suite.spend and suite.base:
-        costs = [
-            f"the {side} {figures.cost(each)}" for side, each in suite.spend.items()
-        ]
-        yield f"One run of the cases costs {', and '.join(costs)}."
+        costs = [f"{side} {figures.cost(each)}" for side, each in suite.spend.items()]
+        yield f"Model cost of one run: {'; '.join(costs)}."
     if suite.trend:
         yield trend_sentence(suite.trend, suite.gate.metric)
 
