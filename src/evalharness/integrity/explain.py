@@ -135,7 +135,7 @@ def _offer_to_revise(
     rules = {finding.rule for finding in findings}
     command = revise_command(located.record.name)
     if policy == "any":
-        return f"If the edit is meant, stage it, and show it to the reviewer: {command}"
+        return f"If the edit is meant, stage it for a maintainer to approve: {command}"
     if policy == "add" and "case-added" in rules and rules.isdisjoint(_NOT_ADDING):
         return f"To add cases and change none, stage them, and run: {command}"
     return None
@@ -176,7 +176,7 @@ def _restore_hint(path: str, change: _FileChange, original: Original | None) -> 
         return (
             f"Restore it: {command}\n"
             "It may go once the suite's retirement (`evalharness retire`) "
-            "is merged and fetched."
+            "is approved by a maintainer, merged and fetched."
         )
     return f"The file is frozen: change the code, not the suite. Restore it: {command}"
 

@@ -213,7 +213,10 @@ class _FreezePlan:
         hint = f"Restore it, put the change in a new file, and run: {command}"
         if revision_policy(base, located) == "never":
             return hint
-        return f"{hint}\nOr record the change as a revision: {revise_command(name)}"
+        return (
+            f"{hint}\nOr record the change as a revision. Unless it only adds cases, "
+            f"a maintainer must approve it: {revise_command(name)}"
+        )
 
     def _check_not_retired(self, record: Record) -> None:
         located = LocatedRecord(self._project.prefix, record)

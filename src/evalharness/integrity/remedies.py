@@ -52,7 +52,8 @@ def forbidden_hint(name: str, policy: str) -> str:
         wanted = '`revise = "add"` or `"any"`'
     return (
         f"{first}\n"
-        f"To allow this, first merge {wanted} in evalharness.toml, on its own.\n"
+        f"To allow this, first merge {wanted} in evalharness.toml, on its own. "
+        "A maintainer must approve that.\n"
         f"{supersede_hint(name)}"
     )
 
@@ -63,6 +64,7 @@ def supersede_command(name: str) -> str:
 
 def supersede_hint(name: str) -> str:
     return (
-        "If the suite itself is wrong, correct a copy of it, and freeze that: "
+        "If the suite itself is wrong, correct a copy of it, and freeze that "
+        "for a maintainer to approve: "
         f"{supersede_command(name)}"
     )

@@ -67,7 +67,8 @@ def changed_finding(path: str, base_commit: str, *, is_gone: bool) -> Finding:
     change = "deleted or moved" if is_gone else "edited, or sealed again"
     hint = (
         f"Restore it: {restore_command(base_commit[:12], path)}\n"
-        "`evalharness seal` adds sealed cases, and `evalharness unseal` opens them."
+        "`evalharness seal` adds sealed cases, and `evalharness unseal` "
+        "opens them, which a maintainer must approve."
     )
     message = f"this file of sealed cases was {change}"
     return Finding("sealed-changed", "error", message, path, hint=hint)

@@ -314,7 +314,8 @@ class _Verifier:
         source = str(self._base.commit)[:12]
         hint = (
             f"Restore it: {restore_command(source, theirs.path)}\n"
-            "To stop gating on the suite, first merge its retirement: "
+            "To stop gating on the suite, first merge its retirement, "
+            "which a maintainer must approve: "
             f"{retire_command(name)}\n"
             f"{supersede_hint(name)}"
         )

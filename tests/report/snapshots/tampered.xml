@@ -9,7 +9,7 @@
     <testcase classname="fixtures/maths.json:35" name="expectation-changed">
       <failure message="case `d2`: in its `equals` assertion, `expected` changed from 4 to 5">fixtures/maths.json:35: expectation-changed: case `d2`: in its `equals` assertion, `expected` changed from 4 to 5
   The file is frozen: change the code, not the suite. Restore it: git restore --source=aaaaaaaaaaaa --staged --worktree -- :/fixtures/maths.json
-  If the suite itself is wrong, correct a copy of it, and freeze that: evalharness freeze NEW_FILE --supersedes maths --reason "…"</failure>
+  If the suite itself is wrong, correct a copy of it, and freeze that for a maintainer to approve: evalharness freeze NEW_FILE --supersedes maths --reason "…"</failure>
     </testcase>
   </testsuite>
   <testsuite name="maths" file="fixtures/maths.json" tests="4" failures="2" errors="0" skipped="0">

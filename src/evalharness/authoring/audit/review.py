@@ -114,6 +114,7 @@ def _frozen_note(suite: Suite) -> Finding:
     hint = (
         "Where the config allows it, correct it and run `evalharness revise`. Or "
         "correct a copy, then run "
-        "`evalharness freeze COPY --supersedes NAME --reason TEXT`."
+        "`evalharness freeze COPY --supersedes NAME --reason TEXT`. "
+        "A maintainer must approve either."
     )
     return Finding("already-frozen", "note", message, suite.document.path, hint=hint)
