@@ -113,6 +113,18 @@ def test_a_package_that_installing_copies_is_installed_for_the_base(repo):
     assert changes(compare(repo, code=1)) == {"d1": "regressed"}
 
 
+@needs_npm
+def test_the_change_that_repairs_a_stale_lock_is_not_stuck(repo):
+    repo.write(".npmrc", "offline=true\naudit=false\n")
+    repo.write("package.json", {"dependencies": {"factor": "file:factor"}})
+    repo.write("package-lock.json", {"lockfileVersion": 3, "packages": {}})
+    repo.write("factor/package.json", {"name": "factor", "version": "1.0.0"})
+    repo.write("app.js", "exports.double = (x) => 2;\n")  # so that a case fails
+    start(repo, suite=doubling_suite("app.js", size=2), ignored="node_modules/")
+    repo.call("npm", "install", code=0)
+    assert "Locking anew for the base" in compare(repo, code=0).stderr
+
+
 def test_a_setup_that_writes_into_the_lent_node_modules_stops_the_merge(repo):
     repo.write("schema", "2")
     config = 'setup = "cp schema node_modules/client/made"'

@@ -17,11 +17,19 @@ from evalharness.sides.dependencies import REQUIREMENTS, Bump, text_of
 from evalharness.sides.environment import code_environment
 from evalharness.sides.manifests import python_name, python_names, texts
 from evalharness.sides.packaging import NODE, PYTHON, Packaging, UnknownInstall
-from evalharness.sides.trees import Tree
+from evalharness.sides.trees import SetupFailure, Tree
 from evalharness.suites.config import RunSettings
 
 _LIST_PACKAGES = Path(__file__).parent / "startup" / "_evalharness_packages.py"
 _LISTING_SECONDS = 120
+# The change may be the repair of a stale lock. These keep the versions that still fit.
+_RELOCK = {
+    "uv": "uv lock",
+    "poetry": "(poetry lock --no-update || poetry lock)",  # Poetry 1, or else 2
+    "npm": "npm install --package-lock-only",
+    "pnpm": "pnpm install --lockfile-only --no-frozen-lockfile",
+    "yarn": "YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install",
+}
 
 
 class Package(NamedTuple):
@@ -76,10 +84,10 @@ def _install_node(
 ) -> str | None:
     if not packaging.is_package(NODE, packaging.root):
         raise UnknownInstall("it has no package.json")
-    _, folder, command, files = packaging.install(NODE)
+    manager, folder, command, files = packaging.install(NODE)
     if folder in done:  # for another member of its workspace
         return done[folder]
-    failure = tree.run_command("Installing for", command, folder, settings)
+    failure = _run(tree, manager, [command], folder, settings)
     done[folder] = failure.reason if failure else None
     for package in {file.parent for file in files}:
         if failure:
@@ -103,11 +111,22 @@ def _install_python(
         steps.insert(0, shlex.join([python, "-m", "venv", *options, place]))
     earlier, tree.venv = tree.venv, venv
     tree.venv_replaces = settings.python
-    failure = tree.run_command("Installing for", " && ".join(steps), folder, settings)
+    failure = _run(tree, manager, steps, folder, settings)
     if failure and earlier is None:
         shutil.rmtree(venv, ignore_errors=True)
         tree.venv = None
     return failure.reason if failure else None
+
+
+def _run(
+    tree: Tree, manager: str, steps: list[str], folder: Path, settings: RunSettings
+) -> SetupFailure | None:
+    failure = tree.run_command("Installing for", " && ".join(steps), folder, settings)
+    if failure and manager in _RELOCK:
+        again = f"{_RELOCK[manager]} && {steps[-1]}"
+        if not tree.run_command("Locking anew for", again, folder, settings):
+            return None
+    return failure
 
 
 def _python_steps(
