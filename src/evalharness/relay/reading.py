@@ -72,6 +72,11 @@ def as_call(exchange: Exchange) -> ModelCall:
     return call
 
 
+def text_to_search(exchange: Exchange) -> str:
+    """For secrets, which a stream may have cut in pieces."""
+    return exchange.reply.decode(errors="replace") + json.dumps(_assembled(exchange))
+
+
 def is_billed(exchange: Exchange) -> bool:
     """Whether it may have cost money, as a picture or a transcript does too."""
     is_free = exchange.method != "POST" or exchange.path.endswith(_FREE_PATHS)

@@ -5,14 +5,15 @@ is written, and trouble with the cache never stops a run.
 """
 
 import contextlib
+import os
 import time
 from collections import Counter
 from pathlib import Path
 
-from evalharness.files import cache_dir, write_atomically
+from evalharness.files import cache_dir
 from evalharness.masking import mask
 from evalharness.relay.exchanges import Exchange
-from evalharness.relay.reading import as_call
+from evalharness.relay.reading import text_to_search
 from evalharness.suites.digests import digest_of
 
 _KEPT_SECONDS = 7 * 24 * 3600
@@ -58,15 +59,16 @@ class Replays:
         """A reply that quotes a secret is asked again, since masked it would differ."""
         if not self._folder:
             return
-        text = exchange.reply.decode(errors="replace") + as_call(exchange).reply
+        text, file = text_to_search(exchange), self._folder / name
         media_type = exchange.header("content-type").encode(errors="replace")
         with contextlib.suppress(OSError):
-            if mask(text) == text:
-                write_atomically(
-                    self._folder / name, media_type + b"\n" + exchange.reply
-                )
-            else:
-                (self._folder / name).unlink()
+            if mask(text) != text:
+                file.unlink()
+                return
+            # Not by `write_atomically`, which waits for the disk at every call.
+            unfinished = file.with_suffix(f".{os.getpid()}")
+            unfinished.write_bytes(media_type + b"\n" + exchange.reply)
+            unfinished.replace(file)
 
     def _next_name(self, key: str) -> str:
         return digest_of([*self._scope, key, self._times[key]])

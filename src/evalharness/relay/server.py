@@ -245,6 +245,7 @@ class _Transfer:
             exchange.chunks.append((exchange.seconds, chunk))
             await response.write(chunk)
         exchange.is_whole = True
+        await response.write_eof()
 
     def _redirected(self, location: str) -> str:
         """The code follows it itself, and drops its key if the host changes."""
