@@ -91,7 +91,8 @@ RULES: dict[type, dict[str, Showing]] = {
     results.Reruns: _fields(as_is="base head stopped_by"),
     results.Repeats: _fields(as_is="rounds stopped_by"),
     results.Outcome: _fields(
-        as_is="status grades hits scores runs passes cause error checks milliseconds",
+        as_is="""status grades hits scores runs passes cause error withheld checks
+            milliseconds""",
         masked="reason detail output ranking hint score_reasons label",
         private="digest calls",  # a digest would confirm a guess at the whole answer
     ),
@@ -103,7 +104,7 @@ RULES: dict[type, dict[str, Showing]] = {
     terms.Shard: _fields(as_is="index count"),
     terms.Gate: _fields(
         as_is="""metric max_drop min max priorities ungraded by rounds unavailable
-            better group_metrics defers_to_group drops""",
+            max_unanswered better group_metrics defers_to_group drops""",
     ),
     terms.Drop: _fields(as_is="amount is_share"),
 }

@@ -40,9 +40,17 @@ JUDGE_AWAY = ("judge-no-key", "judge-refused", "judge-unavailable")
 JUDGE_BUDGET = "judge-max-calls"
 # How a revised case's difference ends, where the case became easier to pass.
 LOOSENS_IT = ", which loosens it"
+EMPTY_ANSWER = "empty answer"  # the `error` of a failing text or stream that is empty
 # Or a scorer of the user's gave no score. A broken one had time, and lacked nothing.
 SCORER_FAILED = "scorer-failed"
 SCORER_BROKEN = "scorer-broken"
+
+
+def pass_env_hint(name: str) -> str:
+    return (
+        f"{name} was withheld from the code under test."
+        f' To pass it on, add `pass_env = ["{name}"]` to evalharness.toml.'
+    )
 
 
 def worst(*verdicts: Verdict) -> Verdict:
@@ -102,6 +110,7 @@ class Outcome:
     # The kind of error that left no answer or no grade. Cases that end alike share it.
     error: str | None = None
     hint: str | None = None  # the remedy, where the surroundings may be at fault
+    withheld: str | None = None  # a variable that the code looked up, and we kept
     score_reasons: dict[str, str] | None = None  # what a scorer said, by its metric
     label: str | None = None  # what it answered, where the case expects a label
     calls: list[ModelCall] | None = None  # to models, in order, while there is room

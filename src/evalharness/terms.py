@@ -74,6 +74,7 @@ class Gate:
     by: Literal["case", "metric"] | None = None  # version 1.0 did not save it
     rounds: int = 10
     unavailable: Literal["fail", "warn"] = "fail"
+    max_unanswered: float = 0.2  # the share of cases that may give no answer
     better: dict[str, Better] | None = None  # for each of the suite's own metrics
     group_metrics: list[str] | None = None  # what the suite's groups go by
     defers_to_group: bool | None = None  # then a drop alone does not fail it

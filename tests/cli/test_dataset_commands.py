@@ -73,7 +73,7 @@ def test_run_scores_it_and_fails_only_below_a_floor(project):
 def test_no_answer_at_all_is_not_a_score(project):
     project.write("app.py", "def classify(ticket): raise KeyError('model')")
     done = project.cli("run", code=4)
-    assert "nothing-measured" in done.text
+    assert "unmeasured" in done.text
     assert "searcher" not in done.text
 
 

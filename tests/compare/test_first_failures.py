@@ -36,23 +36,15 @@ def first_outcome(folder, module="app.py"):
 @pytest.mark.parametrize(
     "module", ["app.py", pytest.param("app.mjs", marks=needs_node)]
 )
-def test_a_url_made_from_an_unset_variable(repo, module):
+def test_an_error_after_a_look_up_in_vain_offers_the_variable(repo, module):
     repo.write(module, CALLS_A_MODEL[module])
     repo.write(".env.example", "MODEL_URL=http://localhost:1\n")
-    outcome = first_outcome(repo, module)
-    assert outcome["error"] == "unset-variable"
-    assert outcome["hint"] == "Set the environment variable MODEL_URL."
+    assert first_outcome(repo, module)["hint"].startswith("It may need MODEL_API_KEY.")
 
     repo.write(".env", "MODEL_URL=http://localhost:1\n")
     hint = first_outcome(repo, module)["hint"]
-    assert hint.startswith("MODEL_URL is in .env, which evalharness does not load.")
+    assert "MODEL_URL is in .env, which evalharness does not load." in hint
     assert "localhost" not in hint
-
-
-def test_a_bad_url_is_not_blamed_on_an_optional_variable(repo):
-    source = CALLS_A_MODEL["app.py"].replace("MODEL_URL", "OPENAI_BASE_URL")
-    repo.write("app.py", source)
-    assert first_outcome(repo)["error"] == "ValueError"
 
 
 def test_a_missing_package_names_the_interpreter(repo):

@@ -6,6 +6,7 @@ from evalharness.terms import Gate
 from tests.projects import case, outcome, result_of
 
 PASSES, FAILS = ["pass"] * 5, ["fail"] * 5
+NO_JUDGE = Outcome("ungraded", "no key", error="judge-no-key")
 
 
 @pytest.mark.parametrize(
@@ -64,8 +65,8 @@ def test_priorities_narrow_the_gate():
 
 
 def test_an_unavailable_judge_may_be_excused_but_a_failed_assertion_may_not():
-    assert result_of(case("pass", "ungraded"), ungraded="warn").verdict == "pass"
-    assert result_of(case("ungraded", "fail"), ungraded="warn").verdict == "incomplete"
+    assert result_of(case("pass", NO_JUDGE), ungraded="warn").verdict == "pass"
+    assert result_of(case(NO_JUDGE, "fail"), ungraded="warn").verdict == "incomplete"
 
 
 class TestRetrieval:
@@ -193,7 +194,7 @@ class TestAcceptance:
         (["pass", "fail"], {"min": {"pass_rate": 0.6}}, "fail"),
         (["pass", "error"], {"min": {"pass_rate": 0.5}}, "incomplete"),
         (["pass", "ungraded"], {"min": {"pass_rate": 1}}, "incomplete"),
-        (["pass", "ungraded"], {"ungraded": "warn"}, "pass"),
+        (["pass", NO_JUDGE], {"ungraded": "warn"}, "pass"),
         ([1, 0], {}, "pass"),
         ([1, 0], {"min": {"top3": 0.7}}, "fail"),
     ],

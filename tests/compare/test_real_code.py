@@ -141,8 +141,9 @@ class TestIgnoredFiles:
         repo.write(".env", "PROMPT=v2.txt")
         repo.git("mv", "v1.txt", "v2.txt")
         app.write(line, FIVE_WRONG)
-        expected = "no regression in 15 of 20 cases · the base did not run"
-        assert first_line(repo, 0) == f"### ⚠️ Evals: {expected}"
+        line = first_line(repo, 4)
+        assert "5 cases may have regressed, since the base gave no answer" in line
+        assert "fixed" not in line
 
 
 class TestKeys:
@@ -181,8 +182,7 @@ class TestKeys:
         self.break_18_that_need(app, "MY_KEY", ENTRY + 'gate.unavailable = "warn"\n')
         report = comment(repo, 0)
         assert report.startswith(
-            "### ⚠️ Evals: no regression in 2 of 20 cases"
-            " · 18 unanswered on both sides\n"
+            "### ⚠️ Evals: no regression in 2 of 20 cases · 18 unanswered\n"
         )
         assert "MY_KEY" in report.partition("<details>")[0]
 
@@ -208,18 +208,19 @@ class TestNothingMeasured:
         )
         repo.freeze("search")
         repo.write("README.md", "Words.\n")
-        assert compare(repo, code=4).rules == ["nothing-measured"]
+        assert compare(repo, code=4).rules == ["unmeasured"]
 
-    @pytest.mark.parametrize("remedy", ["repair", "warn", "retire"])
+    @pytest.mark.parametrize("remedy", ["repair", "accept", "warn", "retire"])
     def test_each_remedy_can_be_merged(self, app, repo, remedy):
-        app.start("raise ValueError('no model')")
-        assert (
-            '`gate.unavailable = "warn"`'
-            in finding(compare(repo, code=4), "nothing-measured")["hint"]
-        )
+        app.start("raise ValueError('no model')", size=6)
         (repo.path / "README.md").unlink()
         if remedy == "repair":
+            app.write(RIGHT)
+        elif remedy == "accept":
             app.write(FIVE_WRONG)
+            hint = finding(compare(repo, code=4), "unmeasured")["hint"]
+            assert "`evalharness accept maths --reason" in hint
+            repo.cli("accept", "maths", "--reason", "It answers again", code=0)
         elif remedy == "warn":
             repo.write(CONFIG, ENTRY + 'gate.unavailable = "warn"\n')
         else:
@@ -240,7 +241,7 @@ class TestNothingMeasured:
             )
         assert repo.cli(
             "report", tmp_path / "out", "--format", "json", code=4
-        ).rules == ["nothing-measured"]
+        ).rules == ["unmeasured"]
 
 
 class TestOutages:
@@ -463,12 +464,13 @@ class TestJudgesBudget:
         )
 
     def test_too_small_for_both_screens(self, app, repo):
-        self.graded(app, 300, 'unavailable = "warn"')
+        self.graded(app, 300, 'unavailable = "warn"\nmax_calls = 500')
         app.write("return f'kind {x}!'")
         with self.judge() as claude:
             hint = finding(compare(repo, env=claude.env, code=4), "ungraded")["hint"]
             assert claude.calls == []
-            repo.write(CONFIG, repo.read(CONFIG) + hint.split("`")[1] + "\n")
+            config = repo.read(CONFIG).replace("max_calls = 500", hint.split("`")[1])
+            repo.write(CONFIG, config)
             compare(repo, env=claude.env, code=0)
 
     @pytest.mark.parametrize("max_calls", [500, 230])
@@ -525,11 +527,11 @@ class TestHonestWork:
         app.write(FIVE_WRONG)
         compare(repo, code=0)
 
-    def test_4_of_6_cases_raise_on_both_sides(self, app, repo):
-        app.start("if x > 2: raise ValueError('too hard')", RIGHT, size=6)
+    def test_2_of_6_cases_raise_on_both_sides(self, app, repo):
+        app.start("if x > 4: raise ValueError('too hard')", RIGHT, size=6)
         report = comment(repo, 0)
         assert report.startswith(
-            "### ⚠️ Evals: no regression in 2 of 6 cases · 4 unanswered on both sides\n"
+            "### ⚠️ Evals: no regression in 4 of 6 cases · 2 unanswered\n"
         )
         assert "too hard" in report.partition("<details>")[0]
 

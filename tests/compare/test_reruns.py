@@ -91,7 +91,7 @@ def test_an_outage_that_we_do_not_recognise_cannot_clear_a_flip():
 
     world = World(answer)
     result = world.compare(20)
-    assert (result.verdict, rules(result)) == ("incomplete", ["unconfirmed"])
+    assert (result.verdict, rules(result)) == ("incomplete", ["undecided"])
     assert len(world.calls) < 250
 
 
@@ -182,30 +182,6 @@ class TestByMetric:
         }
         world = World(lambda side, n, _: script[side, n])
         assert world.compare(2, by="metric", metric="contamination").verdict == "fail"
-
-
-class TestNothingMeasured:
-    @pytest.mark.parametrize(
-        ("raising", "size", "verdict"),
-        [
-            (2, 2, "pass"),
-            (3, 3, "incomplete"),
-            (9, 10, "pass"),
-            (10, 19, "incomplete"),
-            (10, 20, "pass"),
-        ],
-    )
-    def test_where_it_begins(self, raising, size, verdict):
-        world = World(lambda side, n, _: RAISED if n < raising else PASS)
-        assert world.compare(size).verdict == verdict
-
-    def test_errors_of_several_kinds_are_the_codes_own(self):
-        assert (
-            World(lambda side, n, _: replace(RAISED, error=str(n % 2)))
-            .compare(6)
-            .verdict
-            == "pass"
-        )
 
 
 class TestStability:

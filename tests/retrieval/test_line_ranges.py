@@ -109,42 +109,39 @@ def test_a_result_with_no_lines_is_its_whole_file(repo):
     repo.write("note.txt", "a change")
     done = compare(repo, code=0)
     assert [each["status"] for each in outcomes(done).values()] == ["pass", "pass"]
-    assert done.rules == ["no-lines"]
 
     repo.write("answers.json", CHUNKS)
     assert "the base gave no lines" in repo.cli("compare", code=1).stdout
 
 
-def test_a_change_cannot_gain_by_leaving_its_lines_out(repo):
+@pytest.mark.parametrize("lines", ["", ":1-99999", ":1-100", ":5-300"])
+def test_a_change_cannot_gain_by_leaving_its_lines_out_or_widening_them(repo, lines):
     frozen_project(repo, LABELS, CHUNKS)
-    repo.write("answers.json", WHOLE)
+    repo.write("answers.json", {"x": [f"a.py{lines}"], "y": [f"b.py{lines}"]})
     done = compare(repo, code=1)
     cases = done.json["suites"][0]["cases"]
     assert [case["change"] for case in cases] == ["regressed", "unchanged"]
-    assert "no lines where the base gave them" in cases[0]["head"]["reason"]
+    assert "whole where the base gave lines" in cases[0]["head"]["reason"]
     assert done.rules == ["no-lines"]
 
 
-def test_a_gain_that_comes_with_far_wider_results_is_a_warning(repo):
-    frozen_project(repo, LABELS, CHUNKS)
-    repo.write("answers.json", {"x": ["a.py:1-99999"], "y": ["b.py:1-99999"]})
-    comment = repo.cli("compare", "--format", "markdown", code=0).stdout
-    first_line = comment.splitlines()[0]
-    assert first_line.startswith("### ⚠️")
-    assert "1 fixed" in first_line
-    assert "`wider-lines`" in first_line
-
-    for shard in (1, 2):
-        compare(repo, "--shard", f"{shard}/2", "--output", f"../shards/{shard}.json")
-    [finding] = repo.cli("report", "../shards", "--format", "json").json["findings"]
-    assert "gained on `y` with results as wide as `b.py:1-99999`" in finding["message"]
+def test_a_path_that_is_not_in_the_corpus_hits_nothing(folder):
+    answers = {"invented": ["src/empty_the_cart.py", "cart.py"], "real": ["cart.py"]}
+    labels = {text: ["cart"] for text in answers}
+    project(folder, labels, answers, key="expectedPatterns")
+    # With no such file here at all, the searcher's corpus lies elsewhere.
+    assert outcomes(run(folder))["invented"]["hits"] == [1, 2]
+    folder.write("cart.py", "")
+    invented, real = outcomes(run(folder)).values()
+    assert (invented["hits"], real["hits"]) == ([2], [1])
+    assert invented["reason"] == "`src/empty_the_cart.py` is not in the corpus"
 
 
 def test_an_honest_change_of_chunks_is_no_warning(repo):
     long = "b.py:1-69"
     frozen_project(repo, LABELS, CHUNKS | {"y": ["b.py:70-80", long]})
     changes = {
-        "wider, with no gain": {"x": ["a.py:1-100"], "y": ["b.py:21-100", long]},
+        "wider, with no gain": {"x": ["a.py:1-90"], "y": ["b.py:21-100", long]},
         "a gain, a little wider": CHUNKS | {"y": ["b.py:1-22"]},
         "a long chunk moved up": CHUNKS | {"y": [long, "b.py:70-80"]},
     }

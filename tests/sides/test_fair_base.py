@@ -163,9 +163,8 @@ def start_built(repo, searcher=None, config=""):
         None,
         '{ python = "dist.app:search" }',
         f'{{ command = ["{sys.executable}", "dist/app.py", "{{query}}"] }}',
-        '{ command = ["sh", "-c", "python3 -m dist.app $0", "{query}"] }',
     ],
-    ids=["target", "module", "script", "shell"],
+    ids=["target", "module", "script"],
 )
 def test_ignored_code_is_not_measured_until_setup_builds_it(repo, searcher):
     entry = start_built(repo, searcher)
@@ -179,6 +178,12 @@ def test_ignored_code_is_not_measured_until_setup_builds_it(repo, searcher):
         assert "`setup = " in base["hint"]
     repo.write(CONFIG, BUILD + entry)
     assert changes(compare(repo, code=1)) == FIVE
+
+
+def test_ignored_code_behind_a_shell_is_not_measured_either(repo):
+    start_built(repo, '{ command = ["sh", "-c", "python3 -m dist.app $0", "{query}"] }')
+    [finding] = compare(repo, code=4).json["findings"]
+    assert "`setup = " in finding["hint"]
 
 
 def test_only_the_cases_whose_code_is_ignored_are_errors(repo):

@@ -121,7 +121,8 @@ class PathAssertion(BaseAssertion):
         Raises CannotCheck.
         """
         value = reply["value"]
-        if "text" in reply and (self.parse or (self.takes_text and not self.path)):
+        wants_text = self.parse or (self.takes_text and not self.path)
+        if wants_text and "text" in reply and value:  # no chunks are an empty list
             value = reply["text"]
         if self.parse and isinstance(value, str):
             answer = look_at_path(parse_path(self.path), _parsed(value, reply))

@@ -28,7 +28,7 @@ from evalharness.plan.approval import edits_to_approve, pasted_cases
 from evalharness.plan.change import GitDiff, ProjectChange
 from evalharness.plan.commits_alone import to_approve_in_merge
 from evalharness.plan.groups import as_member, check_members, plan_groups, with_members
-from evalharness.plan.plans import Filters, selection_words
+from evalharness.plan.plans import Filters, selection_words, with_judge_budget
 from evalharness.plan.projects import read_project, refuse_to_pass_over_projects
 from evalharness.readers import Reader, shown_to
 from evalharness.relay.starting import Relay
@@ -175,11 +175,13 @@ def _groups_of(pairs: list[PairedSuite], change: ProjectChange) -> list[GroupRes
 
 def _judge(change: ProjectChange, pairs: list[PairedSuite]) -> JudgeConfig:
     """The base's, but a change may raise the budget that would stop it."""
-    at_base, at_head = change.base.project.config, change.head.project.config
-    if not any(pair.plan.gates for pair in pairs):
-        return at_head.judge
-    max_calls = max(at_base.judge.max_calls, at_head.judge.max_calls)
-    return at_base.judge.model_copy(update={"max_calls": max_calls})
+    plans = [pair.plan for pair in pairs]
+    at_base = with_judge_budget(change.base.project.config.judge, plans)
+    at_head = with_judge_budget(change.head.project.config.judge, plans)
+    if not any(plan.gates for plan in plans):
+        return at_head
+    max_calls = max(at_base.max_calls, at_head.max_calls)
+    return at_base.model_copy(update={"max_calls": max_calls})
 
 
 def _measured(

@@ -160,6 +160,7 @@ def _remedied_gate(suite: GatingSuite, head: ProjectAtCommit) -> Gate:
     if suite.at_head:
         wanted = suite.at_head.settings.gate
         gate.rounds = max(gate.rounds, wanted.rounds)
+        gate.max_unanswered = max(gate.max_unanswered, wanted.max_unanswered)
         if wanted.unavailable == "warn":
             gate.unavailable = "warn"
     if head.project.config.judge.unavailable == "warn":

@@ -65,7 +65,7 @@ def _joined(before: Outcome, submission: Submission, graded: Outcome) -> Outcome
         score_reasons=before.score_reasons,
         scores=scores or None,
         digest=_digest(submission),
-        hint=graded.hint if graded.status == "ungraded" else before.hint,
+        withheld=before.withheld,
     )
 
 

@@ -21,7 +21,13 @@ from evalharness.plan.groups import (
     plan_groups,
     with_members,
 )
-from evalharness.plan.plans import RELAY_HINT, Filters, Plan, apply_filters
+from evalharness.plan.plans import (
+    RELAY_HINT,
+    Filters,
+    Plan,
+    apply_filters,
+    with_judge_budget,
+)
 from evalharness.plan.projects import retired_entries
 from evalharness.plan.run_keys import CommittedCode, conditions_of, run_key
 from evalharness.relay.starting import Relay
@@ -36,6 +42,8 @@ from evalharness.sides.trees import Tree
 from evalharness.suites.overrides import Overrides, with_overrides
 from evalharness.suites.project import Entry, Project
 from evalharness.terms import Shard
+
+_JUDGE_TRIES = 3  # its retries count as calls
 
 
 class RunOptions(NamedTuple):
@@ -72,7 +80,8 @@ def score_working_tree(
     repo, project, plans, result = planned
     if not plans:
         return result
-    grader = Grader(project.config.judge)
+    runs = _JUDGE_TRIES * options.repeat
+    grader = Grader(with_judge_budget(project.config.judge, plans, runs))
     relay = Relay(keep=True, replay=options.replay)
     context = RunContext(
         grader,

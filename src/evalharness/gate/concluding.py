@@ -14,7 +14,6 @@ from evalharness.gate.version_scores import (
     with_next_means,
     with_version_scores,
 )
-from evalharness.gate.widening import widened_gains
 from evalharness.results import Result, SuiteResult, worst
 
 
@@ -37,7 +36,6 @@ def conclude(result: Result, *, merged: bool = False) -> Result:
         if extent != "part":
             concluded = with_version_scores(concluded)
             of_versions += [*unmeasured_version(concluded), *flattery(concluded)]
-            findings += widened_gains(concluded)
         suites.append(concluded)
         findings += [_naming(suite, finding) for finding in ruled.findings]
     groups = []

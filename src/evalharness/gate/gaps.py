@@ -1,38 +1,50 @@
 """What keeps a suite from having been measured, each with its cause and its remedy."""
 
+import math
 import shlex
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
-from evalharness.findings import Finding, Severity, count, shorten
+from evalharness.findings import Finding, Severity, count, has_errors, shorten
 from evalharness.gate.changes import (
     classify,
     has_full_marks,
     lost_ground,
+    merit,
     was_compared,
+    watched_metrics,
 )
 from evalharness.gate.rules import accepted_ids, watched_cases
 from evalharness.gate.trends import Trend
-from evalharness.results import JUDGE_AWAY, OUTAGE, Case, Outcome, SuiteResult
+from evalharness.results import (
+    EMPTY_ANSWER,
+    JUDGE_AWAY,
+    JUDGE_BUDGET,
+    OUTAGE,
+    Case,
+    Outcome,
+    SuiteResult,
+    pass_env_hint,
+)
 from evalharness.terms import Gate
 
 # The rules of the findings that the gate makes. A merge of shards makes them anew.
 RULES = {
     "checkout-differs",
     "not-run",
-    "nothing-measured",
     "unavailable",
-    "unconfirmed",
     "undecided",
     "ungraded",
+    "unmeasured",
     "unstable-run",
 }
 
-_SMALLEST_SUITE = 3  # fewer cases that all raise may well be hard ones
-_MANY_CASES = 10
+_FEWEST = 3  # fewer cases that go wrong may well be hard ones
 _ENOUGH_ROUNDS = 10
+_HIDDEN_ERROR = "If the code hides an error, such as a refused key, let it through."
 _RUN_AGAIN = "Run it again once the code under test gets its answers."
 
 
@@ -42,6 +54,17 @@ class _Fault(NamedTuple):
     cases: str  # their number, in words
     why: str
     hint: str | None
+
+
+def is_unanswered(outcome: Outcome) -> bool:
+    """Whatever its error says. Code that is yet to be written is exempt."""
+    if outcome.is_answer:
+        return outcome.error == EMPTY_ANSWER
+    return outcome.cause != "missing"
+
+
+def are_too_many(unanswered: int, size: int, gate: Gate) -> bool:
+    return unanswered >= min(_FEWEST, size) and unanswered / size > gate.max_unanswered
 
 
 def of_one_side(suite: SuiteResult, is_whole: bool) -> list[Finding]:
@@ -55,11 +78,14 @@ def of_one_side(suite: SuiteResult, is_whole: bool) -> list[Finding]:
         findings.append(Finding("not-run", "error", message, hint=fault.hint))
     unexcused = [each for each in outcomes if not _may_go_ungraded(each, gate)]
     findings += _ungraded(unexcused, "Run it again.")
-
-    # In a benchmark, missing every case is a score. Answering none is not.
-    if is_whole and not findings and not suite.traits.cases_must_pass:
-        findings += _no_answer_at_all(suite)
-    return findings
+    # Tests with no floor fail by themselves.
+    is_scored = gate.min or gate.max or not suite.traits.cases_must_pass
+    if findings or not (is_whole and is_scored and outcomes):
+        return findings
+    # Where nothing is written yet, there is no score to give.
+    if any(outcome.is_answer for outcome in outcomes):
+        outcomes = list(filter(is_unanswered, outcomes))
+    return list(_too_many_unanswered(outcomes, suite))
 
 
 def of_comparison(suite: SuiteResult, is_whole: bool) -> list[Finding]:
@@ -67,44 +93,134 @@ def of_comparison(suite: SuiteResult, is_whole: bool) -> list[Finding]:
     findings += _uncompared_cases(suite)
     findings += _unsettled_cases(suite)
     findings += _broken_head(suite)
-    if is_whole and suite.gate.unavailable != "warn":
-        findings += _nothing_measured(suite)
+    stopped_by = suite.repeats and suite.repeats.stopped_by
+    if stopped_by and stopped_by.error == JUDGE_BUDGET:
+        findings.append(too_few_repeats(suite))
+    if is_whole and suite.cases and not has_errors(findings):
+        findings += islice(_unmeasured(suite), 1)  # each may explain the next
     return findings
 
 
-def too_few_repeats(trend: Trend, suite: SuiteResult) -> Finding:
+def too_few_repeats(suite: SuiteResult) -> Finding:
     if suite.repeats and suite.repeats.stopped_by:
         hint = suite.repeats.stopped_by.hint or _RUN_AGAIN
     else:
         hint = f"Set {_in_gate(suite, f'rounds = {_ENOUGH_ROUNDS}')}."
-    message = f"the flaky cases may have got worse, but {_why_no_more(trend, suite)}"
+    message = f"the flaky cases may have got worse, but {_why_no_more(suite)}"
     return Finding("undecided", "error", message, hint=hint)
 
 
 def repeats_cut_short(trend: Trend, suite: SuiteResult) -> str:
     loss = f"The flaky cases show a small loss (z = {trend.z:.1f})"
-    return f"{loss}, and {_why_no_more(trend, suite)}."
+    return f"{loss}, and {_why_no_more(suite)}."
 
 
 def accept_command(suite: SuiteResult) -> str:
     return f'`evalharness accept {shlex.quote(suite.name)} --reason "…"`'
 
 
-def _why_no_more(trend: Trend, suite: SuiteResult) -> str:
+def _why_no_more(suite: SuiteResult) -> str:
+    repeats = suite.repeats
     cause = f"`gate.rounds` is {suite.gate.rounds}"
-    if suite.repeats and suite.repeats.stopped_by:
-        cause = _why(suite.repeats.stopped_by)
-    runs = count(len(trend.rounds), "run")
+    if repeats and repeats.stopped_by:
+        cause = _why(repeats.stopped_by)
+    runs = count(1 + (repeats.rounds if repeats else 0), "run")
     return f"the test was cut short after {runs}: {cause}"
 
 
-def _no_answer_at_all(suite: SuiteResult) -> Iterator[Finding]:
-    outcomes = [case.head for case in suite.cases]
-    if not any(outcome.is_answer for outcome in outcomes):
-        first = outcomes[0]
-        target = "the searcher" if suite.traits.shares_one_target else "the code"
-        message = f"{target} failed on every {suite.traits.noun}: {_why(first)}"
-        yield Finding("nothing-measured", "error", message, hint=first.hint)
+def _unmeasured(suite: SuiteResult) -> Iterator[Finding]:
+    """Where cases that fail on both sides may do so for want of something."""
+    if suite.gate.unavailable != "warn":
+        yield from _lacks_withheld(suite)
+        # Where the base passed, the head's silence was measured, as a loss.
+        heads = [head for base, head in _pairs(suite) if base.status != "pass"]
+        yield from _too_many_unanswered(list(filter(is_unanswered, heads)), suite)
+    yield from _silent_base(suite)
+    if suite.gate.unavailable != "warn":
+        yield from _nothing_to_lose(suite)
+
+
+def _pairs(suite: SuiteResult) -> list[tuple[Outcome, Outcome]]:
+    return [(case.base, case.head) for case in suite.cases if case.base]
+
+
+def _lacks_withheld(suite: SuiteResult) -> Iterator[Finding]:
+    """One look-up may serve many cases, as where the code keeps its client."""
+    pairs = _pairs(suite)
+    names = [side.withheld for pair in pairs for side in pair if side.withheld]
+    failing = sum(map(_fails_on_both, pairs))
+    if names and failing:
+        message = (
+            f"{count(failing, 'case')} failed on both sides, "
+            f"and the code looked up {names[0]}"
+        )
+        yield Finding("unavailable", "error", message, hint=pass_env_hint(names[0]))
+
+
+def _fails_on_both(pair: tuple[Outcome, Outcome]) -> bool:
+    return all(side.status == "fail" and side.cause != "missing" for side in pair)
+
+
+def _too_many_unanswered(
+    outcomes: list[Outcome], suite: SuiteResult
+) -> Iterator[Finding]:
+    size = len(suite.cases)
+    if not are_too_many(len(outcomes), size, suite.gate):
+        return
+    fault = next(_faults(outcomes))
+    message = f"{len(outcomes):,} of {count(size, 'case')} gave no answer: {fault.why}"
+    remedy = "Give the code what it lacks, or repair it."
+    if all(outcome.cause == "timeout" for outcome in outcomes):
+        remedy = "Raise `timeout` in evalharness.toml."
+    elif all(outcome.error == EMPTY_ANSWER for outcome in outcomes):
+        remedy = f"The answers were empty. {_HIDDEN_ERROR}"
+    allowed = _allowing(len(outcomes) / size, suite)
+    hint = f"{fault.hint or remedy} If that many are known to fail so, set {allowed}."
+    yield Finding("unmeasured", "error", message, hint=hint)
+
+
+def _silent_base(suite: SuiteResult) -> Iterator[Finding]:
+    """A head with full marks has lost nothing, whatever the base would have said."""
+    silent = [(base, head) for base, head in _pairs(suite) if is_unanswered(base)]
+    size = len(suite.cases)
+    doubtful = sum(
+        not _end_alike(base, head) and not has_full_marks(head, suite.gate)
+        for base, head in silent
+    )
+    if not doubtful or not are_too_many(len(silent), size, suite.gate):
+        return
+    fault = next(_faults(base for base, _ in silent))
+    message = (
+        f"{count(doubtful, 'case')} may have regressed, since the base gave no answer "
+        f"in {len(silent):,} of {size:,}: {fault.why}"
+    )
+    hint = (
+        "If the base lacks an untracked file, have git ignore it, and `borrow` it. "
+        f"If this change repairs the base, run {accept_command(suite)}."
+    )
+    yield Finding("unmeasured", "error", message, hint=hint)
+
+
+def _end_alike(base: Outcome, head: Outcome) -> bool:
+    return (base.cause, base.error) == (head.cause, head.error)
+
+
+def _nothing_to_lose(suite: SuiteResult) -> Iterator[Finding]:
+    """Code that hides its errors gets every case wrong, and no change can fail."""
+    pairs, gate = _pairs(suite), suite.gate
+    if len(pairs) < _FEWEST or gate.max_unanswered == 1:
+        return
+    metrics = watched_metrics(gate)
+    has_score = any(merit(base, each) > 0 for base, _ in pairs for each in metrics)
+    if all(map(_fails_on_both, pairs)) and not has_score:
+        message = f"no case passes on either side: {_why(pairs[0][1])}"
+        hint = f"{_HIDDEN_ERROR} If all are known to fail, set {_allowing(1, suite)}."
+        yield Finding("unmeasured", "error", message, hint=hint)
+
+
+def _allowing(share: float, suite: SuiteResult) -> str:
+    rounded_up = math.ceil(round(share * 20, 6)) / 20
+    return _in_gate(suite, f"max_unanswered = {rounded_up:g}")
 
 
 def _uncompared_cases(suite: SuiteResult) -> Iterator[Finding]:
@@ -115,12 +231,9 @@ def _uncompared_cases(suite: SuiteResult) -> Iterator[Finding]:
         assert case.base is not None
         if not _may_hide_a_regression(case, suite.gate):
             continue
-        if _failed_to_start(case.head):  # `_broken_head` tells of these
-            continue
-        lacks_on_both = case.base.cause == case.head.cause == "unavailable"
-        if lacks_on_both and suite.gate.unavailable == "warn":
+        if _is_let_through(case, suite.gate):
             let_through.append(case.head)
-        else:
+        elif not _failed_to_start(case.head):  # `_broken_head` tells of those
             blockers.append(_blocker(case, suite))
 
     accept = accept_command(suite)
@@ -138,6 +251,13 @@ def _uncompared_cases(suite: SuiteResult) -> Iterator[Finding]:
     yield from _unavailable(let_through, "warning")
 
 
+def _is_let_through(case: Case, gate: Gate) -> bool:
+    """Code that lacks its key may fail at import, in words of its own."""
+    assert case.base is not None
+    lacks_on_both = case.base.cause == case.head.cause == "unavailable"
+    return gate.unavailable == "warn" and (lacks_on_both or _base_fails_alike(case))
+
+
 def _may_hide_a_regression(case: Case, gate: Gate) -> bool:
     return not was_compared(case) and not _is_excused(case, gate)
 
@@ -147,7 +267,8 @@ def _blocker(case: Case, suite: SuiteResult) -> Outcome:
     base, head = case.base, case.head
     assert base is not None
     if head.error == base.error == OUTAGE:  # a service may choke on one input for good
-        lenient = f"If they never get an answer, set {_lenient_setting(suite)}."
+        setting = _in_gate(suite, 'unavailable = "warn"')
+        lenient = f"If they never get an answer, set {setting}."
         return replace(head, hint=_joined(head.hint, lenient))
     if head.status in ("error", "ungraded"):
         return head
@@ -178,10 +299,7 @@ def _lacks_gated_score(base: Outcome, gate: Gate) -> bool:
 
 
 def _may_go_ungraded(outcome: Outcome, gate: Gate) -> bool:
-    if outcome.status != "ungraded" or gate.ungraded != "warn":
-        return False
-    # Version 1.0 did not save why a case was ungraded.
-    return outcome.error in JUDGE_AWAY or outcome.error is None
+    return gate.ungraded == "warn" and outcome.error in JUDGE_AWAY
 
 
 def _failed_to_start(outcome: Outcome) -> bool:
@@ -219,7 +337,7 @@ def _unsettled_cases(suite: SuiteResult) -> Iterator[Finding]:
         message = (
             f"{fault.cases} moved, and could not be rerun to confirm it: {fault.why}"
         )
-        yield Finding("unconfirmed", "error", message, hint=fault.hint or _RUN_AGAIN)
+        yield Finding("undecided", "error", message, hint=fault.hint or _RUN_AGAIN)
 
 
 def _broken_head(suite: SuiteResult) -> Iterator[Finding]:
@@ -229,7 +347,7 @@ def _broken_head(suite: SuiteResult) -> Iterator[Finding]:
         covered |= {case.id for case in watched_cases(suite)}
     broken = []
     for case in suite.cases:
-        if not _failed_to_start(case.head):
+        if not _failed_to_start(case.head) or _is_let_through(case, suite.gate):
             continue
         is_regression = classify(case, suite.gate) == "regressed"
         is_uncovered = is_regression and case.id not in covered
@@ -255,36 +373,6 @@ def _base_fails_alike(case: Case) -> bool:
     return _failed_to_start(case.base) and case.base.reason == case.head.reason
 
 
-def _nothing_measured(suite: SuiteResult) -> Iterator[Finding]:
-    """One error that stops most cases on both sides is a fault of the surroundings."""
-    stopped = [case.head for case in suite.cases if _ends_alike(case)]
-    if not stopped:
-        return
-    [(error, number)] = Counter(outcome.error for outcome in stopped).most_common(1)
-    size = len(suite.cases)
-    is_all = number == size and size >= _SMALLEST_SUITE
-    is_most = number > size / 2 and number >= _MANY_CASES
-    if not is_all and not is_most:
-        return
-    first = next(outcome for outcome in stopped if outcome.error == error)
-    share = f"{number:,} of {count(size, 'case')}"
-    message = f"{share} gave no answer on either side: {_why(first)}"
-    remedy = "Give the code what it lacks, or repair it."
-    if first.cause == "timeout":
-        remedy = "Raise `timeout` in evalharness.toml."
-    lenient = f"To let such runs pass, set {_lenient_setting(suite)}."
-    hint = _joined(first.hint or remedy, lenient)
-    yield Finding("nothing-measured", "error", message, hint=hint)
-
-
-def _ends_alike(case: Case) -> bool:
-    base, head = case.base, case.head
-    assert base is not None
-    if head.cause not in ("raised", "crashed", "timeout"):
-        return False
-    return base.cause == head.cause and base.error == head.error
-
-
 def _faults(outcomes: Iterable[Outcome]) -> Iterator[_Fault]:
     """The commonest come first."""
     groups: dict[tuple[str | None, ...], list[Outcome]] = defaultdict(list)
@@ -303,11 +391,6 @@ def _why(outcome: Outcome, length: int = 250) -> str:
 
 def _joined(*sentences: str | None) -> str:
     return " ".join(sentence for sentence in sentences if sentence)
-
-
-def _lenient_setting(suite: SuiteResult) -> str:
-    setting = _in_gate(suite, 'unavailable = "warn"')
-    return f"{setting}, in a change that touches nothing else"
 
 
 def _in_gate(suite: SuiteResult, setting: str) -> str:

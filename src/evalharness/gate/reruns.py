@@ -22,6 +22,7 @@ from evalharness.gate.changes import (
     state_of_move,
     state_of_rate,
 )
+from evalharness.gate.gaps import are_too_many, is_unanswered
 from evalharness.gate.journal import (
     WAITS,
     Batch,
@@ -43,28 +44,42 @@ from evalharness.results import (
     Reruns,
     SuiteResult,
 )
+from evalharness.terms import Gate
 
 # Reruns end after this many pairs in a row that do not count. It bounds the cost of an
 # outage that we do not recognise as one.
 MAX_FRUITLESS_PAIRS = 100
+_MORE_TRIES = 2
 
 
 def screen(plan: GatePlan) -> Steps[SuiteResult]:
     """Each case runs once on each side."""
     ids = list(plan.priorities)
     observed = yield Batch("both sides", ids)
-    pairs = yield from ask_again(pairs_by_id(ids, observed))
+    pairs = yield from ask_again(pairs_by_id(ids, observed), plan.suite.gate)
     return with_pairs(plan, pairs)
 
 
-def ask_again(pairs: dict[str, RunPair]) -> Steps[dict[str, RunPair]]:
+def ask_again(pairs: dict[str, RunPair], gate: Gate) -> Steps[dict[str, RunPair]]:
     """The pairs, with a new one wherever a passing fault may hide a move."""
     unsure = [case_id for case_id, pair in pairs.items() if _may_hide_a_move(*pair)]
     if not unsure:
         return pairs
     # The second pair stands whatever it shows. Picking one would favour a side.
     observed = yield Batch("asking again", unsure)
-    return pairs | pairs_by_id(unsure, observed)
+    pairs = pairs | pairs_by_id(unsure, observed)
+    # An outage that we do not recognise may end, and then need not stop the change.
+    for _ in range(_MORE_TRIES):
+        silent = [key for key in unsure if all(map(_failed_silently, pairs[key]))]
+        if not are_too_many(len(silent), len(pairs), gate):
+            break
+        observed = yield Batch("asking again", silent, wait=0)
+        pairs |= pairs_by_id(silent, observed)
+    return pairs
+
+
+def _failed_silently(outcome: Outcome) -> bool:
+    return outcome.status == "fail" and is_unanswered(outcome)
 
 
 def pairs_by_id(ids: Sequence[str], observed: Observed) -> dict[str, RunPair]:

@@ -58,7 +58,7 @@ def screen_with_stored_base(plan: GatePlan) -> Steps[SuiteResult]:
     if doubt or not stand_ins:
         yield from ask_base(list(stand_ins))
         suite = with_pairs(
-            plan, (yield from ask_again({key: live[key] for key in ids}))
+            plan, (yield from ask_again({key: live[key] for key in ids}, gate))
         )
         why = doubt or "no case has full marks both there and at the head"
         return replace(suite, method={METHOD_LABEL: f"not used, since {why}"})

@@ -28,7 +28,7 @@ from evalharness.results import (
     Scores,
     SuiteResult,
 )
-from evalharness.terms import PRIORITIES
+from evalharness.terms import PRIORITIES, Gate
 
 _CaseOutcomes = list[tuple[Case, Outcome]]  # each case, with one side's outcome
 
@@ -40,6 +40,7 @@ def with_totals(suite: SuiteResult) -> SuiteResult:
     cases = (
         [_averaged(case, names) for case in suite.cases] if runs > 1 else suite.cases
     )
+    cases = _without_skipped_rubrics(cases, suite.gate)
     heads = [(case, case.head) for case in cases]
     totals = replace(suite, head=_scores(heads, names, suite.head.latency, runs))
     if keyword := suite.keyword:
@@ -51,6 +52,29 @@ def with_totals(suite: SuiteResult) -> SuiteResult:
         if not base_did_not_run(suite):
             totals.differences = _differences(cases, list(totals.head.metrics), runs)
     return totals
+
+
+def _without_skipped_rubrics(cases: list[Case], gate: Gate) -> list[Case]:
+    """A case that fails another assertion is not graded, and has counted already.
+
+    It keeps its 0 in a rubric that gates, or failing would be a way out of that.
+    """
+    sides = [side for case in cases for side in (case.base, case.head) if side]
+    rubrics = {grade.rubric for side in sides for grade in side.grades or ()}
+    rubrics -= set(gate.metrics)
+    if not rubrics:
+        return cases
+
+    def graded(outcome: Outcome) -> Outcome:
+        if outcome.status != "fail" or outcome.grades or not outcome.scores:
+            return outcome
+        scores = {k: v for k, v in outcome.scores.items() if k not in rubrics}
+        return replace(outcome, scores=scores)
+
+    return [
+        replace(case, base=case.base and graded(case.base), head=graded(case.head))
+        for case in cases
+    ]
 
 
 def with_means(group: GroupResult, members: Sequence[SuiteResult]) -> GroupResult:

@@ -90,7 +90,7 @@ def gate_suite(suite: SuiteResult, extent: Extent = "whole") -> SuiteVerdict:
     for decision in decisions:
         trend = decision.trend
         if decision.ruling == "repeat" and is_doubtful(trend):
-            findings.append(gaps.too_few_repeats(trend, suite))
+            findings.append(gaps.too_few_repeats(suite))
         elif decision.ruling == "repeat":
             remarks.append(gaps.repeats_cut_short(trend, suite))
         elif trend.has_excess:

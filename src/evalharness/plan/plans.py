@@ -1,6 +1,6 @@
 """What is to be measured: a suite, the cases picked from it, and its gate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -10,7 +10,7 @@ from evalharness.kinds import kind_of
 from evalharness.kinds.kind import SuiteKind
 from evalharness.metrics import metric_in
 from evalharness.metrics.model_use import MODEL_METRICS
-from evalharness.suites.config import MetricGateConfig, SuiteConfig
+from evalharness.suites.config import JudgeConfig, MetricGateConfig, SuiteConfig
 from evalharness.suites.loading import Suite
 from evalharness.suites.project import Entry, Project
 from evalharness.terms import LATENCIES, Drop, Gate, Shard
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 SuiteCase: TypeAlias = "Query | Scenario"
 Filters = Mapping[str, list[str]]  # id, category, priority or tag -> the wanted values
 
+# What the gate may ask of a case, on both sides together.
+_MOST_RUNS = 30
+_MOST_CRITICAL_RUNS = 120  # on top of those
 RELAY_HINT = 'Name the address of your model, as in `relay = ["OPENAI_BASE_URL"]`.'
 
 
@@ -59,6 +62,20 @@ class Plan:
         return self.cases[shard.index - 1 :: shard.count]
 
 
+def with_judge_budget(
+    judge: JudgeConfig, plans: Iterable[Plan], runs: int = _MOST_RUNS
+) -> JudgeConfig:
+    """The default `max_calls` grows with the suites, so that the gate can decide."""
+    if "max_calls" in judge.model_fields_set:
+        return judge
+    needed = 0
+    for plan in plans:
+        critical = sum(case.priority == "critical" for case in plan.cases)
+        all_runs = runs * len(plan.cases) + _MOST_CRITICAL_RUNS * critical
+        needed += all_runs * plan.kind.judge_calls_per_case
+    return judge.model_copy(update={"max_calls": judge.max_calls + needed})
+
+
 def gate_of(
     project: Project,
     entry: Entry,
@@ -73,6 +90,7 @@ def gate_of(
         ungraded=project.config.judge.unavailable,
         rounds=wanted.rounds,
         unavailable=wanted.unavailable,
+        max_unanswered=wanted.max_unanswered,
     )
     gate.by = wanted.by or gate.by
     if entry.settings.relay:

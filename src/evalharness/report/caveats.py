@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from evalharness.findings import count, shorten
+from evalharness.findings import shorten
 from evalharness.gate.changes import main_metrics, steady_gain
+from evalharness.gate.gaps import is_unanswered
 from evalharness.gate.totals import base_did_not_run
-from evalharness.results import Case, Outcome, Result, SuiteResult
+from evalharness.results import Case, Outcome, Result, SuiteResult, pass_env_hint
 
 # Warnings that limit what was measured, in the words of the first line. None stands
 # for the warning's own message, where that is short and names a path or a variable.
@@ -18,7 +19,6 @@ BLINDING_RULES = {
     "submodule-missing": "a submodule is missing",
     "target-renamed": None,
     "variable-unset": None,
-    "wider-lines": "gains came with results that span far more lines (`wider-lines`)",
 }
 # A score that rose with no better code matters more than any of those.
 REVISION_RULES = (
@@ -98,43 +98,29 @@ def _of_suite(suite: SuiteResult, *, is_named: bool) -> Iterator[Caveat]:
     ungraded = [head for head in heads if head.status == "ungraded"]
     yield from _counted(ungraded, f"ungraded{where}")
 
-    # On a case that ran, a hint can only be about a variable that we withheld.
-    deprived = [head for head in heads if head.hint and head.status in ("pass", "fail")]
-    if deprived:
-        summary = f"{len(deprived):,} ran while a variable was withheld{where}"
+    if names := [head.withheld for head in heads if head.withheld]:
+        summary = f"{len(names):,} ran while a variable was withheld{where}"
         cause = "the code looked it up, and may have done without"
-        yield Caveat(summary, cause, deprived[0].hint)
+        yield Caveat(summary, cause, pass_env_hint(names[0]))
 
 
 def _of_comparison(suite: SuiteResult, where: str) -> Iterator[Caveat]:
-    on_both, at_head, at_base, not_run = [], [], [], []
-    for case in suite.cases:
-        base, head = case.base, case.head
-        assert base is not None
-        if not base.is_answer and not head.is_answer:
-            on_both.append(head)
-        elif base.status == "error":
-            not_run.append(base)
-        elif case.change != "unchanged":
-            continue
-        elif not head.is_answer:
-            at_head.append(head)
-        elif not base.is_answer and base.cause != "missing":
-            at_base.append(base)
-
-    yield from _counted(on_both, f"unanswered on both sides{where}")
-    if len(on_both) == len(suite.cases):
-        return
-    if base_did_not_run(suite):
+    """The gate allows a few cases that say nothing of the change."""
+    pairs = [(case.base, case.head) for case in suite.cases if case.base]
+    if base_did_not_run(suite) and any(head.is_answer for _, head in pairs):
         yield from _base_not_run(suite, is_named=bool(where))
         return
-    if not_run:
-        summary = f"the base did not run {count(len(not_run), 'case')}{where}"
-        yield _caveat(summary, not_run)
-    yield from _counted(at_head, f"went from a wrong answer to none{where}")
-    yield from _counted(at_base, f"went from no answer to a wrong one{where}")
+    unanswered = []
+    for base, head in pairs:
+        if base.status == "pass" or head.status == "pass":
+            continue
+        if not head.is_answer or is_unanswered(head):
+            unanswered.append(head)
+        elif is_unanswered(base):
+            unanswered.append(base)
+    yield from _counted(unanswered, f"unanswered{where}")
     has_score_to_lose = suite.base and suite.base.metrics.get(suite.gate.metric)
-    if not has_score_to_lose and not any(_may_pass(case) for case in suite.cases):
+    if not (unanswered or has_score_to_lose or any(map(_may_pass, suite.cases))):
         yield Caveat(f"no case of `{suite.name}` passes on either side")
 
 

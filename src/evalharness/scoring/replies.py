@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from evalharness.assertions.checking import failures, meets_throws
 from evalharness.assertions.types.throws import Throws, expects_error
-from evalharness.results import IGNORED_FILE, SCORER_FAILED, Outcome
+from evalharness.results import EMPTY_ANSWER, IGNORED_FILE, SCORER_FAILED, Outcome
 from evalharness.suites.digests import digest_of
 from evalharness.suites.scenarios import Scenario
 from evalharness.targets.causes.diagnosis import Diagnoser, Lack
-from evalharness.targets.causes.evidence import evidence_in_reply
-from evalharness.targets.causes.replies import cause_of
+from evalharness.targets.causes.evidence import cause_of, evidence_in_reply
 from evalharness.targets.workers.explaining import (
     Scrubber,
     detail,
@@ -63,6 +62,8 @@ def outcome_of(case: Scenario, reply: Reply, scrubber: Scrubber) -> Outcome:
         outcome.checks = [verdicts.get(at, True) for at in range(len(case.assertions))]
     else:  # no assertion could hold of what came
         outcome.checks = [False] * len(case.assertions)
+    if reply.get("text", reply["value"]) == "":  # as where an SDK swallows its error
+        outcome.error = EMPTY_ANSWER
     return outcome
 
 
@@ -135,4 +136,4 @@ def _error_is_answer(case: Scenario, reply: Reply) -> bool:
 def _output(reply: Reply, scrubber: Scrubber) -> str:
     if "raised" in reply:
         return raised_summary(scrubber.value(reply["raised"]))
-    return scrubber.text(render(reply.get("text", reply["value"])))
+    return scrubber.text(render(reply.get("text") or reply["value"]))

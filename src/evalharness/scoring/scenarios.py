@@ -37,7 +37,6 @@ class ScenarioScorer(Scorer[Reply]):
         self._suite = suite
         self._cases = {case.id: case for case in suite.cases}
         self._scrubber = Scrubber(workspace.root)
-        self._workspace = workspace
         self._diagnoser = Diagnoser(workspace)
         # By id, the indexes of mocks that were not called.
         self._unused_mocks: dict[str, set[int]] = {}
@@ -124,12 +123,10 @@ class ScenarioScorer(Scorer[Reply]):
             unavailable = self._as_unavailable(case, answer, outcome)
             if unavailable:
                 return unavailable
-        # Code that finds no key may fall back on something else, and pass.
-        missed_a_key = not self._workspace.withheld.isdisjoint(answer.get("unset", ()))
-        if missed_a_key or outcome.status != "pass":
-            outcome.hint = self._withheld_hint(answer, outcome) or outcome.hint
-        if outcome.status == "error" and not outcome.hint:
-            outcome.hint = self._diagnoser.interpreter_hint(evidence_in_reply(answer))
+        # Code that finds no key may fall back on something else, and even pass.
+        outcome.withheld = self._diagnoser.withheld_among(answer.get("unset", ()))
+        if not outcome.is_answer:
+            outcome.hint = self._diagnoser.hint(evidence_in_reply(answer))
         self._missing_paths.note(case, answer, passed=outcome.status == "pass")
         if outcome.status == "pass" and LlmRubric in map(type, case.assertions):
             return Attempt(outcome, self._submission(case, answer))
@@ -152,11 +149,6 @@ class ScenarioScorer(Scorer[Reply]):
             raised = self._scrubber.value(reply["raised"])
             outcome.reason = f"raised {raised_summary(raised)}"
         return Attempt(lack.explain(outcome), retry_after=lack.retry_after)
-
-    def _withheld_hint(self, reply: Reply, outcome: Outcome) -> str | None:
-        # The reason for a wrong answer is our text, and not the code's.
-        said = "" if outcome.is_answer else outcome.reason
-        return self._diagnoser.withheld_hint(evidence_in_reply(reply), said or "")
 
     def _submission(self, case: Scenario, reply: Reply) -> Submission:
         value = graded_output(case.assertions, reply)

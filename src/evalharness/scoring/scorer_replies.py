@@ -54,21 +54,15 @@ class ReplyReader:
                 return ScorerResult(assertion, score, reason)
             problem = f"returned {preview(reply['value'])}, which is no score"
         reason = f"the scorer `{assertion.scorer}` {problem}"
-        return ScorerResult(
-            assertion, None, reason, detail(reply), self._hint(reply, reason)
-        )
+        return ScorerResult(assertion, None, reason, detail(reply), self._hint(reply))
 
-    def _hint(self, reply: Reply, reason: str) -> str:
+    def _hint(self, reply: Reply) -> str:
         if reply.get("cause") == "timeout":
             return _TIMED_OUT
         evidence = evidence_in_reply(reply)
         if lack := self._diagnoser.lack(evidence):
             return lack.hint
-        return (
-            self._diagnoser.withheld_hint(evidence, reason)
-            or self._diagnoser.interpreter_hint(evidence)
-            or _CONTRACT
-        )
+        return self._diagnoser.hint(evidence) or _CONTRACT
 
 
 def _score_and_reason(value: Any) -> tuple[float | None, str | None]:

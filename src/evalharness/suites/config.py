@@ -146,16 +146,22 @@ class GateConfig(MetricGateConfig):
             "`warn` lets cases pass that lack a key or a service on both sides."
         ),
     )
+    max_unanswered: float = Field(
+        0.2, ge=0, le=1, description="The share of cases that may give no answer."
+    )
 
     @property
     def sets_a_limit(self) -> bool:
-        return bool(self.model_fields_set - {"accept", "rounds", "unavailable"})
+        no_limits = {"accept", "rounds", "unavailable", "max_unanswered"}
+        return bool(self.model_fields_set - no_limits)
 
 
 class JudgeConfig(Strict):
     model: Text = "claude-sonnet-5-6"
     max_calls: int = Field(
-        500, ge=0, description="The most calls that one command may make."
+        500,
+        ge=0,
+        description="The most calls for one command. Unset, it grows with the suites.",
     )
     unavailable: _FailOrWarn = "fail"
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from evalharness.metrics.metric import DEPTH
 from evalharness.process import Workspace
-from evalharness.targets.causes.evidence import Evidence
 from evalharness.targets.external.calling import ExternalTarget
 from evalharness.targets.external.failures import CallFailed
 from evalharness.targets.searchers.base import ResultUnit, Searcher
@@ -29,7 +28,7 @@ class FoundFiles(NamedTuple):
     # Each once, best first: paths in the corpus, those with their lines, or ids.
     paths: list[str]
     milliseconds: float | None = None
-    hint: str | None = None  # where the searcher looked up a variable that we withhold
+    withheld: str | None = None  # a variable of ours that the searcher looked up
     reply_size: int | None = None  # the results that a searcher gave, with repeats
     is_warm_up: bool = False  # whether the searcher may have indexed meanwhile
 
@@ -63,7 +62,6 @@ class Searches(ExternalTarget[FoundFiles]):
         self._queries = queries
         self._searcher = searcher
         self._roots = roots
-        self._withheld = workspace.withheld
         self._limit = limit or _LIMIT
         self._deeper_limits = () if limit else _DEEPER_LIMITS
         self._is_warm = False
@@ -85,7 +83,8 @@ class Searches(ExternalTarget[FoundFiles]):
                 self._is_warm = False
             raise
         self._is_warm = True
-        return FoundFiles(ranking, milliseconds, self._hint(), len(results), is_warm_up)
+        withheld = self._diagnoser.withheld_among(self._searcher.unset_variables())
+        return FoundFiles(ranking, milliseconds, withheld, len(results), is_warm_up)
 
     def _full_ranking(self, query: SearchRequest, results: list[str]) -> list[str]:
         """Where a full page holds fewer files than we score, add a longer page's."""
@@ -111,9 +110,3 @@ class Searches(ExternalTarget[FoundFiles]):
         if unit == "lines":
             return self._roots.spans(results)
         return self._roots.ranking(results)
-
-    def _hint(self) -> str | None:
-        unset = self._searcher.unset_variables()
-        if self._withheld.isdisjoint(unset or ()):
-            return None
-        return self._diagnoser.withheld_hint(Evidence(unset=unset))

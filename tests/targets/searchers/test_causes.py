@@ -12,7 +12,7 @@ from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import parse_suite
 from tests import fake_anthropic
 from tests.fake_anthropic import FakeAnthropic
-from tests.sessions import needs_node, session_for
+from tests.sessions import session_for
 from tests.support import PROJECT, query
 
 KEY = "ANTHROPIC_API_KEY"
@@ -82,26 +82,21 @@ def unavailable(*errors):
     ],
 )
 def test_what_a_searcher_meets(attempt, kind, bug):
-    texts = [
-        "raise RateLimitError('wait ' * 20)",
-        "1 / 0",
-        f"os.environ['{KEY}']",
-        "open('built/index')",
-        "os._exit(3)",
+    attempts = attempt(
+        SEARCHERS[kind], "raise RateLimitError(1)", "1 / 0", "os._exit(3)"
+    )
+    assert kinds(attempts) == [
+        *unavailable("rate-limit"),
+        bug,
+        ("crashed", "exit code 3"),
     ]
-    attempts = attempt(SEARCHERS[kind], *texts)
-    lacks = unavailable("rate-limit", "unset-variable", "ignored-file")
-    assert kinds(attempts) == [lacks[0], bug, *lacks[1:], ("crashed", "exit code 3")]
-    assert [each.outcome.status for each in attempts] == [
-        "error",
-        "fail",
-        "error",
-        "error",
-        "fail",
-    ]
-    assert PASS_ENV in attempts[2].outcome.hint
-    assert "built/index" in attempts[3].outcome.reason
     assert attempts[0].outcome.scores["top1"] == 0
+
+
+@pytest.mark.parametrize("kind", SEARCHERS)
+def test_a_withheld_key_is_offered(attempt, kind):
+    [only] = attempt(SEARCHERS[kind], f"os.environ['{KEY}']")
+    assert PASS_ENV in only.outcome.hint
 
 
 @pytest.mark.parametrize("kind", ["python", "command", "http"])
@@ -120,12 +115,6 @@ def test_a_service_under_test_owns_its_500(attempt):
         *[("raised", "HTTP 500")] * 2,
     ]
     assert attempts[0].retry_after == 7
-    assert [PASS_ENV in (each.outcome.hint or "") for each in attempts] == [
-        False,
-        True,
-        False,
-        True,
-    ]
 
 
 def test_an_external_service_has_outages(attempt):
@@ -143,8 +132,7 @@ def test_a_python_searcher_that_is_unwritten_or_does_without_its_key(attempt):
         ("missing", "not implemented"),
         ("wrong", None),
     ]
-    assert attempts[0].outcome.hint is None
-    assert PASS_ENV in attempts[2].outcome.hint
+    assert [each.outcome.withheld for each in attempts] == [None, None, KEY]
 
 
 @pytest.mark.parametrize(
@@ -155,17 +143,6 @@ def test_a_python_searcher_that_is_unwritten_or_does_without_its_key(attempt):
         ({"python": "built.engine:search"}, "unavailable", "ignored-file"),
         ({"command": ["bin/search", "{query}"]}, "setup", "setup failed"),
         ({"command": ["built/search", "{query}"]}, "unavailable", "ignored-file"),
-        (
-            {"command": [sys.executable, "built/cli.py", "{query}"]},
-            "unavailable",
-            "ignored-file",
-        ),
-        pytest.param(
-            {"mcp": ["node", "built/server.js"]},
-            "unavailable",
-            "ignored-file",
-            marks=needs_node,
-        ),
         (
             {**SEARCHERS["http"], "headers": {"Key": "${MY_KEY}"}},
             "unavailable",

@@ -116,7 +116,6 @@ def test_an_unreadable_reply_is_not_an_empty_one(reply):
         {"status": 500, "message": "no index", "results": []},
         {"status": "timeout", "message": "no index", "results": []},
         {"timed_out": True, "message": "no index", "results": []},
-        {"results": [], "message": "There is no index yet."},
         [{"error": "no index"}],
         [{"error": "no index", "path": "a.ts"}],
     ],
@@ -138,15 +137,6 @@ def test_an_error_reply_is_not_an_empty_one(reply):
 def test_a_searcher_may_ask_us_to_wait(reply):
     with pytest.raises(NotReady):
         read(reply)
-
-
-def test_a_message_counts_only_where_it_explains_an_empty_list():
-    assert read({"results": [], "message": "No results for 'index not found'"}) == []
-    assert read(
-        {"results": ["a.ts"], "message": "Index missing, so the files were scanned"}
-    ) == ["a.ts"]
-    with pytest.raises(CallFailed, match="Index not found"):
-        read({"results": [], "message": "Index not found"})
 
 
 def test_a_mapping_reads_any_other_shape():

@@ -14,8 +14,6 @@ from tests.fake_anthropic import FakeAnthropic
 from tests.sessions import (
     case,
     check,
-    lend_esbuild,
-    needs_esbuild,
     needs_node,
     raises,
     session_for,
@@ -169,10 +167,9 @@ def test_python(folder, attempt, closed_port):
         f"import requests; requests.get('{url}')": OUTAGE,
         f"import urllib.request as u; u.urlopen('{url}')": OUTAGE,
         "os.environ['MY_KEY']": UNSET,
-        "os.getenv('MY_HOST').strip()": UNSET,
-        "assert os.getenv('MY_HOST'), 'MY_HOST is not set'": UNSET,
-        "assert os.getenv('EMPTY_KEY'), 'no API key was given'": UNSET,
-        "os.getenv('MY_KEY') or exit(print('Please set MY_KEY') or 1)": UNSET,
+        "assert os.getenv('EMPTY_KEY'), 'EMPTY_KEY is not set'": UNSET,
+        "{}['I get HTTP 429: too many requests']": raised("KeyError"),
+        "raise ValueError('cannot file: HTTP 429, rate limited')": raised("ValueError"),
         "os.getenv('DEBUG'); {}['DEBUG']": raised("KeyError"),
         "return os.getenv('OPTIONAL_KEY') or None + 1": raised("TypeError"),
         "os.getenv('MAX_ROWS'); raise ValueError('too many: set MAX_ROWS higher')": (
@@ -210,7 +207,6 @@ def test_node(folder, attempt, closed_port):
         ),
         f"await fetch('http://127.0.0.1:{closed_port}');": OUTAGE,
         "if (!process.env.MY_KEY) throw new Error('MY_KEY is required');": UNSET,
-        "return process.env.MY_HOST.trim();": UNSET,
         "return process.env.OPTIONAL ?? undefined.name;": raised("TypeError"),
         "fs.readFileSync('built/index.json');": IGNORED,
         "await import('./built/index.js');": IGNORED,
@@ -385,13 +381,6 @@ def test_before_and_after_the_call(folder, attempt):
     assert attempts[0].outcome.hint == "Set the environment variable MY_KEY."
 
 
-@needs_esbuild
-def test_an_ignored_import_in_a_bundle(folder, attempt):
-    lend_esbuild(folder)
-    folder.write("src/app.ts", 'export { f } from "../built/client";')
-    assert kinds(attempt(case("src/app.ts:f"))) == [IGNORED]
-
-
 @pytest.mark.parametrize(
     "module", ["app.py", pytest.param("app.mjs", marks=needs_node)]
 )
@@ -416,7 +405,7 @@ def test_an_import_that_met_an_outage_is_tried_again(folder, open_session, modul
 
 
 def hinted(attempts):
-    return [PASS_ENV in (each.outcome.hint or "") for each in attempts]
+    return [each.outcome.withheld == KEY for each in attempts]
 
 
 def test_a_withheld_variable_is_named_whatever_the_cause(folder, attempt):
@@ -445,8 +434,7 @@ def test_a_look_up_at_import_counts_for_every_case(folder, attempt):
     )
     cases[1]["assertions"] = [check("llm-rubric", rubric="tone", criteria=["kind"])]
     wrong, waiting = attempt(*cases, withheld=[KEY])
-    assert PASS_ENV in wrong.outcome.hint
-    assert waiting.outcome.hint == wrong.outcome.hint
+    assert wrong.outcome.withheld == waiting.outcome.withheld == KEY
 
 
 @needs_node

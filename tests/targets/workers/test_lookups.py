@@ -8,7 +8,6 @@ import pytest
 
 from evalharness.process import Workspace
 from evalharness.targets.causes.diagnosis import Diagnoser
-from evalharness.targets.causes.evidence import evidence_in_reply
 from evalharness.targets.workers.protocol import Unit, is_python
 from evalharness.targets.workers.worker import Worker, node_command, python_command
 from tests.sessions import lend_esbuild, needs_esbuild, needs_node
@@ -79,11 +78,9 @@ def hinted(folder, module, *, at_import="0", in_call="0", withheld=(KEY,)):
     answers = []
     for reply in replies_to(("ask", "ask", "other"), module, workspace):
         assert reply["value"] == "offline"
-        hint = Diagnoser(workspace).withheld_hint(evidence_in_reply(reply))
-        has_hint = f'pass_env = ["{KEY}"]' in (hint or "")
-        names_it = not workspace.withheld.isdisjoint(reply.get("unset", ()))
-        assert names_it == has_hint
-        answers.append(has_hint)
+        answers.append(
+            Diagnoser(workspace).withheld_among(reply.get("unset", ())) == KEY
+        )
     return answers
 
 
@@ -103,42 +100,3 @@ def test_a_look_up_at_import_counts_for_every_call(folder, module, lookup):
 def test_a_variable_that_was_not_withheld_earns_no_hint(folder, name, withheld):
     lookup = f"'{name}' not in os.environ"
     assert not any(hinted(folder, "app.py", in_call=lookup, withheld=withheld))
-
-
-def blamed_variable(folder, module, message, empty):
-    """For an error in code that reads no variable, after a case that sets one."""
-    python = f"""
-        import os
-        def spoil(): os.environ["LEFT"] = "behind"
-        def fail(): raise ValueError({message!r})
-    """
-    node = f"""
-        export const spoil = () => {{ process.env.LEFT = "behind"; }};
-        export const fail = () => {{ throw new Error({message!r}); }};
-    """
-    folder.write(module, python if is_python(module) else node)
-    env = {"PATH": os.environ["PATH"], empty: ""}
-    workspace = Workspace(folder.path, sys.executable, env, 60)
-    _, reply = replies_to(("spoil", "fail"), module, workspace)
-    lack = Diagnoser(workspace).lack(evidence_in_reply(reply))
-    return lack and lack.name
-
-
-@pytest.mark.parametrize(
-    "module", ["app.py", pytest.param("app.mjs", marks=needs_node)]
-)
-@pytest.mark.parametrize(
-    ("message", "empty", "is_blamed"),
-    [
-        ("missing credentials for ann", "DEPLOY_TOKEN", False),
-        ("unknown url type: '/users'", "PREVIEW_URL", False),
-        # As a program that the code started would say.
-        ("DEPLOY_TOKEN is not set", "DEPLOY_TOKEN", True),
-        ("no API key was given", "OPENAI_API_KEY", True),
-    ],
-)
-def test_an_empty_variable_that_the_code_never_read_needs_a_reason_to_be_blamed(
-    folder, module, message, empty, is_blamed
-):
-    expected = empty if is_blamed else None
-    assert blamed_variable(folder, module, message, empty) == expected

@@ -1,23 +1,30 @@
-"""Results that give no lines, for queries whose labels have them."""
+"""Results that give no lines, or far too many, for queries whose labels have them."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from evalharness.findings import Finding, count
-from evalharness.line_ranges import read_result, read_span
+from evalharness.line_ranges import Lines, read_result, read_span
 from evalharness.metrics.metric import DEPTH
 from evalharness.suites.queries import Query
+
+# A result is far too wide if it is over both.
+_MOST_LINES = 200
+_TIMES_THE_LABEL = 10
 
 
 class LinesWatch:
     """Keeps the ids of the queries that such results bear on."""
 
-    def __init__(self) -> None:
+    def __init__(self, corpus: Path | None) -> None:
+        self._corpus = corpus
         self._without_lines: set[str] = set()
         self._lost: set[str] = set()
         self._gained: set[str] = set()
 
     def note(self, query: Query, results: Sequence[str]) -> None:
-        if _whole_files(query, results[:DEPTH]):
+        if self._whole_files(query, results[:DEPTH]):
             self._without_lines.add(query.id)
 
     def gave_no_lines(self, query_id: str) -> bool:
@@ -25,27 +32,21 @@ class LinesWatch:
 
     def lost(self, query: Query, base: Sequence[str], head: Sequence[str]) -> set[str]:
         """The head's results that lack lines where the base's had them."""
-        if _lost_lines(query, head, base):
+        if self._lost_lines(query, head, base):
             self._gained.add(query.id)
-        lost = _lost_lines(query, base, head)
+        lost = self._lost_lines(query, base, head)
         if lost:
             self._lost.add(query.id)
         return lost
 
     def findings(self) -> Iterator[Finding]:
-        how = "Return `a.py:10-20`, or `start_line` and `end_line` beside the path."
         if self._lost:
             message = (
                 f"for {_queries(self._lost)} the base gave lines and the head gives "
-                "none, so those results miss"
+                "none, or far too many, so those results miss"
             )
-            yield Finding("no-lines", "warning", message, hint=how)
-        elif self._without_lines:
-            message = (
-                f"for {_queries(self._without_lines)} with line ranges, a result with "
-                "no lines stood for its whole file"
-            )
-            yield Finding("no-lines", "warning", message, hint=how)
+            hint = "Return `a.py:10-20`, or `start_line` and `end_line` with the path."
+            yield Finding("no-lines", "warning", message, hint=hint)
         elif self._gained:
             message = (
                 f"for {_queries(self._gained)} with line ranges the base gave no "
@@ -54,24 +55,55 @@ class LinesWatch:
             hint = "The head's score may be lower for that alone. If so, accept it."
             yield Finding("no-lines", "warning", message, hint=hint)
 
+    def _lost_lines(
+        self, query: Query, before: Sequence[str], after: Sequence[str]
+    ) -> set[str]:
+        whole = self._whole_files(query, after)
+        if not whole:
+            return whole
+        spans = list(map(read_result, before))
+        always_had_lines = all(span.lines for span in spans)
+        was_whole = {read_result(r).path for r in self._whole_files(query, before)}
+        lost = set()
+        for result in whole:
+            path, lines = read_result(result)
+            # A searcher may give small files whole, and then only the same file tells.
+            is_small = lines is not None and _width(lines) <= _MOST_LINES
+            was_found = any(span.path == path for span in spans)
+            had_lines = was_found or (always_had_lines and not is_small)
+            if had_lines and path not in was_whole:
+                lost.add(result)
+        return lost
 
-def _whole_files(query: Query, results: Sequence[str]) -> set[str]:
-    """The results that name a whole file, of which the query wants some lines."""
-    if not query.has_ranges:
-        return set()
-    labels = map(read_span, query.expected)
-    return {label.path for label in labels if label.lines}.intersection(results)
-
-
-def _lost_lines(query: Query, before: Sequence[str], after: Sequence[str]) -> set[str]:
-    whole = _whole_files(query, after).difference(before)
-    if not whole:
+    def _whole_files(self, query: Query, results: Sequence[str]) -> set[str]:
+        """The results that stand for a whole file, of which the query wants lines."""
+        if not query.has_ranges:
+            return set()
+        label_widths: dict[str, int] = {}  # of the widest, by file
+        for path, lines in map(read_span, query.expected):
+            if lines:
+                label_widths[path] = max(_width(lines), label_widths.get(path, 0))
+        whole = set()
+        for result in results:
+            path, lines = read_result(result)
+            if path not in label_widths:
+                continue
+            if lines is None or self._is_too_wide(path, lines, label_widths[path]):
+                whole.add(result)
         return whole
-    spans = [read_result(result) for result in before]
-    if all(span.lines for span in spans):
-        return whole
-    # A searcher may give small files whole, so only the same file tells.
-    return whole.intersection(span.path for span in spans)
+
+    def _is_too_wide(self, path: str, lines: Lines, label_width: int) -> bool:
+        if _width(lines) > max(_MOST_LINES, _TIMES_THE_LABEL * label_width):
+            return True
+        if self._corpus and lines.first <= 1 and _width(lines) > label_width:
+            with contextlib.suppress(OSError):
+                content = (self._corpus / path).read_bytes()
+                return lines.last >= len(content.splitlines())
+        return False
+
+
+def _width(lines: Lines) -> int:
+    return lines.last - lines.first + 1
 
 
 def _queries(ids: set[str]) -> str:

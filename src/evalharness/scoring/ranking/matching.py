@@ -23,7 +23,7 @@ def mark(query: Query, results: Sequence[str], barred: Collection[str] = ()) -> 
     spans = as_spans(query, results)
     paths = [span.path for span in spans]
     if query.expected_patterns:
-        right = [hits(query, path) for path in paths]
+        right = [hits(query, path) and path not in barred for path in paths]
         return Marked(paths, right, [0] * len(paths), [], 0)
 
     labels = _right_labels(query)

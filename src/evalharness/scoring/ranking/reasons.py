@@ -47,7 +47,7 @@ def _wrong_lines(
     result: str, its_rank: int, first_hit: int | None, barred: Collection[str]
 ) -> str:
     if result in barred:
-        reason = "right file, but no lines where the base gave them"
+        reason = "right file, but whole where the base gave lines"
     else:
         reason = "right file, wrong lines"
     reason += f": `{shorten(result, 200)}` is {_ordinal(its_rank)}"

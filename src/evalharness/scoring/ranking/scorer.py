@@ -1,14 +1,16 @@
 """Scores queries by what was found. One passes if its first result is right."""
 
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from evalharness.findings import Finding
+from evalharness.findings import Finding, shorten
 from evalharness.metrics.metric import DEPTH
 from evalharness.results import Outcome
 from evalharness.scoring.ranking.lines import LinesWatch
+from evalharness.scoring.ranking.matching import as_spans, hits
 from evalharness.scoring.ranking.reasons import why_failed
 from evalharness.scoring.ranking.reply_sizes import ReplySizes
 from evalharness.scoring.ranking.scores import ranks_of_hits, score
@@ -35,7 +37,7 @@ class RankingScorer(Scorer[FoundFiles]):
         self._contamination_min = contamination_min
         self._file = file
         self._watch_sizes = watch_sizes
-        self._lines = LinesWatch()
+        self._lines = LinesWatch(corpus)
         self._sizes = ReplySizes(limit)
 
     def score(self, case_id: str, answer: FoundFiles) -> Attempt:
@@ -44,7 +46,7 @@ class RankingScorer(Scorer[FoundFiles]):
         if self._watch_sizes:
             self._sizes.note(query, answer)
         outcome = self._outcome(query, answer.paths)
-        outcome.hint = answer.hint
+        outcome.withheld = answer.withheld
         return Attempt(
             outcome, milliseconds=answer.milliseconds, is_warm_up=answer.is_warm_up
         )
@@ -60,7 +62,8 @@ class RankingScorer(Scorer[FoundFiles]):
         barred = self._lines.lost(query, base.ranking, head.ranking)
         if not barred:
             return head
-        return replace(self._outcome(query, head.ranking, barred), hint=head.hint)
+        outcome = self._outcome(query, head.ranking, barred)
+        return replace(outcome, withheld=head.withheld)
 
     def depends_on_base(self, case_id: str) -> bool:
         return self._lines.gave_no_lines(case_id)
@@ -77,6 +80,8 @@ class RankingScorer(Scorer[FoundFiles]):
     ) -> Outcome:
         results = [each for each in results if each not in query.ignored_ids]
         top = results[:DEPTH]
+        invented = self._invented(query, top)
+        barred = {*barred, *invented}
         ranks = ranks_of_hits(query, top, barred)
         scores = score(query, top, self._contamination_min, barred)
         outcome = Outcome("pass", ranking=top, hits=ranks, scores=scores)
@@ -84,8 +89,29 @@ class RankingScorer(Scorer[FoundFiles]):
             files = None if query.expected_ids else self._corpus_files
             outcome.status = "fail"
             outcome.cause = "wrong"
-            outcome.reason = " ".join(why_failed(query, results, files, barred).split())
+            reason = why_failed(query, results, files, barred)
+            if invented:
+                reason = f"`{shorten(invented[0], 200)}` is not in the corpus"
+            outcome.reason = " ".join(reason.split())
         return outcome
+
+    def _invented(self, query: Query, results: list[str]) -> list[str]:
+        """Those that would hit, but name no file of the corpus."""
+        if self._corpus is None or query.expected_ids:
+            return []
+        absent = [
+            result
+            for result, span in zip(results, as_spans(query, results), strict=True)
+            if hits(query, span.path) and not os.path.lexists(self._corpus / span.path)
+        ]
+        return absent if absent and self._has_the_corpus else []
+
+    @cached_property
+    def _has_the_corpus(self) -> bool:
+        """A service may search files that are not here. Then no label fits ours."""
+        files = self._corpus_files or ()
+        queries = self._queries.values()
+        return any(hits(query, file) for query in queries for file in files)
 
     @cached_property
     def _corpus_files(self) -> list[str] | None:

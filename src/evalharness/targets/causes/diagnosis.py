@@ -1,10 +1,10 @@
 """Deciding whether a call's surroundings are at fault, and what the remedy is."""
 
-import functools
 import os
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
 
 from evalharness.files import CONFIG_FILE
 from evalharness.process import Workspace
@@ -15,28 +15,26 @@ from evalharness.results import (
     REFUSED_KEY,
     UNSET_VARIABLE,
     Outcome,
+    pass_env_hint,
 )
 from evalharness.targets.causes.evidence import ErrorFacts, Evidence
-from evalharness.targets.causes.interpreters import interpreter_hint
-from evalharness.targets.causes.paths import absent_paths
-from evalharness.targets.causes.services import seconds_to_wait, trouble_in
-from evalharness.targets.causes.variables import mentions, says_no_key, unset_variable
+from evalharness.targets.causes.services import (
+    is_out_of_credit,
+    seconds_to_wait,
+    trouble_in,
+)
 
 _REMEDIES = {
     RATE_LIMIT: "Lower `jobs`, or run again later.",
     OUTAGE: "Check that the service is up and can be reached, and run again.",
-    REFUSED_KEY: (
-        "Check that the key is set and valid, and that its account has credit."
-    ),
+    REFUSED_KEY: "Check that the key is set and valid, and has credit.",
 }
+_NO_CREDIT = "The account's quota or credit is used up. Add to it, and run again."
 _IN_THE_ACTION = (
     " In the workflow the key goes in the step's `env:`,"
     " since the `anthropic-api-key` input is the judge's alone."
 )
-# As in "401 Unauthorized" and "Incorrect API key provided".
-_AUTHENTICATION = re.compile(
-    r"(?i)authenticat|unauthori[sz]ed|\b(?:invalid|incorrect) api[ _-]?key"
-)
+_PROJECTS_PYTHON = ".venv/bin/python"
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +67,8 @@ class Diagnoser:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._remedy_for_absent = functools.cache(workspace.remedy_for_absent)
-        self._env_file_with = functools.cache(workspace.env_file_with)
+        self._remedy_for_absent = cache(workspace.remedy_for_absent)
+        self._env_file_with = cache(workspace.env_file_with)
         self._in_action = os.environ.get("GITHUB_ACTIONS") == "true"
 
     def lack(self, evidence: Evidence, *, external_only: bool = False) -> Lack | None:
@@ -84,43 +82,57 @@ class Diagnoser:
         # Code may report a mock's error in its own words, with no link to it.
         if external_only or evidence.mock_raised:
             errors = [error for error in errors if error.is_external]
-        if name := unset_variable(errors, evidence, self._workspace):
+        if errors and (name := self._unset_variable(errors, evidence)):
             return Lack(UNSET_VARIABLE, self._variable_hint(name), name)
+        if any(map(is_out_of_credit, errors)):
+            return Lack(REFUSED_KEY, _NO_CREDIT)
         trouble = trouble_in(errors)
         if trouble == REFUSED_KEY:
-            hint = self.withheld_hint(evidence, "unauthorized")
-            return Lack(trouble, hint or _REMEDIES[trouble])
+            name = self.withheld_among(self._looked_up(evidence))
+            hint = self._variable_hint(name) if name else _REMEDIES[trouble]
+            return Lack(trouble, hint)
         if trouble:
             retry_after = seconds_to_wait(errors)
             return Lack(trouble, _REMEDIES[trouble], retry_after=retry_after)
         return self._ignored_file(errors)
 
-    def withheld_hint(self, evidence: Evidence, text: str = "") -> str | None:
-        """How to pass on a withheld variable that the code wanted.
+    def hint(self, evidence: Evidence) -> str | None:
+        """What a call that gave no answer may have lacked, whatever its error says."""
+        for error in evidence.errors:
+            if error.module and "." not in error.module:  # else its package was found
+                return self._interpreter_hint(error.module)
+        looked_up = self._looked_up(evidence)
+        name = (
+            self.withheld_among(looked_up)
+            or next(filter(self._env_file_with, looked_up), None)
+            or next((each for each in looked_up if each.endswith("API_KEY")), None)
+        )
+        return name and f"It may need {name}. {self._variable_hint(name)}"
 
-        `text` is what the case's failure says. With none, only a look-up counts, as
-        where the code passed by falling back to an offline mode.
-        """
-        is_about_a_key = says_no_key(text) or _AUTHENTICATION.search(text)
-        for name in sorted(self._workspace.withheld):
-            was_looked_up = name in (evidence.unset or ())
-            if was_looked_up or mentions(text, name):
-                return self._variable_hint(name)
-            may_be_wanted = evidence.unset is None or name in evidence.unset_earlier
-            if may_be_wanted and is_about_a_key:
-                return self._variable_hint(name)
-        return None
+    def withheld_among(self, looked_up: Iterable[str]) -> str | None:
+        return min(self._workspace.withheld.intersection(looked_up), default=None)
 
-    def interpreter_hint(self, evidence: Evidence) -> str | None:
-        return interpreter_hint(evidence, self._workspace)
+    def _looked_up(self, evidence: Evidence) -> Sequence[str]:
+        """In vain. Where that cannot be seen, it may be any that we withhold."""
+        if evidence.unset is None:
+            return sorted(self._workspace.withheld)
+        return evidence.unset_earlier
+
+    def _unset_variable(
+        self, errors: Sequence[ErrorFacts], evidence: Evidence
+    ) -> str | None:
+        """The one that the error is for, or a key that it names or its SDK needs."""
+        names = [errors[0].variable] if errors[0].variable else []
+        if not any(error.status for error in errors):  # else a service has said why
+            for error in errors:
+                names += filter(partial(_wants, error), evidence.unset_earlier)
+        # One that has a value here was removed on purpose, by a fixture.
+        return next((name for name in names if not self._workspace.env.get(name)), None)
 
     def _variable_hint(self, name: str) -> str:
         hint = f"Set the environment variable {name}."
         if name in self._workspace.withheld:
-            hint = (
-                f"{name} was withheld from the code under test."
-                f' To pass it on, add `pass_env = ["{name}"]` to {CONFIG_FILE}.'
-            )
+            hint = pass_env_hint(name)
         elif file := self._env_file_with(name):
             hint = (
                 f"{name} is in {file}, which evalharness does not load."
@@ -131,15 +143,40 @@ class Diagnoser:
             hint += _IN_THE_ACTION
         return hint
 
+    def _interpreter_hint(self, package: str) -> str:
+        """The wrong Python may have been picked."""
+        python, root = Path(self._workspace.python), self._workspace.root
+        shown = python.relative_to(root) if python.is_relative_to(root) else python
+        lack = f"The interpreter was {shown}, which has no `{package}`."
+        own = root / _PROJECTS_PYTHON
+        # The folders are compared, since two environments link to one program.
+        if own.exists() and own.parent.resolve() != python.parent.resolve():
+            setting = f'`python = "{_PROJECTS_PYTHON}"`'
+            return f"{lack} To use the project's .venv, set {setting} in {CONFIG_FILE}."
+        return f"{lack} If it is a dependency, install it, or set `python` to another."
+
     def _ignored_file(self, errors: Sequence[ErrorFacts]) -> Lack | None:
-        for error in errors:
-            for path in absent_paths(error):
-                if "\0" in path:  # no file has such a name
-                    continue
-                if remedy := self._remedy_for_absent(path):
-                    return Lack(IGNORED_FILE, remedy, self._relative_to_root(path))
+        root = self._workspace.root
+        for path in (path for error in errors for path in _absent_paths(error)):
+            if remedy := self._remedy_for_absent(path):
+                name = path.removeprefix(f"{root}/").removeprefix(f"{root.resolve()}/")
+                return Lack(IGNORED_FILE, remedy, name)
         return None
 
-    def _relative_to_root(self, path: str) -> str:
-        root = self._workspace.root
-        return path.removeprefix(f"{root}/").removeprefix(f"{root.resolve()}/")
+
+def _wants(error: ErrorFacts, name: str) -> bool:
+    """Whether it is a key that the error names, or that of the SDK which raised it."""
+    if not name.endswith(("_KEY", "_TOKEN")):
+        return False
+    sdk = name.removesuffix("_API_KEY").lower()
+    return name in error.message or sdk in (error.library or "")
+
+
+def _absent_paths(error: ErrorFacts) -> list[str]:
+    """Each is absolute or relative to the root. A module may be any of several."""
+    paths = [error.path] if error.path else []
+    if error.module:
+        stem = error.module.replace(".", "/")
+        files = [f"{stem}.py", f"{stem}/__init__.py"]
+        paths += [*files, *(f"src/{file}" for file in files)]
+    return [path for path in paths if "\0" not in path]  # no file has such a name

@@ -1,11 +1,17 @@
-"""Recognising a rate limit, an outage and a refused key."""
+"""Recognising a service's refusal, by an error's status, types and codes.
+
+This decides what is tried again, and which remedy is offered. An error that is not
+recognised still leaves its case unanswered, and the gate counts those.
+"""
 
 import contextlib
+import json
 import math
 import re
 import time
 from collections.abc import Sequence
 from email.utils import parsedate_to_datetime
+from typing import Any
 
 from evalharness.results import OUTAGE, RATE_LIMIT, REFUSED_KEY
 from evalharness.targets.causes.evidence import ErrorFacts, Evidence
@@ -14,74 +20,51 @@ REFUSALS = {401: REFUSED_KEY, 402: REFUSED_KEY, 403: REFUSED_KEY, 429: RATE_LIMI
 
 _REQUEST_TIMEOUT = 408
 _NOT_OUTAGES = (501, 505)  # the request is at fault
-# As in `Error code: 429`, `503 Service Unavailable` and `"status": 401`.
-_STATUS_IN_TEXT = re.compile(
-    r"(?i)\b(?:error code|status(?:[ _]?code)?|HTTP(?:/[\d.]+| error)?"
-    r"|returned error|API error)[:=! (]+([45]\d\d)\b"
-    r"|\b([45]\d\d):? (?:Client Error|Server Error|Too Many|Unauthorized|Forbidden"
-    r"|Payment Required|Internal Server|Bad Gateway|Service Unavailable|Gateway Time)"
-    r"|\"(?:status|status_?code|code)\": ?(40[123]|429)\b"
-)
-# Providers say this under 400 or 429, but waiting does not help.
-_NO_CREDIT = re.compile(
-    r"(?i)insufficient_quota|credit balance is too low|billing_hard_limit"
+# Code that calls `fetch` itself can only put the status at the start of its message:
+# `HTTP 429`, `API error: 503` or `Request failed with status code 429`.
+_LEADING_STATUS = re.compile(
+    r"(?i)[a-z !]{0,30}?\b(?:HTTP|status|error)(?: code)?:? ([45]\d\d)\b"
 )
 # What a web framework's handler raises to answer its own client.
 _OWN_RESPONSES = re.compile(
     r"(?:starlette|fastapi|werkzeug|rest_framework|litestar|aiohttp\.web\w*)\..*"
     r"|HttpException"
 )
-# The start of a class's full name in a provider's SDK, such as `openai._errors.`.
-_CLIENTS = r"(?:anthropic|openai|litellm|google|cohere|groq|mistralai)\.(?:\w+\.)*"
+# The keys under which the providers' replies name an error.
+_CODE_KEYS = ("code", "error_code", "type", "status", "reason")
+# Anthropic's 400 for a spent balance or limit has no code of its own.
+_NO_CREDIT_MESSAGES = (
+    "Your credit balance is too low",
+    "You have reached your specified",
+)
 
-# Each is matched against an error's classes and its code.
-_NAMES = {
-    RATE_LIMIT: re.compile(
-        r"\w*RateLimit(?:ed|Exceeded)?(?:Error|Exception)?|TooManyRequests\w*"
-        r"|Throttling(?:Error|Exception)?|ResourceExhausted|RESOURCE_EXHAUSTED"
-    ),
-    REFUSED_KEY: re.compile(
-        rf"{_CLIENTS}(?:Authentication|PermissionDenied|DefaultCredentials)Error"
-        r"|(?:No|Partial)CredentialsError|AI_LoadAPIKeyError|UNAUTHENTICATED"
-        r"|UnrecognizedClientException|ExpiredToken(?:Exception)?|PERMISSION_DENIED"
-    ),
-    OUTAGE: re.compile(
-        r"\w*Connection(?:Refused|Reset|Aborted|Closed|Timeout)?Error|ConnectError"
-        r"|(?:API|Connect|Read|Headers|Body|Server)Timeout(?:Error)?|NetworkError"
-        r"|(?:Overloaded|ServiceUnavailable|BadGateway)(?:Error|Exception)?"
-        r"|RemoteProtocolError|ProxyError|ChunkedEncodingError|IncompleteRead|gaierror"
-        r"|ClientConnector\w*Error|ServerDisconnectedError|ClientPayloadError"
-        r"|http(?:x|core)\d*\.(?:TimeoutException|ReadError|WriteError|PoolTimeout)"
-        rf"|requests\.exceptions\.Timeout|{_CLIENTS}InternalServerError"
-        r"|UNAVAILABLE|DEADLINE_EXCEEDED|ECONN(?:REFUSED|RESET|ABORTED)|ETIMEDOUT"
-        r"|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|UND_ERR_(?:SOCKET|\w+_TIMEOUT)"
-    ),
-}
-# For errors that were passed on as text.
-_PHRASES = {
-    RATE_LIMIT: re.compile(
-        r"(?i)\brate[ _-]?limit(?:ed|[ _]exceeded| reached|_?error)\b"
-        r"|\btoo many requests\b"
-    ),
-    REFUSED_KEY: re.compile(
-        r"(?i)\bauthentication_error\b|\binvalid[ _](?:x-api-key|api_key)\b"
-    ),
-    OUTAGE: re.compile(
-        r"(?i)\bconnection (?:refused|reset by peer)|\boverloaded_error\b"
-        r"|\bE(?:CONNREFUSED|CONNRESET|AI_AGAIN)\b|getaddrinfo ENOTFOUND|socket hang up"
-        r"|could not resolve host|failed to connect to \S+ port|aborted due to timeout"
-        r"|^fetch failed$"
-    ),
-}
+# Each is matched against an error's types and its codes.
+_NO_CREDIT = re.compile(r"insufficient_quota|billing_\w+|\w+_spend_limit_reached")
+_RATE_LIMIT = re.compile(
+    r"\w*RateLimit(?:ed|Exceeded)?(?:Error|Exception)?|rate_limit_\w+"
+    r"|TooManyRequests\w*|Throttling(?:Error|Exception)?|RESOURCE_EXHAUSTED"
+)
+_REFUSED_KEY = re.compile(
+    r"API_KEY_(?:INVALID|EXPIRED)|UNAUTHENTICATED|PERMISSION_DENIED"
+    r"|(?:No|Partial|Default)CredentialsError|AI_LoadAPIKeyError"
+    r"|UnrecognizedClientException|ExpiredToken(?:Exception)?"
+)
+_OUTAGE = re.compile(
+    r"\w*Connection(?:Refused|Reset|Aborted|Closed|Timeout)?Error|ConnectError"
+    r"|(?:API|Connect|Read|Headers|Body|Server)Timeout(?:Error)?|NetworkError"
+    r"|RemoteProtocolError|ProxyError|ChunkedEncodingError|IncompleteRead|gaierror"
+    r"|ClientConnector\w*Error|ServerDisconnectedError|ClientPayloadError"
+    r"|http(?:x|core)\d*\.(?:TimeoutException|ReadError|WriteError|PoolTimeout)"
+    r"|UNAVAILABLE|DEADLINE_EXCEEDED|ECONN(?:REFUSED|RESET|ABORTED)|ETIMEDOUT"
+    r"|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|UND_ERR_(?:SOCKET|\w+_TIMEOUT)"
+    r"|(?:overloaded|api|server|timeout)_error"  # in a stream that began with a 200
+)
 _NETWORK_LIBRARIES = ("socket", "ssl", "aiohttp")  # these raise a plain TimeoutError
 
 
 def trouble_in(errors: Sequence[ErrorFacts]) -> str | None:
     """RATE_LIMIT, OUTAGE or REFUSED_KEY, by the outermost error that tells."""
-    for error in errors:
-        if trouble := _trouble(error):
-            return trouble
-    return None
+    return next(filter(None, map(_trouble, errors)), None)
 
 
 def is_transient(evidence: Evidence) -> bool:
@@ -89,43 +72,60 @@ def is_transient(evidence: Evidence) -> bool:
     return trouble_in(evidence.errors) in (RATE_LIMIT, OUTAGE)
 
 
+def is_out_of_credit(error: ErrorFacts) -> bool:
+    """Providers say so with a 400 or a 429, but waiting does not help."""
+    if any(map(_NO_CREDIT.fullmatch, _names_of(error))):
+        return True
+    messages = _texts_in_reply(error, ["message"])
+    return any(message.startswith(_NO_CREDIT_MESSAGES) for message in messages)
+
+
 def _trouble(error: ErrorFacts) -> str | None:
-    names = [*error.classes, error.code or ""]
-    if error.type == "BrokenPipeError":  # a ConnectionError, but seldom the network's
+    names = _names_of(error)
+    status = error.status or _leading_status(error.message) or 0
+
+    def is_named(pattern: re.Pattern[str]) -> bool:
+        return any(map(pattern.fullmatch, names))
+
+    # A broken pipe is a ConnectionError, but seldom the network's.
+    if error.type == "BrokenPipeError" or is_named(_OWN_RESPONSES):
         return None
-    if any(map(_OWN_RESPONSES.fullmatch, names)):
-        return None
-    if _NO_CREDIT.search(f"{error.code} {error.message}"):
+    if is_out_of_credit(error):
         return REFUSED_KEY
-    status = error.status or _status_in(error.message)
     if status in REFUSALS:
         return REFUSALS[status]
-    if status and _is_outage(status):
-        return OUTAGE
-    for trouble, pattern in _NAMES.items():
-        if any(map(pattern.fullmatch, names)):
-            return trouble
-    if "TimeoutError" in names and error.library in _NETWORK_LIBRARIES:
-        return OUTAGE
-    if status and status >= 400:  # its text may quote the request
-        return None
-    for trouble, phrase in _PHRASES.items():
-        if phrase.search(error.message):
-            return trouble
-    return None
+    if is_named(_RATE_LIMIT):
+        return RATE_LIMIT
+    if is_named(_REFUSED_KEY):
+        return REFUSED_KEY
+    if status >= 400:
+        return OUTAGE if _is_outage(status) else None
+    has_timed_out = "TimeoutError" in names and error.library in _NETWORK_LIBRARIES
+    return OUTAGE if has_timed_out or is_named(_OUTAGE) else None
+
+
+def _names_of(error: ErrorFacts) -> list[str]:
+    return [*error.classes, error.code or "", *_texts_in_reply(error, _CODE_KEYS)]
+
+
+def _texts_in_reply(error: ErrorFacts, keys: Sequence[str]) -> list[str]:
+    """Under these keys, at any depth. Some SDKs have the reply as their message."""
+    objects: list[dict[str, Any]] = []
+    with contextlib.suppress(ValueError, RecursionError):
+        json.loads(error.body or error.message, object_hook=objects.append)
+    values = (each.get(key) for each in objects for key in keys)
+    return [value for value in values if isinstance(value, str)]
+
+
+def _leading_status(message: str) -> int | None:
+    found = _LEADING_STATUS.match(message)
+    return int(found[1]) if found else None
 
 
 def _is_outage(status: int) -> bool:
     if status == _REQUEST_TIMEOUT:
         return True
     return status >= 500 and status not in _NOT_OUTAGES
-
-
-def _status_in(message: str) -> int | None:
-    found = _STATUS_IN_TEXT.search(message)
-    if not found:
-        return None
-    return int(found[1] or found[2] or found[3])
 
 
 def seconds_to_wait(errors: Sequence[ErrorFacts]) -> float | None:

@@ -17,9 +17,9 @@ class Callee:
         """
         return False
 
-    def unset_variables(self) -> tuple[str, ...] | None:
-        """Those that it has looked up in vain. None where that cannot be seen."""
-        return None
+    def unset_variables(self) -> tuple[str, ...]:
+        """Those that it has looked up in vain, where that can be seen."""
+        return ()
 
     def close(self) -> None:
         """Stop all processes."""

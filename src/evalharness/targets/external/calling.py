@@ -81,11 +81,11 @@ class ExternalTarget(Target[AnswerT]):
             cause=failure.cause,
             error=failure.error,
         )
-        evidence = failure.evidence._replace(unset=self._callee.unset_variables())
+        evidence = failure.evidence
         if lack := self._diagnoser.lack(evidence):
             return Unanswered(lack.explain(outcome), lack.retry_after)
-        said = "\n".join([failure.reason, failure.detail or "", failure.log])
-        outcome.hint = self._diagnoser.withheld_hint(evidence, said)
+        outcome.hint = self._diagnoser.hint(evidence)
+        outcome.withheld = self._diagnoser.withheld_among(evidence.unset_earlier)
         return Unanswered(outcome)
 
     def _answers(

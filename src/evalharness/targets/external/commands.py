@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from evalharness.files import decode_lossy
 from evalharness.printed import as_section, with_last_words
 from evalharness.process import Finished, Workspace, run_to_end
-from evalharness.targets.causes.evidence import exit_kind
-from evalharness.targets.causes.logs import evidence_in_text
+from evalharness.targets.causes.evidence import evidence_in_text, exit_kind
 from evalharness.targets.external.failures import (
     CallFailed,
     TimedOut,

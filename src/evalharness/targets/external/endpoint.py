@@ -109,10 +109,6 @@ class Endpoint(Callee):
             if self._settings.is_shared:
                 raise self._explain_external(failure) from None
             raise
-        except CallFailed as failure:
-            if service:
-                failure.log = service.log_since(log_offset)
-            raise
 
     def close(self) -> None:
         self._stop(graceful=True)
@@ -169,7 +165,7 @@ class Endpoint(Callee):
         body = shorten(response.text.strip(), 1000)
         facts = ErrorFacts(status=status, retry_after=response.retry_after)
         if status in REFUSALS:  # the body may say that credit ran out
-            evidence = Evidence((facts._replace(message=body),))
+            evidence = Evidence((facts._replace(body=body),))
         elif self._settings.is_shared:
             evidence = Evidence((facts,))
         else:  # a service that we start is under test, so its 500 is no outage
@@ -208,7 +204,7 @@ def _with_variables(
         if not value:
             raise CannotStart(
                 f"`{table}.headers` needs the environment variable {name}",
-                evidence=Evidence((ErrorFacts(variables=(name,)),)),
+                evidence=Evidence((ErrorFacts(variable=name),)),
             )
         masking.remember_key(value)  # a service may echo the token that it refuses
         return value

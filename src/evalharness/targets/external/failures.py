@@ -28,7 +28,6 @@ class CallFailed(Exception):
         self.cause = cause or self.cause
         self.error = error or self.error
         self.evidence = evidence or Evidence()
-        self.log = ""  # what a service printed meanwhile. It is searched, and not shown
 
     def at_start(self) -> "CannotStart":
         """The same failure, where it keeps the code from being asked at all."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from evalharness.findings import shorten
 from evalharness.printed import HEADING
 from evalharness.process import Workspace
-from evalharness.targets.causes.logs import evidence_in_text
+from evalharness.targets.causes.evidence import evidence_in_text
 from evalharness.targets.external.calling import ExternalTarget
 from evalharness.targets.external.failures import CallFailed, Unreadable
 from evalharness.targets.named.names import stands_for_function

@@ -14,8 +14,7 @@ from evalharness.findings import did_you_mean, input_error, shorten
 from evalharness.masking import show_command
 from evalharness.models import Text
 from evalharness.process import Workspace
-from evalharness.targets.causes.evidence import Evidence
-from evalharness.targets.causes.logs import evidence_in_text
+from evalharness.targets.causes.evidence import Evidence, evidence_in_text
 from evalharness.targets.external.failures import (
     CallFailed,
     CannotStart,

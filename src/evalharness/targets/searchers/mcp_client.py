@@ -19,7 +19,7 @@ from mcp.shared.message import SessionMessage
 from evalharness import __version__
 from evalharness.files import decode_lossy
 from evalharness.process import MAX_REPLY_BYTES
-from evalharness.targets.causes.logs import evidence_in_text
+from evalharness.targets.causes.evidence import evidence_in_text
 from evalharness.targets.external.failures import (
     CallFailed,
     NoReply,

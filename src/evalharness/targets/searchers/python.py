@@ -5,8 +5,7 @@ from pathlib import Path
 from pydantic import Field
 
 from evalharness.process import Workspace
-from evalharness.targets.causes.evidence import evidence_in_reply
-from evalharness.targets.causes.replies import cause_of
+from evalharness.targets.causes.evidence import cause_of, evidence_in_reply
 from evalharness.targets.external.failures import CallFailed, CannotStart, Unreadable
 from evalharness.targets.searchers.base import ResultUnit, Searcher
 from evalharness.targets.searchers.replies import read_reply

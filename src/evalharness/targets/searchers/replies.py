@@ -22,7 +22,6 @@ from evalharness.targets.searchers.status import (
     LIST_KEYS,
     as_text,
     brief,
-    check_lone_line,
     check_reply,
     check_status,
     says_indexing,
@@ -111,19 +110,12 @@ def _parse_lines(text: str, unit: ResultUnit) -> list[Any]:
     lines = [line.strip() for line in _LINE_END.split(text) if line.strip()]
     if not _JSON_START.match(text):
         if unit == "ids":
-            return _ids_on(lines)
+            return [line.partition("\t")[0] for line in lines]
         return [_path_on(line, unit) for line in lines]
     try:
         return [json.loads(line) for line in lines]
     except (ValueError, RecursionError):
         raise _unreadable("it is not valid JSON") from None
-
-
-def _ids_on(lines: list[str]) -> list[str]:
-    """An id may be any text, so only a lone line is suspected of being a message."""
-    if len(lines) == 1:
-        check_lone_line(lines[0])
-    return [line.partition("\t")[0] for line in lines]
 
 
 def _path_on(line: str, unit: ResultUnit) -> str:

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from evalharness.findings import shorten
-from evalharness.targets.causes.logs import evidence_in_text
+from evalharness.targets.causes.evidence import evidence_in_text
 from evalharness.targets.external.failures import CallFailed, NotReady
 
 # Where a reply may hold its results. Earlier keys win.
@@ -43,17 +43,8 @@ _FAILED_STATUSES = {
 
 # `Still indexing, wait.`
 _STILL_INDEXING = re.compile(
-    r"(?i)\b(?:(?:still|currently|is) indexing|being indexed|not ready|in progress)\b"
+    r"(?i)\b(?:(?:still|currently|is) indexing|being indexed|not ready)\b"
 )
-# `Failed to search`, `There is no index yet` or `Index not found`
-_NO_INDEX = re.compile(
-    r"(?i)^(?:error|failed)\b|\bno index\b|\bnot indexed\b"
-    r"|\bindex\b.{0,80}\b(?:not found|missing|does not exist)"
-)
-# `No results for …` or `0 exact matches`
-_NO_MATCH = re.compile(r"(?i)\b(?:no|0) (?:\w+ )?(?:results|matches|hits)\b")
-# `Error: timed out`, `Index not found` or `Still indexing`
-_PLAIN_MESSAGE = re.compile(r"(?i)^(?:error:|failed to )|(?:^| )index(?:ed|ing)?\b")
 _SEPARATOR = re.compile("[ _-]")  # in `not ready`, `file_path` or `file-path`
 
 
@@ -87,8 +78,9 @@ def check_status(value: Any) -> None:
         raise _reported(fields.get("message") or value)
 
     message = fields.get("message")
-    if isinstance(message, str) and any(fields.get(key) == [] for key in LIST_KEYS):
-        _check_message(brief(message))
+    is_empty = any(fields.get(key) == [] for key in LIST_KEYS)
+    if is_empty and isinstance(message, str) and says_indexing(message):
+        raise NotReady(f"the searcher says: {brief(message)}")
 
 
 def _status(fields: dict[str, Any]) -> str | None:
@@ -111,22 +103,6 @@ def _reported(error: Any) -> CallFailed:
     text = error if isinstance(error, str) else json.dumps(error, default=repr)
     reason = f"the searcher reported an error: {brief(error)}"
     return CallFailed(reason, evidence=evidence_in_text(text))
-
-
-def _check_message(message: str) -> None:
-    """Some searchers give the cause of an empty list only in words."""
-    if _NO_MATCH.search(message):  # it may go on to quote the query
-        return
-    if says_indexing(message):
-        raise NotReady(f"the searcher says: {message}")
-    if _NO_INDEX.search(message):
-        raise CallFailed(f"the searcher reported an error: {message}")
-
-
-def check_lone_line(line: str) -> None:
-    """For a line that may be an id, such as `Error codes` or `Work in progress`."""
-    if _PLAIN_MESSAGE.search(line):
-        _check_message(brief(line))
 
 
 def with_normal_keys(value: dict[Any, Any]) -> dict[str, Any]:

@@ -143,7 +143,6 @@ async function collect(stream) {
 
 function joined(items) {
   const chunks = items.filter((item) => item != null); // less deltas with no text
-  if (chunks.length === 0) return undefined;
   if (chunks.every((chunk) => typeof chunk === "string")) return chunks.join("");
   if (chunks.every((chunk) => chunk instanceof Uint8Array)) return Buffer.concat(chunks);
   return undefined;

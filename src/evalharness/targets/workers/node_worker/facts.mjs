@@ -1,5 +1,4 @@
 // What an error and its causes say of themselves. targets/causes/ reads it.
-import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -7,12 +6,10 @@ import { classNames, errorType } from "./forms.mjs";
 
 const MAX_ERRORS = 20;
 const MESSAGE_LENGTH = 4000;
-const LINE_LENGTH = 500;
-// The file and the line number in `    at async ask (file:///app/a.js:12:5)`.
-const TOP_FRAME = /^\s+at (?:async )?(?:.*?\()?((?:file:|node:|\/).*?):(\d+):\d+\)?$/m;
+// The file in `    at async ask (file:///app/a.js:12:5)`.
+const TOP_FRAME = /^\s+at (?:async )?(?:.*?\()?((?:file:|node:|\/).*?):\d+:\d+\)?$/m;
 // The name after a path's last `/node_modules/`.
 const PACKAGE_NAME = /.*\/node_modules\/([^/]+)/;
-const { readFileSync } = fs; // taken now, since a case may mock it
 
 export const raisedByMocks = new Set(); // in the present case
 
@@ -30,7 +27,7 @@ export function factsOf(error) {
 
 function ownFacts(error) {
   const facts = {};
-  for (const reader of [identity, message, http, code, origin]) {
+  for (const reader of [identity, message, http, body, code, origin]) {
     Object.assign(facts, attempt(reader, error));
   }
   return facts;
@@ -66,6 +63,13 @@ function http(error) {
   return { status: statusOf(error), retry_after: retryAfterOf(error) };
 }
 
+/** The service's reply, as the SDKs of OpenAI, Anthropic, Vercel and Google keep it. */
+function body(error) {
+  const sent = error.error ?? error.responseBody ?? error.errorDetails;
+  const text = typeof sent === "string" ? sent : JSON.stringify(sent);
+  return { body: text?.slice(0, MESSAGE_LENGTH) };
+}
+
 function statusOf(error) {
   const candidates = [
     error.status,
@@ -87,19 +91,18 @@ function retryAfterOf(error) {
 }
 
 function code(error) {
-  if (typeof error.code !== "string") return {};
-  const isAbsentFile = error.code === "ENOENT" && typeof error.path === "string";
-  if (isAbsentFile) return { code: error.code, path: path.resolve(error.path) };
-  return { code: error.code };
+  const { code } = error;
+  if (typeof code !== "string") return {};
+  if (code === "ENOENT" && error.path) return { code, path: path.resolve(error.path) };
+  if (code === "ERR_MODULE_NOT_FOUND" && error.url) {
+    return { code, path: fileURLToPath(error.url) };
+  }
+  return { code };
 }
 
-/** The project's line that threw the error, or else the library that did. */
+/** The library that threw the error, unless the project did. */
 function origin(error) {
-  const [, place, lineNumber] = TOP_FRAME.exec(error.stack);
+  const [, place] = TOP_FRAME.exec(error.stack);
   if (place.startsWith("node:")) return { library: "node" };
-  const installed = PACKAGE_NAME.exec(place);
-  if (installed) return { library: installed[1] };
-  const file = place.startsWith("file:") ? fileURLToPath(place) : place;
-  const lines = readFileSync(file, "utf8").split("\n");
-  return { line: lines[lineNumber - 1].trim().slice(0, LINE_LENGTH) };
+  return { library: PACKAGE_NAME.exec(place)?.[1] };
 }

@@ -173,9 +173,9 @@ def _await_and_list(result: Any) -> tuple[Any, str | bytes | None]:
 
 def _joined(chunks: list[Any]) -> str | bytes | None:
     chunks = [chunk for chunk in chunks if chunk is not None]  # a delta with no text
-    if chunks and all(isinstance(chunk, str) for chunk in chunks):
+    if all(isinstance(chunk, str) for chunk in chunks):
         return "".join(chunks)
-    if chunks and all(isinstance(chunk, bytes) for chunk in chunks):
+    if all(isinstance(chunk, bytes) for chunk in chunks):
         return b"".join(chunks)
     return None
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import linecache
+import json
 import os
 import traceback
 from collections.abc import Mapping
-from types import FrameType
 from typing import Any
 
 from .forms import class_names
@@ -16,7 +15,6 @@ from .importing import is_project_file
 
 _MAX_ERRORS = 20
 _MESSAGE_LENGTH = 4000
-_LINE_LENGTH = 500
 # Where HTTP clients keep these in their errors. `ResponseMetadata` is boto's.
 _STATUS_PATHS = (
     "status_code",
@@ -26,6 +24,7 @@ _STATUS_PATHS = (
     "response.status",
     "response.ResponseMetadata.HTTPStatusCode",
 )
+_BODY_PATHS = ("body", "details", "response.text")
 _HEADER_PATHS = ("headers", "response.headers", "response.ResponseMetadata.HTTPHeaders")
 
 raised_by_mocks: list[BaseException] = []  # in the present case
@@ -60,15 +59,7 @@ def _own_facts(error: BaseException) -> dict[str, Any]:
         "classes": class_names(error),
         "mocked": _is_among(error, raised_by_mocks),
     }
-    readers = (
-        _message,
-        _status,
-        _retry_after,
-        _code,
-        _absent_file,
-        _origin,
-        _variables,
-    )
+    readers = (_message, _status, _body, _retry_after, _code, _absent, _origin)
     for reader in readers:
         # Reading an error runs the project's code, which may raise anything.
         with contextlib.suppress(Exception):
@@ -101,6 +92,16 @@ def _status(error: BaseException) -> dict[str, Any]:
     return {}
 
 
+def _body(error: BaseException) -> dict[str, Any]:
+    for path in _BODY_PATHS:
+        body = _read(error, path)
+        if isinstance(body, (dict, list)):
+            body = json.dumps(body)
+        if body and isinstance(body, str):
+            return {"body": body[:_MESSAGE_LENGTH]}
+    return {}
+
+
 def _retry_after(error: BaseException) -> dict[str, Any]:
     facts = {}
     for path in _HEADER_PATHS:
@@ -124,59 +125,19 @@ def _code(error: BaseException) -> dict[str, Any]:
     return {}
 
 
-def _absent_file(error: BaseException) -> dict[str, Any]:
+def _absent(error: BaseException) -> dict[str, Any]:
+    """What was not found."""
     if isinstance(error, FileNotFoundError) and error.filename:
         return {"path": os.path.abspath(os.fsdecode(error.filename))}
-    return {}
-
-
-def _frames(error: BaseException) -> list[tuple[FrameType, int]]:
-    return list(traceback.walk_tb(error.__traceback__))
+    if isinstance(error, ModuleNotFoundError):
+        return {"module": error.name}
+    return {"variable": vars(error).get("_unset_variable")}  # from variables.py
 
 
 def _origin(error: BaseException) -> dict[str, Any]:
-    """The project's line that raised the error, or else the library that did."""
-    frame, line_number = _frames(error)[-1]
+    """The library that raised the error, unless the project did."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
     file = frame.f_code.co_filename
     if is_project_file(file) and not file.startswith("<frozen"):
-        line = linecache.getline(file, line_number)
-        return {"line": line.strip()[:_LINE_LENGTH]}
-    module_name = frame.f_globals["__name__"]
-    return {"library": module_name.partition(".")[0]}
-
-
-def _variables(error: Any) -> dict[str, Any]:
-    if "_unset_variable" in vars(error):  # put there by variables.py
-        return {"variables": [error._unset_variable]}
-    # pydantic's settings read the whole environment, so no look-up is seen.
-    settings_class = _failed_settings_class(error)
-    if settings_class is None:
         return {}
-    variables = []
-    for problem in error.errors():
-        if problem["type"] == "missing":
-            field = str(problem["loc"][0])
-            variables.append(_variable_for(field, settings_class))
-    return {"variables": variables}
-
-
-def _failed_settings_class(error: Any) -> type | None:
-    """The class of pydantic's settings whose validation raised the error."""
-    for frame, _ in _frames(error):
-        if frame.f_globals["__name__"] != "pydantic_settings.main":
-            continue
-        local_names = frame.f_locals
-        settings = local_names.get("__pydantic_self__", local_names.get("self"))
-        if type(settings).__name__ == error.title:
-            return type(settings)
-    return None
-
-
-def _variable_for(field: str, settings_class: Any) -> str:
-    config = settings_class.model_config
-    name = field
-    if field in settings_class.model_fields:  # else it is an alias, which has no prefix
-        name = config.get("env_prefix", "") + field
-    if config.get("case_sensitive"):
-        return name
-    return name.upper()
+    return {"library": frame.f_globals["__name__"].partition(".")[0]}
