@@ -11,6 +11,8 @@ from evalharness.results import Cause
 _ERROR_LINE = re.compile(
     r"(?m)^ *+(?=[\w.]*?(?:Error|Exception|Timeout))([\w.]++)(?:: (.*))? *$"
 )
+# What Python prints between an error and the next, which it led to.
+_PYTHON_LINK = re.compile(r"(?m)^ *(?:The above|During handling)")
 # As in "Not yet implemented" and `NotImplementedError`.
 _NOT_IMPLEMENTED = re.compile(
     r"(?i)\bnot[ _-]?(?:yet[ _-]?)?implemented|\bunimplemented"
@@ -63,13 +65,14 @@ def evidence_in_reply(reply: Mapping[str, Any]) -> Evidence:
 
 
 def evidence_in_text(log: str) -> Evidence:
-    """The last error that a log names, or else its last line."""
-    if named := _ERROR_LINE.findall(log):
-        name, message = named[-1]
+    """The last error that a log names, with its causes, or else the last line."""
+    named = _ERROR_LINE.findall(log)[-1 - len(_PYTHON_LINK.findall(log)) :]
+    errors = []
+    for name, message in reversed(named):
         bare_name = name.rpartition(".")[2]
-        return Evidence((ErrorFacts(bare_name, message, (bare_name, name)),))
-    last_line = log.strip().rpartition("\n")[2]
-    return Evidence((ErrorFacts(message=last_line),))
+        errors.append(ErrorFacts(bare_name, message, (bare_name, name)))
+    last_line = ErrorFacts(message=log.strip().rpartition("\n")[2])
+    return Evidence(tuple(errors) or (last_line,))
 
 
 def cause_of(reply: Mapping[str, Any]) -> tuple[Cause, str]:
