@@ -77,10 +77,11 @@ def rules_in(sources):
     return rules - SEVERITIES
 
 
-def test_the_findings_page_has_one_row_for_each_rule_and_no_other():
+def test_the_findings_page_has_each_rule_once_and_no_other():
     sources = [file.read_text() for file in PROJECT.glob("src/**/*.py")]
-    rows = re.findall(r"(?m)^\| `([^`]+)` \| .+ \| .+ \|$", page("findings.md"))
-    assert sorted(rows) == sorted(rules_in(sources))
+    first_cells = re.findall(r"(?m)^\| (`.+?) \| ", page("findings.md"))
+    listed = re.findall(r"`(.+?)`", " ".join(first_cells))
+    assert sorted(listed) == sorted(rules_in(sources))
 
 
 @pytest.mark.parametrize("command", COMMANDS)

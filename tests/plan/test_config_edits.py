@@ -133,6 +133,7 @@ VALUES = {
     "env": [{"A": "1"}, {"A": "2"}, {"A": "1", "B": ""}],
     "paths": [["src"], ["src", "lib"]],
     "reuse": [True],
+    "relay": [["OPENAI_BASE_URL"], ["ANTHROPIC_BASE_URL"]],
     "revise": ["add", "any"],
     "corpus": ["a", {"git": "a", "commit": "a" * 40}, {"git": "a", "commit": "b" * 40}],
     "corpus_from": ["each"],
@@ -141,6 +142,7 @@ VALUES = {
     "gate.by": ["metric"],
     "gate.priorities": [["medium"], ["medium", "low"]],
     "gate.unavailable": ["warn"],
+    "gate.max_unanswered": [0.1, 0.5],
     "judge.model": ["a", "b"],
     "judge.unavailable": ["warn"],
 }

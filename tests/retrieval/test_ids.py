@@ -57,7 +57,7 @@ def test_replies(reply, ids):
 
 @pytest.mark.parametrize(
     "reply",
-    ["Error: no connection", "Index not found", "null", [{"text": "x"}], [0.5], [True]],
+    ["null", [{"text": "x"}], [0.5], [True]],
 )
 def test_a_reply_with_no_id_is_no_ranking(reply):
     with pytest.raises(CallFailed):

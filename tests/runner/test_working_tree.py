@@ -176,7 +176,7 @@ def test_a_searcher_that_answers_no_query_is_incomplete(repo):
     run(repo, code=0)
     repo.write("answers.json", "not json")
     [reason] = run(repo, code=4).json["suites"][0]["reasons"]
-    assert reason.startswith("the searcher failed on every query: the searcher raised")
+    assert reason.startswith("4 of 4 cases gave no answer: the searcher raised")
 
 
 def test_code_from_another_worktree_does_not_stand_in(repo, tmp_path):
