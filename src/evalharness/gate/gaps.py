@@ -34,6 +34,9 @@ from evalharness.terms import Gate
 # The rules of the findings that the gate makes. A merge of shards makes them anew.
 RULES = {
     "checkout-differs",
+    "dependencies-shared",
+    "home-shared",
+    "leftover-files",
     "not-run",
     "unavailable",
     "undecided",
