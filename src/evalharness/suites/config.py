@@ -283,9 +283,18 @@ class GroupConfig(Strict):
     gate: MetricGateConfig = Field(default_factory=MetricGateConfig.model_construct)
 
 
+def _check_public_key(key: str) -> str:
+    if not re.fullmatch("age1[0-9a-z]{58}", key):
+        raise ValueError("should be a public key: `age1` and 58 letters or digits")
+    return key
+
+
 class Config(InheritedSettings):
     revise: _Revise = Field(
         "never", description="`add` lets a frozen suite gain cases; `any`, change."
+    )
+    seal_to: list[Annotated[str, AfterValidator(_check_public_key)]] = Field(
+        [], description="The public age keys that `evalharness seal` encrypts to."
     )
     suites: dict[str, SuiteConfig] = {}
     groups: dict[str, GroupConfig] = {}
