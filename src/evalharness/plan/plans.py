@@ -40,6 +40,7 @@ class Plan:
     cases: Sequence[SuiteCase]  # those that the filters leave
     record: Record | None = None  # where the suite is frozen, and as recorded
     gates: bool = True  # whether it can change the verdict
+    is_sealed: bool = False  # whether these are a suite's sealed cases
 
     @classmethod
     def of(cls, project: Project, entry: Entry) -> "Plan":
