@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from evalharness.findings import Finding
 from evalharness.results import JudgeUsage, Outcome
@@ -33,6 +34,11 @@ class Grader:
     def calls_left(self) -> int:
         spent = self.usage.calls if self.usage else 0
         return self._config.max_calls - spent
+
+    @cached_property
+    def apart(self) -> "Grader":
+        """One with the rest of the budget, whose calls and warnings stay its own."""
+        return Grader(self._config.model_copy(update={"max_calls": self.calls_left}))
 
     def grade(self, attempts: Sequence[Attempt], repeat: int) -> list[Outcome]:
         """Each attempt's outcome. In one `repeat`, equal outputs share a grade."""
