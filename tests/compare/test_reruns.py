@@ -10,6 +10,7 @@ import pytest
 from evalharness.gate.procedure import measured, next_calls
 from evalharness.report import markdown
 from evalharness.results import Outcome
+from evalharness.targets.throttle import Throttle
 from tests.compare.scripted import (
     LIMITED,
     PASS,
@@ -72,6 +73,13 @@ class TestTurns:
     def test_a_service_that_fails_every_other_call_favours_neither(self):
         world = World(lambda side, n, world: PASS if len(world.calls) % 2 else WRONG)
         assert world.compare(30).verdict == "pass"
+
+    def test_the_first_turn_is_as_wide_as_a_side_may_become(self):
+        world = World(lambda *_: PASS)
+        throttle = Throttle(None, timeout=30)
+        world.sides["base"].target.throttles = [throttle]
+        world.compare(100)
+        assert world.calls.index(("head", 0)) == throttle.widest
 
     def test_or_take_whole_runs(self):
         world = World(lambda *_: PASS, whole_runs=True)
