@@ -24,7 +24,7 @@ function element(name, ...children) {
 /** Its content is made when it is first opened. */
 function fold(summary, content) {
   const node = element("details", element("summary", summary));
-  node.addEventListener("toggle", () => node.append(element("div", content())), { once: true });
+  node.addEventListener("toggle", () => node.append(element("div.folded", content())), { once: true });
   return node;
 }
 
@@ -288,7 +288,7 @@ function scores(sides) {
 }
 
 function callFacts(call) {
-  if (!call) return "No such call.";
+  if (!call) return "None.";
   const facts = [call.model, call.path, `status ${call.status}`];
   if (call.input_tokens !== undefined) facts.push(`${count(call.input_tokens, "token")} in`);
   if (call.output_tokens !== undefined) facts.push(`${number(call.output_tokens)} out`);
@@ -302,10 +302,13 @@ function modelCalls(sides) {
   const most = Math.max(...sides.map((side) => side.calls?.length ?? 0));
   const turns = Array.from({ length: most }, (_, index) => sides.map((side) => side.calls?.[index]));
   const differ = (calls, part) => unique(calls.map((call) => call?.[part])).length > 1;
+  // A side with no calls at all may have had no room for them.
+  const areKept = sides.every((side) => side.calls);
   const firstChange = turns.findIndex((calls) => differ(calls, "request"));
   return turns.map((calls, index) => {
     let news = "";
-    if (differ(calls, "request")) news = "the request changed";
+    if (!areKept) news = "the result has only one side's";
+    else if (differ(calls, "request")) news = "the request changed";
     else if (differ(calls, "reply")) news = "the same request got another reply";
     else if (sides.length === 2) news = "the same request and reply";
     const body = (part) => compared(calls.map((call) => transcript(call?.[part] ?? "")));
@@ -325,7 +328,7 @@ function laterRuns(noun, runs) {
   return (runs?.head ?? []).map((head, index) => {
     const sides = [runs.base[index], head].filter(Boolean);
     const endings = sides.map((side, at) => [at ? " → " : "", badge(side.status)]);
-    return fold([`${noun} ${index + 1}: `, endings], () => [answers(sides), scores(sides)]);
+    return fold([`${noun} ${index + 1}: `, endings], () => [answers(sides), scores(sides), modelCalls(sides)]);
   });
 }
 
