@@ -85,7 +85,7 @@ RULES: dict[type, dict[str, Showing]] = {
     results.Case: _fields(
         as_is="""id title category priority head base change reruns tags expected line
             repeats digest last_passed""",
-        masked="input label",
+        masked="input assertions label",
     ),
     results.LastPass: _fields(as_is="commit date"),
     results.Reruns: _fields(as_is="base head stopped_by"),

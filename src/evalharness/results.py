@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from evalharness import __version__
-from evalharness.findings import Finding
+from evalharness.findings import Finding, shorten
 from evalharness.terms import TRAITS, Gate, Kind, Shard, Traits
 
 Verdict = Literal["pass", "fail", "integrity", "incomplete", "approval"]
@@ -28,6 +28,8 @@ EXIT_CODES: dict[Verdict, int] = {
     "approval": 5,
     "pass": 0,
 }
+
+INPUT_START = 200  # the characters of a case's input that every report has room for
 
 # What an `unavailable` outcome lacked, as its `error` names it.
 RATE_LIMIT = "rate-limit"
@@ -144,10 +146,17 @@ class Outcome:
             milliseconds=self.milliseconds,
         )
 
+    def as_rerun(self) -> "Outcome":
+        """That, with the answer and what was said of it, for a reader."""
+        run = self.in_brief()
+        run.output, run.ranking, run.hits = self.output, self.ranking, self.hits
+        run.reason, run.grades, run.calls = self.reason, self.grades, self.calls
+        return run
+
 
 @dataclass(slots=True)
 class Reruns:
-    """The status and scores of a case's later runs, in pairs."""
+    """A case's later runs, in pairs."""
 
     base: list[Outcome]
     head: list[Outcome]
@@ -196,11 +205,16 @@ class Case:
     tags: list[str] | None = None
     expected: list[str] | None = None
     line: int | None = None
-    input: str | None = None  # the start of a scenario's arguments
+    input: str | None = None  # a scenario's arguments, or their start
+    assertions: list[str] | None = None  # all of a scenario's, in words and in order
     repeats: Reruns | None = None  # left out where every run was alike
     label: str | None = None  # the one it expects, where its data set has a few
     digest: str | None = None  # of its input and of what is expected; not in 1.0
     last_passed: LastPass | None = None  # where it fails on both sides
+
+    @property
+    def short_input(self) -> str:
+        return shorten(self.input or "", INPUT_START)
 
 
 @dataclass(slots=True)

@@ -2,7 +2,7 @@
 
 from evalharness.execute.session import AnswerBudget
 from evalharness.results import Outcome
-from tests.projects import SUITE, compare
+from tests.projects import SUITE, case, compare
 from tests.support import equals, scenario
 
 
@@ -16,7 +16,8 @@ def test_both_sides_are_whole_in_the_json_and_short_in_the_comment(repo, tmp_pat
     steady, broken = compare(repo, "--output", saved, code=1).json["suites"][0]["cases"]
     assert steady["base"]["output"] == steady["head"]["output"] == f'"{"a" * 3000}"'
     assert broken["head"]["output"] == f'"{"a" * 2999}b"'
-    assert "output" not in broken["reruns"]["head"][0]
+    assert broken["reruns"]["head"][0]["output"] == broken["head"]["output"]
+    assert steady["assertions"] == [f'equals "{"a" * 3000}"']
     comment = repo.cli("report", saved, "--format", "markdown", code=1).stdout
     assert "a" * 1000 not in comment.partition("<details>")[0]
 
@@ -29,3 +30,20 @@ def test_passing_answers_cannot_crowd_out_the_others():
     for outcome in outcomes:
         budget.fit(outcome, is_shown=True)
     assert [len(outcome.output) for outcome in outcomes] == [1000, 1000, 80, 1000]
+
+
+def test_later_runs_leave_half_of_the_room_to_first_ones():
+    budget = AnswerBudget(2500)
+    outcomes = [Outcome(each, output="x" * 1000) for each in ("pass", "fail", "fail")]
+    for outcome, is_shown in zip(outcomes, (False, False, True), strict=True):
+        budget.fit(outcome, is_shown)
+    assert [len(outcome.output) for outcome in outcomes] == [1000, 80, 1000]
+
+
+def test_inputs_and_reruns_take_only_what_is_left():
+    budget = AnswerBudget(1600)
+    rerun = Outcome("fail", "r" * 300, output="no")
+    cases = [case("pass", "fail", (["pass"], [rerun]), input="i…") for _ in range(2)]
+    cases = [budget.filled_in(each, "i" * 1000, ["truthy"]) for each in cases]
+    assert [len(each.input) for each in cases] == [1000, 2]
+    assert [each.reruns.head for each in cases] == [[rerun], [Outcome("fail")]]

@@ -177,7 +177,7 @@ def _diffed_case(versions: Sequence[Case], metric: str) -> DiffedCase:
     first = versions[0]
     outcomes = [case.head for case in versions]
     endings = {(outcome.status, outcome.score(metric)) for outcome in outcomes}
-    given = next((case.input for case in versions if case.input), None)
+    given = next((case.short_input for case in versions if case.input), None)
     differs = len(endings) > 1
     return DiffedCase(first.id, first.title, first.category, given, differs, outcomes)
 

@@ -3,13 +3,14 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evalharness.execute.journal_file import SideJournal
 from evalharness.findings import Finding, shorten
 from evalharness.gate.journal import Purpose
 from evalharness.relay.exchanges import Offers
-from evalharness.results import Outcome, Spend
+from evalharness.results import Case, Outcome, Reruns, Spend, record_to_json
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.targets.target import Target, Unanswered
 from evalharness.terms import Shard
@@ -29,8 +30,8 @@ class AnswerBudget:
     """Serves a whole command. Once it is spent, answers keep only their start."""
 
     def __init__(self, room: int) -> None:
-        self._room = {True: room, False: room}  # by whether the case passed
-        self._room_for_calls = dict(self._room)
+        self._for_texts = _Room(room)
+        self._for_calls = _Room(room)
 
     @classmethod
     def of(cls, shard: Shard | None) -> "AnswerBudget":
@@ -38,32 +39,67 @@ class AnswerBudget:
         return cls(_ROOM // (shard.count if shard else 1))
 
     def fit(self, outcome: Outcome, is_shown: bool) -> None:
-        """Cuts its `output` and its `calls`, in place."""
-        if outcome.calls and not (is_shown and self._fit_calls(outcome)):
-            outcome.calls = None
-        if not outcome.output:
-            return
-        start, whole = shorten(outcome.output), shorten(outcome.output, _LONGEST)
-        if start == whole:
-            return
-        has_passed = outcome.status == "pass"
-        size = _size_of(whole)
-        if is_shown and size <= self._room[has_passed]:
-            self._room[has_passed] -= size
-            outcome.output = whole
-        else:
-            outcome.output = start
+        """Cuts its `output` and its `calls`, in place. A rerun is not shown first."""
+        # A case is rerun because it moved, so passing cases must not crowd that out.
+        has_passed = is_shown and outcome.status == "pass"
+        if outcome.calls:
+            size = 0
+            for call in outcome.calls:
+                call.request = shorten(call.request, _LONGEST)
+                call.reply = shorten(call.reply, _LONGEST)
+                size += _BYTES_A_CALL + _size_of(call.request + call.reply)
+            if not self._for_calls.take(size, has_passed, leave_half=not is_shown):
+                outcome.calls = None
+        if outcome.output and outcome.output != (start := shorten(outcome.output)):
+            whole = shorten(outcome.output, _LONGEST)
+            size = _size_of(whole)
+            fits = self._for_texts.take(size, has_passed, leave_half=not is_shown)
+            outcome.output = whole if fits else start
 
-    def _fit_calls(self, outcome: Outcome) -> bool:
-        size = 0
-        for call in outcome.calls or ():
-            call.request = shorten(call.request, _LONGEST)
-            call.reply = shorten(call.reply, _LONGEST)
-            size += _BYTES_A_CALL + _size_of(call.request + call.reply)
-        has_passed = outcome.status == "pass"
-        if fits := size <= self._room_for_calls[has_passed]:
-            self._room_for_calls[has_passed] -= size
-        return fits
+    def filled_in(self, case: Case, given: str | None, assertions: list[str]) -> Case:
+        """With its whole input and its assertions, if the answers left room."""
+        passes = all(each.status == "pass" for each in (case.base, case.head) if each)
+        assertions = [shorten(each, _LONGEST) for each in assertions]
+        if assertions and self._has_room(assertions, passes):
+            case = replace(case, assertions=assertions)
+        if given and given != case.input:
+            given = shorten(given, _LONGEST)
+            if self._has_room([given], passes):
+                case = replace(case, input=given)
+        if case.reruns:
+            case = replace(case, reruns=self._fitted_runs(case.reruns))
+        if case.repeats:
+            case = replace(case, repeats=self._fitted_runs(case.repeats))
+        return case
+
+    def _fitted_runs(self, runs: Reruns) -> Reruns:
+        bases = [self._fitted_run(run) for run in runs.base]
+        heads = [self._fitted_run(run) for run in runs.head]
+        return replace(runs, base=bases, head=heads)
+
+    def _fitted_run(self, run: Outcome) -> Outcome:
+        """With no room for what `fit` did not count, it has what the gate needs."""
+        texts = [shorten(run.output or ""), run.reason or "", *(run.ranking or ())]
+        texts += map(record_to_json, run.grades or ())
+        return run if self._has_room(texts, has_passed=False) else run.in_brief()
+
+    def _has_room(self, texts: list[str], has_passed: bool) -> bool:
+        size = sum(_size_of(text) + _BYTES_A_MARK for text in texts)
+        return self._for_texts.take(size, has_passed)
+
+
+class _Room:
+    """So many bytes for what passes, and as many for the rest."""
+
+    def __init__(self, size: int) -> None:
+        self._half = size // 2
+        self._left = {True: size, False: size}
+
+    def take(self, size: int, has_passed: bool, *, leave_half: bool = False) -> bool:
+        if size > self._left[has_passed] - (self._half if leave_half else 0):
+            return False
+        self._left[has_passed] -= size
+        return True
 
 
 def _size_of(text: str) -> int:
@@ -75,7 +111,7 @@ def _size_of(text: str) -> int:
 # case is started.
 GoOn = Callable[[Attempt], bool]
 
-# The runs whose outcomes a result shows. Of the others it keeps status and scores.
+# The runs whose outcomes a result shows first.
 _SHOWN = ("running", "the head", "the base", "both sides", "asking again")
 
 

@@ -60,7 +60,7 @@ class RunContext(NamedTuple):
     grader: Grader  # with one budget and one cache
     jobs: int | None  # from the command line, which can only lower the config's
     shard: Shard | None
-    with_digests: bool = True  # of the cases
+    with_digests: bool = True  # of the cases, and all else that no text report shows
     leaks_if_opened: Sequence[Leak] = ()
     budget: AnswerBudget | None = None  # without one, answers keep only their start
     journal: JournalFile | None = None
@@ -278,7 +278,7 @@ class SuiteRunner:
         """With what a report shows of it, which the gate does not need."""
         suite = self._plan.suite
         passes = all(each.status == "pass" for each in (case.base, case.head) if each)
-        return replace(
+        case = replace(
             case,
             title=source.title,
             category=source.category,
@@ -287,6 +287,10 @@ class SuiteRunner:
             digest=case_digest(suite, source) if self._context.with_digests else None,
             **self._plan.kind.brief(source, passes=passes)._asdict(),
         )
+        if not self._context.with_digests:
+            return case
+        budget = self._context.budget or AnswerBudget(0)
+        return budget.filled_in(case, *self._plan.kind.in_full(source))
 
 
 def measure(runners: Mapping[SuiteRunner, Callable[[Batch], Observed]]) -> None:

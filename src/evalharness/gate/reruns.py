@@ -172,7 +172,7 @@ def repeat(plan: GatePlan, suite: SuiteResult, first_round: int) -> Steps[SuiteR
         pairs = list(pairs_by_id(ids, observed).values())
         obstacle = _what_spoiled(suite.cases, pairs)
         if obstacle is None:
-            history.append([(b.in_brief(), h.in_brief()) for b, h in pairs])
+            history.append([(b.as_rerun(), h.as_rerun()) for b, h in pairs])
             suite = _with_repeats(suite, history)
             wait = None
         elif spoiled_rounds == len(WAITS) or _is_hopeless([obstacle], observed):
@@ -220,8 +220,8 @@ class _MovedCases:
         for case_id, (base, head) in pairs.items():
             case = self.cases[case_id]
             earlier = case.reruns or Reruns([], [])
-            bases = [*earlier.base, base.in_brief()]
-            heads = [*earlier.head, head.in_brief()]
+            bases = [*earlier.base, base.as_rerun()]
+            heads = [*earlier.head, head.as_rerun()]
             self.cases[case_id] = replace(case, reruns=Reruns(bases, heads))
             if not counts_as_rerun(case, base, head):
                 obstacles[case_id] = _obstacle_in(base, head)
@@ -240,7 +240,7 @@ class _MovedCases:
         assert case.reruns is not None
         place, (base, head) = self._failures[case.id]
         bases, heads = list(case.reruns.base), list(case.reruns.head)
-        bases[place], heads[place] = case.base.in_brief(), case.head.in_brief()
+        bases[place], heads[place] = case.base.as_rerun(), case.head.as_rerun()
         reruns = replace(case.reruns, base=bases, head=heads)
         return replace(case, base=base, head=head, reruns=reruns)
 
@@ -349,8 +349,9 @@ def _with_repeats(suite: SuiteResult, history: list[list[RunPair]]) -> SuiteResu
     for case, pairs in zip(suite.cases, zip(*history, strict=True), strict=True):
         bases = [base for base, _ in pairs]
         heads = [head for _, head in pairs]
-        is_steady = all(run == case.head.in_brief() for run in (*bases, *heads))
-        if is_steady and case.base and case.base.in_brief() == case.head.in_brief():
+        first = case.head.in_brief()
+        is_steady = all(run.in_brief() == first for run in (*bases, *heads))
+        if is_steady and case.base and case.base.in_brief() == first:
             cases.append(case)
         else:
             cases.append(replace(case, repeats=Reruns(bases, heads)))

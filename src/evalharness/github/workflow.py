@@ -45,7 +45,7 @@ def _findings_of_gate(suite: SuiteResult) -> list[Finding]:
 def _regression(case: Case, suite: SuiteResult) -> Finding:
     message = f"case `{case.id}` ({case.title}): {why(case, suite)}"
     if case.input:
-        message += f"\nInput: {case.input}"
+        message += f"\nInput: {case.short_input}"
     stops_the_change = suite.verdict == "fail" and not is_accepted(case, suite)
     severity: Severity = "error" if stops_the_change else "warning"
     return Finding("regressed", severity, message, suite.cases_file, case.line)

@@ -72,6 +72,10 @@ class SuiteKind(ABC, Generic[CaseT, AnswerT]):
     def required_paths(self, settings: SuiteConfig) -> Sequence[str]:
         """The paths without which it would fail on both sides alike."""
 
+    def in_full(self, case: CaseT) -> tuple[str | None, list[str]]:
+        """Its whole input and each of its assertions, where it has such."""
+        return None, []
+
     def same_answer(self, new: CaseT, old: CaseT, answer: AnswerT) -> AnswerT | None:
         """The answer to `old`, made fit to score `new` on. None to ask again."""
         return None

@@ -18,6 +18,7 @@ from evalharness.kinds.named_targets import (
 from evalharness.kinds.program_files import program_files
 from evalharness.kinds.requests import ScenarioCalls, moves_in, reply_for
 from evalharness.metrics import PASS_RATE
+from evalharness.results import INPUT_START
 from evalharness.scoring.labels import AnswerLabels, label_reader
 from evalharness.scoring.scenarios import ScenarioScorer
 from evalharness.scoring.user_scorers import UserScorers
@@ -31,7 +32,6 @@ from evalharness.targets.workers.protocol import Reply
 from evalharness.targets.workers.values import render
 from evalharness.terms import Better
 
-_INPUT_LENGTH = 200
 _LISTED_ASSERTIONS = 20
 
 
@@ -72,13 +72,18 @@ class Scenarios(SuiteKind[Scenario, Reply]):
         return reply_for(new, old, answer)
 
     def brief(self, case: Scenario, *, passes: bool) -> CaseBrief:
-        given = shorten(_spell_input(case.input), _INPUT_LENGTH) or None
+        given = shorten(_spell_input(case.input), INPUT_START) or None
         label = self._labels.expected(case) if self._labels else None
         if passes:
             return CaseBrief(given, label=label)
         assertions = case.assertions[:_LISTED_ASSERTIONS]
-        expected = [text for text in map(_spell_assertion, assertions) if text]
+        expected = [shorten(text) for text in map(_spell_assertion, assertions) if text]
         return CaseBrief(given, expected, label)
+
+    def in_full(self, case: Scenario) -> tuple[str | None, list[str]]:
+        # A score with no limits expects nothing.
+        assertions = [_spell_assertion(each) or each.type for each in case.assertions]
+        return _spell_input(case.input), assertions
 
     @cached_property
     def _labels(self) -> AnswerLabels | None:
@@ -158,4 +163,4 @@ def _spell_assertion(assertion: Assertion) -> str:
         if key in ("anyOf", "reference"):
             words.append(key)
         words.append(json.dumps(value, ensure_ascii=False))
-    return shorten(" ".join(words + flags))
+    return " ".join(words + flags)

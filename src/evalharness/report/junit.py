@@ -114,7 +114,7 @@ def _case_test(case: Case, suite: SuiteResult) -> Element:
             state += ", which does not gate"
         message = f"{state}: {why(case, suite)}"
         test.append(_element(tag, case.head.detail, message=message))
-    facts = {"Input": case.input, "Scores": scores_of_sides(case, suite)}
+    facts = {"Input": case.short_input, "Scores": scores_of_sides(case, suite)}
     if lines := [f"{label}: {text}" for label, text in facts.items() if text]:
         test.append(_element("system-out", "\n".join(lines)))
     return test

@@ -199,7 +199,7 @@ def _mover_lines(case: Case, metric: Metric) -> Iterator[str]:
     now = custom_scores.score_of(case.head, metric)
     yield f"  {case.id}  {before} → {now}"
     if case.input:
-        yield f"{_INDENT}input: {case.input}"
+        yield f"{_INDENT}input: {case.short_input}"
     if reason := custom_scores.score_reason(case, metric):
         yield _INDENT + reason
 
@@ -226,7 +226,7 @@ def _case_lists(suite: SuiteResult) -> Iterator[Passage]:
 def _case_lines(case: Case, suite: SuiteResult, *, in_full: bool) -> Iterator[str]:
     yield f"  {case.id}  {case.title}"
     if case.input:
-        yield f"{_INDENT}input: {case.input}"
+        yield f"{_INDENT}input: {case.short_input}"
     yield _INDENT + why(case, suite)
     if in_full and (scores := custom_scores.scores_of_sides(case, suite)):
         yield f"{_INDENT}scores: {scores}"
