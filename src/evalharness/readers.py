@@ -62,9 +62,10 @@ RULES: dict[type, dict[str, Showing]] = {
         as_is="""name kind file sha256 frozen gates gate size tag frozen_on verdict
             accepted base head differences keyword keyword_baseline repeats doubts
             run_key conditions reused leaked rows_file revision retired trend spend
-            cases""",
+            sealed cases""",
         masked="reasons remarks method env",
     ),
+    results.Sealed: _fields(as_is="cases change overfit unmeasured locked"),
     results.Acceptance: _fields(as_is="cases", masked="reason"),
     results.Scores: _fields(
         as_is="""metrics categories priorities tags intervals latency counts runs

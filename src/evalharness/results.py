@@ -316,6 +316,18 @@ class Spend:
 
 
 @dataclass(slots=True)
+class Sealed:
+    """All that a comparison says of a suite's sealed cases."""
+
+    cases: int
+    change: Literal["better", "unclear", "worse"] | None = None
+    overfit: bool | None = None
+    # With no key they are `skipped`, unless the run needed one, as in CI.
+    unmeasured: Literal["skipped", "no-key", "unanswered"] | None = None
+    locked: str | None = None  # a shard's counts, encrypted for the job that merges
+
+
+@dataclass(slots=True)
 class SuiteResult:
     """One suite: what it was, how it was gated, and how it went."""
 
@@ -351,6 +363,7 @@ class SuiteResult:
     retired: bool | None = None  # by this change, and with no successor
     trend: list[PastScore] | None = None  # from history, the oldest first
     spend: dict[str, Spend] | None = None  # by side, for one run of its cases
+    sealed: Sealed | None = None
     cases: list[Case] = field(default_factory=list)
 
     @property
