@@ -198,6 +198,7 @@ class SuiteRunner:
             is_shard=context.shard is not None,
             judge_calls_per_case=plan.kind.judge_calls_per_case,
             stored=stored,
+            is_sealed=plan.is_sealed,
         )
         jobs = [context.jobs, *(side.settings.jobs for side in sides.values())]
         # Scorers come with their suite, which is the base's if it gates.
