@@ -50,7 +50,8 @@ def conclude(result: Result, *, merged: bool = False) -> Result:
 
     verdicts = [suite.verdict for suite in suites if suite.gates]
     verdicts += [group.verdict for group in groups if group.gates]
-    if has_errors(of_versions):
+    unchecked = [each for each in findings if each.rule == "sealed-unchecked"]
+    if has_errors([*of_versions, *unchecked]):
         verdicts.append("incomplete")
     verdict = worst(result.verdict, *verdicts)
     whole = replace(

@@ -1,11 +1,11 @@
 """Merges shards into one result, and gates on the whole."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
 from evalharness.findings import Finding, shorten
-from evalharness.gate import gaps
+from evalharness.gate import gaps, sealed
 from evalharness.gate.concluding import conclude
 from evalharness.gate.version_scores import merge_versions
 from evalharness.results import (
@@ -30,8 +30,14 @@ _NO_SHARDS = (
 )
 
 
-def merge(results: Sequence[Result]) -> Result:
-    """A lone result that is no shard is returned as it is."""
+def merge(
+    results: Sequence[Result],
+    unlock: Callable[[str], sealed.Tally | None] = lambda _locked: None,
+) -> Result:
+    """A lone result that is no shard is returned as it is.
+
+    `unlock` opens what a shard says of sealed cases, where there is a key.
+    """
     if len(results) == 1 and results[0].method.shard is None:
         return results[0]
     # The first is the one that the others must match, so it should have run.
@@ -46,7 +52,13 @@ def merge(results: Sequence[Result]) -> Result:
     for result in ordered:
         # What the gate said of a part, it says anew of the whole.
         findings += [each for each in result.findings if each.rule not in gaps.RULES]
-    by_suite = zip(*(shard.suites for shard in shards), strict=True)
+    suites = []
+    for parts in zip(*(shard.suites for shard in shards), strict=True):
+        suite = _merge_suite(parts)
+        if shares := [part.sealed for part in parts if part.sealed]:
+            # Or merging a few shards at a time would tell more than the one word.
+            suite.sealed = None if problems else sealed.merged(shares, suite, unlock)
+        suites.append(suite)
     merged = replace(
         first,
         verdict=_verdict_before_gate(results, problems),
@@ -57,7 +69,7 @@ def merge(results: Sequence[Result]) -> Result:
             relay=_total_of_relays(shards),
         ),
         findings=list(dict.fromkeys(findings)),
-        suites=[_merge_suite(parts) for parts in by_suite],
+        suites=suites,
     )
     return conclude(merged, merged=True)
 

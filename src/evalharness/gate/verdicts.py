@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Literal
 
 from evalharness.findings import Finding, count
-from evalharness.gate import gaps, reasons
+from evalharness.gate import gaps, reasons, sealed
 from evalharness.gate.changes import (
     cannot_be_traded,
     classify,
@@ -97,6 +97,8 @@ def gate_suite(suite: SuiteResult, extent: Extent = "whole") -> SuiteVerdict:
             remarks.append(reasons.paid_for(decision))
         elif trend.repeats:
             remarks.append(reasons.within_chance(decision))
+    failures += sealed.failures(suite)
+    findings += sealed.findings(suite)
     # Several rules may have the same to say.
     return SuiteVerdict(
         failures, list(dict.fromkeys(findings)), list(dict.fromkeys(remarks))
