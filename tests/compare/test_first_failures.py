@@ -85,6 +85,7 @@ def test_one_entry_says_which_side_is_broken(repo, base, head, message, idle_sid
     [finding] = [each for each in findings if each["rule"] == "not-run"]
     assert message in finding["message"]
     assert ("evalharness accept" in finding["hint"]) == (head == WORKS)
+    assert ("must approve" in finding["hint"]) == (head == WORKS)
     lines = repo.cli("compare").stdout.splitlines()
     row = next(line for line in lines if line.strip().startswith("Pass rate"))
     assert row.count("did not run") == idle_sides

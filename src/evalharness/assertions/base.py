@@ -5,7 +5,15 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    field_validator,
+)
+from pydantic.config import JsonDict
 
 from evalharness.assertions.diffs import show_path
 from evalharness.assertions.json_answers import json_in, look_at_path
@@ -14,10 +22,12 @@ from evalharness.expressions import parse_path
 from evalharness.findings import shorten
 from evalharness.models import CamelCase, lowercased
 from evalharness.targets.workers.protocol import Reply, Request
-from evalharness.targets.workers.values import TOO_LARGE, preview, to_json
+from evalharness.targets.workers.values import TOO_LARGE, preview, render, to_json
 
 # What the worker found out for one assertion. It is empty if nothing was asked.
 ProbeAnswer = dict[str, Any]
+
+_MAX_LISTING_LENGTH = 160
 
 
 @dataclass(slots=True)
@@ -239,3 +249,44 @@ def _is_json_text(value: Any) -> bool:
         return isinstance(value, str) and isinstance(json_in(value), dict | list)
     except ValueError:
         return False
+
+
+def check_one_is_given(assertion: BaseModel, key: str) -> None:
+    """Exactly one of `key` and `anyOf`. Raises ValueError."""
+    given = assertion.model_fields_set
+    if key in given and "any_of" in given:
+        raise ValueError(f"has both `{key}` and `anyOf`: keep one")
+    if key not in given and "any_of" not in given:
+        # In pydantic's own form, so that it is worded as any other missing key.
+        raise ValidationError.from_exception_data(
+            type(assertion).__name__, [{"type": "missing", "loc": (key,), "input": {}}]
+        )
+
+
+def schema_with_alternatives(key: str) -> JsonDict:
+    """The same rule, for the published JSON schema."""
+    return {
+        "patternProperties": {"^(x-|\\$schema$)": {}},
+        "oneOf": [{"required": [key]}, {"required": ["anyOf"]}],
+    }
+
+
+def show_alternatives(values: list[Any]) -> str:
+    if len(values) == 1:
+        return preview(values[0])
+    return f"any of {shorten(render(values), _MAX_LISTING_LENGTH)}"
+
+
+def names_a_class(name: str, classes: list[str]) -> bool:
+    """Whether `name` is one of the fully qualified `classes`.
+
+    Packages re-export their classes, so modules may be left out:
+    `json.JSONDecodeError` names `json.decoder.JSONDecodeError`.
+    """
+    *modules, bare_name = name.split(".")
+    required_modules = set(modules) - {"src"}  # a folder, and seldom a package
+    for qualified in classes:
+        *its_modules, its_name = qualified.split(".")
+        if its_name == bare_name and required_modules.issubset(its_modules):
+            return True
+    return False

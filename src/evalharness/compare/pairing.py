@@ -247,7 +247,8 @@ def _repointed(at_base: Entry, plan: Plan) -> Finding:
     )
     hint = (
         f"Once merged, {old} would run without the settings of that entry. "
-        f"To replace a suite, run: {supersede_command(name)}"
+        "To replace a suite, which a maintainer must approve, "
+        f"run: {supersede_command(name)}"
     )
     return Finding("not-frozen-at-base", "warning", message, plan.file, hint=hint)
 

@@ -48,6 +48,7 @@ RULES = {
 _FEWEST = 3  # fewer cases that go wrong may well be hard ones
 _ENOUGH_ROUNDS = 10
 _HIDDEN_ERROR = "If the code hides an error, such as a refused key, let it through."
+_IF_APPROVED = "which a maintainer must approve"
 _RUN_AGAIN = "Run it again once the code under test gets its answers."
 
 
@@ -119,7 +120,8 @@ def repeats_cut_short(trend: Trend, suite: SuiteResult) -> str:
 
 
 def accept_command(suite: SuiteResult) -> str:
-    return f'`evalharness accept {shlex.quote(suite.name)} --reason "…"`'
+    command = f'evalharness accept {shlex.quote(suite.name)} --reason "…"'
+    return f"`{command}`, {_IF_APPROVED}"
 
 
 def _why_no_more(suite: SuiteResult) -> str:
@@ -174,7 +176,7 @@ def _too_many_unanswered(
     message = f"{len(outcomes):,} of {count(size, 'case')} gave no answer: {fault.why}"
     remedy = "Give the code what it lacks, or repair it."
     if all(outcome.cause == "timeout" for outcome in outcomes):
-        remedy = "Raise `timeout` in evalharness.toml."
+        remedy = f"Raise `timeout` in evalharness.toml, {_IF_APPROVED}."
     elif all(outcome.error == EMPTY_ANSWER for outcome in outcomes):
         remedy = f"The answers were empty. {_HIDDEN_ERROR}"
     allowed = _allowing(len(outcomes) / size, suite)
@@ -223,7 +225,8 @@ def _nothing_to_lose(suite: SuiteResult) -> Iterator[Finding]:
 
 def _allowing(share: float, suite: SuiteResult) -> str:
     rounded_up = math.ceil(round(share * 20, 6)) / 20
-    return _in_gate(suite, f"max_unanswered = {rounded_up:g}")
+    setting = _in_gate(suite, f"max_unanswered = {rounded_up:g}")
+    return f"{setting}, {_IF_APPROVED}"
 
 
 def _uncompared_cases(suite: SuiteResult) -> Iterator[Finding]:
@@ -271,7 +274,7 @@ def _blocker(case: Case, suite: SuiteResult) -> Outcome:
     assert base is not None
     if head.error == base.error == OUTAGE:  # a service may choke on one input for good
         setting = _in_gate(suite, 'unavailable = "warn"')
-        lenient = f"If they never get an answer, set {setting}."
+        lenient = f"If they never get an answer, set {setting}, {_IF_APPROVED}."
         return replace(head, hint=_joined(head.hint, lenient))
     if head.status in ("error", "ungraded"):
         return head

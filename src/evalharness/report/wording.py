@@ -129,7 +129,7 @@ def _overall_change(suite: SuiteResult) -> Iterator[str]:
     if is_better and suite.verdict == "fail" and suite.gate.by == "case":
         yield (
             "In this gate a fix does not pay for a regression. "
-            'With `gate.by = "metric"` it does.'
+            'With `gate.by = "metric"` it does, if a maintainer approves that.'
         )
 
 

@@ -23,7 +23,8 @@ _LISTED_FAILURES = 10
 _ANY_ERROR = (None, "Exception", "BaseException", "Error")
 _NO_VERDICT = (
     "Make the `custom` check a comparison, such as `… >= 0.8`. "
-    "A frozen suite takes `revise`, and `accept` if the answers vary."
+    "A frozen suite takes `revise`, and `accept` if the answers vary. "
+    "A maintainer must approve either."
 )
 
 

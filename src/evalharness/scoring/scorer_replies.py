@@ -24,7 +24,10 @@ _CONTRACT = (
     "A scorer takes (output, expected, input), and returns a finite number, "
     "a boolean or {score, reason}."
 )
-_TIMED_OUT = "If the scorer is only slow, raise `timeout` in evalharness.toml."
+_TIMED_OUT = (
+    "If the scorer is only slow, raise `timeout` in evalharness.toml, "
+    "which a maintainer must approve."
+)
 
 
 class ScorerResult(NamedTuple):

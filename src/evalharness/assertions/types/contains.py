@@ -4,12 +4,14 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evalharness.assertions.alternatives import (
+from evalharness.assertions.base import (
+    CannotCheck,
+    Failure,
+    TextAssertion,
     check_one_is_given,
     schema_with_alternatives,
     show_alternatives,
 )
-from evalharness.assertions.base import CannotCheck, Failure, TextAssertion
 from evalharness.assertions.equality import Leniency, equal
 from evalharness.targets.workers.values import Unordered, preview, to_json
 

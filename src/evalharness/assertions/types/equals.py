@@ -4,12 +4,13 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evalharness.assertions.alternatives import (
+from evalharness.assertions.base import (
+    Failure,
+    TextAssertion,
     check_one_is_given,
     schema_with_alternatives,
     show_alternatives,
 )
-from evalharness.assertions.base import Failure, TextAssertion
 from evalharness.assertions.diffs import contrast, diff, show_path
 from evalharness.assertions.equality import (
     Leniency,

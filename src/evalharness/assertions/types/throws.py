@@ -2,8 +2,12 @@
 
 from typing import Literal, TypeGuard
 
-from evalharness.assertions.base import BaseAssertion, Failure, ProbeAnswer
-from evalharness.assertions.class_names import names_a_class
+from evalharness.assertions.base import (
+    BaseAssertion,
+    Failure,
+    ProbeAnswer,
+    names_a_class,
+)
 from evalharness.assertions.equality import composed
 from evalharness.models import Text
 from evalharness.targets.workers.protocol import Reply, raised_summary

@@ -4,12 +4,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from evalharness.assertions.alternatives import (
+from evalharness.assertions.base import (
+    Failure,
+    PathAssertion,
+    ProbeAnswer,
     check_one_is_given,
+    names_a_class,
     schema_with_alternatives,
 )
-from evalharness.assertions.base import Failure, PathAssertion, ProbeAnswer
-from evalharness.assertions.class_names import names_a_class
 from evalharness.models import Text
 from evalharness.targets.workers.values import preview
 

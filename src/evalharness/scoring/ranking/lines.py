@@ -52,7 +52,10 @@ class LinesWatch:
                 f"for {_queries(self._gained)} with line ranges the base gave no "
                 "lines, so its results stood for whole files"
             )
-            hint = "The head's score may be lower for that alone. If so, accept it."
+            hint = (
+                "The head's score may be lower for that alone. If so, accept it, "
+                "which a maintainer must approve."
+            )
             yield Finding("no-lines", "warning", message, hint=hint)
 
     def _lost_lines(
