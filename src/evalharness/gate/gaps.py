@@ -38,6 +38,7 @@ RULES = {
     "home-shared",
     "leftover-files",
     "not-run",
+    "sealed-unmeasured",
     "unavailable",
     "undecided",
     "ungraded",
