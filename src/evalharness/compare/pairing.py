@@ -20,7 +20,7 @@ from evalharness.plan.approval import new_acceptances
 from evalharness.plan.change import GatingSuite, ProjectChange
 from evalharness.plan.plans import Filters, Plan, apply_filters, gate_of
 from evalharness.plan.projects import ProjectAtCommit, retired_entries
-from evalharness.results import Acceptance, RevisionWay
+from evalharness.results import Acceptance, RevisionWay, Sealed
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.project import Entry
 from evalharness.terms import Gate
@@ -48,6 +48,7 @@ class PairedSuite:
     setup_is_heads: bool = False  # the base has none of its own, and takes the head's
     succession: Succession | None = None  # where the change gives it a new version
     is_retired: bool = False  # by the change, and with no successor
+    sealed: list[Plan] | Sealed | None = None  # its sealed cases, or why they are left
 
     @property
     def with_moved_corpus(self) -> Plan | None:
