@@ -8,7 +8,7 @@ from evalharness.findings import count, shorten
 from evalharness.gate import gaps
 from evalharness.gate.totals import base_did_not_run
 from evalharness.metrics import metric_in
-from evalharness.report import approval, groups, revisions
+from evalharness.report import approval, groups, revisions, sealed
 from evalharness.report.caveats import caveats, is_unseen
 from evalharness.report.custom_scores import setbacks
 from evalharness.report.figures import value
@@ -29,6 +29,8 @@ def mood(result: Result) -> Signal:
         return result.verdict
     if _why_nothing_was_compared(result) or caveats(result) or result.method.partial:
         return "warning"
+    if sealed.went_unseen(result):
+        return "warning"
     if nothing_gates(result) or _gate_was_skipped(result) or _without_floor(result):
         return "info"
     # Drops, floors and flaky cases are judged only once the shards are merged.
@@ -36,7 +38,9 @@ def mood(result: Result) -> Signal:
 
 
 def headline(result: Result) -> str:
-    parts = [*_errors_outside_suites(result), *_outcome_of_suites(result)]
+    parts = _first_few(sealed.confirmed_gains(result), "suite")
+    parts += [*_errors_outside_suites(result), *_outcome_of_suites(result)]
+    parts += _first_few(list(sealed.other_words(result)), "suite")
     if result.skipped:
         parts.append(_skipped(result.skipped))
     if not parts:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from evalharness.findings import count, shorten
 from evalharness.gate.changes import was_compared
 from evalharness.metrics import metric_in
-from evalharness.report import figures
+from evalharness.report import figures, sealed
 from evalharness.report.figures import trend_sentence
 from evalharness.results import (
     SCORER_BROKEN,
@@ -63,6 +63,7 @@ def remarks(suite: SuiteResult, *, with_reasons: bool = True) -> Iterator[str]:
     if suite.spend and suite.base:
         costs = [f"{side} {figures.cost(each)}" for side, each in suite.spend.items()]
         yield f"Model cost of one run: {'; '.join(costs)}."
+    yield from sealed.remark(suite)
     if suite.trend:
         yield trend_sentence(suite.trend, suite.gate.metric)
 
