@@ -293,4 +293,5 @@ def test_sides_that_could_not_differ_are_pointed_out(repo, searcher, code):
     )
     repo.commit()
     repo.git("branch", "-f", "main")
-    assert "same-searcher" in repo.cli("compare", code=code).text
+    rule = "same-service" if code else "same-searcher"
+    assert rule in repo.cli("compare", code=code).text

@@ -120,7 +120,7 @@ class Queries(SuiteKind[Query, FoundFiles]):
 def _same_service(name: str) -> Finding:
     message = f"both sides of `{name}` would ask one running service"
     hint = "Give its searcher a `start` command, so that each side starts its own."
-    return Finding("same-searcher", "error", message, hint=hint)
+    return Finding("same-service", "error", message, hint=hint)
 
 
 def _same_builtin(name: str) -> Finding:

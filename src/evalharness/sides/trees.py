@@ -12,7 +12,7 @@ from evalharness.masking import mask
 from evalharness.printed import as_section, with_last_words
 from evalharness.process import Workspace, run_to_end, withheld_variables
 from evalharness.progress import announce
-from evalharness.results import IGNORED_FILE, Cause
+from evalharness.results import IGNORED_FILE, Cause, pass_env_hint
 from evalharness.sides import env_files
 from evalharness.sides.absences import Absences
 from evalharness.sides.environment import (
@@ -160,6 +160,5 @@ def setup_key(settings: RunSettings) -> SetupKey:
 def _pass_env_hint(said: str, pass_env: Collection[str]) -> str | None:
     for name in withheld_variables(pass_env):
         if name in said:
-            line = f'pass_env = ["{name}"]'
-            return f"To give it the key, put `{line}` in evalharness.toml."
+            return pass_env_hint(name)
     return None
