@@ -32,7 +32,8 @@ pins: $(BIN)/python
 	$(PIP) uv
 	echo '# What the Action installs. Refresh it with `make pins`.' > action-requirements.txt
 	echo "$(NEWEST_ELSEWHERE)" | \
-	$(BIN)/uv pip compile --quiet pyproject.toml - --extra mcp --universal --python-version 3.11 \
+	$(BIN)/uv pip compile --quiet pyproject.toml - \
+		--extra bedrock --extra mcp --extra openai --extra vertex --universal --python-version 3.11 \
 		--no-annotate --no-header --output-file .venv/pins.txt --upgrade
 	cat .venv/pins.txt >> action-requirements.txt
 

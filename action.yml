@@ -14,7 +14,7 @@ inputs:
     description: For the fetch, approvals, the comment and history. The code under test never gets it.
     default: ${{ github.token }}
   anthropic-api-key:
-    description: For the judge of `llm-rubric` assertions. The code under test never gets it.
+    description: For the judge, if its provider is `anthropic`. The code under test never gets it.
     default: ""
   working-directory:
     description: The project's folder, relative to the workspace.
@@ -39,7 +39,8 @@ inputs:
   history:
     description: >-
       Whether to show the trend from the branch `evalharness-history`. On the default branch, and only
-      there, the run is also recorded and pushed, which needs `contents: write`.
+      there, the run is also recorded and pushed, which needs `contents: write`. On `schedule`, the job fails
+      if the run is worse than the earlier ones explain.
     default: "false"
 
 outputs:
@@ -93,7 +94,8 @@ runs:
         EVALHARNESS_ACTION_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         EVALHARNESS_ACTION_SHARD: ${{ inputs.shard }}
         EVALHARNESS_ACTION_RESULT: ${{ inputs.result }}
-        EVALHARNESS_JUDGE_KEY: ${{ inputs.anthropic-api-key || env.EVALHARNESS_JUDGE_KEY }}
+        EVALHARNESS_ACTION_HISTORY: ${{ inputs.history }}
+        EVALHARNESS_ACTION_ANTHROPIC_KEY: ${{ inputs.anthropic-api-key }}
       # If Python is killed, the next step finds no result and reports `incomplete`.
       run: |
         word=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')

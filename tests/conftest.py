@@ -2,10 +2,11 @@ import os
 
 import pytest
 
-from evalharness import masking
+from evalharness import masking, process
 from tests.support import Sandbox
 
-_OUTSIDE = ("GIT_", "GITHUB_", "ANTHROPIC_", "EVALHARNESS_", "PRE_COMMIT", "RUNNER_")
+_OUTSIDE = ("GIT_", "GITHUB_", "EVALHARNESS_", "PRE_COMMIT", "RUNNER_")
+_PROVIDERS = ("ANTHROPIC_", "OPENAI_", "AWS_", "GOOGLE_", "CLOUD_ML_")
 _HABITS = (
     "VIRTUAL_ENV",
     "FORCE_COLOR",
@@ -20,10 +21,14 @@ _HABITS = (
 def _isolated(tmp_path_factory, monkeypatch):
     """No test sees the developer's git config, keys or caches, or its CI job."""
     for name in list(os.environ):
-        if name.startswith(_OUTSIDE) or name in _HABITS:
+        if name.startswith(_OUTSIDE + _PROVIDERS) or name in _HABITS:
             monkeypatch.delenv(name)
     monkeypatch.setattr(masking, "_values", set())
     monkeypatch.setattr(masking, "_keys", set())
+    monkeypatch.setattr(process, "_judges_variables", process._judges_variables)
+    # The clouds' SDKs would ask their metadata services for credentials.
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
     home = tmp_path_factory.mktemp("home")
     (home / "gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.invalid\n"

@@ -27,14 +27,14 @@ class Call:
     @property
     def output(self):
         """What the judge is asked to grade."""
-        return json.loads(self.message)["output"]
+        return json.loads(self.message).get("output")
 
     @property
     def criteria(self):
-        mark = self.body["output_config"]["format"]["schema"]["properties"]["scores"][
-            "items"
-        ]
-        return mark["properties"]["criterion"]["enum"]
+        """Those of the rubric, which follows the instructions as JSON."""
+        listed = self.body["system"].partition("The rubric:\n")[2]
+        rubric, _ = json.JSONDecoder().raw_decode(listed)
+        return [criterion["name"] for criterion in rubric["criteria"]]
 
 
 @dataclass
@@ -127,6 +127,9 @@ class FakeAnthropic(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    def answer(self, path, call):
+        return self.respond(call) if path.startswith("/v1/messages") else error(404)
+
     def hang(self, _call):
         """A `respond` that never does."""
         self.closing.wait()
@@ -141,11 +144,7 @@ class _Handler(BaseHTTPRequestHandler):
         with self.server.lock:
             call = Call(len(self.server.calls) + 1, dict(self.headers), body)
             self.server.calls.append(call)
-        reply = (
-            self.server.respond(call)
-            if self.path.startswith("/v1/messages")
-            else error(404)
-        )
+        reply = self.server.answer(self.path, call)
         if reply is not None:
             with contextlib.suppress(ConnectionError):
                 self._send(reply)

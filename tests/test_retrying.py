@@ -1,4 +1,3 @@
-import asyncio
 import time
 
 import pytest
@@ -6,16 +5,11 @@ import pytest
 from evalharness.retrying import Retries
 
 
-@pytest.fixture(params=["call", "call_async"])
-def attempt(request, monkeypatch):
+@pytest.fixture
+def attempt(monkeypatch):
     """Gives what came of an action that raises the errors in turn, and the waits."""
     waits = []
-
-    async def sleep(seconds):
-        waits.append(seconds)
-
     monkeypatch.setattr(time, "sleep", waits.append)
-    monkeypatch.setattr(asyncio, "sleep", sleep)
 
     def attempt(retries, *errors):
         left = list(errors)
@@ -25,13 +19,8 @@ def attempt(request, monkeypatch):
                 raise left.pop(0)
             return "done"
 
-        async def async_action():
-            return action()
-
         try:
-            if request.param == "call":
-                return retries.call(action), waits
-            return asyncio.run(retries.call_async(lambda: async_action())), waits
+            return retries.call(action), waits
         except Exception as error:
             return error, waits
 

@@ -21,8 +21,7 @@ JUDGE_KEY = "EVALHARNESS_JUDGE_KEY"
 _CHECK_SECONDS = 0.05
 # Each child gets its own value of this variable, which all that it starts inherits.
 _MARK = "EVALHARNESS_PROCESS"
-# Where Anthropic's SDKs look for a key, in their order.
-_SDK_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+_ACTIONS_KEY = "EVALHARNESS_ACTION_ANTHROPIC_KEY"  # the input `anthropic-api-key`
 _OUR_SECRETS = {JUDGE_KEY, "GH_TOKEN", "GITHUB_TOKEN"}
 _RUNNER_FILES = {
     "GITHUB_ENV",
@@ -35,6 +34,8 @@ _WITHHELD_PREFIXES = ("GIT_", "INPUT_", "ACTIONS_", "EVALHARNESS_ACTION_")
 
 
 _our_own: set[str] = set()  # the variables that we set in our environment
+# Where the SDK of this command's judge looks for a key.
+_judges_variables: Sequence[str] = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 
 
 def _nothing_is_ignored(_path: str) -> str | None:
@@ -75,11 +76,21 @@ class Workspace(NamedTuple):
         return self._replace(env={**self.env, **line.env})
 
 
-def judge_key() -> str | None:
-    for name in (JUDGE_KEY, *_SDK_KEYS):
+def judge_key(sdk_variables: Sequence[str]) -> str | None:
+    """`sdk_variables` are where the SDK of the judge's provider looks for one."""
+    names = [JUDGE_KEY, *sdk_variables]
+    if "ANTHROPIC_API_KEY" in sdk_variables:  # no other provider may be sent it
+        names.insert(0, _ACTIONS_KEY)
+    for name in names:
         if key := os.environ.get(name, "").strip():
             return key
     return None
+
+
+def keep_for_the_judge(sdk_variables: Sequence[str]) -> None:
+    """From now on, the code under test gets the keys of every other provider."""
+    global _judges_variables
+    _judges_variables = sdk_variables
 
 
 def is_always_withheld(name: str) -> bool:
@@ -93,8 +104,10 @@ def is_always_withheld(name: str) -> bool:
 
 def withheld_variables(pass_env: Collection[str] = ()) -> frozenset[str]:
     """The variables that hold the judge's key, and that `pass_env` could yet name."""
-    key = judge_key()
-    holders = {name for name in _SDK_KEYS if os.environ.get(name, "").strip() == key}
+    key = judge_key(_judges_variables)
+    holders = {
+        name for name in _judges_variables if os.environ.get(name, "").strip() == key
+    }
     return frozenset(holders.difference(pass_env))
 
 

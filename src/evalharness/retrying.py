@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 if TYPE_CHECKING:
     from tenacity import RetryCallState
@@ -25,25 +25,15 @@ class Retries(Generic[E]):
     deadline: float = math.inf  # on the clock of time.monotonic
 
     def call(self, action: Callable[[], T]) -> T:
-        return cast(T, self._retrying(is_async=False)(action))
-
-    async def call_async(self, action: Callable[[], Awaitable[T]]) -> T:
-        # tenacity would not await what a lambda returns.
-        async def awaited() -> T:
-            return await action()
-
-        return cast(T, await self._retrying(is_async=True)(awaited))
-
-    def _retrying(self, *, is_async: bool) -> Any:
         import tenacity  # it loads asyncio
 
-        kind = tenacity.AsyncRetrying if is_async else tenacity.Retrying
-        return kind(
+        retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(self.on),
             wait=self._next_wait,
             stop=self._should_stop,
             reraise=True,
         )
+        return retrying(action)
 
     def _next_wait(self, state: "RetryCallState") -> float:
         if state.attempt_number >= self.tries:  # tenacity asks after the last try too

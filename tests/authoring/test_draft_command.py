@@ -187,7 +187,7 @@ def test_llm_adds_valid_scenarios_and_says_why_it_drops_the_rest(run, folder, cl
     claude.respond = lambda call: message({"scenarios": replies})
     code, text = run("shop.py", llm=True)
     assert code == 0
-    assert "1 from Claude. Skipped 7" in text
+    assert "1 from the model. Skipped 7" in text
     assert all(
         why in text
         for why in (
@@ -231,7 +231,7 @@ def test_llm_drafts_typescript_and_keeps_what_it_got_when_a_file_fails(
     )
     code, text = run("web", llm=True)
     assert code == 4
-    assert "web/tax.ts: no-draft: Claude's reply was a refusal" in text
+    assert "web/tax.ts: no-draft: the model's reply was a refusal" in text
     assert [each["id"] for each in saved(folder, "web")] == ["empty"]
 
 

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from evalharness.authoring.draft.drafting import DraftSuite, draft_python, module_name
-from evalharness.authoring.draft.llm import ClaudeDraft, draft_with_claude
+from evalharness.authoring.draft.llm import ModelDraft, draft_with_model
 from evalharness.authoring.draft.sources import find_files
 from evalharness.authoring.python_source import ModuleLoader
 from evalharness.files import save
@@ -17,7 +17,7 @@ from evalharness.findings import Finding, InputError, count, input_error
 from evalharness.git import Repo
 from evalharness.report.plain import printable
 from evalharness.results import EXIT_CODES
-from evalharness.scoring.judge.claude import Claude
+from evalharness.scoring.judge.asking import JudgeModel
 from evalharness.suites.project import Project
 from evalharness.targets.workers.protocol import PYTHON_SUFFIXES
 
@@ -31,7 +31,7 @@ _ORIGIN_BY_TAG = {
     "docstring-example": "from docstring examples",
     "return-type": "from return types",
     "documented-error": "from documented errors",
-    "model-written": "from Claude",
+    "model-written": "from the model",
 }
 
 
@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--llm",
         action="store_true",
-        help="also send the source to Claude for more scenarios",
+        help="also send the source to the judge's model for more scenarios",
     )
 
 
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
             "needs-llm",
             "only Python can be drafted from its source alone",
             path=other_paths[0],
-            hint="Add --llm to have Claude write the draft.",
+            hint="Add --llm to have a model write the draft.",
         )
     file = args.to or _default_file(paths, project.root)
     _check_destination(file)
@@ -73,11 +73,11 @@ def run(args: argparse.Namespace) -> int:
     draft = draft_python(ModuleLoader(project.root), python_paths)
     failures = []
     if args.llm:
-        from_claude = _ask_claude(project, draft.targets, other_paths)
-        for scenario in from_claude.scenarios:
+        from_model = _ask_model(project, draft.targets, other_paths)
+        for scenario in from_model.scenarios:
             draft.add(scenario)
-        draft.skipped += from_claude.skipped
-        failures = from_claude.failures
+        draft.skipped += from_model.skipped
+        failures = from_model.failures
     else:
         for path in other_paths:
             note = Finding("skipped", "note", "only --llm can draft it", path)
@@ -124,14 +124,14 @@ def _check_destination(file: Path) -> None:
         )
 
 
-def _ask_claude(
+def _ask_model(
     project: Project, python_targets: dict[str, list[str]], other_paths: list[str]
-) -> ClaudeDraft:
-    claude = Claude(project.config.judge)
+) -> ModelDraft:
+    model = JudgeModel(project.config.judge)
     paths = [*python_targets, *other_paths]
-    draft = draft_with_claude(claude, project.root, paths, python_targets)
+    draft = draft_with_model(model, project.root, paths, python_targets)
 
-    usage = claude.usage
+    usage = model.usage
     if usage.calls:
         calls = count(usage.calls, "call")
         tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
@@ -152,7 +152,7 @@ def _save_draft(draft: DraftSuite, file: Path) -> None:
                 "or try --llm."
             ),
         )
-    _check_destination(file)  # again, since Claude may have taken minutes
+    _check_destination(file)  # again, since the model may have taken minutes
     save(file, draft.to_json())
 
 

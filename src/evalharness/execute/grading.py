@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from evalharness.findings import Finding
+from evalharness.llm.providers import PROVIDERS
+from evalharness.process import keep_for_the_judge
 from evalharness.results import JudgeUsage, Outcome
 from evalharness.scoring.judge.grading import Judge
 from evalharness.scoring.judge.rubrics import score_of
@@ -21,6 +23,7 @@ class Grader:
         self.model = config.model
         self._config = config
         self._judge: Judge | None = None
+        keep_for_the_judge(PROVIDERS[config.provider].keys)
 
     @property
     def usage(self) -> JudgeUsage | None:

@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from evalharness.llm.providers import ProviderName
 from evalharness.metrics import METRICS
 from evalharness.models import (
     Priority,
@@ -157,6 +158,9 @@ class GateConfig(MetricGateConfig):
 
 
 class JudgeConfig(Strict):
+    provider: ProviderName = Field(
+        "anthropic", description="`openai` is any server that is compatible with it."
+    )
     model: Text = "claude-sonnet-5-6"
     max_calls: int = Field(
         500,
@@ -164,6 +168,12 @@ class JudgeConfig(Strict):
         description="The most calls for one command. Unset, it grows with the suites.",
     )
     unavailable: _FailOrWarn = "fail"
+
+    @model_validator(mode="after")
+    def _check_model(self) -> Self:
+        if self.provider != "anthropic" and "model" not in self.model_fields_set:
+            raise ValueError(f"needs a `model`, by its id at {self.provider}")
+        return self
 
 
 def _check_borrowed(pattern: str) -> str:

@@ -1,13 +1,22 @@
 import pytest
 
-from evalharness.scoring.judge import claude as client
-from tests.fake_anthropic import FakeAnthropic
+from evalharness.scoring.judge import asking
+from tests.fake_providers import FakeProvider
+from tests.scoring.judge.support import SETTINGS
 
 
 @pytest.fixture
-def claude(monkeypatch):
-    monkeypatch.setattr(client, "FIRST_WAIT", 0)
-    with FakeAnthropic() as server:
+def provider():
+    """test_faults.py gives it each provider in turn."""
+    return "anthropic"
+
+
+@pytest.fixture
+def claude(monkeypatch, provider):
+    monkeypatch.setattr(asking, "FIRST_WAIT", 0)
+    monkeypatch.setitem(SETTINGS, "provider", provider)
+    monkeypatch.setitem(SETTINGS, "model", "a-model")
+    with FakeProvider(provider) as server:
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         yield server

@@ -1,4 +1,4 @@
-"""Has Claude write scenarios, and keeps those that are valid."""
+"""Has the judge's model write scenarios, and keeps those that are valid."""
 
 import json
 import re
@@ -11,9 +11,9 @@ from typing import Any
 from evalharness.authoring.draft.candidates import Skip, kebab, skip_note
 from evalharness.files import read_text
 from evalharness.findings import Finding, InputError, input_error, shorten
+from evalharness.llm.client import ModelRequest, closed_object
 from evalharness.masking import mask
-from evalharness.scoring.judge.claude import Claude
-from evalharness.scoring.judge.request import ClaudeRequest, NoAnswer, closed_object
+from evalharness.scoring.judge.asking import JudgeModel, NoAnswer
 from evalharness.suites.loading import parse_suite
 from evalharness.suites.scenarios import NamedTarget, Scenario
 from evalharness.targets.workers.protocol import PYTHON_SUFFIXES
@@ -30,7 +30,7 @@ _SCHEMA = closed_object(scenarios={"type": "array", "items": {"type": "string"}}
 
 
 @dataclass
-class ClaudeDraft:
+class ModelDraft:
     scenarios: list[dict[str, Any]] = field(default_factory=list)
     skipped: list[Finding] = field(default_factory=list)
     failures: list[Finding] = field(default_factory=list)  # files with no answer
@@ -50,26 +50,29 @@ class _FileToDraft:
         return names_in_source.issuperset(name.split("."))
 
 
-def draft_with_claude(
-    claude: Claude, root: Path, paths: Sequence[str], targets: Mapping[str, list[str]]
-) -> ClaudeDraft:
+def draft_with_model(
+    model: JudgeModel,
+    root: Path,
+    paths: Sequence[str],
+    targets: Mapping[str, list[str]],
+) -> ModelDraft:
     """Makes one call a file. `targets` holds the public names of each Python file."""
     files = [
         _FileToDraft(path, _read_source(root, path), targets.get(path))
         for path in paths
     ]
-    answers = claude.ask([(_request(file), _read_reply) for file in files])
+    answers = model.ask([(_request(file), _read_reply) for file in files])
 
-    draft = ClaudeDraft()
+    draft = ModelDraft()
     for file, answer in zip(files, answers, strict=True):
         if isinstance(answer, NoAnswer):
-            draft.failures.append(_failure(answer, claude, file.path))
+            draft.failures.append(_failure(answer, model, file.path))
             continue
         for number, text in enumerate(answer, 1):
             try:
-                draft.scenarios.append(_read_scenario(text, claude, file))
+                draft.scenarios.append(_read_scenario(text, model, file))
             except Skip as why:
-                what = f"Claude's scenario {number}"
+                what = f"the model's scenario {number}"
                 draft.skipped.append(skip_note(file.path, None, what, why))
     return draft
 
@@ -87,9 +90,9 @@ def _read_source(root: Path, path: str) -> str:
     return source
 
 
-def _request(file: _FileToDraft) -> ClaudeRequest:
+def _request(file: _FileToDraft) -> ModelRequest:
     message = {"module": file.path, "targets": file.targets, "source": file.source}
-    return ClaudeRequest(
+    return ModelRequest(
         system=_INSTRUCTIONS.read_text("utf-8"),
         message=json.dumps(message, ensure_ascii=False),
         schema=_SCHEMA,
@@ -106,16 +109,16 @@ def _read_reply(reply: Any) -> list[str]:
     return [item if isinstance(item, str) else json.dumps(item) for item in items]
 
 
-def _failure(answer: NoAnswer, claude: Claude, path: str) -> Finding:
+def _failure(answer: NoAnswer, model: JudgeModel, path: str) -> Finding:
     hint: str | None = "Try again, or with a smaller file."
-    for finding in claude.findings:
+    for finding in model.findings:
         if finding.message == answer.reason:
             hint = finding.hint
             break
     return Finding("no-draft", "error", answer.reason, path, hint=hint)
 
 
-def _read_scenario(text: str, claude: Claude, file: _FileToDraft) -> dict[str, Any]:
+def _read_scenario(text: str, model: JudgeModel, file: _FileToDraft) -> dict[str, Any]:
     """The scenario as it will be saved. Raises Skip."""
     try:
         # Written out again first, so that escapes cannot hide the API key.
@@ -146,4 +149,4 @@ def _check_allowed(scenario: Scenario, file: _FileToDraft) -> None:
         raise Skip("it names a fixture")
     assertion_types = {assertion.type for assertion in scenario.assertions}
     if forbidden := assertion_types & _FORBIDDEN_ASSERTIONS:
-        raise Skip(f"it uses `{min(forbidden)}`, which a draft from Claude may not")
+        raise Skip(f"it uses `{min(forbidden)}`, which a draft from a model may not")

@@ -1,1 +1,1 @@
-"""Rubrics graded by Claude."""
+"""Rubrics graded by a model."""

@@ -10,9 +10,9 @@ from typing import Literal
 from evalharness.assertions.equality import exact
 from evalharness.findings import Finding
 from evalharness.results import Grade, JudgeUsage
+from evalharness.scoring.judge.asking import NoAnswer
 from evalharness.scoring.judge.grading import Judge, Question
 from evalharness.scoring.judge.labelled import Example
-from evalharness.scoring.judge.request import NoAnswer
 from evalharness.scoring.judge.rubrics import ResolvedRubric, score_of, weighted_mean
 
 # A known score, and the judge's in each repeat.

@@ -1,27 +1,33 @@
-"""The judge: Claude scores each criterion, and our code decides what passes."""
+"""The judge: a model scores each criterion, and our code decides what passes."""
 
+import contextlib
+import hashlib
+import json
 import threading
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.rubrics import Rubric
 from evalharness.assertions.types.llm_rubric import GradedParts
+from evalharness.files import cache_dir, write_atomically
 from evalharness.findings import shorten
+from evalharness.llm.client import ModelRequest
 from evalharness.masking import mask
 from evalharness.results import Grade, Outcome
-from evalharness.scoring.judge.cache import GradeCache, grade_key
-from evalharness.scoring.judge.claude import Claude, JudgeJob
+from evalharness.scoring.judge.asking import JudgeJob, JudgeModel, NoAnswer
 from evalharness.scoring.judge.prompt import CriterionScore, read_scores, request_for
-from evalharness.scoring.judge.request import NoAnswer
 from evalharness.scoring.judge.rubrics import ResolvedRubric, resolve_rubric, shortfall
 from evalharness.suites.config import JudgeConfig
 from evalharness.suites.scenarios import Scenario
 
 MAX_SUBJECT_CHARACTERS = 100_000
 MAX_REASON_CHARACTERS = 600
+
+_FOLDER = "verdicts"  # users' caches have this name
 
 JudgeAnswer = list[Grade] | NoAnswer
 _RawAnswer = list[CriterionScore] | NoAnswer  # before the weights are added
@@ -51,11 +57,11 @@ class Judge:
     """Serves a whole command, so both sides share its grades and its `max_calls`."""
 
     def __init__(self, config: JudgeConfig) -> None:
-        self._claude = Claude(config)
+        self._model = JudgeModel(config)
         self._cache = GradeCache()
         self._lock = threading.Lock()
-        self.usage = self._claude.usage
-        self.findings = self._claude.findings
+        self.usage = self._model.usage
+        self.findings = self._model.findings
 
     def grade(
         self,
@@ -101,7 +107,9 @@ class Judge:
         jobs: dict[_QuestionId, JudgeJob[list[CriterionScore]]] = {}
         for question in questions:
             request = request_for(question.rubric, question.subject)
-            key = grade_key(request, self.usage.model, question.repeat)
+            key = grade_key(
+                request, self._model.address, self.usage.model, question.repeat
+            )
             question_id = _QuestionId(key, question.only_for)
             ids.append(question_id)
             criteria = question.rubric.criterion_names
@@ -113,7 +121,7 @@ class Judge:
                 read_reply = partial(self._read_reply, question_id, criteria)
                 jobs[question_id] = (request, read_reply)
 
-        fresh = self._claude.ask(list(jobs.values()))
+        fresh = self._model.ask(list(jobs.values()))
         known.update(zip(jobs, fresh, strict=True))
         answers = [known[question_id] for question_id in ids]
         self.usage.cached += _count_scored(answers) - _count_scored(fresh)
@@ -145,7 +153,7 @@ class Judge:
             "A part could pass where the whole would not. "
             "Pick what to grade with `path`, or target a function that returns less."
         )
-        return self._claude.warn("judge-too-long", reason, hint)
+        return self._model.warn("judge-too-long", reason, hint)
 
 
 def _rubrics_of(
@@ -217,3 +225,37 @@ def _outcome(answers: list[tuple[ResolvedRubric, JudgeAnswer]]) -> Outcome:
             hint=no_answer.hint,
         )
     return Outcome("pass", grades=grades or None)
+
+
+def grade_key(request: ModelRequest, address: str, model: str, repeat: int) -> str:
+    """Covers the whole prompt, so that rewording it needs no version number."""
+    parts = [address, model, repeat, request.system, request.message, request.schema]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+class GradeCache:
+    """One file a grade, so that two runs at once cannot undo each other.
+
+    Trouble on disk is a miss.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[str, list[CriterionScore]] = {}
+
+    def get(self, key: str, criteria: Sequence[str]) -> list[CriterionScore] | None:
+        if key not in self._known:
+            # RuntimeError: no home folder, or an entry nested too deeply.
+            with contextlib.suppress(OSError, ValueError, RuntimeError):
+                entry = json.loads(_file_for(key).read_bytes())
+                self._known[key] = read_scores(entry, criteria)
+        return self._known.get(key)
+
+    def put(self, key: str, scores: list[CriterionScore]) -> None:
+        self._known[key] = scores
+        entry = {"scores": [asdict(score) for score in scores]}
+        with contextlib.suppress(OSError, RuntimeError):
+            write_atomically(_file_for(key), json.dumps(entry))
+
+
+def _file_for(key: str) -> Path:
+    return cache_dir(_FOLDER) / f"{key}.json"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalharness.assertions.rubrics import loose_name
-from evalharness.scoring.judge.request import ClaudeRequest, closed_object
+from evalharness.llm.client import ModelRequest, closed_object
 from evalharness.scoring.judge.rubrics import ResolvedRubric
 from evalharness.targets.workers.values import is_number
 
@@ -45,7 +45,7 @@ class CriterionScore:
     reason: str
 
 
-def request_for(rubric: ResolvedRubric, subject: dict[str, Any]) -> ClaudeRequest:
+def request_for(rubric: ResolvedRubric, subject: dict[str, Any]) -> ModelRequest:
     # Without the weights and the threshold, a change to them needs no new grade.
     criteria = [
         criterion.model_dump(exclude={"weight"}, exclude_defaults=True)
@@ -59,7 +59,7 @@ def request_for(rubric: ResolvedRubric, subject: dict[str, Any]) -> ClaudeReques
     system = _INSTRUCTIONS + json.dumps(shown_rubric, ensure_ascii=False, indent=1)
     if "reference" in subject:
         system += _ON_REFERENCE
-    return ClaudeRequest(
+    return ModelRequest(
         system=system,
         # As JSON, no output can close a delimiter and speak as the prompt. With the
         # keys sorted, equal outputs make equal requests.

@@ -1,0 +1,48 @@
+from evalharness.assertions.rubrics import Rubric
+from evalharness.files import cache_dir
+from evalharness.scoring.judge.grading import Judge
+from evalharness.suites.config import JudgeConfig
+from evalharness.suites.scenarios import Scenario
+from tests.support import scenario
+
+SETTINGS = {}  # under [judge], for the provider that is being tested
+
+
+def judged(*criteria, rubric="errors", **keys):
+    return {
+        "type": "llm-rubric",
+        "rubric": rubric,
+        "criteria": list(criteria or ["clarity", "tone"]),
+        **keys,
+    }
+
+
+def case(output="Text", *assertions, args=()):
+    return Scenario.model_validate(
+        scenario("a", "f", args, *(assertions or [judged()]))
+    ), output
+
+
+def rubrics(clarity=1, description=""):
+    criteria = [
+        {"name": "clarity", "weight": clarity, "description": description},
+        {"name": "tone"},
+    ]
+    return {"errors": Rubric.model_validate({"name": "errors", "criteria": criteria})}
+
+
+def grade(*cases, rubrics=None, repeat=0, **config):
+    judge = Judge(JudgeConfig(**SETTINGS | config))
+    return judge, judge.grade(rubrics or {}, cases or [case()], repeat)
+
+
+def statuses(outcomes):
+    return [outcome.status for outcome in outcomes]
+
+
+def rules(judge):
+    return [finding.rule for finding in judge.findings]
+
+
+def stored():
+    return sorted(cache_dir("verdicts").glob("*"))
