@@ -11,7 +11,7 @@ from evalharness.history.branch import BRANCH
 from tests.fake_github import FakeGitHub
 from tests.github.runner import merge_commit, run_action, shallow_checkout
 from tests.history.support import subjects
-from tests.projects import BROKEN, GOOD, compare, maths_project
+from tests.projects import BROKEN, GOOD, compare, doubling_suite, maths_project
 
 MAIN = "refs/heads/main"
 REPOSITORY = {"repository": {"default_branch": "main"}}
@@ -84,6 +84,30 @@ def test_a_refused_push_warns_and_the_verdict_stands(repo, job):
     assert subjects(repo) == []
 
 
+def test_a_schedule_fails_on_a_fall_that_no_commit_made(repo, job, tmp_path):
+    model = tmp_path / "model.txt"  # stands for what lies outside git
+    model.write_text("13")
+    repo.write(
+        "app.py",
+        f"def double(x):\n    return 2 * x * (x <= int(open({str(model)!r}).read()))\n",
+    )
+    repo.write("fixtures/more.json", doubling_suite(size=14))
+    repo.write("evalharness.toml", 'paths = ["app.py"]\n')
+    repo.commit("Ask a model")
+    assert job("schedule", {}).code == 0  # though one case fails
+
+    model.write_text("3")
+    done = job("schedule", {})
+    assert (done.code, done.outputs["verdict"]) == (1, "fail")
+    report = Path(done.outputs["report"]).read_text()
+    assert "is 21.4% at" in report
+    assert "against 92.9% over 1 earlier run" in report
+    assert subjects(repo) == ["Ask a model"] * 4
+
+    repo.write(".git/hooks/pre-receive", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    assert job("schedule", {}).outputs["verdict"] == "incomplete"
+
+
 def test_init_writes_a_workflow_that_alone_may_push(repo):
     repo.git("switch", "-qc", "release/1")
     assert "add `history: true`" not in repo.cli("init", "--history", code=0).stdout
@@ -91,7 +115,9 @@ def test_init_writes_a_workflow_that_alone_may_push(repo):
         yaml.safe_load(repo.read(f".github/workflows/{name}.yml"))
         for name in ("evals", "evals-history")
     )
-    assert writes[True] == {"push": {"branches": ["release/1"]}}  # YAML 1.1's `on`
+    triggers = writes[True]  # YAML 1.1's `on`
+    assert list(triggers) == ["push", "schedule"]
+    assert triggers["push"] == {"branches": ["release/1"]}
     for workflow, access in ((reads, "read"), (writes, "write")):
         [job] = workflow["jobs"].values()
         assert workflow["permissions"]["contents"] == access

@@ -59,7 +59,7 @@ def test_a_trend_and_a_case_s_story(repo):
         (bad, ["d2"]),
     ]
     text = repo.cli("history", SUITE, code=0).stdout
-    assert "maths · 2 recorded commits · █▁" in text
+    assert "maths · 2 recorded runs · █▁" in text
     assert "67%           1 regressed" in text
     story = repo.cli("history", "--case", "d2", code=0).stdout
     assert f"bisect maths d2 --good {good[:12]} --bad {bad[:12]}" in story
@@ -83,7 +83,7 @@ def test_the_tree_the_index_and_head_are_left_alone(repo):
 
     before = state()
     record(repo, "--at", "HEAD", code=0)
-    assert "Pushed 1 run" in repo.cli("history", "--push", code=0).stderr
+    assert "Pushed 1 run" in repo.cli("history", "--push", code=4).stderr
     assert state() == before
 
 
@@ -199,12 +199,12 @@ def test_several_projects_share_the_branch(repo):
     assert vercel == {"git": {"deploymentEnabled": False}}
 
 
-def test_a_failed_push_warns_and_hides_the_password(repo):
+def test_a_failed_push_exits_4_and_hides_the_password(repo):
     repo.commit()
     writer(repo).record([stored(0)])
-    assert "has no remote" in repo.cli("history", "--push", code=0).stderr
+    assert "has no remote" in repo.cli("history", "--push", code=4).stderr
     repo.git("remote", "add", "origin", f"file://ann:hunter2-secret@{repo.path}/absent")
-    done = repo.cli("history", "--push", "--format", "json", code=0)
+    done = repo.cli("history", "--push", "--format", "json", code=4)
     assert done.rules == ["not-pushed"]
     assert "hunter2" not in done.text
     assert "ruleset" not in done.text

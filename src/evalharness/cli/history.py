@@ -2,18 +2,29 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from evalharness.cli.output import print_document
-from evalharness.findings import InputError, did_you_mean, input_error, shorten
+from evalharness.findings import (
+    Finding,
+    InputError,
+    did_you_mean,
+    has_errors,
+    input_error,
+    shorten,
+)
 from evalharness.git import Repo
 from evalharness.history.branch import Branch
 from evalharness.history.stored import project_folder
 from evalharness.history.timelines import Timeline, timelines_of
+from evalharness.integrity.records import read_records
+from evalharness.progress import announce
 from evalharness.readers import Reader, shown_to
 from evalharness.report.history import views
 from evalharness.report.history.keeping import Keeper
 from evalharness.report.plain import listing, printable
+from evalharness.results import EXIT_CODES, Verdict
 from evalharness.suites.project import Project
 
 EXAMPLES = [
@@ -21,6 +32,7 @@ EXAMPLES = [
     "evalharness history search --case 4",
     "evalharness history --format html > history.html",
     "evalharness history --push",
+    "evalharness run --record; evalharness history --check",
 ]
 
 _RENDERERS = {
@@ -38,6 +50,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--case", metavar="ID", help="tell this case's story")
     parser.add_argument(
+        "--check",
+        action="store_true",
+        help="exit 1 if a suite's newest run is worse than its earlier ones explain",
+    )
+    parser.add_argument(
         "--push",
         action="store_true",
         help="first send this clone's runs to the remote, and take the remote's",
@@ -54,10 +71,11 @@ def run(args: argparse.Namespace) -> int:
     repo = Repo.require(Path.cwd())
     project = Project.find(Path.cwd(), repo)
     findings = []
-    if args.push:
-        keeper = Keeper(repo)
-        keeper.push(_KEPT)
-        findings += keeper.warnings
+    verdict: Verdict = "pass"
+    keeper = Keeper(repo)
+    if args.push and not keeper.push(_KEPT):
+        findings += [replace(each, severity="error") for each in keeper.warnings]
+        verdict = "incomplete"
 
     folder = project_folder(project.prefix.rstrip("/"))
     branch = Branch(repo)
@@ -68,16 +86,36 @@ def run(args: argparse.Namespace) -> int:
     timelines = timelines_of(repo, reading.runs)
     is_unasked = branch.remote is not None and not args.push
     if_empty = views.nothing_recorded(remote_may_have_runs=is_unasked)
-    if not timelines and (args.suite, args.case) != (None, None):
+    if not timelines and (args.check or (args.suite, args.case) != (None, None)):
         raise input_error("empty-selection", "there is nothing to show", hint=if_empty)
     chosen = timelines
     if args.suite is not None:
         chosen = _named(timelines, args.suite, project)
+    checked = []
+    if args.check:
+        checked = _check(_with_members(chosen, timelines), project, args.suite)
     if args.case is not None:
         chosen = _with_case(_with_members(chosen, timelines), args.case)
-    view = views.HistoryView(chosen, args.case, findings, if_empty)
+    view = views.HistoryView(chosen, args.case, findings + checked, if_empty)
     print_document(_RENDERERS[args.format](view), args.format)
-    return 0
+    print(printable(listing(checked)), end="", file=sys.stderr)
+    if has_errors(checked):
+        verdict = "fail"
+    elif args.check:
+        announce("No suite's newest run is worse than its earlier ones explain.")
+    return EXIT_CODES[verdict]
+
+
+def _check(
+    timelines: list[Timeline], project: Project, named: str | None
+) -> list[Finding]:
+    from evalharness.history.checking import check  # which loads numpy
+
+    if named is None:  # the last run of a suite that is gone would fail for ever
+        frozen = read_records(project.root, project.prefix).files()
+        names = {entry.name for entry in project.entries(frozen)}
+        timelines = [each for each in timelines if each.latest.name in names]
+    return shown_to(Reader.LOG, check(timelines))
 
 
 def _named(timelines: list[Timeline], word: str, project: Project) -> list[Timeline]:

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--history",
         action="store_true",
-        help="also write a workflow that records each push to the default branch",
+        help="also write a workflow that records each push, and checks for drift daily",
     )
     parser.add_argument(
         "--agents",

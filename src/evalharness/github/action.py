@@ -20,7 +20,13 @@ from evalharness.git import Repo
 from evalharness.github.fetching import fetch_sides
 from evalharness.github.git_settings import ignore_untracked
 from evalharness.github.job import ActionJob, action_input, check_inputs
-from evalharness.github.remembering import fetch_history, record_and_push, wants_history
+from evalharness.github.remembering import (
+    fetch_history,
+    run_for_history,
+    wants_history,
+    watches_for_drift,
+    with_history_kept,
+)
 from evalharness.github.remote import Remote
 from evalharness.github.workflow import set_outputs
 from evalharness.integrity.verify import verify
@@ -75,7 +81,7 @@ def report() -> None:
     result = with_approval_asked(_result_of_earlier_steps(job))
     result = approving.with_approval_from_github(result, job.event, token)
     if wants_history():
-        result.findings += record_and_push(job, result)
+        result = with_history_kept(job, result)
     save(job.result_file, result.to_json())
     save(job.report_file, markdown.render(result))
 
@@ -116,6 +122,8 @@ def _make_result(job: ActionJob) -> Result:
         return _with_edits_of_commit(verified, repo, base, head)
 
     ignore_untracked(repo, job.folder)
+    if watches_for_drift(job):
+        return run_for_history(job)
     try:
         result = compare(job.directory, CompareOptions(base, shard=job.shard))
     except InputError as error:

@@ -46,7 +46,9 @@ def _recall(branch: Branch, result: Result, base: str) -> None:
 
 
 def _trend(timeline: Timeline, metric: str) -> list[PastScore]:
-    points = timeline.having(metric).points[-_TREND_LENGTH:]
+    """Each commit counts once, by its last run."""
+    runs = {each.run.commit: each.run for each in timeline.having(metric).points}
+    points = Timeline.of(list(runs.values())).points[-_TREND_LENGTH:]
     return [
         PastScore(each.run.commit, each.run.metrics[metric], each.is_revision or None)
         for each in points

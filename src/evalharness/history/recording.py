@@ -5,11 +5,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from evalharness.findings import Finding, InputError, input_error
+from evalharness.findings import Finding, InputError, input_error, shorten
 from evalharness.git import Repo
 from evalharness.history import DIRTY, DIRTY_HINT
 from evalharness.history.lineage import describe
 from evalharness.history.stored import UNMEASURED, StoredCases, StoredRun, ending_of
+from evalharness.masking import mask
 from evalharness.metrics import metric_in
 from evalharness.readers import Reader, shown_to
 from evalharness.results import GroupResult, Metrics, Result, SuiteResult
@@ -21,6 +22,7 @@ def runs_to_record(repo: Repo, result: Result) -> tuple[list[StoredRun], list[Fi
     """With a warning for each suite that is left out. Raises InputError."""
     if result.skipped and not result.suites:  # `paths` asked for that
         return [], []
+    models = {suite.name: _models_of(suite) for suite in result.suites}
     result = shown_to(Reader.PUBLIC, result)
     commit = _measured_commit(repo, result)
     subject, committed = describe(repo, commit)
@@ -40,7 +42,9 @@ def runs_to_record(repo: Repo, result: Result) -> tuple[list[StoredRun], list[Fi
         gap = _gap_in(suite)
         if gap is None:
             try:
-                runs[suite.name] = StoredRun(**shared | _of_suite(suite))
+                runs[suite.name] = StoredRun(
+                    **shared | _of_suite(suite), models=models[suite.name]
+                )
             except ValidationError as error:  # a saved result may hold anything
                 gap = f"history cannot hold it: {error.errors()[0]['msg']}"
         if gap:
@@ -88,6 +92,13 @@ def _gap_in(suite: SuiteResult) -> str | None:
     if not any(is_measured) or not suite.head.metrics:
         return "none of its cases could be measured"
     return None
+
+
+def _models_of(suite: SuiteResult) -> list[str] | None:
+    """By the ids in their replies, which show what an alias stood for."""
+    calls = (call for case in suite.cases for call in case.head.calls or ())
+    names = {call.model for call in calls if call.model and call.status == 200}
+    return sorted(shorten(mask(name), 200) for name in names) or None
 
 
 def _of_suite(suite: SuiteResult) -> dict[str, Any]:

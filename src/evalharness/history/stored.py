@@ -120,6 +120,7 @@ class StoredRun(_Stored):
     metric: str  # the one to show where there is room for only one
     metrics: dict[str, _Number]
     lower_is_better: list[str] = []
+    models: list[str] | None = None  # the ids that the providers' replies gave
     cases: StoredCases = StoredCases.model_construct()
 
     @model_validator(mode="after")

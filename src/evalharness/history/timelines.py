@@ -151,19 +151,14 @@ class Timeline:
 
 def timelines_of(repo: Repo, runs: Sequence[StoredRun]) -> list[Timeline]:
     """By project, and then groups before suites, each by name."""
-    # Of several runs of one commit, the one that was recorded last stands.
-    by_folder: dict[str, dict[str, StoredRun]] = defaultdict(dict)
-    for run in sorted(runs, key=lambda run: run.recorded):
-        by_folder[run.folder][run.commit] = run
-
     ranks = _ranks_within_a_second(repo, runs)
-    timelines = []
-    for by_commit in by_folder.values():
-        ordered = sorted(
-            by_commit.values(),
-            key=lambda run: (run.committed, ranks.get(run.commit, -1), run.recorded),
-        )
-        timelines.append(Timeline.of(ordered))
+    ordered = sorted(
+        runs, key=lambda run: (run.committed, ranks.get(run.commit, -1), run.recorded)
+    )
+    by_folder = defaultdict(list)
+    for run in ordered:
+        by_folder[run.folder].append(run)
+    timelines = map(Timeline.of, by_folder.values())
     return _with_group_metrics(sorted(timelines, key=_place_in_list))
 
 

@@ -87,6 +87,8 @@ _ON_THE_DEFAULT_BRANCH = """\
 on:
   push:
     branches: [{branch}]
+  schedule: # runs every suite, and fails if it got worse with no change to the code
+    - cron: "17 4 * * *"
 
 permissions:
   contents: write # to push the branch evalharness-history

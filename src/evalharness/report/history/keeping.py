@@ -57,14 +57,15 @@ class Keeper:
         announce(f"Recorded {recorded} on the branch {BRANCH}.")
         return True
 
-    def push(self, advice: str) -> None:
-        """`advice` is for when it fails."""
+    def push(self, advice: str) -> bool:
+        """Whether it could. `advice` is for when it fails."""
         try:
             sent = self._writer.push()
         except InputError as error:
             self._warn(error, "not-pushed", advice)
-        else:
-            announce(f"Pushed {count(sent, 'run')}." if sent else "No run to push.")
+            return False
+        announce(f"Pushed {count(sent, 'run')}." if sent else "No run to push.")
+        return True
 
     def _warn(self, error: InputError, rule: str, advice: str | None = None) -> None:
         for finding in error.findings:

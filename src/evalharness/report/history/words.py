@@ -64,7 +64,7 @@ def trend_section(timeline: Timeline, most_rows: int) -> Section:
         )
     if len(points) > most_rows:
         notes.append(f"These are the last {most_rows} of them.")
-    title = f"{latest.name} · {count(len(points), 'recorded commit')}"
+    title = f"{latest.name} · {count(len(points), 'recorded run')}"
     columns = [*map(metric_label, metrics), "Since the row above"]
     return Section(timeline, title, columns, rows, notes)
 
