@@ -64,7 +64,7 @@ def _arguments_of(given: Input) -> Any:
 
 
 def misfits(case: Scenario, name: str) -> Iterator[Misfit]:
-    it = f"`{name}`, which is a command or a service"
+    it = f"`{name}`, which is no function"
     if case.setup and case.setup.mocks:
         hint = "Point the program at a fake of your own, such as through `env`."
         yield Misfit(("setup", "mocks"), f"mocks cannot reach {it}", hint)
@@ -87,12 +87,13 @@ def undefined_message(name: str) -> str:
 
 def _absent_program(settings: NamedSettings, root: Path) -> str | None:
     """The project's own program or script that it would run, if this side lacks it."""
+    files = list(settings.files)
     for program, *arguments in settings.commands.values():
-        files = [program] if "/" in program else []
+        files += [program] if "/" in program else []
         files += [word for word in arguments[:1] if word.endswith(CODE_SUFFIXES)]
-        for file in files:
-            if not file.startswith(("/", "-")) and not os.path.exists(root / file):
-                return file
+    for file in files:
+        if not file.startswith(("/", "-")) and not os.path.exists(root / file):
+            return file
     return None
 
 

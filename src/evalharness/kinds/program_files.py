@@ -10,6 +10,7 @@ from evalharness.sides.remedies import CODE_SUFFIXES
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
 from evalharness.targets.external.settings import CalleeSettings
+from evalharness.targets.named.settings import NamedSettings
 
 _INTERPRETER = re.compile(r"node|tsx|bun|python[\d.]*|ruby|(ba)?sh")
 _SHELL_WORD = re.compile(r"""[^\s;&|'"=]+""")
@@ -28,6 +29,8 @@ def searcher_files(settings: SuiteConfig, tree: Tree) -> Iterator[str]:
 
 def program_files(settings: CalleeSettings, tree: Tree) -> Iterator[str]:
     """`settings` point at the tree already."""
+    if isinstance(settings, NamedSettings):
+        yield from settings.files
     for words in settings.commands.values():
         yield from _command_files(words, tree)
 

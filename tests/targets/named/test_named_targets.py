@@ -247,7 +247,7 @@ def test_validate_names_an_undefined_target(folder):
 )
 def test_what_needs_a_function_is_refused_and_never_skipped(folder, part, problem):
     case = named([]) | part
-    message = f"{problem} `toy`, which is a command or a service"
+    message = f"{problem} `toy`, which is no function"
     done = cli(folder, "validate", as_toml(COMMAND), case, case, code=1)
     assert done.rules == ["needs-function"]
     assert message in done.text
@@ -257,8 +257,11 @@ def test_what_needs_a_function_is_refused_and_never_skipped(folder, part, proble
 @pytest.mark.parametrize(
     ("entry", "said"),
     [
-        ("", "should be a table with one of `command` and `http`"),
-        ('command = ["a"]\nhttp = "http://a"', "with one of `command` and `http`"),
+        ("", "should be a table with one of `command`, `http` and `prompt`"),
+        (
+            'command = ["a"]\nhttp = "http://a"',
+            "with one of `command`, `http` and `prompt`",
+        ),
         ('command = "./triage"', "`targets.toy.command` should be a list"),
         ('command = ["a"]\nstart = ["b"]', "unknown key `start` in `targets.toy`"),
         ('http = "localhost:80"', "should be an address"),

@@ -55,6 +55,9 @@ def test_a_new_kind_takes_one_file_and_one_line(repo, tmp_path_factory):
     assert "same-service" in cli("compare", code=2).text
 
     repo.write("evalharness.toml", "[targets.bot]")
-    assert "one of `canned`, `command` and `http`" in cli("validate", code=1).text
+    assert (
+        "one of `canned`, `command`, `http` and `prompt`"
+        in cli("validate", code=1).text
+    )
     schema = cli("schema", "config", code=0).json
     assert schema["$defs"]["CannedTarget"]["required"] == ["canned"]

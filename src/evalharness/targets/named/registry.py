@@ -9,6 +9,7 @@ from evalharness.targets.table_kinds import union_of_kinds
 _KINDS = {
     "command": "evalharness.targets.named.settings:CommandTarget",
     "http": "evalharness.targets.named.settings:HttpTarget",
+    "prompt": "evalharness.targets.named.settings:PromptTarget",
 }
 
 if TYPE_CHECKING:

@@ -1,0 +1,129 @@
+"""A prompt file as the code under test: a model's reply to it is the answer."""
+
+import contextlib
+import json
+import os
+import re
+from typing import Any
+
+from anyio.from_thread import BlockingPortal, start_blocking_portal
+
+from evalharness.files import read_text
+from evalharness.findings import InputError
+from evalharness.llm.client import (
+    FINISHED,
+    ModelClient,
+    ModelError,
+    ModelReply,
+    ModelRequest,
+    NoAccess,
+    NoKey,
+    quote,
+)
+from evalharness.llm.providers import PROVIDERS
+from evalharness.process import Workspace
+from evalharness.targets.causes.evidence import ErrorFacts, Evidence
+from evalharness.targets.external.failures import (
+    CallFailed,
+    CannotStart,
+    TimedOut,
+    Unreadable,
+    Unsendable,
+)
+from evalharness.targets.named.responders import Responder, Said
+
+_PLACEHOLDER = re.compile(r"\{\{\s*([\w-]+)\s*\}\}")  # {{ticket}}
+
+
+class PromptResponder(Responder):
+    role = "target"
+    _template: str
+    _portal: BlockingPortal  # to the one event loop on which the client works
+
+    def __init__(
+        self, file: str, provider: str, model: str, workspace: Workspace
+    ) -> None:
+        self._file = file
+        self._provider = PROVIDERS[provider]
+        self._model = model
+        self._workspace = workspace
+        self._client: ModelClient | None = None
+        self._opened = contextlib.ExitStack()
+        self.description = f"prompt: {file}, sent to {model}"
+
+    def start(self) -> bool:
+        if self._client:
+            return False
+        file, provider, workspace = self._file, self._provider, self._workspace
+        # None of the change's code runs here, so it may have a key that the judge uses.
+        env = {name: os.environ[name] for name in workspace.withheld}
+        env |= workspace.env
+        try:
+            self._template = read_text(workspace.root / file, file)
+            self._client = ModelClient(provider, self._model, provider.key(env), env)
+        except InputError as error:
+            raise CannotStart(f"{file}: {error.findings[0].message}") from None
+        except NoAccess as error:
+            raise _cannot_ask(error) from None
+        self._portal = self._opened.enter_context(start_blocking_portal())
+        self._opened.callback(self._portal.call, self._portal.stop, True)
+        self._opened.callback(self._portal.call, self._client.close)
+        return False
+
+    def respond(self, case_id: str, arguments: bytes) -> Said:
+        message = filled_prompt(self._template, json.loads(arguments))
+        line = self._workspace.open_line()
+        line.tie(case_id)
+        address = line.env.get(self._provider.address_variable)
+        request = ModelRequest(message, timeout=self._workspace.timeout)
+        reply = self._ask(request, address)
+        if reply.ending != FINISHED:
+            reason = f"the model's reply did not finish ({quote(reply.ending)})"
+            raise CallFailed(reason, reply.text, error="unfinished reply")
+        return Said(reply.text)
+
+    def close(self) -> None:
+        self._opened.close()
+        self._client = None
+
+    def _ask(self, request: ModelRequest, address: str | None) -> ModelReply:
+        assert self._client
+        try:
+            return self._portal.call(self._client.ask, request, address)
+        except TimeoutError:
+            raise TimedOut("model", request.timeout) from None
+        except NoAccess as error:
+            raise _cannot_ask(error) from None
+        except ModelError as error:
+            raise _failure(error) from None
+        except ValueError as error:
+            raise Unreadable(f"the model's reply {error}") from None
+
+
+def filled_prompt(template: str, arguments: Any) -> str:
+    """In one pass, so that braces in an argument stay as they are."""
+
+    def value_of(placeholder: re.Match[str]) -> str:
+        name = placeholder[1]
+        if not isinstance(arguments, dict) or name not in arguments:
+            reason = f"the prompt has `{placeholder[0]}`, which `input.args` lacks"
+            raise Unsendable(reason, error="missing argument")
+        value = arguments[name]
+        if isinstance(value, str):
+            return value
+        return json.dumps(value, ensure_ascii=False)
+
+    return _PLACEHOLDER.sub(value_of, template)
+
+
+def _cannot_ask(error: NoAccess) -> CannotStart:
+    facts = ErrorFacts(status=401) if isinstance(error, NoKey) else ErrorFacts()
+    return CannotStart(f"{error}. {error.hint}", evidence=Evidence((facts,)))
+
+
+def _failure(error: ModelError) -> CallFailed:
+    facts = ErrorFacts(status=error.status, retry_after=error.retry_after)
+    kind = f"HTTP {error.status}"
+    if error.status is None:
+        facts, kind = ErrorFacts(classes=("ConnectionError",)), "unreachable"
+    return CallFailed(str(error), error=kind, evidence=Evidence((facts,)))
