@@ -15,6 +15,7 @@ _CONFIG = """\
 # A change to how a frozen suite is judged needs a maintainer's approval.
 
 revise = "add"                        # a frozen suite may gain cases
+{relay} # both sides get one reply to equal model calls
 
 # setup = "npm ci && npm run build"   # run once in the base's tree, \
 and once in the change's
@@ -119,6 +120,7 @@ _HOOK_ENTRY = """\
     - id: evalharness-validate
 """
 
+_COMMENT_COLUMN = 37  # in the config
 # The indents of `{install}`, `{env}` and `{inputs}` in the workflow.
 _STEP_INDENT = " " * 6
 _ENV_INDENT = " " * 8
@@ -126,9 +128,13 @@ _INPUT_INDENT = " " * 10
 
 
 def config(packaging: Packaging) -> str:
+    relay = '# relay = ["OPENAI_BASE_URL"]'
+    if names := needs.relayed(packaging):
+        relay = f"relay = {json.dumps(names)}"
+    text = _CONFIG.replace("{relay}", relay.ljust(_COMMENT_COLUMN))
     if "ANTHROPIC_API_KEY" in needs.keys(packaging):
-        return _CONFIG.replace("# pass_env", "pass_env")
-    return _CONFIG
+        return text.replace("# pass_env", "pass_env")
+    return text
 
 
 def starter_files(packaging: Packaging) -> dict[str, str]:
