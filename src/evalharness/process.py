@@ -17,12 +17,13 @@ from evalharness.git import detached_environment
 
 MAX_REPLY_BYTES = 32 * 2**20
 JUDGE_KEY = "EVALHARNESS_JUDGE_KEY"
+SEAL_KEY = "EVALHARNESS_SEAL_KEY"
 
 _CHECK_SECONDS = 0.05
 # Each child gets its own value of this variable, which all that it starts inherits.
 _MARK = "EVALHARNESS_PROCESS"
 _ACTIONS_KEY = "EVALHARNESS_ACTION_ANTHROPIC_KEY"  # the input `anthropic-api-key`
-_OUR_SECRETS = {JUDGE_KEY, "GH_TOKEN", "GITHUB_TOKEN"}
+_OUR_SECRETS = {JUDGE_KEY, SEAL_KEY, "GH_TOKEN", "GITHUB_TOKEN"}
 _RUNNER_FILES = {
     "GITHUB_ENV",
     "GITHUB_OUTPUT",

@@ -17,6 +17,7 @@ def test_the_demo_really_blocks_and_compares_and_the_readme_shows_its_comment(fo
     ).stdout
     assert "expectation-changed: case `1`" in shown
     assert "FAIL: 2 regressed, 1 fixed" in shown
+    assert "APPROVAL: needs approval, since the change looks tuned" in shown
     assert "Fix the evals" not in folder.git("-C", "kept", "log")
     comment = folder.cli(
         "report", "kept/result.json", "--format", "markdown", code=1

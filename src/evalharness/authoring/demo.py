@@ -4,13 +4,14 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 import textwrap
 from pathlib import Path
 
 from evalharness.authoring import demo_project
 from evalharness.files import decode_lossy, save
 from evalharness.findings import input_error
-from evalharness.process import user_environment
+from evalharness.process import SEAL_KEY, user_environment
 from evalharness.report.terminal import BOLD, say
 
 # With -P, nothing in the current folder can stand in for our package.
@@ -55,6 +56,36 @@ def show_demo(folder: Path) -> None:
     _heading("4. Compare the branch with main, as the Action does on a pull request.")
     repo.show("evalharness compare --output result.json", exit_code=1)
 
+    with tempfile.TemporaryDirectory(prefix="evalharness-demo-") as outside:
+        _show_sealed_cases(repo, folder, Path(outside))
+
+
+def _show_sealed_cases(repo: "_DemoRepository", folder: Path, outside: Path) -> None:
+    _heading(
+        "5. A freeze stops edits, but not tuning. So on main, add eight questions that "
+        "all can read, and seal eight more."
+    )
+    repo.show("git switch -q main")
+    for name, content in demo_project.files_with_questions().items():
+        save(folder / name, content)
+    key, more = outside / "evals.key", outside / "more.json"
+    save(more, demo_project.questions_text(sealed=True))
+    repo.show(shlex.join(["evalharness", "seal", "--new-key", str(key)]))
+    repo.show(shlex.join(["evalharness", "seal", "questions", "--cases", str(more)]))
+    repo.show("git add evalharness.toml fixtures")
+    repo.show("evalharness freeze questions")
+    repo.show("git commit -qm 'Add questions'")
+
+    _heading(
+        "6. On a branch, add a synonym for each question that can be read. All eight "
+        "now pass, but the sealed ones gain nothing, so a maintainer must look."
+    )
+    repo.show("git switch -qc synonyms")
+    save(folder / "engine.py", demo_project.TUNED_ENGINE)
+    repo.show("git commit -qam 'Understand questions'")
+    repo.env[SEAL_KEY] = key.read_text()
+    repo.show("evalharness compare", exit_code=5)
+
 
 def _heading(text: str) -> None:
     say(f"\n{text}\n", BOLD)
@@ -63,7 +94,7 @@ def _heading(text: str) -> None:
 class _DemoRepository:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._env = {
+        self.env = {
             **user_environment(),
             # The user's own git settings may sign commits, or put hooks elsewhere.
             "GIT_CONFIG_GLOBAL": os.devnull,
@@ -100,7 +131,7 @@ class _DemoRepository:
         done = subprocess.run(
             words,
             cwd=self._folder,
-            env=self._env,
+            env=self.env,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )

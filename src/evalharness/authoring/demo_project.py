@@ -72,6 +72,44 @@ _QUERIES = (
     ("table of routes", "structural", "routes"),
 )
 
+# The file that should come first, a question that all can read, and a sealed one.
+_QUESTIONS = (
+    ("cart", "my basket", "shopping bag"),
+    ("coupon", "promo code", "gift voucher"),
+    ("history", "revert that", "go back"),
+    ("login", "authenticate me", "enter credentials"),
+    ("refund", "reimburse me", "money back"),
+    ("routes", "navigation menu", "site map"),
+    ("shipping", "postage fee", "courier price"),
+    ("tax", "customs duty", "government levy"),
+)
+
+# It learns one word of each question that its author could read.
+TUNED_ENGINE = _ENGINE.replace(
+    're.findall("[a-z]+", text.lower())',
+    '[SYNONYMS.get(word, word) for word in re.findall("[a-z]+", text.lower())]',
+) + (
+    "\n\nSYNONYMS = dict(basket='cart', promo='coupon', revert='undo', "
+    "authenticate='password', reimburse='refund', navigation='routes', "
+    "postage='parcel', duty='vat')\n"
+)
+
+
+def questions_text(*, sealed: bool) -> str:
+    queries = [
+        {"id": file, "query": hidden if sealed else shown, "expectedPatterns": [file]}
+        for file, shown, hidden in _QUESTIONS
+    ]
+    return json.dumps({"queries": queries}, indent=2) + "\n"
+
+
+def files_with_questions() -> dict[str, str]:
+    entry = _CONFIG.replace("search]", "questions]").replace("/search", "/questions")
+    return {
+        "evalharness.toml": f"{_CONFIG}\n{entry}",
+        "fixtures/questions.json": questions_text(sealed=False),
+    }
+
 
 def suite_text() -> str:
     queries = [

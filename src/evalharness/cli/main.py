@@ -41,6 +41,8 @@ _COMMANDS_BY_TASK = {
     },
     "Protect it": {
         "freeze": "tag and record a staged or committed suite",
+        "seal": "add cases that a change's author cannot read",
+        "unseal": "turn a suite's sealed cases into open ones",
         "verify": "check that nothing frozen has changed",
         "revise": "record an edit of a frozen suite as its next version",
         "retire": "record that a frozen suite no longer gates",

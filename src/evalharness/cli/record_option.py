@@ -18,6 +18,7 @@ _UNUSUAL = {
     "run_file": "--run-file",
     "overrides": "--set",
     "replay": "--replay",
+    "sealed": "--sealed",
 }
 
 

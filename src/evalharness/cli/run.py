@@ -19,7 +19,9 @@ from evalharness.cli.record_option import (
     record_if_asked,
 )
 from evalharness.cli.resuming import add_resume_option, journal_for
+from evalharness.execute.sealed import throwaway_cache
 from evalharness.execute.working_tree import RunOptions, score_working_tree
+from evalharness.findings import input_error
 from evalharness.gate.concluding import conclude
 from evalharness.plan.plans import selection_words
 from evalharness.readers import Reader, shown_to
@@ -81,6 +83,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="answer model calls from the last run's replies, where they match",
     )
+    parser.add_argument(
+        "--sealed",
+        action="store_true",
+        help="run and show the sealed cases, in place of the open ones; needs the key",
+    )
     add_scale_options(parser)
     add_resume_option(parser)
     add_record_option(parser)
@@ -89,6 +96,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     check_recordable(args, args.at)
+    if args.sealed and args.resume:
+        message = "--sealed keeps no journal, so there is nothing to resume"
+        raise input_error("usage", message, hint="Leave out --resume.")
     options = RunOptions(
         suites=args.suites,
         filters=filters_of(args),
@@ -102,8 +112,9 @@ def run(args: argparse.Namespace) -> int:
         overrides=dict(args.overrides),
         replay=args.replay,
         with_digests=args.record or not prints_text_only(args),
+        sealed=args.sealed,
     )
-    with journal_for(args) as journal:
+    with throwaway_cache() if args.sealed else journal_for(args) as journal:
         result = conclude(score_working_tree(Path.cwd(), options, journal))
         result.method.reproduce = _command(options, result)
         result = shown_to(Reader.LOG, result)
@@ -114,6 +125,8 @@ def run(args: argparse.Namespace) -> int:
 def _command(options: RunOptions, result: Result) -> str:
     """The command that gives this result again, whole and on any machine."""
     words = ["evalharness", "run", *selection_words(options.suites, options.filters)]
+    if options.sealed:
+        words.append("--sealed")
     if options.corpus:
         words += ["--corpus", str(options.corpus)]
     if options.run_file:

@@ -11,6 +11,7 @@ from evalharness.compare.layout import Layout
 from evalharness.compare.measuring import measure_suites
 from evalharness.compare.next_versions import plan_next_group, repair_corpus
 from evalharness.compare.pairing import PairedSuite, pair_suites, select_pairs
+from evalharness.compare.sealed import check_sealed_files, with_sealed_cases
 from evalharness.compare.side_settings import unfollowed_renames, unset_variables
 from evalharness.compare.skipping import untouched_suites
 from evalharness.execute.grading import Grader
@@ -143,6 +144,9 @@ def _plan_change(layout: Layout, options: CompareOptions) -> ChangePlan:
         message = f"{names} did not gate: it was frozen after this branch forked off"
         hint = "Merge the base's branch into this one, or rebase."
         findings.append(Finding("branch-behind", "warning", message, hint=hint))
+    findings += check_sealed_files(change)
+    if not options.filters:  # which could ask about a few sealed cases at a time
+        pairs = [with_sealed_cases(pair, change) for pair in pairs]
 
     skipped: list[str] = []
     if not options.is_partial:
@@ -176,6 +180,8 @@ def _groups_of(pairs: list[PairedSuite], change: ProjectChange) -> list[GroupRes
 def _judge(change: ProjectChange, pairs: list[PairedSuite]) -> JudgeConfig:
     """The base's, but a change may raise the budget that would stop it."""
     plans = [pair.plan for pair in pairs]
+    for pair in pairs:
+        plans += pair.sealed if isinstance(pair.sealed, list) else []
     at_base = with_judge_budget(change.base.project.config.judge, plans)
     at_head = with_judge_budget(change.head.project.config.judge, plans)
     if not any(plan.gates for plan in plans):

@@ -8,6 +8,7 @@ from evalharness.compare.next_versions import measure_next_version
 from evalharness.compare.opened_cases import OpenedCases
 from evalharness.compare.pairing import PairedSuite
 from evalharness.compare.reusing import keep_base, needs_no_base, stored_base
+from evalharness.compare.sealed import measure_sealed
 from evalharness.execute.session import AnswerLog
 from evalharness.execute.suite_runner import RunContext, SidePlan, SuiteRunner, measure
 from evalharness.findings import Finding, InputError
@@ -128,6 +129,7 @@ class _Measurement:
         code = CommittedCode.at(repo, commits.head, layout.prefix)
         suite = replace(
             suite,
+            sealed=measure_sealed(pair, suite, layout, self._context),
             leaked=[key for leak in leaks for key in leak.case_ids],
             retired=pair.is_retired or None,
             run_key=run_key(code, plan, pair.head, judge),

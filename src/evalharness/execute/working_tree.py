@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from evalharness.execute.grading import Grader
 from evalharness.execute.journal_file import JournalFile
+from evalharness.execute.sealed import plans_to_show
 from evalharness.execute.session import AnswerBudget
 from evalharness.execute.suite_runner import RunContext, SidePlan, SuiteRunner, measure
 from evalharness.findings import Finding, InputError, has_errors, input_error
@@ -61,6 +62,7 @@ class RunOptions(NamedTuple):
     # The cases' digests and the run's key serve only a result that is kept, and add a
     # third to the time of quick cases.
     with_digests: bool = True
+    sealed: bool = False  # the suites' sealed cases, in place of their open ones
 
 
 class Planned(NamedTuple):
@@ -82,7 +84,7 @@ def score_working_tree(
         return result
     runs = _JUDGE_TRIES * options.repeat
     grader = Grader(with_judge_budget(project.config.judge, plans, runs))
-    relay = Relay(keep=True, replay=options.replay)
+    relay = Relay(keep=not options.sealed, replay=options.replay)
     context = RunContext(
         grader,
         options.jobs,
@@ -147,6 +149,8 @@ def plan_run(start: Path, options: RunOptions) -> Planned:
     )
     try:
         plans = [_plan(project, entry, intact) for entry in entries]
+        if options.sealed:
+            plans = plans_to_show(plans, project)
         plans = apply_filters(plans, options.filters)
     except InputError as error:
         if result.verdict != "integrity":
@@ -158,7 +162,7 @@ def plan_run(start: Path, options: RunOptions) -> Planned:
     known = project.entries(records.files()) if project.config.groups else []
     left_out = {entry.name for entry in known} - planned - records.retired.keys()
     active = [plan for plan in plans if plan.name not in records.retired]
-    groups = plan_groups(project, active, left_out)
+    groups = [] if options.sealed else plan_groups(project, active, left_out)
     # With no base, only a floor or a ceiling can take the place of a member's gate.
     bounded = [group for group in groups if group.gate.min or group.gate.max]
     plans = [as_member(plan, bounded) for plan in plans]
@@ -269,7 +273,8 @@ def _with_keys(
     repo, project, plans, result = planned
     if not (repo and result.head and result.head.commit) or result.head.dirty:
         return suites
-    if options.corpus or options.run_file or options.replay or not options.with_digests:
+    is_unusual = options.corpus or options.run_file or options.replay or options.sealed
+    if is_unusual or not options.with_digests:
         return suites
     overlaid = result.method.overlaid or ()
     code = CommittedCode.at(repo, result.head.commit, project.prefix, overlaid)

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import SchemaValidator
 
+from evalharness.execute.sealed import unlock_tally
 from evalharness.files import decode, read_bytes
 from evalharness.findings import InputError, input_error, shorten
 from evalharness.gate.shards import merge
@@ -39,7 +40,7 @@ def read_results(paths: Sequence[Path]) -> Result:
     if not files:
         message = "the folder holds no result"
         raise input_error("no-result", message, path=str(paths[0]), hint=_HOW_TO_SAVE)
-    return merge([read_result(file) for file in files])
+    return merge([read_result(file) for file in files], unlock_tally)
 
 
 def read_whole_gate(paths: Sequence[Path]) -> Result:

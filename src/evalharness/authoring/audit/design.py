@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from evalharness.authoring.audit.grouping import Flaw, suite_warning
 from evalharness.findings import Finding, count, shorten
+from evalharness.gate.sealed import fewest_to_show
 from evalharness.gate.statistics import mcnemar_mid_p
 from evalharness.suites.loading import DatasetSuite, Suite
 from evalharness.suites.queries import Query
@@ -104,6 +105,16 @@ def smallest_change(suite: Suite) -> Finding:
             f"is {flips} one way, {_points(flips, total)}"
         )
     message = f"with {count(total, 'case')}, {one_flip}; {least}"
+    return suite.document.finding(suite.cases_at, "smallest-change", "note", message)
+
+
+def smallest_sealed_fall(suite: Suite, sealed_cases: int) -> Finding:
+    flips = fewest_to_show()
+    if flips > sealed_cases:
+        least = f"no fall can show, since that takes {flips}"
+    else:
+        least = f"the least fall that shows is {flips}, {_points(flips, sealed_cases)}"
+    message = f"with {count(sealed_cases, 'sealed case')}, {least}"
     return suite.document.finding(suite.cases_at, "smallest-change", "note", message)
 
 

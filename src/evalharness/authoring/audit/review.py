@@ -12,6 +12,7 @@ from evalharness.execute.working_tree import choose_entries
 from evalharness.findings import Finding, InputError, count
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
+from evalharness.integrity.sealed_files import sealed_files
 from evalharness.results import Result
 from evalharness.suites.config import GitCorpus
 from evalharness.suites.folder_labels import within_folder
@@ -27,6 +28,7 @@ def audit(start: Path, wanted: Sequence[str], corpus: Path | None) -> Result:
     suites = {entry.settings.file: project.load(entry) for entry in entries}
     earlier = dict(_other_suites(project, frozen, suites))
     searched = _named_corpora(project.entries(frozen))
+    sealed = sealed_files(project.root, project.prefix)
 
     findings: list[Finding] = []
     with ExitStack() as cleanup:
@@ -47,6 +49,10 @@ def audit(start: Path, wanted: Sequence[str], corpus: Path | None) -> Result:
                 found.append(_frozen_note(suite))
             findings += dict.fromkeys(found)  # two corpora may give the same finding
             findings.append(design.smallest_change(suite))
+            names = [name for name in frozen if frozen[name] == file]
+            names = names or [e.name for e in entries if e.settings.file == file]
+            if total := sum(each.cases for each in sealed if each.belongs_to(names[0])):
+                findings.append(design.smallest_sealed_fall(suite, total))
 
     cases = sum(len(suite.cases) for suite in suites.values())
     summary = f"Audited {count(cases, 'case')} in {count(len(suites), 'suite')}."

@@ -1,0 +1,128 @@
+"""Sealed cases in a comparison. Nothing of them leaves here but a `Sealed`.
+
+They run as suites apart: in checkouts of their own, with their own judge, relay and
+cache, and with no journal, progress or log.
+"""
+
+import contextlib
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from evalharness.compare.layout import Layout
+from evalharness.compare.pairing import PairedSuite
+from evalharness.execute.sealed import is_ci, lock_tally, throwaway_cache
+from evalharness.execute.suite_runner import RunContext, SidePlan, SuiteRunner, measure
+from evalharness.findings import Finding, InputError, count, input_error
+from evalharness.gate.journal import SideName
+from evalharness.gate.sealed import in_one_word, no_key, tally_of
+from evalharness.integrity.sealed_files import SealedFile, sealed_files
+from evalharness.plan.change import ProjectChange
+from evalharness.plan.plans import Plan
+from evalharness.plan.sealed import files_of, sealed_plans
+from evalharness.progress import announce
+from evalharness.relay.starting import Relay
+from evalharness.results import Case, Sealed, SuiteResult
+from evalharness.seal_keys import has_key
+from evalharness.sides.trees import Tree
+
+
+def check_sealed_files(change: ProjectChange) -> Iterator[Finding]:
+    """Once merged, one that fails to load would stop all changes. Raises InputError."""
+    head, project = change.head, change.head.project
+    files = sealed_files(project.root, project.prefix)
+    added = [file for file in files if not _is_at_base(file, change)]
+    for entry in head.entries:
+        record = head.record_of(entry, retired=())
+        name = record.name if record else entry.name
+        its_files = [file for file in files if file.belongs_to(name)]
+        new = [file for file in its_files if file in added]
+        added = [file for file in added if file not in new]
+        if not its_files or head.records.is_retired(entry.name, entry.settings.file):
+            continue
+        if has_key():
+            sealed_plans(Plan.of(project, entry), its_files, project.top)
+        elif new:
+            what = "nothing shows that these new sealed cases open"
+            finding = no_key(what, is_ci(), entry.settings.gate.unavailable)
+            yield replace(finding, path=new[0].path)
+    if added:
+        message = f"no suite is named `{added[0].suite}`"
+        hint = "Start the file's name with that of its suite."
+        raise input_error("sealed-invalid", message, path=added[0].path, hint=hint)
+
+
+def with_sealed_cases(pair: PairedSuite, change: ProjectChange) -> PairedSuite:
+    """The base's, less those that the change drops, as it must after a lost key."""
+    project = change.head.project
+    files = files_of(pair.plan, sealed_files(project.root, project.prefix))
+    files = [file for file in files if _is_at_base(file, change)]
+    if not files or not pair.plan.gates:
+        return pair
+    if not has_key():
+        cases = sum(file.cases for file in files)
+        unmeasured = Sealed(cases, unmeasured="no-key" if is_ci() else "skipped")
+        return replace(pair, sealed=unmeasured)
+    try:
+        plans = sealed_plans(pair.plan, files, change.base.project.top)
+    except InputError:
+        if all(acceptance.cases for acceptance in pair.accepted):
+            raise
+        return pair  # the change may be the repair
+    return replace(pair, sealed=plans)
+
+
+def measure_sealed(
+    pair: PairedSuite, open_suite: SuiteResult, layout: Layout, context: RunContext
+) -> Sealed | None:
+    if pair.sealed is None or isinstance(pair.sealed, Sealed):
+        return pair.sealed
+    size = sum(len(plan.cases) for plan in pair.sealed)
+    trees = layout.sealed_sides
+    announce(f"Measuring {count(size, 'sealed case')} of {pair.plan.name}.")
+    grader, relay = context.grader.apart, Relay()
+    apart = RunContext(grader, context.jobs, context.shard, relay=relay)
+    cases = []
+    try:
+        with _silence(), throwaway_cache(), relay:
+            for plan in pair.sealed:
+                if plan.share(context.shard):
+                    cases += _run(plan, pair, trees, layout, apart)
+            tally = tally_of(replace(open_suite, cases=cases, doubts=None, accepted=[]))
+    except Exception:  # whose text may quote a case
+        return Sealed(size, unmeasured="unanswered")
+    if context.shard:
+        return Sealed(size, locked=lock_tally(tally))
+    return in_one_word(tally, size, open_suite)
+
+
+def _is_at_base(file: SealedFile, change: ProjectChange) -> bool:
+    return (change.base.project.top / file.path).exists()
+
+
+@contextlib.contextmanager
+def _silence() -> Iterator[None]:
+    unread = io.StringIO()
+    with contextlib.redirect_stdout(unread), contextlib.redirect_stderr(unread):
+        yield
+
+
+def _run(
+    plan: Plan,
+    pair: PairedSuite,
+    trees: Sequence[Tree],
+    layout: Layout,
+    context: RunContext,
+) -> list[Case]:
+    base, head = trees
+    corpora = layout.corpora.choose(pair, base, head)
+    sides: dict[SideName, SidePlan] = {
+        "base": SidePlan(base, pair.base, corpora.base),
+        "head": SidePlan(head, pair.head, corpora.head),
+    }
+    runner = SuiteRunner(plan, sides, context)
+    try:
+        measure({runner: runner.execute})
+    finally:
+        layout.corpora.remove_copies()
+    return runner.result()[0].cases

@@ -1,0 +1,75 @@
+"""Running sealed cases: off the disk, and out of a shard's result."""
+
+import contextlib
+import os
+import struct
+from collections.abc import Iterator
+from dataclasses import replace
+
+from evalharness.files import CACHE_VARIABLE, cache_dir
+from evalharness.findings import input_error
+from evalharness.gate.sealed import Tally
+from evalharness.integrity.sealed_files import sealed_files
+from evalharness.plan.plans import Plan
+from evalharness.plan.sealed import files_of, sealed_plans
+from evalharness.seal_keys import decrypt, encrypt, has_key, own_public_keys
+from evalharness.sides.scratch import scratch_folder
+from evalharness.suites.project import Project
+
+_TALLY = struct.Struct(f"<{len(Tally._fields)}d")  # of one size, whatever the counts
+_SHARD = "a shard's result"
+
+
+def is_ci() -> bool:
+    return os.environ.get("CI", "").lower() not in ("", "0", "false")
+
+
+def plans_to_show(plans: list[Plan], project: Project) -> list[Plan]:
+    """For `run --sealed`: one for each sealed file. Raises InputError."""
+    if is_ci():
+        message = "--sealed shows the sealed cases, so it is refused where `CI` is set"
+        raise input_error("usage", message, hint="Run it on a key holder's machine.")
+    files = sealed_files(project.root, project.prefix)
+    shown = []
+    for plan in plans:
+        opened = sealed_plans(plan, files_of(plan, files), project.top, may_quote=True)
+        for number, each in enumerate(opened, 1):
+            name = f"{plan.name} (sealed {number} of {len(opened)})"
+            shown.append(replace(each, name=name))
+    if not shown:
+        hint = "`evalharness seal` adds some."
+        raise input_error("empty-selection", "there is no sealed case", hint=hint)
+    return shown
+
+
+@contextlib.contextmanager
+def throwaway_cache() -> Iterator[None]:
+    """Whatever is cached meanwhile, such as a grade, is gone afterwards."""
+    corpora, before = cache_dir("corpora"), os.environ.get(CACHE_VARIABLE)
+    with scratch_folder() as cache:
+        if corpora.is_dir():  # which no case has a part in
+            (cache / corpora.name).symlink_to(corpora)
+        os.environ[CACHE_VARIABLE] = str(cache)
+        try:
+            yield
+        finally:
+            del os.environ[CACHE_VARIABLE]
+            if before is not None:
+                os.environ[CACHE_VARIABLE] = before
+
+
+def lock_tally(tally: Tally) -> str:
+    return encrypt(_TALLY.pack(*tally), own_public_keys()).decode()
+
+
+def unlock_tally(locked: str) -> Tally | None:
+    """None where there is no key. Raises InputError."""
+    if not has_key():
+        return None
+    content = decrypt(locked.encode(), _SHARD)
+    if len(content) == _TALLY.size:
+        tally = Tally(*_TALLY.unpack(content))
+        if tally.is_possible:  # anyone can encrypt to the key
+            return tally
+    message = "what it says of sealed cases is damaged"
+    raise input_error("not-a-result", message, path=_SHARD, hint="Run the shard again.")
