@@ -110,6 +110,7 @@ jobs:
 {env}        with:
 {inputs}          anthropic-api-key: ${{{{ secrets.ANTHROPIC_API_KEY }}}} \
 # only `llm-rubric` needs it
+          seal-key: ${{{{ secrets.EVALHARNESS_SEAL_KEY }}}} # only sealed cases need it
 """
 
 _HOOK_ENTRY = """\
