@@ -29,6 +29,7 @@ class Provider(ThreadingHTTPServer):
         }
         self.requests = []  # each one's path, headers and body
         self.answer = lambda question: f"Echo: {question}"
+        self.error = {"type": "refused", "message": "No."}
         self.is_limiting = False
         self.before_the_end = lambda: None  # of each stream
 
@@ -83,7 +84,7 @@ class _Handler(BaseHTTPRequestHandler):
         return self._send(200, whole)
 
     def _refuse(self, status, **headers):
-        self._send(status, {"error": {"type": "refused", "message": "No."}}, **headers)
+        self._send(status, {"error": self.server.error}, **headers)
 
     def _send(self, status, reply, **headers):
         data = json.dumps(reply).encode()

@@ -12,7 +12,7 @@ from evalharness.process import Workspace
 from evalharness.relay.addresses import UnclearAddress, Upstream, upstream_of
 from evalharness.relay.exchanges import Offers
 from evalharness.relay.taps import Tap
-from evalharness.results import OUTAGE, RelayUsage
+from evalharness.results import OUTAGE, RATE_LIMIT, REFUSED_KEY, RelayUsage
 from tests.relay.provider import KEY
 
 ASKED = {"model": "gpt-4o", "messages": [{"role": "user", "content": "hi"}]}
@@ -157,6 +157,17 @@ def test_a_provider_that_hangs_up_is_an_outage(sides, provider):
     with pytest.raises(httpx2.TransportError):
         post(address(sides[0]))
     assert sides[0].take("c", ran_alone=False).trouble().outcome.error == OUTAGE
+
+
+@pytest.mark.parametrize(
+    ("code", "trouble"),
+    [("slow_down", RATE_LIMIT), ("insufficient_quota", REFUSED_KEY)],
+)
+def test_a_refusal_says_whether_to_wait(sides, provider, code, trouble):
+    provider.error = {"code": code}
+    post(address(sides[0]), messages=[{"content": "status 429"}])
+    outcome, seconds = sides[0].take("c", ran_alone=False).trouble()
+    assert (outcome.error, seconds) == (trouble, 7)
 
 
 def test_it_forwards_through_the_users_proxy(server, provider, monkeypatch):

@@ -46,7 +46,7 @@ def trouble_of(exchange: Exchange) -> str | None:
 def facts_of(exchange: Exchange) -> ErrorFacts:
     return ErrorFacts(
         status=exchange.status,
-        message=exchange.reply.decode(errors="replace"),
+        body=exchange.reply.decode(errors="replace"),
         retry_after=exchange.header("retry-after") or None,
     )
 
