@@ -70,6 +70,7 @@ def _joined(before: Outcome, submission: Submission, graded: Outcome) -> Outcome
     return replace(
         graded,
         output=before.output,
+        calls=before.calls,
         label=before.label,
         score_reasons=before.score_reasons,
         scores=scores or None,
