@@ -36,6 +36,9 @@ inputs:
   comment-key:
     description: Each key has one comment. By default it is the working directory.
     default: ""
+  upload:
+    description: Whether to upload the HTML report as an artifact, and link to it.
+    default: "true"
   history:
     description: >-
       Whether to show the trend from the branch `evalharness-history`. On the default branch, and only
@@ -79,6 +82,7 @@ runs:
         EVALHARNESS_ACTION_SHARD: ${{ inputs.shard }}
         EVALHARNESS_ACTION_RESULT: ${{ inputs.result }}
         EVALHARNESS_ACTION_COMMENT: ${{ inputs.comment }}
+        EVALHARNESS_ACTION_UPLOAD: ${{ inputs.upload }}
         EVALHARNESS_ACTION_BASE: ${{ inputs.base }}
         EVALHARNESS_ACTION_HISTORY: ${{ inputs.history }}
         EVALHARNESS_ACTION_TOKEN: ${{ inputs.github-token }}
@@ -103,8 +107,32 @@ runs:
         "$EVALHARNESS_ACTION_PYTHON" -I -m evalharness.cli.action evaluate 2>&1 || echo "It ended with code $?."
         printf '\n::%s::\n' "$word"
 
-    - name: Publish the report
+    - name: Write the report
       id: report
+      shell: bash
+      env:
+        EVALHARNESS_ACTION_PYTHON: ${{ steps.install.outputs.python }}
+        EVALHARNESS_ACTION_FOLDER: ${{ steps.install.outputs.folder }}
+        EVALHARNESS_ACTION_MODE: ${{ inputs.mode }}
+        EVALHARNESS_ACTION_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+        EVALHARNESS_ACTION_SHARD: ${{ inputs.shard }}
+        EVALHARNESS_ACTION_RESULT: ${{ inputs.result }}
+        EVALHARNESS_ACTION_UPLOAD: ${{ inputs.upload }}
+        EVALHARNESS_ACTION_HISTORY: ${{ inputs.history }}
+        EVALHARNESS_ACTION_TOKEN: ${{ inputs.github-token }}
+      run: |
+        "$EVALHARNESS_ACTION_PYTHON" -I -m evalharness.cli.action report
+
+    - name: Upload the HTML report
+      id: upload
+      if: steps.report.outputs.page
+      continue-on-error: true # the comment then has no link
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        path: ${{ steps.report.outputs.page }}
+        archive: false
+
+    - name: Publish the report
       shell: bash
       env:
         EVALHARNESS_ACTION_PYTHON: ${{ steps.install.outputs.python }}
@@ -115,10 +143,10 @@ runs:
         EVALHARNESS_ACTION_RESULT: ${{ inputs.result }}
         EVALHARNESS_ACTION_COMMENT: ${{ inputs.comment }}
         EVALHARNESS_ACTION_COMMENT_KEY: ${{ inputs.comment-key }}
-        EVALHARNESS_ACTION_HISTORY: ${{ inputs.history }}
+        EVALHARNESS_ACTION_PAGE_URL: ${{ steps.upload.outputs.artifact-url }}
         EVALHARNESS_ACTION_TOKEN: ${{ inputs.github-token }}
       run: |
-        "$EVALHARNESS_ACTION_PYTHON" -I -m evalharness.cli.action report
+        "$EVALHARNESS_ACTION_PYTHON" -I -m evalharness.cli.action publish
 
     - name: Exit with the verdict
       shell: bash

@@ -10,11 +10,14 @@ import socket
 import struct
 import subprocess
 import sys
+from pathlib import Path
 
 from tests.fake_github import FakeGitHub
+from tests.github.runner import ACTION
 from tests.triage import Model
 
 SET_FLAGS, UP_AND_RUNNING = 0x8914, 0x41
+[UPLOAD] = [step["uses"] for step in ACTION["runs"]["steps"] if "uses" in step]
 
 
 def main(action, read_only, event):
@@ -64,6 +67,7 @@ def main(action, read_only, event):
             ),
             *(f"--env={name}={value}" for name, value in variables.items()),
             *("--local-repository", f"org/evalharness@v1={action}"),
+            *("--local-repository", f"{UPLOAD}={Path(action).with_name('upload')}"),
         ]
         env = {
             "PATH": os.environ["PATH"],

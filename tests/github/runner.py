@@ -6,12 +6,14 @@ Unlike act, it sets no INPUT_* variables.
 import re
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import yaml
 
 from tests.support import PROJECT, Sandbox
 
 ACTION = yaml.safe_load((PROJECT / "action.yml").read_text())
+ARTIFACTS = "https://github.example/o/r/actions/runs/1/artifacts"
 
 
 def merge_commit(repo, branch="work"):
@@ -88,6 +90,10 @@ def run_action(workspace, temp, github, event, payload, *, install=False, **inpu
         if step.get("id") == "install" and not install:
             folder = Sandbox(temp.path / f"use-{len(list(temp.path.glob('use-*')))}")
             outputs.write_text(f"python={sys.executable}\nfolder={folder.path}\n")
+        elif step.get("id") == "upload":
+            page = context.get(step["if"]) and Path(expand(step["with"]["path"]))
+            url = f"{ARTIFACTS}/{page.name}" if page and page.is_file() else ""
+            outputs.write_text(f"artifact-url={url}\n")
         else:
             own = {name: expand(value) for name, value in step.get("env", {}).items()}
             done = workspace.call(

@@ -85,6 +85,28 @@ jobs:
           echo "ended ${{ steps.merged.outputs.verdict }} ${{ steps.merged.outcome }}"
 """
 
+# It stands in for actions/upload-artifact, with those of its inputs and outputs that we
+# use. It fails in a project that has the file `artifacts-are-down`.
+UPLOAD = """
+name: upload
+inputs:
+  path: { required: true }
+  archive: { default: "true" }
+outputs:
+  artifact-url:
+    value: ${{ steps.upload.outputs.url }}
+runs:
+  using: composite
+  steps:
+    - id: upload
+      shell: bash
+      run: |
+        test ! -e artifacts-are-down
+        title=$(grep -o '<title>.*</title>' '${{ inputs.path }}')
+        echo "uploaded $title"
+        echo url=https://github.example/artifacts/1 >> "$GITHUB_OUTPUT"
+"""
+
 
 @pytest.fixture(scope="module")
 def materials(tmp_path_factory):
@@ -105,6 +127,7 @@ def materials(tmp_path_factory):
     )
     for name in ("action.yml", "action-requirements.txt"):
         shutil.copy(PROJECT / name, folder.path / "action")
+    folder.write("upload/action.yml", UPLOAD)
     pins = PROJECT / "action-requirements.txt"
     folder.call(
         sys.executable,
@@ -162,6 +185,8 @@ def test_under_act(materials, repo, folder, change, read_only, outputs, first_li
     maths_project(repo)
     if change != "clean":
         repo.write("app.py", BROKEN)
+    else:
+        repo.write("artifacts-are-down", "")
     if change == "tampering":
         repo.write(SUITE, repo.read(SUITE).replace('"expected": 4', '"expected": 5'))
     job = run_job(materials, repo, folder, read_only)
@@ -172,6 +197,8 @@ def test_under_act(materials, repo, folder, change, read_only, outputs, first_li
         assert "the comment was not posted" in job["log"]
     else:
         assert [first_line in comment for comment in job["comments"]] == [True]
+        has_link = "](https://github.example/artifacts/1)" in job["comments"][0]
+        assert has_link == (change != "clean")
 
 
 def test_a_worse_prompt_under_act(materials, repo, folder):
@@ -224,6 +251,10 @@ def test_approval_under_act(materials, repo, folder):
         endings = re.findall(r"\| ended (\w+ \w+)", job["log"])
         assert len(endings) == 3, job["log"]
         [ending] = set(endings)
+        # Those of `compare` and of the merge. Each has the verdict that GitHub gave.
+        titles = re.findall(r"\| uploaded (.*)", job["log"])
+        is_waiting = ending.startswith("approval")
+        assert ["needs approval" in each for each in titles] == [is_waiting] * 2
         return ending, job["comments"][len(comments) :]
 
     line = f"/evalharness approve {first}"

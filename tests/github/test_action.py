@@ -15,7 +15,13 @@ from evalharness.github.event import Event
 from evalharness.github.fetching import fetch_sides
 from evalharness.github.remote import Remote
 from evalharness.report import saved
-from tests.github.runner import ACTION, merge_commit, run_action, shallow_checkout
+from tests.github.runner import (
+    ACTION,
+    ARTIFACTS,
+    merge_commit,
+    run_action,
+    shallow_checkout,
+)
 from tests.projects import BROKEN, GOOD, SUITE, case, maths_project, result_of
 from tests.support import PROJECT, Sandbox
 
@@ -60,6 +66,8 @@ def test_from_a_depth_1_merge_checkout_with_a_real_install(broken, act_on, githu
     [comment] = github.bodies
     assert comment.endswith(Path(job.outputs["report"]).read_text())
     assert job.summary.startswith("### ❌ Evals: 1 regressed")
+    for report in (comment, job.summary):
+        assert f"]({ARTIFACTS}/evals-" in report
     result = json.loads(Path(job.outputs["result"]).read_text())
     assert (result["base"]["commit"], result["findings"]) == (
         broken.git("rev-parse", "main"),
@@ -259,12 +267,18 @@ def test_when_the_runner_is_killed_the_comment_still_comes(broken, act_on, githu
     assert job.log.index(f"::{word}::") < job.log.index("::error")
 
 
+def test_the_upload_can_be_switched_off(broken, act_on, github):
+    assert act_on(upload="false").code == 1
+    assert ARTIFACTS not in github.bodies[0]
+
+
 def test_a_result_that_cannot_be_read_is_not_taken_for_a_crash(tmp_path, monkeypatch):
     monkeypatch.setenv("EVALHARNESS_ACTION_FOLDER", str(tmp_path))
     monkeypatch.setenv("EVALHARNESS_ACTION_COMMENT", "false")
     monkeypatch.setattr(saved, "MAX_RESULT_VALUES", 1)
     (tmp_path / "result.json").write_text(result_of(case("pass", "pass")).to_json())
     action.report()
+    action.publish_report()
     assert "too-large" in (tmp_path / "report.md").read_text()
 
 
@@ -364,7 +378,7 @@ def test_every_input_is_used_and_none_reaches_script_text():
     assert set(re.findall(r"inputs\.([\w-]+)", json.dumps(steps))) == set(
         ACTION["inputs"]
     )
-    assert not any("${{" in step["run"] for step in steps)
+    assert not any("${{" in step.get("run", "") for step in steps)
 
 
 def test_the_pins_cover_our_dependencies():

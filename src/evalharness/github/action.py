@@ -1,11 +1,12 @@
 """The steps of action.yml.
 
-Each is a process of its own, so that only two of them ever hold the token.
+Each is a process of its own, so that the one that runs the change has no token.
 """
 
 import contextlib
 import glob
 import json
+import secrets
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -32,7 +33,7 @@ from evalharness.github.workflow import set_outputs
 from evalharness.integrity.verify import verify
 from evalharness.plan.commits_alone import to_approve_in_merge
 from evalharness.readers import Reader, shown_to
-from evalharness.report import markdown, terminal
+from evalharness.report import html, markdown, terminal
 from evalharness.report.saved import read_result, read_whole_gate
 from evalharness.report.wording import gating
 from evalharness.results import EXIT_CODES, Method, Result
@@ -72,8 +73,8 @@ def evaluate() -> None:
 
 
 def report() -> None:
-    """Publish whatever became of the other steps, and set the outputs."""
-    from evalharness.github import approving, publishing  # PyGithub is slow to load
+    """Settle whatever became of the other steps, and set the outputs."""
+    from evalharness.github import approving  # PyGithub is slow to load
 
     job = ActionJob.from_environment()
     token = action_input("TOKEN")
@@ -83,28 +84,37 @@ def report() -> None:
     if wants_history():
         result = with_history_kept(job, result)
     save(job.result_file, result.to_json())
-    save(job.report_file, markdown.render(result))
+    outputs = _outputs(result, _wanted_result_file(job), job.report_file)
+    # The job that merges the shards has the page for them all.
+    if result.suites and not job.shard and action_input("UPLOAD").lower() != "false":
+        # The artifact takes the file's name, which no other of the run may have.
+        page = job.folder / f"evals-{secrets.token_hex(4)}.html"
+        save(page, html.render(result))
+        outputs["page"] = page
+    set_outputs(outputs)
 
-    result_file = job.result_file
-    # In `publish` mode, this input names what to read.
-    if job.mode != "publish" and action_input("RESULT"):
-        result_file = Path(action_input("RESULT")).absolute()
-    set_outputs(_outputs(result, result_file, job.report_file))
 
+def publish_report() -> None:
+    """Show the result to the reviewer, with a link to the page if it was uploaded."""
+    from evalharness.github.publishing import publish  # which loads PyGithub
+
+    job = ActionJob.from_environment()
+    result = _result_of_earlier_steps(job)
+    link = action_input("PAGE_URL")
+    save(job.report_file, markdown.render(result, link=link))
     # The job that merges the shards comments for them all.
     wants_comment = action_input("COMMENT").lower() != "false" and job.shard is None
-    publishing.publish(
-        result, job.event, token, _comment_key(job), comment=wants_comment
-    )
+    token, key = action_input("TOKEN"), _comment_key(job)
+    publish(result, job.event, token, key, comment=wants_comment, link=link)
     # Last, so that a path that cannot be written does not cost the comment.
-    if result_file != job.result_file:
-        save(result_file, result.to_json())
+    save(_wanted_result_file(job), result.to_json())
 
 
 STEPS: dict[str, Callable[[], None]] = {
     "prepare": prepare,
     "evaluate": evaluate,
     "report": report,
+    "publish": publish_report,
 }
 
 
@@ -178,6 +188,13 @@ def _result_of_earlier_steps(job: ActionJob) -> Result:
         return read_result(job.result_file)
     except InputError as error:
         return _save_incomplete(job, error.findings)
+
+
+def _wanted_result_file(job: ActionJob) -> Path:
+    # In `publish` mode, this input names what to read.
+    if job.mode != "publish" and action_input("RESULT"):
+        return Path(action_input("RESULT")).absolute()
+    return job.result_file
 
 
 def _outputs(result: Result, result_file: Path, report_file: Path) -> dict[str, object]:

@@ -70,7 +70,7 @@ def check_inputs(job: ActionJob) -> None:
     if job.mode == "publish" and not action_input("RESULT"):
         hint = "Name the saved result, or a folder of shards."
         raise _bad_input("`mode: publish` needs `result`", hint)
-    for switch in ("comment", "history"):
+    for switch in ("comment", "history", "upload"):
         value = action_input(switch.upper())
         if value.lower() not in ("", "true", "false"):
             raise _bad_input(f"`{switch}` is `{value}`", "Use true or false.")

@@ -29,18 +29,25 @@ _LONGEST_KEY = 200
 
 
 def publish(
-    result: Result, event: Event, token: str | None, key: str, *, comment: bool = True
+    result: Result,
+    event: Event,
+    token: str | None,
+    key: str,
+    *,
+    comment: bool = True,
+    link: str = "",
 ) -> None:
     """Raises InputError where the report reached nobody."""
-    has_summary = write_summary(markdown.render(result, SUMMARY_BYTES))
+    has_summary = write_summary(markdown.render(result, SUMMARY_BYTES, link=link))
     # A `workflow_run` job belongs to the default branch, whose lines the result does
     # not describe.
     if event.name != "workflow_run":
         print(*annotations(result), sep="\n")
     if not comment:
         return
+    body = markdown.render(result, link=link)
     try:
-        print(_post_comment(result, event, token, key, has_summary))
+        print(_post_comment(body, event, token, key, has_summary))
     except RequestFailed as error:
         message = mask(f"the comment was not posted: {error}")
         if isinstance(error, NotAllowed):
@@ -55,7 +62,7 @@ def publish(
 
 
 def _post_comment(
-    result: Result, event: Event, token: str | None, key: str, has_summary: bool
+    body: str, event: Event, token: str | None, key: str, has_summary: bool
 ) -> str:
     """Returns a line for the log."""
     if not event.is_for_a_pull_request:
@@ -71,7 +78,7 @@ def _post_comment(
             "No open pull request is still at the commit that was measured, "
             "so there is no comment."
         )
-    return put_comment(api, pull.number, _normalised_key(key), markdown.render(result))
+    return put_comment(api, pull.number, _normalised_key(key), body)
 
 
 def _normalised_key(key: str) -> str:

@@ -82,9 +82,13 @@ _MOST_REMARKS = 10
 _MOST_EXPECTED = 3
 
 
-def render(result: Result, limit: int = _COMMENT_BYTES) -> str:
+def render(result: Result, limit: int = _COMMENT_BYTES, *, link: str = "") -> str:
+    """`link` is the address of the HTML report."""
     result = shown_to(Reader.PUBLIC, result)
     parts = list(overview(result))
+    if link:
+        invitation = f"[Read every case, with its whole answers]({link})"
+        parts.insert(1, Part(Rank.HEADLINE, invitation))
     suites = suites_by_urgency(result.suites)
     quiet = [suite for suite in suites if row_says_enough(suite, result)]
     for suite in suites:
