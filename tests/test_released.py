@@ -116,3 +116,15 @@ def test_tables_that_would_now_be_refused_keep_their_cases(repo):
         ]
 
     assert cases(rerun) == cases(saved)
+
+
+def test_sealed_rows_and_what_shards_say_of_them(repo):
+    sample = PROJECT / "tests/released/sealed-1"
+    restore(sample, repo)
+    key = {"EVALHARNESS_SEAL_KEY": (sample / "key.txt").read_text()}
+    [suite] = repo.cli("run", "--sealed", "--format", "json", env=key).json["suites"]
+    assert [case["input"] for case in suite["cases"]] == [
+        f'"Invoice {number} is wrong"' for number in range(1, 7)
+    ]
+    merged = repo.cli("report", sample / "shards", "--format", "json", env=key).json
+    assert merged["suites"][0]["sealed"] == {"cases": 6, "change": "better"}

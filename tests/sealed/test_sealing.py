@@ -233,6 +233,7 @@ def test_the_age_program_reads_and_writes_the_same_files(repo, monkeypatch):
 def path(repo, key):
     """Of a sealed file on main, whose suite is frozen. `work` is checked out."""
     start(repo, key, {"s.json": QUERIES[:6]}, 'revise = "add"')
+    repo.write("x.txt", " ".join(TEXTS))  # for the queries to find
     [path] = seal(repo, QUERIES[6:]).paths
     repo.freeze("s")
     repo.git("switch", "-qc", "work")

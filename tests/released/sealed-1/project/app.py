@@ -1,0 +1,2 @@
+def classify(ticket):
+    return "billing" if "refund" in ticket else "bug"
