@@ -1,7 +1,7 @@
 """A result keeps what the code answered, within a budget."""
 
 from evalharness.execute.session import AnswerBudget
-from evalharness.results import Outcome
+from evalharness.results import ModelCall, Outcome
 from tests.projects import SUITE, case, compare
 from tests.support import equals, scenario
 
@@ -20,6 +20,18 @@ def test_both_sides_are_whole_in_the_json_and_short_in_the_comment(repo, tmp_pat
     assert steady["assertions"] == [f'equals "{"a" * 3000}"']
     comment = repo.cli("report", saved, "--format", "markdown", code=1).stdout
     assert "a" * 1000 not in comment.partition("<details>")[0]
+
+
+def test_model_calls_have_a_room_of_their_own():
+    budget = AnswerBudget(3000)
+    outcomes = [
+        Outcome(status, output="x" * 900, calls=[ModelCall("/", request="x" * 1000)])
+        for status in ["pass"] * 3 + ["fail"]
+    ]
+    for outcome in outcomes:
+        budget.fit(outcome, is_shown=True)
+    assert [bool(outcome.calls) for outcome in outcomes] == [True, True, False, True]
+    assert {len(outcome.output) for outcome in outcomes} == {900}
 
 
 def test_passing_answers_cannot_crowd_out_the_others():
