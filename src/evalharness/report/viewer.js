@@ -297,6 +297,13 @@ function callFacts(call) {
   return facts.filter(Boolean).join(" · ");
 }
 
+/** Where the outlines would hide the difference, as between 1 and "1", the JSON is shown. */
+function bodies(calls, part) {
+  const texts = calls.map((call) => call?.[part] ?? "");
+  const outlines = texts.map(transcript);
+  return compared(unique(outlines).length < unique(texts).length ? texts.map(readable) : outlines);
+}
+
 /** The first call at which the sides part ways is open, since the later ones follow from it. */
 function modelCalls(sides) {
   const most = Math.max(...sides.map((side) => side.calls?.length ?? 0));
@@ -311,13 +318,12 @@ function modelCalls(sides) {
     else if (differ(calls, "request")) news = "the request changed";
     else if (differ(calls, "reply")) news = "the same request got another reply";
     else if (sides.length === 2) news = "the same request and reply";
-    const body = (part) => compared(calls.map((call) => transcript(call?.[part] ?? "")));
     const node = fold([`Call ${index + 1}`, news && `: ${news}`], () => [
       element("div.faint", sideBySide(calls.map(callFacts))),
       element("h4", "Request"),
-      body("request"),
+      bodies(calls, "request"),
       element("h4", "Reply"),
-      body("reply"),
+      bodies(calls, "reply"),
     ]);
     node.open = index === Math.max(0, firstChange);
     return node;
