@@ -16,6 +16,9 @@ inputs:
   anthropic-api-key:
     description: For the judge, if its provider is `anthropic`. The code under test never gets it.
     default: ""
+  seal-key:
+    description: The private key of sealed cases. The code under test never gets it.
+    default: ""
   working-directory:
     description: The project's folder, relative to the workspace.
     default: .
@@ -100,6 +103,7 @@ runs:
         EVALHARNESS_ACTION_RESULT: ${{ inputs.result }}
         EVALHARNESS_ACTION_HISTORY: ${{ inputs.history }}
         EVALHARNESS_ACTION_ANTHROPIC_KEY: ${{ inputs.anthropic-api-key }}
+        EVALHARNESS_SEAL_KEY: ${{ inputs.seal-key || env.EVALHARNESS_SEAL_KEY }}
       # If Python is killed, the next step finds no result and reports `incomplete`.
       run: |
         word=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')

@@ -60,7 +60,7 @@ def run_action(workspace, temp, github, event, payload, *, install=False, **inpu
         f"inputs.{name}": str(spec["default"])
         for name, spec in ACTION["inputs"].items()
     }
-    context |= {"inputs.github-token": "dummy-token"}
+    context |= {"inputs.github-token": "dummy-token", "env.EVALHARNESS_SEAL_KEY": ""}
     context |= {
         f"inputs.{name.replace('_', '-')}": value for name, value in inputs.items()
     }
