@@ -108,7 +108,7 @@ def test_nor_a_score_that_has_no_best_value(repo):
 
 def test_nor_a_base_that_lacks_an_ignored_file(repo):
     repo.write(".git/info/exclude", "table.txt\n")
-    trouble = 'if not os.path.exists("table.txt"): return -1'
+    trouble = 'if x > 1 and not os.path.exists("table.txt"): return -1'
     project = primed(repo, trouble=trouble)
     repo.write("table.txt", "")
     project.get_wrong(3)

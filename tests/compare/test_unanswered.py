@@ -97,6 +97,12 @@ def test_a_silent_base_excuses_only_a_head_with_full_marks():
     assert gated(*repaired, accepted=[Acceptance("A repair", [])]).verdict == "pass"
 
 
+def test_what_the_base_left_unanswered_pays_for_no_loss():
+    groups = (10, RAISED, PASS), (8, PASS, PASS)
+    assert gated(*groups, by="metric").verdict == "pass"
+    assert gated(*groups, (2, PASS, WRONG), by="metric").verdict == "incomplete"
+
+
 def test_a_suite_that_no_change_could_fail():
     result = gated((3, WRONG, WRONG))
     assert (result.verdict, rules(result)) == ("incomplete", ["unmeasured"])

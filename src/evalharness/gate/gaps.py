@@ -187,13 +187,18 @@ def _too_many_unanswered(
 
 def _silent_base(suite: SuiteResult) -> Iterator[Finding]:
     """A head with full marks has lost nothing, whatever the base would have said."""
+    gate, size = suite.gate, len(suite.cases)
     silent = [(base, head) for base, head in _pairs(suite) if is_unanswered(base)]
-    size = len(suite.cases)
+    if not are_too_many(len(silent), size, gate):
+        return
     doubtful = sum(
-        not _end_alike(base, head) and not has_full_marks(head, suite.gate)
+        not _end_alike(base, head) and not has_full_marks(head, gate)
         for base, head in silent
     )
-    if not doubtful or not are_too_many(len(silent), size, suite.gate):
+    if gate.by == "metric":  # what the base left unanswered would pay for these
+        losers = [case for case in suite.cases if lost_ground(case, gate)]
+        doubtful += sum(classify(case, gate) != "flaky" for case in losers)
+    if not doubtful:
         return
     fault = next(_faults(base for base, _ in silent))
     message = (

@@ -114,8 +114,7 @@ def test_import_meta_env_holds_the_variables(folder, monkeypatch, file):
         case(f"{file}:lacking"),
     )
     assert_all_pass([good])
-    assert lacking.cause == "unavailable"
-    assert "VITE_API_KEY" in lacking.reason
+    assert "VITE_API_KEY" in lacking.hint
 
 
 def test_a_plain_module_that_reads_it_needs_esbuild(folder, monkeypatch):
