@@ -3,8 +3,8 @@ import json
 import pytest
 
 from evalharness.git import Repo
+from evalharness.integrity.case_texts import TextSearch
 from evalharness.integrity.leaks import find_leaks, find_peek
-from evalharness.integrity.text_search import TextSearch
 from evalharness.results import Result
 from evalharness.suites.loading import parse_suite
 from tests.integrity.support import SUITE, freeze

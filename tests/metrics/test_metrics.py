@@ -4,7 +4,7 @@ import pytest
 import pytrec_eval
 
 from evalharness.findings import InputError
-from evalharness.scoring.ranking.scores import score
+from evalharness.scoring.ranking.matching import score
 from evalharness.suites.queries import Query
 from evalharness.targets.searchers.trec import read_qrels, read_run
 

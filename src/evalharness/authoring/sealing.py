@@ -14,6 +14,7 @@ from evalharness.authoring.importing import appending, writing
 from evalharness.files import CONFIG_FILE, read_bytes, read_text, real_path, save
 from evalharness.findings import Finding, InputError, count, input_error
 from evalharness.git import Repo
+from evalharness.integrity.case_texts import TextSearch
 from evalharness.integrity.edits import read_small_file
 from evalharness.integrity.history import default_base
 from evalharness.integrity.policy import revision_policy
@@ -22,7 +23,6 @@ from evalharness.integrity.repo_records import LocatedRecord
 from evalharness.integrity.revise import revise
 from evalharness.integrity.sealed_files import sealed_files, sealed_path
 from evalharness.integrity.snapshots import BlobReader, Commit
-from evalharness.integrity.text_search import TextSearch
 from evalharness.integrity.writing import write_all_or_nothing
 from evalharness.plan.plans import Plan, SuiteCase
 from evalharness.plan.projects import ProjectAtCommit

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from evalharness.findings import Finding, count
+from evalharness.integrity.case_texts import MANY_CASES, TextSearch
 from evalharness.integrity.edits import read_small_file
 from evalharness.integrity.leaks import Leak
-from evalharness.integrity.text_search import MANY_CASES, TextSearch
 from evalharness.sides.ignored import repo_at
 from evalharness.sides.reads import Opened, Opener, ReadLog
 from evalharness.sides.trees import Tree

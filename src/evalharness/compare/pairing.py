@@ -13,9 +13,9 @@ from evalharness.compare.side_settings import (
 from evalharness.files import real_path
 from evalharness.findings import Finding, InputError, did_you_mean, input_error
 from evalharness.git import Repo
-from evalharness.integrity.chains import Chain, version_of
 from evalharness.integrity.records import Record
 from evalharness.integrity.remedies import supersede_command
+from evalharness.integrity.revisions import Chain, version_of
 from evalharness.plan.approval import new_acceptances
 from evalharness.plan.change import GatingSuite, ProjectChange
 from evalharness.plan.plans import Filters, Plan, apply_filters, gate_of

@@ -14,10 +14,9 @@ from typing import NamedTuple
 from evalharness.files import decode_lossy
 from evalharness.findings import Finding, shorten
 from evalharness.git import Repo
-from evalharness.integrity.case_texts import CaseText
+from evalharness.integrity.case_texts import CaseText, TextSearch
 from evalharness.integrity.edits import EditedFile, edited_files
 from evalharness.integrity.records import project_prefix
-from evalharness.integrity.text_search import TextSearch
 from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from evalharness.suites.loading import Suite
 

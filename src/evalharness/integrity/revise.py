@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.git import Repo
-from evalharness.integrity.chains import Chain
 from evalharness.integrity.freeze import StagedSuite, read_staged, tag_to_create
 from evalharness.integrity.history import default_base, short_name
 from evalharness.integrity.originals import OriginalFinder
@@ -14,6 +13,7 @@ from evalharness.integrity.records import FOLDER, Record, records_at, safe_name
 from evalharness.integrity.remedies import pathspec
 from evalharness.integrity.repo_records import LocatedRecord, RepoRecords
 from evalharness.integrity.revision_content import RecordedFiles, check_revision
+from evalharness.integrity.revisions import Chain
 from evalharness.integrity.snapshots import BlobReader, Commit
 from evalharness.integrity.working_tree import WorkingTree
 from evalharness.integrity.writing import (

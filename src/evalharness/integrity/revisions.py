@@ -6,16 +6,59 @@ As in a merge, "ours" is the candidate and "theirs" is the base.
 import posixpath
 from collections.abc import Collection, Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from evalharness.findings import Finding
-from evalharness.integrity.chains import Chain, version_of
 from evalharness.integrity.history import MergeBase
 from evalharness.integrity.originals import OriginalFinder
 from evalharness.integrity.policy import revision_policy
-from evalharness.integrity.records import FOLDER
+from evalharness.integrity.records import FOLDER, Record, Revision
 from evalharness.integrity.remedies import pathspec, restore_command, revise_command
 from evalharness.integrity.repo_records import LocatedRecord, RepoRecords
 from evalharness.integrity.snapshots import Commit
+
+
+class SuiteVersion(NamedTuple):
+    """A tag alone will not do, since a revision may go back to earlier content."""
+
+    number: int
+    tag: str
+
+
+def version_of(frozen: Record | Revision) -> SuiteVersion:
+    return SuiteVersion(frozen.version, frozen.tag)
+
+
+def version_before(revision: Revision) -> SuiteVersion:
+    return SuiteVersion(revision.version - 1, revision.old_tag)
+
+
+class Chain:
+    """A record's past, as far back as its revisions can be followed."""
+
+    def __init__(self, record: Record, revisions: Iterable[Revision]) -> None:
+        self.record = record
+        self.versions = {version_of(record)}
+        self.revisions: list[Revision] = []  # the oldest first
+        for revision in sorted(revisions, key=lambda each: -each.version):
+            if revision.is_as_written and version_of(revision) in self.versions:
+                self.versions.add(version_before(revision))
+                self.revisions.insert(0, revision)
+
+    def comes_after(self, earlier: Record) -> bool:
+        is_later = self.record.version > earlier.version
+        is_same_file = self.record.suite == earlier.suite
+        return is_later and is_same_file and version_of(earlier) in self.versions
+
+    def revisions_from(self, start: Iterable[SuiteVersion]) -> list[Revision]:
+        """Those that lead from one of these versions to the record."""
+        reached = set(start)
+        revisions = []
+        for revision in self.revisions:
+            if version_before(revision) in reached:
+                reached.add(version_of(revision))
+                revisions.append(revision)
+        return revisions
 
 
 class RevisionCheck:

@@ -19,8 +19,8 @@ from evalharness.kinds.program_files import program_files
 from evalharness.kinds.requests import ScenarioCalls, moves_in, reply_for
 from evalharness.metrics import PASS_RATE
 from evalharness.results import INPUT_START
-from evalharness.scoring.labels import AnswerLabels, label_reader
 from evalharness.scoring.scenarios import ScenarioScorer
+from evalharness.scoring.scores import AnswerLabels, label_reader
 from evalharness.scoring.user_scorers import UserScorers
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig

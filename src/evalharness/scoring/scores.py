@@ -1,16 +1,22 @@
-"""Reads a scenario's scores from its answer, and sets aside the calls of scorers."""
+"""Reads a scenario's scores and label, and sets aside the calls of its scorers."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from evalharness.assertions.base import CannotCheck, ProbeAnswer
+from evalharness.assertions.models import Equals
 from evalharness.assertions.types.llm_rubric import LlmRubric
 from evalharness.assertions.types.score import Score, as_score
+from evalharness.findings import shorten
+from evalharness.suites.labels import LabelCheck
+from evalharness.suites.loading import DatasetSuite, ScenarioSuite
 from evalharness.suites.scenarios import Scenario
 from evalharness.suites.scores import metrics_of
 from evalharness.targets.workers.explaining import Scrubber
 from evalharness.targets.workers.protocol import Reply
-from evalharness.targets.workers.values import plain
+from evalharness.targets.workers.values import plain, render
+
+_LABEL_LENGTH = 200
 
 
 class ScorerCall(NamedTuple):
@@ -60,3 +66,50 @@ def probed(reply: Reply, index: int) -> ProbeAnswer:
 
 def _input_of(case: Scenario) -> dict[str, Any]:
     return {"args": case.input.args, **case.input.model_dump(exclude_unset=True)}
+
+
+class AnswerLabels:
+    def __init__(self, check: LabelCheck) -> None:
+        self._position = check.position
+        self._by_folded_name = {
+            name.casefold(): name for name in map(_name, check.labels)
+        }
+
+    def expected(self, case: Scenario) -> str:
+        return _name(self._equals(case).expected)
+
+    def answered(self, case: Scenario, reply: Reply, scrubber: Scrubber) -> str | None:
+        """None where the answer lacks the part that should hold the label."""
+        equals = self._equals(case)
+        try:
+            value, answer = equals.pick(reply, probed(reply, self._position))
+        except CannotCheck:
+            return None
+        expected = _name(equals.expected)
+        if equals.check_value(value, answer) is None:
+            return expected
+
+        name = _name(scrubber.value(value))
+        if equals.ignore_case:
+            name = self._by_folded_name.get(name.casefold(), name)
+        if name != expected:
+            return name
+        # It is wrong and reads the same, as the number 1 does for the text "1".
+        return f"{name} (text)" if isinstance(value, str) else f"{name} (not text)"
+
+    def _equals(self, case: Scenario) -> Equals:
+        assertion = case.assertions[self._position]
+        assert type(assertion) is Equals
+        return assertion
+
+
+def label_reader(suite: ScenarioSuite) -> AnswerLabels | None:
+    if isinstance(suite, DatasetSuite) and suite.label_check:
+        return AnswerLabels(suite.label_check)
+    return None
+
+
+def _name(value: Any) -> str:
+    """Text is shown bare, unless that would hide white space or its being empty."""
+    is_bare = isinstance(value, str) and value and value == " ".join(value.split())
+    return shorten(value if is_bare else render(value), _LABEL_LENGTH)
