@@ -71,7 +71,7 @@ def _example_table(calibration: Calibration) -> Table:
     rows = []
     for example in calibration.examples:
         known = f"{example.expected:.2f}"
-        judged = spread(example.scores, ".2f") if example.scores else _NO_FIGURE
+        judged = spread(example.scores, "{:.2f}".format) or _NO_FIGURE
         status = example.status.replace("-", " ")
         rows.append([shorten(example.id, 40), known, judged, status])
     return Table(["Example", "Known", "Judge", "Status"], rows)

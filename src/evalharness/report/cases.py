@@ -207,11 +207,7 @@ def _passes(runs: list[Outcome]) -> str:
 
 
 def _spread(runs: list[Outcome], metric: str) -> str:
-    scores = scores_on(runs, metric)
-    if not scores:
-        return "none"
-    is_large = max(map(abs, scores)) >= 100
-    return figures.spread(scores, ",.0f" if is_large else ".3g")
+    return figures.spread(scores_on(runs, metric)) or "none"
 
 
 def has_few_rankings(result: Result) -> bool:

@@ -1,7 +1,7 @@
 """Numbers as a reader wants them, and a trend as one line of text."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from evalharness.findings import count
 from evalharness.metrics import METRICS, metric_named
@@ -143,13 +143,10 @@ def p_value(p: float) -> str:
     return f"p = {p:.2g}"
 
 
-def spread(scores: list[float], number_format: str) -> str:
+def spread(scores: list[float], spell: Callable[[float], str] = short_number) -> str:
     """Such as `0.5 to 1`, or one number where the lowest and the highest read alike."""
-    lowest = format(min(scores), number_format)
-    highest = format(max(scores), number_format)
-    if lowest == highest:
-        return lowest
-    return f"{lowest} to {highest}"
+    ends = [spell(min(scores)), spell(max(scores))] if scores else []
+    return " to ".join(dict.fromkeys(ends))
 
 
 def sparkline(scores: Sequence[tuple[float, bool]]) -> str:

@@ -121,11 +121,6 @@ def partly_folded(
         yield folded(Rank.CONTEXT, title, rest, render_row, header)
 
 
-def folded_table(rank: Rank, title: str, table: Table) -> Part:
-    header = markdown_header(table.header)
-    return folded(rank, title, table.rows, markdown_row, header)
-
-
 def partly_folded_table(rank: Rank, noun: str, table: Table) -> Iterator[Part]:
     header = markdown_header(table.header)
     return partly_folded(rank, noun, table.rows, markdown_row, header)

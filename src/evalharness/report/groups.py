@@ -1,14 +1,10 @@
 """What every report says about a group of suites."""
 
-from collections import Counter
-
 from evalharness.findings import count, shorten
-from evalharness.gate.totals import base_did_not_run, neither_side_ran
 from evalharness.metrics import metric_in
 from evalharness.metrics.metric import Metric
 from evalharness.report import figures
 from evalharness.report.figures import trend_sentence
-from evalharness.report.tables import Table
 from evalharness.results import GroupResult, NextGroup, Result, SuiteResult
 
 _MOST_BLAMED = 3
@@ -26,8 +22,8 @@ def is_member(suite: SuiteResult, result: Result) -> bool:
 def is_blamed(suite: SuiteResult, result: Result) -> bool:
     """Whether it is one of the few that lost most, in a group that fails."""
     for group in not_passing(result):
-        for member in _members(group, result)[:_MOST_BLAMED]:
-            if member is suite and _gain(suite, _metric(group)) < 0:
+        for member in members_of(group, result)[:_MOST_BLAMED]:
+            if member is suite and _gain(suite, metric_of(group)) < 0:
                 return True
     return False
 
@@ -38,7 +34,7 @@ def name_of(group: GroupResult) -> str:
 
 def score(group: GroupResult) -> str:
     """Such as `nDCG@10 0.812 → 0.820 (+0.008)`."""
-    metric = _metric(group)
+    metric = metric_of(group)
     if metric.name not in group.head:
         return f"no {metric.label}"
     now = figures.value(metric.name, group.head)
@@ -57,19 +53,10 @@ def summary(group: GroupResult) -> str:
             standing = "Would not pass the gate"
         text += f" {standing}: {'; '.join(group.reasons)}."
     if group.revision:
-        text += _once_merged(group.revision, _metric(group))
+        text += _once_merged(group.revision, metric_of(group))
     if group.trend:
         text += f" {trend_sentence(group.trend, group.gate.metric)}"
     return text
-
-
-def member_table(group: GroupResult, result: Result, head_title: str) -> Table:
-    """On the group's metric. Those that stop the change lead, then the losses."""
-    header = ["Suite", "Own gate", "Score"]
-    if result.base:
-        header[2:] = ["Base", head_title, "Change", "Regressed", "Fixed"]
-    metric = _metric(group)
-    return Table(header, [_row(suite, metric) for suite in _members(group, result)])
 
 
 def _once_merged(revision: NextGroup, metric: Metric) -> str:
@@ -82,12 +69,13 @@ def _once_merged(revision: NextGroup, metric: Metric) -> str:
     return f" Once this is merged, the same code scores {mean} over {members}."
 
 
-def _metric(group: GroupResult) -> Metric:
+def metric_of(group: GroupResult) -> Metric:
     return metric_in(group.gate, group.gate.metric)
 
 
-def _members(group: GroupResult, result: Result) -> list[SuiteResult]:
-    metric = _metric(group)
+def members_of(group: GroupResult, result: Result) -> list[SuiteResult]:
+    """Those that stop the change lead, then the losses."""
+    metric = metric_of(group)
     members = [suite for suite in result.suites if suite.name in group.suites]
     members.sort(key=lambda suite: (suite.verdict == "pass", _gain(suite, metric)))
     return members
@@ -96,30 +84,3 @@ def _members(group: GroupResult, result: Result) -> list[SuiteResult]:
 def _gain(suite: SuiteResult, metric: Metric) -> float:
     difference = (suite.differences or {}).get(metric.name)
     return difference.change * metric.direction if difference else 0.0
-
-
-def _has_no_gate(suite: SuiteResult) -> bool:
-    gate = suite.gate
-    is_only_scored = suite.base is None and not suite.traits.cases_must_pass
-    return bool(gate.defers_to_group) or (is_only_scored and not gate.min | gate.max)
-
-
-def _row(suite: SuiteResult, metric: Metric) -> list[str]:
-    verdict: str = suite.verdict
-    if not suite.gates:
-        verdict = "does not gate"
-    elif verdict == "pass" and _has_no_gate(suite):
-        verdict = "none"  # or a member that lost much would read as a pass
-    now = figures.value(metric.name, suite.head.metrics)
-    if suite.base is None:
-        return [suite.name, verdict, now]
-    if neither_side_ran(suite):
-        now = "did not run"
-    if base_did_not_run(suite):
-        return [suite.name, verdict, "did not run", now, "", "", ""]
-
-    before = figures.value(metric.name, suite.base.metrics)
-    change = figures.change(metric.name, _gain(suite, metric) * metric.direction)
-    cases = Counter(case.change for case in suite.cases)
-    flips = [f"{cases['regressed']:,}", f"{cases['fixed']:,}"]
-    return [suite.name, verdict, before, now, change, *flips]

@@ -16,6 +16,7 @@ from evalharness.report import (
     approval,
     groups,
     revisions,
+    score_tables,
     tables,
     wording,
 )
@@ -38,22 +39,10 @@ from evalharness.report.fitting import (
     Rank,
     fit,
     folded,
-    folded_table,
     partly_folded,
     partly_folded_table,
 )
 from evalharness.report.headline import headline, mood, nothing_gates
-from evalharness.report.score_tables import (
-    confusion_table,
-    group_table,
-    has_suite_table,
-    interval_table,
-    metric_table,
-    row_says_enough,
-    scored_base,
-    suite_table,
-    useful_groupings,
-)
 from evalharness.results import Case, Outcome, Result, RevisedCase, SuiteResult
 
 _COMMENT_BYTES = 65_000  # GitHub takes 65,536 characters, and our markers need some
@@ -90,9 +79,9 @@ def render(result: Result, limit: int = _COMMENT_BYTES, *, link: str = "") -> st
         invitation = f"[Read every case, with its whole answers]({link})"
         parts.insert(1, Part(Rank.HEADLINE, invitation))
     suites = suites_by_urgency(result.suites)
-    quiet = [suite for suite in suites if row_says_enough(suite, result)]
+    quiet = [suite for suite in suites if score_tables.row_says_enough(suite, result)]
     for suite in suites:
-        if not row_says_enough(suite, result):
+        if not score_tables.row_says_enough(suite, result):
             parts += _suite_parts(suite)
     parts += _folded_suites(quiet)
     parts.append(method_part(result))
@@ -133,7 +122,7 @@ def _suite_method(suite: SuiteResult) -> str:
     if facts := _fact_list(wording.method_of_suite(suite)):
         paragraphs.append(facts)
     if suite.differences:
-        intervals = interval_table(suite, "PR")
+        intervals = score_tables.interval_table(suite, "PR")
         paragraphs.append(tables.as_markdown(intervals, _MOST_METRICS))
     return "\n\n".join(paragraphs)
 
@@ -154,10 +143,12 @@ def overview(result: Result) -> Iterator[Part]:
     for group in result.groups or ():
         summary = sentence(groups.summary(group), 800)
         yield Part(Rank.SCORES, f"**{text(group.name, 100) or 'group'}** · {summary}")
-        members = groups.member_table(group, result, "PR")
+        members = score_tables.member_table(group, result, "PR")
         yield from partly_folded_table(Rank.SCORES, "members", members)
-    if has_suite_table(result):
-        yield from partly_folded_table(Rank.SCORES, "suites", suite_table(result, "PR"))
+    if score_tables.has_suite_table(result):
+        yield from partly_folded_table(
+            Rank.SCORES, "suites", score_tables.suite_table(result, "PR")
+        )
     yield from _errors(result)
     if explained := [caveat for caveat in caveats(result) if caveat.cause]:
         yield Part(Rank.SCORES, "**Not measured**\n", explained, _caveat)
@@ -276,18 +267,23 @@ def _suite_parts(suite: SuiteResult) -> list[Part]:
     by_title = cases_by_title(suite)
     for title, cases in by_title.items():
         parts += _case_list(suite, title, heading(title, by_title), cases)
-    for grouping in useful_groupings(suite):
+    for grouping in score_tables.useful_groupings(suite):
         if grouping != "categories":  # those stand with the scores
-            table = group_table(suite, grouping, "PR")
+            table = score_tables.group_table(suite, grouping, "PR")
             title = f"By {table.header[0].lower()}"
-            parts.append(folded_table(Rank.LAST, title, table))
+            header = tables.markdown_header(table.header)
+            parts.append(
+                folded(Rank.LAST, title, table.rows, tables.markdown_row, header)
+            )
     return parts
 
 
 def suite_scores(suite: SuiteResult) -> Iterator[Part]:
     paragraphs = [_title(suite)]
     if suite.cases:
-        paragraphs.append(tables.as_markdown(metric_table(suite, "PR"), _MOST_METRICS))
+        paragraphs.append(
+            tables.as_markdown(score_tables.metric_table(suite, "PR"), _MOST_METRICS)
+        )
     remarks = islice(wording.remarks(suite), _MOST_REMARKS)
     if remarks_text := " ".join(sentence(remark, 800) for remark in remarks):
         paragraphs.append(remarks_text)
@@ -298,10 +294,11 @@ def suite_scores(suite: SuiteResult) -> Iterator[Part]:
     else:
         scores_rank = categories_rank = Rank.CONTEXT
     yield Part(scores_rank, "\n\n".join(paragraphs))
-    if "categories" in useful_groupings(suite):
-        table = group_table(suite, "categories", "PR")
+    if "categories" in score_tables.useful_groupings(suite):
+        table = score_tables.group_table(suite, "categories", "PR")
         yield from partly_folded_table(categories_rank, "categories", table)
-    yield from _confusion_parts(suite, categories_rank)
+    if confusions := score_tables.confusion_table(suite, "PR"):
+        yield from partly_folded_table(categories_rank, "confusions", confusions)
     yield from _mover_parts(suite)
 
 
@@ -365,11 +362,6 @@ def _expected(case: Case) -> str:
 
 def _case_detail(case: Case) -> str:
     return f"\n{code(case.id, 80)}\n\n{block(case.head.detail or '')}"
-
-
-def _confusion_parts(suite: SuiteResult, rank: Rank) -> Iterator[Part]:
-    if table := confusion_table(suite, scored_base(suite), "PR"):
-        yield from partly_folded_table(rank, "confusions", table)
 
 
 def _mover_parts(suite: SuiteResult) -> Iterator[Part]:

@@ -15,9 +15,9 @@ from evalharness.metrics import METRICS, metric_in, metric_named
 from evalharness.report import figures
 from evalharness.report.cases import suites_by_urgency
 from evalharness.report.custom_scores import relative_change, shown_metrics
-from evalharness.report.groups import is_blamed, is_member
+from evalharness.report.groups import is_blamed, is_member, members_of
 from evalharness.report.tables import Table
-from evalharness.results import Metrics, Result, Scores, SuiteResult
+from evalharness.results import GroupResult, Metrics, Result, Scores, SuiteResult
 
 # Each is a field of Scores.
 Grouping = Literal["categories", "priorities", "tags"]
@@ -32,7 +32,7 @@ _MOST_CONFUSIONS = 5
 _LABEL_LENGTH = 35
 
 
-def scored_base(suite: SuiteResult) -> Scores | None:
+def _scored_base(suite: SuiteResult) -> Scores | None:
     """The base's scores, unless they are only the zeros of a base that did not run."""
     if base_did_not_run(suite):
         return None
@@ -59,39 +59,59 @@ def _outside_groups(result: Result) -> list[SuiteResult]:
 
 def suite_table(result: Result, head_title: str) -> Table:
     """One row a suite, with those that stop the change first."""
-    header = ["Suite", "Verdict", "Metric"]
+    rows = []
+    for suite in suites_by_urgency(_outside_groups(result)):
+        metric = figures.main_metric(suite)
+        # This cell is not escaped, so it cannot hold just any name from a saved result.
+        label = ""
+        if metric in METRICS or _INERT_NAME.fullmatch(metric):
+            label = metric_named(metric).label
+        rows.append([suite.name, _verdict(suite), label, *_score_cells(suite, metric)])
+    return Table(["Suite", "Verdict", "Metric", *_titles(result, head_title)], rows)
+
+
+def member_table(group: GroupResult, result: Result, head_title: str) -> Table:
+    """One row a member, on the group's metric."""
+    rows = []
+    for suite in members_of(group, result):
+        verdict = _verdict(suite)
+        if verdict == "pass" and _has_no_gate(suite):
+            verdict = "none"  # or a member that lost much would read as a pass
+        rows.append([suite.name, verdict, *_score_cells(suite, group.gate.metric)])
+    return Table(["Suite", "Own gate", *_titles(result, head_title)], rows)
+
+
+def _verdict(suite: SuiteResult) -> str:
+    return suite.verdict if suite.gates else "does not gate"
+
+
+def _has_no_gate(suite: SuiteResult) -> bool:
+    gate = suite.gate
+    is_only_scored = suite.base is None and not suite.traits.cases_must_pass
+    return bool(gate.defers_to_group) or (is_only_scored and not gate.min | gate.max)
+
+
+def _titles(result: Result, head_title: str) -> list[str]:
     if result.base:
-        header += ["Base", head_title, "Change", "Regressed", "Fixed"]
-    else:
-        header.append("Score")
-    rows = [_suite_row(suite) for suite in suites_by_urgency(_outside_groups(result))]
-    return Table(header, rows)
+        return ["Base", head_title, "Change", "Regressed", "Fixed"]
+    return ["Score"]
 
 
-def _suite_row(suite: SuiteResult) -> list[str]:
-    metric = figures.main_metric(suite)
-    verdict = suite.verdict if suite.gates else "does not gate"
-    # This cell is not escaped, so it cannot hold just any name from a saved result.
-    label = ""
-    if metric in METRICS or _INERT_NAME.fullmatch(metric):
-        label = metric_named(metric).label
-    start = [suite.name, verdict, label]
-
+def _score_cells(suite: SuiteResult, metric: str) -> list[str]:
     now = figures.value(metric, suite.head.metrics)
     if suite.base is None:
-        return [*start, now]
+        return [now]
     if neither_side_ran(suite):
         now = _NOT_RUN
     if base_did_not_run(suite):
-        return [*start, _NOT_RUN, now, "", "", ""]
+        return [_NOT_RUN, now, "", "", ""]
 
     before = figures.value(metric, suite.base.metrics)
     change = ""
     if suite.differences and metric in suite.differences:
         change = figures.change(metric, suite.differences[metric].change)
     cases = Counter(case.change for case in suite.cases)
-    regressed, fixed = cases["regressed"], cases["fixed"]
-    return [*start, before, now, change, f"{regressed:,}", f"{fixed:,}"]
+    return [before, now, change, f"{cases['regressed']:,}", f"{cases['fixed']:,}"]
 
 
 def metric_table(suite: SuiteResult, head_title: str) -> Table:
@@ -105,7 +125,7 @@ def metric_table(suite: SuiteResult, head_title: str) -> Table:
     rows = [
         _metric_row(suite, name) for name in suite.head.metrics if name not in custom
     ]
-    f1_row = _macro_f1_row(suite, scored_base(suite))
+    f1_row = _macro_f1_row(suite)
     if f1_row and not neither_side_ran(suite):
         rows.append(f1_row)
     rows += [_metric_row(suite, name) for name in custom]
@@ -123,7 +143,7 @@ def _metric_row(suite: SuiteResult, metric: str) -> list[str]:
         now = _NOT_RUN
     if suite.base:
         before = _NOT_RUN
-        if base := scored_base(suite):
+        if base := _scored_base(suite):
             before = figures.value_with_count(metric, base, size)
         change = ""
         if suite.differences and metric in suite.differences:
@@ -177,7 +197,7 @@ def _passes_on_every_side(suite: SuiteResult) -> bool:
 
 
 def group_table(suite: SuiteResult, grouping: Grouping, head_title: str) -> Table:
-    if base := scored_base(suite):
+    if base := _scored_base(suite):
         table = _compared_groups(suite, base, grouping, head_title)
     else:
         table = _scored_groups(suite, grouping)
@@ -251,9 +271,8 @@ def _size(group: Metrics) -> str:
     return f"{group.get('n', 0):,}"
 
 
-def _macro_f1_row(suite: SuiteResult, base: Scores | None) -> list[str] | None:
-    """For the table of metrics. `base` is None where it has no scores to show."""
-    now = suite.head.macro_f1
+def _macro_f1_row(suite: SuiteResult) -> list[str] | None:
+    base, now = _scored_base(suite), suite.head.macro_f1
     if now is None:
         return None
     if suite.base is None:
@@ -266,12 +285,11 @@ def _macro_f1_row(suite: SuiteResult, base: Scores | None) -> list[str] | None:
     return ["Macro-F1", f"{base.macro_f1:.3f}", f"{now:.3f}", change]
 
 
-def confusion_table(
-    suite: SuiteResult, base: Scores | None, head_title: str
-) -> Table | None:
+def confusion_table(suite: SuiteResult, head_title: str) -> Table | None:
     """The head's commonest, each with how often the base made it."""
     if not suite.head.confusions:
         return None
+    base = _scored_base(suite)
     at_base = count_confusions(
         [
             (case.label, case.base.label)

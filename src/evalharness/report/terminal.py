@@ -125,7 +125,7 @@ def _passages(result: Result) -> Iterator[Passage]:
             yield Passage(Need.ACTION, items=[advice])
     for group in result.groups or ():
         title = f"{group.name} · {groups.summary(group)}"
-        members = text_lines(groups.member_table(group, result, "Head"))
+        members = text_lines(score_tables.member_table(group, result, "Head"))
         yield Passage(Need.OVERVIEW, title, members, BOLD)
     if score_tables.has_suite_table(result):
         yield _table(Need.OVERVIEW, score_tables.suite_table(result, "Head"))
@@ -172,8 +172,7 @@ def _score_tables(suite: SuiteResult) -> Iterator[Passage]:
     yield _table(Need.SCORES, score_tables.metric_table(suite, "Head"))
     for grouping in score_tables.useful_groupings(suite):
         yield _table(Need.REST, score_tables.group_table(suite, grouping, "Head"))
-    base = score_tables.scored_base(suite)
-    if table := score_tables.confusion_table(suite, base, "Head"):
+    if table := score_tables.confusion_table(suite, "Head"):
         yield _table(Need.SCORES, table)
 
 

@@ -106,19 +106,9 @@ def story_section(timeline: Timeline, case_id: str, most_rows: int) -> Section:
     return Section(timeline, title, columns, rows[-most_rows:], notes)
 
 
-def _case_score(entry: CaseEntry, metric: str) -> str:
-    if metric not in entry.scores:
-        return ""
-    return figures.short_number(entry.scores[metric])
-
-
 def _score_range(stretch: list[CaseEntry], metric: str) -> str:
-    """Such as `52 to 58`, or one number where all are alike."""
     scores = [entry.scores[metric] for entry in stretch if metric in entry.scores]
-    if not scores:
-        return ""
-    ends = map(figures.short_number, (min(scores), max(scores)))
-    return " to ".join(dict.fromkeys(ends))
+    return figures.spread(scores)
 
 
 def _stretches(story: list[CaseEntry]) -> list[list[CaseEntry]]:
@@ -166,10 +156,8 @@ def _last_fall(timeline: Timeline, case_id: str, story: Sequence[CaseEntry]) -> 
     if rose != (metric in timeline.latest.lower_is_better):
         return ""
     command = _bisect_command(case_id, before.run, after.run)
-    return (
-        f" Its score went from {_case_score(before, metric)} to "
-        f"{_case_score(after, metric)}. To find the commit that did that: `{command}`"
-    )
+    move = f"from {_score_range([before], metric)} to {_score_range([after], metric)}"
+    return f" Its score went {move}. To find the commit that did that: `{command}`"
 
 
 def _bisect_command(case_id: str, good: StoredRun, bad: StoredRun) -> str:
