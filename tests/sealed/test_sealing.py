@@ -181,6 +181,14 @@ def test_copies_that_can_be_read_are_pointed_out(repo, key):
     ]
 
 
+def test_so_is_the_file_that_short_cases_come_from(repo, key):
+    start(repo, key, {"s.json": QUERIES[:1]})
+    repo.write("more.json", [query(1, "vat", "x")])
+    repo.commit()
+    warnings = sealing.seal_file(*opened(repo), "s", repo.path / "more.json").warnings
+    assert [each.path for each in warnings] == [None, "more.json"]
+
+
 def test_a_new_key_stays_outside_and_replaces_none(repo):
     repo.write("evalharness.toml", '#:schema x.json\n[suites.s]\nfile = "s.json"\n')
     (repo.path.parent / "link").symlink_to(repo.path)

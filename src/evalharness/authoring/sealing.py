@@ -77,7 +77,8 @@ def seal_file(repo: Repo, project: Project, name: str, file: Path) -> Moved:
     _refuse_open_cases(sealed, plan.suite)
     encrypted = encrypt(content, _public_keys(project))
     path = _add_file(repo, project, plan, sealed, file.suffix, encrypted)
-    return Moved(plan, len(sealed.cases), [path], list(_readable_copies(repo, sealed)))
+    warnings = list(_readable_copies(repo, sealed, file, content))
+    return Moved(plan, len(sealed.cases), [path], warnings)
 
 
 def seal_share(repo: Repo, project: Project, name: str, share: float) -> Moved:
@@ -103,7 +104,7 @@ def seal_share(repo: Repo, project: Project, name: str, share: float) -> Moved:
     path = _add_file(repo, project, plan, sealed, Path(file).suffix, encrypted)
     save(repo.top / file, to_keep)
     _stage(repo, file)  # the index may hold all of its cases
-    warnings = list(_readable_copies(repo, sealed, file))
+    warnings = list(_readable_copies(repo, sealed, repo.top / file, to_seal))
     return Moved(plan, len(sealed.cases), [path, file], warnings)
 
 
@@ -238,19 +239,25 @@ def _file_with(suite: Suite, indexes: list[int], *, rows_alone: bool = False) ->
 
 
 def _readable_copies(
-    repo: Repo, sealed: Suite, split: str | None = None
+    repo: Repo, sealed: Suite, source: Path, written: bytes
 ) -> Iterator[Finding]:
-    """In the data files of git's history, and of the working tree."""
+    """In the data files of git's history, and of the working tree.
+
+    The search misses short inputs, so their `source` and the very bytes count whole.
+    """
     search = TextSearch([sealed])
 
     def held_by(content: bytes) -> int:
+        if content == written:
+            return len(sealed.cases)
         texts = [each.text for each in search.find(content)]
         return len({text.case for text in texts if text.role != "an expected value"})
 
     data = ["--", *(f":(icase)*{suffix}" for suffix in _DATA_SUFFIXES)]
     changes = repo.run("log", "--all", "--format=", "-U0", "--no-ext-diff", *data)
     known = held_by(changes.replace(b"\n+", b"\n"))
-    if split and repo.run("--literal-pathspecs", "log", "--all", "-1", "--", split):
+    last_commit = ("--literal-pathspecs", "log", "--all", "-1", "--")
+    if repo.call(*last_commit, str(real_path(source))).stdout:  # none if it is outside
         known = len(sealed.cases)
     if known:
         message = f"git's history holds {known:,} of these cases"
