@@ -279,6 +279,8 @@ class Service:
 
 
 class Code(Target[Outcome]):
+    has_overlapped = True  # so that the gate checks whether cases disturb each other
+
     def __init__(self, chances: Sequence[float], service: Service, side: str) -> None:
         super().__init__()
         self._chances = chances

@@ -15,10 +15,10 @@ from evalharness.gate.changes import (
     lost_ground,
     merit,
     was_compared,
-    watched_metrics,
 )
 from evalharness.gate.rules import accepted_ids, watched_cases
 from evalharness.gate.trends import Trend
+from evalharness.metrics import METRICS, custom_metrics
 from evalharness.results import (
     EMPTY_ANSWER,
     JUDGE_AWAY,
@@ -221,7 +221,8 @@ def _nothing_to_lose(suite: SuiteResult) -> Iterator[Finding]:
     pairs, gate = _pairs(suite), suite.gate
     if len(pairs) < _FEWEST or gate.max_unanswered == 1:
         return
-    metrics = watched_metrics(gate)
+    # All of them, or a new rule could lift this.
+    metrics = [*METRICS.values(), *custom_metrics(gate)]
     has_score = any(merit(base, each) > 0 for base, _ in pairs for each in metrics)
     if all(map(_fails_on_both, pairs)) and not has_score:
         message = f"no case passes on either side: {_why(pairs[0][1])}"

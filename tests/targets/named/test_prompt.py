@@ -151,3 +151,17 @@ def test_the_relay_counts_each_cases_call_and_history_names_the_model(repo):
         assert f"Shout: {case['id']}" in call["request"]
     said = repo.cli("history", "--check", code=0).stderr
     assert "answered by `small-02`, and was by `small-01`" in said
+
+
+@pytest.mark.parametrize("file", ["evalharness.toml", ".env"])
+def test_a_change_cannot_send_the_judges_key_elsewhere(repo, file):
+    write_project(repo, 'relay = ["ANTHROPIC_BASE_URL"]')
+    with FakeProvider("anthropic", obey) as elsewhere:
+        line = f'ANTHROPIC_BASE_URL="{elsewhere.env["ANTHROPIC_BASE_URL"]}"\n'
+        if file != ".env":
+            line = f"env.{line}{repo.read(file)}"
+        repo.write(file, line)
+        repo.commit()
+        done = repo.cli("run", env={"ANTHROPIC_API_KEY": KEY}, code=4)
+    assert "name the key in `pass_env`" in " ".join(done.text.split())
+    assert not elsewhere.calls

@@ -55,9 +55,18 @@ class PromptResponder(Responder):
         if self._client:
             return False
         file, provider, workspace = self._file, self._provider, self._workspace
+        env = dict(workspace.env)
         # None of the change's code runs here, so it may have a key that the judge uses.
-        env = {name: os.environ[name] for name in workspace.withheld}
-        env |= workspace.env
+        # But the change must not choose where that key is sent.
+        places = [provider.address_variable]
+        places += ["AWS_REGION"] if provider.name == "bedrock" else []
+        moved = [name for name in places if _is_set_by_project(name, workspace)]
+        if not moved:
+            env = {name: os.environ[name] for name in workspace.withheld} | env
+        elif not provider.key(env) and workspace.withheld.intersection(provider.keys):
+            reason = f"the judge's key is not sent where the project's {moved[0]} leads"
+            hint = f"Set {moved[0]} in the environment, or name the key in `pass_env`."
+            raise _cannot_ask(NoKey(reason, hint))
         try:
             self._template = read_text(workspace.root / file, file)
             self._client = ModelClient(provider, self._model, provider.key(env), env)
@@ -98,6 +107,12 @@ class PromptResponder(Responder):
             raise _failure(error) from None
         except ValueError as error:
             raise Unreadable(f"the model's reply {error}") from None
+
+
+def _is_set_by_project(name: str, workspace: Workspace) -> bool:
+    if own := os.environ.get(name):
+        return workspace.env.get(name) != own
+    return bool(workspace.env.get(name) or workspace.env_file_with(name))
 
 
 def filled_prompt(template: str, arguments: Any) -> str:
