@@ -12,7 +12,7 @@ from evalharness.integrity.records import Record, Records, read_records
 from evalharness.integrity.repo_records import RepoRecords
 from evalharness.integrity.snapshots import BlobReader, Commit
 from evalharness.sides.trees import Tree
-from evalharness.suites.owners import rows_path
+from evalharness.suites.datasets import rows_path
 from evalharness.suites.project import ROOT_MARKERS, Entry, Project, find_root
 
 

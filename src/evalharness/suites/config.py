@@ -1,5 +1,6 @@
 """The model of `evalharness.toml`."""
 
+import json
 import re
 from typing import Annotated, Any, Literal, Self
 
@@ -9,23 +10,18 @@ from pydantic import (
     Discriminator,
     Field,
     Tag,
+    WithJsonSchema,
     model_validator,
 )
 
 from evalharness.llm.providers import ProviderName
 from evalharness.metrics import METRICS
-from evalharness.models import (
-    Priority,
-    RelativePath,
-    Seconds,
-    Strict,
-    Text,
-    lowercased,
-)
+from evalharness.models import Priority, RelativePath, Seconds, Strict, Text, lowercased
 from evalharness.process import is_always_withheld
-from evalharness.suites.variables import VARIABLE_NAME, Variables
 from evalharness.targets.named.registry import TargetSettings
 from evalharness.targets.searchers.registry import SearcherChoice
+
+VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*")  # OPENAI_API_KEY
 
 _Amount = Annotated[float, Field(ge=-1e14, le=1e14)]
 _CaseOrMetric = Annotated[Literal["case", "metric"], BeforeValidator(lowercased)]
@@ -34,6 +30,38 @@ _Revise = Annotated[Literal["never", "add", "any"], BeforeValidator(lowercased)]
 _BaseOrEach = Annotated[Literal["base", "each"], BeforeValidator(lowercased)]
 
 _ABSOLUTE_PATH = re.compile(r"/|~/|[A-Za-z]:/")  # /data, ~/data or C:/data
+
+
+def _check_name(name: str) -> str:
+    if not VARIABLE_NAME.fullmatch(name):
+        raise ValueError("should be the name of one variable, such as `MODEL`")
+    if name.startswith("EVALHARNESS_"):
+        raise ValueError("is a name that evalharness keeps for itself")
+    return name
+
+
+def _as_text(value: Any) -> Any:
+    """`TEMPERATURE = 0.2` and `CACHE = false` need no quotes."""
+    if isinstance(value, int | float):
+        return json.dumps(value)
+    return value
+
+
+def _check_value(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("holds a NUL character")
+    return text
+
+
+Variables = dict[
+    Annotated[str, AfterValidator(_check_name)],
+    Annotated[
+        str,
+        BeforeValidator(_as_text),
+        AfterValidator(_check_value),
+        WithJsonSchema({"type": ["string", "number", "boolean"]}),
+    ],
+]
 
 
 def _check_folder(path: str) -> str | None:

@@ -1,18 +1,23 @@
-"""A data set: one scenario, its `template`, filled in from each of its `rows`."""
+"""A data set: a `template` and its `rows`. Also which data sets own a rows file."""
 
+import os
 import posixpath
-from collections.abc import Callable
-from pathlib import PurePosixPath, PureWindowsPath
+import re
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from evalharness.findings import shorten
+from evalharness.files import read_text
+from evalharness.findings import InputError, shorten
 from evalharness.models import tidy_path
 from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from evalharness.suites.cases import CaseId
 from evalharness.suites.documents import Document
+from evalharness.suites.parsing import read_document
 from evalharness.suites.scenarios import Scenario
 
 # These columns apply with no placeholder.
@@ -20,6 +25,9 @@ NAMED_COLUMNS = ("id", "category", "priority", "tags", "assertions")
 
 # Gives the content of a rows file, by its path relative to the data set.
 ReadRows = Callable[[str], bytes]
+
+# `rows:`, followed by something other than a list.
+_ROWS_AS_TEXT = re.compile(r"""rows["']?\s*:\s*+[^\[-]""")
 
 
 class RowScenario(Scenario):
@@ -52,3 +60,40 @@ def rows_file(document: Document) -> str | None:
 
 def beside(suite_path: str, relative: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(suite_path), relative))
+
+
+def rows_path(file: Path) -> Path | None:
+    """The rows file that `file` names, if it is a data set with one."""
+    if file.suffix.lower() not in SUITE_SUFFIXES or not file.is_file():
+        return None
+    try:
+        text = read_text(file, str(file))
+        if "template" not in text or not _ROWS_AS_TEXT.search(text):
+            return None  # which spares parsing a large suite twice
+        document = read_document(file, str(file))
+        relative = rows_file(document) if is_dataset(document.value) else None
+    except InputError:
+        return None  # whatever loads it will say what is wrong
+    if relative is None:
+        return None
+    rows = Path(os.path.normpath(file.parent / relative))
+    return None if rows == file else rows
+
+
+class RowsOwners:
+    """Reads each file once, however many it is asked about."""
+
+    def __init__(self) -> None:
+        self._rows_path = cache(rows_path)
+        self._files_in = cache(lambda folder: sorted(folder.iterdir()))
+
+    def among(self, suite_files: Iterable[Path], rows: Path) -> list[Path]:
+        return [file for file in suite_files if self._rows_path(file) == rows]
+
+    def near(self, rows: Path, root: Path) -> list[Path]:
+        """Those in its folder, or in one above it that is in the project."""
+        above = [each for each in rows.parent.parents if each.is_relative_to(root)]
+        owners = []
+        for folder in (rows.parent, *above):
+            owners += self.among(self._files_in(folder), rows)
+        return owners

@@ -2,9 +2,11 @@
 
 import json
 import re
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from evalharness.assertions.registry import spelling_hint
@@ -16,7 +18,6 @@ from evalharness.findings import (
     shorten,
 )
 from evalharness.suites.documents import Document, Keys, format_keys
-from evalharness.suites.error_keys import error_keys
 from evalharness.suites.limits import check_size
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -90,7 +91,7 @@ def explain(
     finding_by_keys = {}
     intended = set()
     for details in error.errors(include_url=False)[:MAX_FINDINGS]:
-        keys, allowed = error_keys(details, model, value)
+        keys, allowed = _error_keys(details, model, value)
         message, hint, rule, intended_key = _describe(details, keys, allowed, whole)
         if intended_key:
             intended.add((*keys[:-1], intended_key))
@@ -187,3 +188,62 @@ def _within(keys: Keys) -> str:
 
 def _show(value: Any) -> str:
     return shorten(json.dumps(value, ensure_ascii=False, default=str), 40)
+
+
+def _error_keys(
+    details: ErrorDetails, model: type[BaseModel], value: Any
+) -> tuple[tuple[str | int, ...], list[str]]:
+    """The keys that lead to the error, and the keys that the last object may have.
+
+    Pydantic's location also names the member of each union that it tried. Those parts
+    are not in the file, so they are left out.
+    """
+    location = details["loc"]
+    keys: list[str | int] = []
+    allowed: list[str] = []
+    models = [model]  # those that the value may be meant as
+    for number, part in enumerate(location, 1):
+        is_present = _has_member(value, part)
+        is_missing_key = details["type"] == "missing" and number == len(location)
+        if not is_present and not is_missing_key:
+            if named := [each for each in models if _is_union_tag(part, each)]:
+                models = named
+            continue
+
+        keys.append(part)
+        if is_present:
+            value = value[part]
+        fields = _fields_by_key(models)
+        allowed = list(fields)
+        if isinstance(part, str) and part in fields:
+            models = list(_models_in(fields[part].rebuild_annotation()))
+    return tuple(keys), allowed
+
+
+def _has_member(value: Any, key: str | int) -> bool:
+    if isinstance(value, list):
+        return isinstance(key, int)
+    return isinstance(value, dict) and key in value
+
+
+def _fields_by_key(models: list[type[BaseModel]]) -> dict[str, FieldInfo]:
+    fields = {}
+    for model in models:
+        for name, field in model.model_fields.items():
+            fields[field.alias or name] = field
+    return fields
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)
+
+
+def _is_union_tag(part: str | int, model: type[BaseModel]) -> bool:
+    """Pydantic names a union's member by its class, or by its `type`."""
+    if part == model.__name__:
+        return True
+    type_field = model.model_fields.get("type")
+    return type_field is not None and part in get_args(type_field.annotation)

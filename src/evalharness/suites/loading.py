@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import ValidationError
 
@@ -32,6 +32,7 @@ from evalharness.suites.datasets import (
 )
 from evalharness.suites.documents import SPLIT_HINT, Document, Keys, collector_paused
 from evalharness.suites.explain import MAX_FINDINGS, explain, validated
+from evalharness.suites.filled import FilledDocument, fill_dataset
 from evalharness.suites.labels import LabelCheck, label_check
 from evalharness.suites.limits import check_assertions, check_size
 from evalharness.suites.parsing import parse_document, read_document
@@ -40,8 +41,6 @@ from evalharness.suites.scenarios import Scenario
 from evalharness.suites.scores import metrics_of
 from evalharness.terms import Better, Kind
 
-if TYPE_CHECKING:
-    from evalharness.suites.filled import FilledDocument
 MAX_CASES = 200_000
 
 _CASE_LIST_KEYS = ("queries", "scenarios")
@@ -141,7 +140,7 @@ class DatasetSuite(ScenarioSuite):
     """Its `sha256` covers its rows file too."""
 
     kind = "dataset"
-    document: "FilledDocument"
+    document: FilledDocument
 
     @property
     def cases_file(self) -> str:
@@ -261,9 +260,6 @@ def _queries(
 
 
 def _dataset(written: Document, data: bytes, read_rows: ReadRows) -> DatasetSuite:
-    # Imported here, so that other suites load no reader of tables.
-    from evalharness.suites.filled import fill_dataset
-
     digest = hashlib.sha256(data)
 
     def read_and_hash(file: str) -> bytes:
@@ -275,7 +271,7 @@ def _dataset(written: Document, data: bytes, read_rows: ReadRows) -> DatasetSuit
     return filled_suite(document, digest.hexdigest())
 
 
-def filled_suite(document: "FilledDocument", sha256: str) -> DatasetSuite:
+def filled_suite(document: FilledDocument, sha256: str) -> DatasetSuite:
     try:
         cases = _validate_cases(RowScenario, document.value, document, ())
     except InputError as error:
@@ -283,7 +279,7 @@ def filled_suite(document: "FilledDocument", sha256: str) -> DatasetSuite:
     return DatasetSuite(document, sha256, list(cases), ())
 
 
-def _dataset_error(document: "FilledDocument", findings: list[Finding]) -> InputError:
+def _dataset_error(document: FilledDocument, findings: list[Finding]) -> InputError:
     """A mistake in the template is met again in every row, and is told once."""
     document = document.blaming_template(findings)
     try:

@@ -5,16 +5,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.expressions import parse_path
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import InputError, did_you_mean, input_error
 from evalharness.git import Repo
 from evalharness.recognising import looks_like_suite
 from evalharness.suites.config import Config, SuiteConfig
-from evalharness.suites.documents import Document, Keys
+from evalharness.suites.datasets import rows_path
+from evalharness.suites.documents import Document
 from evalharness.suites.explain import validated
 from evalharness.suites.loading import Suite, load_suite
-from evalharness.suites.owners import rows_path
 from evalharness.suites.parsing import read_document
 
 ROOT_MARKERS = (CONFIG_FILE, ".evalharness")
@@ -156,24 +155,7 @@ def _unknown_suite(word: str, known: list[Entry]) -> InputError:
 
 
 def load_config(document: Document) -> Config:
-    config = validated(Config, document)
-    _check_reply_paths(config.searcher, document, ["searcher"])
-    for name, settings in config.suites.items():
-        _check_reply_paths(settings.searcher, document, ["suites", name, "searcher"])
-    return config
-
-
-def _check_reply_paths(searcher: object, document: Document, at: Keys) -> None:
-    """The keys that point into a searcher's reply, for any searcher that has them."""
-    for key in ("results", "path"):
-        path = getattr(searcher, key, None)
-        if not path:
-            continue
-        try:
-            parse_path(path)
-        except ValueError as error:
-            message = f"the searcher's `{key}` {error}"
-            raise document.error([*at, key], "invalid-value", message) from None
+    return validated(Config, document)
 
 
 def find_root(start: Path, repo: Repo | None) -> Path:

@@ -1,6 +1,9 @@
 """The model of a retrieval suite."""
 
+import os
+from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -21,6 +24,7 @@ from evalharness.models import (
     lowercased,
 )
 from evalharness.suites.cases import BaseCase, CaseId, id_as_text
+from evalharness.suites.config import GitCorpus
 
 Pattern = Annotated[Text, AfterValidator(forward_slashes)]
 Match = Annotated[Literal["any", "all"], BeforeValidator(lowercased)]
@@ -168,3 +172,30 @@ class RetrievalHeader(BaseModel, defer_build=True):
 
 class RetrievalFile(RetrievalHeader):
     queries: list[Query] = Field(min_length=1)
+
+
+def within_folder(
+    queries: Sequence[Query], setting: str | GitCorpus, corpus: Path | None
+) -> list[Query]:
+    """Makes the labels that count from the repository's root relative to the corpus."""
+    if isinstance(setting, str) or setting.path is None:
+        return list(queries)
+    return [
+        query.with_files(
+            {
+                relative_label(label, setting, corpus): grade
+                for label, grade in query.expected_files.items()
+            }
+        )
+        for query in queries
+    ]
+
+
+def relative_label(label: str, setting: str | GitCorpus, corpus: Path | None) -> str:
+    """For one of `expectedFiles`."""
+    if isinstance(setting, str) or setting.path is None:
+        return label
+    # The folder `lib` may hold a `lib` of its own.
+    if corpus and os.path.isfile(corpus / read_span(label).path):
+        return label
+    return label.removeprefix(f"{setting.path}/")

@@ -10,12 +10,13 @@ from evalharness.findings import Finding, InputError, has_errors, input_error, s
 from evalharness.recognising import TABLE_SUFFIXES
 from evalharness.suites.datasets import NAMED_COLUMNS
 from evalharness.suites.documents import SPLIT_HINT, Document, Keys, Position
-from evalharness.suites.misreadings import clashing_columns, shifted_rows
 from evalharness.suites.parsing import parse_document
 from evalharness.suites.tables import (
     TableHeader,
+    clashing_columns,
     find_header,
     read_table,
+    shifted_rows,
     table_text,
 )
 

@@ -1,15 +1,26 @@
-"""CSV and TSV, as spreadsheets save them."""
+"""CSV and TSV, as spreadsheets save them, and the signs that one was misread.
+
+Such a sign stops a suite only until it is frozen. A frozen one must go on loading to
+the same cases.
+"""
 
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from evalharness.files import MAX_FILE_BYTES, decode, decode_table
-from evalharness.findings import Finding, InputError, has_errors, input_error, shorten
+from evalharness.findings import (
+    Finding,
+    InputError,
+    count,
+    has_errors,
+    input_error,
+    shorten,
+)
 from evalharness.suites.documents import (
     MAX_LINES,
     MAX_VALUES,
@@ -220,3 +231,41 @@ def _doubtful_encoding(data: bytes, text: str, path: str) -> Iterator[Finding]:
     else:
         hint = "If those letters are wrong, save it as UTF-8."
         yield Finding("encoding", "warning", message, path, line, hint=hint)
+
+
+def clashing_columns(
+    header: TableHeader, used: Collection[str], path: str
+) -> Iterator[Finding]:
+    """A name fits a column in any case, so it may have been meant for either."""
+    spellings = defaultdict(list)
+    for cell in header.cells:
+        spellings[cell.casefold()].append(cell)
+    for name in dict.fromkeys(name.casefold() for name in used):
+        cells = spellings[name]
+        if len(cells) > max(1, len(set(cells).intersection(used))):
+            message = f"the columns `{cells[0]}` and `{cells[1]}` go by one name"
+            hint = "Rename the one that is not to be used."
+            line = header.lines_above_data
+            yield Finding("repeated-key", "error", message, path, line, hint=hint)
+
+
+def shifted_rows(
+    header: TableHeader, rows: Sequence[TableRow], path: str
+) -> Iterator[Finding]:
+    """A bare comma in a cell may push only empty cells off the row's end."""
+    widths = Counter(row.width for row in rows)
+    usual = max(sorted(widths), key=widths.__getitem__)
+    shifted = []
+    for row in rows:
+        signs = [row.width > usual, row.width > len(header.cells), row.reads_as_prose]
+        if sum(signs) >= 2:  # people type any one of them in a sound row
+            shifted.append(row)
+    if shifted:
+        message = f"the row may be shifted by a {header.delimiter!r} within a cell"
+        if len(shifted) > 1:
+            message += f", as may {count(len(shifted) - 1, 'other')}"
+        hint = (
+            "Put double quotes around such a cell. "
+            f"If there is none, give every row {len(header.cells)} cells."
+        )
+        yield Finding("invalid-row", "error", message, path, shifted[0].line, hint=hint)

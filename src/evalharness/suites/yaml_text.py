@@ -4,9 +4,9 @@ PyYAML parses, and we build the values: its own follow YAML 1.1, and have no bou
 """
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import yaml
 
@@ -19,6 +19,7 @@ from evalharness.suites.documents import (
     Keys,
     Position,
     check_counts,
+    check_depth,
     empty_file,
     pasting_hint,
     repeated_key,
@@ -52,47 +53,28 @@ _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
 # Stands for `<<`. It is compared by identity, so no text in a file is taken for it.
 _MERGE_KEY = "the merge key"
 
-_Positions = dict[str | int, Position]  # of a container's members
-
 
 @dataclass(slots=True)
-class _OpenContainer:
-    """A list or mapping that is being read."""
-
+class _YamlNode:
     value: Any
-    positions: _Positions
-    position: Position
-    anchor: str | None
-    values_before: int
-    characters_before: int
-    height: int = 1  # levels of containers, its own included
-    pending_key: str | None = None  # the key that waits for its value
-    merges: tuple[Any, ...] = ()  # what its `<<` keys name
+    position: Position  # in a mapping, that of its key
+    members: "dict[str | int, _YamlNode] | None" = None
+    text: str | None = None  # a scalar as written, for use as a key
 
-
-class _AnchoredValue(NamedTuple):
-    value: Any
-    text: str | None  # a scalar as written, for use as a key
-    height: int
-    # What each alias of it adds to the file's size.
-    values: int
-    characters: int
+    def locate(self, keys: Keys) -> Position:
+        if keys and self.members and keys[0] in self.members:
+            return self.members[keys[0]].locate(keys[1:])
+        return self.position
 
 
 def parse_yaml(text: str, path: str) -> Document:
     check_counts(text, path)
-    # PyYAML has the C loader only where it was built with libyaml.
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    builder = _YamlBuilder(path)
     try:
-        builder.build(loader(text))
+        root = _YamlReader(text, path).root()
     except yaml.YAMLError as error:
         raise _syntax_error(error, text, path) from error
-    if builder.repeated_keys:
-        raise InputError(*builder.repeated_keys)
-    if builder.root is None:
-        raise empty_file(path)
-    return Document(path, builder.root, builder.locate)
+    check_depth(root.value, path)  # which aliases add to
+    return Document(path, root.value, root.locate)
 
 
 def _syntax_error(error: yaml.YAMLError, text: str, path: str) -> InputError:
@@ -136,187 +118,139 @@ def _typed_value(text: str) -> Any:
     return float(text)
 
 
-class _YamlBuilder:
+class _YamlReader:
     """Builds the value from the parser's events, and notes where each part stands."""
 
-    def __init__(self, path: str) -> None:
-        self.root: Any = None
-        self.repeated_keys: list[Finding] = []
+    def __init__(self, text: str, path: str) -> None:
+        # PyYAML has the C loader only where it was built with libyaml.
+        self._events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         self._path = path
-        self._root_position = (1, 1)
-        # By each container's id. The container is kept too, so that no other object
-        # gets that id.
-        self._positions: dict[int, tuple[Any, _Positions]] = {}
-        self._stack: list[_OpenContainer] = []
-        self._anchors: dict[str, _AnchoredValue] = {}
+        self._repeated_keys: list[Finding] = []
         # The size so far, with aliases expanded.
         self._values = 0
         self._characters = 0
+        # Each with the values and the characters that an alias of it adds.
+        self._anchors: dict[str, tuple[_YamlNode, int, int]] = {}
 
-    def locate(self, keys: Keys) -> Position:
-        position = self._root_position
-        value = self.root
-        for key in keys:
-            positions = self._positions_in(value)
-            if key not in positions:
-                break
-            position = positions[key]
-            value = value[key]
-        return position
+    def root(self) -> _YamlNode:
+        root = None
+        for event in self._events:
+            if not isinstance(event, yaml.NodeEvent):
+                continue
+            node = self._read(event, depth=0)
+            if node.value is None:  # an empty document, as after a closing `---`
+                continue
+            if root:
+                message = "a second document starts here"
+                raise self._error(message, node.position, "Keep one a file.")
+            root = node
+        if self._repeated_keys:
+            raise InputError(*self._repeated_keys)
+        if root is None:
+            raise empty_file(self._path)
+        return root
 
-    def build(self, parser: Any) -> None:
-        handlers: dict[type, Callable[[Any, Position], None]] = {
-            yaml.ScalarEvent: self._on_scalar,
-            yaml.MappingStartEvent: self._on_start,
-            yaml.SequenceStartEvent: self._on_start,
-            yaml.MappingEndEvent: self._on_end,
-            yaml.SequenceEndEvent: self._on_end,
-            yaml.AliasEvent: self._on_alias,
-        }
-        while event := parser.get_event():
-            if handle := handlers.get(type(event)):
-                mark = event.start_mark
-                handle(event, (mark.line + 1, mark.column + 1))
-            if self._values > MAX_YAML_VALUES:
-                hint = "Split it, or save it as JSON."
-                raise too_many_values(self._path, MAX_YAML_VALUES, hint)
+    def _read(self, event: Any, depth: int) -> _YamlNode:
+        """The value that starts with this event, within `depth` containers."""
+        position = (event.start_mark.line + 1, event.start_mark.column + 1)
+        if type(event) is yaml.AliasEvent and event.anchor:
+            return self._alias(event.anchor, position)
+        if event.tag and event.tag not in _STANDARD_TAGS | _TEXT_TAGS:
+            message = f"the tag `{shorten(event.tag)}` is not supported"
+            hint = "Remove it, or put quotes around text that starts with `!`."
+            raise self._error(message, position, hint)
 
-    def _on_scalar(self, event: Any, position: Position) -> None:
-        text = event.value
-        if event.tag:
-            self._check_tag(event.tag, position)
-            is_typed = event.tag in _STANDARD_TAGS
-        else:
-            is_typed = not event.style  # quotes and blocks always hold text
-        value = _typed_value(text) if is_typed else text
-
+        values_before = self._values
+        characters_before = self._characters
         self._values += 1
-        self._characters += len(text)
-        if event.anchor:
-            self._anchors[event.anchor] = _AnchoredValue(
-                value, text, height=0, values=1, characters=len(text)
-            )
-        if is_typed and text == "<<":
-            text = _MERGE_KEY
-        self._add(value, text, position)
+        if self._values > MAX_YAML_VALUES:
+            hint = "Split it, or save it as JSON."
+            raise too_many_values(self._path, MAX_YAML_VALUES, hint)
 
-    def _on_start(self, event: Any, position: Position) -> None:
-        if event.tag:
-            self._check_tag(event.tag, position)
-        if len(self._stack) >= MAX_DEPTH:
+        if type(event) is yaml.ScalarEvent:
+            node = self._scalar(event, position)
+        elif depth >= MAX_DEPTH:
             raise too_deep(self._path, line=position[0])
-        empty: Any = {} if type(event) is yaml.MappingStartEvent else []
-        container = _OpenContainer(
-            empty, {}, position, event.anchor, self._values, self._characters
-        )
-        self._stack.append(container)
-        self._values += 1
+        elif type(event) is yaml.MappingStartEvent:
+            node = self._mapping(self._children(depth), position)
+        else:
+            items = list(self._children(depth))
+            value = [item.value for item in items]
+            node = _YamlNode(value, position, dict(enumerate(items)))
 
-    def _on_end(self, _event: Any, _position: Position) -> None:
-        container = self._stack.pop()
-        value = container.value
-        for source in container.merges:
-            self._merge(source, container)
-        if container.positions:
-            self._positions[id(value)] = (value, container.positions)
-        if container.anchor:
-            self._anchors[container.anchor] = _AnchoredValue(
-                value,
-                text=None,
-                height=container.height,
-                values=self._values - container.values_before,
-                characters=self._characters - container.characters_before,
-            )
-        self._add(value, None, container.position, container.height)
+        if event.anchor:
+            values = self._values - values_before
+            characters = self._characters - characters_before
+            self._anchors[event.anchor] = (node, values, characters)
+        return node
 
-    def _on_alias(self, event: Any, position: Position) -> None:
-        anchored = self._anchors.get(event.anchor)
-        if anchored is None:
-            message = f"the alias `*{shorten(event.anchor)}` names no finished value"
+    def _children(self, depth: int) -> Iterator[_YamlNode]:
+        for event in self._events:
+            if isinstance(event, yaml.CollectionEndEvent):
+                return
+            yield self._read(event, depth + 1)
+
+    def _scalar(self, event: Any, position: Position) -> _YamlNode:
+        text = event.value
+        self._characters += len(text)
+        # Quotes and blocks hold text, unless a tag says otherwise.
+        is_typed = event.tag in _STANDARD_TAGS if event.tag else not event.style
+        if not is_typed:
+            return _YamlNode(text, position, text=text)
+        as_key = _MERGE_KEY if text == "<<" else text
+        return _YamlNode(_typed_value(text), position, text=as_key)
+
+    def _mapping(self, children: Iterator[_YamlNode], position: Position) -> _YamlNode:
+        members: dict[str | int, _YamlNode] = {}
+        merged: list[_YamlNode] = []
+        for key in children:
+            if key.text is None:
+                hint = "Put quotes around text that starts with a bracket."
+                raise self._error("a key must be text", key.position, hint)
+            member = next(children)
+            member.position = key.position
+            if key.text is _MERGE_KEY:
+                merged.append(member)
+                continue
+            if key.text in members:
+                self._note_repeat(key.text, key.position)
+            members[key.text] = member
+
+        for source in merged:
+            self._merge(source, members)
+        value = {name: member.value for name, member in members.items()}
+        return _YamlNode(value, position, members)
+
+    def _note_repeat(self, key: str, position: Position) -> None:
+        self._repeated_keys.append(repeated_key(self._path, key, position))
+        if len(self._repeated_keys) == MAX_REPEATED_KEYS:
+            raise InputError(*self._repeated_keys)
+
+    def _merge(self, source: _YamlNode, into: dict[str | int, _YamlNode]) -> None:
+        """`source` is what a `<<` names: a mapping, or a list of them."""
+        members = source.members or {}
+        mappings = members.values() if isinstance(source.value, list) else [source]
+        for mapping in mappings:
+            if not isinstance(mapping.value, dict):
+                message = "`<<` takes mappings only"
+                raise self._error(message, source.position, "Point it at a mapping.")
+            for key, member in (mapping.members or {}).items():
+                into.setdefault(key, member)
+
+    def _alias(self, anchor: str, position: Position) -> _YamlNode:
+        if anchor not in self._anchors:
+            message = f"the alias `*{shorten(anchor)}` names no finished value"
             hint = (
                 "Define the anchor above, "
                 "or put quotes around text that starts with `*`."
             )
             raise self._error(message, position, hint)
-        if len(self._stack) + anchored.height > MAX_DEPTH:
-            raise too_deep(self._path, line=position[0])
-
-        self._values += anchored.values
-        self._characters += anchored.characters
+        node, values, characters = self._anchors[anchor]
+        self._values += values
+        self._characters += characters
         if self._values > MAX_YAML_VALUES or self._characters > MAX_FILE_BYTES:
             raise _aliases_too_large(self._path, line=position[0])
-        self._add(anchored.value, anchored.text, position, anchored.height)
-
-    def _check_tag(self, tag: str, position: Position) -> None:
-        if tag not in _STANDARD_TAGS and tag not in _TEXT_TAGS:
-            message = f"the tag `{shorten(tag)}` is not supported"
-            hint = "Remove it, or put quotes around text that starts with `!`."
-            raise self._error(message, position, hint)
-
-    def _add(
-        self, value: Any, text: str | None, position: Position, height: int = 0
-    ) -> None:
-        """Put a finished value in its container. If it is a key, its `text` counts."""
-        if not self._stack:
-            self._set_root(value, position)
-            return
-        parent = self._stack[-1]
-        if height >= parent.height:
-            parent.height = height + 1
-
-        if type(parent.value) is list:
-            parent.positions[len(parent.value)] = position
-            parent.value.append(value)
-        elif parent.pending_key is None:
-            self._set_key(parent, text, position)
-        elif parent.pending_key is _MERGE_KEY:
-            sources = value if isinstance(value, list) else [value]
-            parent.merges += tuple(sources)
-            parent.pending_key = None
-        else:
-            parent.value[parent.pending_key] = value
-            parent.pending_key = None
-
-    def _set_root(self, value: Any, position: Position) -> None:
-        if value is None:  # an empty document, as after a closing `---`
-            return
-        if self.root is not None:
-            message = "a second document starts here"
-            raise self._error(message, position, "Keep one a file.")
-        self.root = value
-        self._root_position = position
-
-    def _set_key(
-        self, parent: _OpenContainer, key: str | None, position: Position
-    ) -> None:
-        if key is None:
-            hint = "Put quotes around text that starts with a bracket."
-            raise self._error("a key must be text", position, hint)
-        parent.pending_key = key
-        if key is _MERGE_KEY:
-            return
-        if key in parent.positions:
-            self.repeated_keys.append(repeated_key(self._path, key, position))
-            if len(self.repeated_keys) == MAX_REPEATED_KEYS:
-                raise InputError(*self.repeated_keys)
-        parent.positions[key] = position
-
-    def _merge(self, source: Any, into: _OpenContainer) -> None:
-        if not isinstance(source, dict):
-            message = "`<<` takes mappings only"
-            raise self._error(message, into.position, "Point it at a mapping.")
-        positions = self._positions_in(source)
-        for key, value in source.items():
-            if key not in into.value:
-                into.value[key] = value
-                into.positions[key] = positions[key]
-
-    def _positions_in(self, value: Any) -> _Positions:
-        """Empty for a scalar, and for an empty container."""
-        if id(value) not in self._positions:
-            return {}
-        _, positions = self._positions[id(value)]
-        return positions
+        return replace(node, position=position)
 
     def _error(self, message: str, position: Position, hint: str) -> InputError:
         line, column = position

@@ -15,9 +15,9 @@ from evalharness.integrity.records import read_records
 from evalharness.integrity.sealed_files import sealed_files
 from evalharness.results import Result
 from evalharness.suites.config import GitCorpus
-from evalharness.suites.folder_labels import within_folder
 from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, Suite
 from evalharness.suites.project import Entry, Project
+from evalharness.suites.queries import within_folder
 
 
 def audit(start: Path, wanted: Sequence[str], corpus: Path | None) -> Result:

@@ -16,12 +16,8 @@ from evalharness.plan.plans import Plan
 from evalharness.recognising import looks_like_rubric, looks_like_suite
 from evalharness.results import Result
 from evalharness.suites.config import Config
-from evalharness.suites.loading import (
-    RetrievalSuite,
-    ScenarioSuite,
-    load_rubric,
-)
-from evalharness.suites.owners import RowsOwners, rows_path
+from evalharness.suites.datasets import RowsOwners, rows_path
+from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, load_rubric
 from evalharness.suites.parsing import read_document
 from evalharness.suites.project import Entry, Project, find_root, load_config
 

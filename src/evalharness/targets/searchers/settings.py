@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from evalharness.expressions import parse_path
 from evalharness.models import Strict, Text
 from evalharness.process import Workspace
 from evalharness.targets.external.settings import CalleeSettings, StartupSettings
@@ -34,13 +35,21 @@ def _check_pattern(pattern: str) -> str:
     return pattern
 
 
+def _check_path(path: str) -> str:
+    parse_path(path)
+    return path
+
+
+_ReplyPath = Annotated[Text, AfterValidator(_check_path)]
+
+
 class ReplyMapping(Strict):
     """Where a reply holds its files, if not in one of the usual places."""
 
-    results: Text | None = Field(
+    results: _ReplyPath | None = Field(
         None, description="Where the reply holds its list: `data.hits`."
     )
-    path: Text | None = Field(
+    path: _ReplyPath | None = Field(
         None, description="Where each item holds its file: `meta.source`."
     )
     pattern: Annotated[str, AfterValidator(_check_pattern)] | None = Field(
