@@ -5,9 +5,8 @@ import sys
 import pytest
 import yaml
 
-from evalharness.authoring.init.hook_config import with_entry
-from evalharness.authoring.init.origin import Origin, origin_of_folder
-from evalharness.authoring.init.templates import hook_entry
+from evalharness.authoring.init.additions import with_entry
+from evalharness.authoring.init.templates import Origin, hook_entry, origin_of_folder
 from tests.support import equals, scenario
 
 ENTRY = hook_entry("https://example.invalid/evalharness", "v1.0.0")

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from evalharness.authoring.init.agents import set_up_agents
+from evalharness.authoring.init.additions import set_up_agents
 from evalharness.integrity.agent_hook import answer
 from tests.projects import SUITE, maths_project
 

@@ -41,7 +41,7 @@ def test_line_ranges_are_kept(folder):
         "two": ["src/a.py"],
         "offsets": ["src/a.py"],
     }
-    assert "label-shortened: kept only the file of `src/a.py:3,10-12`" in printed
+    assert "label-changed: kept only the file of `src/a.py:3,10-12`" in printed
 
 
 def test_lines_may_have_columns_of_their_own(folder):

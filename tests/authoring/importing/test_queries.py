@@ -124,7 +124,7 @@ def test_every_shape_gives_the_same_suite(importer, name):
         importer.question(importer.queries, name, SHAPES[name])
     result = importer.queries(name, SHAPES[name], MAPS.get(name, ""))
     assert result.labels == BOTH
-    assert set(result.rules) <= {"label-shortened"}
+    assert set(result.rules) <= {"label-changed"}
 
 
 @pytest.mark.parametrize("key", ["query", "ask"])
@@ -197,7 +197,7 @@ def test_a_spreadsheet_s_untidy_cells(importer):
     table = f"id,query,file,grade\n1.0,{Q},{A},2E+00\n2.0,{R},{C},\n"
     result = importer.queries("a.csv", table)
     assert {case.id: case.grades for case in result.cases} == {"1": {A: 2}, "2": {C: 1}}
-    assert result.said("no-grade")[0].startswith("a.csv:3:")
+    assert result.said("label-changed")[0].startswith("a.csv:3:")
 
 
 def test_a_pattern_that_the_corpus_lacks_is_shown(importer, folder):

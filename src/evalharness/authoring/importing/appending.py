@@ -9,9 +9,18 @@ from textwrap import indent
 from typing import Any
 
 from evalharness.authoring.importing import answers, writing
-from evalharness.authoring.importing.dataset import make_id_distinct, own_checks
-from evalharness.authoring.importing.matching import match_columns, template_roles
-from evalharness.authoring.importing.records import Source, is_blank
+from evalharness.authoring.importing.dataset import (
+    FIRST_MAP,
+    make_id_distinct,
+    own_checks,
+)
+from evalharness.authoring.importing.records import (
+    ANSWER_ROLES,
+    CASE_ROLES,
+    Source,
+    is_blank,
+    listed,
+)
 from evalharness.authoring.importing.target import TargetOutline
 from evalharness.files import decode, read_bytes, save
 from evalharness.findings import input_error
@@ -21,6 +30,9 @@ from evalharness.suites.loading import DatasetSuite, Suite
 from evalharness.suites.placeholders import cell_as_text
 from evalharness.suites.rows import DataRow, Rows
 from evalharness.suites.tables import find_header
+from evalharness.suites.templates import spellings
+
+Roles = dict[str, str]  # by column, as `--map` spells them
 
 
 def new_rows(
@@ -28,8 +40,8 @@ def new_rows(
 ) -> list[DataRow]:
     """Those whose input the suite lacks. Raises InputError."""
     old = suite.document.rows
-    roles = template_roles(suite)
-    matched = match_columns(source, suite, target)
+    roles = _template_roles(suite)
+    matched = _match_columns(source, suite, target)
     inputs = [column for column in roles if roles[column] == "input"]
     answered = [c for c in roles if roles[c] not in ("input", "optional")]
     for column in answered:
@@ -151,3 +163,151 @@ def _with_more(text: str, old: Document, at: Keys, items: list[DataRow]) -> str:
         return text
     (value[at[0]] if at else value).extend(items)
     return writing.document_text(value, file)
+
+
+def _template_roles(suite: DatasetSuite) -> Roles:
+    """Of each column that the call or a check reads. An input may be `optional`."""
+    template = suite.document.template
+    spelt = spellings(template.columns, suite.document.rows.columns)
+    roles = {}
+    for each in template.placeholders:
+        match each.keys:
+            case ("input" | "setup", *_):
+                is_optional = "optional" in each.filters
+                roles[spelt[each.column]] = "optional" if is_optional else "input"
+            case ("assertions", int(index), _, *_):
+                check = template.value["assertions"][index]
+                role = "contains" if "value" in each.keys else "expected"
+                path = f".{check['path']}" if check.get("path") else ""
+                roles.setdefault(spelt[each.column], role + path)
+            case ("assertions", *_):
+                roles.setdefault(spelt[each.column], "expected")
+    return roles
+
+
+def _first_map(suite: DatasetSuite) -> Roles:
+    """The roles that the first import wrote down. Raises InputError."""
+    document = suite.document.template.document
+    roles = document.value.get(FIRST_MAP, {})
+    known = (*ANSWER_ROLES, *CASE_ROLES, "skip")
+    if not isinstance(roles, dict) or not all(
+        isinstance(role, str) and _kind(role) in known for role in roles.values()
+    ):
+        message = f"`{FIRST_MAP}` should give each column one of {listed(known)}"
+        raise document.error([FIRST_MAP], "invalid-value", message)
+    return roles
+
+
+def _match_columns(
+    source: Source, suite: DatasetSuite, target: TargetOutline
+) -> dict[str, str]:
+    """The source's column for each of the suite's that has one. Raises InputError."""
+    needed = _template_roles(suite)
+    columns = [c for c in suite.document.rows.columns if c != "assertions"]
+    wanted = {column: needed.get(column, column.casefold()) for column in columns}
+    first = _first_map(suite)
+    # The rows' own checks were made of these.
+    checked = {
+        name: role for name, role in first.items() if _kind(role) in ANSWER_ROLES
+    }
+    _give_other_roles(source, first, wanted)
+
+    matched = _pairs(source, wanted | checked)
+    optional = {column: "input" for column in needed if needed[column] == "optional"}
+    if missing := [c for c in needed if c not in matched and c not in optional]:
+        maps = [f"--map=COLUMN={needed[column]}" for column in missing]
+        message = f"cannot tell which column is the suite's {listed(missing)}"
+        raise source.ask(message, {"With a name in place of COLUMN": maps})
+
+    unplaced = source.with_role("input", "keep", *CASE_ROLES)
+    source.became |= dict.fromkeys(unplaced, "nothing: the suite has no such column")
+    for ours, theirs in matched.items():
+        if ours not in checked:
+            source.became[theirs] = f"the column `{ours}`"
+        elif theirs in source.chosen or theirs not in source.roles:
+            source.roles[theirs] = source.chosen[theirs] = checked[ours]
+    _refuse_new_inputs(source, target, list(matched.values()))
+
+    lacking = {c: role for c, role in (checked | optional).items() if c not in matched}
+    has_checks = any(record.checks for record in source.records)
+    has_checks |= not set(source.with_role(*ANSWER_ROLES)) <= set(matched.values())
+    if "assertions" in suite.document.rows.columns and not (checked or has_checks):
+        lacking["assertions"] = "contains"
+    _ask_if_renamed(source, lacking)
+    return matched
+
+
+def _give_other_roles(source: Source, first: Roles, wanted: Roles) -> None:
+    """Those of neither inputs nor answers: as at first, or else by name."""
+    for name, role in first.items():
+        column = source.named(name)
+        is_free = role in CASE_ROLES and role not in source.chosen.values()
+        if column and column not in source.chosen and (is_free or role == "skip"):
+            source.roles[column] = source.chosen[column] = role
+    for role in CASE_ROLES:
+        if role in wanted.values() and not source.named(role):
+            source.give_by_name(role)
+
+
+def _pairs(source: Source, wanted: Roles) -> dict[str, str]:
+    """By name, and then by role. A `--map` that is left over overrules a name."""
+    matched: dict[str, str] = {}
+    for ours, role in wanted.items():
+        theirs = source.named(ours) or source.named(ours.removeprefix("source_"))
+        if theirs and theirs not in matched.values():
+            given = source.chosen.get(theirs, "keep")
+            if given == "keep" or _fits(given, role):
+                matched[ours] = theirs
+    for theirs in source.with_role("input", *ANSWER_ROLES, *CASE_ROLES):
+        if theirs in matched.values():
+            continue
+        fitting = [ours for ours in wanted if _fits(source.roles[theirs], wanted[ours])]
+        places = [ours for ours in fitting if ours not in matched]
+        # One more column of texts to contain adds to the others.
+        if theirs in source.chosen and _kind(source.chosen[theirs]) != "contains":
+            places += [c for c in fitting if matched.get(c) not in source.chosen]
+        if places:
+            matched[places[0]] = theirs
+    return matched
+
+
+def _kind(role: str) -> str:
+    return role.partition(".")[0]
+
+
+def _fits(given: str, wanted: str) -> bool:
+    """A role without a path stands for any path."""
+    alike = {"any": "expected", "optional": "input"}
+    kind, _, path = given.partition(".")
+    wanted_kind, _, wanted_path = wanted.partition(".")
+    is_same_kind = alike.get(kind, kind) == alike.get(wanted_kind, wanted_kind)
+    return is_same_kind and path in ("", wanted_path)
+
+
+def _refuse_new_inputs(source: Source, target: TargetOutline, used: list[str]) -> None:
+    """Right code may fail a case whose input was cut short. Raises InputError."""
+    inputs = [source.named(name) for name in target.parameters]
+    if not target.parameters or target.takes_any_keyword:
+        inputs += source.with_role("input")
+    unused = [c for c in source.columns if c in inputs and c not in used]
+    new = [c for c in unused if source.roles.get(c, "input") == "input"]
+    if new := list(filter(source.filled, new)):
+        maps = [f"--map={column}=skip" for column in new]
+        message = f"the suite's template does not pass {listed(new)} to the target"
+        meaning = "Import these cases to a new suite. Or, if no answer depends on that"
+        raise source.ask(message, {meaning: maps})
+
+
+def _ask_if_renamed(source: Source, lacking: Roles) -> None:
+    """A column that would be left out may be one that the source seems to lack."""
+    if lacking and (left_out := source.left_out()):
+        maps = [f"--map=COLUMN={role}" for role in lacking.values()]
+        skips = [f"--map={column}=skip" for column in left_out]
+        ways = {"With a name in place of COLUMN": maps, "If none is": skips}
+        raise source.ask(
+            f"cannot tell which column is the suite's {listed(lacking)}", ways
+        )
+    if lacking:
+        source.notes.append(
+            f"The source has no {listed(lacking)}, which the suite has."
+        )

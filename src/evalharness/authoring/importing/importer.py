@@ -7,23 +7,25 @@ from pathlib import Path
 from evalharness.authoring.importing import (
     appending,
     dataset,
+    promptfoo,
+    pydantic_evals,
     queries,
     reading,
     writing,
 )
-from evalharness.authoring.importing.expectations import LabelWriter
+from evalharness.authoring.importing.checks import not_converted
 from evalharness.authoring.importing.records import (
     ANSWER_ROLES,
     ImportRequest,
     Source,
+    SourceNode,
     names_for,
     plain_name,
     unused_name,
 )
 from evalharness.authoring.importing.repositories import suites_of
 from evalharness.authoring.importing.target import TargetOutline, outline_target
-from evalharness.authoring.importing.tools import registry
-from evalharness.findings import Finding, InputError
+from evalharness.findings import Finding, InputError, input_error
 from evalharness.recognising import TABLE_SUFFIXES
 from evalharness.suites.datasets import is_dataset
 from evalharness.suites.loading import DatasetSuite, RetrievalSuite, Suite
@@ -31,6 +33,8 @@ from evalharness.suites.queries import Query
 from evalharness.suites.rows import DataRow
 
 Written = dict[Path, list[DataRow]]  # the rows or the queries of each file
+
+_DEEPEVAL_COLUMNS = {"retrieval_context", "actual_output", "expected_tools"}
 
 
 def _read(
@@ -52,13 +56,13 @@ def _read(
         if is_dataset(top.value):
             hint = "Give it to `evalharness run` as it is."
             raise source.stop("usage", "this is a data set already", hint)
-        if not registry.read_tool(top, source, target):
+        if not _read_tool(top, source, target):
             source.records = reading.records_in(top, names, source)
     if not source.records:
         raise source.stop("no-cases", "found no table in it, nor a list of cases")
     source.take(source.records)
     if target.written and not source.tool:
-        registry.recognise_table(source)
+        _recognise_table(source)
     source.apply_map()
 
 
@@ -119,7 +123,7 @@ def import_queries(source: Source, old: RetrievalSuite | None) -> Written:
     written = {}
     for file, records, corpus in suites_of(source):
         found = queries.gather(source, records, texts)
-        writer = LabelWriter(source, found, corpus)
+        writer = queries.LabelWriter(source, found, corpus)
         written[file] = _cases(source, found, writer, old.cases if old else [], is_beir)
         if old:
             return {appending.append(old, file, written[file]): written[file]}
@@ -132,7 +136,7 @@ def import_queries(source: Source, old: RetrievalSuite | None) -> Written:
 def _cases(
     source: Source,
     found: list[queries.SourceQuery],
-    writer: LabelWriter,
+    writer: queries.LabelWriter,
     old: list[Query],
     is_beir: bool,
 ) -> list[DataRow]:
@@ -175,3 +179,55 @@ def import_advice(file: Path, shown: str) -> Finding | None:
     hint = f"Make a suite of it:\n{source.request.command()}"
     message = f"this is no suite, but {source.tool or 'a table'}"
     return Finding("not-a-suite", "error", message, shown, hint=hint)
+
+
+def _read_tool(top: SourceNode, source: Source, target: TargetOutline) -> bool:
+    """Reads a tool whose file holds its checks. False if it is no such file."""
+    for reader in (promptfoo, pydantic_evals):
+        if reader.recognises(top):
+            source.tool = reader.TOOL
+            reader.read(top, source, target)
+            return True
+    return False
+
+
+def _recognise_table(source: Source) -> None:
+    """These tools keep their cases in plain tables, and their checks in code."""
+    columns = set(source.columns)
+    # Beside `expected`, a `target` is something else, such as a language.
+    says_expected = any(column.startswith("expected") for column in columns)
+    if {"input", "ideal"} <= columns:
+        source.tool = "openai/evals samples"
+        source.roles = {"input": "input", "ideal": "any"}
+    elif {"input", "target"} <= columns and not says_expected:
+        source.tool = "inspect_ai samples"
+        source.roles = {"input": "input", "target": "any"}
+        if source.filled("choices"):  # the target is then a choice's letter
+            source.roles["choices"] = "input"
+            _split(source, "choices", ",")
+    elif "input" in columns and columns & _DEEPEVAL_COLUMNS:
+        _read_deepeval(source)
+    elif {"scenario", "expected_outcome"} <= columns and "input" not in columns:
+        message = "these goldens are conversations to simulate, and a case is one call"
+        hint = "Save the turns to send as `input`, beside an `expected_output`."
+        raise input_error("no-cases", message, hint=hint)
+
+
+def _read_deepeval(source: Source) -> None:
+    source.tool = "deepeval goldens"
+    source.roles = {"input": "input", "expected_output": "expected", "name": "name"}
+    _split(source, "context", "|")
+    _split(source, "retrieval_context", "|")
+    for record in source.records:
+        if record.cells.get("expected_tools"):
+            reason = "no assertion does the same"
+            not_converted(source, record.place, "expected_tools", reason)
+            return
+
+
+def _split(source: Source, column: str, separator: str) -> None:
+    """The tool saves a list as one text in CSV, and in JSON Lines."""
+    for record in source.records:
+        if isinstance(text := record.cells.get(column), str):
+            items = text.split(separator if separator in text + "|" else None)
+            record.cells[column] = [item.strip() for item in items if item.strip()]

@@ -1,12 +1,26 @@
-"""Records as queries, each with the labels that the source gives it."""
+"""Records as queries, whose labels become expected ids, files or patterns."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from evalharness.authoring.importing import labels
+from evalharness.authoring.importing.labels import (
+    Label,
+    is_empty,
+    is_file,
+    is_grade,
+    is_path,
+    labels_in,
+    looks_like_id,
+    read_grade,
+    split_cell,
+    whole_file,
+    with_lines,
+)
 from evalharness.authoring.importing.reading import (
     DOCUMENT_SUFFIXES,
     open_file,
@@ -24,14 +38,16 @@ from evalharness.authoring.importing.records import (
     names_for,
     plain_name,
 )
+from evalharness.corpus_paths import is_outside
 from evalharness.files import read_bytes
-from evalharness.findings import input_error
-from evalharness.line_ranges import names_lines
+from evalharness.findings import input_error, shorten
+from evalharness.line_ranges import Span, lines_after_path, names_lines
 from evalharness.suites.placeholders import cell_as_text
 from evalharness.suites.queries import Query
 from evalharness.suites.tables import table_text
+from evalharness.targets.corpus import list_paths
 
-ADD_TARGET = {"For a data set, with your own function": ["--target=app.py:answer"]}
+_ADD_TARGET = {"For a data set, with your own function": ["--target=app.py:answer"]}
 
 # <num> Number: 301 <title> Topic: where retries are set
 _TREC_TOPIC = re.compile(
@@ -43,6 +59,12 @@ _TREC_TOPIC = re.compile(
 )
 # `301 where retries are set`, unless the line starts with `#`.
 _ID_AND_TEXT = re.compile(r"(?m)^[ \t]*+([^#\s,;:][^\s,;:]*+)[ \t,;:]++(.*)")
+
+_OUTER_WILDCARDS = re.compile(r"^(?:\*\*/)?\**|(?<=/)\*\*/\*$|\*+$")  # `**/a/**`
+_LOOK_UP = {"To look them up, with the code's folder as DIR": ["--corpus=DIR"]}
+_AS_EXACT = {"If they are whole paths": ["--labels=exact"]}
+_AS_PATTERNS = {"If any path that holds one is right": ["--labels=patterns"]}
+_AS_IDS = {"If they are ids of documents": ["--labels=ids"]}
 
 
 @dataclass
@@ -86,10 +108,10 @@ def _plain_id(id_: Any) -> str:
 def give_query_roles(source: Source, has_texts: bool) -> None:
     """Raises InputError."""
     if source.tool:
-        raise source.ask(f"say what these {source.tool} test", ADD_TARGET)
+        raise source.ask(f"say what these {source.tool} test", _ADD_TARGET)
     source.give_by_name("query", fits=_are_texts)
     relevant = source.named("relevant")  # which may hold files, or yes and no
-    if relevant and all(map(labels.is_grade, source.filled(relevant))):
+    if relevant and all(map(is_grade, source.filled(relevant))):
         source.roles.setdefault(relevant, "grade")
     source.give_by_name("files")
     keys = source.filled(KEY)
@@ -122,7 +144,7 @@ def _require_query_and_files(source: Source, has_texts: bool) -> None:
     has_only_ids = source.with_role("id") and (has_texts or not source.left_out())
     if missing and not (missing == ["query"] and has_only_ids):
         maps = [f"--map=COLUMN={role}" for role in missing]
-        ways = {"For a query set, with a name in place of COLUMN": maps} | ADD_TARGET
+        ways = {"For a query set, with a name in place of COLUMN": maps} | _ADD_TARGET
         what = " and the ".join(missing).replace("files", "right files")
         raise source.ask(f"cannot tell which column holds the {what}", ways)
     if missing and not has_texts:
@@ -161,7 +183,7 @@ def gather(
             asked = texts.get(id_) if texts else id_
         if columns["grade"] and _first_filled(record, columns["grade"]) is None:
             source.warn(
-                record.place, "no-grade", "it has no grade, and counts as right"
+                record.place, "label-changed", "it has no grade, and counts as right"
             )
         for wording in asked if isinstance(asked, list) else [asked]:
             if is_blank(wording) or isinstance(wording, dict | list):
@@ -186,12 +208,12 @@ def _details(record: SourceRecord, columns: dict[str, list[str]]) -> dict[str, A
     details: dict[str, Any] = {}
     for role in (*CASE_ROLES, "notes"):
         cell = _first_filled(record, columns[role])
-        if not labels.is_empty(cell):
+        if not is_empty(cell):
             details[role] = cell_as_text(cell)
     if "id" in details:
         details["id"] = _plain_id(details["id"])
     if "tags" in details:
-        details["tags"] = labels.split_cell(details["tags"].lower())
+        details["tags"] = split_cell(details["tags"].lower())
     if record.said("match") == "all":
         details["match"] = "all"
     return details
@@ -204,11 +226,11 @@ def _add_labels(
     grade = _first_filled(record, columns["grade"])
     if grade is None:
         grade = 2 if columns["secondary"] else 1
-    grades = {"files": labels.read_grade(grade), "secondary": 1, "not": 0}
+    grades = {"files": read_grade(grade), "secondary": 1, "not": 0}
     lines = {key: record.cells.get(key) for key in columns["lines"]}
     for role, usual_grade in grades.items():
         for text, own_grade in _labels_under(record, columns[role]):
-            label = labels.with_lines(text, lines)
+            label = with_lines(text, lines)
             grade = usual_grade if own_grade is None else own_grade
             if role == "not" or label.startswith("!"):
                 query.negatives.append(label.removeprefix("!"))
@@ -216,8 +238,157 @@ def _add_labels(
                 query.grades[label] = grade
 
 
-def _labels_under(record: SourceRecord, columns: list[str]) -> Iterator[labels.Label]:
+def _labels_under(record: SourceRecord, columns: list[str]) -> Iterator[Label]:
     for column in columns:
         cell = record.cells.get(column)
         is_one_id = plain_name(column).endswith("_id")  # which may hold a comma
-        yield from labels.labels_in([cell] if is_one_id else cell)
+        yield from labels_in([cell] if is_one_id else cell)
+
+
+class LabelWriter:
+    """Decides once, for a whole suite, how its labels are to be read."""
+
+    def __init__(self, source: Source, queries: list[SourceQuery], corpus: Path | None):
+        """Raises InputError."""
+        if corpus and not corpus.is_dir():
+            message, hint = "the corpus is not a folder", "Check the path."
+            raise input_error("no-corpus", message, path=str(corpus), hint=hint)
+        self._source = source
+        self._corpus = Path(os.path.abspath(corpus)).as_posix() if corpus else None
+        self._paths = dict.fromkeys(list_paths(corpus) if corpus else ())
+        self.kind = source.request.labels or self._kind_of(queries)
+        if self.kind == "paths" and not corpus:
+            self._require_whole_paths(queries)
+
+    def _kind_of(self, queries: list[SourceQuery]) -> str:
+        """`ids`, `patterns`, or `paths` for any of files, folders and globs."""
+        columns = set(map(plain_name, self._source.with_role("files")))
+        labels = list({label: None for query in queries for label in query.grades})
+        if all(name.endswith(("patterns", "top_files")) for name in columns):
+            return "patterns"
+        if all(name.endswith(("_id", "_ids", "docid")) for name in columns):
+            are_files = all(
+                is_file(each) and not looks_like_id(each) for each in labels
+            )
+            return "exact" if are_files else "ids"
+        ids = [
+            each for each in labels if looks_like_id(each) and not self._holding(each)
+        ]
+        paths = [each for each in labels if is_path(each) or self._holding(each)]
+        is_chosen = "files" in self._source.chosen.values()
+        if (
+            columns <= names_for("expected")
+            and not is_chosen
+            and 2 * len(paths) < len(labels)
+        ):
+            message = f"{listed(labels[:3])} may be answers, and not paths"
+            raise self._source.ask(message, _ADD_TARGET | _AS_PATTERNS | _AS_IDS)
+        if ids and set(paths).difference(ids):
+            message = (
+                f"some labels are paths, and some look like ids: {listed(ids[:3])}"
+            )
+            raise self._source.ask(message, _AS_IDS | _AS_EXACT | _AS_PATTERNS)
+        return "ids" if ids else "paths"
+
+    def _require_whole_paths(self, queries: list[SourceQuery]) -> None:
+        """No pattern can say `ls.rs` in any folder, since `utils.rs` holds it too."""
+        by_query = [list(map(whole_file, query.grades)) for query in queries]
+        files = sorted({path for paths in by_query for path in paths if is_file(path)})
+        bare = [file for file in files if "/" not in file]
+        absent = [file for file in bare if not os.path.isfile(file)]
+        # A few bare names among whole paths are files at the top, such as `setup.py`.
+        doubtful = absent if 5 * len(absent) > len(files) else []
+        doubtful += filter(is_outside, files)
+        for paths in by_query:
+            if not all(map(is_file, paths)):  # so each would become a pattern
+                doubtful += set(paths).intersection(bare)
+        if doubtful:
+            message = f"cannot tell where in the code these are: {listed(doubtful[:3])}"
+            raise self._source.ask(message, _LOOK_UP | _AS_EXACT | _AS_PATTERNS)
+
+    def expectations(self, query: SourceQuery) -> dict[str, Any]:
+        """The keys that say what the query expects; none if it has no usable label."""
+        # A suite's grades are whole numbers, and nDCG is the same at any scale.
+        scale = 100 if any(grade % 1 for grade in query.grades.values()) else 1
+        grades = {k: max(1, round(grade * scale)) for k, grade in query.grades.items()}
+        if self.kind == "ids":
+            key = "expectedIds"
+        elif self.kind == "exact" or self._are_files(query):
+            key = "expectedFiles"
+            grades = self._files(query, grades)
+        else:
+            key = "expectedPatterns"
+            grades = dict.fromkeys(self._patterns(query, grades), 1)
+            for label in grades:
+                if self._corpus and not self._holding(label):
+                    self._warn(query, "stale-label", "no path holds", label)
+        if not grades:
+            self._warn(
+                query, "case-skipped", "skipped, for want of a right file:", query.text
+            )
+            return {}
+        written = {key: list(grades) if set(grades.values()) == {1} else grades}
+        if self.kind != "ids" and (negatives := self._negatives(query, list(grades))):
+            written["expectedNotPatterns"] = negatives
+        return written
+
+    def _are_files(self, query: SourceQuery) -> bool:
+        paths = map(whole_file, query.grades)
+        fits = [is_file(path) or self._find(path) for path in paths]
+        # A corpus can list the files of a folder that stands beside a file.
+        return self.kind == "paths" and (any(fits) if self._corpus else all(fits))
+
+    def _files(self, query: SourceQuery, grades: dict[str, int]) -> dict[str, int]:
+        files: dict[str, int] = {}
+        for label, grade in grades.items():
+            path, lines = whole_file(label), lines_after_path(label)
+            if not lines and len(path) < len(label.removeprefix("./")):
+                self._warn(query, "label-changed", "kept only the file of", label)
+            found = self._find(path) or ([] if is_file(path) else self._holding(path))
+            if self._corpus and not found:
+                self._warn(query, "stale-label", "no file in the corpus is", path)
+            elif len(found) > 1 and is_file(path):
+                self._warn(query, "label-changed", "took each file that ends in", path)
+            for each in found or [path]:
+                exact = str(Span(each, lines))
+                files[exact] = max(grade, files.get(exact, 0))
+        return files
+
+    def _patterns(self, query: SourceQuery, labels: Iterable[str]) -> list[str]:
+        """A pattern is plain text, so a glob may have wildcards only at its ends."""
+        patterns = []
+        for label in labels:
+            pattern = _OUTER_WILDCARDS.sub("", whole_file(label))
+            if pattern and "*" not in pattern:
+                patterns.append(pattern)
+            else:
+                self._warn(query, "label-skipped", "no pattern can stand for", label)
+        return patterns
+
+    def _negatives(self, query: SourceQuery, right: list[str]) -> list[str]:
+        kept = []
+        for pattern in self._patterns(query, query.negatives):
+            if any(pattern.casefold() in label.casefold() for label in right):
+                self._warn(query, "label-skipped", "a right file holds", pattern)
+            else:
+                kept.append(pattern)
+        return kept
+
+    def _holding(self, pattern: str) -> list[str]:
+        folded = pattern.casefold()
+        return [path for path in self._paths if folded in path.casefold()]
+
+    def _find(self, label: str) -> list[str]:
+        """The corpus's files that a path, the end of one, or a glob stands for."""
+        if label in self._paths:
+            return [label]
+        if "*" in label:
+            # A glob may start in any folder, and `**/` may stand for none at all.
+            globs = {label, f"*/{label}", label.replace("**/", "")}
+            return [p for p in self._paths if any(fnmatchcase(p, g) for g in globs)]
+        # A label may start above the corpus: `src/app/a.py`, in the corpus `src/app`.
+        ending = "/" + label.lstrip("/")
+        return [p for p in self._paths if f"/{self._corpus}/{p}".endswith(ending)]
+
+    def _warn(self, query: SourceQuery, rule: str, start: str, label: str) -> None:
+        self._source.warn(query.record.place, rule, f"{start} `{shorten(label)}`")

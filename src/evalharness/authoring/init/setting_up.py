@@ -7,10 +7,14 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from evalharness.authoring.init import hook_config, needs, templates
-from evalharness.authoring.init.agents import AGENT_FILES, set_up_agents
-from evalharness.authoring.init.origin import Origin, find_origin
-from evalharness.files import CONFIG_FILE, decode, read_bytes, save
+from evalharness.authoring.init import needs, templates
+from evalharness.authoring.init.additions import (
+    AGENT_FILES,
+    PRE_COMMIT_FILE,
+    add_pre_commit_entry,
+    set_up_agents,
+)
+from evalharness.files import CONFIG_FILE, read_bytes, save
 from evalharness.git import Repo
 from evalharness.integrity.records import read_records
 from evalharness.sides.ignored import is_ignored
@@ -46,6 +50,9 @@ _TREND_REMINDER = (
     f"{_INDENT}For the trend in a pull request's comment, add `history: true` "
     "to the Action's inputs there."
 )
+_ORIGIN_REMINDER = (
+    _INDENT + "Its `repo` is {url}. Give it an address that your team can reach."
+)
 _AGENTS_REMINDER = (
     f"{_INDENT}The hooks need `evalharness` on the agent's PATH. "
     "In Codex, trust them with /hooks."
@@ -70,7 +77,7 @@ def set_up(
     else:
         project = Project.find(start, repo)
     packaging = Packaging(project.root, repo.top)
-    origin = find_origin()
+    origin = templates.find_origin()
     frozen = read_records(project.root, project.prefix).files()
     suites = project.entries(frozen)
 
@@ -96,8 +103,12 @@ def set_up(
     if (project.root / ".env").is_file():
         is_private = is_ignored(repo.top, f"{project.prefix}.env")
         yield _ENV_REMINDER if is_private else _ENV_WARNING
-    hooks = repo.top / hook_config.FILE
-    yield from _add_hooks(hooks, origin)
+    hooks = repo.top / PRE_COMMIT_FILE
+    entry = templates.hook_entry(origin.url, origin.revision)
+    said = add_pre_commit_entry(repo.top, entry)
+    yield said
+    if origin.is_local and not said.startswith("kept"):
+        yield _ORIGIN_REMINDER.format(url=origin.url)
     if agents:
         yield from set_up_agents(repo.top)
         yield _AGENTS_REMINDER
@@ -161,7 +172,7 @@ def _create_workflow(
 
 
 def _workflows(
-    project: Project, repo: Repo, origin: Origin, *, history: bool
+    project: Project, repo: Repo, origin: templates.Origin, *, history: bool
 ) -> dict[Path, str]:
     folder = project.prefix.rstrip("/")
     job = "-".join(["evals", *_JOB_NAME_WORD.findall(folder.lower())])
@@ -186,33 +197,3 @@ def _default_branch(repo: Repo) -> str:
     """Its name alone. Where none is known, the branch that the user is on."""
     ref = repo.default_branch() or repo.text_or_none("symbolic-ref", "HEAD") or "main"
     return _BRANCH_PREFIX.sub("", ref)
-
-
-def _add_hooks(path: Path, origin: Origin) -> Iterator[str]:
-    data = read_bytes(path, path.name) if path.exists() else b""
-    text = decode(data, path.name)
-    if hook_config.has_our_hook(text):
-        yield f"kept     {path.name}"
-        return
-
-    entry = templates.hook_entry(origin.url, origin.revision)
-    merged = hook_config.with_entry(text, entry)
-    if merged is None:
-        yield (
-            f"kept     {path.name}, which could not be added to safely. "
-            f"Put this under `repos:`:\n\n{entry}"
-        )
-        return
-
-    if b"\r\n" in data:
-        merged = merged.replace("\n", "\r\n")
-    save(path, merged)
-    if data:
-        yield f"added to {path.name}"
-    else:
-        yield f"created  {path.name}"
-    if origin.is_local:
-        yield (
-            f"{_INDENT}Its `repo` is {origin.url}. "
-            "Give it an address that your team can reach."
-        )

@@ -1,4 +1,4 @@
-"""What the readers that convert checks share."""
+"""What the readers that convert another tool's checks share."""
 
 import re
 from functools import cache

@@ -1,1 +1,0 @@
-"""A small reader of records for each other tool. `registry.py` picks among them."""
