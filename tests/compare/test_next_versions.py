@@ -199,6 +199,7 @@ def test_flattery_goes_by_the_groups_metric(repo, number, label, flatters):
     """No case passes, on either version."""
     start(repo, entries='[suites.s0]\nfile = "fixtures/s0.json"\nrevise = "any"\n')
     rank(repo, s0=[4, 2, 2, 2])
+    repo.write("wrong2.py", "")
     merge(repo)
 
     def change(suite):

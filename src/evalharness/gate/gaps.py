@@ -219,7 +219,8 @@ def _end_alike(base: Outcome, head: Outcome) -> bool:
 def _nothing_to_lose(suite: SuiteResult) -> Iterator[Finding]:
     """Code that hides its errors gets every case wrong, and no change can fail."""
     pairs, gate = _pairs(suite), suite.gate
-    if len(pairs) < _FEWEST or gate.max_unanswered == 1:
+    # The suite may be what is wrong, and then a revision is the repair.
+    if len(pairs) < _FEWEST or gate.max_unanswered == 1 or suite.revision:
         return
     # All of them, or a new rule could lift this.
     metrics = [*METRICS.values(), *custom_metrics(gate)]
