@@ -90,6 +90,15 @@ def test_the_history_branch(repo):
         assert holds(reread, json.loads((sample / name).read_text()))
 
 
+def test_runs_of_one_commit_keep_their_models(repo):
+    repo.git("switch", "-qc", "evalharness-history")
+    sample = PROJECT / "tests/released/history-models-1"
+    shutil.copytree(sample, repo.path, dirs_exist_ok=True)
+    repo.commit()
+    said = repo.cli("history", "spec", "--check", code=0).stderr
+    assert "answered by `small-02`, and was by `small-01`" in said
+
+
 def test_a_data_set_keeps_its_ids(repo):
     sample = PROJECT / "tests/released/datasets-1"
     restore(sample, repo)

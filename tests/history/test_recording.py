@@ -83,7 +83,7 @@ def test_the_tree_the_index_and_head_are_left_alone(repo):
 
     before = state()
     record(repo, "--at", "HEAD", code=0)
-    assert "Pushed 1 run" in repo.cli("history", "--push", code=4).stderr
+    assert "Pushed 1 run" in repo.cli("history", "--push", code=0).stderr
     assert state() == before
 
 

@@ -32,7 +32,7 @@ from evalharness.targets.workers.protocol import (
 _SKIPPED_FOLDERS = {"node_modules", "site-packages", "__pycache__"}
 _ENOUGH_SOURCE_FILES = 5000
 
-_ADD_ENTRY = 'Add it, with `command = ["./program"]` or `http = "http://…"`.'
+_ADD_ENTRY = "Add it, with a `prompt`, a `command` or an `http` address."
 
 _FLOAT_BITS = 53
 _MAX_EXPONENT = 1024
