@@ -126,7 +126,9 @@ class TestAssertions:
 
     def test_unless_it_fails_now_and_then_on_both_sides(self):
         rng = random.Random(0)
-        world = World(lambda *_: failing(False, rng.random() < 0.5))
+        world = World(
+            lambda side, n, _: failing(False, rng.random() < 0.5) if n else PASS
+        )
         assert world.compare(50).verdict == "pass"
 
 
@@ -158,7 +160,7 @@ class TestCriticalCases:
     def test_one_that_cannot_be_rerun_was_not_measured(self):
         world = World(lambda side, n, world: PASS if len(world.calls) <= 2 else LIMITED)
         result = world.compare(1, priority=lambda n: "critical")
-        assert (result.verdict, rules(result)) == ("incomplete", ["unconfirmed"])
+        assert (result.verdict, rules(result)) == ("incomplete", ["undecided"])
 
 
 def test_a_group_sees_the_fall_of_a_member_that_is_gated_by_case():
