@@ -11,9 +11,8 @@ import pytest
 
 from evalharness.git import Repo
 from evalharness.github import action
-from evalharness.github.event import Event
-from evalharness.github.fetching import fetch_sides
-from evalharness.github.remote import Remote
+from evalharness.github.checkout import Remote, fetch_sides
+from evalharness.github.job import Event
 from evalharness.report import saved
 from tests.github.runner import (
     ACTION,

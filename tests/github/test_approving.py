@@ -8,7 +8,7 @@ import pytest
 
 from evalharness.findings import Finding
 from evalharness.github.approving import approved_commits, with_approval_from_github
-from evalharness.github.event import Event
+from evalharness.github.job import Event
 from evalharness.report import markdown
 from tests.github.runner import merge_commit, run_action, shallow_checkout
 from tests.projects import BROKEN, SUITE, case, maths_project, result_of

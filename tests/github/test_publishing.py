@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from evalharness.findings import Finding, InputError
-from evalharness.github.event import Event
+from evalharness.github.job import Event
 from evalharness.github.publishing import publish
 from evalharness.github.workflow import annotation, annotations, set_outputs
 from evalharness.results import Acceptance

@@ -5,8 +5,8 @@ import pytest
 import pytrec_eval
 
 from evalharness.targets.external.failures import CallFailed
+from evalharness.targets.searchers.base import ReplyMapping
 from evalharness.targets.searchers.replies import read_reply
-from evalharness.targets.searchers.settings import ReplyMapping
 from tests.retrieval.support import SEARCHERS, outcomes, project, run
 
 IDS = {

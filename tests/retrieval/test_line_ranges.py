@@ -6,9 +6,9 @@ import pytest
 
 from evalharness.line_ranges import Lines, Span, read_span
 from evalharness.suites.schemas import json_schema
+from evalharness.targets.searchers.base import ReplyMapping
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.searchers.replies import read_reply
-from evalharness.targets.searchers.settings import ReplyMapping
 from tests.projects import compare
 from tests.retrieval.support import frozen_project, outcomes, project, run
 

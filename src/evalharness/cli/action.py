@@ -5,7 +5,7 @@ import sys
 from evalharness import harmless
 from evalharness.cli.main import guarded
 from evalharness.github.action import STEPS
-from evalharness.github.git_settings import trust_workspace
+from evalharness.github.checkout import trust_workspace
 from evalharness.github.job import ActionJob
 
 

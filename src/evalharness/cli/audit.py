@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalharness.authoring.audit.review import audit
 from evalharness.cli.emitting import emit
-from evalharness.cli.output import add_result_options
+from evalharness.cli.options import add_result_options
 
 EXAMPLES = [
     "evalharness audit",

@@ -6,8 +6,7 @@ looks for a fall on the gate's metric. Exits 4 where it cannot tell."""
 import argparse
 from pathlib import Path
 
-from evalharness.cli.options import add_overlay_option
-from evalharness.cli.output import print_document
+from evalharness.cli.options import add_overlay_option, print_document
 from evalharness.history.bisecting import BisectOptions, bisect
 from evalharness.report.history import bisection
 from evalharness.results import EXIT_CODES

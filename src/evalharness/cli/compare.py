@@ -4,19 +4,20 @@ import argparse
 from pathlib import Path
 
 from evalharness.cli.emitting import emit
+from evalharness.cli.keeping import (
+    add_record_option,
+    add_resume_option,
+    check_recordable,
+    journal_for,
+    record_if_asked,
+)
 from evalharness.cli.options import (
     add_approved_option,
+    add_result_options,
     add_scale_options,
     add_selection,
     filters_of,
 )
-from evalharness.cli.output import add_result_options
-from evalharness.cli.record_option import (
-    add_record_option,
-    check_recordable,
-    record_if_asked,
-)
-from evalharness.cli.resuming import add_resume_option, journal_for
 from evalharness.compare.comparison import CompareOptions, compare
 from evalharness.findings import input_error
 from evalharness.gate.approvals import with_approval

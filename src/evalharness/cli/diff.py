@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from evalharness.cli.output import print_document
+from evalharness.cli.options import print_document
 from evalharness.compare.diffing import MAX_RUNS, diff_results
 from evalharness.findings import input_error
 from evalharness.masking import mask

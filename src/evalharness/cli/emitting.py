@@ -3,7 +3,7 @@
 import argparse
 import importlib
 
-from evalharness.cli.output import print_document, reader_may_leave
+from evalharness.cli.options import print_document, reader_may_leave
 from evalharness.files import save
 from evalharness.readers import Reader, shown_to
 from evalharness.report import plain, terminal

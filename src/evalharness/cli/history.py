@@ -5,7 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from evalharness.cli.output import print_document
+from evalharness.cli.options import print_document
 from evalharness.findings import (
     Finding,
     InputError,

@@ -9,7 +9,7 @@ import os
 
 from evalharness.cli.options import add_saved_results
 from evalharness.github.approving import with_approval_from_github
-from evalharness.github.event import Event
+from evalharness.github.job import Event
 from evalharness.github.publishing import publish
 from evalharness.report.saved import read_whole_gate
 

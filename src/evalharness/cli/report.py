@@ -5,9 +5,12 @@ Exits with the verdict's code."""
 import argparse
 
 from evalharness.cli.emitting import emit
-from evalharness.cli.options import add_approved_option, add_saved_results
-from evalharness.cli.output import add_result_options
-from evalharness.cli.record_option import add_record_option, record_if_asked
+from evalharness.cli.keeping import add_record_option, record_if_asked
+from evalharness.cli.options import (
+    add_approved_option,
+    add_result_options,
+    add_saved_results,
+)
 from evalharness.gate.approvals import with_approval
 from evalharness.report.saved import read_results
 from evalharness.results import Approval

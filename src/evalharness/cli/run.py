@@ -5,20 +5,22 @@ import shlex
 from pathlib import Path
 
 from evalharness.cli.emitting import emit
+from evalharness.cli.keeping import (
+    add_record_option,
+    add_resume_option,
+    check_recordable,
+    journal_for,
+    record_if_asked,
+)
 from evalharness.cli.options import (
     add_overlay_option,
+    add_result_options,
     add_scale_options,
     add_selection,
     filters_of,
     positive,
+    prints_text_only,
 )
-from evalharness.cli.output import add_result_options, prints_text_only
-from evalharness.cli.record_option import (
-    add_record_option,
-    check_recordable,
-    record_if_asked,
-)
-from evalharness.cli.resuming import add_resume_option, journal_for
 from evalharness.execute.sealed import throwaway_cache
 from evalharness.execute.working_tree import RunOptions, score_working_tree
 from evalharness.findings import input_error

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalharness.authoring.validation.validating import validate
 from evalharness.cli.emitting import emit
-from evalharness.cli.output import add_result_options
+from evalharness.cli.options import add_result_options
 
 EXAMPLES = [
     "evalharness validate",

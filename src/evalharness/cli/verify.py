@@ -6,7 +6,7 @@ It covers every project in the repository, and runs none of your code."""
 import argparse
 from pathlib import Path
 
-from evalharness.cli.output import add_result_options, print_document, prints_text_only
+from evalharness.cli.options import add_result_options, print_document, prints_text_only
 from evalharness.git import Repo
 from evalharness.integrity.verify import verify
 from evalharness.report.plain import printable

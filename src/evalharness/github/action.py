@@ -18,17 +18,15 @@ from evalharness.files import save
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.gate.approvals import with_approval_asked
 from evalharness.git import Repo
-from evalharness.github.fetching import fetch_sides
-from evalharness.github.git_settings import ignore_untracked
-from evalharness.github.job import ActionJob, action_input, check_inputs
-from evalharness.github.remembering import (
+from evalharness.github.checkout import Remote, fetch_sides, ignore_untracked
+from evalharness.github.history_input import (
     fetch_history,
     run_for_history,
     wants_history,
     watches_for_drift,
     with_history_kept,
 )
-from evalharness.github.remote import Remote
+from evalharness.github.job import ActionJob, action_input, check_inputs
 from evalharness.github.workflow import set_outputs
 from evalharness.integrity.verify import verify
 from evalharness.plan.commits_alone import to_approve_in_merge

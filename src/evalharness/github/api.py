@@ -8,7 +8,7 @@ from github import Auth, Github, GithubException
 from github.GithubObject import GithubObject
 
 from evalharness.findings import shorten
-from evalharness.github.event import Event
+from evalharness.github.job import Event
 from evalharness.retrying import Retries
 
 T = TypeVar("T")

@@ -18,8 +18,8 @@ from evalharness.github.api import (
     login_of,
     with_retries,
 )
-from evalharness.github.comments import MARKER_START
-from evalharness.github.event import Event
+from evalharness.github.job import Event
+from evalharness.github.publishing import MARKER_START
 from evalharness.masking import mask
 from evalharness.report.approval import instructions
 from evalharness.report.plain import printable

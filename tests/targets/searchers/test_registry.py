@@ -8,8 +8,7 @@ from evalharness.suites.config import Config
 from tests.support import query, with_new_kind
 
 NEW_KIND = """
-    from evalharness.targets.searchers.base import Searcher
-    from evalharness.targets.searchers.settings import SearcherSettings
+    from evalharness.targets.searchers.base import Searcher, SearcherSettings
 
 
     class SuffixSearcher(SearcherSettings):

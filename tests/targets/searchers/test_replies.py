@@ -4,9 +4,9 @@ import random
 import pytest
 
 from evalharness.targets.external.failures import CallFailed, NotReady, Unreadable
+from evalharness.targets.searchers.base import ReplyMapping
 from evalharness.targets.searchers.paths import Roots, tidy
 from evalharness.targets.searchers.replies import read_reply
-from evalharness.targets.searchers.settings import ReplyMapping
 
 
 def read(reply, **mapping):

@@ -10,12 +10,13 @@ from evalharness.process import Workspace
 from evalharness.targets.external.commands import run_command
 from evalharness.targets.external.placeholders import fill_command
 from evalharness.targets.external.settings import CommandLine
-from evalharness.targets.searchers.base import ResultUnit, Searcher
-from evalharness.targets.searchers.replies import read_reply
-from evalharness.targets.searchers.settings import (
+from evalharness.targets.searchers.base import (
+    ResultUnit,
+    Searcher,
     SearcherSettings,
     check_query_sent,
 )
+from evalharness.targets.searchers.replies import read_reply
 
 
 class CommandSearcher(SearcherSettings):

@@ -12,12 +12,13 @@ from evalharness.targets.external.endpoint import Endpoint, Placeholders
 from evalharness.targets.external.failures import NoReply
 from evalharness.targets.external.placeholders import fill
 from evalharness.targets.external.settings import Address, HttpSettings
-from evalharness.targets.searchers.base import ResultUnit, Searcher
-from evalharness.targets.searchers.replies import read_reply
-from evalharness.targets.searchers.settings import (
+from evalharness.targets.searchers.base import (
+    ResultUnit,
+    Searcher,
     ServiceSettings,
     check_query_sent,
 )
+from evalharness.targets.searchers.replies import read_reply
 
 if TYPE_CHECKING:
     from evalharness.targets.external.http_client import Response

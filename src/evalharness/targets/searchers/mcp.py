@@ -25,13 +25,14 @@ from evalharness.targets.external.failures import (
 from evalharness.targets.external.placeholders import fill, fill_command
 from evalharness.targets.external.service import Service, wait_until_ready
 from evalharness.targets.external.settings import CommandLine
-from evalharness.targets.searchers.base import ResultUnit, Searcher
-from evalharness.targets.searchers.replies import read_reply
-from evalharness.targets.searchers.settings import (
+from evalharness.targets.searchers.base import (
     ReplyMapping,
+    ResultUnit,
+    Searcher,
     ServiceSettings,
     check_query_sent,
 )
+from evalharness.targets.searchers.replies import read_reply
 from evalharness.targets.searchers.status import (
     check_reply,
     says_indexing,

@@ -7,11 +7,8 @@ from pydantic import Field
 from evalharness.process import Workspace
 from evalharness.targets.causes.evidence import cause_of, evidence_in_reply
 from evalharness.targets.external.failures import CallFailed, CannotStart, Unreadable
-from evalharness.targets.searchers.base import ResultUnit, Searcher
+from evalharness.targets.searchers.base import ResultUnit, Searcher, SearcherSettings
 from evalharness.targets.searchers.replies import read_reply
-from evalharness.targets.searchers.settings import (
-    SearcherSettings,
-)
 from evalharness.targets.workers.explaining import Scrubber, detail, problem_reason
 from evalharness.targets.workers.protocol import Reply, Unit, raised_summary
 from evalharness.targets.workers.values import TOO_LARGE, plain

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from evalharness.targets.searchers.settings import SearcherSettings
+from evalharness.targets.searchers.base import SearcherSettings
 from evalharness.targets.table_kinds import union_of_kinds
 
 # The key that chooses a kind in a `searcher` table, and the kind's settings model.

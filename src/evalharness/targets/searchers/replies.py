@@ -6,18 +6,15 @@ What we cannot read is a failure, and never an empty ranking.
 import json
 import posixpath
 import re
+from collections.abc import Sequence
 from typing import Any
 
+from evalharness.expressions import parse_path
 from evalharness.findings import shorten
+from evalharness.line_ranges import Lines, lines_after_path, lines_in_object
 from evalharness.targets.external.failures import CallFailed, NotReady, Unreadable
-from evalharness.targets.searchers.base import ResultUnit
-from evalharness.targets.searchers.reply_items import (
-    file_in_object,
-    name_of,
-    value_at,
-    with_lines,
-)
-from evalharness.targets.searchers.settings import ReplyMapping
+from evalharness.targets.searchers.base import ReplyMapping, ResultUnit
+from evalharness.targets.searchers.paths import without_position
 from evalharness.targets.searchers.status import (
     LIST_KEYS,
     as_text,
@@ -51,6 +48,25 @@ _PATH = re.compile(
     r"|(?!.*(?:: |  ))[^\s\"<>|][^\"<>|]*\.\w{1,12}(?::[\d:-]+)?"
 )
 
+# Where a result may name its file. Earlier keys win.
+_PATH_KEYS = ("file", "path", "filepath", "relativepath", "relpath", "filename", "uri")
+# Where a result may hold an object that has one of those keys.
+_NESTED_KEYS = (
+    "metadata",
+    "meta",
+    "payload",
+    "source",
+    "location",
+    "document",
+    "chunk",
+    "file",
+    "item",
+)
+# Where a result may hold its id. Earlier keys win.
+_ID_KEYS = ("id", "docid", "documentid", "corpusid", "chunkid", "docno")
+# What names a document that has no id.
+_ADDRESS_KEYS = ("url", "uri", "file", "path", "filepath", "filename")
+
 
 def read_reply(
     reply: Any, mapping: ReplyMapping, unit: ResultUnit = "files"
@@ -80,7 +96,7 @@ def _results_in(reply: Any, mapping: ReplyMapping, unit: ResultUnit) -> list[str
     if unit != "lines":
         return names
     return [
-        with_lines(name, item, mapping.path)
+        _with_lines(name, item, mapping.path)
         for name, item in zip(names, items, strict=True)
     ]
 
@@ -130,7 +146,7 @@ def _path_on(line: str, unit: ResultUnit) -> str:
 
 def _list_at(value: Any, where: str) -> list[Any]:
     check_status(value)
-    items = value_at(value, where)
+    items = _value_at(value, where)
     if not isinstance(items, list):
         raise _unreadable(f"it has no list at `{where}`")
     return items
@@ -150,7 +166,7 @@ def _find_list(value: Any, name_at: str | None, unit: ResultUnit) -> list[Any]:
         if not keys or _is_file_with_matches(value):
             break
         value = fields[keys[0]]
-    if name_of(value, name_at, unit):  # JSON Lines with a single line
+    if _name_of(value, name_at, unit):  # JSON Lines with a single line
         return [value]
     raise _unreadable(
         "it has no list of files; say where that is with `searcher.results`"
@@ -171,14 +187,14 @@ def _is_file_with_matches(value: dict[Any, Any]) -> bool:
     matches = fields.get("matches") or fields.get("chunks")
     if not isinstance(matches, list) or not matches:
         return False
-    if not isinstance(matches[0], dict) or file_in_object(matches[0]):
+    if not isinstance(matches[0], dict) or _file_in_object(matches[0]):
         return False
-    _, suffix = posixpath.splitext(file_in_object(value) or "")
+    _, suffix = posixpath.splitext(_file_in_object(value) or "")
     return bool(suffix)
 
 
 def _checked_name(item: Any, name_at: str | None, unit: ResultUnit) -> str:
-    name = name_of(item, name_at, unit)
+    name = _name_of(item, name_at, unit)
     if isinstance(name, str) and _could_be_path(name):
         return name
     check_status(item)
@@ -201,3 +217,108 @@ def _prose_failure(text: str, why: str) -> CallFailed:
 
 def _unreadable(why: str) -> Unreadable:
     return Unreadable(f"cannot read the searcher's reply: {why}")
+
+
+def _name_of(item: Any, name_at: str | None, unit: ResultUnit) -> Any:
+    """A result's file, or its id."""
+    name = _value_at(item, name_at) if name_at else _without_score(item)
+    if isinstance(name, dict) and not name_at:
+        return _id_in_object(name) if unit == "ids" else _file_in_object(name)
+    return _as_id(name) if unit == "ids" else name
+
+
+def _without_score(item: Any) -> Any:
+    """The first of a (result, score) pair."""
+    return item[0] if isinstance(item, list) and item else item
+
+
+def _as_id(value: Any) -> str | None:
+    if type(value) is int:
+        return str(value)
+    return value if isinstance(value, str) else None
+
+
+def _id_in_object(item: dict[Any, Any]) -> str | None:
+    fields = with_normal_keys(item)
+    if fields.get("error"):
+        check_status(item)
+    nested = _nested_objects(fields)
+    values = []
+    for keys in (_ID_KEYS, _ADDRESS_KEYS):
+        values += [each.get(key) for each in (fields, *nested) for key in keys]
+    values += [each.get("source") for each in nested]
+    return next(filter(None, map(_as_id, values)), None)
+
+
+def _lines_of(item: Any, file_at: str | None) -> Lines | None:
+    """Those beside the result's file, or in one of its usual objects."""
+    objects = [_without_score(item)]
+    if file_at:
+        objects.insert(0, _follow(item, parse_path(file_at)[:-1]))
+    for each in objects:
+        if not isinstance(each, dict):
+            continue
+        for fields in (each, *_nested_objects(with_normal_keys(each))):
+            # LangChain for JavaScript keeps them under `metadata.loc`.
+            loc = fields.get("loc")
+            if lines := lines_in_object(loc if isinstance(loc, dict) else fields):
+                return lines
+    return None
+
+
+def _with_lines(file: str, item: Any, file_at: str | None) -> str:
+    """Such as `a.py:10-20`. Of two accounts of its lines, one with an end counts."""
+    lines = _lines_of(item, file_at)
+    in_name = lines_after_path(file)
+    if lines is None or (in_name and lines.first == lines.last):
+        return file
+    return f"{without_position(file)}:{lines}"
+
+
+def _nested_objects(fields: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        with_normal_keys(fields[key])
+        for key in _NESTED_KEYS
+        if isinstance(fields.get(key), dict)
+    ]
+
+
+def _file_in_object(item: dict[Any, Any]) -> str | None:
+    fields = with_normal_keys(item)
+    if fields.get("error"):
+        check_status(item)
+    files = _named_files(fields)
+    if not files:
+        return None
+    first = files[0]
+    if "/" not in first:  # `file` may be the bare name, beside its `path`
+        for file in files:
+            if file.endswith(f"/{first}"):
+                return file
+    return first
+
+
+def _named_files(fields: dict[str, Any]) -> list[str]:
+    """All that may be the result's file, the likeliest first."""
+    nested = _nested_objects(fields)
+    values = []
+    for each in (fields, *nested):
+        values += [each.get(key) for key in _PATH_KEYS]
+    # `source` is the file in some libraries' metadata. At the top it is often the code.
+    values += [each.get("source") for each in nested]
+    return [value for value in values if value and isinstance(value, str)]
+
+
+def _value_at(value: Any, where: str) -> Any:
+    return _follow(value, parse_path(where))
+
+
+def _follow(value: Any, steps: Sequence[str | int]) -> Any:
+    for step in steps:
+        if not isinstance(value, list | dict):
+            return None
+        try:
+            value = value[step]  # type: ignore[index]
+        except (LookupError, TypeError):
+            return None
+    return value

@@ -7,9 +7,8 @@ from evalharness.execute.working_tree import RunOptions, score_working_tree
 from evalharness.findings import Finding, has_errors
 from evalharness.gate.concluding import conclude
 from evalharness.git import Repo
-from evalharness.github.event import Event
-from evalharness.github.job import ActionJob, action_input
-from evalharness.github.remote import Remote
+from evalharness.github.checkout import Remote
+from evalharness.github.job import ActionJob, Event, action_input
 from evalharness.history.branch import BRANCH, LOCAL_REF, Branch
 from evalharness.history.checking import check
 from evalharness.history.lineage import describe
