@@ -255,7 +255,7 @@ function answers(sides) {
   const texts = sides.map((side) => readable(side.output ?? ""));
   if (!sides.some((side) => side.output?.endsWith("…"))) return [verdicts(sides), compared(texts)];
   // Marks would take what was cut for a difference.
-  const note = element("p.faint", "The result had room only for the start of what ends in “…”.");
+  const note = element("p.faint", "The result had room only for the start of what ends in “…”. A rerun may have it whole.");
   return [verdicts(sides), element("div.text", sideBySide(texts)), note];
 }
 
