@@ -15,8 +15,8 @@ from evalharness.files import CONFIG_FILE, read_bytes, read_text, real_path, sav
 from evalharness.findings import Finding, InputError, count, input_error
 from evalharness.git import Repo
 from evalharness.integrity.case_texts import TextSearch
-from evalharness.integrity.edits import read_small_file
 from evalharness.integrity.history import default_base
+from evalharness.integrity.leaks import read_small_file
 from evalharness.integrity.policy import revision_policy
 from evalharness.integrity.records import Record, read_records, records_at
 from evalharness.integrity.repo_records import LocatedRecord

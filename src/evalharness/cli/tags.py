@@ -8,7 +8,7 @@ import sys
 
 from evalharness.cli.recording import open_project, say
 from evalharness.findings import count, has_errors, input_error
-from evalharness.integrity.retag import make_missing_tags
+from evalharness.integrity.writing import make_missing_tags
 from evalharness.report.plain import printable
 from evalharness.results import EXIT_CODES
 

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from evalharness.findings import Finding, count
 from evalharness.integrity.case_texts import MANY_CASES, TextSearch
-from evalharness.integrity.edits import read_small_file
-from evalharness.integrity.leaks import Leak
+from evalharness.integrity.leaks import Leak, read_small_file
 from evalharness.sides.ignored import repo_at
 from evalharness.sides.reads import Opened, Opener, ReadLog
 from evalharness.sides.trees import Tree

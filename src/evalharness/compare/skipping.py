@@ -10,7 +10,7 @@ from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import PairedSuite
 from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding
-from evalharness.integrity.freezable import named_paths
+from evalharness.integrity.freeze import named_paths
 from evalharness.integrity.imports import follow_imports
 from evalharness.integrity.records import FOLDER
 from evalharness.path_globs import glob_covers

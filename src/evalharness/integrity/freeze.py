@@ -1,21 +1,18 @@
-"""Turning a staged or committed suite into a record and a tag."""
+"""Turning a staged suite, and the files that go with it, into a record and a tag."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.files import CONFIG_FILE
+from evalharness.files import CONFIG_FILE, real_path
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.git import Repo
-from evalharness.integrity.freezable import (
-    files_to_freeze,
-    named_paths,
-    path_in_project,
-)
 from evalharness.integrity.history import default_base, short_name
 from evalharness.integrity.imports import unfrozen_imports
 from evalharness.integrity.policy import revision_policy
 from evalharness.integrity.records import (
+    FOLDER,
     Record,
     Records,
     read_records,
@@ -24,11 +21,17 @@ from evalharness.integrity.records import (
 )
 from evalharness.integrity.remedies import pathspec, revise_command, supersede_command
 from evalharness.integrity.repo_records import LocatedRecord, RepoRecords
-from evalharness.integrity.snapshots import Blob, BlobReader, Commit
+from evalharness.integrity.snapshots import (
+    REGULAR_MODES,
+    Blob,
+    BlobReader,
+    Commit,
+    Index,
+    WorkingTree,
+)
 from evalharness.integrity.tags import check_tags, list_tags
 from evalharness.integrity.takeover import groups_to_join, handed_over, regrouped
 from evalharness.integrity.waivers import find_frozen_record, retirement_file
-from evalharness.integrity.working_tree import WorkingTree
 from evalharness.integrity.writing import (
     create_tag_object,
     existing_text,
@@ -36,7 +39,13 @@ from evalharness.integrity.writing import (
     today,
     write_all_or_nothing,
 )
-from evalharness.suites.loading import Suite
+from evalharness.suites.datasets import beside
+from evalharness.suites.loading import (
+    DatasetSuite,
+    ScenarioSuite,
+    Suite,
+    rubric_candidates,
+)
 from evalharness.suites.project import Entry, Project
 
 
@@ -279,3 +288,102 @@ def _name_taken(name: str, shown: str) -> InputError:
         "rename its file, or its [suites.NAME] entry in evalharness.toml."
     )
     return input_error("name-taken", message, path=shown, hint=hint)
+
+
+class _FilesToFreeze(NamedTuple):
+    blobs: dict[str, Blob]  # by their path in the project
+    uncommitted: set[str]  # the repository's paths of those that are only staged
+
+
+def path_in_project(project: Project, path: Path) -> str:
+    """The path relative to the project's root. A link at its end stays a link."""
+    absolute = Path(os.path.abspath(path))
+    if not absolute.is_relative_to(project.root):
+        # The project itself may have been reached through a link.
+        absolute = real_path(absolute.parent) / absolute.name
+    is_inside = project.root in absolute.parents
+    if not is_inside or absolute.is_relative_to(project.root / FOLDER):
+        message = "this cannot be frozen with the project"
+        hint = f"Name a file or folder inside {project.root}, apart from {FOLDER}."
+        raise input_error("not-freezable", message, path=str(path), hint=hint)
+    return absolute.relative_to(project.root).as_posix()
+
+
+def named_paths(suite: Suite, file: str, root: Path) -> tuple[list[str], list[str]]:
+    """The files that the suite names: its rows, scorers and rubrics.
+
+    Also the paths at which a new file would replace a rubric.
+    """
+    if not isinstance(suite, ScenarioSuite):
+        return [], []
+    used = [*_rows_files(suite, file), *suite.scorer_files()]
+    absent = []
+    for name in suite.rubric_names():
+        for candidate in rubric_candidates(name, root / file, root):
+            path = candidate.relative_to(root).as_posix()
+            if os.path.lexists(candidate):
+                used.append(path)
+                break
+            absent.append(path)
+    return used, absent
+
+
+def _rows_files(suite: ScenarioSuite, file: str) -> list[str]:
+    if not isinstance(suite, DatasetSuite) or suite.rows_file is None:
+        return []
+    path = beside(file, suite.rows_file)
+    if path.startswith(("../", f"{FOLDER}/")):
+        message = f"its rows, {suite.rows_file}, cannot be frozen with the project"
+        hint = f"Move them into the project, outside {FOLDER}."
+        raise input_error("not-freezable", message, path=file, hint=hint)
+    return [path]
+
+
+def files_to_freeze(
+    reader: BlobReader, prefix: str, paths: Sequence[str], absent: Sequence[str]
+) -> _FilesToFreeze:
+    """The files at `paths` in the project. Refuses any that git lacks as it stands."""
+    wanted = [prefix + path for path in (*paths, *absent)]
+    committed = Commit(reader, reader.repo.commit("HEAD")).blobs(wanted)
+    staged = Index(reader).blobs(wanted)
+    on_disk = WorkingTree(reader).blobs(wanted)
+    for path, blob in on_disk.items():
+        _check_freezable(path, blob)
+
+    if unstaged := _differing_paths(staged, on_disk):
+        raise _not_staged(min(unstaged))
+    for path in paths:
+        _check_holds_a_file(staged, prefix + path)
+
+    blobs = {path.removeprefix(prefix): blob for path, blob in staged.items()}
+    return _FilesToFreeze(blobs, uncommitted=_differing_paths(staged, committed))
+
+
+def _differing_paths(one: dict[str, Blob], other: dict[str, Blob]) -> set[str]:
+    return {path for path in {*one, *other} if one.get(path) != other.get(path)}
+
+
+def _check_freezable(path: str, blob: Blob) -> None:
+    if blob.mode not in REGULAR_MODES:
+        message = (
+            "a symbolic link or a submodule cannot be frozen, "
+            "since what it points to could change"
+        )
+        hint = "Commit a copy of the content instead."
+        raise input_error("not-freezable", message, path=path, hint=hint)
+    if not path.isprintable():
+        message = "its name has a control character, or is not UTF-8"
+        raise input_error("not-freezable", message, path=path, hint="Rename it.")
+
+
+def _check_holds_a_file(blobs: dict[str, Blob], path: str) -> None:
+    if path in blobs or any(file.startswith(f"{path}/") for file in blobs):
+        return
+    hint = "Check the path. It must be staged, and not reached through a symbolic link."
+    raise input_error("not-committed", "git holds no file here", path=path, hint=hint)
+
+
+def _not_staged(path: str) -> InputError:
+    message = "it is not staged as it stands, and a freeze records what git holds"
+    hint = f"Stage it first: git add -- {pathspec(path)}"
+    return input_error("not-committed", message, path=path, hint=hint)

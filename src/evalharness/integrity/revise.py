@@ -14,8 +14,7 @@ from evalharness.integrity.remedies import pathspec
 from evalharness.integrity.repo_records import LocatedRecord, RepoRecords
 from evalharness.integrity.revision_content import RecordedFiles, check_revision
 from evalharness.integrity.revisions import Chain
-from evalharness.integrity.snapshots import BlobReader, Commit
-from evalharness.integrity.working_tree import WorkingTree
+from evalharness.integrity.snapshots import BlobReader, Commit, WorkingTree
 from evalharness.integrity.writing import (
     RecordFields,
     hash_named_file,

@@ -17,7 +17,7 @@ from pydantic import BaseModel
 
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.integrity.differences import suite_differences, value_differences
-from evalharness.integrity.freezable import named_paths
+from evalharness.integrity.freeze import named_paths
 from evalharness.integrity.policy import Policy
 from evalharness.integrity.records import Record
 from evalharness.integrity.remedies import forbidden_hint

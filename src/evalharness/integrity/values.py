@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from evalharness.findings import shorten
 from evalharness.suites.documents import Keys, format_keys
 
-ABSENT: Any = (
-    object()
-)  # the value of a key that is not there, since None is JSON's null
+# The value of a key that is not there, since None is JSON's null.
+ABSENT: Any = object()
 
 _MAX_SHOWN = 120
 _MAX_SHARED_START = 80

@@ -40,9 +40,14 @@ from evalharness.integrity.sealed_files import (
     removal_finding,
     sealed_file,
 )
-from evalharness.integrity.snapshots import BlobReader, Commit, Index, Snapshot
+from evalharness.integrity.snapshots import (
+    BlobReader,
+    Commit,
+    Index,
+    Snapshot,
+    WorkingTree,
+)
 from evalharness.integrity.tags import check_tags, forged_record
-from evalharness.integrity.working_tree import WorkingTree
 
 if TYPE_CHECKING:
     from evalharness.results import Result

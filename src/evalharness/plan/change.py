@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from evalharness.git import Repo
 from evalharness.integrity.records import Record
-from evalharness.integrity.snapshots import BlobReader, Commit, Snapshot
-from evalharness.integrity.working_tree import WorkingTree
+from evalharness.integrity.snapshots import BlobReader, Commit, Snapshot, WorkingTree
 from evalharness.plan.plans import Plan
 from evalharness.plan.projects import ProjectAtCommit
 from evalharness.suites.project import Entry

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalharness.findings import Finding, Severity, count, shorten
 from evalharness.suites.cases import id_as_text
@@ -18,6 +18,11 @@ _LIST = re.compile(
     r"""\[ \s* (?: ['"] .* ['"] | [-\d.]++ , [-\d.,\s]++ ) \s* \]""",
     re.VERBOSE | re.DOTALL,
 )
+
+MAX_LABELS = 20
+
+# With one of these, `equals` no longer says what the answer is.
+_OTHER_MEANINGS = ("not", "anyOf", "partial")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -154,3 +159,37 @@ def _value_at(value: Any, keys: Keys) -> Any:
         except (LookupError, TypeError):
             return None
     return value
+
+
+class LabelCheck(NamedTuple):
+    """A classifier's `equals`, which compares the answer with the row's label."""
+
+    position: int  # among each case's assertions
+    labels: list[Any]  # each once, in the order of the rows
+
+
+def label_check(
+    template: Template, scenarios: Sequence[dict[str, Any]]
+) -> LabelCheck | None:
+    """The first that fits, among valid scenarios as they were filled in."""
+    for placeholder in template.placeholders:
+        match placeholder.keys:
+            case ("assertions", int(position), "expected") if placeholder.is_whole:
+                assertions = [each["assertions"][position] for each in scenarios]
+                if labels := _labels(assertions):
+                    return LabelCheck(position, labels)
+    return None
+
+
+def _labels(assertions: list[dict[str, Any]]) -> list[Any]:
+    labels: dict[Any, None] = {}
+    for assertion in assertions:
+        is_equals = assertion["type"].strip().lower() == "equals"
+        if not is_equals or any(map(assertion.get, _OTHER_MEANINGS)):
+            return []
+        if not isinstance(assertion["expected"], str | int):
+            return []
+        labels[assertion["expected"]] = None
+    # Where no two rows share an answer, the answers are not classes.
+    are_few = 1 < len(labels) <= MAX_LABELS and len(labels) < len(assertions)
+    return list(labels) if are_few else []

@@ -32,13 +32,16 @@ from evalharness.suites.datasets import (
 )
 from evalharness.suites.documents import SPLIT_HINT, Document, Keys, collector_paused
 from evalharness.suites.explain import MAX_FINDINGS, explain, validated
-from evalharness.suites.filled import FilledDocument, fill_dataset
-from evalharness.suites.labels import LabelCheck, label_check
+from evalharness.suites.filled import (
+    FilledDocument,
+    LabelCheck,
+    fill_dataset,
+    label_check,
+)
 from evalharness.suites.limits import check_assertions, check_size
 from evalharness.suites.parsing import parse_document, read_document
 from evalharness.suites.queries import Match, Query, RetrievalHeader
-from evalharness.suites.scenarios import Scenario
-from evalharness.suites.scores import metrics_of
+from evalharness.suites.scenarios import Scenario, metrics_of
 from evalharness.terms import Better, Kind
 
 MAX_CASES = 200_000

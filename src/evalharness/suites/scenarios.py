@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, final
 
 from pydantic import (
@@ -13,7 +14,8 @@ from pydantic import (
     Tag,
 )
 
-from evalharness.assertions.models import Assertion
+from evalharness.assertions.models import Assertion, BaseAssertion, LlmRubric, Score
+from evalharness.assertions.types.score import RESERVED_NAMES
 from evalharness.expressions import parse_side_effect
 from evalharness.models import (
     CamelCase,
@@ -25,6 +27,7 @@ from evalharness.models import (
 )
 from evalharness.suites.cases import BaseCase, CaseId
 from evalharness.targets.workers.protocol import NODE_SUFFIXES, PYTHON_SUFFIXES
+from evalharness.terms import Better
 
 _KEBAB_CASE = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")  # `login-bad-token`
 _CAMEL_CASE_BOUNDARY = r"(?<=[a-z])(?=[A-Z])"  # between `bad` and `Token`
@@ -162,3 +165,15 @@ class ScenarioFile(BaseModel, defer_build=True):
     """Any other key at the top of the file is free metadata."""
 
     scenarios: list[Scenario] = Field(min_length=1)
+
+
+def metrics_of(assertions: Iterable[BaseAssertion]) -> dict[str, Better]:
+    """A suite's own: its scores and rubrics, each with its direction, in order."""
+    better: dict[str, Better] = {}
+    for assertion in assertions:
+        if type(assertion) is Score:
+            better[assertion.name] = assertion.better
+        # A rubric may have any name, and one that is taken makes no metric.
+        elif type(assertion) is LlmRubric and assertion.rubric not in RESERVED_NAMES:
+            better[assertion.rubric] = "higher"
+    return better

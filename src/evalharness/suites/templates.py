@@ -1,33 +1,160 @@
-"""Filling a data set's `template` in from each of its rows."""
+"""Filling the `{{column}}` placeholders of a `template` in from each row."""
 
 import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from evalharness.findings import Finding, InputError, did_you_mean, shorten
 from evalharness.suites.datasets import NAMED_COLUMNS
 from evalharness.suites.documents import Document, Keys
 from evalharness.suites.explain import MAX_FINDINGS
+from evalharness.suites.json_text import parse_json
 from evalharness.suites.limits import check_size
-from evalharness.suites.placeholders import (
-    FILTERS,
-    BadCell,
-    Placeholder,
-    cell_as_text,
-    filler,
-    is_code,
-    parsed_cell,
-    placeholders_in,
-)
 from evalharness.suites.rows import DataRow, Rows
+
+# `{{label}}` or `{{ tools | json }}`. With a quote after the braces it is JSON text.
+_PLACEHOLDER = re.compile(
+    r"""
+    \{\{ (?! \s*+ ["'}|] )
+    (?P<column> [^{}|]++ )
+    (?: \| (?P<filter> [^{}]*+ ) )?
+    \}\}
+    """,
+    re.VERBOSE,
+)
+
+_FILTERS = ("json", "optional")
+_ABSENT = object()  # what an optional cell gives, so that its key is left out
+
+Filler = Callable[[DataRow], Any]
 
 MAX_FILLED_BYTES = 256 * 2**20
 
 _ID_LENGTH = 10
 _TAG_SEPARATOR = re.compile("[,;\n]")
+
+
+class Placeholder(NamedTuple):
+    column: str
+    filters: list[str]
+    keys: Keys  # where the template holds it
+    is_whole: bool  # whether it is all of its string
+
+
+class BadCell(Exception):
+    def __init__(self, column: str, message: str, hint: str | None) -> None:
+        self.column = column
+        self.message = message
+        self.hint = hint
+
+
+def placeholders_in(value: Any, keys: Keys = ()) -> Iterator[Placeholder]:
+    if isinstance(value, str):
+        for match in _PLACEHOLDER.finditer(value):
+            yield _placeholder(match, keys)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from placeholders_in(item, (*keys, index))
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from placeholders_in(item, (*keys, key))
+
+
+def _placeholder(match: re.Match[str], keys: Keys = ()) -> Placeholder:
+    written = [] if match["filter"] is None else match["filter"].split("|")
+    filters = [name.strip() for name in written]
+    is_whole = match[0] == match.string
+    return Placeholder(match["column"].strip(), filters, keys, is_whole)
+
+
+def _is_code(keys: Keys) -> bool:
+    """Whether the template holds a `custom` check there. A cell never becomes code."""
+    return len(keys) == 3 and keys[0] == "assertions" and keys[2] == "check"
+
+
+def _filler(value: Any, columns: Mapping[str, str], is_table: bool) -> Filler:
+    """A function that fills `value` in, and raises BadCell.
+
+    `columns` gives the rows' spelling of each column that a placeholder names.
+    """
+
+    def of(part: Any, keys: Keys) -> Filler:
+        if all(_is_code(found.keys) for found in placeholders_in(part, keys)):
+            return lambda _row: part
+        if isinstance(part, list):
+            items = [of(item, (*keys, n)) for n, item in enumerate(part)]
+            return lambda row: [fill(row) for fill in items]
+        if isinstance(part, dict):
+            return _object_filler({key: of(part[key], (*keys, key)) for key in part})
+        if match := _PLACEHOLDER.fullmatch(part):
+            whole = _placeholder(match)
+            return _cell_filler(columns[whole.column], whole.filters, is_table)
+        return _text_filler(part, columns)
+
+    return of(value, ())
+
+
+def _object_filler(members: dict[str, Filler]) -> Filler:
+    def fill(row: DataRow) -> dict[str, Any]:
+        values = {key: member(row) for key, member in members.items()}
+        return {key: value for key, value in values.items() if value is not _ABSENT}
+
+    return fill
+
+
+def _cell_filler(column: str, filters: list[str], is_table: bool) -> Filler:
+    def fill(row: DataRow) -> Any:
+        # A table has no other way to leave a cell out.
+        is_absent = column not in row or (is_table and row[column] == "")
+        if is_absent and "optional" in filters:
+            return _ABSENT
+        return parsed_cell(row, column) if "json" in filters else _cell(row, column)
+
+    return fill
+
+
+def _text_filler(text: str, columns: Mapping[str, str]) -> Filler:
+    def fill(row: DataRow) -> str:
+        def replacement(match: re.Match[str]) -> str:
+            return cell_as_text(_cell(row, columns[match["column"].strip()]))
+
+        return _PLACEHOLDER.sub(replacement, text)
+
+    return fill
+
+
+def _cell(row: DataRow, column: str) -> Any:
+    if column not in row:
+        message = f"the row has no `{shorten(column)}`"
+        raise BadCell(column, message, "Add it, even if it is empty.")
+    return row[column]
+
+
+def cell_as_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell
+    return "" if cell is None else json.dumps(cell, ensure_ascii=False)
+
+
+def parsed_cell(row: DataRow, column: str) -> Any:
+    """The value of the JSON in a cell. An empty cell is null. Raises BadCell."""
+    cell = _cell(row, column)
+    if not isinstance(cell, str):
+        return cell
+    if not cell.strip():
+        return None
+    if cell in ("TRUE", "FALSE"):  # what a spreadsheet makes of `true` and `false`
+        return cell == "TRUE"
+    try:
+        return parse_json(cell, column).value
+    except InputError as error:
+        problem = error.findings[0].message
+        message = f"`{shorten(column)}` holds `{shorten(cell, 40)}`: {problem}"
+        hint = 'Write JSON, such as `1.5`, `true`, `"text"` or `["a", "b"]`.'
+        raise BadCell(column, message, hint) from None
 
 
 class Template:
@@ -46,8 +173,8 @@ class Template:
             raise document.error(["template", "row"], "unknown-key", message, hint=hint)
         check_size(self.value, document, ["template"])
         found = list(placeholders_in(self.value))
-        self.placeholders = [each for each in found if not is_code(each.keys)]
-        self._in_code = [each for each in found if is_code(each.keys)]
+        self.placeholders = [each for each in found if not _is_code(each.keys)]
+        self._in_code = [each for each in found if _is_code(each.keys)]
         if self.value.get("id") is not None and not self.placeholders_under(["id"]):
             message = "the template would give every row the same `id`"
             hint = "Put a placeholder in it, such as `{{number}}`, or leave it out."
@@ -76,7 +203,7 @@ class Template:
             message = f"filled in from each row, the template would take over {limit}"
             hint = "Shorten the template, or split the rows among several data sets."
             raise self.document.error(["template"], "too-large", message, hint=hint)
-        fill = filler(self.value, columns, rows.is_table)
+        fill = _filler(self.value, columns, rows.is_table)
         named = self.named_columns(rows)
         scenarios = []
         for index, row in enumerate(rows.items):
@@ -122,7 +249,7 @@ class Template:
                 listing = f"Their columns are {shorten(', '.join(rows.columns), 200)}."
                 hint = did_you_mean(each.column, rows.columns[:1000]) or listing
                 findings.append(self._error(each, "unknown-column", message, hint))
-            elif unknown := [name for name in each.filters if name not in FILTERS]:
+            elif unknown := [name for name in each.filters if name not in _FILTERS]:
                 message = f"`| {shorten(unknown[0])}` is not a filter"
                 hint = "`| json` parses the cell, and `| optional` lets it be absent."
                 findings.append(self._error(each, "invalid-value", message, hint))

@@ -17,7 +17,7 @@ from evalharness.authoring.importing.records import (
 )
 from evalharness.authoring.importing.target import TargetOutline
 from evalharness.findings import shorten
-from evalharness.suites.placeholders import BadCell, cell_as_text, parsed_cell
+from evalharness.suites.templates import BadCell, cell_as_text, parsed_cell
 
 _JSON_TYPES = {
     "int": int,

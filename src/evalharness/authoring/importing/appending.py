@@ -27,10 +27,9 @@ from evalharness.findings import input_error
 from evalharness.recognising import TABLE_SUFFIXES
 from evalharness.suites.documents import Document, Keys
 from evalharness.suites.loading import DatasetSuite, Suite
-from evalharness.suites.placeholders import cell_as_text
 from evalharness.suites.rows import DataRow, Rows
 from evalharness.suites.tables import find_header
-from evalharness.suites.templates import spellings
+from evalharness.suites.templates import cell_as_text, spellings
 
 Roles = dict[str, str]  # by column, as `--map` spells them
 

@@ -21,8 +21,8 @@ from evalharness.authoring.importing.records import (
 from evalharness.authoring.importing.target import TargetOutline
 from evalharness.suites.cases import id_as_text
 from evalharness.suites.datasets import NAMED_COLUMNS
-from evalharness.suites.placeholders import parsed_cell, placeholders_in
 from evalharness.suites.rows import DataRow
+from evalharness.suites.templates import parsed_cell, placeholders_in
 
 FIRST_MAP = "importedWith"  # the key of a data set that keeps roles for `--append`
 

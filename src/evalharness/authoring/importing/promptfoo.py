@@ -30,8 +30,8 @@ from evalharness.files import read_text
 from evalharness.findings import InputError, shorten
 from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from evalharness.suites.parsing import read_document
-from evalharness.suites.placeholders import cell_as_text
 from evalharness.suites.rows import MAX_ROWS
+from evalharness.suites.templates import cell_as_text
 
 TOOL = "promptfoo tests"
 

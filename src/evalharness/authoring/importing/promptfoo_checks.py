@@ -17,7 +17,7 @@ from evalharness.authoring.importing.records import WrittenCheck
 from evalharness.authoring.python_source import free_names, parse_expression
 from evalharness.findings import InputError, shorten
 from evalharness.suites.parsing import parse_document
-from evalharness.suites.placeholders import cell_as_text
+from evalharness.suites.templates import cell_as_text
 
 VARIABLE = re.compile(r"\{\{\s*+(\w++)\s*+\}\}")
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from evalharness.findings import Finding, InputError, did_you_mean, input_error, shorten
 from evalharness.suites.documents import Document, Keys
-from evalharness.suites.placeholders import cell_as_text
+from evalharness.suites.templates import cell_as_text
 
 # What a source says by its layout goes into these made-up columns.
 KEY, VALUE, GROUP, FILE = LAYOUT = ("(key)", "(value)", "(group)", "(file)")

@@ -14,8 +14,8 @@ import yaml
 from evalharness.files import MAX_FILE_BYTES, save
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.suites.loading import Suite, parse_suite
-from evalharness.suites.placeholders import cell_as_text
 from evalharness.suites.rows import DataRow
+from evalharness.suites.templates import cell_as_text
 
 YAML_SUFFIXES = (".yaml", ".yml")
 LINES_SUFFIXES = (".jsonl", ".ndjson")
