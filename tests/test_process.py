@@ -75,4 +75,4 @@ def test_our_setting_for_pydantic_does_not_reach_the_code(folder, monkeypatch):
     folder.write("app.py", f"import os\ndef f():\n    return os.getenv({name!r})\n")
     for users, env in ((None, {}), ("logfire", {name: "logfire"})):
         folder.write("a.json", {"scenarios": [scenario("a", "f", [], equals(users))]})
-        folder.cli("run", "a.json", env=env, code=0)
+        folder.call("evalharness", "run", "a.json", env=env, code=0)

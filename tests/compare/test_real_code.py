@@ -245,13 +245,6 @@ class TestNothingMeasured:
 
 
 class TestOutages:
-    def test_429s_that_begin_before_the_reruns(self, app, repo):
-        limit = "if call_number() > 40: raise RateLimitError('slow down')"
-        app.start(limit, RIGHT)
-        app.write(limit, "return 0")
-        assert "20 cases moved, and could not be rerun" in first_line(repo, 4)
-        assert app.calls <= 160
-
     @pytest.mark.parametrize("raised", ["RateLimitError", "RuntimeError"])
     def test_one_error_at_the_base_on_the_case_that_breaks(self, app, repo, raised):
         app.start(

@@ -299,3 +299,14 @@ def test_a_member_of_a_group_with_a_critical_regression_and_a_flaky_case():
     lost = case("pass", "fail", priority="critical")
     result = result_of(lost, flaky, by="metric", defers_to_group=True, repeats=3)
     assert markdown.render(result).startswith("### ❌")
+
+
+def test_429s_that_begin_before_the_reruns_and_last():
+    def answer(side, n, world):
+        return LIMITED if len(world.calls) > 40 else WRONG if side == "head" else PASS
+
+    world = World(answer)
+    [suite] = world.compare(20).suites
+    assert suite.verdict == "incomplete"
+    assert "20 cases moved, and could not be rerun" in suite.reasons[0]
+    assert sum(world.waits) <= 300

@@ -186,7 +186,7 @@ def test_code_that_goes_round_the_relay_saves_no_tokens(repo, provider):
     repo.freeze(SUITE)
     direct = repr(provider.env["OPENAI_BASE_URL"])
     repo.write("app.py", BY_HAND.replace('os.environ["OPENAI_BASE_URL"]', direct))
-    assert "not-relayed" in compare(repo, code=4).rules
+    assert "unmeasured" in compare(repo, code=4).rules
 
 
 @pytest.mark.parametrize("config", ["", "jobs = 2\n" + SERVICE])

@@ -17,7 +17,7 @@ FALSE_MOVE_CHANCE = 0.001  # shared by all of a suite's noisy cases
 CRITICAL_PAIRS = 5  # a case that fails half of the time passes these in 3% of changes
 MAX_CRITICAL_PAIRS = 60
 FALSE_FALL_CHANCE = 0.002  # shared by all of a suite's critical cases
-_PAIRS_PER_FAILURE = 8  # a smaller rise in the rate of failure is not followed up
+_PAIRS_PER_FAILURE = 12  # a smaller rise in the rate of failure is not followed up
 
 MoveState = Literal["confirmed", "noisy", "open"]
 RunPair = tuple[Outcome, Outcome]  # the base's and the head's

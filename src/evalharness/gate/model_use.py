@@ -25,5 +25,5 @@ def unseen_model_use(suite: SuiteResult) -> list[Finding]:
             if not makes_calls(answers):
                 hint = _NO_CALLS
             message = f"the gate goes by `{name}`, but the relay saw none for any case"
-            return [Finding("not-relayed", "error", message, hint=hint)]
+            return [Finding("unmeasured", "error", message, hint=hint)]
     return []

@@ -166,7 +166,8 @@ class ModelClient:
 def _check_key(provider: Provider, key: str | None) -> None:
     if key is None:
         if provider.usual_address:  # a cloud has other ways to sign in
-            raise NoKey(f"there is no API key for {provider.name}", provider.sign_in)
+            hint = f"{provider.sign_in} A `.env` file is not read for it."
+            raise NoKey(f"there is no API key for {provider.name}", hint)
         return
     # The HTTP library would refuse such a key, and quote it in its error.
     if not (key.isascii() and key.isprintable()):

@@ -15,9 +15,10 @@ from evalharness.gate.changes import (
     watched_metrics,
 )
 from evalharness.gate.reasons import worst_losers
-from evalharness.gate.rules import decide
+from evalharness.gate.rules import decide, rules_of
 from evalharness.gate.totals import scores_on
 from evalharness.metrics import PASS_RATE
+from evalharness.metrics.metric import Metric
 from evalharness.report import figures
 from evalharness.results import Case, Outcome, Result, SuiteResult
 from evalharness.terms import PRIORITIES
@@ -156,7 +157,7 @@ def why(case: Case, suite: SuiteResult) -> str:
     if last := case.last_passed:
         clauses.append(f"last passed at `{last.commit[:7]}` on {last.date}")
     if base and case.change == "unchanged":
-        for metric in moved_metrics(case, suite.gate):
+        for metric in _telling_moves(case, suite):
             before = _spread([base], metric.name)
             now = _spread([head], metric.name)
             clauses.append(f"`{metric.name}` went from {before} to {now}")
@@ -165,6 +166,13 @@ def why(case: Case, suite: SuiteResult) -> str:
     if head.reason:
         clauses.append(head.reason)
     return "; ".join(clauses)
+
+
+def _telling_moves(case: Case, suite: SuiteResult) -> list[Metric]:
+    """Less those of a cost, which differs a little on every call."""
+    main = main_metrics(suite.gate)
+    by_case = [rule.metric for rule in rules_of(suite.gate) if rule.by_case]
+    return [each for each in moved_metrics(case, suite.gate) if each in main + by_case]
 
 
 def _why_unknown(case: Case, base: Outcome) -> str:

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from evalharness.gate.changes import first_run_gain, has_score
+from evalharness.gate.changes import first_run_gain, has_score, main_metrics
 from evalharness.metrics import custom_metrics
 from evalharness.metrics.metric import Metric
 from evalharness.metrics.model_use import MODEL_METRICS
@@ -76,7 +76,8 @@ def movers(suite: SuiteResult) -> Iterator[Movers]:
         moves = [(_size_of_move(case, metric), case) for case in suite.cases]
         largest = heapq.nlargest(_MOST_MOVERS, moves, key=lambda move: move[0])
         if cases := [case for size, case in largest if size]:
-            may_be_why = suite.verdict == "fail" and metric.name in suite.gate.metrics
+            # A cost moves a little on every call, which is seldom why a suite fails.
+            may_be_why = suite.verdict == "fail" and metric in main_metrics(suite.gate)
             yield Movers(metric, cases, may_be_why or _got_worse(metric, suite))
 
 
@@ -90,7 +91,8 @@ def _size_of_move(case: Case, metric: Metric) -> float:
 def setbacks(suite: SuiteResult) -> Iterator[str]:
     """Such as `` `tokens` rose 42% ``, unless the gate has said so."""
     for metric in shown_metrics(suite):
-        is_the_verdict = suite.verdict == "fail" and metric.name == suite.gate.metric
+        may_drop = metric.name not in suite.gate.allowed_drops
+        is_the_verdict = suite.verdict == "fail" and not may_drop
         if is_the_verdict or not _got_worse(metric, suite):
             continue
         assert suite.differences is not None

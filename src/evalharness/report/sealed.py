@@ -33,9 +33,9 @@ def other_words(result: Result) -> Iterator[str]:
 
 
 def went_unseen(result: Result) -> bool:
-    """Whether a job that should have had the key was let through without."""
+    """Whether some were not measured, so that a gain may be a tuned one."""
     sealed = [suite.sealed for suite in result.suites if suite.sealed]
-    return any(each.unmeasured == "no-key" for each in sealed)
+    return any(each.unmeasured for each in sealed)
 
 
 def remark(suite: SuiteResult) -> Iterator[str]:

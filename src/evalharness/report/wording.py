@@ -160,7 +160,8 @@ def method_of(result: Result) -> Iterator[tuple[str, str]]:
     if method.judge:
         yield "Judge", _judge_usage(method.judge)
     if method.relay:
-        yield "Models", _relay_usage(method.relay)
+        apart = ", not counting sealed cases" if _has_sealed(result) else ""
+        yield "Models", _relay_usage(method.relay) + apart
     yield "Version", f"evalharness {method.version}"
 
 
@@ -194,6 +195,10 @@ def _judge_usage(usage: JudgeUsage) -> str:
     calls = count(usage.calls, "call")
     tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
     return f"`{usage.model}`, {calls}, {usage.cached:,} cached, {tokens}"
+
+
+def _has_sealed(result: Result) -> bool:
+    return any(suite.sealed and not suite.sealed.unmeasured for suite in result.suites)
 
 
 def _relay_usage(usage: RelayUsage) -> str:
