@@ -54,7 +54,7 @@ def tickets(repo):
 
 
 def test_from_a_spreadsheet_to_a_gate(tickets):
-    page = (PROJECT / "docs/import.md").read_text()
+    page = (PROJECT / "docs/authoring.md").read_text()
     command = re.search(r"(?m)^evalharness (import .*)", page)[1]
     said = tickets.cli(*shlex.split(command), code=0).stdout
     assert said in page
