@@ -12,6 +12,7 @@ from evalharness.git import Repo
 from evalharness.plan.change import GitDiff, ProjectChange
 from evalharness.plan.projects import read_project
 from evalharness.sides.commits import resolve_commits
+from evalharness.sides.leftovers import Leftovers
 from tests.projects import maths_project, search_project
 from tests.support import ask
 
@@ -26,7 +27,7 @@ def lay_out(repo, tmp_path):
         git = Repo(repo.path)
         commits = resolve_commits(git, None, head)
         diff = GitDiff(git, commits.base, head and commits.head)
-        layout = Layout(diff, repo.path, commits, scratch)
+        layout = Layout(diff, repo.path, commits, scratch, Leftovers(None))
         sides = read_project(layout.base), read_project(layout.head)
         [pair], _ = pair_suites(ProjectChange(*sides, diff))
         layout.set_up([pair])

@@ -2,13 +2,17 @@
 
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 
-from evalharness.sides.homes import make_home, shared_entry
-from evalharness.sides.reads import ReadLog
-from tests.projects import SUITE, changes, compare
+from evalharness.git import Repo
+from evalharness.sides.homes import make_home, note_files, shared_entry
+from evalharness.sides.leftovers import Leftovers
+from evalharness.sides.reads import Opener, ReadLog
+from evalharness.sides.trees import Tree
+from tests.projects import SUITE, changes, compare, doubling_suite
 from tests.sides.test_fair_base import FIVE, app, findings, start
 from tests.support import Sandbox
 
@@ -49,15 +53,103 @@ def test_a_cache_of_answers_hides_no_regression_even_after_a_run(repo, home, fol
     assert home.read(".aws/credentials") == "key"
 
 
-def test_a_cache_that_the_home_already_has_stops_the_merge(repo, home, monkeypatch):
-    start(repo, CACHING.format(folder=IN_CACHE, broken=0), size=3)
-    repo.write("app.py", CACHING.format(folder=IN_CACHE, broken=0) + "# Tidied.\n")
-    cache = home.write(".cache/shop/1", "2").parent
+def files_in(home):
+    return {file: file.read_bytes() for file in home.rglob("*") if file.is_file()}
+
+
+def test_no_rerun_hides_a_regression_in_a_cache_that_the_home_has(repo, home):
+    source = CACHING.replace(".aws/credentials", ".cache/shop/secret")
+    home.write(".cache/shop/secret", "key")
+    home.write(".cache/shop/1", "2")  # from a run by hand, and the case that breaks
+    start(repo, source.format(folder=IN_CACHE, broken=0), size=3)
+    repo.write("app.py", source.format(folder=IN_CACHE, broken=1))
+    assert compare(repo, code=4).rules == ["home-shared"]
+    before = files_in(home.path)
+    assert changes(compare(repo, code=1)) == {"d1": "regressed"}
+    assert files_in(home.path) == before
+
+
+def test_nor_does_what_a_run_wrote_there_and_never_read(repo, home, monkeypatch):
     monkeypatch.delenv("EVALHARNESS_CACHE")  # our own writes there are no side's
+    source = CACHING.replace(
+        "(file)\n", "(file)\n        return 2 * x + (x <= {broken})\n"
+    )
+    home.write(".cache/shop/other", "")
+    start(repo, source.format(folder=IN_CACHE, broken=0), size=2)
+    repo.cli("run", code=0)
+    repo.write("app.py", source.format(folder=IN_CACHE, broken=1))
+    assert changes(compare(repo, code=1)) == {"d1": "regressed"}
+
+
+def test_a_cache_that_is_named_in_full_stops_every_rerun(repo, home):
+    folder = repr(str(home.path / ".cache"))
+    home.write(".cache/shop/other", "")
+    start(repo, CACHING.format(folder=folder, broken=0), size=2)
+    repo.write("app.py", CACHING.format(folder=folder, broken=1))
+    compare(repo, code=4)
     [shared] = findings(compare(repo, code=4), "home-shared")
-    assert f"Move `{cache}` away" in shared["hint"]
-    shutil.rmtree(cache)
-    compare(repo, code=0)
+    assert "through `HOME`" in shared["hint"]
+
+
+def test_a_home_lacks_only_what_code_wrote(home, folder):
+    written = (".shop/answers.db", ".shop/index/a/1", ".answers")
+    note_files([home.write(name, "old").resolve() for name in written])
+    for name in (".shop/answers.db-wal", ".shop/keys/mine"):
+        home.write(name, "kept")
+    own = Path(make_home(folder.path)["HOME"])
+    assert os.listdir(own / ".shop") == ["keys"]
+    assert (own / ".shop/keys/mine").read_text() == "kept"
+    assert not os.path.lexists(own / ".answers")
+    assert shared_entry(home.path / ".shop/oauth_token.json") is None  # it is renewed
+
+
+INDEXING = """
+import pathlib
+
+def double(x):
+    index = pathlib.Path(".index/factor")
+    if not index.exists():
+        index.parent.mkdir()
+        index.write_text("{factor}")
+    return int(index.read_text()) * x
+"""
+
+
+def test_an_index_is_stale_only_after_an_edit_and_where_it_is_used(repo):
+    repo.write("plain.py", app())
+    repo.write("fixtures/plain.yaml", doubling_suite("plain.py", size=1))
+    repo.freeze("fixtures/plain.yaml")
+    start(repo, INDEXING.format(factor=2), ignored=".index/", size=1)
+    repo.write("app.py", INDEXING.format(factor=2) + "# Tidied.\n")
+    repo.cli("run", code=0)
+    assert compare(repo, code=0).rules == []
+    repo.write("app.py", INDEXING.format(factor=3))
+    [stale] = findings(compare(repo, code=4), "leftover-files")
+    assert stale["path"] == SUITE
+    compare(repo, code=4)
+
+
+@pytest.mark.parametrize("how", ["ended", "resumed", "killed", "edited", "rewritten"])
+def test_an_index_is_the_heads_own_only_if_we_saw_it_made(repo, folder, how):
+    start(repo, ignored=".index/", size=1)
+    git = Repo.require(repo.path)
+    first = Leftovers(git).__enter__()
+    index = repo.write(".index/factor", "2")
+    later = time.time() + 60
+    if how in ("killed", "resumed"):
+        os.utime(index, (later, later))
+    else:
+        first.__exit__()
+    if how == "edited":
+        repo.write("app.py", app(broken=1))
+    if how == "rewritten":
+        os.utime(index, (later, later))
+    folder.write(".index/factor", "2")
+    base = Tree("base", folder.path, "", git.top)
+    by_head = {index.resolve(): {Opener("app.py", 1)}}
+    with Leftovers(git, later + 1 if how == "resumed" else 0) as leftovers:
+        stale = list(leftovers.used([".index"], by_head, base))
+    assert bool(stale) == (how not in ("ended", "resumed"))
 
 
 def test_a_descriptor_is_not_taken_for_the_file_that_has_its_number_later(folder):
@@ -113,6 +205,13 @@ def test_a_base_that_reads_the_heads_file_stops_the_merge(repo):
     repo.write("factor", "3")
     [differs] = findings(compare(repo, code=4), "checkout-differs")
     assert "the base read the head's `factor`" in differs["message"]
+    # The remedy is a change too, and its base still names the file in full.
+    repo.write("factor", "2")
+    repo.write("app.py", app("pathlib.Path(__file__).with_name('factor').read_text()"))
+    compare(repo, code=0)
+    repo.commit()
+    repo.write("factor", "3")
+    assert set(changes(compare(repo, "--base", "HEAD", code=1))) == {"d1", "d2"}
 
 
 def test_a_base_that_imports_a_copy_of_the_heads_code_stops_the_merge(repo, folder):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from evalharness.sides.reads import Opener, ReadLog
+from evalharness.sides.reads import WRITTEN, Opener, ReadLog, read_or_written
 from tests.sessions import needs_node
 from tests.support import PROJECT, Sandbox
 
@@ -128,3 +128,18 @@ def test_node_logs_the_line_and_neither_writes_nor_libraries(folder):
 def test_the_users_node_options_stay(tmp_path):
     env = ReadLog(tmp_path).added_to({"NODE_OPTIONS": "--conditions=dev"})
     assert env["NODE_OPTIONS"].endswith(" --conditions=dev")
+
+
+@needs_node
+def test_what_node_only_writes_is_logged_apart(folder):
+    ways = (
+        "fs.writeFileSync('new', '')",
+        "await fs.promises.rename('new', 'a')",
+        "fs.appendFileSync('b', '')",
+        "await once(fs.createWriteStream('c').end(), 'close')",
+    )
+    read = opened_by(folder, "node", "app.mjs", ";".join([NODE_IMPORTS, *ways]))
+    logged = read_or_written(folder.path.parent)
+    for name in "abc":
+        assert name not in read
+        assert logged[folder.path / name] == {WRITTEN}

@@ -35,7 +35,9 @@ from evalharness.readers import Reader, shown_to
 from evalharness.relay.starting import Relay
 from evalharness.results import GroupResult, Method, Result, Side
 from evalharness.sides.commits import Commits, resolve_commits
+from evalharness.sides.leftovers import Leftovers
 from evalharness.sides.scratch import scratch_folder
+from evalharness.sides.sharing import watching_home
 from evalharness.suites.config import JudgeConfig
 from evalharness.terms import Shard
 
@@ -75,14 +77,16 @@ def compare(
     commits = resolve_commits(repo, options.base, options.head)
     diff = GitDiff(repo, commits.base, commits.head if options.head else None)
     result = _verified(diff, commits, options)
-    with scratch_folder() as scratch:
+    with scratch_folder() as scratch, watching_home(scratch, repo.top):
         try:
             if journal:
                 asked = options._replace(base=None, head=diff.head, jobs=None)
                 journal.open(repo, scratch, (asked, commits.base))
-            layout = Layout(diff, start, commits, scratch)
-            plan = _plan_change(layout, options)
-            result = _measured(result, plan, layout, options, journal)
+            interrupted_at = journal.interrupted_at if journal else 0.0
+            with Leftovers(None if diff.head else repo, interrupted_at) as leftovers:
+                layout = Layout(diff, start, commits, scratch, leftovers)
+                plan = _plan_change(layout, options)
+                result = _measured(result, plan, layout, options, journal)
             recall(repo, result, commits.base)
         except InputError as error:
             if result.verdict != "integrity":

@@ -23,9 +23,10 @@ from evalharness.sides.dependencies import find_bumps, is_dependency_file
 from evalharness.sides.environments import Environments, missing_modules
 from evalharness.sides.ignored import is_log, list_ignored, repo_at
 from evalharness.sides.lacking import absent_from, likeliest_first, remedy_for
+from evalharness.sides.leftovers import Leftovers
 from evalharness.sides.lending import repoint_links
 from evalharness.sides.reads import Opened
-from evalharness.sides.sharing import heads_files, leftovers, written_in_home
+from evalharness.sides.sharing import heads_files, written_in_home
 from evalharness.sides.submodules import unmeasured_move
 from evalharness.sides.trees import SetupKey, Tree, setup_key
 from evalharness.suites.config import SuiteConfig
@@ -52,12 +53,18 @@ class Layout:
     """Construct it, pair the suites, and then call `set_up`."""
 
     def __init__(
-        self, diff: GitDiff, start: Path, commits: Commits, scratch: Path
+        self,
+        diff: GitDiff,
+        start: Path,
+        commits: Commits,
+        scratch: Path,
+        leftovers: Leftovers,
     ) -> None:
         """Checks the base out, and the head too unless it is the working tree."""
         repo = diff.repo
         self._began = time.time()
         self._scratch = scratch
+        self._leftovers = leftovers
         self.diff = diff
         self.commits = commits
         self.corpora = CorpusChooser(repo, commits.base, scratch)
@@ -177,7 +184,7 @@ class Layout:
         doubts = [
             *heads_files(by_base, base, head, self.diff.tracked),
             *written_in_home({*by_base, *by_head}, base, since),
-            *leftovers(self._lacking.get(base.top, []), by_head, base, since),
+            *self._leftovers.used(self._lacking.get(base.top, []), by_head, base),
         ]
         if not _runs_code(pair):
             return doubts

@@ -5,7 +5,6 @@ Trouble with it never stops a run.
 """
 
 import contextlib
-import hashlib
 import json
 import os
 import threading
@@ -27,7 +26,8 @@ from evalharness.progress import announce
 from evalharness.readers import Reader, shown_to
 from evalharness.results import Outcome, record_to_json
 from evalharness.scoring.scorer import Attempt, Scorer
-from evalharness.sides.ignored import is_cache, is_installed, is_log, list_ignored
+from evalharness.sides.ignored import is_input, list_ignored
+from evalharness.sides.leftovers import tree_digest
 from evalharness.sides.reads import ReadLog
 from evalharness.suites.digests import digest_of
 
@@ -35,7 +35,6 @@ Line = dict[str, Any]
 
 _KEPT_SECONDS = 7 * 24 * 3600
 _SCRATCH = "<scratch>"  # for the folder of the checkouts, which each command makes anew
-_LARGEST_READ = 4 * 2**20  # bytes. A larger file is known by its size and its time
 _OUTCOME = TypeAdapter(Outcome)
 
 
@@ -44,6 +43,7 @@ class JournalFile:
 
     def __init__(self, *, resume: bool) -> None:
         self.has_calls = False
+        self.interrupted_at = 0.0  # the last write of the run that this one resumes
         self._resume = resume
         self._path: Path | None = None
         self._descriptor: int | None = None
@@ -59,9 +59,7 @@ class JournalFile:
             return
         self._top = repo.top
         self.scratch = str(scratch)
-        key = digest_of(
-            [__version__, str(repo.top), _tree_digest(repo), repr(settings)]
-        )
+        key = digest_of([__version__, str(repo.top), tree_digest(repo), repr(settings)])
         with contextlib.suppress(RuntimeError):  # there is no home folder
             self._path = cache_dir("journals") / f"{key}.jsonl"
         if self._resume:
@@ -96,7 +94,7 @@ class JournalFile:
             flags |= os.O_TRUNC
         self._descriptor = os.open(path, flags, 0o600)
         # The code may read these, such as `.env` or an index.
-        ignored = [e for e in list_ignored(self._top) if _is_input(self._top, e)]
+        ignored = [e for e in list_ignored(self._top) if is_input(self._top, e)]
         stamp = {"time": time.time(), "ignored": ignored}
         os.write(self._descriptor, f"\n{json.dumps(stamp)}".encode())
         for file in path.parent.iterdir():
@@ -120,6 +118,7 @@ class JournalFile:
             calls = {(e["side"], e["step"], e["id"]) for e in lines if "outcome" in e}
             announce(f"Going on after {count(len(calls), 'call')}.")
             self.has_calls = True
+            self.interrupted_at = self._path.stat().st_mtime if self._path else 0.0
 
     def _start_afresh(self, why: str) -> None:
         if self._resume:
@@ -189,41 +188,15 @@ def _holds_secret(value: object) -> bool:
     return mask(text) != text
 
 
-def _tree_digest(repo: Repo) -> str:
-    """Of HEAD, and of every file that differs from it and is not ignored."""
-    digest = hashlib.sha256(f"{repo.commit('HEAD')}".encode())
-    options = ("--no-renames", "--untracked-files=all", "--ignore-submodules=none")
-    for entry in repo.nul_fields("status", "--porcelain", "-z", *options):
-        path = entry[len("XY ") :]
-        if _is_input(repo.top, path):
-            digest.update(os.fsencode(path) + _digest_of_file(repo.top / path))
-    return digest.hexdigest()
-
-
-def _digest_of_file(file: Path) -> bytes:
-    if (file / ".git").exists():
-        return _tree_digest(Repo(file, foreign=True)).encode()
-    with contextlib.suppress(OSError):
-        status = file.stat()
-        if status.st_size > _LARGEST_READ or not file.is_file():
-            return f"{status.st_size} {status.st_mtime_ns}".encode()
-        return hashlib.sha256(file.read_bytes()).digest()
-    return b"gone"
-
-
 def _first_changed(top: Path, paths: Iterable[str], since: float) -> str | None:
     """The first of these paths, or of the files in them, that is newer or gone."""
     for path in paths:
         file = top / path
         if file.is_dir() and not file.is_symlink():
             inside = (f"{path}/{name}" for name in os.listdir(file))
-            inputs = (each for each in inside if _is_input(top, each))
+            inputs = (each for each in inside if is_input(top, each))
             if changed := _first_changed(top, inputs, since):
                 return changed
         elif not os.path.exists(file) or file.stat().st_mtime > since:
             return path
     return None
-
-
-def _is_input(top: Path, path: str) -> bool:
-    return not (is_cache(path) or is_log(path) or is_installed(top, path))

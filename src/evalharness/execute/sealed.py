@@ -45,10 +45,12 @@ def plans_to_show(plans: list[Plan], project: Project) -> list[Plan]:
 @contextlib.contextmanager
 def throwaway_cache() -> Iterator[None]:
     """Whatever is cached meanwhile, such as a grade, is gone afterwards."""
-    corpora, before = cache_dir("corpora"), os.environ.get(CACHE_VARIABLE)
+    before = os.environ.get(CACHE_VARIABLE)
     with scratch_folder() as cache:
-        if corpora.is_dir():  # which no case has a part in
-            (cache / corpora.name).symlink_to(corpora)
+        for kept in map(cache_dir, ("corpora", "homes")):  # these hold no case
+            with contextlib.suppress(OSError):  # our cache may be read-only
+                kept.mkdir(mode=0o700, parents=True, exist_ok=True)
+                (cache / kept.name).symlink_to(kept)
         os.environ[CACHE_VARIABLE] = str(cache)
         try:
             yield

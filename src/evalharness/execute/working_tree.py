@@ -36,9 +36,11 @@ from evalharness.results import Method, Result, Side, SuiteResult
 from evalharness.sides.borrowing import Borrowing
 from evalharness.sides.checkout import check_out
 from evalharness.sides.corpora import Corpora, CorpusFolder
+from evalharness.sides.leftovers import Leftovers
 from evalharness.sides.lending import lend_after_setup, lend_before_setup, repoint_links
 from evalharness.sides.overlaying import lay_over, overlay_paths
 from evalharness.sides.scratch import scratch_folder
+from evalharness.sides.sharing import watching_home
 from evalharness.sides.trees import Tree
 from evalharness.suites.overrides import Overrides, with_overrides
 from evalharness.suites.project import Entry, Project
@@ -97,8 +99,14 @@ def score_working_tree(
     # The environment may have the project installed from another worktree.
     others = [top for top in repo.worktrees() if top != repo.top] if repo else []
     suites, findings = [], list(result.findings)
-    with scratch_folder() as scratch, relay:
-        top = project.top
+    is_usual = not (options.at or options.corpus or options.overrides)
+    top = project.top
+    with (
+        scratch_folder() as scratch,
+        watching_home(scratch, top),
+        Leftovers(repo if is_usual else None),
+        relay,
+    ):
         today = Tree("working tree", top, project.prefix, top, others, scratch=scratch)
         if journal:
             # Nothing would show an edit of a corpus or a run from outside the tree.

@@ -20,6 +20,7 @@ from evalharness.readers import Reader, shown_to
 from evalharness.relay.starting import Relay
 from evalharness.results import Outcome
 from evalharness.sides.scratch import scratch_folder
+from evalharness.sides.sharing import watching_home
 from evalharness.suites.config import Config
 
 
@@ -71,7 +72,7 @@ def bisect(start: Path, options: BisectOptions) -> Bisection:
     relay = Relay()
     context = RunContext(Grader(project.config.judge), None, None, relay=relay)
     overlaid = planned.method.overlaid or ()
-    with scratch_folder() as scratch, relay:
+    with scratch_folder() as scratch, watching_home(scratch, repo.top), relay:
         trials = Trials(repo, project.prefix, plans[0], overlaid, context, scratch)
         state, doubt = _search(repo, trials, line, metrics)
 

@@ -1,15 +1,21 @@
 """A side's own home and temporary folder, so that it never sees what the other writes.
 
 The home starts as links to what the user's holds, so keys and models are found. It is
-removed with the scratch folder, and no removal follows a link.
+removed with the scratch folder, and no removal follows a link. What code has once
+written through such a link is noted in our cache, and left out of every later home.
 """
 
 import contextlib
 import itertools
 import os
+import re
 import sys
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
+
+from evalharness.files import cache_dir, real_path
+from evalharness.progress import announce
 
 _CACHE = "Library/Caches" if sys.platform == "darwin" else ".cache"
 _DATA = "Library" if sys.platform == "darwin" else ".local/share"
@@ -47,6 +53,8 @@ _DOWNLOADS = {
 }
 # Their clients renew tokens in them as they run.
 _LOGINS = (".aws", ".azure", ".config/gcloud", ".docker", ".kube")
+_LOGIN_FILE = re.compile(r"(.*[._-])?(token|auth|creds|credentials?)(\.\w+)?")
+_BESIDE_A_DATABASE = re.compile(r"-(wal|shm|journal)$")
 
 
 def make_home(scratch: Path) -> dict[str, str]:
@@ -66,8 +74,15 @@ def make_home(scratch: Path) -> dict[str, str]:
     for folder in _OWN_FOLDERS:
         if folder in _MOVED_BY or _users(folder).is_dir():
             (home / folder).mkdir(parents=True)
+    left_out = noted_files()
+    split = set(filter(None, map(shared_entry, left_out)))
     for folder in (".", *_OWN_FOLDERS):
-        _link_entries(_users(folder), home / folder)
+        for entry in _entries(_users(folder)):
+            own = home / folder / entry.name
+            if real_path(entry) in split:
+                _link_files(real_path(entry), own, left_out)
+            elif not os.path.lexists(own):
+                own.symlink_to(entry)
     variables["HOME"] = str(home)
     for folder, name in _MOVED_BY.items():
         if os.environ.get(name):
@@ -84,7 +99,7 @@ def shared_entry(file: Path) -> Path | None:
 
     None where there is none, or where they are meant to share it.
     """
-    if not os.environ.get("HOME"):
+    if not os.environ.get("HOME") or _LOGIN_FILE.fullmatch(file.name):
         return None
     meant = [_users(folder) for folder in (*_DOWNLOADS.values(), *_LOGINS)]
     meant += [Path(os.environ[name]) for name in _DOWNLOADS if os.environ.get(name)]
@@ -99,6 +114,32 @@ def shared_entry(file: Path) -> Path | None:
     return None
 
 
+def notes_file() -> Path:
+    """It has a real path on each line."""
+    return cache_dir("homes") / "written.txt"
+
+
+def noted_files() -> set[Path]:
+    """Those of the user's home that no side gets."""
+    try:
+        lines = os.fsdecode(notes_file().read_bytes()).split("\n")
+    except (OSError, RuntimeError):  # there are none, or there is no home folder
+        return set()
+    return {Path(line) for line in lines if os.path.exists(line)}
+
+
+def note_files(files: Collection[Path]) -> None:
+    lines = "".join(f"{file}\n" for file in sorted(files))
+    try:
+        notes_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with notes_file().open("ab") as notes:  # other commands may add theirs
+            notes.write(os.fsencode(lines))
+    except OSError as error:
+        announce(f"Delete {min(files)} and its like: we cannot note them ({error}).")
+    else:
+        announce(f"Later runs start without the files that {notes_file()} lists.")
+
+
 def _users(folder: str) -> Path:
     """Where the user keeps what is usually at this path in a home."""
     for usual, name in _MOVED_BY.items():
@@ -107,8 +148,20 @@ def _users(folder: str) -> Path:
     return Path(os.environ["HOME"], folder).absolute()
 
 
-def _link_entries(source: Path, own: Path) -> None:
+def _entries(folder: Path) -> list[Path]:
     with contextlib.suppress(OSError):  # it is not there, or the code cannot read it
-        for entry in source.iterdir():
-            if not os.path.lexists(own / entry.name):
-                (own / entry.name).symlink_to(entry)
+        return list(folder.iterdir())
+    return []
+
+
+def _link_files(source: Path, own: Path, left_out: set[Path]) -> None:
+    """File by file, so that a new one is the side's own. An emptied folder is gone."""
+    if source.is_symlink() or not source.is_dir():
+        if Path(_BESIDE_A_DATABASE.sub("", str(source))) not in left_out:
+            own.parent.mkdir(parents=True, exist_ok=True)
+            own.symlink_to(source)
+    elif entries := _entries(source):
+        for entry in entries:
+            _link_files(entry, own / entry.name, left_out)
+    else:
+        own.mkdir(parents=True, exist_ok=True)

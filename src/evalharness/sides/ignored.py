@@ -122,3 +122,8 @@ def is_cache(path: str) -> bool:
     """Whether a tool left it there, and no code depends on it."""
     parts = PurePosixPath(path).parts
     return any(part in _CACHES or part.endswith(_CACHE_SUFFIXES) for part in parts)
+
+
+def is_input(top: Path, path: str) -> bool:
+    """Whether the code may read it, as it may `.env` or an index."""
+    return not (is_cache(path) or is_log(path) or is_installed(top, path))

@@ -17,6 +17,7 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from typing import NamedTuple
 
+_PREFIX = "reads-"
 _NODE_HOOK = Path(__file__).parent / "startup" / "reads.cjs"
 # By the time we look, such a path leads to whatever has that number then.
 _DESCRIPTOR = re.compile(r"/proc/\w+/fd/|/dev/(fd/|std)")
@@ -31,12 +32,13 @@ class Opener(NamedTuple):
 
 # Stands for any line that reads back what its own process has written.
 REREAD = Opener("<itself>", 0)
+WRITTEN = Opener("<written>", 0)  # and this for any that only writes
 Opened = dict[Path, set[Opener]]
 
 
 class ReadLog:
     def __init__(self, folder: Path) -> None:
-        descriptor, self._file = tempfile.mkstemp(prefix="reads-", dir=folder)
+        descriptor, self._file = tempfile.mkstemp(prefix=_PREFIX, dir=folder)
         os.close(descriptor)
         self._told = 0  # the bytes that `news` has given
         self._lock = threading.Lock()
@@ -55,22 +57,31 @@ class ReadLog:
 
     def added_to(self, env: Mapping[str, str]) -> dict[str, str]:
         """The variables under which processes write to this log."""
-        hook = json.dumps(
-            str(_NODE_HOOK), ensure_ascii=False
-        )  # as Node wants it quoted
+        hook = json.dumps(str(_NODE_HOOK), ensure_ascii=False)  # as Node quotes it
         options = f"--require {hook} {env.get('NODE_OPTIONS', '')}".strip()
         return {**env, "EVALHARNESS_SIDE_READS": self._file, "NODE_OPTIONS": options}
 
     def opened(self) -> Opened:
-        """Each regular file so far, by its real path."""
-        fields = os.fsdecode(Path(self._file).read_bytes()).split("\0")
+        """Each regular file that has been read so far, by its real path."""
+        files = _parsed([Path(self._file)]).items()
+        return {file: by - {WRITTEN} for file, by in files if by != {WRITTEN}}
+
+
+def read_or_written(scratch: Path) -> Opened:
+    """By all the logs of a command, which lie there or beside a checkout."""
+    return _parsed([*scratch.glob(f"{_PREFIX}*"), *scratch.glob(f"*/{_PREFIX}*")])
+
+
+def _parsed(logs: list[Path]) -> Opened:
+    openers = defaultdict(set)
+    for log in filter(Path.is_file, logs):
+        fields = os.fsdecode(log.read_bytes()).split("\0")
         entries = zip(fields[0::3], fields[1::3], fields[2::3], strict=False)
-        readers = defaultdict(set)
         for file, source, line in set(entries):
             path = _source_of(file)
             if line.isdigit() and not _DESCRIPTOR.match(path) and os.path.isfile(path):
-                readers[Path(os.path.realpath(path))].add(Opener(source, int(line)))
-        return dict(readers)
+                openers[Path(os.path.realpath(path))].add(Opener(source, int(line)))
+    return dict(openers)
 
 
 def _source_of(file: str) -> str:

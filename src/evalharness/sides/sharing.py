@@ -1,13 +1,15 @@
 """Finds what the sides had in common after all, by the files that they opened."""
 
+import contextlib
 import os
+import time
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from evalharness.findings import Finding, shorten
-from evalharness.sides.homes import shared_entry
-from evalharness.sides.ignored import is_log
-from evalharness.sides.reads import REREAD, Opened
+from evalharness.findings import Finding
+from evalharness.sides.homes import note_files, noted_files, shared_entry
+from evalharness.sides.ignored import is_cache, is_log
+from evalharness.sides.reads import REREAD, WRITTEN, Opened, read_or_written
 from evalharness.sides.trees import Tree
 
 
@@ -24,7 +26,10 @@ def heads_files(
             is_others = is_copy or file in (head.top / path, head.home / path)
             if is_others and content != _content(base.top / path):
                 message = f"the base read the head's `{path}`, at `{file}`"
-                hint = "Have the code find it by a path relative to its own files."
+                hint = (
+                    "Have the code find it by a path relative to its own files, "
+                    "and merge that first, so that the base does too."
+                )
                 yield Finding("checkout-differs", "error", message, hint=hint)
                 return
 
@@ -34,41 +39,51 @@ def written_in_home(
 ) -> Iterator[Finding]:
     """A side's home links to what the user's has, so a write there reaches both."""
     ours = [base.home, base.scratch or base.top, *base.others]
-    for file in sorted(opened):
+    noted = noted_files()
+    for file, entry in _in_home(opened, ours).items():
+        if file in noted:  # so it did not come through a side's home
+            hint = "Have the code find it through `HOME`, or switch that cache off."
+        elif _is_newer(file, since):
+            hint = "Run it again. Each side then starts without what the code wrote."
+        else:
+            continue
+        message = f"the sides share `{entry}`, in which `{file.name}` was written"
+        yield Finding("home-shared", "error", message, hint=hint)
+        return
+
+
+@contextlib.contextmanager
+def watching_home(scratch: Path, top: Path) -> Iterator[None]:
+    """However the command ends, no later side gets what its code wrote there."""
+    began = time.time()
+    try:
+        yield
+    finally:
+        opened = read_or_written(scratch)
+        entries = _in_home(opened, [scratch, top])
+        written = {file for file in entries if _is_newer(file, began)}
+        # A line that reads a new answer also reads those of a run by hand.
+        kinds = {kind for file in written for kind in _kinds(file, entries, opened)}
+        older = {file for file in entries if kinds & _kinds(file, entries, opened)}
+        if files := (written | older) - noted_files():
+            note_files(files)
+
+
+def _kinds(file: Path, entries: dict[Path, Path], opened: Opened) -> set[object]:
+    """Files are of a kind if one line reads them, in one entry and with one suffix."""
+    readers = opened[file] - {REREAD, WRITTEN}
+    return {(entries[file], file.suffix, reader) for reader in readers}
+
+
+def _in_home(files: Iterable[Path], ours: list[Path]) -> dict[Path, Path]:
+    """Those that the sides would share, each with its entry of the user's home."""
+    entries = {}
+    for file in sorted(files):
         if is_log(file.name) or any(map(file.is_relative_to, ours)):
             continue
-        if _is_written(file, since) and (entry := shared_entry(file)):
-            message = f"the sides share `{entry}`, in which `{file.name}` was written"
-            hint = (
-                f"Move `{entry}` away, and each side will make its own. "
-                "If that was a download, just run it again."
-            )
-            yield Finding("home-shared", "error", message, hint=hint)
-            return
-
-
-def leftovers(
-    lacked: Iterable[str], by_head: Opened, base: Tree, since: float
-) -> Iterator[Finding]:
-    """What the base made for itself, and the head found as older code had left it.
-
-    `lacked` are the ignored paths of the user's tree that the base started without.
-    """
-    read = [file for file, readers in by_head.items() if readers != {REREAD}]
-    stale = []
-    for path in lacked:
-        if is_log(path) or not os.path.lexists(base.top / path):
-            continue
-        old = Path(os.path.realpath(base.home / path))
-        was_read = any(file.is_relative_to(old) for file in read)
-        # Not every program's reads are seen, but one that needs no old copy writes.
-        if was_read or not _is_written(old, since):
-            stale.append(base.shown(path))
-    if stale:
-        paths = shorten(", ".join(f"`{path}`" for path in sorted(stale)), 100)
-        message = f"the head found an old {paths}, where the base made its own"
-        hint = "Delete it, or commit and compare with `--head HEAD`."
-        yield Finding("leftover-files", "error", message, hint=hint)
+        if not is_cache(file.name) and (entry := shared_entry(file)):
+            entries[file] = entry
+    return entries
 
 
 def first_written(
@@ -83,7 +98,7 @@ def first_written(
     return None
 
 
-def _is_written(path: Path, since: float) -> bool:
+def is_written(path: Path, since: float) -> bool:
     if path.is_dir():
         return first_written(path, since) is not None
     return _is_newer(path, since)

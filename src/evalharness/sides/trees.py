@@ -20,6 +20,7 @@ from evalharness.sides.environment import (
     own_command,
     setup_environment,
 )
+from evalharness.sides.reads import ReadLog
 from evalharness.sides.tree_paths import TreePaths
 from evalharness.suites.config import RunSettings, SuiteConfig
 
@@ -118,6 +119,8 @@ class Tree(TreePaths):
 
     def workspace(self, settings: SuiteConfig) -> Workspace:
         python, env = code_environment(self, settings)
+        if self.scratch:  # for what it writes in the user's home
+            env = ReadLog(self.scratch).added_to(env)
         return Workspace(
             self.root,
             python,

@@ -28,11 +28,14 @@ def watch(log: str) -> None:
     rewritten: set[bytes] = set()
 
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in ("open", "sqlite3.connect"):
+        if event not in ("open", "sqlite3.connect", "os.rename"):
             return
         try:
-            flags = arguments[2] if event == "open" else os.O_RDWR
-            entry = _entry_for(arguments[0], flags, rewritten)
+            if event == "os.rename":
+                entry = _entry_for(arguments[1], os.O_WRONLY, rewritten)
+            else:
+                flags = arguments[2] if event == "open" else os.O_RDWR
+                entry = _entry_for(arguments[0], flags, rewritten)
             if entry and entry not in logged:
                 logged.add(entry)
                 _append(log, entry)
@@ -50,8 +53,10 @@ def _entry_for(path: Any, flags: int, rewritten: set[bytes]) -> bytes | None:
         file = fsencode(getcwd()) + b"/" + file
     if flags & os.O_TRUNC:
         rewritten.add(file)
-    if flags & _ONLY_WRITES or (_is_library(file) and b"/../" not in file):
+    if _is_library(file) and b"/../" not in file:
         return None
+    if flags & _ONLY_WRITES:
+        return file + b"\0<written>\0" + b"0\0"
     if file in rewritten:
         return file + b"\0<itself>\0" + b"0\0"
     source, line = _place(sys._getframe(1).f_back)

@@ -8,7 +8,7 @@ const { fileURLToPath } = require("url");
 const LOG = process.env.EVALHARNESS_SIDE_READS;
 // Each takes the file that it reads first.
 const READERS = ["open", "readFile", "copyFile", "cp", "createReadStream", "openAsBlob"];
-const WRITERS = ["writeFile"];
+const WRITERS = ["writeFile", "rename"];
 const ONLY_WRITES = /^[wa]/;
 const LIBRARY = /\/node_modules\/|\/workers\/node_worker\//;
 // As in `at load (/app/a.js:3:9)` and `at async file:///app/a.mjs:3:9`.
@@ -21,17 +21,23 @@ const cwd = process.cwd.bind(process);
 const logged = new Set();
 const rewritten = new Set();
 const REREAD = { source: "<itself>", line: 0 };
+const WRITTEN = { source: "<written>", line: 0 };
 
 function watch(owner, name) {
   if (typeof owner[name] !== "function") return;
   function apply(real, self, args) {
     try {
       const isWrite = name.startsWith("open") && ONLY_WRITES.test(args[1]);
-      // `appendFile` calls `writeFile`, with a flag.
       if (name.startsWith("write")) {
+        // `appendFile` calls `writeFile`, with a flag.
         if (!args[2]?.flag) rewritten.add(absolute(args[0]));
-      } else if (!isWrite) {
-        note(absolute(args[0]), apply);
+        note(absolute(args[0]), WRITTEN);
+      } else if (name.startsWith("rename")) {
+        note(absolute(args[1]), WRITTEN);
+      } else if (isWrite) {
+        note(absolute(args[0]), WRITTEN);
+      } else {
+        noteRead(absolute(args[0]), apply);
       }
     } catch {
       // The code's own call must go on as if we were not here.
@@ -49,9 +55,17 @@ function absolute(path) {
   return file.startsWith("/") ? file : `${cwd()}/${file}`;
 }
 
-function note(file, wrapper) {
-  if (!file || (LIBRARY.test(file) && !file.includes("/../"))) return;
-  const { source, line } = rewritten.has(file) ? REREAD : placeIn(stackBelow(wrapper));
+function isWatched(file) {
+  return file && (!LIBRARY.test(file) || file.includes("/../"));
+}
+
+function noteRead(file, wrapper) {
+  if (!isWatched(file)) return;
+  note(file, rewritten.has(file) ? REREAD : placeIn(stackBelow(wrapper)));
+}
+
+function note(file, { source, line }) {
+  if (!isWatched(file)) return;
   const entry = `${file}\0${source}\0${line}\0`;
   if (logged.has(entry)) return;
   logged.add(entry);
