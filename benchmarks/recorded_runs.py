@@ -6,9 +6,9 @@ from pathlib import Path
 
 import workloads
 
-from evalharness.git import Repo
 from evalharness.history.stored import StoredCases, StoredRun
 from evalharness.history.writing import Writer
+from evalharness.system.git import Repo
 
 METRICS = ("top1", "top3", "contamination", "mrr", "ndcg10", "recall10")
 

@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from evalharness import masking, process
+from evalharness.privacy import masking
+from evalharness.system import process
 from tests.support import Sandbox
 
 _OUTSIDE = ("GIT_", "GITHUB_", "EVALHARNESS_", "PRE_COMMIT", "RUNNER_")

@@ -11,9 +11,9 @@ import pytest
 from evalharness.execute.session import Session
 from evalharness.kinds import kind_of
 from evalharness.kinds.kind import RunSite
-from evalharness.process import Workspace
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import parse_suite
+from evalharness.system.process import Workspace
 from tests.support import PROJECT, ask, scenario
 
 ESBUILD = PROJECT / "tests/node/node_modules/esbuild"

@@ -65,7 +65,7 @@ def our_imports(tree):
 def test_there_is_no_import_cycle():
     graph = {name: MODULES.keys() & our_imports(tree) for name, tree in MODULES.items()}
     order = list(graphlib.TopologicalSorter(graph).static_order())  # names any cycle
-    assert order.index("evalharness.findings") < order.index("evalharness.git")
+    assert order.index("evalharness.findings") < order.index("evalharness.system.git")
 
 
 def test_few_imports_stand_inside_functions():

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from evalharness.expressions import parse_path, parse_side_effect
+from evalharness.formats.expressions import parse_path, parse_side_effect
 
 
 def test_any_steps_can_be_written_as_a_path():

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from evalharness import files
 from evalharness.findings import InputError
-from evalharness.recognising import looks_like_suite
+from evalharness.formats.recognising import looks_like_suite
+from evalharness.system import files
 
 TEXT = "naïve 検索\nsecond\n"
 

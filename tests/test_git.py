@@ -1,7 +1,7 @@
 import pytest
 
 from evalharness.findings import InputError
-from evalharness.git import GitError, Repo, detached_environment
+from evalharness.system.git import GitError, Repo, detached_environment
 from tests.integrity.support import clone
 
 

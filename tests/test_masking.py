@@ -6,8 +6,8 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from evalharness import harmless, masking
-from evalharness.masking import mask
+from evalharness.privacy import harmless, masking
+from evalharness.privacy.masking import mask
 from evalharness.sides import env_files
 
 KEY = "dummyZq81mVx0TbLw93KdYh27PcRn45GsUe6F"

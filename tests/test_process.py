@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from evalharness import process
-from evalharness.process import run_to_end, user_environment
+from evalharness.system import process
+from evalharness.system.process import run_to_end, user_environment
 from tests.support import equals, scenario
 
 

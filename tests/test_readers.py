@@ -4,11 +4,11 @@ import typing
 
 import pytest
 
-from evalharness import readers
 from evalharness.findings import Finding, shorten
 from evalharness.github.workflow import annotations
-from evalharness.printed import as_section, with_last_words
-from evalharness.readers import RULES, Reader, shown_to
+from evalharness.privacy import readers
+from evalharness.privacy.printed import as_section, with_last_words
+from evalharness.privacy.readers import RULES, Reader, shown_to
 from evalharness.report import html, junit, markdown
 from evalharness.report.saved import read_result
 from evalharness.results import Grade, Outcome, Result

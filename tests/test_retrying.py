@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from evalharness.retrying import Retries
+from evalharness.system.retrying import Retries
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from evalharness.findings import InputError
-from evalharness.process import Workspace
 from evalharness.suites.loading import parse_suite
+from evalharness.system.process import Workspace
 from evalharness.targets.workers.protocol import Unit
 from evalharness.targets.workers.worker import Worker, python_command
 from tests.projects import maths_project
@@ -40,7 +40,7 @@ def loaded_by(sandbox, *words):
 def test_a_clean_verify_makes_no_result_and_loads_no_parser(project):
     loaded = loaded_by(project, "verify", "--staged")
     assert "evalharness.integrity.verify" in loaded
-    spared = ("results", "masking", "process", "suites", "integrity.explain")
+    spared = ("results", "privacy", "system.process", "suites", "integrity.explain")
     assert loaded & {f"evalharness.{name}" for name in spared} == set()
 
 

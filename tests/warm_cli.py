@@ -66,7 +66,7 @@ def _serve():
         is_ours = not any(part in module.name for part in _FOR_THE_USERS_PYTHON)
         if is_ours and not module.name.endswith("__main__"):
             importlib.import_module(module.name)
-    _build_validators(sys.modules["evalharness.models"].Strict)
+    _build_validators(sys.modules["evalharness.formats.models"].Strict)
     gc.freeze()
 
     for line in sys.stdin:

@@ -7,7 +7,7 @@ import shutil
 import pytest
 import yaml
 
-from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
+from evalharness.formats.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from tests.support import PROJECT, equals, scenario
 
 SUITE = "fixtures/tickets.json"

@@ -8,11 +8,11 @@ from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import pair_suites
 from evalharness.execute.suite_runner import RunContext, SidePlan, open_session
-from evalharness.git import Repo
 from evalharness.plan.change import GitDiff, ProjectChange
 from evalharness.plan.projects import read_project
 from evalharness.sides.commits import resolve_commits
 from evalharness.sides.leftovers import Leftovers
+from evalharness.system.git import Repo
 from tests.projects import maths_project, search_project
 from tests.support import ask
 

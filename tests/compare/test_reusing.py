@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from evalharness.compare.reusing import find_stored_base
-from evalharness.git import Repo
+from evalharness.system.git import Repo
 from tests.compare.counted import Counted
 from tests.projects import SEARCHER, SUITE, answer, changes, compare, search_project
 from tests.support import Sandbox, scenario

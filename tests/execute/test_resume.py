@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from evalharness import procfs
+from evalharness.system import procfs
 from tests.fake_anthropic import FakeAnthropic, scores
 from tests.projects import SUITE, changes, doubling_suite
 from tests.support import scenario

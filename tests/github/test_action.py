@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from evalharness.git import Repo
 from evalharness.github import action
 from evalharness.github.checkout import Remote, fetch_sides
 from evalharness.github.job import Event
 from evalharness.report import saved
+from evalharness.system.git import Repo
 from tests.github.runner import (
     ACTION,
     ARTIFACTS,

@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 
-from evalharness.git import Repo
 from evalharness.history.branch import BRANCH, Branch
 from evalharness.history.stored import StoredCases, StoredRun
 from evalharness.history.writing import Writer
+from evalharness.system.git import Repo
 from tests.support import Sandbox
 
 START = datetime(2026, 1, 1, tzinfo=UTC)

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from evalharness.findings import InputError
-from evalharness.git import Repo
 from evalharness.history.branch import BRANCH, Branch, find_run
 from evalharness.history.stored import (
     StoredCases,
@@ -17,6 +16,7 @@ from evalharness.history.stored import (
     slug,
 )
 from evalharness.results import Outcome
+from evalharness.system.git import Repo
 from tests.history.support import (
     clone,
     edit_branch,

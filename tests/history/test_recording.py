@@ -6,8 +6,8 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
-from evalharness.git import Repo
 from evalharness.history.branch import BRANCH, Branch, find_run
+from evalharness.system.git import Repo
 from tests.history.support import (
     clone,
     edit_branch,

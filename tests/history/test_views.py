@@ -5,7 +5,6 @@ import xml.etree.ElementTree as ET
 
 from markdown_it import MarkdownIt
 
-from evalharness.git import Repo
 from evalharness.history.stored import StoredCases
 from evalharness.history.timelines import Timeline
 from evalharness.report.figures import trend_sentence
@@ -13,6 +12,7 @@ from evalharness.report.history import views
 from evalharness.report.history.keeping import branch_pages
 from evalharness.report.history.pictures import chart
 from evalharness.results import PastScore
+from evalharness.system.git import Repo
 from tests.history.support import stored
 
 PIECES = [

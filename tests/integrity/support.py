@@ -7,8 +7,8 @@ import signal
 from unittest import mock
 
 from evalharness.cli.main import main
-from evalharness.git import Repo
 from evalharness.integrity.verify import verify
+from evalharness.system.git import Repo
 from tests.support import Done, Sandbox, equals, query, scenario
 
 SUITE = "fixtures/search.json"

@@ -3,9 +3,9 @@ import shlex
 
 import pytest
 
-from evalharness.git import Repo
 from evalharness.integrity import writing
 from evalharness.integrity.records import read_records
+from evalharness.system.git import Repo
 from tests.integrity.support import (
     RECORD,
     SPEC,

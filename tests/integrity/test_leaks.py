@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from evalharness.git import Repo
 from evalharness.integrity.case_texts import TextSearch
 from evalharness.integrity.leaks import find_leaks, find_peek
 from evalharness.results import Result
 from evalharness.suites.loading import parse_suite
+from evalharness.system.git import Repo
 from tests.integrity.support import SUITE, freeze
 from tests.projects import SEARCHER
 from tests.support import equals, query, scenario

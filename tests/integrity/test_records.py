@@ -4,7 +4,6 @@ import re
 import pytest
 
 from evalharness.findings import InputError
-from evalharness.git import Repo
 from evalharness.integrity.records import (
     Record,
     parse_record,
@@ -15,6 +14,7 @@ from evalharness.integrity.records import (
 )
 from evalharness.integrity.snapshots import Fingerprint
 from evalharness.integrity.writing import record_text
+from evalharness.system.git import Repo
 from tests.integrity.support import RECORD, cli, freeze
 
 FILES = {"a.json": Fingerprint("100644", "0" * 64)}

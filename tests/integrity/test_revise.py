@@ -5,11 +5,11 @@ import tomllib
 import pytest
 
 from evalharness.findings import InputError
-from evalharness.git import Repo
 from evalharness.integrity.repo_records import RepoRecords
 from evalharness.integrity.revision_content import RecordedFiles, load_recorded
 from evalharness.integrity.snapshots import BlobReader, Index
 from evalharness.integrity.writing import hash_named_file
+from evalharness.system.git import Repo
 from tests.integrity.support import (
     RECORD,
     SPEC,

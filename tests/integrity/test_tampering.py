@@ -7,11 +7,11 @@ import shutil
 import pytest
 
 from evalharness.findings import InputError
-from evalharness.git import Repo
 from evalharness.integrity.records import read_records, tag_name
 from evalharness.integrity.snapshots import Fingerprint
 from evalharness.integrity.verify import check_own_records
 from evalharness.integrity.writing import record_text
+from evalharness.system.git import Repo
 from tests.integrity.support import (
     RECORD,
     SPEC,

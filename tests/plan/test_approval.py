@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from evalharness.git import Repo
 from evalharness.plan.commits_alone import to_approve_in_merge
+from evalharness.system.git import Repo
 from tests.projects import (
     BROKEN,
     GOOD,

@@ -7,12 +7,12 @@ from itertools import count
 import httpx2
 import pytest
 
-from evalharness.masking import mask
-from evalharness.process import Workspace
+from evalharness.privacy.masking import mask
 from evalharness.relay.addresses import UnclearAddress, Upstream, upstream_of
 from evalharness.relay.exchanges import Offers
 from evalharness.relay.taps import Tap
 from evalharness.results import OUTAGE, RATE_LIMIT, REFUSED_KEY, RelayUsage
+from evalharness.system.process import Workspace
 from tests.relay.provider import KEY
 
 ASKED = {"model": "gpt-4o", "messages": [{"role": "user", "content": "hi"}]}

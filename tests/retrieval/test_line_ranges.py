@@ -4,7 +4,7 @@ import random
 import jsonschema
 import pytest
 
-from evalharness.line_ranges import Lines, Span, read_span
+from evalharness.formats.line_ranges import Lines, Span, read_span
 from evalharness.suites.schemas import json_schema
 from evalharness.targets.searchers.base import ReplyMapping
 from evalharness.targets.searchers.paths import Roots

@@ -1,6 +1,6 @@
 import pytest
 
-from evalharness import seal_keys
+from evalharness.privacy import seal_keys
 
 
 @pytest.fixture(autouse=True)

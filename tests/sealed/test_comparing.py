@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
-from evalharness import seal_keys
 from evalharness.authoring.sealing import seal_file
-from evalharness.git import Repo
+from evalharness.privacy import seal_keys
 from evalharness.report import html, junit, markdown
 from evalharness.report.saved import read_result
 from evalharness.suites.project import Project
+from evalharness.system.git import Repo
 from tests.fake_anthropic import FakeAnthropic, message, scores
 from tests.fake_github import FakeGitHub
 from tests.github.runner import merge_commit, run_action, shallow_checkout

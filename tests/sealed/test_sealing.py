@@ -8,15 +8,15 @@ from collections import Counter
 
 import pytest
 
-from evalharness import seal_keys
 from evalharness.authoring import sealing
 from evalharness.findings import InputError
-from evalharness.git import Repo
 from evalharness.integrity.sealed_files import sealed_files
 from evalharness.integrity.verify import verify
 from evalharness.plan.plans import Plan
 from evalharness.plan.sealed import sealed_plans
+from evalharness.privacy import seal_keys
 from evalharness.suites.project import Project
+from evalharness.system.git import Repo
 from tests.support import PROJECT, equals, query, scenario
 from tests.walkthrough import follow
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from evalharness.git import Repo
 from evalharness.sides.homes import make_home, note_files, shared_entry
 from evalharness.sides.leftovers import Leftovers
 from evalharness.sides.reads import Opener, ReadLog
 from evalharness.sides.trees import Tree
+from evalharness.system.git import Repo
 from tests.projects import SUITE, changes, compare, doubling_suite
 from tests.sides.test_fair_base import FIVE, app, findings, start
 from tests.support import Sandbox

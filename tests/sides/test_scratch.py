@@ -13,7 +13,7 @@ from tests.projects import maths_project
 # As when the system kills the watchdog too.
 KILLED_UNWATCHED = """
 import os, signal
-from evalharness import watchdog
+from evalharness.system import watchdog
 from evalharness.sides.scratch import scratch_folder
 
 watchdog.remove_at_end = lambda folder: None

@@ -2,10 +2,10 @@
 
 import pytest
 
-from evalharness.git import Repo
 from evalharness.sides.checkout import check_out
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
+from evalharness.system.git import Repo
 
 SETTINGS = SuiteConfig(file="suite.json", borrow=["models"])
 

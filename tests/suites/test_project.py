@@ -1,8 +1,8 @@
 import pytest
 
 from evalharness.findings import InputError
-from evalharness.git import Repo
 from evalharness.suites.project import Project, find_root
+from evalharness.system.git import Repo
 from tests.projects import doubling_suite
 
 

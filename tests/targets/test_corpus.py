@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from evalharness.files import cache_dir
 from evalharness.findings import InputError
 from evalharness.sides.fetching import fetch_corpus
 from evalharness.suites.config import GitCorpus
+from evalharness.system.files import cache_dir
 from evalharness.targets.corpus import MAX_SOURCE_BYTES, list_files
 from tests.support import Sandbox
 

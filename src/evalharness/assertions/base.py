@@ -18,9 +18,9 @@ from pydantic.config import JsonDict
 from evalharness.assertions.diffs import show_path
 from evalharness.assertions.json_answers import json_in, look_at_path
 from evalharness.assertions.patterns import PATTERN_SECONDS
-from evalharness.expressions import parse_path
 from evalharness.findings import shorten
-from evalharness.models import CamelCase, lowercased
+from evalharness.formats.expressions import parse_path
+from evalharness.formats.models import CamelCase, lowercased
 from evalharness.targets.workers.protocol import Reply, Request
 from evalharness.targets.workers.values import TOO_LARGE, preview, render, to_json
 

@@ -17,7 +17,7 @@ from evalharness.assertions.types.matches import Matches
 from evalharness.assertions.types.score import Score
 from evalharness.assertions.types.throws import Throws
 from evalharness.assertions.types.type_of import TypeOf
-from evalharness.models import lowercased
+from evalharness.formats.models import lowercased
 
 # The types that other packages know by name. A new type need not be among them.
 __all__ = [

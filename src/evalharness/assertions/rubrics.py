@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from evalharness.models import CamelCase, Fraction, Text
+from evalharness.formats.models import CamelCase, Fraction, Text
 
 # A file's name with no folder and no suffix, such as `error-messages`.
 RubricName = Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=200)]

@@ -9,10 +9,10 @@ import textwrap
 from pathlib import Path
 
 from evalharness.authoring import demo_project
-from evalharness.files import decode_lossy, save
 from evalharness.findings import input_error
-from evalharness.process import SEAL_KEY, user_environment
 from evalharness.report.terminal import BOLD, say
+from evalharness.system.files import decode_lossy, save
+from evalharness.system.process import SEAL_KEY, user_environment
 
 # With -P, nothing in the current folder can stand in for our package.
 _EVALHARNESS = [sys.executable, "-P", "-m", "evalharness"]

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from evalharness.files import read_bytes
 from evalharness.findings import InputError, input_error
+from evalharness.system.files import read_bytes
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalharness.authoring.importing import appending, writing
-from evalharness.files import CONFIG_FILE, read_bytes, read_text, real_path, save
 from evalharness.findings import Finding, InputError, count, input_error
-from evalharness.git import Repo
+from evalharness.formats.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from evalharness.integrity.case_texts import TextSearch
 from evalharness.integrity.history import default_base
 from evalharness.integrity.leaks import read_small_file
@@ -27,11 +26,12 @@ from evalharness.integrity.writing import write_all_or_nothing
 from evalharness.plan.plans import Plan, SuiteCase
 from evalharness.plan.projects import ProjectAtCommit
 from evalharness.plan.sealed import files_of, sealed_plans, sealing_name, with_cases
-from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
-from evalharness.seal_keys import decrypt, encrypt, new_key
+from evalharness.privacy.seal_keys import decrypt, encrypt, new_key
 from evalharness.suites.loading import DatasetSuite, Suite, load_suite
 from evalharness.suites.more_cases import content_of, input_of
 from evalharness.suites.project import Project
+from evalharness.system.files import CONFIG_FILE, read_bytes, read_text, real_path, save
+from evalharness.system.git import Repo
 
 _DATA_SUFFIXES = SUITE_SUFFIXES + TABLE_SUFFIXES
 _LEADING_COMMENTS = re.compile(r"(#.*\n)*")

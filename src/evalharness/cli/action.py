@@ -2,11 +2,11 @@
 
 import sys
 
-from evalharness import harmless
 from evalharness.cli.main import guarded
 from evalharness.github.action import STEPS
 from evalharness.github.checkout import trust_workspace
 from evalharness.github.job import ActionJob
+from evalharness.privacy import harmless
 
 
 def _run_step() -> int:

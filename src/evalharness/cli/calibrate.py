@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evalharness.findings import input_error
-from evalharness.git import Repo
-from evalharness.masking import mask
+from evalharness.privacy.masking import mask
 from evalharness.report.calibration import render
 from evalharness.report.plain import printable
 from evalharness.results import EXIT_CODES
@@ -18,6 +17,7 @@ from evalharness.scoring.judge.calibration import calibrate
 from evalharness.scoring.judge.grading import Judge
 from evalharness.scoring.judge.labelled import load_examples
 from evalharness.suites.project import Project
+from evalharness.system.git import Repo
 
 EXAMPLES = [
     "evalharness calibrate calibration/error-messages.yaml",

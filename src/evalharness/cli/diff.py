@@ -10,8 +10,8 @@ from typing import Any
 from evalharness.cli.options import print_document
 from evalharness.compare.diffing import MAX_RUNS, diff_results
 from evalharness.findings import input_error
-from evalharness.masking import mask
-from evalharness.readers import Reader, shown_to
+from evalharness.privacy.masking import mask
+from evalharness.privacy.readers import Reader, shown_to
 from evalharness.report.diff import as_html, as_markdown, as_text
 from evalharness.report.saved import read_result, read_results
 from evalharness.results import Result, record_to_json

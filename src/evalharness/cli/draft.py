@@ -12,13 +12,13 @@ from evalharness.authoring.draft.drafting import DraftSuite, draft_python, modul
 from evalharness.authoring.draft.llm import ModelDraft, draft_with_model
 from evalharness.authoring.draft.sources import find_files
 from evalharness.authoring.python_source import ModuleLoader
-from evalharness.files import save
 from evalharness.findings import Finding, InputError, count, input_error
-from evalharness.git import Repo
 from evalharness.report.plain import printable
 from evalharness.results import EXIT_CODES
 from evalharness.scoring.judge.asking import JudgeModel
 from evalharness.suites.project import Project
+from evalharness.system.files import save
+from evalharness.system.git import Repo
 from evalharness.targets.workers.protocol import PYTHON_SUFFIXES
 
 EXAMPLES = [

@@ -4,10 +4,10 @@ import argparse
 import importlib
 
 from evalharness.cli.options import print_document, reader_may_leave
-from evalharness.files import save
-from evalharness.readers import Reader, shown_to
+from evalharness.privacy.readers import Reader, shown_to
 from evalharness.report import plain, terminal
 from evalharness.results import EXIT_CODES, Result
+from evalharness.system.files import save
 
 
 def emit(result: Result, args: argparse.Namespace) -> int:

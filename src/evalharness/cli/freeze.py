@@ -6,12 +6,12 @@ import argparse
 from pathlib import Path
 
 from evalharness.cli.recording import commit_command, open_project, push_command, say
-from evalharness.files import CONFIG_FILE
 from evalharness.findings import count, input_error
-from evalharness.git import Repo
 from evalharness.integrity.freeze import FrozenSuite, freeze
 from evalharness.integrity.takeover import groups_to_join
 from evalharness.suites.project import Project
+from evalharness.system.files import CONFIG_FILE
+from evalharness.system.git import Repo
 
 EXAMPLES = [
     "evalharness freeze fixtures/search.json",

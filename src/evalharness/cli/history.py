@@ -14,18 +14,18 @@ from evalharness.findings import (
     input_error,
     shorten,
 )
-from evalharness.git import Repo
 from evalharness.history.branch import Branch
 from evalharness.history.stored import project_folder
 from evalharness.history.timelines import Timeline, timelines_of
 from evalharness.integrity.records import read_records
-from evalharness.progress import announce
-from evalharness.readers import Reader, shown_to
+from evalharness.privacy.readers import Reader, shown_to
 from evalharness.report.history import views
 from evalharness.report.history.keeping import Keeper
 from evalharness.report.plain import listing, printable
 from evalharness.results import EXIT_CODES, Verdict
 from evalharness.suites.project import Project
+from evalharness.system.git import Repo
+from evalharness.system.progress import announce
 
 EXAMPLES = [
     "evalharness history",

@@ -26,10 +26,8 @@ from evalharness.authoring.importing.records import (
 )
 from evalharness.authoring.importing.repositories import config_lines, corpus_entry
 from evalharness.authoring.validation.scenarios import check_targets
-from evalharness.files import CONFIG_FILE, real_path
 from evalharness.findings import Finding, count, input_error, shorten
-from evalharness.git import Repo
-from evalharness.recognising import SUITE_SUFFIXES
+from evalharness.formats.recognising import SUITE_SUFFIXES
 from evalharness.report.plain import printable
 from evalharness.suites.loading import (
     DatasetSuite,
@@ -38,6 +36,8 @@ from evalharness.suites.loading import (
     load_suite,
 )
 from evalharness.suites.project import Project
+from evalharness.system.files import CONFIG_FILE, real_path
+from evalharness.system.git import Repo
 
 EXAMPLES = (
     "evalharness import tickets.csv --to fixtures/triage.yaml"

@@ -10,11 +10,11 @@ from pathlib import Path
 from evalharness.cli.main import on_interrupt
 from evalharness.execute.journal_file import JournalFile
 from evalharness.findings import InputError, input_error
-from evalharness.git import Repo
 from evalharness.history import DIRTY, DIRTY_HINT
-from evalharness.masking import mask
-from evalharness.progress import announce
+from evalharness.privacy.masking import mask
 from evalharness.results import Result
+from evalharness.system.git import Repo
+from evalharness.system.progress import announce
 
 # A run with one of these is not the suite's usual run. Each flag, by its `dest`.
 _UNUSUAL = {

@@ -15,8 +15,8 @@ from typing import NoReturn
 
 from evalharness import __version__
 from evalharness.findings import InputError, did_you_mean
-from evalharness.git import check_git_version
 from evalharness.report.plain import listing, printable
+from evalharness.system.git import check_git_version
 
 # Exit codes. Those of the verdicts are in results.py.
 BAD_INPUT = 2
@@ -183,7 +183,7 @@ def guarded(action: Callable[[], int]) -> int:
         return BUG
     finally:
         # If it was never imported, there is no child process to stop.
-        if process := sys.modules.get("evalharness.process"):
+        if process := sys.modules.get("evalharness.system.process"):
             process.stop_everything()
     return code
 
@@ -251,6 +251,6 @@ def _print_error(text: str) -> None:
 
 
 def _masked(text: str) -> str:
-    from evalharness.masking import mask  # which a clean hook is spared
+    from evalharness.privacy.masking import mask  # which a clean hook is spared
 
     return mask(text)

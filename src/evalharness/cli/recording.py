@@ -6,9 +6,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from evalharness.findings import input_error
-from evalharness.git import Repo
 from evalharness.report.plain import printable
 from evalharness.suites.project import Project
+from evalharness.system.git import Repo
 
 # Git keeps one of these while a merge, a cherry-pick or a revert awaits its commit.
 _PENDING_HEADS = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")

@@ -9,7 +9,7 @@ import sys
 from evalharness.cli.recording import commit_command, open_project, push_command, say
 from evalharness.findings import count
 from evalharness.integrity.revise import RevisedSuite, revise
-from evalharness.masking import mask
+from evalharness.privacy.masking import mask
 from evalharness.report.plain import listing, printable
 from evalharness.results import EXIT_CODES
 

@@ -26,7 +26,7 @@ from evalharness.execute.working_tree import RunOptions, score_working_tree
 from evalharness.findings import input_error
 from evalharness.gate.concluding import conclude
 from evalharness.plan.plans import selection_words
-from evalharness.readers import Reader, shown_to
+from evalharness.privacy.readers import Reader, shown_to
 from evalharness.results import Result
 
 EXAMPLES = [

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from evalharness.authoring.sealing import make_key, seal_file, seal_share
 from evalharness.cli.recording import commit_command, open_project, say
-from evalharness.files import CONFIG_FILE
 from evalharness.findings import count, input_error
-from evalharness.git import Repo
-from evalharness.process import SEAL_KEY
 from evalharness.suites.project import Project
+from evalharness.system.files import CONFIG_FILE
+from evalharness.system.git import Repo
+from evalharness.system.process import SEAL_KEY
 
 EXAMPLES = [
     "evalharness seal --new-key ~/evals.key",

@@ -7,9 +7,9 @@ import argparse
 from pathlib import Path
 
 from evalharness.cli.options import add_result_options, print_document, prints_text_only
-from evalharness.git import Repo
 from evalharness.integrity.verify import verify
 from evalharness.report.plain import printable
+from evalharness.system.git import Repo
 
 EXAMPLES = [
     "evalharness verify",

@@ -20,7 +20,6 @@ from evalharness.execute.session import AnswerBudget
 from evalharness.execute.suite_runner import RunContext
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.gate.concluding import conclude
-from evalharness.git import Repo
 from evalharness.history.recalling import recall
 from evalharness.integrity.leaks import Leaks
 from evalharness.integrity.records import records_at
@@ -31,7 +30,7 @@ from evalharness.plan.commits_alone import to_approve_in_merge
 from evalharness.plan.groups import as_member, check_members, plan_groups, with_members
 from evalharness.plan.plans import Filters, selection_words, with_judge_budget
 from evalharness.plan.projects import read_project, refuse_to_pass_over_projects
-from evalharness.readers import Reader, shown_to
+from evalharness.privacy.readers import Reader, shown_to
 from evalharness.relay.starting import Relay
 from evalharness.results import GroupResult, Method, Result, Side
 from evalharness.sides.commits import Commits, resolve_commits
@@ -39,6 +38,7 @@ from evalharness.sides.leftovers import Leftovers
 from evalharness.sides.scratch import scratch_folder
 from evalharness.sides.sharing import watching_home
 from evalharness.suites.config import JudgeConfig
+from evalharness.system.git import Repo
 from evalharness.terms import Shard
 
 

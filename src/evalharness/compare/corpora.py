@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalharness.compare.pairing import PairedSuite
-from evalharness.files import real_path
 from evalharness.findings import Finding
-from evalharness.git import Repo
 from evalharness.plan.plans import Plan
 from evalharness.plan.run_keys import hash_in_git
 from evalharness.sides.corpora import Corpora, CorpusFolder
 from evalharness.sides.trees import Tree
+from evalharness.system.files import real_path
+from evalharness.system.git import Repo
 
 
 class SideCorpora(NamedTuple):

@@ -10,7 +10,6 @@ from typing import Literal, NamedTuple
 
 from evalharness.compare.corpora import CorpusChooser
 from evalharness.compare.pairing import PairedSuite
-from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, input_error
 from evalharness.gate.changes import has_full_marks
 from evalharness.plan.change import GitDiff
@@ -30,6 +29,7 @@ from evalharness.sides.sharing import heads_files, written_in_home
 from evalharness.sides.submodules import unmeasured_move
 from evalharness.sides.trees import SetupKey, Tree, setup_key
 from evalharness.suites.config import SuiteConfig
+from evalharness.system.files import CONFIG_FILE
 
 Setups = dict[SetupKey, SuiteConfig]  # each with all variables that it is passed
 

@@ -20,8 +20,8 @@ from evalharness.integrity.revision_content import (
     pair_cases,
     rubric_edits,
 )
-from evalharness.masking import without_credentials
 from evalharness.plan.plans import Plan, SuiteCase
+from evalharness.privacy.masking import without_credentials
 from evalharness.results import (
     OUTAGE,
     CaseEdit,

@@ -10,9 +10,7 @@ from evalharness.compare.side_settings import (
     settings_of_sides,
     with_shared_keys,
 )
-from evalharness.files import real_path
 from evalharness.findings import Finding, InputError, did_you_mean, input_error
-from evalharness.git import Repo
 from evalharness.integrity.records import Record
 from evalharness.integrity.remedies import supersede_command
 from evalharness.integrity.revisions import Chain, version_of
@@ -23,6 +21,8 @@ from evalharness.plan.projects import ProjectAtCommit, retired_entries
 from evalharness.results import Acceptance, RevisionWay, Sealed
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.project import Entry
+from evalharness.system.files import real_path
+from evalharness.system.git import Repo
 from evalharness.terms import Gate
 
 _LISTED_ERRORS = 10  # of a suite that does not gate

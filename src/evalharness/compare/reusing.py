@@ -13,15 +13,15 @@ from pydantic import FiniteFloat, TypeAdapter
 from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import PairedSuite
 from evalharness.execute.suite_runner import RunContext
-from evalharness.files import cache_dir, read_bytes, write_atomically
 from evalharness.findings import InputError
 from evalharness.gate.journal import StoredBase
 from evalharness.gate.reuse import METHOD_LABEL, is_scored
 from evalharness.gate.rules import bounds_of
-from evalharness.git import Repo
 from evalharness.history.branch import find_run
 from evalharness.plan.run_keys import CommittedCode, run_key
 from evalharness.results import Outcome, SuiteResult
+from evalharness.system.files import cache_dir, read_bytes, write_atomically
+from evalharness.system.git import Repo
 
 # The scores of each case that passed, by its id. No output is kept, so no secret is.
 Passes = dict[str, dict[str, FiniteFloat]]

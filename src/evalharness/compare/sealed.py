@@ -20,11 +20,11 @@ from evalharness.integrity.sealed_files import SealedFile, sealed_files
 from evalharness.plan.change import ProjectChange
 from evalharness.plan.plans import Plan
 from evalharness.plan.sealed import files_of, sealed_plans
-from evalharness.progress import announce
+from evalharness.privacy.seal_keys import has_key
 from evalharness.relay.starting import Relay
 from evalharness.results import Case, Sealed, SuiteResult
-from evalharness.seal_keys import has_key
 from evalharness.sides.trees import Tree
+from evalharness.system.progress import announce
 
 
 def check_sealed_files(change: ProjectChange) -> Iterator[Finding]:

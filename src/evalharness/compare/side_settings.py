@@ -17,12 +17,12 @@ import os
 import posixpath
 from collections.abc import Iterable, Iterator
 
-from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, InputError
 from evalharness.plan.change import ProjectChange
 from evalharness.plan.projects import ProjectAtCommit
 from evalharness.suites.config import RunSettings, SuiteConfig
 from evalharness.suites.project import Entry, Project
+from evalharness.system.files import CONFIG_FILE
 from evalharness.targets.named.names import stands_for_function
 
 _RUN_KEYS = frozenset(RunSettings.model_fields)

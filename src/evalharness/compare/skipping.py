@@ -8,17 +8,17 @@ from pathlib import PurePosixPath
 
 from evalharness.compare.layout import Layout
 from evalharness.compare.pairing import PairedSuite
-from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding
+from evalharness.formats.path_globs import glob_covers
 from evalharness.integrity.freeze import named_paths
 from evalharness.integrity.imports import follow_imports
 from evalharness.integrity.records import FOLDER
-from evalharness.path_globs import glob_covers
 from evalharness.results import GroupResult
 from evalharness.sides.dependencies import folder_served_by, is_dependency_file
 from evalharness.sides.ignored import repo_at, submodules_in
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
+from evalharness.system.files import CONFIG_FILE
 from evalharness.targets.workers.protocol import is_python
 
 _LINK_MODE = "120000"

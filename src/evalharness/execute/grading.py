@@ -8,12 +8,12 @@ from functools import cached_property
 
 from evalharness.findings import Finding
 from evalharness.llm.providers import PROVIDERS
-from evalharness.process import keep_for_the_judge
 from evalharness.results import JudgeUsage, Outcome
 from evalharness.scoring.judge.grading import Judge
 from evalharness.scoring.judge.rubrics import score_of
 from evalharness.scoring.scorer import Attempt, Submission
 from evalharness.suites.config import JudgeConfig
+from evalharness.system.process import keep_for_the_judge
 
 
 class Grader:

@@ -18,18 +18,18 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from evalharness import __version__
-from evalharness.files import cache_dir
 from evalharness.findings import count
-from evalharness.git import Repo
-from evalharness.masking import mask
-from evalharness.progress import announce
-from evalharness.readers import Reader, shown_to
+from evalharness.privacy.masking import mask
+from evalharness.privacy.readers import Reader, shown_to
 from evalharness.results import Outcome, record_to_json
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.sides.ignored import is_input, list_ignored
 from evalharness.sides.leftovers import tree_digest
 from evalharness.sides.reads import ReadLog
 from evalharness.suites.digests import digest_of
+from evalharness.system.files import cache_dir
+from evalharness.system.git import Repo
+from evalharness.system.progress import announce
 
 Line = dict[str, Any]
 

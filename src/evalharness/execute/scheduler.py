@@ -9,11 +9,11 @@ from typing import Protocol
 from evalharness.execute.grading import Grader
 from evalharness.execute.session import Session
 from evalharness.gate.journal import WAITS, Batch, Observed, SideName, is_transient
-from evalharness.progress import announce, progress
 from evalharness.relay.exchanges import Offers
 from evalharness.results import RATE_LIMIT, Outcome
 from evalharness.scoring.scorer import Attempt
 from evalharness.scoring.user_scorers import UserScorers
+from evalharness.system.progress import announce, progress
 
 STOP_AFTER = 20  # calls in a row that are in vain
 _LONGEST_WAIT = 60.0

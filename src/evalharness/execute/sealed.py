@@ -6,15 +6,15 @@ import struct
 from collections.abc import Iterator
 from dataclasses import replace
 
-from evalharness.files import CACHE_VARIABLE, cache_dir
 from evalharness.findings import input_error
 from evalharness.gate.sealed import Tally
 from evalharness.integrity.sealed_files import sealed_files
 from evalharness.plan.plans import Plan
 from evalharness.plan.sealed import files_of, sealed_plans
-from evalharness.seal_keys import decrypt, encrypt, has_key, own_public_keys
+from evalharness.privacy.seal_keys import decrypt, encrypt, has_key, own_public_keys
 from evalharness.sides.scratch import scratch_folder
 from evalharness.suites.project import Project
+from evalharness.system.files import CACHE_VARIABLE, cache_dir
 
 _TALLY = struct.Struct(f"<{len(Tally._fields)}d")  # of one size, whatever the counts
 _SHARD = "a shard's result"

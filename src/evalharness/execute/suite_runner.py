@@ -24,7 +24,6 @@ from evalharness.gate.procedure import measured, next_calls
 from evalharness.integrity.leaks import Leak
 from evalharness.kinds.kind import RunSite
 from evalharness.plan.plans import Plan, SuiteCase
-from evalharness.process import Workspace
 from evalharness.relay.starting import Relay
 from evalharness.results import (
     Acceptance,
@@ -40,6 +39,7 @@ from evalharness.sides.reads import ReadLog
 from evalharness.sides.trees import SetupFailure, Tree
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.digests import case_digest
+from evalharness.system.process import Workspace
 from evalharness.targets.target import Router
 from evalharness.terms import Shard
 

@@ -13,15 +13,9 @@ from evalharness.execute.sealed import plans_to_show
 from evalharness.execute.session import AnswerBudget
 from evalharness.execute.suite_runner import RunContext, SidePlan, SuiteRunner, measure
 from evalharness.findings import Finding, InputError, has_errors, input_error
-from evalharness.git import Repo
 from evalharness.integrity.records import Record, Records, read_records
 from evalharness.integrity.verify import check_own_records
-from evalharness.plan.groups import (
-    as_member,
-    check_members,
-    plan_groups,
-    with_members,
-)
+from evalharness.plan.groups import as_member, check_members, plan_groups, with_members
 from evalharness.plan.plans import (
     RELAY_HINT,
     Filters,
@@ -44,6 +38,7 @@ from evalharness.sides.sharing import watching_home
 from evalharness.sides.trees import Tree
 from evalharness.suites.overrides import Overrides, with_overrides
 from evalharness.suites.project import Entry, Project
+from evalharness.system.git import Repo
 from evalharness.terms import Shard
 
 _JUDGE_TRIES = 3  # its retries count as calls

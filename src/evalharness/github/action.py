@@ -14,10 +14,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from evalharness.compare.comparison import CompareOptions, compare
-from evalharness.files import save
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.gate.approvals import with_approval_asked
-from evalharness.git import Repo
 from evalharness.github.checkout import Remote, fetch_sides, ignore_untracked
 from evalharness.github.history_input import (
     fetch_history,
@@ -30,11 +28,13 @@ from evalharness.github.job import ActionJob, action_input, check_inputs
 from evalharness.github.workflow import set_outputs
 from evalharness.integrity.verify import verify
 from evalharness.plan.commits_alone import to_approve_in_merge
-from evalharness.readers import Reader, shown_to
+from evalharness.privacy.readers import Reader, shown_to
 from evalharness.report import html, markdown, terminal
 from evalharness.report.saved import read_result, read_whole_gate
 from evalharness.report.wording import gating
 from evalharness.results import EXIT_CODES, Method, Result
+from evalharness.system.files import save
+from evalharness.system.git import Repo
 
 _NO_RESULT = Finding(
     "no-result",

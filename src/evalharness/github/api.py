@@ -9,7 +9,7 @@ from github.GithubObject import GithubObject
 
 from evalharness.findings import shorten
 from evalharness.github.job import Event
-from evalharness.retrying import Retries
+from evalharness.system.retrying import Retries
 
 T = TypeVar("T")
 

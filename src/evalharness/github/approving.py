@@ -20,7 +20,7 @@ from evalharness.github.api import (
 )
 from evalharness.github.job import Event
 from evalharness.github.publishing import MARKER_START
-from evalharness.masking import mask
+from evalharness.privacy.masking import mask
 from evalharness.report.approval import instructions
 from evalharness.report.plain import printable
 from evalharness.results import Approval, Result

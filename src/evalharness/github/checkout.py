@@ -11,11 +11,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalharness.files import decode_lossy, save
 from evalharness.findings import InputError, input_error
-from evalharness.git import Repo, check_git_version
 from evalharness.github.job import Event
 from evalharness.sides import lfs
+from evalharness.system.files import decode_lossy, save
+from evalharness.system.git import Repo, check_git_version
 
 _OLDEST_GIT_FOR_THE_ACTION = (2, 32)  # which takes its config from the environment
 _TRUSTS_THE_ENVIRONMENT = (2, 38)  # for `safe.directory` too

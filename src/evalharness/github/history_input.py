@@ -6,7 +6,6 @@ from dataclasses import replace
 from evalharness.execute.working_tree import RunOptions, score_working_tree
 from evalharness.findings import Finding, has_errors
 from evalharness.gate.concluding import conclude
-from evalharness.git import Repo
 from evalharness.github.checkout import Remote
 from evalharness.github.job import ActionJob, Event, action_input
 from evalharness.history.branch import BRANCH, LOCAL_REF, Branch
@@ -15,9 +14,10 @@ from evalharness.history.lineage import describe
 from evalharness.history.stored import folder_of
 from evalharness.history.timelines import timelines_of
 from evalharness.metrics import PASS_RATE
-from evalharness.readers import Reader, shown_to
+from evalharness.privacy.readers import Reader, shown_to
 from evalharness.report.history.keeping import Keeper
 from evalharness.results import Result, worst
+from evalharness.system.git import Repo
 
 _TRACKING_REF = f"refs/remotes/origin/{BRANCH}"
 _PERMISSION_HINT = "Give the job `permissions: contents: write`."

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evalharness.files import read_text
 from evalharness.findings import InputError, input_error
+from evalharness.system.files import read_text
 from evalharness.terms import Shard
 
 _MODES = ("compare", "verify", "publish")

@@ -20,7 +20,7 @@ from evalharness.github.workflow import (
     annotations,
     write_summary,
 )
-from evalharness.masking import mask
+from evalharness.privacy.masking import mask
 from evalharness.report import markdown
 from evalharness.results import Result
 

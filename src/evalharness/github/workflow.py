@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from evalharness.findings import Finding, Severity, shorten
 from evalharness.gate.approvals import is_waiting, to_approve
-from evalharness.readers import Reader, shown_to
+from evalharness.privacy.readers import Reader, shown_to
 from evalharness.report.approval import other_findings
 from evalharness.report.cases import cases_by_title, is_accepted, why
 from evalharness.report.plain import by_severity, without_controls

@@ -9,19 +9,19 @@ from evalharness.execute.grading import Grader
 from evalharness.execute.suite_runner import RunContext
 from evalharness.execute.working_tree import RunOptions, plan_run
 from evalharness.findings import Finding, InputError, count, input_error
-from evalharness.git import Repo
 from evalharness.history.lineage import describe, line_of_descent, merged_lines
 from evalharness.history.searching import Narrowing, Search, Untestable, bar_between
 from evalharness.history.trials import ServiceDown, Trials
 from evalharness.metrics import PASS_RATE, metric_in
 from evalharness.metrics.metric import Metric
 from evalharness.plan.plans import Plan, rules_in
-from evalharness.readers import Reader, shown_to
+from evalharness.privacy.readers import Reader, shown_to
 from evalharness.relay.starting import Relay
 from evalharness.results import Outcome
 from evalharness.sides.scratch import scratch_folder
 from evalharness.sides.sharing import watching_home
 from evalharness.suites.config import Config
+from evalharness.system.git import Repo
 
 
 class BisectOptions(NamedTuple):

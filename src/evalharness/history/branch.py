@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from evalharness.findings import Finding, count
-from evalharness.git import Repo
 from evalharness.history.stored import (
     MAX_RUN_BYTES,
     StoredRun,
@@ -15,6 +14,7 @@ from evalharness.history.stored import (
     file_ending,
     parse_run,
 )
+from evalharness.system.git import Repo
 
 BRANCH = "evalharness-history"
 LOCAL_REF = f"refs/heads/{BRANCH}"

@@ -4,10 +4,10 @@ from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from evalharness.files import decode_lossy
 from evalharness.findings import shorten
-from evalharness.git import Repo
-from evalharness.masking import mask
+from evalharness.privacy.masking import mask
+from evalharness.system.files import decode_lossy
+from evalharness.system.git import Repo
 
 
 class CommitFacts(NamedTuple):

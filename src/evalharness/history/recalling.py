@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from evalharness.findings import InputError
-from evalharness.git import Repo
 from evalharness.history.branch import Branch
 from evalharness.history.lineage import describe
 from evalharness.history.stored import StoredRun, folder_of
 from evalharness.history.timelines import Timeline, timelines_of
 from evalharness.results import LastPass, PastScore, Result, SuiteResult
+from evalharness.system.git import Repo
 
 _TREND_LENGTH = 20
 

@@ -6,15 +6,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from evalharness.findings import Finding, InputError, input_error, shorten
-from evalharness.git import Repo
 from evalharness.history import DIRTY, DIRTY_HINT
 from evalharness.history.lineage import describe
 from evalharness.history.stored import UNMEASURED, StoredCases, StoredRun, ending_of
-from evalharness.masking import mask
 from evalharness.metrics import metric_in
-from evalharness.readers import Reader, shown_to
+from evalharness.privacy.masking import mask
+from evalharness.privacy.readers import Reader, shown_to
 from evalharness.results import GroupResult, Metrics, Result, SuiteResult
 from evalharness.suites.digests import digest_of
+from evalharness.system.git import Repo
 from evalharness.terms import Gate
 
 

@@ -7,7 +7,6 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from evalharness.git import Repo
 from evalharness.history.lineage import oldest_first
 from evalharness.history.stored import (
     UNMEASURED,
@@ -18,6 +17,7 @@ from evalharness.history.stored import (
 )
 from evalharness.metrics import METRICS
 from evalharness.results import Outcome
+from evalharness.system.git import Repo
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from pathlib import Path
 from evalharness.execute.suite_runner import RunContext, SidePlan, run_alone
 from evalharness.execute.working_tree import CommitCheckout
 from evalharness.findings import Finding, InputError
-from evalharness.git import Repo
 from evalharness.history.searching import ScoreBar, Untestable
 from evalharness.history.stored import Ending, ending_of
-from evalharness.masking import mask
 from evalharness.plan.plans import Plan
-from evalharness.progress import announce
+from evalharness.privacy.masking import mask
 from evalharness.results import Outcome
+from evalharness.system.git import Repo
+from evalharness.system.progress import announce
 
 # Two commits take turns, and each may have installed its dependencies.
 _MOST_CHECKOUTS = 2

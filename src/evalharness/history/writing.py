@@ -10,13 +10,13 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from evalharness.files import decode_lossy
 from evalharness.findings import Finding, InputError, count, input_error
-from evalharness.git import GitError, Repo
 from evalharness.history.branch import BRANCH, LOCAL_REF, Branch, RunFile
 from evalharness.history.stored import StoredRun
-from evalharness.masking import mask, without_credentials
-from evalharness.retrying import Retries
+from evalharness.privacy.masking import mask, without_credentials
+from evalharness.system.files import decode_lossy
+from evalharness.system.git import GitError, Repo
+from evalharness.system.retrying import Retries
 
 # From all runs, the README, the charts and the badges, by their paths.
 Draw = Callable[[list[StoredRun]], dict[str, str]]

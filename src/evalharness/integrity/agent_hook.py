@@ -12,11 +12,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evalharness.files import real_path
 from evalharness.findings import shorten
-from evalharness.git import Repo
 from evalharness.integrity.records import FOLDER, read_records
 from evalharness.integrity.verify import verify
+from evalharness.system.files import real_path
+from evalharness.system.git import Repo
 
 _EDITING_TOOLS = {"Edit", "MultiEdit", "Write", "NotebookEdit"}
 

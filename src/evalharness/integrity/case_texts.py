@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from evalharness.assertions.models import Contains, Equals
-from evalharness.files import decode_lossy
 from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, Suite
 from evalharness.suites.scenarios import Scenario
+from evalharness.system.files import decode_lossy
 
 _MIN_LENGTH = 12
 _MIN_ANSWER_LENGTH = 3

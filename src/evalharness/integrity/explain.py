@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from evalharness.findings import Finding, InputError, count
+from evalharness.formats.recognising import SUITE_SUFFIXES
 from evalharness.integrity.differences import (
     SuiteDifference,
     suite_differences,
@@ -30,7 +31,6 @@ from evalharness.integrity.snapshots import (
     Snapshot,
 )
 from evalharness.integrity.values import same_value
-from evalharness.recognising import SUITE_SUFFIXES
 from evalharness.suites.datasets import beside, is_dataset, rows_file
 from evalharness.suites.documents import Document
 from evalharness.suites.parsing import parse_document

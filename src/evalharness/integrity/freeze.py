@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.files import CONFIG_FILE, real_path
 from evalharness.findings import Finding, InputError, input_error
-from evalharness.git import Repo
 from evalharness.integrity.history import default_base, short_name
 from evalharness.integrity.imports import unfrozen_imports
 from evalharness.integrity.policy import revision_policy
@@ -47,6 +45,8 @@ from evalharness.suites.loading import (
     rubric_candidates,
 )
 from evalharness.suites.project import Entry, Project
+from evalharness.system.files import CONFIG_FILE, real_path
+from evalharness.system.git import Repo
 
 
 class FrozenSuite(NamedTuple):

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from functools import cached_property
 
 from evalharness.findings import input_error
-from evalharness.git import GitError, Repo
 from evalharness.integrity.snapshots import Blob, Commit
+from evalharness.system.git import GitError, Repo
 
 _FULL_HASH = "[0-9a-f]{40,64}"  # SHA-1 or SHA-256
 

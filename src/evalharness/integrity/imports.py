@@ -13,10 +13,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from evalharness.assertions.models import Custom
-from evalharness.files import decode_lossy, read_bytes
 from evalharness.findings import Finding, InputError
 from evalharness.integrity.records import Record
 from evalharness.suites.loading import ScenarioSuite, Suite
+from evalharness.system.files import decode_lossy, read_bytes
 from evalharness.targets.workers.protocol import NODE_SUFFIXES, is_python
 
 _IMPORT_ROOTS = ("", "src")

@@ -12,9 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.files import decode_lossy
 from evalharness.findings import Finding, shorten
-from evalharness.git import Repo
+from evalharness.formats.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from evalharness.integrity.case_texts import CaseText, TextSearch
 from evalharness.integrity.records import project_prefix
 from evalharness.integrity.snapshots import (
@@ -24,8 +23,9 @@ from evalharness.integrity.snapshots import (
     Blob,
     parse_raw_diff,
 )
-from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from evalharness.suites.loading import Suite
+from evalharness.system.files import decode_lossy
+from evalharness.system.git import Repo
 
 MAX_FINDINGS = 100
 

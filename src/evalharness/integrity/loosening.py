@@ -7,8 +7,8 @@ of assertion that is not named here, the answer is no.
 import math
 from typing import Any
 
+from evalharness.formats.line_ranges import Span, read_span
 from evalharness.integrity.values import same_value
-from evalharness.line_ranges import Span, read_span
 
 _DEFAULT_THRESHOLD = 0.7
 # How much of a value each type pins down. A change to a lower one loosens it.

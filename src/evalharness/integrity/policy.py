@@ -8,11 +8,11 @@ import posixpath
 import tomllib
 from typing import Any, Literal
 
-from evalharness.files import CONFIG_FILE, decode
 from evalharness.findings import InputError
 from evalharness.integrity.records import Record
 from evalharness.integrity.repo_records import LocatedRecord
 from evalharness.integrity.snapshots import Commit
+from evalharness.system.files import CONFIG_FILE, decode
 
 Policy = Literal["never", "add", "any"]
 _STRICTEST_FIRST: tuple[Policy, ...] = ("never", "add", "any")

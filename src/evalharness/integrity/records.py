@@ -10,9 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evalharness import __version__
-from evalharness.files import decode, read_bytes
 from evalharness.findings import input_error
-from evalharness.git import Repo
 from evalharness.integrity.snapshots import (
     EXECUTABLE,
     PLAIN,
@@ -21,6 +19,8 @@ from evalharness.integrity.snapshots import (
     Commit,
     Fingerprint,
 )
+from evalharness.system.files import decode, read_bytes
+from evalharness.system.git import Repo
 
 FORMAT = 1
 FOLDER = ".evalharness"

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evalharness.findings import Finding, InputError, input_error
-from evalharness.git import Repo
 from evalharness.integrity.freeze import StagedSuite, read_staged, tag_to_create
 from evalharness.integrity.history import default_base, short_name
 from evalharness.integrity.originals import OriginalFinder
@@ -24,6 +23,7 @@ from evalharness.integrity.writing import (
     write_all_or_nothing,
 )
 from evalharness.suites.project import Entry, Project
+from evalharness.system.git import Repo
 
 _HASH_AND_SUFFIX = len("-01234567.toml")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalharness.findings import input_error
-from evalharness.git import Repo
+from evalharness.system.git import Repo
 
 # Git's file modes.
 PLAIN = "100644"

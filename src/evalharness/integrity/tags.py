@@ -6,7 +6,6 @@ Each is an annotated tag on a parentless commit that holds just the frozen files
 from collections.abc import Collection
 
 from evalharness.findings import Finding
-from evalharness.git import Repo
 from evalharness.integrity.originals import OriginalFinder
 from evalharness.integrity.remedies import restore_command, supersede_hint
 from evalharness.integrity.repo_records import LocatedRecord
@@ -18,6 +17,7 @@ from evalharness.integrity.snapshots import (
     empty_tree,
     parse_raw_diff,
 )
+from evalharness.system.git import Repo
 
 
 def list_tags(repo: Repo) -> dict[str, str]:

@@ -9,9 +9,9 @@ import re
 import tomllib
 from typing import Any
 
-from evalharness.files import CONFIG_FILE, decode
 from evalharness.integrity.records import Record
 from evalharness.suites.project import Project
+from evalharness.system.files import CONFIG_FILE, decode
 
 _BARE_KEY = r"[A-Za-z0-9_-]+"
 _STRING = r""" "(?:[^"\\]|\\.)*" | '[^']*' """

@@ -14,7 +14,6 @@ from evalharness.findings import (
     input_error,
     shorten,
 )
-from evalharness.git import Repo
 from evalharness.integrity.history import (
     MergeBase,
     default_base,
@@ -48,6 +47,7 @@ from evalharness.integrity.snapshots import (
     WorkingTree,
 )
 from evalharness.integrity.tags import check_tags, forged_record
+from evalharness.system.git import Repo
 
 if TYPE_CHECKING:
     from evalharness.results import Result

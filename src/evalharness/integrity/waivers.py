@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalharness.files import real_path
 from evalharness.findings import Finding, InputError, did_you_mean, input_error
-from evalharness.git import Repo
 from evalharness.integrity.records import Record, Records
 from evalharness.integrity.writing import (
     existing_text,
@@ -15,6 +13,8 @@ from evalharness.integrity.writing import (
 )
 from evalharness.suites.loading import load_suite
 from evalharness.suites.project import Project
+from evalharness.system.files import real_path
+from evalharness.system.git import Repo
 
 
 def find_frozen_record(project: Project, records: Records, wanted: str) -> Record:

@@ -10,14 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.files import save
 from evalharness.findings import Finding, InputError, input_error
-from evalharness.git import Repo
 from evalharness.integrity.originals import OriginalFinder
 from evalharness.integrity.records import FORMAT, Record, file_list, hash_named_path
 from evalharness.integrity.repo_records import LocatedRecord, RepoRecords
 from evalharness.integrity.snapshots import Blob, BlobReader, WorkingTree
 from evalharness.integrity.tags import check_tags, list_tags
+from evalharness.system.files import save
+from evalharness.system.git import Repo
 
 RecordFields = Mapping[str, int | str | Sequence[str] | None]
 

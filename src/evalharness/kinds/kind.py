@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Generic, NamedTuple
 
 from evalharness.findings import Finding
-from evalharness.process import Workspace
 from evalharness.scoring.scorer import Scorer
 from evalharness.scoring.user_scorers import UserScorers
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import BaseSuite, CaseT
+from evalharness.system.process import Workspace
 from evalharness.targets.target import AnswerT, Target
 from evalharness.terms import TRAITS, Better, Kind, Traits
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from evalharness.assertions.models import Custom
 from evalharness.assertions.types.throws import expects_error
-from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, did_you_mean
 from evalharness.kinds.kind import RunSite
 from evalharness.results import Outcome
@@ -16,6 +15,7 @@ from evalharness.sides.remedies import CODE_SUFFIXES
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.documents import Keys
 from evalharness.suites.scenarios import Input, NamedTarget, Scenario
+from evalharness.system.files import CONFIG_FILE
 from evalharness.targets.named.calling import NamedCall, NamedCalls
 from evalharness.targets.named.names import table_of
 from evalharness.targets.named.settings import NamedSettings

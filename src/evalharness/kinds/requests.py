@@ -14,11 +14,11 @@ from evalharness.assertions.base import ProbeAnswer
 from evalharness.assertions.checking import probe_for
 from evalharness.assertions.json_answers import look_at_path
 from evalharness.assertions.types.throws import expects_error
-from evalharness.expressions import parse_side_effect
-from evalharness.files import CONFIG_FILE
+from evalharness.formats.expressions import parse_side_effect
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.datasets import RowScenario
 from evalharness.suites.scenarios import Mock, NamedTarget, Scenario
+from evalharness.system.files import CONFIG_FILE
 from evalharness.targets.workers.protocol import Reply, Request, Unit, is_python
 from evalharness.targets.workers.values import is_partial
 

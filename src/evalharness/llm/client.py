@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from evalharness import masking
 from evalharness.findings import shorten
 from evalharness.llm.providers import Provider
+from evalharness.privacy import masking
 
 # The endings of a reply that mean the same for every provider.
 FINISHED = "finished"

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator
 
-from evalharness.models import lowercased
+from evalharness.formats.models import lowercased
 
 ProviderName = Annotated[
     Literal["anthropic", "bedrock", "vertex", "openai"], BeforeValidator(lowercased)

@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, shorten
+from evalharness.formats.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from evalharness.integrity.imports import judging_files
 from evalharness.integrity.leaks import Leaks, find_leaks
 from evalharness.integrity.records import Accepted, Record, project_prefix
@@ -16,7 +16,7 @@ from evalharness.integrity.snapshots import Snapshot
 from evalharness.integrity.verify import retirement_finding
 from evalharness.plan.change import GatingSuite, ProjectChange
 from evalharness.plan.config_edits import config_edits
-from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
+from evalharness.system.files import CONFIG_FILE
 from evalharness.targets.workers.protocol import NODE_SUFFIXES, is_python
 
 # Any other file may be a prompt, even a Markdown one.

@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.git import Repo
 from evalharness.integrity.records import Record
 from evalharness.integrity.snapshots import BlobReader, Commit, Snapshot, WorkingTree
 from evalharness.plan.plans import Plan
 from evalharness.plan.projects import ProjectAtCommit
 from evalharness.suites.project import Entry
+from evalharness.system.git import Repo
 
 _RENAMES = ("diff", "--name-status", "--find-renames", "-l0", "--diff-filter=R", "-z")
 

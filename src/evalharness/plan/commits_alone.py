@@ -6,9 +6,7 @@ Of the commit, only git's objects are read, so it may be a stranger's.
 from dataclasses import replace
 from pathlib import Path
 
-from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, InputError
-from evalharness.git import Repo
 from evalharness.integrity.records import read_records, records_at
 from evalharness.integrity.repo_records import RepoRecords
 from evalharness.integrity.snapshots import BlobReader, Commit
@@ -20,6 +18,8 @@ from evalharness.sides.scratch import scratch_folder
 from evalharness.suites.config import Config
 from evalharness.suites.parsing import parse_document
 from evalharness.suites.project import Project, load_config
+from evalharness.system.files import CONFIG_FILE
+from evalharness.system.git import Repo
 
 _CONFLICT = 1  # the exit code of `git merge-tree`
 

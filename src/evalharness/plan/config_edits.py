@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, shorten
-from evalharness.masking import without_credentials
 from evalharness.plan.change import GatingSuite, ProjectChange
 from evalharness.plan.plans import as_drop, rules_in
+from evalharness.privacy.masking import without_credentials
 from evalharness.suites.config import (
     Config,
     InheritedSettings,
@@ -23,6 +22,7 @@ from evalharness.suites.config import (
     SuiteConfig,
 )
 from evalharness.suites.project import Entry, Project
+from evalharness.system.files import CONFIG_FILE
 
 KeyPath = tuple[str, ...]
 

@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 from evalharness.findings import Finding, InputError, input_error, shorten
-from evalharness.git import Repo
 from evalharness.integrity.records import Record, Records, read_records
 from evalharness.integrity.repo_records import RepoRecords
 from evalharness.integrity.snapshots import BlobReader, Commit
 from evalharness.sides.trees import Tree
 from evalharness.suites.datasets import rows_path
 from evalharness.suites.project import ROOT_MARKERS, Entry, Project, find_root
+from evalharness.system.git import Repo
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from evalharness import __version__
-from evalharness.git import Repo
 from evalharness.integrity.records import Record
 from evalharness.plan.plans import Plan
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.digests import digest_of, suite_digest
+from evalharness.system.git import Repo
 
 # These say what is made of the outcomes, or whether there is a run at all.
 _NO_EFFECT_ON_OUTCOMES = {"gate", "keyword_baseline", "paths", "reuse"}

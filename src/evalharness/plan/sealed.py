@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from evalharness.files import read_bytes
 from evalharness.findings import InputError, input_error
 from evalharness.integrity.sealed_files import SealedFile
 from evalharness.kinds import kind_of
 from evalharness.plan.plans import Plan
-from evalharness.seal_keys import decrypt
+from evalharness.privacy.seal_keys import decrypt
 from evalharness.suites.more_cases import content_of, load_more_cases
+from evalharness.system.files import read_bytes
 
 
 def files_of(plan: Plan, files: Iterable[SealedFile]) -> list[SealedFile]:

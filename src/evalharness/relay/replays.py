@@ -10,11 +10,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from evalharness.files import cache_dir
-from evalharness.masking import mask
+from evalharness.privacy.masking import mask
 from evalharness.relay.exchanges import Exchange
 from evalharness.relay.reading import text_to_search
 from evalharness.suites.digests import digest_of
+from evalharness.system.files import cache_dir
 
 _KEPT_SECONDS = 7 * 24 * 3600
 

@@ -21,7 +21,7 @@ from aiohttp import web
 from httpx2 import create_ssl_context
 from yarl import URL
 
-from evalharness import masking
+from evalharness.privacy import masking
 from evalharness.relay.addresses import Upstream
 from evalharness.relay.exchanges import Exchange, Offers, key_of
 from evalharness.relay.reading import is_success

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from evalharness.findings import Finding
-from evalharness.process import Workspace
 from evalharness.relay.addresses import UnclearAddress, Upstream, upstream_of
 from evalharness.results import RelayUsage
 from evalharness.sides.env_files import entries_by_file
 from evalharness.sides.trees import Tree
+from evalharness.system.process import Workspace
 
 if TYPE_CHECKING:
     from evalharness.relay.server import RelayServer

@@ -5,18 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from evalharness.metrics.model_use import MODEL_CALLS, MODEL_TOKENS, MODEL_USD
-from evalharness.process import RelayLine, Workspace
 from evalharness.relay.addresses import Upstream
 from evalharness.relay.exchanges import Exchange, Offers
-from evalharness.relay.reading import (
-    as_call,
-    facts_of,
-    is_billed,
-    trouble_of,
-)
+from evalharness.relay.reading import as_call, facts_of, is_billed, trouble_of
 from evalharness.relay.replays import Replays
 from evalharness.relay.server import LOOPBACK, Caller, Party, RelayServer
 from evalharness.results import REFUSED_KEY, ModelCall, Outcome, RelayUsage, Spend
+from evalharness.system.process import RelayLine, Workspace
 from evalharness.targets.causes.services import seconds_to_wait
 from evalharness.targets.target import Unanswered
 

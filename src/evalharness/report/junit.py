@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from xml.etree.ElementTree import Element, indent, tostring
 
 from evalharness.gate.approvals import is_waiting, to_approve
-from evalharness.readers import Reader, shown_to
+from evalharness.privacy.readers import Reader, shown_to
 from evalharness.report import revisions, wording
 from evalharness.report.cases import why
 from evalharness.report.custom_scores import scores_of_sides, shown_metrics

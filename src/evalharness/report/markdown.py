@@ -11,7 +11,7 @@ from itertools import islice
 from evalharness.findings import Finding
 from evalharness.gate.approvals import is_waiting
 from evalharness.metrics.metric import Metric
-from evalharness.readers import Reader, shown_to
+from evalharness.privacy.readers import Reader, shown_to
 from evalharness.report import (
     approval,
     groups,

@@ -9,12 +9,12 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import SchemaValidator
 
 from evalharness.execute.sealed import unlock_tally
-from evalharness.files import decode, read_bytes
 from evalharness.findings import InputError, input_error, shorten
 from evalharness.gate.shards import merge
 from evalharness.metrics import custom_metrics
 from evalharness.results import Outcome, Repeats, Reruns, Result, SuiteResult
 from evalharness.suites.documents import too_many_values
+from evalharness.system.files import decode, read_bytes
 
 MAX_RESULT_VALUES = 3_000_000
 

@@ -9,8 +9,8 @@ from evalharness.assertions.base import CannotCheck
 from evalharness.assertions.diffs import show_path
 from evalharness.assertions.json_answers import json_in
 from evalharness.assertions.types.equals import Equals
-from evalharness.expressions import parse_path
 from evalharness.findings import Finding, shorten
+from evalharness.formats.expressions import parse_path
 from evalharness.scoring.scores import probed
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario

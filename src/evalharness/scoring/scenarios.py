@@ -11,7 +11,6 @@ from evalharness.assertions.types.llm_rubric import GradedParts, graded_output
 from evalharness.assertions.types.score import Score
 from evalharness.assertions.types.throws import Throws, expects_error
 from evalharness.findings import Finding
-from evalharness.process import Workspace
 from evalharness.results import EMPTY_ANSWER, IGNORED_FILE, SCORER_FAILED, Outcome
 from evalharness.scoring.judge.rubrics import resolve_rubric, score_of
 from evalharness.scoring.missing_paths import MissingPaths
@@ -26,6 +25,7 @@ from evalharness.scoring.scores import (
 from evalharness.suites.digests import digest_of
 from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario
+from evalharness.system.process import Workspace
 from evalharness.targets.causes.diagnosis import Diagnoser, Lack
 from evalharness.targets.causes.evidence import cause_of, evidence_in_reply
 from evalharness.targets.workers.explaining import (

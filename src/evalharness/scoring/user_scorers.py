@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from evalharness.assertions.types.score import Score, ScorerName, as_score
-from evalharness.process import Workspace
 from evalharness.results import SCORER_BROKEN, SCORER_FAILED, Outcome
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.scoring.scores import ScorerCall
+from evalharness.system.process import Workspace
 from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.causes.evidence import evidence_in_reply
 from evalharness.targets.causes.services import seconds_to_wait, trouble_in

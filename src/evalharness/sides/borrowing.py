@@ -6,13 +6,13 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalharness.files import CONFIG_FILE, real_path
 from evalharness.findings import InputError, input_error
-from evalharness.progress import announce
 from evalharness.sides import env_files
 from evalharness.sides.ignored import enclosing, is_cache, is_installed, list_ignored
 from evalharness.sides.remedies import build_remedy
 from evalharness.sides.trees import Tree
+from evalharness.system.files import CONFIG_FILE, real_path
+from evalharness.system.progress import announce
 
 _LARGE_BYTES = 256 * 2**20
 

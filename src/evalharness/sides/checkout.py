@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from evalharness.files import real_path
 from evalharness.findings import Finding
-from evalharness.git import Repo
 from evalharness.sides import lfs
+from evalharness.system.files import real_path
+from evalharness.system.git import Repo
 
 SUBMODULE_HINT = (
     "Run `git submodule update --init`, or give actions/checkout `submodules: true`."

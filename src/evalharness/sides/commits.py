@@ -4,8 +4,8 @@ import os
 from typing import NamedTuple
 
 from evalharness.findings import input_error
-from evalharness.git import Repo
 from evalharness.integrity.history import fetch_default_base
+from evalharness.system.git import Repo
 
 
 class Commits(NamedTuple):

@@ -6,14 +6,14 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalharness.files import real_path
 from evalharness.findings import InputError
-from evalharness.git import Repo
-from evalharness.masking import without_credentials
+from evalharness.privacy.masking import without_credentials
 from evalharness.sides.checkout import check_out
 from evalharness.sides.fetching import fetch_corpus
 from evalharness.sides.trees import SetupFailure, Tree
 from evalharness.suites.config import GitCorpus
+from evalharness.system.files import real_path
+from evalharness.system.git import Repo
 from evalharness.targets.corpus import list_files
 
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from evalharness.files import decode_lossy, real_path
-from evalharness.path_globs import glob_covers
+from evalharness.formats.path_globs import glob_covers
 from evalharness.sides.manifests import python_name, read_manifest
 from evalharness.sides.packaging import NODE, PYTHON, Language, Packaging
+from evalharness.system.files import decode_lossy, real_path
 
 REQUIREMENTS = ("*requirements*.txt", "requirements/**/*.txt")
 _FILES = {

@@ -10,9 +10,9 @@ from pathlib import Path
 # Unlike `dotenv_values`, this keeps the lines that it cannot read, and logs nothing.
 from dotenv.parser import Binding, parse_stream
 
-from evalharness import masking
-from evalharness.files import decode_lossy
+from evalharness.privacy import masking
 from evalharness.sides.ignored import is_cache
+from evalharness.system.files import decode_lossy
 
 DEFAULT_PATTERNS = (".env", ".env.*")
 

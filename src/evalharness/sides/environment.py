@@ -4,9 +4,9 @@ import os
 import shutil
 from pathlib import Path
 
-from evalharness.process import user_environment
 from evalharness.sides.tree_paths import TreePaths
 from evalharness.suites.config import RunSettings
+from evalharness.system.process import user_environment
 
 _STARTUP = Path(__file__).parent / "startup"
 _PYTHON = Path("Scripts/python.exe" if os.name == "nt" else "bin/python")

@@ -4,7 +4,6 @@ import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from evalharness.files import real_path
 from evalharness.findings import Finding, shorten
 from evalharness.results import Case
 from evalharness.sides.dependencies import Bump, uninstalled_pin
@@ -20,6 +19,7 @@ from evalharness.sides.packaging import NODE, PYTHON
 from evalharness.sides.sharing import first_written
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import RunSettings
+from evalharness.system.files import real_path
 from evalharness.targets.workers.protocol import NODE_SUFFIXES
 
 _SUFFIXES = {PYTHON: (".py",), NODE: NODE_SUFFIXES}

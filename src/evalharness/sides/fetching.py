@@ -6,11 +6,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from evalharness.files import cache_dir, decode_lossy, write_atomically
 from evalharness.findings import InputError, input_error
-from evalharness.git import Repo
-from evalharness.masking import without_credentials
+from evalharness.privacy.masking import without_credentials
 from evalharness.suites.config import GitCorpus
+from evalharness.system.files import cache_dir, decode_lossy, write_atomically
+from evalharness.system.git import Repo
 
 # So that the files are the same bytes, whatever the user's own settings are.
 _NO_CONVERSION = (

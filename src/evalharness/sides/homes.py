@@ -14,8 +14,8 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
-from evalharness.files import cache_dir, real_path
-from evalharness.progress import announce
+from evalharness.system.files import cache_dir, real_path
+from evalharness.system.progress import announce
 
 _CACHE = "Library/Caches" if sys.platform == "darwin" else ".cache"
 _DATA = "Library" if sys.platform == "darwin" else ".local/share"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Container
 from pathlib import Path, PurePosixPath
 
-from evalharness.git import Repo
+from evalharness.system.git import Repo
 
 _SUBMODULE_MODE = "160000"
 _INSTALLED = {"node_modules", ".venv", ".tox", ".nox"}

@@ -12,13 +12,13 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.process import run_to_end
 from evalharness.sides.dependencies import REQUIREMENTS, Bump, text_of
 from evalharness.sides.environment import code_environment
 from evalharness.sides.manifests import python_name, python_names, texts
 from evalharness.sides.packaging import NODE, PYTHON, Packaging, UnknownInstall
 from evalharness.sides.trees import SetupFailure, Tree
 from evalharness.suites.config import RunSettings
+from evalharness.system.process import run_to_end
 
 _LIST_PACKAGES = Path(__file__).parent / "startup" / "_evalharness_packages.py"
 _LISTING_SECONDS = 120

@@ -12,14 +12,14 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from evalharness.files import cache_dir, real_path, write_atomically
 from evalharness.findings import Finding, shorten
-from evalharness.git import Repo
 from evalharness.sides.ignored import enclosing, is_input, is_log, list_ignored
 from evalharness.sides.reads import REREAD, Opened
 from evalharness.sides.sharing import is_written
 from evalharness.sides.trees import Tree
 from evalharness.suites.digests import digest_of
+from evalharness.system.files import cache_dir, real_path, write_atomically
+from evalharness.system.git import Repo
 
 _LARGEST_READ = 4 * 2**20  # bytes. A larger file is known by its size and its time
 

@@ -6,9 +6,9 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from evalharness.files import real_path
-from evalharness.git import Repo
 from evalharness.sides.trees import Tree
+from evalharness.system.files import real_path
+from evalharness.system.git import Repo
 
 _INSTALLS_NODE_MODULES = re.compile(
     r"\b(npm|pnpm|yarn|bun)\b[^&;|]*\s(ci|i|install)\b"  # npm --prefix web ci

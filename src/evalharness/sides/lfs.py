@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from evalharness.git import Repo
+from evalharness.system.git import Repo
 
 POINTERS_ONLY = {"GIT_LFS_SKIP_SMUDGE": "1"}
 LIST_LFS_FILES = ("ls-files", "-z", "--", ":(attr:filter=lfs)")

@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from evalharness.files import decode_lossy
+from evalharness.system.files import decode_lossy
 
 _NAME = re.compile(r"\w[\w.-]*")  # `anthropic` in `anthropic[vertex]>=1`
 # As in `-r base.txt` and `--constraint=pins.txt`.

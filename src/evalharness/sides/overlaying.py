@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from evalharness.files import real_path
 from evalharness.findings import input_error
 from evalharness.sides.trees import Tree
+from evalharness.system.files import real_path
 
 
 def overlay_paths(given: Sequence[Path], top: Path) -> list[str]:

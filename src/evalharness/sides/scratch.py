@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalharness import watchdog
+from evalharness.system import watchdog
 
 if sys.platform != "win32":
     import fcntl

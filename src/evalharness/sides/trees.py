@@ -8,10 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from evalharness.findings import Finding
-from evalharness.masking import mask
-from evalharness.printed import as_section, with_last_words
-from evalharness.process import Workspace, run_to_end, withheld_variables
-from evalharness.progress import announce
+from evalharness.privacy.masking import mask
+from evalharness.privacy.printed import as_section, with_last_words
 from evalharness.results import IGNORED_FILE, Cause, pass_env_hint
 from evalharness.sides import env_files
 from evalharness.sides.absences import Absences
@@ -23,6 +21,8 @@ from evalharness.sides.environment import (
 from evalharness.sides.reads import ReadLog
 from evalharness.sides.tree_paths import TreePaths
 from evalharness.suites.config import RunSettings, SuiteConfig
+from evalharness.system.process import Workspace, run_to_end, withheld_variables
+from evalharness.system.progress import announce
 
 if TYPE_CHECKING:
     from evalharness.targets.external.settings import CalleeSettings

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
-from evalharness.models import CamelCase, Priority, Text
+from evalharness.formats.models import CamelCase, Priority, Text
 
 
 def id_as_text(value: Any) -> Any:

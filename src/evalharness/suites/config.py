@@ -14,10 +14,17 @@ from pydantic import (
     model_validator,
 )
 
+from evalharness.formats.models import (
+    Priority,
+    RelativePath,
+    Seconds,
+    Strict,
+    Text,
+    lowercased,
+)
 from evalharness.llm.providers import ProviderName
 from evalharness.metrics import METRICS
-from evalharness.models import Priority, RelativePath, Seconds, Strict, Text, lowercased
-from evalharness.process import is_always_withheld
+from evalharness.system.process import is_always_withheld
 from evalharness.targets.named.registry import TargetSettings
 from evalharness.targets.searchers.registry import SearcherChoice
 

@@ -11,14 +11,14 @@ from typing import Any
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from evalharness.files import read_text
 from evalharness.findings import InputError, shorten
-from evalharness.models import tidy_path
-from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
+from evalharness.formats.models import tidy_path
+from evalharness.formats.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from evalharness.suites.cases import CaseId
 from evalharness.suites.documents import Document
 from evalharness.suites.parsing import read_document
 from evalharness.suites.scenarios import Scenario
+from evalharness.system.files import read_text
 
 # These columns apply with no placeholder.
 NAMED_COLUMNS = ("id", "category", "priority", "tags", "assertions")

@@ -13,7 +13,6 @@ from pydantic import ValidationError
 from evalharness.assertions.models import LlmRubric, Score
 from evalharness.assertions.rubrics import Rubric
 from evalharness.assertions.types.score import scorer_files
-from evalharness.files import read_bytes
 from evalharness.findings import (
     Finding,
     InputError,
@@ -42,6 +41,7 @@ from evalharness.suites.limits import check_assertions, check_size
 from evalharness.suites.parsing import parse_document, read_document
 from evalharness.suites.queries import Match, Query, RetrievalHeader
 from evalharness.suites.scenarios import Scenario, metrics_of
+from evalharness.system.files import read_bytes
 from evalharness.terms import Better, Kind
 
 MAX_CASES = 200_000

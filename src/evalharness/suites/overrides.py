@@ -9,8 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from evalharness.findings import InputError, did_you_mean, input_error
-from evalharness.masking import remember
-from evalharness.secret_forms import parts_of
+from evalharness.privacy.masking import parts_of, remember
 from evalharness.suites.config import RunSettings, SuiteConfig
 from evalharness.suites.documents import Document
 from evalharness.suites.project import load_config

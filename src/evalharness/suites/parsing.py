@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from evalharness.files import decode, read_bytes
 from evalharness.suites.documents import Document, collector_paused
 from evalharness.suites.json_text import parse_json
 from evalharness.suites.toml_text import parse_toml
+from evalharness.system.files import decode, read_bytes
 
 
 def read_document(path: Path, shown: str) -> Document:

@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.files import CONFIG_FILE
 from evalharness.findings import InputError, did_you_mean, input_error
-from evalharness.git import Repo
-from evalharness.recognising import looks_like_suite
+from evalharness.formats.recognising import looks_like_suite
 from evalharness.suites.config import Config, SuiteConfig
 from evalharness.suites.datasets import rows_path
 from evalharness.suites.documents import Document
 from evalharness.suites.explain import validated
 from evalharness.suites.loading import Suite, load_suite
 from evalharness.suites.parsing import read_document
+from evalharness.system.files import CONFIG_FILE
+from evalharness.system.git import Repo
 
 ROOT_MARKERS = (CONFIG_FILE, ".evalharness")
 

@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from evalharness.line_ranges import read_span
-from evalharness.models import (
+from evalharness.formats.line_ranges import read_span
+from evalharness.formats.models import (
     RelativePath,
     Text,
     empty_dict,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalharness.findings import Finding, InputError, has_errors, input_error, shorten
-from evalharness.recognising import TABLE_SUFFIXES
+from evalharness.formats.recognising import TABLE_SUFFIXES
 from evalharness.suites.datasets import NAMED_COLUMNS
 from evalharness.suites.documents import SPLIT_HINT, Document, Keys, Position
 from evalharness.suites.parsing import parse_document

@@ -16,8 +16,8 @@ from pydantic import (
 
 from evalharness.assertions.models import Assertion, BaseAssertion, LlmRubric, Score
 from evalharness.assertions.types.score import RESERVED_NAMES
-from evalharness.expressions import parse_side_effect
-from evalharness.models import (
+from evalharness.formats.expressions import parse_side_effect
+from evalharness.formats.models import (
     CamelCase,
     RelativePath,
     Text,

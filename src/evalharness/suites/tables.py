@@ -12,7 +12,6 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from evalharness.files import MAX_FILE_BYTES, decode, decode_table
 from evalharness.findings import (
     Finding,
     InputError,
@@ -27,6 +26,7 @@ from evalharness.suites.documents import (
     SPLIT_HINT,
     too_many_values,
 )
+from evalharness.system.files import MAX_FILE_BYTES, decode, decode_table
 
 _DELIMITERS = "\t,;|"
 _MAX_TITLE_LINES = 30

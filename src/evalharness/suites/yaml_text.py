@@ -10,7 +10,6 @@ from typing import Any
 
 import yaml
 
-from evalharness.files import MAX_FILE_BYTES
 from evalharness.findings import Finding, InputError, input_error, shorten
 from evalharness.suites.documents import (
     MAX_DEPTH,
@@ -26,6 +25,7 @@ from evalharness.suites.documents import (
     too_deep,
     too_many_values,
 )
+from evalharness.system.files import MAX_FILE_BYTES
 
 MAX_YAML_VALUES = 500_000  # counted with keys, and with aliases expanded
 

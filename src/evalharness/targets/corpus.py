@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalharness.files import decode_lossy
-from evalharness.git import GitError, Repo
+from evalharness.system.files import decode_lossy
+from evalharness.system.git import GitError, Repo
 
 MAX_SOURCE_BYTES = 2**20
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Protocol
 
-from evalharness.process import Workspace
+from evalharness.system.process import Workspace
 from evalharness.targets.target import Deliver, Target
 from evalharness.targets.throttle import Throttle
 from evalharness.targets.workers.pool import Pool

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalharness.metrics.metric import DEPTH
-from evalharness.process import Workspace
+from evalharness.system.process import Workspace
 from evalharness.targets.external.calling import ExternalTarget
 from evalharness.targets.external.failures import CallFailed
 from evalharness.targets.searchers.base import ResultUnit, Searcher

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness import procfs
+from evalharness.system import procfs
 
 MAX_WIDTH = 64 if procfs.IS_AVAILABLE else 16  # where a command's memory is unknown
 

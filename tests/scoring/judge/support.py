@@ -1,8 +1,8 @@
 from evalharness.assertions.rubrics import Rubric
-from evalharness.files import cache_dir
 from evalharness.scoring.judge.grading import Judge
 from evalharness.suites.config import JudgeConfig
 from evalharness.suites.scenarios import Scenario
+from evalharness.system.files import cache_dir
 from tests.support import scenario
 
 SETTINGS = {}  # under [judge], for the provider that is being tested

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from evalharness.execute.grading import Grader
-from evalharness.process import user_environment
 from evalharness.suites.config import JudgeConfig
+from evalharness.system.process import user_environment
 from tests.fake_anthropic import KEY, error, scores
 from tests.fake_providers import KEY_VARIABLES, PROVIDERS
 from tests.scoring.judge.support import grade, rules, statuses

@@ -1,9 +1,9 @@
 """Grades of outputs that may differ even from one that reads alike."""
 
-from evalharness.files import cache_dir
 from evalharness.scoring.judge.grading import Judge
 from evalharness.suites.config import JudgeConfig
 from evalharness.suites.scenarios import Scenario
+from evalharness.system.files import cache_dir
 from tests.fake_anthropic import scores
 from tests.support import scenario
 

@@ -3,7 +3,7 @@
 from tests.support import equals, with_new_kind
 
 NEW_KIND = """
-    from evalharness.models import RelativePath
+    from evalharness.formats.models import RelativePath
     from evalharness.targets.named.responders import Responder, Said
     from evalharness.targets.named.settings import NamedSettings
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from evalharness.process import Workspace
+from evalharness.system.process import Workspace
 from evalharness.targets.external.failures import CallFailed
 from evalharness.targets.named.calling import NamedCall, NamedCalls
 from evalharness.targets.named.prompting import filled_prompt

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from evalharness.process import Workspace
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import parse_suite
+from evalharness.system.process import Workspace
 from tests import fake_anthropic
 from tests.fake_anthropic import FakeAnthropic
 from tests.sessions import session_for

@@ -9,11 +9,11 @@ import time
 import pytest
 
 from evalharness.findings import InputError
-from evalharness.process import Workspace
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.loading import parse_suite
 from evalharness.suites.parsing import parse_document
 from evalharness.suites.project import load_config
+from evalharness.system.process import Workspace
 from tests.sessions import session_for
 from tests.support import PROJECT, ask, query
 

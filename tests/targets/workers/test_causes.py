@@ -7,18 +7,11 @@ import sys
 
 import pytest
 
-from evalharness.process import Workspace
 from evalharness.suites.config import SuiteConfig
+from evalharness.system.process import Workspace
 from tests import fake_anthropic
 from tests.fake_anthropic import FakeAnthropic
-from tests.sessions import (
-    case,
-    check,
-    needs_node,
-    raises,
-    session_for,
-    suite_of,
-)
+from tests.sessions import case, check, needs_node, raises, session_for, suite_of
 from tests.support import equals
 
 KEY = "ANTHROPIC_API_KEY"

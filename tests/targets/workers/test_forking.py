@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from evalharness import procfs
+from evalharness.system import procfs
 from tests.sessions import assert_all_pass, case, open_session, run, verdicts
 from tests.support import ask, scenario
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from evalharness.process import Workspace
+from evalharness.system.process import Workspace
 from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.workers.protocol import Unit, is_python
 from evalharness.targets.workers.worker import Worker, node_command, python_command

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from evalharness.process import Workspace
 from evalharness.suites.config import SuiteConfig
+from evalharness.system.process import Workspace
 from tests.projects import SUITE, compare
 from tests.sessions import ESBUILD, case, session_for, suite_of
 from tests.support import scenario

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from evalharness import procfs
+from evalharness.system import procfs
 from evalharness.targets import throttle
 from evalharness.targets.named.calling import NamedCall, NamedCalls
 from evalharness.targets.named.settings import CommandTarget

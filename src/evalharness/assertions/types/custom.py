@@ -6,7 +6,7 @@ from pydantic import Field
 
 from evalharness.assertions.base import BaseAssertion, Failure, ProbeAnswer
 from evalharness.findings import shorten
-from evalharness.models import Text
+from evalharness.formats.models import Text
 from evalharness.targets.workers.protocol import Reply, Request
 from evalharness.targets.workers.values import preview
 

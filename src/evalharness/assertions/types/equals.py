@@ -19,7 +19,7 @@ from evalharness.assertions.equality import (
     first_mismatch,
     without_other_keys,
 )
-from evalharness.expressions import parse_path
+from evalharness.formats.expressions import parse_path
 from evalharness.targets.workers.values import preview, to_json
 
 # Of a longer value, a reason shows only the part that differs.

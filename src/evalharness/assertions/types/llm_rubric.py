@@ -12,7 +12,7 @@ from evalharness.assertions.base import (
     ProbeAnswer,
 )
 from evalharness.assertions.rubrics import RubricName, check_distinct
-from evalharness.models import Fraction, Text
+from evalharness.formats.models import Fraction, Text
 from evalharness.targets.workers.protocol import Reply
 
 

@@ -17,8 +17,8 @@ from evalharness.assertions.base import (
     PathAssertion,
     ProbeAnswer,
 )
+from evalharness.formats.models import Text, lowercased, tidy_path
 from evalharness.metrics import METRICS
-from evalharness.models import Text, lowercased, tidy_path
 from evalharness.targets.workers.protocol import NODE_SUFFIXES, PYTHON_SUFFIXES
 from evalharness.targets.workers.values import is_number, preview
 

@@ -9,7 +9,7 @@ from evalharness.assertions.base import (
     names_a_class,
 )
 from evalharness.assertions.equality import composed
-from evalharness.models import Text
+from evalharness.formats.models import Text
 from evalharness.targets.workers.protocol import Reply, raised_summary
 from evalharness.targets.workers.values import preview
 

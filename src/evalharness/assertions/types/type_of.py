@@ -12,7 +12,7 @@ from evalharness.assertions.base import (
     names_a_class,
     schema_with_alternatives,
 )
-from evalharness.models import Text
+from evalharness.formats.models import Text
 from evalharness.targets.workers.values import preview
 
 _KINDS = ("string", "number", "boolean", "object", "array", "null", "undefined")

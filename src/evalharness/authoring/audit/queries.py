@@ -13,8 +13,8 @@ from evalharness.authoring.audit.design import ENOUGH_TO_BALANCE
 from evalharness.authoring.audit.grouping import Flaw, grouped, suite_warning
 from evalharness.authoring.importing.labels import looks_like_id
 from evalharness.findings import Finding, count, input_error, shorten
-from evalharness.line_ranges import read_span
-from evalharness.masking import without_credentials
+from evalharness.formats.line_ranges import read_span
+from evalharness.privacy.masking import without_credentials
 from evalharness.scoring.ranking.corpus_files import CorpusFiles
 from evalharness.scoring.ranking.matching import hits
 from evalharness.sides.fetching import fetch_corpus

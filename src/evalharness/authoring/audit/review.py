@@ -10,7 +10,6 @@ from evalharness.authoring.audit.queries import AuditCorpora, against_corpus
 from evalharness.authoring.validation.labels import check_labels
 from evalharness.execute.working_tree import choose_entries
 from evalharness.findings import Finding, InputError, count
-from evalharness.git import Repo
 from evalharness.integrity.records import read_records
 from evalharness.integrity.sealed_files import sealed_files
 from evalharness.results import Result
@@ -18,6 +17,7 @@ from evalharness.suites.config import GitCorpus
 from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, Suite
 from evalharness.suites.project import Entry, Project
 from evalharness.suites.queries import within_folder
+from evalharness.system.git import Repo
 
 
 def audit(start: Path, wanted: Sequence[str], corpus: Path | None) -> Result:

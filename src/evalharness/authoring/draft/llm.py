@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from evalharness.authoring.draft.candidates import Skip, kebab, skip_note
-from evalharness.files import read_text
 from evalharness.findings import Finding, InputError, input_error, shorten
 from evalharness.llm.client import ModelRequest, closed_object
-from evalharness.masking import mask
+from evalharness.privacy.masking import mask
 from evalharness.scoring.judge.asking import JudgeModel, NoAnswer
 from evalharness.suites.loading import parse_suite
 from evalharness.suites.scenarios import NamedTarget, Scenario
+from evalharness.system.files import read_text
 from evalharness.targets.workers.protocol import PYTHON_SUFFIXES
 
 _MAX_SOURCE_CHARACTERS = 200_000

@@ -22,14 +22,14 @@ from evalharness.authoring.importing.records import (
     listed,
 )
 from evalharness.authoring.importing.target import TargetOutline
-from evalharness.files import decode, read_bytes, save
 from evalharness.findings import input_error
-from evalharness.recognising import TABLE_SUFFIXES
+from evalharness.formats.recognising import TABLE_SUFFIXES
 from evalharness.suites.documents import Document, Keys
 from evalharness.suites.loading import DatasetSuite, Suite
 from evalharness.suites.rows import DataRow, Rows
 from evalharness.suites.tables import find_header
 from evalharness.suites.templates import cell_as_text, spellings
+from evalharness.system.files import decode, read_bytes, save
 
 Roles = dict[str, str]  # by column, as `--map` spells them
 

@@ -26,7 +26,7 @@ from evalharness.authoring.importing.records import (
 from evalharness.authoring.importing.repositories import suites_of
 from evalharness.authoring.importing.target import TargetOutline, outline_target
 from evalharness.findings import Finding, InputError, input_error
-from evalharness.recognising import TABLE_SUFFIXES
+from evalharness.formats.recognising import TABLE_SUFFIXES
 from evalharness.suites.datasets import is_dataset
 from evalharness.suites.loading import DatasetSuite, RetrievalSuite, Suite
 from evalharness.suites.queries import Query

@@ -7,8 +7,8 @@ from typing import Any
 
 from evalharness.authoring.importing.records import plain_name
 from evalharness.findings import shorten
-from evalharness.line_ranges import Span, lines_in_object
-from evalharness.models import tidy_path
+from evalharness.formats.line_ranges import Span, lines_in_object
+from evalharness.formats.models import tidy_path
 
 _SUFFIX = r"\.[A-Za-z]\w{0,9}+"  # `.py`, `.mp4`
 _FILE_NAME_END = re.compile(rf"(?:{_SUFFIX}|\b[A-Z][a-z]+file|\bLICENSE)$")

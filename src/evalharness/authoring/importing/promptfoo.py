@@ -26,12 +26,12 @@ from evalharness.authoring.importing.records import (
     plain_name,
 )
 from evalharness.authoring.importing.target import TargetOutline
-from evalharness.files import read_text
 from evalharness.findings import InputError, shorten
-from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
+from evalharness.formats.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from evalharness.suites.parsing import read_document
 from evalharness.suites.rows import MAX_ROWS
 from evalharness.suites.templates import cell_as_text
+from evalharness.system.files import read_text
 
 TOOL = "promptfoo tests"
 

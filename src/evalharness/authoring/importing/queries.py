@@ -38,13 +38,13 @@ from evalharness.authoring.importing.records import (
     names_for,
     plain_name,
 )
-from evalharness.corpus_paths import is_outside
-from evalharness.files import read_bytes
 from evalharness.findings import input_error, shorten
-from evalharness.line_ranges import Span, lines_after_path, names_lines
+from evalharness.formats.corpus_paths import is_outside
+from evalharness.formats.line_ranges import Span, lines_after_path, names_lines
 from evalharness.suites.queries import Query
 from evalharness.suites.tables import table_text
 from evalharness.suites.templates import cell_as_text
+from evalharness.system.files import read_bytes
 from evalharness.targets.corpus import list_paths
 
 _ADD_TARGET = {"For a data set, with your own function": ["--target=app.py:answer"]}

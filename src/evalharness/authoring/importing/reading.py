@@ -18,13 +18,13 @@ from evalharness.authoring.importing.records import (
     plain_name,
     with_dotted_keys,
 )
-from evalharness.files import decode, read_bytes
-from evalharness.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
+from evalharness.formats.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from evalharness.suites.documents import Document, format_keys
 from evalharness.suites.json_text import parse_json
 from evalharness.suites.parsing import parse_document
 from evalharness.suites.rows import table_rows
 from evalharness.suites.tables import header_candidates, table_text
+from evalharness.system.files import decode, read_bytes
 from evalharness.targets.searchers.trec import read_qrels
 
 DOCUMENT_SUFFIXES = (*SUITE_SUFFIXES, ".toml")

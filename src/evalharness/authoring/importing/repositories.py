@@ -13,8 +13,8 @@ from evalharness.authoring.importing.records import (
     listed,
     unused_name,
 )
-from evalharness.masking import without_credentials
-from evalharness.recognising import SUITE_SUFFIXES
+from evalharness.formats.recognising import SUITE_SUFFIXES
+from evalharness.privacy.masking import without_credentials
 
 
 def suites_of(source: Source) -> Iterator[tuple[Path, list[SourceRecord], Path | None]]:

@@ -11,11 +11,11 @@ from typing import Any, Literal
 
 import yaml
 
-from evalharness.files import MAX_FILE_BYTES, save
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.suites.loading import Suite, parse_suite
 from evalharness.suites.rows import DataRow
 from evalharness.suites.templates import cell_as_text
+from evalharness.system.files import MAX_FILE_BYTES, save
 
 YAML_SUFFIXES = (".yaml", ".yml")
 LINES_SUFFIXES = (".jsonl", ".ndjson")

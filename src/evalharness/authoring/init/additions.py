@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from evalharness.files import decode, read_bytes, save
 from evalharness.findings import InputError
 from evalharness.suites.yaml_text import parse_yaml
+from evalharness.system.files import decode, read_bytes, save
 
 PRE_COMMIT_FILE = ".pre-commit-config.yaml"
 

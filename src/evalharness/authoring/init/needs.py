@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.files import decode_lossy
-from evalharness.git import Repo
 from evalharness.sides.packaging import (
     NODE,
     PYTHON,
@@ -16,6 +14,8 @@ from evalharness.sides.packaging import (
     UnknownInstall,
 )
 from evalharness.sides.remedies import CODE_SUFFIXES
+from evalharness.system.files import decode_lossy
+from evalharness.system.git import Repo
 
 # The packages that read each variable.
 _CLIENTS = {

@@ -14,12 +14,12 @@ from evalharness.authoring.init.additions import (
     add_pre_commit_entry,
     set_up_agents,
 )
-from evalharness.files import CONFIG_FILE, read_bytes, save
-from evalharness.git import Repo
 from evalharness.integrity.records import read_records
 from evalharness.sides.ignored import is_ignored
 from evalharness.sides.packaging import PYTHON, Packaging
 from evalharness.suites.project import Project
+from evalharness.system.files import CONFIG_FILE, read_bytes, save
+from evalharness.system.git import Repo
 
 _JOB_NAME_WORD = re.compile("[a-z0-9]+")  # `apps/web` gives `evals-apps-web`
 _BRANCH_PREFIX = re.compile("^refs/(heads|remotes/[^/]+)/")

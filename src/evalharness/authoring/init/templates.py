@@ -12,9 +12,9 @@ from urllib.request import url2pathname
 
 from evalharness import __version__
 from evalharness.authoring.init import needs
-from evalharness.git import Repo
-from evalharness.masking import without_credentials
+from evalharness.privacy.masking import without_credentials
 from evalharness.sides.packaging import NODE, Packaging
+from evalharness.system.git import Repo
 
 _UPSTREAM = "org/evalharness"
 # `team/evals`, in `git@github.com:team/evals.git` or `https://github.com/team/evals`.

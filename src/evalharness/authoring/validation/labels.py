@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evalharness.authoring.audit.grouping import Flaw, grouped
 from evalharness.findings import Finding, shorten
-from evalharness.line_ranges import read_span, runs_backwards
+from evalharness.formats.line_ranges import read_span, runs_backwards
 from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query
 

@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.files import decode_lossy
+from evalharness.system.files import decode_lossy
 from evalharness.targets.workers.protocol import is_python
 
 _IDENTIFIER = re.compile(r"[\w$]+")

@@ -10,7 +10,6 @@ from evalharness.assertions.models import Custom, LlmRubric
 from evalharness.assertions.rubrics import Rubric, loose_name
 from evalharness.assertions.types.score import Score, ScorerName
 from evalharness.authoring.validation.names import Names, parse_python, read_names
-from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, did_you_mean, shorten
 from evalharness.kinds.named_targets import (
     cases_by_entry,
@@ -23,6 +22,7 @@ from evalharness.suites.config import SuiteConfig
 from evalharness.suites.documents import Keys
 from evalharness.suites.loading import ScenarioSuite, rubric_candidates
 from evalharness.suites.scenarios import NamedTarget, Scenario
+from evalharness.system.files import CONFIG_FILE
 from evalharness.targets.workers.protocol import (
     NODE_SUFFIXES,
     PYTHON_SUFFIXES,

@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 from evalharness.authoring.validation.labels import check_labels
 from evalharness.authoring.validation.scenarios import check_targets
-from evalharness.files import CONFIG_FILE
 from evalharness.findings import Finding, InputError, count, has_errors, input_error
-from evalharness.git import Repo
+from evalharness.formats.recognising import looks_like_rubric, looks_like_suite
 from evalharness.integrity.records import read_records
 from evalharness.plan.groups import check_members, plan_groups
 from evalharness.plan.plans import Plan
-from evalharness.recognising import looks_like_rubric, looks_like_suite
 from evalharness.results import Result
 from evalharness.suites.config import Config
 from evalharness.suites.datasets import RowsOwners, rows_path
 from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, load_rubric
 from evalharness.suites.parsing import read_document
 from evalharness.suites.project import Entry, Project, find_root, load_config
+from evalharness.system.files import CONFIG_FILE
+from evalharness.system.git import Repo
 
 
 class Validation(NamedTuple):

@@ -8,19 +8,19 @@ from dataclasses import replace
 from functools import partial
 
 from evalharness.findings import Finding, InputError, count
-from evalharness.git import Repo
 from evalharness.history.branch import BRANCH
 from evalharness.history.recording import runs_to_record
 from evalharness.history.stored import StoredRun, slug
 from evalharness.history.timelines import Timeline, timelines_of
 from evalharness.history.writing import Writer
-from evalharness.progress import announce
-from evalharness.readers import Reader, shown_to
+from evalharness.privacy.readers import Reader, shown_to
 from evalharness.report import escaping
 from evalharness.report.history import words
 from evalharness.report.history.pictures import badge, chart
 from evalharness.report.history.views import MOST_CHARTS, markdown_body
 from evalharness.results import Result
+from evalharness.system.git import Repo
+from evalharness.system.progress import announce
 
 _MOST_POINTS = 100
 _MOST_ROWS = 10

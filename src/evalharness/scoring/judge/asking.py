@@ -28,10 +28,10 @@ from evalharness.llm.client import (
     quote,
 )
 from evalharness.llm.providers import PROVIDERS
-from evalharness.process import JUDGE_KEY, judge_key
 from evalharness.results import JUDGE_BUDGET, JudgeUsage
 from evalharness.scoring.judge.pace import CONCURRENCY, MAX_WAIT, Pace, RateLimited
 from evalharness.suites.config import JudgeConfig
+from evalharness.system.process import JUDGE_KEY, judge_key
 
 TRIES = 3
 FIRST_WAIT = 0.5  # seconds, doubled at each retry

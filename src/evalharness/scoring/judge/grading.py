@@ -13,16 +13,16 @@ from typing import Any, NamedTuple
 from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.rubrics import Rubric
 from evalharness.assertions.types.llm_rubric import GradedParts
-from evalharness.files import cache_dir, write_atomically
 from evalharness.findings import shorten
 from evalharness.llm.client import ModelRequest
-from evalharness.masking import mask
+from evalharness.privacy.masking import mask
 from evalharness.results import Grade, Outcome
 from evalharness.scoring.judge.asking import JudgeJob, JudgeModel, NoAnswer
 from evalharness.scoring.judge.prompt import CriterionScore, read_scores, request_for
 from evalharness.scoring.judge.rubrics import ResolvedRubric, resolve_rubric, shortfall
 from evalharness.suites.config import JudgeConfig
 from evalharness.suites.scenarios import Scenario
+from evalharness.system.files import cache_dir, write_atomically
 
 MAX_SUBJECT_CHARACTERS = 100_000
 MAX_REASON_CHARACTERS = 600

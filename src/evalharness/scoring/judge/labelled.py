@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from evalharness.assertions.models import LlmRubric
 from evalharness.assertions.rubrics import Rubric, RubricName, loose_name
 from evalharness.findings import Finding, InputError, did_you_mean
-from evalharness.models import CamelCase, Fraction, Text
+from evalharness.formats.models import CamelCase, Fraction, Text
 from evalharness.scoring.judge.rubrics import ResolvedRubric, resolve_rubric
 from evalharness.suites.cases import CaseId
 from evalharness.suites.documents import Document

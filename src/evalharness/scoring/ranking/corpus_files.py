@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from evalharness.line_ranges import read_span
+from evalharness.formats.line_ranges import read_span
 from evalharness.suites.queries import Query
 from evalharness.targets.corpus import list_paths
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from evalharness.findings import Finding, count
-from evalharness.line_ranges import Lines, read_result, read_span
+from evalharness.formats.line_ranges import Lines, read_result, read_span
 from evalharness.metrics.metric import DEPTH
 from evalharness.suites.queries import Query
 from evalharness.targets.searches import FoundFiles

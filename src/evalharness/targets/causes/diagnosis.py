@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from evalharness.files import CONFIG_FILE
-from evalharness.process import Workspace
 from evalharness.results import (
     IGNORED_FILE,
     OUTAGE,
@@ -17,6 +15,8 @@ from evalharness.results import (
     Outcome,
     pass_env_hint,
 )
+from evalharness.system.files import CONFIG_FILE
+from evalharness.system.process import Workspace
 from evalharness.targets.causes.evidence import ErrorFacts, Evidence
 from evalharness.targets.causes.services import (
     is_out_of_credit,

@@ -10,8 +10,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from evalharness.findings import shorten
-from evalharness.process import Workspace
 from evalharness.results import Outcome
+from evalharness.system.process import Workspace
 from evalharness.targets.causes.diagnosis import Diagnoser
 from evalharness.targets.causes.services import is_transient
 from evalharness.targets.external.callee import POLL_SECONDS, Callee

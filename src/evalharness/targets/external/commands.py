@@ -4,9 +4,9 @@ import errno
 import re
 from collections.abc import Callable, Sequence
 
-from evalharness.files import decode_lossy
-from evalharness.printed import as_section, with_last_words
-from evalharness.process import Finished, Workspace, run_to_end
+from evalharness.privacy.printed import as_section, with_last_words
+from evalharness.system.files import decode_lossy
+from evalharness.system.process import Finished, Workspace, run_to_end
 from evalharness.targets.causes.evidence import evidence_in_text, exit_kind
 from evalharness.targets.external.failures import (
     CallFailed,

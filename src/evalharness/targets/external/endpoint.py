@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import quote, urljoin, urlsplit
 
-from evalharness import masking
 from evalharness.findings import shorten
-from evalharness.process import Workspace
+from evalharness.privacy import masking
+from evalharness.system.process import Workspace
 from evalharness.targets.causes.evidence import ErrorFacts, Evidence
 from evalharness.targets.causes.services import REFUSALS
 from evalharness.targets.external.callee import Callee

@@ -13,8 +13,8 @@ from urllib.request import getproxies, proxy_bypass
 import httpx2
 
 from evalharness import __version__
-from evalharness.files import decode_lossy
-from evalharness.process import MAX_REPLY_BYTES
+from evalharness.system.files import decode_lossy
+from evalharness.system.process import MAX_REPLY_BYTES
 from evalharness.targets.external.failures import (
     CannotStart,
     NoReply,

@@ -11,8 +11,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from evalharness.printed import as_section, with_last_words
-from evalharness.process import Child, Workspace, describe_exit, tail
+from evalharness.privacy.printed import as_section, with_last_words
+from evalharness.system.process import Child, Workspace, describe_exit, tail
 from evalharness.targets.causes.evidence import evidence_in_text, exit_kind
 from evalharness.targets.external.callee import POLL_SECONDS
 from evalharness.targets.external.failures import (

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, model_validator
 
 from evalharness.findings import shorten
-from evalharness.models import Seconds, Strict, Text
+from evalharness.formats.models import Seconds, Strict, Text
 from evalharness.targets.external.failures import NotReady
 
 _CommandWord = Annotated[str, Field(pattern=r"^[^\x00]*$")]

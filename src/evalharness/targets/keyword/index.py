@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from evalharness.recognising import is_saved_report, looks_like_suite
+from evalharness.formats.recognising import is_saved_report, looks_like_suite
 from evalharness.targets.corpus import list_files, read_source
 from evalharness.targets.keyword.fields import FieldIndex, ScoreArray, Terms
 from evalharness.targets.keyword.file_kinds import FileKind, is_source, kinds_of

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from evalharness.findings import shorten
-from evalharness.printed import HEADING
-from evalharness.process import Workspace
+from evalharness.privacy.printed import HEADING
+from evalharness.system.process import Workspace
 from evalharness.targets.causes.evidence import evidence_in_text
 from evalharness.targets.external.calling import ExternalTarget
 from evalharness.targets.external.failures import CallFailed, Unreadable

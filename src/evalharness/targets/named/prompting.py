@@ -8,7 +8,6 @@ from typing import Any
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
-from evalharness.files import read_text
 from evalharness.findings import InputError
 from evalharness.llm.client import (
     FINISHED,
@@ -21,7 +20,8 @@ from evalharness.llm.client import (
     quote,
 )
 from evalharness.llm.providers import PROVIDERS
-from evalharness.process import Workspace
+from evalharness.system.files import read_text
+from evalharness.system.process import Workspace
 from evalharness.targets.causes.evidence import ErrorFacts, Evidence
 from evalharness.targets.external.failures import (
     CallFailed,

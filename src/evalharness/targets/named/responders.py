@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from evalharness.masking import show_command
-from evalharness.process import Workspace
+from evalharness.privacy.masking import show_command
+from evalharness.system.process import Workspace
 from evalharness.targets.external.callee import Callee
 from evalharness.targets.external.commands import run_command
 from evalharness.targets.external.endpoint import Endpoint

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from evalharness.formats.models import RelativePath, Text
 from evalharness.llm.providers import ProviderName
-from evalharness.models import RelativePath, Text
-from evalharness.process import Workspace
+from evalharness.system.process import Workspace
 from evalharness.targets.external.settings import (
     Address,
     CalleeSettings,

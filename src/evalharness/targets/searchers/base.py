@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from evalharness.expressions import parse_path
-from evalharness.models import Strict, Text
-from evalharness.process import Workspace
+from evalharness.formats.expressions import parse_path
+from evalharness.formats.models import Strict, Text
+from evalharness.system.process import Workspace
 from evalharness.targets.external.callee import Callee
 from evalharness.targets.external.settings import CalleeSettings, StartupSettings
 from evalharness.targets.searchers.status import check_reply

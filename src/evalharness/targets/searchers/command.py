@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from evalharness.masking import show_command
-from evalharness.process import Workspace
+from evalharness.privacy.masking import show_command
+from evalharness.system.process import Workspace
 from evalharness.targets.external.commands import run_command
 from evalharness.targets.external.placeholders import fill_command
 from evalharness.targets.external.settings import CommandLine

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from evalharness.process import Workspace
+from evalharness.system.process import Workspace
 from evalharness.targets.external.endpoint import Endpoint, Placeholders
 from evalharness.targets.external.failures import NoReply
 from evalharness.targets.external.placeholders import fill

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import AfterValidator, Field, JsonValue
 
 from evalharness.findings import did_you_mean, input_error, shorten
-from evalharness.masking import show_command
-from evalharness.models import Text
-from evalharness.process import Workspace
+from evalharness.formats.models import Text
+from evalharness.privacy.masking import show_command
+from evalharness.system.process import Workspace
 from evalharness.targets.causes.evidence import Evidence, evidence_in_text
 from evalharness.targets.external.failures import (
     CallFailed,

@@ -17,8 +17,8 @@ from mcp import ClientSession, MCPError, types
 from mcp.shared.message import SessionMessage
 
 from evalharness import __version__
-from evalharness.files import decode_lossy
-from evalharness.process import MAX_REPLY_BYTES
+from evalharness.system.files import decode_lossy
+from evalharness.system.process import MAX_REPLY_BYTES
 from evalharness.targets.causes.evidence import evidence_in_text
 from evalharness.targets.external.failures import (
     CallFailed,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from evalharness.process import Workspace
+from evalharness.system.process import Workspace
 from evalharness.targets.causes.evidence import cause_of, evidence_in_reply
 from evalharness.targets.external.failures import CallFailed, CannotStart, Unreadable
 from evalharness.targets.searchers.base import ResultUnit, Searcher, SearcherSettings

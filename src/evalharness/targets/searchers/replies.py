@@ -9,9 +9,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from evalharness.expressions import parse_path
 from evalharness.findings import shorten
-from evalharness.line_ranges import Lines, lines_after_path, lines_in_object
+from evalharness.formats.expressions import parse_path
+from evalharness.formats.line_ranges import Lines, lines_after_path, lines_in_object
 from evalharness.targets.external.failures import CallFailed, NotReady, Unreadable
 from evalharness.targets.searchers.base import ReplyMapping, ResultUnit
 from evalharness.targets.searchers.paths import without_position

@@ -5,8 +5,8 @@ from array import array
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalharness.files import read_text
 from evalharness.findings import InputError, input_error, shorten
+from evalharness.system.files import read_text
 
 _QRELS = "QUERY 0 FILE GRADE"
 _RUN = "QUERY Q0 FILE RANK SCORE NAME"

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import IO, Any
 
 from evalharness.findings import input_error
-from evalharness.process import (
+from evalharness.system.process import (
     MAX_REPLY_BYTES,
     Child,
     Supervised,

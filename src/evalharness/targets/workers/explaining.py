@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evalharness.findings import did_you_mean, shorten
-from evalharness.printed import HEADING
+from evalharness.privacy.printed import HEADING
 from evalharness.targets.workers.protocol import Reply
 from evalharness.targets.workers.values import Opaque
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Generic, NamedTuple, TypeVar
 
-from evalharness import procfs
-from evalharness.process import Workspace
+from evalharness.system import procfs
+from evalharness.system.process import Workspace
 from evalharness.targets.throttle import Throttle, Usage
 from evalharness.targets.workers.protocol import Reply, Request, Unit
 from evalharness.targets.workers.worker import Inheritance, Worker, may_load_later

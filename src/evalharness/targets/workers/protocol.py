@@ -35,7 +35,7 @@ in vain, at import or in that case. `unset_earlier` adds those of earlier cases.
 from typing import Any, NamedTuple
 
 from evalharness.findings import shorten
-from evalharness.printed import LEAD_IN
+from evalharness.privacy.printed import LEAD_IN
 
 PYTHON_SUFFIXES = (".py",)
 NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")

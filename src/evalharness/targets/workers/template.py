@@ -18,8 +18,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from evalharness import procfs
-from evalharness.process import RelayLine, Supervised
+from evalharness.system import procfs
+from evalharness.system.process import RelayLine, Supervised
 from evalharness.targets.workers.channel import Channel, Stopped
 
 _REPLY_SECONDS = 30

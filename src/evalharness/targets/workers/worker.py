@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness import procfs
-from evalharness.process import NO_LINE, Stopping, Workspace
+from evalharness.system import procfs
+from evalharness.system.process import NO_LINE, Stopping, Workspace
 from evalharness.targets.causes.evidence import evidence_in_reply
 from evalharness.targets.causes.services import is_transient
 from evalharness.targets.throttle import Call

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import pyrage
 
-from evalharness.files import CONFIG_FILE
 from evalharness.findings import input_error
-from evalharness.process import SEAL_KEY
+from evalharness.system.files import CONFIG_FILE
+from evalharness.system.process import SEAL_KEY
 
 _GIVE_KEY = f'Give it the key file\'s content: export {SEAL_KEY}="$(cat FILE)"'
 

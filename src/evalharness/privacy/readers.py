@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from evalharness import results, terms
 from evalharness.findings import Finding
-from evalharness.masking import mask_all
-from evalharness.printed import without_printed
+from evalharness.privacy.masking import mask_all
+from evalharness.privacy.printed import without_printed
 
 T = TypeVar("T")
 

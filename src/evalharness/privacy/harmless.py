@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from evalharness.findings import InputError
-from evalharness.git import Repo
+from evalharness.system.git import Repo
 
 # No `GITHUB_.*` and no `CI_.*`: tokens have such names too.
 _SYSTEM_VARIABLE = re.compile(

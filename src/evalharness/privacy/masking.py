@@ -4,25 +4,22 @@ GitHub masks them in a log, but not in a comment. A result goes through
 `readers.shown_to`. Any other text that we print or store goes through `mask`.
 """
 
+import base64
 import functools
+import json
 import os
 import re
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from urllib.parse import quote, quote_plus, unquote
 
-from evalharness import harmless
-from evalharness.secret_forms import (
-    KEY_SHAPES,
-    SECRET_PLACES,
-    SHORTEST,
-    parts_of,
-    spellings_of,
-)
+from evalharness.privacy import harmless
 
 MASK = "***"
 
+_SHORTEST = 8  # a shorter value would turn up inside ordinary words
 # Reasons and diffs cut long values, so a stretch of a secret counts too.
-_STRETCH = 2 * SHORTEST
+_STRETCH = 2 * _SHORTEST
 _SHORTEST_AT_CUT = 4  # where our own `…` shows that the text was cut
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
@@ -30,6 +27,36 @@ _StartAndEnd = tuple[int, int]
 
 _values: set[str] = set()
 _keys: set[str] = set()
+
+
+# Keys that say what they are. A report may have cut one short.
+_KEY_SHAPES = re.compile(
+    r"""
+    (?=[sgxhnpAe-]) (?<![A-Za-z\d]) (?:
+        sk-(?:ant|proj|svcacct|admin|or)-[\w-]{8,}  # Anthropic, OpenAI, OpenRouter
+      | (?:sk-|gsk_|xai-|hf_|npm_|pplx-)[A-Za-z\d]{20,}
+      | (?:sk_live_|sk_test_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-)[\w-]{16,}
+      | (?:AKIA|ASIA)[A-Z\d]{16} | AIza[\w-]{20,}  # AWS, Google
+      | AGE-SECRET-KEY-1[A-Z\d]{8,}
+      | eyJ[\w-]{8,}\.eyJ[\w.-]{8,}  # a JSON Web Token
+      | -----BEGIN[ A-Z]*PRIVATE\ KEY-----[\w\s+/=\\]*
+    )
+    """,
+    re.VERBOSE | re.ASCII,
+)
+_URL_PASSWORD = re.compile(r"://[^/\s:@\0]*:([^/\s\0\"]+)@")
+# What stands where a secret would. Examples and tests have such text too.
+_SECRET_PLACES = (_URL_PASSWORD, re.compile(r"Bearer ([\w.~+/-]{20,})"))
+
+_PARTS = (
+    re.compile(r"[^,;|\s]+(?=\s*[,;|\n])|(?<=[,;|\n])\s*[^,;|\s]+"),  # in a list
+    re.compile(r"=([^\s,;&\"']+)"),  # `?key=…` and `Password=…;`
+    re.compile(r"[\"']([^\"'\s]+)[\"'](?!\s*:)"),  # in JSON
+    re.compile(r"^\w+[ :](\S+)$"),  # `Bearer …` and `user:…`
+    _URL_PASSWORD,
+)
+_WORD = re.compile(r"[\w+~-]+")
+_PLAIN_WORD = re.compile(r"[A-Z]?[a-z_-]{0,15}")
 
 
 def remember(*values: str) -> None:
@@ -86,11 +113,11 @@ def _with_masks(text: str, is_hidden: bytearray) -> str:
 
 
 def _certain_spans(text: str) -> Iterator[_StartAndEnd]:
-    yield from (found.span() for found in KEY_SHAPES.finditer(text))
+    yield from (found.span() for found in _KEY_SHAPES.finditer(text))
     keys = frozenset(_keys)
     yield from _finder(keys).spans(text)
     for key in keys:
-        if len(key) < SHORTEST:  # as a word. A tenant's name may well be in a path too
+        if len(key) < _SHORTEST:  # as a word. A tenant's name may well be in a path too
             word = rf"(?<![\w/]){re.escape(key)}(?![\w/]|\.\w)"
             yield from (found.span() for found in re.finditer(word, text))
 
@@ -106,7 +133,7 @@ def _suspect_spans(text: str, commits: Sequence[str]) -> list[_StartAndEnd]:
         secrets = present - harmless.committed(present, commits)
         if secrets != present:
             spans = _finder(secrets).spans(text)
-    for place in SECRET_PLACES:
+    for place in _SECRET_PLACES:
         spans += [match.span(1) for match in place.finditer(text)]
 
     # A stretch of a secret may be harmless, as the `https://api.example.com/` of one.
@@ -129,7 +156,7 @@ def _suspects(values: frozenset[str]) -> frozenset[str]:
     """The values and their parts that only git could still show to be harmless."""
     suspects = set()
     for value in map(str.strip, values):
-        if len(value) >= SHORTEST and not harmless.is_plain(value):
+        if len(value) >= _SHORTEST and not harmless.is_plain(value):
             suspects.add(value)
             suspects.update(p for p in parts_of(value) if not harmless.is_plain(p))
     return frozenset(suspects)
@@ -139,10 +166,10 @@ class _Finder:
     """Finds secrets in a time that hardly grows with their number or their length."""
 
     def __init__(self, secrets: Collection[str]) -> None:
-        spellings = {each for secret in secrets for each in spellings_of(secret)}
+        spellings = {each for secret in secrets for each in _spellings_of(secret)}
         self._short = {each for each in spellings if len(each) < _STRETCH}
         self._stretches = _slices(spellings, _STRETCH)
-        self._blocks = _slices(spellings - self._short, SHORTEST)
+        self._blocks = _slices(spellings - self._short, _SHORTEST)
         lengths = range(_SHORTEST_AT_CUT, _STRETCH)
         self._starts = {each[:length] for each in spellings for length in lengths}
         self._ends = {each[-length:] for each in spellings for length in lengths}
@@ -167,10 +194,10 @@ class _Finder:
 
     def _stretched(self, text: str) -> Iterator[_StartAndEnd]:
         """Cut the text into blocks: any stretch holds one of them whole."""
-        for at in range(0, len(text), SHORTEST):
-            if text[at : at + SHORTEST] not in self._blocks:
+        for at in range(0, len(text), _SHORTEST):
+            if text[at : at + _SHORTEST] not in self._blocks:
                 continue
-            for start in range(max(0, at - SHORTEST + 1), at + 1):
+            for start in range(max(0, at - _SHORTEST + 1), at + 1):
                 if text[start : start + _STRETCH] in self._stretches:
                     yield start, start + _STRETCH
 
@@ -201,3 +228,40 @@ def _indexes_of(part: str, text: str) -> Iterator[int]:
     while at >= 0:
         yield at
         at = text.find(part, at + 1)
+
+
+def parts_of(value: str) -> set[str]:
+    """What code may take out of a value, and quote alone."""
+    parts = {part.strip() for pattern in _PARTS for part in pattern.findall(value)}
+    # The token in a webhook's address, but not its `services`.
+    parts.update(
+        word for word in _WORD.findall(value) if not _PLAIN_WORD.fullmatch(word)
+    )
+    return {part for part in parts if len(part) >= _SHORTEST}
+
+
+def _spellings_of(secret: str) -> set[str]:
+    data = secret.encode("utf-8", "backslashreplace")
+    spellings = {
+        secret,
+        json.dumps(secret)[1:-1],
+        json.dumps(secret, ensure_ascii=False)[1:-1],
+        repr(secret)[1:-1],
+        unquote(secret),
+        quote(data),
+        quote(data, safe=""),
+        quote(data, safe="!'()*"),  # as JavaScript does it
+        quote_plus(data),
+        *_in_base64(data),
+    }
+    return {spelling for spelling in spellings if len(spelling) >= _SHORTEST}
+
+
+def _in_base64(data: bytes) -> Iterator[str]:
+    """The characters that depend on `data` alone, whatever is encoded around it."""
+    for bytes_before in range(3):
+        padded = bytes(bytes_before) + data
+        start = (0, 2, 3)[bytes_before]
+        end = len(padded) * 8 // 6
+        for encode in (base64.b64encode, base64.urlsafe_b64encode):
+            yield encode(padded)[start:end].decode()

@@ -11,9 +11,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, Generic, NamedTuple, Protocol, TypeVar
 
-from evalharness import procfs, watchdog
-from evalharness.files import decode_lossy
-from evalharness.git import detached_environment
+from evalharness.system import procfs, watchdog
+from evalharness.system.files import decode_lossy
+from evalharness.system.git import detached_environment
 
 MAX_REPLY_BYTES = 32 * 2**20
 JUDGE_KEY = "EVALHARNESS_JUDGE_KEY"

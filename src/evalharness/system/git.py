@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from evalharness.files import decode_lossy
 from evalharness.findings import Finding, InputError, input_error
+from evalharness.system.files import decode_lossy
 
 OLDEST_GIT = (2, 30)
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from evalharness.files import MAX_FILE_BYTES, decode_lossy
+from evalharness.system.files import MAX_FILE_BYTES, decode_lossy
 
 SUITE_SUFFIXES = (".json", ".jsonc", ".jsonl", ".ndjson", ".yaml", ".yml")
 TABLE_SUFFIXES = (".csv", ".tsv")

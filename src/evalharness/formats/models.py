@@ -13,7 +13,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from evalharness.process import set_for_ourselves
+from evalharness.system.process import set_for_ourselves
 
 # Looking through every installed package for plugins takes a tenth of a small run, and
 # one that the user's project installed has no business with our models.

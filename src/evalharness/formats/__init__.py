@@ -1,0 +1,1 @@
+"""What the readers of suites, config and replies share."""

@@ -1,0 +1,1 @@
+"""What must not get out: secrets, what the code printed, and sealed cases."""

@@ -1,0 +1,1 @@
+"""Git, processes, files and the terminal."""
