@@ -85,18 +85,18 @@ def test_the_findings_page_has_each_rule_once_and_no_other():
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_the_commands_page_gives_each_option_beside_its_command(command):
+def test_the_reference_gives_each_option_beside_its_command(command):
     usage = parser_for(command)[1].format_usage()
     options = set(re.findall(r"--[a-z-]+", usage))
-    synopsis = re.search(rf"(?m)^\| `{command}\b.*?` \|", page("commands.md"))
+    synopsis = re.search(rf"(?m)^\| `{command}\b.*?` \|", page("reference.md"))
     assert synopsis
     assert set(re.findall(r"--[a-z-]+", synopsis[0])) == options
 
 
-def test_the_config_page_names_each_key():
+def test_the_reference_names_each_config_key():
     schema = Config.model_json_schema()
     keys = set()
     for table in (schema, *schema["$defs"].values()):
         keys.update(table.get("properties", ()))
-    named = set(re.findall(r"`\[?(\w+)(?:`|\]`|\.NAME\]`)", page("config.md")))
+    named = set(re.findall(r"`\[?(\w+)(?:`|\]`|\.NAME\]`)", page("reference.md")))
     assert keys - named == set()
