@@ -1,4 +1,4 @@
-"""What each reader may see of a result. docs/secrets.md says it for users."""
+"""What each reader may see of a result. docs/approval.md says it for users."""
 
 from collections.abc import Callable
 from enum import Enum
