@@ -1,1 +1,1 @@
-"""Stands between the code under test and its model. docs/models.md says it for users."""
+"""Stands between the code under test and its model. docs/models.md is for users."""
