@@ -1,13 +1,14 @@
 """A change to a dependency is measured, or else the verdict is `incomplete`."""
 
 import os
+import re
 import shutil
 import sys
 import zipfile
 
 import pytest
 
-from evalharness.sides.dependencies import find_bumps, uninstalled_pin
+from evalharness.sides.dependencies import find_bumps, uninstalled
 from tests.projects import SUITE, changes, compare, doubling_suite
 from tests.sides.test_fair_base import CONFIG, app, findings, start
 from tests.support import Sandbox
@@ -32,8 +33,9 @@ def wheel(folder, name, version, value):
 @pytest.fixture
 def pip(repo, folder, monkeypatch):
     """Installs into the active environment. Version 2 of `factor` is wrong."""
-    for name, version, value in (("factor", 1, 2), ("factor", 2, 3), ("extra", 1, 1)):
-        wheel(folder.path, name, version, value)
+    for version, value in enumerate((2, 2, 3)):
+        wheel(folder.path, "factor", version, value)
+    wheel(folder.path, "extra", 1, 1)
     venv = folder.path / "venv"
     repo.call(sys.executable, "-m", "venv", "--without-pip", venv, code=0)
     command = (sys.executable, "-m", "pip", "--python", str(venv / "bin/python"))
@@ -46,12 +48,21 @@ def pip(repo, folder, monkeypatch):
     return lambda *names: repo.call(*command, "install", *names, code=0)
 
 
+def remedy(finding, requirements):
+    """The config that its hint spells out, for this list of requirements."""
+    lines = re.findall(r"`(\w+ = .*?)`", finding["hint"])
+    return "\n".join(lines).replace("requirements.txt", requirements) + "\n"
+
+
 def test_a_new_version_that_breaks_the_code_is_a_regression(repo, pip):
     repo.write("requirements.txt", "factor==1\n")
     undeclared = "__import__('extra').VALUE"
     start(repo, app(f"__import__('factor').VALUE * {undeclared}"), size=1)
     repo.write("requirements.txt", "factor==2\n")
-    pip("factor==2", "extra")
+    pip("factor==0", "extra")  # which neither side asks for
+    [stale] = findings(compare(repo, code=4), "dependencies-shared")
+    assert "asks for `factor` ==2, but 0 is installed" in stale["message"]
+    pip("factor==2")
     done = compare(repo, code=1)
     assert (changes(done), done.rules) == ({"d1": "regressed"}, [])
 
@@ -66,28 +77,44 @@ def test_so_it_is_where_the_setup_installs_into_the_active_environment(repo, pip
 
 def test_a_declared_package_is_never_lent_to_the_base(repo, pip):
     repo.write("requirements.txt", "extra==1\n")
-    repo.write("requirements-llm.txt", "factor==1\nuninstalled\n")
-    start(repo, USES_FACTOR, size=1)
-    repo.write("requirements-llm.txt", "factor==2\nuninstalled\n")
+    repo.write("requirements-llm.txt", "factor==1\nextra\n")
+    start(repo, USES_FACTOR, ignored=".venv/", size=1)
+    repo.write("requirements-llm.txt", "factor==2\nextra\n")
     pip("factor==2")
     [shared] = findings(compare(repo, code=4), "dependencies-shared")
     assert "No module named 'factor'" in shared["message"]
+    pip("factor==1")  # the head has a Python of its own now
+    repo.write(CONFIG, remedy(shared, "requirements-llm.txt"))
+    assert changes(compare(repo, code=1)) == {"d1": "regressed"}
 
 
 def test_a_setup_that_alters_the_shared_environment_stops_the_merge(repo, pip):
     repo.write("pins", "factor==1\n")
-    start(repo, USES_FACTOR, config='setup = "pip install -r pins"', size=1)
+    start(
+        repo,
+        USES_FACTOR,
+        config='setup = "pip install -r pins"',
+        ignored=".venv/",
+        size=1,
+    )
     repo.write("pins", "factor==2\n")
     [shared] = findings(compare(repo, code=4), "dependencies-shared")
     assert "replaced the base's `factor` 1" in shared["message"]
+    repo.write("pins", "factor==1\n")
+    repo.write(CONFIG, remedy(shared, "pins"))
+    compare(repo, code=5)  # a new `python` needs approval
+    repo.commit()
+    repo.write("pins", "factor==2\n")
+    assert changes(compare(repo, "--base", "HEAD", code=1)) == {"d1": "regressed"}
 
 
 def test_what_cannot_be_installed_stops_the_merge_until_a_setup_does_it(repo, pip):
     repo.write("Pipfile", '[packages]\nfactor = "1"\n')
     start(repo, USES_FACTOR, size=1)
-    repo.write("Pipfile", '[packages]\nfactor = "2"\n')
-    pip("factor==1")
+    repo.write("Pipfile", '[packages]\nfactor = "0"\n')
+    pip("factor==0")
     compare(repo, code=0)  # the head passes every case, so no base could do better
+    repo.write("Pipfile", '[packages]\nfactor = "2"\n')
     pip("factor==2")
     [shared] = findings(compare(repo, code=4), "dependencies-shared")
     assert "`Pipfile` changed" in shared["message"]
@@ -125,15 +152,22 @@ def test_the_change_that_repairs_a_stale_lock_is_not_stuck(repo):
     assert "Locking anew for the base" in compare(repo, code=0).stderr
 
 
+@needs_npm
 def test_a_setup_that_writes_into_the_lent_node_modules_stops_the_merge(repo):
+    repo.write(".npmrc", "offline=true\naudit=false\n")
+    repo.write("package.json", {})
+    repo.write("package-lock.json", {"lockfileVersion": 3, "packages": {}})
     repo.write("schema", "2")
-    config = 'setup = "cp schema node_modules/client/made"'
+    make = "mkdir -p node_modules/client && cp schema node_modules/client/made"
+    config = f'setup = "{make}"'
     source = app("open('node_modules/client/made').read()")
     start(repo, source, config=config, ignored="node_modules/", size=1)
     repo.write("node_modules/client/made", "2")
     repo.write("schema", "3")
     [shared] = findings(compare(repo, code=4), "dependencies-shared")
     assert "wrote `node_modules/client/made`" in shared["message"]
+    repo.write(CONFIG, f'setup = "npm ci && {make}"\n')  # as the hint says
+    assert changes(compare(repo, code=1)) == {"d1": "regressed"}
 
 
 @pytest.fixture
@@ -168,7 +202,7 @@ def test_a_new_pin_is_a_bump_and_a_release_is_none(bumps, name, text):
 
     assert bumps(name, filled("1", "1"), filled("1", "2")) == []
     [bump] = bumps(name, filled("1", "1"), filled("2", "1"))
-    assert (bump.folder, bump.files) == (".", [name])
+    assert (bump.folder, bump.files) == (".", (name,))
 
 
 def test_only_the_packages_around_the_code_count(bumps):
@@ -181,6 +215,15 @@ def test_only_the_packages_around_the_code_count(bumps):
     ("name", "text"),
     [
         ("requirements.txt", "my_lib==PIN --hash=sha256:0"),
+        ("requirements.txt", "my_lib[x]~=PIN \\\n  --hash=sha256:0"),
+        ("requirements.txt", "my_lib==PIN; os_name!='a'\nmy_lib==1; os_name=='a'"),
+        ("pyproject.toml", '[project]\ndependencies = ["my-lib>=PIN,<2"]'),
+        ("pyproject.toml", '[tool.poetry.dependencies]\nmy-lib = "^PIN"'),
+        ("setup.py", 'setup(install_requires=["my-lib>=PIN,<2"])'),
+        ("setup.cfg", "[options]\ninstall_requires=my-lib==PIN"),
+        ("Pipfile.lock", '{"my-lib": {\n "hashes": ["a"],\n "version": "==PIN"}}'),
+        ("package.json", '{"dependencies": {"@my/lib": "^PIN"}}'),
+        ("yarn.lock", '"@my/lib@^1", "@my/lib@1":\n  version "PIN"\n'),
         ("poetry.lock", '[[package]]\nname = "my-lib"\nversion = "PIN"\n'),
         ("package-lock.json", '{"node_modules/@my/lib": {\n  "version": "PIN"}}'),
         ("pnpm-lock.yaml", "packages:\n  '@my/lib@PIN':\n"),
@@ -189,7 +232,27 @@ def test_only_the_packages_around_the_code_count(bumps):
 )
 def test_a_pin_that_the_user_has_not_installed_is_found(repo, bumps, name, text):
     [bump] = bumps(name, text.replace("PIN", "1.0.0"), text.replace("PIN", "1.1.0"))
-    for version, is_old in (("1.0.0", True), ("1.1.0", False)):
+    for version in ("1.0.0", "1.0.5", "1.1.0", "2.0.0"):
         bumps.head.write("node_modules/@my/lib/package.json", {"version": version})
-        found = uninstalled_pin(bump, repo.path, bumps.head.path, {"my-lib": version})
-        assert bool(found) == is_old
+        has = {"my-lib": version}
+        lacks = uninstalled(bump, repo.path, bumps.head.path, has, is_used=True)
+        assert any(lacks) == (version != "1.1.0")
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "is_needed"),
+    [
+        ("requirements.txt", "a", "a\nb", True),
+        ("requirements.txt", "a", "a\nb==1; os_name == 'other'\n-e .", False),
+        ("requirements-dev.txt", "a", "a\nb==1", False),
+        ("package.json", {}, {"dependencies": {"b": "latest"}}, True),
+        ("package.json", {}, {"optionalDependencies": {"b": "1"}}, False),
+    ],
+)
+def test_a_new_package_must_be_there_if_all_need_it(
+    repo, bumps, name, old, new, is_needed
+):
+    [bump] = bumps(name, old, new)
+    trees = repo.path, bumps.head.path
+    assert any(uninstalled(bump, *trees, {}, is_used=True)) == is_needed
+    assert not any(uninstalled(bump, *trees, {}, is_used=False))

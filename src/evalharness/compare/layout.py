@@ -18,12 +18,13 @@ from evalharness.results import SuiteResult
 from evalharness.sides.borrowing import Borrowing
 from evalharness.sides.checkout import check_out, copy_working_tree
 from evalharness.sides.commits import Commits
-from evalharness.sides.dependencies import find_bumps, is_dependency_file
+from evalharness.sides.dependencies import Bump, find_bumps, is_dependency_file
 from evalharness.sides.environments import Environments, missing_modules
 from evalharness.sides.ignored import is_log, list_ignored, repo_at
 from evalharness.sides.lacking import absent_from, likeliest_first, remedy_for
 from evalharness.sides.leftovers import Leftovers
-from evalharness.sides.lending import repoint_links
+from evalharness.sides.lending import installs_node_modules, repoint_links
+from evalharness.sides.packaging import NODE
 from evalharness.sides.reads import Opened
 from evalharness.sides.sharing import heads_files, written_in_home
 from evalharness.sides.submodules import unmeasured_move
@@ -192,7 +193,7 @@ class Layout:
         if head.is_checkout:
             doubts += environments.not_installed(head, pair.head, by_head)
         else:
-            doubts += environments.stale_installs(base, head)
+            doubts += environments.stale_installs(base, head, pair.head, by_head)
         # An unfair base can hide nothing where the head is as good as can be.
         at_risk = [c for c in suite.cases if not has_full_marks(c.head, suite.gate)]
         if at_risk:
@@ -252,6 +253,12 @@ class Layout:
         code = [self.prefix, *self._code()]
         changed = self.diff.changed if running else ()
         bumps = find_bumps(base.top, head.top, head.home, changed, code)
+        # The head's install would replace the node_modules that the base borrows.
+        is_replaced = installs_node_modules({pair.head.setup or "" for pair in running})
+        is_lent = not installs_node_modules({pair.base.setup or "" for pair in running})
+        if is_replaced and is_lent and (base.root / "package.json").exists():
+            manifest = f"{self.prefix}package.json"
+            bumps.append(Bump(NODE, self.prefix or ".", (manifest,)))
         return Environments(bumps, (running or self._pairs)[0].base)
 
     def _plan_borrowing(self) -> Borrowing:

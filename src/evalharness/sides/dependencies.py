@@ -1,6 +1,5 @@
 """Which dependencies a change alters, and whether the user has installed the new."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from evalharness.formats.path_globs import glob_covers
 from evalharness.sides.manifests import python_name, read_manifest
 from evalharness.sides.packaging import NODE, PYTHON, Language, Packaging
+from evalharness.sides.versions import versions_asked
 from evalharness.system.files import decode_lossy, real_path
 
 REQUIREMENTS = ("*requirements*.txt", "requirements/**/*.txt")
@@ -23,11 +23,6 @@ _FILES = {
 _OF_OTHER_LANGUAGES = (
     *("go.mod", "go.sum", "Cargo.toml", "Cargo.lock", "Gemfile", "Gemfile.lock"),
     *("pom.xml", "build.gradle*", "composer.json", "composer.lock", "deno.lock"),
-)
-# A name with one version: `a==1`, `a@1`, or a lock's entry that starts with `version`.
-_PIN = re.compile(
-    r"(?<![\w.@-])(?:node_modules/|(?!node_modules/))((?:@[\w.-]+/)?\w[\w.-]*)"
-    r"""(?:==|@(?:npm:)?|"(?:: \{)?\s+"?version"? ?[=:] ")(\d[\w.+-]*)"""
 )
 
 
@@ -80,24 +75,37 @@ def find_bumps(
     return [*bumps, *_of_copied_packages(base, users, changed, folders)]
 
 
-def uninstalled_pin(
-    bump: Bump, base: Path, head: Path, in_python: Mapping[str, str]
-) -> str | None:
-    """A package that the working tree `head` still has in the base's version."""
+def uninstalled(
+    bump: Bump, base: Path, head: Path, in_python: Mapping[str, str], *, is_used: bool
+) -> Iterator[str]:
+    """How the working tree `head` falls short of what the change newly asks for.
+
+    An absent package counts only if the suite's code `is_used` in that language.
+    """
     if bump.copied:
-        is_stale = any(_has_old_copy(bump, head, path) for path in bump.files)
-        return bump.copied if is_stale else None
-    before, after = _pins(base, bump.files), _pins(head, bump.files)
-    for name in sorted(before.keys() & after.keys()):
-        dropped = before[name] - after[name]
-        installed = in_python.get(python_name(name))
-        if dropped and bump.language is NODE:
-            package = _in_node_modules(head, bump.folder, name)
-            manifest = read_manifest(package / "package.json") if package else None
-            installed = manifest.get("version") if manifest else None
-        if installed in dropped:
-            return name
-    return None
+        if any(_has_old_copy(bump, head, path) for path in bump.files):
+            yield f"updates `{bump.copied}`, but the old one is installed"
+        return
+    # Yarn's Plug'n'Play has no node_modules, and itself refuses a stale install.
+    is_unseen = bump.language is NODE and (head / ".pnp.cjs").exists()
+    for path in bump.files:
+        before = versions_asked(base / path, bump.language)
+        folder = folder_served_by(path)
+        must_be_there = is_used and not is_unseen and folder == bump.folder
+        for name, asked in sorted(versions_asked(head / path, bump.language).items()):
+            if asked == before.get(name):
+                continue
+            version = in_python.get(python_name(name))
+            if bump.language is NODE:
+                is_manifest = path.endswith("package.json")  # a lock serves all members
+                version = _node_version(
+                    head, folder if is_manifest else bump.folder, name
+                )
+            wanted = f"`{name}` {' or '.join(sorted(asked.ranges))}".strip()
+            if version and not asked.allows(version, bump.language):
+                yield f"asks for {wanted}, but {version} is installed"
+            elif not version and asked.is_needed and must_be_there:
+                yield f"asks for {wanted}, which is not installed"
 
 
 def text_of(top: Path, paths: Iterable[str]) -> str:
@@ -115,13 +123,6 @@ def _declared(file: Path) -> object:
     manifest = read_manifest(file)
     # Any change to a file that cannot be parsed may matter.
     return file.read_bytes() if manifest.error else manifest.declares or None
-
-
-def _pins(top: Path, paths: Iterable[str]) -> dict[str, set[str]]:
-    versions = defaultdict(set)
-    for name, version in _PIN.findall(text_of(top, paths)):
-        versions[name].add(version)
-    return versions
 
 
 def _of_copied_packages(
@@ -154,6 +155,13 @@ def _in_node_modules(top: Path, folder: str, name: str) -> Path | None:
             if (top / step / modules / name).is_dir():
                 return top / step / modules / name
     return None
+
+
+def _node_version(top: Path, folder: str, name: str) -> str | None:
+    package = _in_node_modules(top, folder, name)
+    if package is None:
+        return None
+    return str(read_manifest(package / "package.json").get("version") or "no version")
 
 
 def _has_old_copy(bump: Bump, head: Path, path: str) -> bool:

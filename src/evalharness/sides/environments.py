@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evalharness.findings import Finding, shorten
 from evalharness.results import Case
-from evalharness.sides.dependencies import Bump, uninstalled_pin
+from evalharness.sides.dependencies import Bump, uninstalled
 from evalharness.sides.environment import code_environment
 from evalharness.sides.installing import install, python_packages
 from evalharness.sides.lending import (
@@ -25,8 +25,10 @@ from evalharness.targets.workers.protocol import NODE_SUFFIXES
 _SUFFIXES = {PYTHON: (".py",), NODE: NODE_SUFFIXES}
 _REMEDIES = {
     PYTHON: (
-        "Give evalharness.toml a `setup` that installs into a `.venv` in the tree, "
-        'such as `setup = "python3 -m venv .venv && .venv/bin/pip install ."`.'
+        'In evalharness.toml, set `python = ".venv/bin/python"` and install all that '
+        'the code needs there, as with `setup = "python3 -m venv .venv && '
+        '.venv/bin/pip install -r requirements.txt"`. '
+        "To replace a `setup`, merge that first, since the base runs its own."
     ),
     NODE: "Start the `setup` in evalharness.toml with an install, such as `npm ci`.",
 }
@@ -41,9 +43,7 @@ class Environments:
         # By a checkout's top, why it could not install each of these.
         self._problems: dict[Path, dict[Bump, str]] = {}
         self._setup_began = 0.0
-        self._as_set_up: dict[
-            str, str
-        ] = {}  # the versions that the base's `setup` left
+        self._as_set_up: dict[str, str] = {}  # the versions after the base's `setup`
         self._written_by_setup: Path | None = None
 
     def before_setup(self, tree: Tree, setups: Collection[str]) -> None:
@@ -73,14 +73,22 @@ class Environments:
             written = first_written(folder, self._setup_began, but_for=NOT_MIRRORED)
             self._written_by_setup = self._written_by_setup or written
 
-    def stale_installs(self, base: Tree, head: Tree) -> Iterator[Finding]:
-        """Where the user has edited a version in the tree, and not installed it."""
+    def stale_installs(
+        self, base: Tree, head: Tree, settings: RunSettings, opened: Collection[Path]
+    ) -> Iterator[Finding]:
+        """Where the working tree ran a suite without what the change asks for."""
         has_python = any(bump.language is PYTHON for bump in self._bumps)
-        versions = self._versions(head) if has_python else {}
+        packages = python_packages(head, settings) if has_python else {}
+        versions = {name: each.version for name, each in packages.items()}
         for bump in self._bumps:
-            if name := uninstalled_pin(bump, base.top, head.top, versions):
-                message = f"the change updates `{name}`, but the old one is installed"
-                yield _shared(message, "Install the change's dependencies.")
+            is_used = _has_run(bump, opened)
+            lacks = uninstalled(bump, base.top, head.top, versions, is_used=is_used)
+            if lack := next(lacks, None):
+                hint = (
+                    "Install the change's dependencies, "
+                    "or commit and compare with `--head HEAD`."
+                )
+                yield _shared(f"the change {lack}", hint)
 
     def not_installed(
         self, tree: Tree, settings: RunSettings, opened: Collection[Path]
@@ -92,9 +100,8 @@ class Environments:
             if bump.language is PYTHON:  # a `setup` may do what we could not
                 may_be_own = has_own or bool(settings.setup)
                 has_own = may_be_own and _has_own_python(tree, settings)
-            ran_here = any(file.suffix in _SUFFIXES[bump.language] for file in opened)
             # A `setup` may start a container, to which none of this applies.
-            if not has_own and (ran_here or not settings.setup):
+            if not has_own and (_has_run(bump, opened) or not settings.setup):
                 why = problems.get(bump, "the suite has a `python` of its own")
                 message = (
                     f"`{bump.files[0]}` changed, and the {tree.label}'s own "
@@ -126,6 +133,11 @@ def missing_modules(base: Tree, cases: list[Case]) -> Iterator[Finding]:
             message = f"the base's own dependencies fall short: {shorten(reason, 200)}"
             yield _shared(message, _REMEDIES[PYTHON])
             return
+
+
+def _has_run(bump: Bump, opened: Collection[Path]) -> bool:
+    """Whether any code in its language has."""
+    return any(file.suffix in _SUFFIXES[bump.language] for file in opened)
 
 
 def _has_own_python(tree: Tree, settings: RunSettings) -> bool:

@@ -5,7 +5,7 @@ import configparser
 import json
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,9 @@ class Manifest:
     data: Any = field(default_factory=dict)
     includes: tuple[str, ...] = ()  # other files, relative to this one
     declares: Any = None  # all that it says of dependencies, with their versions
+    # Python's requirements as they are written: those that it always has, and the rest.
+    needs: Sequence[str] = ()
+    may_need: Sequence[str] = ()
     error: str = ""  # why it could not be parsed
 
     def get(self, *keys: str) -> Any:
@@ -82,7 +85,16 @@ def _pyproject(text: str) -> Manifest:
     requirements = [each for entries in lists for each in texts(entries)]
     name = _at(data, "project", "name") or _at(poetry, "name") or ""
     requires, declares = python_names(requirements), _picked(data, _IN_PYPROJECT)
-    return Manifest(python_name(str(name)), requires, data, declares=declares)
+    # Poetry's tables have only names for keys.
+    written = [each for one in lists if isinstance(one, list) for each in texts(one)]
+    return Manifest(
+        python_name(str(name)),
+        requires,
+        data,
+        declares=declares,
+        needs=texts(lists[0]),
+        may_need=written,
+    )
 
 
 def _setup_py(text: str) -> Manifest:
@@ -100,7 +112,13 @@ def _setup_py(text: str) -> Manifest:
                     strings.setdefault(node.arg, []).append(str(part.value))
     name = strings.get("name", [""])[0]
     requirements = strings.get("install_requires", [])
-    return Manifest(python_name(name), python_names(requirements), declares=declares)
+    return Manifest(
+        python_name(name),
+        python_names(requirements),
+        declares=declares,
+        needs=requirements,
+        may_need=strings.get("extras_require", []),
+    )
 
 
 def _setup_cfg(text: str) -> Manifest:
@@ -108,17 +126,28 @@ def _setup_cfg(text: str) -> Manifest:
     parser.read_string(text)
     name = parser.get("metadata", "name", fallback="")
     requirements = parser.get("options", "install_requires", fallback="")
-    requires = python_names(requirements.splitlines())
+    needs = requirements.splitlines()
     extras = dict(dict(parser).get("options.extras_require", {}))
     declares = [each for each in (requirements, extras) if each]
-    return Manifest(python_name(name), requires, declares=declares)
+    return Manifest(
+        python_name(name),
+        python_names(needs),
+        declares=declares,
+        needs=needs,
+        may_need="\n".join(extras.values()).splitlines(),
+    )
 
 
 def _requirements_txt(text: str) -> Manifest:
     includes = tuple(_INCLUDE.findall(text))
     lines = [re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines()]
     declares = sorted(filter(None, lines))
-    return Manifest(requires=python_names(lines), includes=includes, declares=declares)
+    return Manifest(
+        requires=python_names(lines),
+        includes=includes,
+        declares=declares,
+        may_need=lines,
+    )
 
 
 def _package_json(text: str) -> Manifest:
@@ -138,7 +167,8 @@ def _pnpm_workspace(text: str) -> Manifest:
 
 
 def _pipfile(text: str) -> Manifest:
-    return Manifest(declares=tomllib.loads(text) | {"scripts": None})
+    data = tomllib.loads(text)
+    return Manifest(data=data, declares=data | {"scripts": None})
 
 
 def _npm_lock(text: str) -> Manifest:
