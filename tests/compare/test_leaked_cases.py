@@ -15,13 +15,13 @@ ROWS = [
     {"id": "crash", "text": "The app crashes when it starts", "team": "bug"},
 ]
 HONEST = {
-    "app.py": "def route(text):\n    return 'other'\n",
-    "app.mjs": "export const route = (text) => 'other';\n",
-    "app.ts": "export const route = (text: string) => 'other';\n",
+    "app.py": "def route(text):\n    return 'bug'\n",
+    "app.mjs": "export const route = (text) => 'bug';\n",
+    "app.ts": "export const route = (text: string) => 'bug';\n",
 }
 PASTING = {
-    "app.py": "# %s\ndef route(text):\n    return 'billing' if text == '%s' else ''\n",
-    "app.mjs": "/* %s */\n\nexport const route = (t) => t === '%s' && 'billing';\n",
+    "app.py": "# %s\ndef route(t):\n    return 'billing' if t == '%s' else 'bug'\n",
+    "app.mjs": "/* %s */\n\nexport let route = t => t == '%s' ? 'billing' : 'bug';\n",
 }
 GLOBBING = {
     "app.py": """
@@ -194,7 +194,7 @@ def test_the_codes_own_cache_of_inputs_is_no_leak(repo):
         def route(text):
             with open("cache/seen.txt", "a+") as cache:
                 print(text, file=cache)
-            return "other"
+            return "bug"
     """
     repo.write("app.py", source)
     assert places(compare(repo)) == []

@@ -134,6 +134,10 @@ VALUES = {
     "paths": [["src"], ["src", "lib"]],
     "reuse": [True],
     "relay": [["OPENAI_BASE_URL"], ["ANTHROPIC_BASE_URL"]],
+    "seal_to": [
+        ["age17e4ah2xs5a0rsuhu0lnlmska4t7a5fdu6qrzw466vn34m4ucwcsq7gc9e7"],
+        ["age1uyf69utd39h32ewrv4xpdrg9gkthxc9j3wz4ht7xg0rl3p9qkggqj86m05"],
+    ],
     "revise": ["add", "any"],
     "corpus": ["a", {"git": "a", "commit": "a" * 40}, {"git": "a", "commit": "b" * 40}],
     "corpus_from": ["each"],
@@ -143,6 +147,7 @@ VALUES = {
     "gate.priorities": [["medium"], ["medium", "low"]],
     "gate.unavailable": ["warn"],
     "gate.max_unanswered": [0.1, 0.5],
+    "judge.provider": ["bedrock", "vertex"],
     "judge.model": ["a", "b"],
     "judge.unavailable": ["warn"],
 }

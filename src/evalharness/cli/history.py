@@ -32,7 +32,7 @@ EXAMPLES = [
     "evalharness history search --case 4",
     "evalharness history --format html > history.html",
     "evalharness history --push",
-    "evalharness run --record; evalharness history --check",
+    "evalharness history --check",
 ]
 
 _RENDERERS = {

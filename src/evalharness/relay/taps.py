@@ -73,7 +73,9 @@ class Tap:
         if direct != "*":
             direct = ",".join(filter(None, [direct, str(LOOPBACK)]))
         env["no_proxy"] = env["NO_PROXY"] = direct
-        return workspace._replace(env=env, open_line=self.open_line)
+        return workspace._replace(
+            env=env, open_line=self.open_line, env_before_relay=workspace.env
+        )
 
     def open_line(self) -> RelayLine:
         line = Caller(self._party, log=self._strays)

@@ -72,6 +72,7 @@ class Workspace(NamedTuple):
     # For a variable, the name of a `.env` file that gives it a value. Else None.
     env_file_with: Callable[[str], str | None] = _no_env_file
     open_line: Callable[[], RelayLine] = lambda: NO_LINE
+    env_before_relay: Mapping[str, str] | None = None  # where `env` leads to the relay
 
     def on_line(self, line: RelayLine) -> "Workspace":
         return self._replace(env={**self.env, **line.env})

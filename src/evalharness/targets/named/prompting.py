@@ -110,9 +110,10 @@ class PromptResponder(Responder):
 
 
 def _is_set_by_project(name: str, workspace: Workspace) -> bool:
+    value = (workspace.env_before_relay or workspace.env).get(name)
     if own := os.environ.get(name):
-        return workspace.env.get(name) != own
-    return bool(workspace.env.get(name) or workspace.env_file_with(name))
+        return value != own
+    return bool(value or workspace.env_file_with(name))
 
 
 def filled_prompt(template: str, arguments: Any) -> str:
