@@ -90,7 +90,7 @@ def test_sealed_cases_with_no_answer_are_not_measured():
         (Sealed(90, "unclear"), "pass", "90 sealed cases of `suite`: no clear change"),
         (Sealed(90, "worse"), "fail", "`suite`: its 90 sealed cases got worse"),
         (Sealed(90, "better", True), "approval", "needs approval, since the change"),
-        (Sealed(90, unmeasured="skipped"), "pass", "of `suite`: not measured"),
+        (Sealed(90, unmeasured="skipped"), "warning", "of `suite`: not measured"),
         (Sealed(90, unmeasured="no-key"), "incomplete", "since there is no key"),
         (Sealed(90, unmeasured="unanswered"), "incomplete", "got no answer"),
     ],
