@@ -9,6 +9,7 @@ from tests.support import Sandbox
 _OUTSIDE = ("GIT_", "GITHUB_", "EVALHARNESS_", "PRE_COMMIT", "RUNNER_")
 _PROVIDERS = ("ANTHROPIC_", "OPENAI_", "AWS_", "GOOGLE_", "CLOUD_ML_")
 _HABITS = (
+    "CI",
     "VIRTUAL_ENV",
     "FORCE_COLOR",
     "COLUMNS",

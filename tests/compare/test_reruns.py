@@ -213,7 +213,7 @@ class TestStability:
 
 @pytest.mark.parametrize(
     ("answered", "lasts", "waited", "status"),
-    [(5, 60, 61, "pass"), (5, 9999, 291, "error"), (0, 60, 11, "error")],
+    [(5, 60, 61, "pass"), (5, 9999, 591, "error"), (0, 60, 11, "error")],
 )
 def test_a_quota_that_the_run_spent_is_waited_out(answered, lasts, waited, status):
     def answer(side, n, world):
@@ -224,7 +224,7 @@ def test_a_quota_that_the_run_spent_is_waited_out(answered, lasts, waited, statu
     assert sum(world.waits) == waited
 
 
-@pytest.mark.parametrize(("ceiling", "verdict"), [(65, "pass"), (56.5, "fail")])
+@pytest.mark.parametrize(("ceiling", "verdict"), [(65, "pass"), (56.3, "fail")])
 def test_a_count_that_jitters_is_rerun_only_near_its_ceiling(ceiling, verdict):
     rng = random.Random(1)
 
@@ -309,4 +309,4 @@ def test_429s_that_begin_before_the_reruns_and_last():
     [suite] = world.compare(20).suites
     assert suite.verdict == "incomplete"
     assert "20 cases moved, and could not be rerun" in suite.reasons[0]
-    assert sum(world.waits) <= 300
+    assert sum(world.waits) <= 600

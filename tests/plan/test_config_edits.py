@@ -179,6 +179,8 @@ def test_a_change_to_any_other_key_needs_approval(edits, model, table):
     keys = sorted(set(keys_of(model)) - TESTED_ABOVE_OR_BY_COMMAND)
 
     def written(values):
+        if not table and not values.get("judge.model"):  # most providers need one
+            values = values | {"judge.model": "the usual"}
         lines = [
             f"{key} = {as_toml(value)}\n" for key, value in values.items() if value
         ]

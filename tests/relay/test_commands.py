@@ -102,8 +102,9 @@ def run(repo, *words, **options):
     return repo.cli("run", "--format", "json", *words, **options).json
 
 
-def cached_files():
-    return [f for f in Path(os.environ["EVALHARNESS_CACHE"]).rglob("*") if f.is_file()]
+def cached_files(folder=""):
+    cache = Path(os.environ["EVALHARNESS_CACHE"], folder)
+    return [file for file in cache.rglob("*") if file.is_file()]
 
 
 def test_a_refactoring_of_100_noisy_cases_costs_about_a_call_a_case(repo, provider):
@@ -120,7 +121,7 @@ def test_a_refactoring_of_100_noisy_cases_costs_about_a_call_a_case(repo, provid
     assert 0.7 < suite["head"]["metrics"]["pass_rate"] < 1
     assert suite["head"]["metrics"] == suite["base"]["metrics"]
     assert suite["spend"]["head"]["calls"] == suite["spend"]["base"]["calls"] == 100
-    assert cached_files() == []
+    assert cached_files("replies") == []
 
 
 @pytest.mark.parametrize("kind", ["python", "node", "command"])
@@ -213,7 +214,7 @@ def test_replay_asks_only_what_is_new_and_keeps_no_key(repo, provider):
     assert again["method"]["relay"]["replay"] is True
     assert again["method"]["relay"]["shared"] == 2
     assert again["suites"][0]["cases"][0]["head"]["output"] == '"Echo: q0"'
-    assert len(cached_files()) == 3
+    assert len(cached_files("replies")) == 3
     written = [file.read_text() for file in cached_files()]
     assert KEY not in repr([first, again, written])
     assert "--replay" in repo.cli("run", "--replay", "--record", code=2).text

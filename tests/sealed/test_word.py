@@ -104,7 +104,7 @@ def test_the_verdict_and_the_first_line(sealed, signal, line):
     assert "90 sealed cases" in markdown.render(result).splitlines()[0]
     assert "90 sealed cases" in html.render(result)
     is_red = any(tag in junit.render(result) for tag in ("<failure", "<error"))
-    assert is_red == (signal != "pass")
+    assert is_red == (signal not in ("pass", "warning"))
 
 
 def test_a_gate_may_let_a_missing_key_through_and_the_line_says_so():

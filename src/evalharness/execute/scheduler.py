@@ -17,7 +17,7 @@ from evalharness.system.progress import announce, progress
 
 STOP_AFTER = 20  # calls in a row that are in vain
 _LONGEST_WAIT = 60.0
-_PATIENCE = 300.0  # seconds, with a service that answered until it met its limit
+_PATIENCE = 600.0  # seconds, with a service that answered until it met its limit
 _QUICK_TURN = 0.02  # seconds. Cases that are this quick wait on no service.
 
 

@@ -31,7 +31,7 @@ from evalharness.gate.journal import (
     Steps,
     is_transient,
 )
-from evalharness.gate.rules import clearly_decided, decide, is_waived
+from evalharness.gate.rules import clearly_decided, decide, is_waived, other_metrics
 from evalharness.gate.trends import FIXED_REPEATS
 from evalharness.gate.verdicts import regressions
 from evalharness.metrics import PASS_RATE
@@ -49,6 +49,7 @@ from evalharness.terms import Gate
 # Reruns end after this many pairs in a row that do not count. It bounds the cost of an
 # outage that we do not recognise as one.
 MAX_FRUITLESS_PAIRS = 100
+_OTHERS_STRICTNESS = 5
 _MORE_TRIES = 2
 
 
@@ -272,7 +273,17 @@ class _MovedCases:
         if case.id in critical and state_of_rate(case, len(critical)) == "open":
             return True
         metrics = self._to_confirm(case) if case.id in self._kept else []
-        return any(state_of_move(case, each, noisy_cases) == "open" for each in metrics)
+        return any(
+            state_of_move(case, each, noisy_cases * self._strictness(each)) == "open"
+            for each in metrics
+        )
+
+    def _strictness(self, metric: Metric) -> int:
+        """Or each further metric would confirm as many false moves as the first."""
+        is_main = metric.name in (PASS_RATE.name, self._gate.quality)
+        if is_main or metric.assertion is not None:
+            return 1
+        return _OTHERS_STRICTNESS * other_metrics(self._gate)
 
 
 def _may_hide_a_move(base: Outcome, head: Outcome) -> bool:

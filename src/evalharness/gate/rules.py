@@ -39,7 +39,7 @@ from evalharness.metrics.metric import Metric
 from evalharness.results import Case, Outcome, SuiteResult
 from evalharness.terms import LATENCIES, Drop, Gate
 
-_CLEARLY_MET = 3  # standard errors by which a first run must be inside a limit
+_CLEAR_MARGIN = 3  # standard errors between a first run and a limit
 _BUILT_IN_METRICS = 2  # they move together, so all of them count as so many
 _LEAST_DELAY = 1.0  # milliseconds. Less may be the difference between two folders
 _RULINGS: dict[str, Ruling] = {"confirmed": "fail", "open": "repeat", "noisy": "pass"}
@@ -115,8 +115,12 @@ def _rule_on_metric(name: str, gate: Gate) -> Rule:
     metric = metric_in(gate, name)
     if name == gate.quality:
         return Rule(metric, metric.direction)
-    caution = caution_among(_BUILT_IN_METRICS + len(gate.better or ()))
-    return Rule(metric, metric.direction, caution=caution)
+    return Rule(metric, metric.direction, caution=caution_among(other_metrics(gate)))
+
+
+def other_metrics(gate: Gate) -> int:
+    """How many may share a small part of the false alarms, beside the main one."""
+    return _BUILT_IN_METRICS + len(gate.better or ())
 
 
 def accepted_ids(suite: SuiteResult) -> set[str]:
@@ -164,8 +168,9 @@ def _is_clear(rule: Rule, suite: SuiteResult) -> bool:
     excesses = [loss - allowance for loss in losses]
     excess = math.fsum(excesses)
     if excess > 0:
-        return excess > FAILING_Z * rule.caution * math.hypot(*excesses)
-    return -excess > _CLEARLY_MET * math.hypot(*losses)
+        is_real = math.fsum(losses) > FAILING_Z * rule.caution * math.hypot(*losses)
+        return is_real and excess > _CLEAR_MARGIN * math.hypot(*excesses)
+    return -excess > _CLEAR_MARGIN * math.hypot(*losses)
 
 
 def decide(
