@@ -19,7 +19,7 @@ from pydantic import TypeAdapter
 
 from evalharness import __version__
 from evalharness.findings import count
-from evalharness.privacy.masking import mask
+from evalharness.privacy.masking import environment_values, mask_all
 from evalharness.privacy.readers import Reader, shown_to
 from evalharness.results import Outcome, record_to_json
 from evalharness.scoring.scorer import Attempt, Scorer
@@ -135,6 +135,7 @@ class SideJournal:
         self._key = digest_of(name)
         earlier = file.earlier.pop(self._key, [])
         self._scorer = scorer
+        self._environment = environment_values()
         self._reads = reads
         self._earlier = {(line["step"], line["id"]): line for line in earlier}
         self._ungraded: dict[str, Attempt] = {}  # of this batch, by id
@@ -165,14 +166,18 @@ class SideJournal:
         if to_grade is not None:
             self._ungraded[case_id] = attempt
         # With its secrets masked it would be graded otherwise, so it is asked again.
-        if to_grade is None or not _holds_secret(to_grade):
+        if to_grade is None or not self._holds_secret(to_grade):
             outcome = attempt.outcome
-            if _holds_secret(outcome):
+            if self._holds_secret(outcome):
                 outcome = shown_to(Reader.LOG, outcome)
             line |= {"outcome": outcome, "to_grade": to_grade}
             line |= {"ms": attempt.milliseconds, "warm_up": attempt.is_warm_up}
             line["parallel"] = attempt.was_parallel
         self._file.write(record_to_json(line, allow_nan=True).rstrip())
+
+    def _holds_secret(self, value: object) -> bool:
+        text = record_to_json(value, allow_nan=True)
+        return mask_all([text], environment=self._environment)[text] != text
 
     def record_grades(self, step: str, outcomes: Mapping[str, Outcome]) -> None:
         """A later line for a call replaces an earlier one."""
@@ -181,11 +186,6 @@ class SideJournal:
             if (outcome := outcomes[case_id]).status != "ungraded":
                 graded = replace(attempt, submission=None, scorer_calls=())
                 self.record(step, case_id, replace(graded, outcome=outcome))
-
-
-def _holds_secret(value: object) -> bool:
-    text = record_to_json(value, allow_nan=True)
-    return mask(text) != text
 
 
 def _first_changed(top: Path, paths: Iterable[str], since: float) -> str | None:

@@ -73,12 +73,20 @@ def mask(text: str) -> str:
     return mask_all([text])[text]
 
 
-def mask_all(texts: Iterable[str], commits: Sequence[str] = ()) -> dict[str, str]:
-    """Each text's masked form. What HEAD or one of `commits` holds is no secret."""
+def mask_all(
+    texts: Iterable[str],
+    commits: Sequence[str] = (),
+    environment: frozenset[str] | None = None,
+) -> dict[str, str]:
+    """Each text's masked form. What HEAD or one of `commits` holds is no secret.
+
+    `environment` spares one who masks often from reading `environment_values` anew.
+    """
+    values = (environment or environment_values()) | _values
     masked = {text: text for text in texts}
     # One look at all of it is far quicker than one at each.
     everything = "\0".join(masked)
-    spans = [*_certain_spans(everything), *_suspect_spans(everything, commits)]
+    spans = [*_certain_spans(everything), *_suspect_spans(everything, values, commits)]
     is_hidden = bytearray(len(everything))
     for start, end in spans:
         is_hidden[start:end] = b"\1" * (end - start)
@@ -122,9 +130,11 @@ def _certain_spans(text: str) -> Iterator[_StartAndEnd]:
             yield from (found.span() for found in re.finditer(word, text))
 
 
-def _suspect_spans(text: str, commits: Sequence[str]) -> list[_StartAndEnd]:
+def _suspect_spans(
+    text: str, values: frozenset[str], commits: Sequence[str]
+) -> list[_StartAndEnd]:
     """Git is asked only about what turns up in the text, which is seldom anything."""
-    suspects = _suspects(_all_values())
+    suspects = _suspects(values)
     spans = _finder(suspects).spans(text)
     if spans:
         # One more character on each side keeps a `…`.
@@ -143,12 +153,9 @@ def _suspect_spans(text: str, commits: Sequence[str]) -> list[_StartAndEnd]:
     return [(start, end) for start, end in spans if text[start:end] not in plain]
 
 
-def _all_values() -> frozenset[str]:
-    values = set(_values)
-    for name, value in os.environ.items():
-        if not harmless.is_system_variable(name):
-            values.add(value)
-    return frozenset(values)
+def environment_values() -> frozenset[str]:
+    names = (name for name in os.environ if not harmless.is_system_variable(name))
+    return frozenset(os.environ[name] for name in names)
 
 
 @functools.lru_cache(maxsize=1)
