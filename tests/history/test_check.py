@@ -81,3 +81,13 @@ def test_the_command_checks_runs_of_one_commit(repo):
     assert "is 50.0% at 0001000, against 90.0% over 5 earlier runs" in done.stderr
     repo.git("rm", "-q", "fixtures/spec.json")
     repo.cli("history", "--check", code=0)
+
+
+def test_the_last_run_of_a_retired_suite_is_checked_only_by_name(repo):
+    repo.write("fixtures/spec.json", doubling_suite())
+    repo.commit()
+    repo.cli("freeze", "spec", code=0)
+    repo.cli("retire", "spec", "--reason", "Its service is gone", code=0)
+    writer(repo).record([*STEADY, passing(5, 10)])
+    repo.cli("history", "--check", code=0)
+    repo.cli("history", "spec", "--check", code=1)

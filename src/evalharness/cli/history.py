@@ -28,6 +28,7 @@ from evalharness.history.branch import Branch
 from evalharness.history.stored import project_folder
 from evalharness.history.timelines import Timeline, timelines_of
 from evalharness.integrity.records import read_records
+from evalharness.plan.projects import unretired_entries
 from evalharness.privacy.readers import Reader, shown_to
 from evalharness.report.history import bisection, views
 from evalharness.report.history.keeping import Keeper
@@ -110,8 +111,8 @@ def _check(
     from evalharness.history.checking import check  # which loads numpy
 
     if named is None:  # the last run of a suite that is gone would fail for ever
-        frozen = read_records(project.root, project.prefix).files()
-        names = {entry.name for entry in project.entries(frozen)}
+        records = read_records(project.root, project.prefix)
+        names = {entry.name for entry in unretired_entries(project, records)}
         timelines = [each for each in timelines if each.latest.name in names]
     return shown_to(Reader.LOG, check(timelines))
 
