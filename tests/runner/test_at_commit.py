@@ -91,6 +91,19 @@ def test_the_corpus_is_todays_unless_it_is_under_test(repo, corpus_from, status)
     assert ("commit-unused" in done.rules) == (corpus_from == "base")
 
 
+def test_the_searcher_gets_committed_binary_files_but_no_index_left_there(repo):
+    repo.write("docs/refund.pdf", "%PDF\0")
+    search = "import os\ndef find(query, corpus, limit):\n    return os.listdir(corpus)"
+    repo.write("search.py", search)
+    repo.write("s.json", {"queries": [query(1, "refund", "refund")]})
+    config = '[suites.s]\nfile="s.json"\ncorpus="docs"\nsearcher.python="search:find"'
+    repo.write("evalharness.toml", config)
+    repo.commit()
+    repo.write("docs/index.bin", "old\0")
+    [case] = run(repo, "--at", "HEAD").json["suites"][0]["cases"]
+    assert case["head"]["ranking"] == ["refund.pdf"]
+
+
 def test_the_commits_own_searcher_answers(repo):
     search_project(repo)
     answer(repo, q1=["file0.py"])

@@ -18,7 +18,7 @@ from evalharness.system.files import (
     write_atomically,
 )
 from evalharness.system.git import Repo
-from evalharness.targets.corpus import list_files
+from evalharness.targets.corpus import list_originals
 
 # So that the files are the same bytes, whatever the user's own settings are.
 _NO_CONVERSION = (
@@ -76,7 +76,7 @@ class Corpora:
     def copy_of(self, source: Path) -> Path:
         copy = self._new_folder() / source.name
         copy.mkdir()
-        for file in list_files(source):
+        for file in list_originals(source):
             (copy / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source / file, copy / file)
         return copy

@@ -33,6 +33,18 @@ def list_files(folder: Path) -> list[str]:
     return [path for path in list_paths(folder) if _is_text(os.path.join(folder, path))]
 
 
+def list_originals(folder: Path) -> list[str]:
+    """The text files, and others that git tracks. The rest may be an old index."""
+    repo = Repo(folder, foreign=True)
+    listing = repo.text_or_none("ls-files", "-z", "--recurse-submodules") or ""
+    tracked = set(listing.split("\0"))
+    return [
+        path
+        for path in list_paths(folder)
+        if path in tracked or _is_text(os.path.join(folder, path))
+    ]
+
+
 def list_paths(folder: Path) -> list[str]:
     """Like `list_files`, with binary and huge files too."""
     root = os.path.join(os.path.realpath(folder), "")  # ends with a separator
