@@ -25,15 +25,15 @@ from evalharness.targets.workers.protocol import NODE_SUFFIXES, is_python
 _IMPORT_ROOTS = ("", "src")
 # `__import__("evals.helpers")` or `import_module('helpers')`
 _PYTHON_CALL = re.compile(r"""(?:__import__|import_module)\(\s*["']([\w.]+)["']""")
+# It only looks ahead, so that a false start in a comment cannot swallow a true one.
 _PYTHON_STATEMENT = re.compile(
     r"""
-    ^[ \t]*+ (
-        (?: from [ \t]++ \S++ [ \t]++ )? import \b [ \t]*+
-        (?: \( (?: \#.*+ | [^()] )*+ \)     # names in brackets, with their comments
-          | (?: \\\r?\n | . )*+ )           # or the rest of the line, and any it joins
-    )
+    \b (?= ( (?: from | import ) \b
+        (?: \( (?: \#[^\r\n]*+ | [^()] )*+ \)   # names in brackets, with their comments
+          | \\\r?\n? | [^;\#\r\n] )*+           # all else, on any lines that it joins
+    ) )
     """,
-    re.MULTILINE | re.VERBOSE,
+    re.VERBOSE,
 )
 # `from "./a.js"`, `import "./a"`, `import("../a")` or `require("./a")`
 _NODE_IMPORT = re.compile(
