@@ -179,11 +179,11 @@ def test_cases_that_do_not_fit_are_refused(repo, key, kind, more, said):
 
 def test_copies_that_can_be_read_are_pointed_out(repo, key):
     start(repo, key, {"s.json": QUERIES[:1]})
-    more = [query(n, f"where is the invoice number {n} kept", "x") for n in range(3)]
+    more = QUERIES[1:4]
     repo.write("old.json", more[:2])
     repo.commit()
     repo.git("rm", "-q", "old.json")
-    repo.write("sheet.csv", f"query\n{more[2]['query']}\n")
+    repo.write("sheet.csv", 'query\n"{}"\n'.format(TEXTS[3].replace('"', '""')))
     assert [(each.path, each.message) for each in seal(repo, more).warnings] == [
         (None, "git's history holds at least 2 of these cases"),
         ("sheet.csv", "this file holds at least 1 of these cases"),

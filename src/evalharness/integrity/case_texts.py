@@ -25,7 +25,10 @@ _SENTENCE_WORDS = 5
 # A value that more cases share is the code's vocabulary, and not one case's own.
 _MAX_CASES_SHARING = 3
 
-_ESCAPED_SPACE = re.compile(r"\\[nrt]")  # `\n`, as source code writes it
+_ESCAPES = re.compile(r"(\\[fnrt]|\\[xuU][0-9a-fA-F]{2,8})+")  # `\n` or `\u00e9`
+_REPEATED_QUOTE = re.compile(r"""(["'])\1+""")  # as CSV and YAML escape one
+# YAML may wrap a line after an escape, even within a word.
+_WRAPPED = re.compile(r'\\("|[xuU][0-9A-F]+)\\\r?\n(.*\\\r?\n)*.*')
 _EXACT_NAME_CATEGORY = re.compile("exact.?name")  # `exact-name` or `exact_name`
 _LETTERS_OR_DIGITS = re.compile(r"[^\W_]+")  # `a` and `b2` in `a_b2`
 _TWO_DIGITS = re.compile(r"\d.*\d")  # as in an id such as `ord-7f3a`
@@ -60,10 +63,21 @@ class CaseText(NamedTuple):
 
 
 def normalize(text: str) -> str:
-    """Without the case, spacing and backslashes that quoting it in code may change."""
-    text = _QUOTE_MARKS.sub("", text)
-    text = _ESCAPED_SPACE.sub(" ", text).replace("\\", "")
+    """Without the case, spacing and escapes that quoting it may change."""
+    text = _ESCAPES.sub(_unescaped, text).replace("\\", "")
+    text = _REPEATED_QUOTE.sub(r"\1", _QUOTE_MARKS.sub("", text))
     return " ".join(text.lower().split())
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    text = escapes[0].encode().decode("unicode_escape", "ignore")
+    # JSON writes an emoji as two halves.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _unwrapped(lines: re.Match[str]) -> str:
+    """With as many lines as before."""
+    return re.sub(r"\\\r?\n *", "", lines[0]) + "\n" * lines[0].count("\n")
 
 
 def case_texts(suite: Suite) -> list[CaseText]:
@@ -196,7 +210,7 @@ def _is_power_of_two(number: int | float) -> bool:
 class Occurrence(NamedTuple):
     text: CaseText
     line_number: int
-    line: str  # normalized
+    line: str  # normalized, with any others that the text runs over
 
 
 class TextSearch:
@@ -206,7 +220,7 @@ class TextSearch:
 
     def find(self, content: bytes) -> list[Occurrence]:
         """In the order of their lines. A wrapped text is found at its first line."""
-        source = decode_lossy(content)
+        source = _WRAPPED.sub(_unwrapped, decode_lossy(content))
         lines = [normalize(line) for line in _LINE_END.split(source)]
         found = sorted(set(self._occurrences(lines)), key=_by_line)
         short = [each for each in found if each.text.size == "short"]
@@ -225,7 +239,10 @@ class TextSearch:
                     reach = len(text.text)
                     near = max(0, start - reach), start + len(line) + reach
                     for at in _whole_matches(text.text, joined, *near):
-                        yield Occurrence(text, *numbered[bisect.bisect(starts, at) - 1])
+                        first = bisect.bisect(starts, at) - 1
+                        end = starts[bisect.bisect(starts, at + reach)] - 1
+                        lines = joined[starts[first] : end]
+                        yield Occurrence(text, numbered[first][0], lines)
 
 
 def _by_line(occurrence: Occurrence) -> tuple[int, CaseText]:
@@ -272,9 +289,15 @@ def _is_pasted(occurrence: Occurrence, lines: list[str], is_table: bool) -> bool
     return is_compared and is_near_answer
 
 
+def _pattern_of(occurrence: Occurrence) -> str:
+    """A quote at either end of its text may have merged with a string's own."""
+    text = re.escape(occurrence.text.text.strip("\"'"))
+    return rf"""["']?{text}[?.!"']*"""
+
+
 def _stands_alone(occurrence: Occurrence) -> bool:
     """As a whole string, cell, comment or item of a list, and not within a sentence."""
-    text = rf" ?{re.escape(occurrence.text.text)}[?.!]* ?"
+    text = f" ?{_pattern_of(occurrence)} ?"
     forms = (
         rf"""(["'`]){text}\1""",  # "late fee"
         rf"(^[-*]?|#|//|[,|:]){text}($|[,|:=])",  # 7,late fee,billing
@@ -284,7 +307,7 @@ def _stands_alone(occurrence: Occurrence) -> bool:
 
 
 def _is_compared_with(occurrence: Occurrence) -> bool:
-    literal = rf"""["'`]{re.escape(occurrence.text.text)}[?.!]*["'`]"""
+    literal = rf"""["'`]{_pattern_of(occurrence)}["'`]"""
     uses = (
         rf"([=!]=|\bcase|\bwhen) ?{literal}",  # query == "late fee"
         rf"{literal} ?([=!]=|=>|(not )?in\b)",  # "late fee" in query
