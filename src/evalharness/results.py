@@ -316,7 +316,6 @@ class NextVersion:
     version: int
     reasons: list[str] = field(default_factory=list)
     differences: list[str] = field(default_factory=list)  # outside the cases
-    sealed_added: int | None = None  # how many sealed cases the change brings
     # The head's code on each version, with the counts `n` and `passed`. Not in a shard.
     before: Metrics | None = None
     after: Metrics | None = None

@@ -557,7 +557,7 @@ def test_sealed(page, repo):
     repo.git("switch", "-qc", "sealing")
     page.type("--supersedes")
     said = repo.cli("compare", "search", "--format=markdown", env=key, code=5).text
-    assert "2 removed, 2 sealed cases added" in said
+    assert "2 removed · `search-2` gains 2 sealed cases" in said
 
 
 def test_targets(programs, page, repo):

@@ -143,9 +143,23 @@ def test_a_file_that_a_change_adds_must_open_and_load(repo, project):
         file.unlink()
 
     seal(repo, "s", rows([200]))
-    assert sealed_of(compare(repo, code=0))["cases"] == 16  # it gates once merged
+    comment = cli(repo, "compare", "--format", "markdown", code=0).stdout
+    line = comment.splitlines()[0]
+    assert "16 sealed cases of `s`" in line  # the new one gates once merged
+    assert line.endswith("· `s` gains 1 sealed case")
     unchecked = compare(repo, env=NO_KEY | {"CI": "1"}, code=4)
     assert "sealed-unchecked" in unchecked.rules
+
+
+def test_a_label_that_is_edited_as_it_is_opened_is_in_the_first_line(repo, project):
+    cli(repo, "unseal", "s", code=0)
+    assert "revision-flatters" not in compare(repo, code=5).rules
+    repo.write("s.json", repo.read("s.json").replace('"y": 202', '"y": -1'))
+    repo.git("add", "s.json")
+    cli(repo, "revise", "s", "--reason", "Correct one", code=0)
+    comment = cli(repo, "compare", "--format", "markdown", code=5).stdout
+    assert "⚠️ the new `s` edits or drops 1 sealed case" in comment.splitlines()[0]
+    assert "even one that was edited" in repo.cli("compare", env=NO_KEY, code=5).text
 
 
 def test_a_revision_cannot_strand_sealed_rows(repo, project):

@@ -20,10 +20,8 @@ from evalharness.integrity.revision_content import (
     pair_cases,
     rubric_edits,
 )
-from evalharness.integrity.sealed_files import sealed_file
 from evalharness.plan.pairing import PairedSuite
 from evalharness.plan.plans import Plan
-from evalharness.plan.sealed import files_of
 from evalharness.privacy.masking import without_credentials
 from evalharness.results import (
     CaseEdit,
@@ -93,7 +91,6 @@ def measure_next_version(
         version=new.record.version,
         reasons=distinct(reasons),
         differences=differences,
-        sealed_added=_sealed_added(new, checkouts) or None,
         cases=cases,
     )
     return version, findings
@@ -113,13 +110,6 @@ def plan_next_group(
         if name in config.suites and pair.plan.record and not pair.is_retired:
             suites.append(pair.name)
     return NextGroup(suites, dict(config.gate.min), dict(config.gate.max))
-
-
-def _sealed_added(plan: Plan, checkouts: Checkouts) -> int:
-    diff = checkouts.diff
-    files = files_of(plan, filter(None, map(sealed_file, diff.changed)))
-    ours = [file for file in files if file.prefix == checkouts.prefix]
-    return sum(file.cases for file in ours if not diff.before.blobs([file.path]))
 
 
 def _edits_of_files(old: Plan, new: Plan, how: str) -> list[str]:

@@ -22,6 +22,7 @@ from evalharness.plan.sealed import files_of, is_ci, sealed_plans
 from evalharness.privacy.seal_keys import has_key
 from evalharness.relay.starting import Relay
 from evalharness.results import Sealed, SuiteResult
+from evalharness.suites.project import Entry
 from evalharness.system.progress import announce
 from evalharness.terms import Shard
 
@@ -38,9 +39,18 @@ def check_sealed_files(change: ProjectChange) -> Iterator[Finding]:
         its_files = [file for file in files if file.belongs_to(name)]
         new = [file for file in its_files if file in added]
         added = [file for file in added if file not in new]
-        if not its_files or head.records.is_retired(entry.name, entry.settings.file):
+        if head.records.is_retired(entry.name, entry.settings.file):
             continue
-        if has_key():
+        if record and (edited := _edited_or_dropped(entry, name, change)):
+            cases = count(edited, "sealed case")
+            message = f"the new `{entry.name}` edits or drops {cases}"
+            hint = "To see them as they were, use `run --sealed` on the base."
+            yield Finding("revision-flatters", "warning", message, hint=hint)
+        if new:
+            cases = count(sum(file.cases for file in new), "sealed case")
+            message = f"`{entry.name}` gains {cases}"
+            yield Finding("sealed-added", "note", message, new[0].path)
+        if its_files and has_key():
             sealed_plans(Plan.of(project, entry), its_files, project.top)
         elif new:
             what = "nothing shows that these new sealed cases open"
@@ -50,6 +60,18 @@ def check_sealed_files(change: ProjectChange) -> Iterator[Finding]:
         message = f"no suite is named `{added[0].suite}`"
         hint = "Start the file's name with that of its suite."
         raise input_error("sealed-invalid", message, path=added[0].path, hint=hint)
+
+
+def _edited_or_dropped(entry: Entry, name: str, change: ProjectChange) -> int:
+    """Of the files that the change deletes. To say which would confirm guesses."""
+    base, head = change.base.project, change.head.project
+    with contextlib.suppress(InputError):  # as where the key is absent, or lost
+        files = sealed_files(base.root, base.prefix)
+        files = [file for file in files if file.belongs_to(name)]
+        if gone := [file for file in files if not (head.top / file.path).exists()]:
+            not_open = sealed_plans(Plan.of(head, entry), gone, base.top)
+            return sum(len(plan.cases) for plan in not_open)
+    return 0
 
 
 def sealed_cases(

@@ -76,5 +76,5 @@ def changed_finding(path: str, base: str | None, *, is_gone: bool) -> Finding:
 
 def removal_finding(path: str) -> Finding:
     message = "this change opens or drops these sealed cases"
-    hint = "They were not measured, and will no longer show a tuned change."
+    hint = "They were not measured. Each is listed as added, even one that was edited."
     return Finding("sealed-removed", "warning", message, path, hint=hint)

@@ -78,7 +78,7 @@ RULES: dict[type, dict[str, Showing]] = {
     results.Difference: _fields(as_is="change p interval"),
     results.PastScore: _fields(as_is="commit score revised"),
     results.NextVersion: _fields(
-        as_is="how name tag version sealed_added before after cases",
+        as_is="how name tag version before after cases",
         masked="reasons differences",
     ),
     results.RevisedCase: _fields(

@@ -88,6 +88,7 @@ def _worth_knowing(result: Result) -> Iterator[str]:
         for suite in result.suites
         if suite.revision
     ]
+    revised += [each.message for each in result.findings if each.rule == "sealed-added"]
     yield from _first_few(revised, "revision")
     # Under any other icon, the sign has to stand beside the words.
     sign = "" if result.verdict in ("pass", "incomplete") else "⚠️ "

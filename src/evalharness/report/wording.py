@@ -212,8 +212,6 @@ def revision_summary(suite: SuiteResult, revision: NextVersion) -> str:
 
     edits = Counter(case.change for case in revision.cases)
     details = [f"{edits[edit]:,} {edit}" for edit in CASE_EDITS if edits[edit]]
-    if revision.sealed_added:
-        details.append(f"{count(revision.sealed_added, 'sealed case')} added")
     if edits["rescored"] and revision.before and revision.after:
         before, now = figures.passed(revision.before), figures.passed(revision.after)
         passes = f"{before} → {now} pass"
