@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.in_process import cli
 from tests.support import PROJECT, equals
 from tests.test_released import restore
 
@@ -28,6 +29,9 @@ def test_it_is_neither_run_nor_frozen(repo, table, said):
     repo.commit()
     assert said in repo.cli("validate", code=1).stdout
     assert said in repo.cli("run", code=2).stderr
+    compared = cli(repo, "compare", code=0).stdout
+    assert said in compared
+    assert "there is no suite" in compared
     assert said in repo.cli("freeze", SUITE, code=2).stderr
 
 

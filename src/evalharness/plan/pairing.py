@@ -105,6 +105,8 @@ def pair_suites(
         record = head.record_of(entry, change.retired)
         try:
             plan = Plan.of(head.project, entry, record, gates=False)
+            if record is None:
+                plan.suite.refuse_misreadings()
         except InputError as error:
             # It does not gate, so it cannot stop the suites that do.
             findings += as_warnings(error.findings[:_LISTED_ERRORS])
