@@ -8,7 +8,7 @@ import tomllib
 import pytest
 
 from evalharness.gate.concluding import conclude
-from evalharness.results import NextVersion, Outcome, RevisedCase
+from evalharness.results import LOOSENS_IT, NextVersion, Outcome, RevisedCase
 from tests.compare.shortcuts import compare_serially, copy_frozen
 from tests.compare.test_groups import rank, start
 from tests.in_process import cli
@@ -237,6 +237,15 @@ def rules_after(ranks, outcomes):
 def test_cases_that_are_only_run_again_must_gain_more_than_chance():
     assert rules_after([3] * 8, [2, 2, 2, 4, 4, 3, 3, 3]) == []
     assert rules_after([3] * 8, [2] * 8) == [("revision-flatters", "warning")]
+
+
+@pytest.mark.parametrize(("rank", "rules"), [(1, ["revision-flatters"]), (2, [])])
+def test_an_edit_that_makes_a_case_fail_does_not_loosen_it(rank, rules):
+    result = result_of(case(1, 1, case_id="a"), metric="mrr")
+    edited = RevisedCase("a", "", "corrected", "a", differences=[LOOSENS_IT])
+    edited.outcome = outcome(rank)
+    result.suites[0].revision = NextVersion("revised", "s", "tag", 2, cases=[edited])
+    assert [each.rule for each in conclude(result).findings] == rules
 
 
 def test_a_spent_budget_on_the_new_version_only_warns():

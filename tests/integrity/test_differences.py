@@ -29,6 +29,12 @@ def scenario_with(*assertions, **keys):
     return loaded(scenario("a", "f", [], *assertions, **keys))
 
 
+def may_loosen(old, new):
+    [pair] = pair_cases(old, new)
+    [difference] = pair.differences
+    return difference.endswith(LOOSENS_IT)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "is_safe"),
     [
@@ -37,6 +43,7 @@ def scenario_with(*assertions, **keys):
         ([of("throws", errorType="KeyError")], [of("throws")], False),
         ([equals(1), of("truthy")], [of("truthy")], False),
         ([equals(1)], [equals(1), of("truthy")], True),
+        ([equals({"min": 1})], [equals({"min": 2})], False),
         ([equals(1)], [equals(1, description="Why")], True),
         ([equals(1), of("truthy")], [of("truthy"), equals(1)], True),
     ],
@@ -44,9 +51,48 @@ def scenario_with(*assertions, **keys):
 def test_a_revised_assertion_may_loosen_its_case_and_an_added_one_cannot(
     old, new, is_safe
 ):
-    [pair] = pair_cases(scenario_with(*old), scenario_with(*new))
-    [difference] = pair.differences
-    assert difference.endswith(LOOSENS_IT) != is_safe
+    assert may_loosen(scenario_with(*old), scenario_with(*new)) != is_safe
+
+
+@pytest.mark.parametrize(
+    ("assertion", "loose", "strict"),
+    [
+        (of("score", name="s"), {"min": -1}, {"min": 0}),
+        (of("score", name="s"), {}, {"min": 0}),
+        (of("score", name="s"), {"max": 9}, {"max": 0}),
+        (of("score", name="s"), {}, {"max": 9}),
+        (equals(1), {"tolerance": 2}, {"tolerance": 1}),
+        (equals(1), {"tolerance": 2}, {}),
+        (equals("a"), {"ignoreCase": True}, {}),
+        (equals({}), {"partial": True}, {"partial": False}),
+        (of("contains"), {"anyOf": ["a", "b"]}, {"anyOf": ["b"]}),
+    ],
+)
+def test_a_tightened_assertion_does_not_loosen_its_case(assertion, loose, strict):
+    def edit_may_loosen(old, new, **keys):
+        return may_loosen(
+            *(scenario_with(assertion | each | keys) for each in (old, new))
+        )
+
+    assert not edit_may_loosen(loose, strict)
+    assert edit_may_loosen(strict, loose)
+    if assertion["type"] != "score":  # which takes no `not`
+        assert edit_may_loosen(loose, strict, **{"not": True})
+
+
+@pytest.mark.parametrize(
+    ("loose", "strict"),
+    [
+        ({}, {"match": "all"}),
+        ({}, {"expectedPatterns": ["a"]}),
+        ({"match": "all", "expectedPatterns": ["a"]}, {"match": "all"}),
+        ({}, {"expectedNotPatterns": ["test"]}),
+    ],
+)
+def test_a_tightened_label_does_not_loosen_its_case(loose, strict):
+    case = {"id": 1, "query": "q", "expectedPatterns": ["a", "b"]}
+    assert not may_loosen(loaded(case | loose), loaded(case | strict))
+    assert may_loosen(loaded(case | strict), loaded(case | loose))
 
 
 @pytest.mark.parametrize(
@@ -55,15 +101,12 @@ def test_a_revised_assertion_may_loosen_its_case_and_an_added_one_cannot(
         ("expectedPatterns", {"expectedPatterns": ["a"]}, False),
         ("expectedFiles", {"expectedFiles": ["a.py:1-20"]}, False),
         ("expectedIds", {"expectedIds": ["d1"]}, False),
-        ("expectedPatterns", {"match": "all"}, False),
         ("expectedPatterns", {"category": "names"}, True),
     ],
 )
 def test_a_revised_label_may_loosen_its_case(key, edit, is_safe):
     old = {"id": 1, "query": "q", key: ["a.py"]}
-    [pair] = pair_cases(loaded(old), loaded(old | edit))
-    [difference] = pair.differences
-    assert difference.endswith(LOOSENS_IT) != is_safe
+    assert may_loosen(loaded(old), loaded(old | edit)) != is_safe
 
 
 @pytest.mark.parametrize("key", ["expectedFiles", "expectedIds"])

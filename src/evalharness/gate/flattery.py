@@ -58,7 +58,9 @@ def _ways(suite: SuiteResult, cases: _Cases) -> dict[str, _Cases]:
 
 
 def _is_looser(case: RevisedCase) -> bool:
-    return any(each.endswith(LOOSENS_IT) for each in case.differences)
+    got_harder = case.was == "pass" and case.outcome and case.outcome.failed
+    may_be = any(each.endswith(LOOSENS_IT) for each in case.differences)
+    return may_be and not got_harder
 
 
 def _least_lift(suite: SuiteResult, metric: Metric) -> float:

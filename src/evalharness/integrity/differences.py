@@ -45,7 +45,7 @@ class SuiteEdit(NamedTuple):
     message: str
     keys: Keys = ()  # where the new version shows it, if it does
     case: str | None = None
-    only_adds: bool = False  # an assertion, which cannot make a case easier
+    tightens: bool = False  # then no answer passes that did not before
 
     def within(self, place: str, keys: Keys) -> "SuiteEdit":
         return self._replace(message=place + self.message, keys=[*keys, *self.keys])
@@ -127,7 +127,8 @@ def field_differences(old: _Fields, new: _Fields) -> Iterator[SuiteEdit]:
             yield from _assertion_differences(_as_list(before), _as_list(after))
         elif key in _LABEL_KEYS:
             message = _describe([key], before, after)
-            yield SuiteEdit(EXPECTATION_CHANGED, message, [key])
+            tightens = _tightens(key, old, new)
+            yield SuiteEdit(EXPECTATION_CHANGED, message, [key], tightens=tightens)
         else:
             yield from value_differences(before, after, [key])
 
@@ -158,7 +159,7 @@ def _assertion_edits(old: Any, new: Any) -> Iterator[SuiteEdit]:
     are_objects = isinstance(old, dict) and isinstance(new, dict)
     if old is _ABSENT:
         message = f"the assertion {_show(new)} was added"
-        yield SuiteEdit(EXPECTATION_CHANGED, message, only_adds=True)
+        yield SuiteEdit(EXPECTATION_CHANGED, message, tightens=True)
     elif not are_objects or old.get("type") != new.get("type"):
         message = f"the assertion {_show(old)} became {_show(new)}"
         yield SuiteEdit(EXPECTATION_CHANGED, message)
@@ -166,8 +167,27 @@ def _assertion_edits(old: Any, new: Any) -> Iterator[SuiteEdit]:
         for each in value_differences(old, new):
             key = str(each.keys[0])
             if key != "description" and not key.startswith("x-"):
-                each = each._replace(rule=EXPECTATION_CHANGED)
+                tightens = _tightens(key, old, new) and not new.get("not")
+                each = each._replace(rule=EXPECTATION_CHANGED, tightens=tightens)
             yield each.within(f"in its `{old.get('type')}` assertion, ", [])
+
+
+def _tightens(key: str, old: _Fields, new: _Fields) -> bool:
+    """Whether the edit of this key, of an assertion or a query, is sure to."""
+    match key, old.get(key), new.get(key):
+        case ("min" | "max" | "expectedNotPatterns", None, _) | ("match", _, "all"):
+            return True
+        case "tolerance" | "ignoreCase" | "partial", _, None | False:
+            return True
+        case "min" | "passingThreshold", int() | float() as was, int() | float() as now:
+            return now > was
+        case "max" | "tolerance", int() | float() as was, int() | float() as now:
+            return now < was
+        case "anyOf" | "expectedPatterns" | "expectedNotPatterns", [*_], [_, *_]:
+            all_apply = key == "expectedNotPatterns" or new.get("match") == "all"
+            fewer, more = (old[key], new[key]) if all_apply else (new[key], old[key])
+            return all(any(same_value(one, each) for each in more) for one in fewer)
+    return False
 
 
 def _as_list(value: Any) -> list[Any]:

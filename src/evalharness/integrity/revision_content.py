@@ -169,10 +169,9 @@ def _as_written(suite: Suite, case_id: str, key: str) -> dict[str, Any]:
 
 
 def _edits(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    """Of all edits of what a case expects, only a new assertion is sure to be safe."""
     edits = []
     for edit in field_differences(old, new):
-        is_safe = edit.rule != EXPECTATION_CHANGED or edit.only_adds
+        is_safe = edit.rule != EXPECTATION_CHANGED or edit.tightens
         edits.append(edit.message if is_safe else edit.message + LOOSENS_IT)
     return edits or ["a number is written in another way"]  # such as 1 and 1.0
 
