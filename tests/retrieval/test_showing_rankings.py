@@ -21,7 +21,7 @@ def test_a_comparison_shows_both_rankings_and_the_move(repo):
     moved = {"1": files("abcdfeghijkl"), "2": files("abcdfghijkle")}
     repo.write("answers.json", FIFTH | moved)
     comment = repo.cli("compare", "--format", "markdown", code=1).stdout
-    assert "| rank 5 → 6; " in comment
+    assert "| rank 5 → 6; `mrr` went from 0.2 to 0.167 |" in comment
     assert "| rank 5 → none in the top 10; " in comment
 
 

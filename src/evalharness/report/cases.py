@@ -3,6 +3,7 @@
 Backticks mark code in the sentences.
 """
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -38,6 +39,7 @@ _TITLES_WHEN_UNCHANGED = {"fail": "Still failing", "ungraded": "Ungraded"}
 
 _PRIORITY_RANKS = {priority: rank for rank, priority in enumerate(PRIORITIES)}
 _MOST_DETAILS = 20
+_RANK_CLAUSE = re.compile(r"(^|; )the right \w+ is \d+\w\w$")  # a move says it too
 
 
 class CaseList(NamedTuple):
@@ -154,8 +156,10 @@ def why(case: Case, suite: SuiteResult) -> str:
         return _why_unknown(case, base)
 
     clauses = []
+    reason = head.reason or ""
     if move := _rank_move(case):
         clauses.append(move)
+        reason = _RANK_CLAUSE.sub("", reason) if head.hits else reason
     if last := case.last_passed:
         clauses.append(f"last passed at `{last.commit[:7]}` on {last.date}")
     if base and case.change == "unchanged":
@@ -165,9 +169,7 @@ def why(case: Case, suite: SuiteResult) -> str:
             clauses.append(f"`{metric.name}` went from {before} to {now}")
     if head.runs:
         clauses.append(f"passed {head.passes} of {head.runs} runs")
-    if head.reason:
-        clauses.append(head.reason)
-    return "; ".join(clauses)
+    return "; ".join(filter(None, [*clauses, reason]))
 
 
 def _telling_moves(case: Case, suite: SuiteResult) -> list[Metric]:

@@ -23,7 +23,7 @@ fixtures/search.json: short-replies: no reply held more than 2 results, though 1
       <property name="recall10" value="0.5" />
     </properties>
     <testcase classname="search" name="1 cart | total" file="fixtures/search.json" line="3">
-      <failure message="regressed: rank 1 → 2; a test file ranks first, excluded by the not-pattern `.spec.`; the right file is 2nd" />
+      <failure message="regressed: rank 1 → 2; a test file ranks first, excluded by the not-pattern `.spec.`" />
     </testcase>
     <testcase classname="search" name="2 give money back" file="fixtures/search.json" />
     <testcase classname="search" name="3 login" file="fixtures/search.json" line="23" />
