@@ -13,7 +13,7 @@ from evalharness.gate.journal import (
     Steps,
     pairs_by_id,
 )
-from evalharness.gate.rules import clearly_decided, decide, other_metrics
+from evalharness.gate.rules import clearly_decided, decide, is_main, other_metrics
 from evalharness.gate.trends import FIXED_REPEATS
 from evalharness.gate.verdicts import regressions
 from evalharness.metrics import PASS_RATE, Metric
@@ -141,8 +141,7 @@ class _Watch:
 
     def _strictness(self, metric: Metric) -> int:
         """Or each further metric would confirm as many false moves as the first."""
-        is_main = metric.name in (PASS_RATE.name, self._gate.quality)
-        if is_main or metric.assertion is not None:
+        if is_main(metric.name, self._gate) or metric.assertion is not None:
             return 1
         return _OTHERS_STRICTNESS * other_metrics(self._gate)
 

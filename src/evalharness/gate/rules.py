@@ -110,9 +110,14 @@ def bounds_of(gate: Gate) -> list[Rule]:
 
 def _rule_on_metric(name: str, gate: Gate) -> Rule:
     metric = metric_in(gate, name)
-    if name == gate.quality:
+    if is_main(name, gate):
         return Rule(metric, metric.direction)
     return Rule(metric, metric.direction, caution=caution_among(other_metrics(gate)))
+
+
+def is_main(name: str, gate: Gate) -> bool:
+    """Any other metric takes more evidence to fail a change."""
+    return name in (PASS_RATE.name, gate.quality)
 
 
 def other_metrics(gate: Gate) -> int:
@@ -139,8 +144,8 @@ def clearly_decided(suite: SuiteResult) -> set[Metric]:
     A count of tokens differs on every call. Far from its limit, that does not matter.
     """
     gate = suite.gate
-    names = [PASS_RATE.name, gate.quality, *(gate.group_metrics or ())]
-    rules = [rule for rule in rules_of(gate) if rule.name not in names]
+    rules = [rule for rule in rules_of(gate) if not is_main(rule.name, gate)]
+    rules = [rule for rule in rules if rule.name not in (gate.group_metrics or ())]
     unclear = {rule.metric for rule in rules if not _is_clear(rule, suite)}
     return {rule.metric for rule in rules} - unclear
 
