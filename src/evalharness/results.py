@@ -48,13 +48,6 @@ SCORER_FAILED = "scorer-failed"
 SCORER_BROKEN = "scorer-broken"
 
 
-def pass_env_hint(name: str) -> str:
-    return (
-        f"{name} was withheld from the code under test."
-        f' To pass it on, add `pass_env = ["{name}"]` to evalharness.toml.'
-    )
-
-
 def worst(*verdicts: Verdict) -> Verdict:
     return min(verdicts, key=list(EXIT_CODES).index)
 

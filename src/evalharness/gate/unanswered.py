@@ -14,7 +14,8 @@ from evalharness.metrics import (
     custom_metrics,
     makes_calls,
 )
-from evalharness.results import EMPTY_ANSWER, Case, Outcome, SuiteResult, pass_env_hint
+from evalharness.privacy.withheld import pass_env_hint
+from evalharness.results import EMPTY_ANSWER, Case, Outcome, SuiteResult
 from evalharness.terms import Gate
 
 _FEWEST = 3  # fewer cases that go wrong may well be hard ones

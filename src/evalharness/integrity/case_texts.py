@@ -208,8 +208,8 @@ def _is_power_of_two(number: int | float) -> bool:
 
 
 class Occurrence(NamedTuple):
-    text: CaseText
     line_number: int
+    text: CaseText
     line: str  # normalized, with any others that the text runs over
 
 
@@ -222,7 +222,7 @@ class TextSearch:
         """In the order of their lines. A wrapped text is found at its first line."""
         source = _WRAPPED.sub(_unwrapped, decode_lossy(content))
         lines = [normalize(line) for line in _LINE_END.split(source)]
-        found = sorted(set(self._occurrences(lines)), key=_by_line)
+        found = sorted(set(self._occurrences(lines)))
         short = [each for each in found if each.text.size == "short"]
         is_table = (
             len({each.text for each in short if _stands_alone(each)}) >= MANY_CASES
@@ -242,11 +242,7 @@ class TextSearch:
                         first = bisect.bisect(starts, at) - 1
                         end = starts[bisect.bisect(starts, at + reach)] - 1
                         lines = joined[starts[first] : end]
-                        yield Occurrence(text, numbered[first][0], lines)
-
-
-def _by_line(occurrence: Occurrence) -> tuple[int, CaseText]:
-    return occurrence.line_number, occurrence.text
+                        yield Occurrence(numbered[first][0], text, lines)
 
 
 def _index_by_rarest_word(texts: list[CaseText]) -> dict[str, list[CaseText]]:

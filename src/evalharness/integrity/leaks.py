@@ -106,7 +106,7 @@ def find_leaks(
     after: dict[CaseText, list[_Paste]] = defaultdict(list)
     for edit in _edited_files(repo, base, head):
         for content, pastes in ((edit.old, before), (edit.new, after)):
-            for text, line_number, line in search.find(content):
+            for line_number, text, line in search.find(content):
                 is_excused = edit.path in ignore or _is_excused(edit, text)
                 pastes[text].append(_Paste(edit.path, line_number, line, is_excused))
         can_wait = _WATCHED.search(edit.path) or _TEST.search(edit.path)

@@ -8,7 +8,8 @@ from evalharness.findings import distinct, shorten
 from evalharness.gate.changes import main_metrics, steady_gain
 from evalharness.gate.totals import base_did_not_run
 from evalharness.gate.unanswered import is_unanswered
-from evalharness.results import Case, Outcome, Result, SuiteResult, pass_env_hint
+from evalharness.privacy.withheld import pass_env_hint
+from evalharness.results import Case, Outcome, Result, SuiteResult
 
 # Warnings that limit what was measured, in the words of the first line. None stands
 # for the warning's own message, where that is short and names a path or a variable.

@@ -1,7 +1,7 @@
 """One side's files, set up and ready to run its code."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,7 +10,8 @@ from typing import NamedTuple, TypeVar
 from evalharness.findings import Finding
 from evalharness.privacy.masking import mask
 from evalharness.privacy.printed import as_section, with_last_words
-from evalharness.results import IGNORED_FILE, Cause, pass_env_hint
+from evalharness.privacy.withheld import pass_env_hint
+from evalharness.results import IGNORED_FILE, Cause
 from evalharness.sides import env_files
 from evalharness.sides.checkout import SUBMODULE_HINT
 from evalharness.sides.environment import (
@@ -90,7 +91,9 @@ class Tree(TreePaths):
         output = done.stderr.replace(f"{self.root}{os.sep}", "")
         what = "`setup`" if command == settings.setup else "the install"
         reason = with_last_words(f"{what} {done.problem}", output)
-        hint = _pass_env_hint(command + output, settings.pass_env)
+        withheld = withheld_variables(settings.pass_env)
+        named = [name for name in withheld if name in command + output]
+        hint = pass_env_hint(named[0]) if named else None
         return SetupFailure(reason, as_section(output), hint)
 
     def remember_secrets(self) -> None:
@@ -158,13 +161,6 @@ class Tree(TreePaths):
 def setup_key(settings: RunSettings) -> SetupKey:
     """Suites with the same key share one run of their `setup`."""
     return settings.setup or "", tuple(sorted(settings.env.items()))
-
-
-def _pass_env_hint(said: str, pass_env: Collection[str]) -> str | None:
-    for name in withheld_variables(pass_env):
-        if name in said:
-            return pass_env_hint(name)
-    return None
 
 
 class _Submodule(NamedTuple):

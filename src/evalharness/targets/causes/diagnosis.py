@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
+from evalharness.privacy.withheld import pass_env_hint
 from evalharness.results import (
     IGNORED_FILE,
     OUTAGE,
@@ -13,7 +14,6 @@ from evalharness.results import (
     REFUSED_KEY,
     UNSET_VARIABLE,
     Outcome,
-    pass_env_hint,
 )
 from evalharness.system.process import Workspace
 from evalharness.targets.causes.evidence import (
