@@ -110,13 +110,13 @@ def bounds_of(gate: Gate) -> list[Rule]:
 
 def _rule_on_metric(name: str, gate: Gate) -> Rule:
     metric = metric_in(gate, name)
-    if is_main(name, gate):
+    if name == gate.quality:
         return Rule(metric, metric.direction)
     return Rule(metric, metric.direction, caution=caution_among(other_metrics(gate)))
 
 
 def is_main(name: str, gate: Gate) -> bool:
-    """Any other metric takes more evidence to fail a change."""
+    """A move in any other metric takes more pairs to confirm."""
     return name in (PASS_RATE.name, gate.quality)
 
 
