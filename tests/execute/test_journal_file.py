@@ -7,6 +7,7 @@ from pathlib import Path
 from evalharness.execute.journal_file import JournalFile, SideJournal
 from evalharness.results import Outcome
 from evalharness.scoring.scorer import Attempt, Scorer
+from evalharness.sides.leftovers import TreeState
 from evalharness.system.git import Repo
 
 SECRET = "k3y-0f-the-sh0p-12345"
@@ -25,7 +26,7 @@ class Waiting(Scorer):
 @contextlib.contextmanager
 def side_journal(repo, *, resume):
     file = JournalFile(resume=resume)
-    with file.opened(Repo(repo.path), repo.path.parent, settings=None):
+    with file.opened(TreeState.of(Repo(repo.path)), repo.path.parent, settings=None):
         yield SideJournal(file, "head", Waiting(), reads=None)
 
 

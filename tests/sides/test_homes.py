@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from evalharness.sides.homes import make_home, note_files, shared_entry
-from evalharness.sides.leftovers import Leftovers
+from evalharness.sides.leftovers import Leftovers, TreeState
 from evalharness.sides.reads import Opener, ReadLog
 from evalharness.sides.trees import Tree
 from evalharness.system.git import Repo
@@ -133,7 +133,7 @@ def test_an_index_is_stale_only_after_an_edit_and_where_it_is_used(repo):
 def test_an_index_is_the_heads_own_only_if_we_saw_it_made(repo, folder, how):
     start(repo, ignored=".index/", size=1)
     git = Repo.require(repo.path)
-    first = Leftovers(git).__enter__()
+    first = Leftovers(TreeState.of(git)).__enter__()
     index = repo.write(".index/factor", "2")
     later = time.time() + 60
     if how in ("killed", "resumed"):
@@ -147,7 +147,9 @@ def test_an_index_is_the_heads_own_only_if_we_saw_it_made(repo, folder, how):
     folder.write(".index/factor", "2")
     base = Tree("base", folder.path, "", git.top)
     by_head = {index.resolve(): {Opener("app.py", 1)}}
-    with Leftovers(git, later + 1 if how == "resumed" else 0) as leftovers:
+    with Leftovers(
+        TreeState.of(git), later + 1 if how == "resumed" else 0
+    ) as leftovers:
         stale = list(leftovers.used([".index"], by_head, base))
     assert bool(stale) == (how not in ("ended", "resumed"))
 

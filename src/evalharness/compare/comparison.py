@@ -36,7 +36,7 @@ from evalharness.privacy.readers import Reader, shown_to
 from evalharness.relay.starting import Relay
 from evalharness.results import GroupResult, Method, Result, Side
 from evalharness.sides.commits import Commits, resolve_commits
-from evalharness.sides.leftovers import Leftovers
+from evalharness.sides.leftovers import Leftovers, TreeState
 from evalharness.sides.sharing import watching_home
 from evalharness.suites.config import JudgeConfig
 from evalharness.system.git import Repo
@@ -80,14 +80,15 @@ def compare(
     diff = GitDiff(repo, commits.base, commits.head, of_tree=not options.head)
     result = _verified(diff, commits.tip, options)
     asked = options._replace(base=diff.base, head=diff.head, jobs=None)
+    state = TreeState.of(repo)
     with (
         scratch_folder() as scratch,
         watching_home(scratch, repo.top),
-        journal.opened(repo, scratch, asked) if journal else nullcontext(),
+        journal.opened(state, scratch, asked) if journal else nullcontext(),
     ):
         interrupted_at = journal.interrupted_at if journal else 0.0
         try:
-            with Leftovers(None if diff.head else repo, interrupted_at) as leftovers:
+            with Leftovers(None if diff.head else state, interrupted_at) as leftovers:
                 checkouts = Checkouts(diff, start, scratch, leftovers)
                 plan = _plan_change(checkouts, commits, options)
                 result = _measured(result, plan, checkouts, options, journal)

@@ -25,11 +25,10 @@ from evalharness.privacy.readers import Reader, shown_to
 from evalharness.results import Outcome, record_to_json
 from evalharness.scoring.scorer import Attempt, Scorer
 from evalharness.sides.ignored import is_input, list_ignored
-from evalharness.sides.leftovers import tree_digest
+from evalharness.sides.leftovers import TreeState
 from evalharness.sides.reads import ReadLog
 from evalharness.suites.digests import digest_of
 from evalharness.system.files import cache_dir, remove_old_files
-from evalharness.system.git import Repo
 from evalharness.system.progress import announce
 
 Line = dict[str, Any]
@@ -54,15 +53,15 @@ class JournalFile:
 
     @contextlib.contextmanager
     def opened(
-        self, repo: Repo | None, scratch: Path, settings: object
+        self, tree: TreeState | None, scratch: Path, settings: object
     ) -> Iterator[None]:
         """`settings` is all that decides the calls, but for the working tree."""
         why_afresh: str | None = "git does not know all that this run reads"
         with contextlib.suppress(RuntimeError):  # there is no home folder
-            if repo:
-                key = [__version__, str(repo.top), tree_digest(repo), repr(settings)]
+            if tree:
+                key = [__version__, str(tree.top), tree.digest, repr(settings)]
                 self._path = cache_dir("journals") / f"{digest_of(key)}.jsonl"
-                self._top = repo.top
+                self._top = tree.top
                 self.scratch = str(scratch)
                 why_afresh = self._read() if self._resume else None
                 self.is_open = True

@@ -16,7 +16,7 @@ from evalharness.plan.todays_suites import Planned, RunOptions, plan_run
 from evalharness.relay.starting import Relay
 from evalharness.results import Result, SuiteResult
 from evalharness.sides.corpora import Corpora, CorpusFolder
-from evalharness.sides.leftovers import Leftovers
+from evalharness.sides.leftovers import Leftovers, TreeState
 from evalharness.sides.sharing import watching_home
 from evalharness.sides.trees import Tree
 from evalharness.system.watchdog import scratch_folder
@@ -50,14 +50,16 @@ def score_working_tree(
     findings = list(result.findings)
     is_usual = not (options.at or options.corpus or options.overrides)
     top = project.top
+    state = TreeState.of(repo) if repo else None
     # Nothing would show an edit of a corpus or a run from outside the tree.
-    watched = None if options.corpus or options.run_file else repo
+    watched = None if options.corpus or options.run_file else state
     asked = options._replace(jobs=None, with_digests=False), result.head
+    usual = state if is_usual else None
     with (
         scratch_folder() as scratch,
         watching_home(scratch, top),
         journal.opened(watched, scratch, asked) if journal else nullcontext(),
-        Leftovers(repo if is_usual else None, journal.interrupted_at if journal else 0),
+        Leftovers(usual, journal.interrupted_at if journal else 0),
         relay,
     ):
         today = Tree("working tree", top, project.prefix, top, others, scratch=scratch)

@@ -11,6 +11,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from evalharness.findings import Finding, listed
 from evalharness.sides.ignored import enclosing, is_input, is_log, list_ignored
@@ -24,23 +25,32 @@ from evalharness.system.git import Repo
 _LARGEST_READ = 4 * 2**20  # bytes. A larger file is known by its size and its time
 
 
+class TreeState(NamedTuple):
+    """The working tree before any code runs. Git reads all of it, so ask once."""
+
+    top: Path
+    digest: str
+
+    @classmethod
+    def of(cls, repo: Repo) -> "TreeState":
+        return cls(repo.top, _tree_digest(repo))
+
+
 class Leftovers:
     """Enter it around a command that runs the working tree's code as configured."""
 
-    def __init__(self, repo: Repo | None, interrupted_at: float = 0.0) -> None:
-        """No `repo` where other code runs. A killed command noted no end of its own."""
-        self._repo = repo
+    def __init__(self, tree: TreeState | None, interrupted_at: float = 0.0) -> None:
+        """No `tree` where other code runs. A killed command noted no end of its own."""
+        self._tree = tree
         self._interrupted_at = interrupted_at
         self._began = time.time()
-        self._digest = ""
         self._old: set[str] = set()
         self._made_by_base: set[Path] = set()  # in the suites so far
 
     def __enter__(self) -> "Leftovers":
-        if repo := self._repo:
-            self._digest = tree_digest(repo)
-            ignored = {p for p in list_ignored(repo.top) if is_input(repo.top, p)}
-            self._old = ignored - self._own(repo.top, ignored)
+        if tree := self._tree:
+            ignored = {p for p in list_ignored(tree.top) if is_input(tree.top, p)}
+            self._old = ignored - self._own(tree, ignored)
             self._save()
         return self
 
@@ -73,20 +83,20 @@ class Leftovers:
             hint = "Delete it, or commit and compare with `--head HEAD`."
             yield Finding("leftover-files", "error", message, hint=hint)
 
-    def _own(self, top: Path, ignored: set[str]) -> set[str]:
+    def _own(self, tree: TreeState, ignored: set[str]) -> set[str]:
         # RuntimeError: there is no home folder.
         with contextlib.suppress(OSError, ValueError, RuntimeError):
-            digest, old, ended = json.loads(_notes_on(top).read_bytes())
+            digest, old, ended = json.loads(_notes_on(tree.top).read_bytes())
             ended = max(ended, self._interrupted_at)
-            new = ignored - set(old) if digest == self._digest else ()
-            return {path for path in new if not _has_changed(top / path, ended)}
+            new = ignored - set(old) if digest == tree.digest else ()
+            return {path for path in new if not _has_changed(tree.top / path, ended)}
         return set()
 
     def _save(self) -> None:
-        notes = json.dumps([self._digest, sorted(self._old), time.time()])
-        with contextlib.suppress(OSError, RuntimeError):  # all will count as old
-            if self._repo:
-                write_atomically(_notes_on(self._repo.top), notes)
+        if tree := self._tree:
+            notes = json.dumps([tree.digest, sorted(self._old), time.time()])
+            with contextlib.suppress(OSError, RuntimeError):  # all will count as old
+                write_atomically(_notes_on(tree.top), notes)
 
 
 def _notes_on(top: Path) -> Path:
@@ -98,7 +108,7 @@ def _has_changed(path: Path, since: float) -> bool:
     return path.lstat().st_ctime > since or is_written(path, since)
 
 
-def tree_digest(repo: Repo) -> str:
+def _tree_digest(repo: Repo) -> str:
     """Of HEAD, and of every file that differs from it and is not ignored."""
     digest = hashlib.sha256(f"{repo.commit('HEAD')}".encode())
     options = ("--no-renames", "--untracked-files=all", "--ignore-submodules=none")
@@ -111,7 +121,7 @@ def tree_digest(repo: Repo) -> str:
 
 def _digest_of_file(file: Path) -> bytes:
     if (file / ".git").exists():
-        return tree_digest(Repo(file, foreign=True)).encode()
+        return _tree_digest(Repo(file, foreign=True)).encode()
     with contextlib.suppress(OSError):
         status = file.stat()
         if status.st_size > _LARGEST_READ or not file.is_file():
