@@ -93,7 +93,7 @@ def shorten(text: str, limit: int = 80) -> str:
 
 def count(items: int | Sized, noun: str, plural: str | None = None) -> str:
     """Such as `1 case` or `1,200 cases`."""
-    number = len(items) if isinstance(items, Sized) else items
+    number = items if isinstance(items, int) else len(items)
     if number != 1:
         noun = plural or f"{noun}s"
     return f"{number:,} {noun}"

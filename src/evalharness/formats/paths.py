@@ -35,6 +35,7 @@ _TEST_NAME = r"""(?x)
 """
 
 _ANY_FOLDERS = "**"
+_WILDCARDS = frozenset("*?[")
 _STARS_BEFORE_A_NAME = re.compile(r"(^|/)\*\*+(?=[^/*])")  # `**.py` means `**/*.py`
 
 
@@ -77,4 +78,6 @@ def _after(part: str, reached: set[int], names: Sequence[str]) -> set[int]:
 
 
 def _fits(name: str, part: str) -> bool:
-    return name == part or fnmatchcase(name, part)  # a name may hold brackets: `[id]`
+    if name == part:  # a name may hold brackets: `[id]`
+        return True
+    return not _WILDCARDS.isdisjoint(part) and fnmatchcase(name, part)

@@ -79,7 +79,7 @@ def make_home(scratch: Path) -> dict[str, str]:
     for folder in (".", *_OWN_FOLDERS):
         for entry in _entries(_users(folder)):
             own = home / folder / entry.name
-            if real_path(entry) in split:
+            if split and real_path(entry) in split:
                 _link_files(real_path(entry), own, left_out)
             elif not os.path.lexists(own):
                 own.symlink_to(entry)
@@ -101,17 +101,19 @@ def shared_entry(file: Path) -> Path | None:
     """
     if not os.environ.get("HOME") or _LOGIN_FILE.fullmatch(file.name):
         return None
-    meant = [_users(folder) for folder in (*_DOWNLOADS.values(), *_LOGINS)]
-    meant += [Path(os.environ[name]) for name in _DOWNLOADS if os.environ.get(name)]
-    if any(file.is_relative_to(os.path.realpath(folder)) for folder in meant):
-        return None
     holders = {Path(os.path.realpath(_users(each))) for each in _OWN_FOLDERS}
     home = Path(os.path.realpath(_users(".")))
     for step in (file, *file.parents):
         # What is not hidden is the user's data, and no program's own.
         if step.parent in holders or (step.parent == home and step.match(".*")):
-            return step
+            return None if _is_meant_for_both(file) else step
     return None
+
+
+def _is_meant_for_both(file: Path) -> bool:
+    folders = [_users(folder) for folder in (*_DOWNLOADS.values(), *_LOGINS)]
+    folders += [Path(os.environ[name]) for name in _DOWNLOADS if os.environ.get(name)]
+    return any(file.is_relative_to(os.path.realpath(folder)) for folder in folders)
 
 
 def notes_file() -> Path:

@@ -60,10 +60,9 @@ class TreePaths:
         if "\0" in path:
             return None
         for resolve in (os.path.normpath, os.path.realpath):
-            full = Path(resolve(self.root / path))
             for top in (self.top, self.home):
-                if full.is_relative_to(top):
-                    return full.relative_to(top).as_posix()
+                if relative := _below(top, resolve(self.root / path)):
+                    return relative
         return None
 
     def shown(self, path: str) -> str:
@@ -82,13 +81,11 @@ class TreePaths:
     def _redirect_path(self, path: str) -> str:
         if not os.path.isabs(path) or "\0" in path:
             return path
-        if Path(path).is_relative_to(self.top):  # the checkout may lie in the home
+        if _below(self.top, path):  # the checkout may lie in the home
             return path
-        for spelling in (Path(os.path.normpath(path)), Path(os.path.realpath(path))):
-            if not spelling.is_relative_to(self.home):
-                continue
-            relative = spelling.relative_to(self.home).as_posix()
-            if self._has_own_copy(relative):
+        for resolve in (os.path.normpath, os.path.realpath):
+            relative = _below(self.home, resolve(path))
+            if relative and self._has_own_copy(relative):
                 ending = os.sep if path.endswith(os.sep) else ""
                 return f"{self.top / relative}{ending}"
         return path
@@ -104,6 +101,14 @@ class TreePaths:
             names = _tracked_names(self.home, path) | _tracked_names(self.top, path)
             self._tracked[path] = bool(names - _PLACEHOLDERS)
         return self._tracked[path]
+
+
+def _below(folder: Path, path: str) -> str | None:
+    """The path from the folder, if it lies there."""
+    # Most do not, which the text alone shows far more quickly.
+    if path.startswith(str(folder)) and Path(path).is_relative_to(folder):
+        return Path(path).relative_to(folder).as_posix()
+    return None
 
 
 def _tracked_names(top: Path, path: str) -> set[str]:

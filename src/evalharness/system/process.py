@@ -1,7 +1,6 @@
 """Running the user's code, without our secrets and with no process left over."""
 
 import contextlib
-import glob
 import os
 import signal
 import subprocess
@@ -208,11 +207,9 @@ def _tell_watchdog() -> None:
 def _kill_marked(mark: str) -> None:
     """Kill the daemons that left the group. Needs Linux's /proc."""
     assignment = f"{_MARK}={mark}".encode()
-    for pid in glob.glob("[0-9]*", root_dir="/proc"):
-        # The process may have ended, or be another user's.
-        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
-            if assignment in file.read():
-                os.kill(int(pid), signal.SIGKILL)
+    for pid in procfs.processes_with(assignment):
+        with contextlib.suppress(OSError):  # it has ended
+            os.kill(pid, signal.SIGKILL)
 
 
 def stop_everything() -> None:

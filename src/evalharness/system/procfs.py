@@ -27,6 +27,12 @@ def memory(pid: int) -> int:
     return total
 
 
+def processes_with(assignment: bytes) -> list[int]:
+    """Those that were started with this in their environment."""
+    pids = filter(str.isdigit, os.listdir("/proc")) if os.path.isdir("/proc") else ()
+    return [int(pid) for pid in pids if assignment in _read(f"/proc/{pid}/environ")]
+
+
 def _family(pid: int) -> Iterator[int]:
     yield pid
     for thread in _threads(pid):
@@ -46,7 +52,9 @@ def _state(folder: str) -> bytes:
 
 
 def _read(path: str) -> bytes:
-    """Empty if the process has ended."""
-    with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
-        return file.read()
-    return b""
+    """Empty if the process has ended, or is another user's."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    except OSError:
+        return b""

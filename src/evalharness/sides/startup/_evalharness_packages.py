@@ -10,9 +10,10 @@ from importlib.metadata import Distribution, distributions
 def _describe(package: Distribution) -> list[object]:
     is_local = "dir_info" in (package.read_text("direct_url.json") or "")
     record = (package.read_text("RECORD") or "").splitlines()
-    names = {line.split(",")[0].split("/")[0] for line in record}
+    names = {line.partition("/")[0].partition(",")[0] for line in record}
     entries = [str(package.locate_file(name)) for name in names - {"..", "__pycache__"}]
-    return [package.metadata["Name"] or "", package.version, is_local, entries]
+    metadata = package.metadata  # which is parsed anew each time
+    return [metadata["Name"] or "", metadata["Version"], is_local, entries]
 
 
 if __name__ == "__main__":

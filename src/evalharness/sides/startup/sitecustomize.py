@@ -26,6 +26,7 @@ def _setting(name: str) -> list[str]:
 TREES = _setting("TREES")  # this side's first, then the others
 SOURCES = _setting("SOURCES")  # this side's folders that hold installable packages
 IS_CHECKOUT = bool(_setting("CHECKOUT"))
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
 def _tree_of(path: str) -> str | None:
@@ -40,7 +41,7 @@ def _is_installed(path: str) -> bool:
 
 def _own_path_for(path: str) -> str | None:
     """For a path in another side's source, the same path in ours."""
-    if len(TREES) < 2 or _is_installed(path):
+    if len(TREES) < 2 or _is_installed(path) or path.startswith(_STANDARD_LIBRARY):
         return None
     path = os.path.realpath(path)
     tree = _tree_of(path)
@@ -70,13 +71,13 @@ def _files_built_from_other_trees() -> Iterator[str]:
         for entry in os.listdir(folder):
             dist_info = os.path.join(folder, entry)
             try:
-                if _is_built_from_other_tree(dist_info):
+                if entry.endswith(".dist-info") and _is_from_other_tree(dist_info):
                     yield from _recorded_files(dist_info, folder)
             except (OSError, ValueError, KeyError):  # most entries have no such record
                 continue
 
 
-def _is_built_from_other_tree(dist_info: str) -> bool:
+def _is_from_other_tree(dist_info: str) -> bool:
     import json
     from urllib.parse import unquote
 
