@@ -1,14 +1,13 @@
 import gc
 import os
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from evalharness.privacy import masking
-from evalharness.system import process
 from evalharness.targets.throttle import cores
-from tests import warm_cli
+from tests import in_process, warm_cli
 from tests.support import Sandbox
 
 _OUTSIDE = ("GIT_", "GITHUB_", "EVALHARNESS_", "PRE_COMMIT", "RUNNER_")
@@ -52,6 +51,16 @@ def pytest_xdist_auto_num_workers():
     return 2 * cores()  # since many tests wait for a time-out or a retry
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    node.workerinput["warm_server"] = warm_cli.address()
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput"):
+        warm_cli.share(config.workerinput["warm_server"])
+
+
 def pytest_collection_modifyitems(items):
     """The longest journeys go first, so that no worker is left alone with one."""
     items.sort(key=lambda item: item.path.name not in _LONG_JOURNEYS)
@@ -59,12 +68,19 @@ def pytest_collection_modifyitems(items):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
+    sys.dont_write_bytecode = False  # or each worker compiles every test anew
     gc.disable()  # importing makes many objects and no garbage
     try:
         return (yield)
     finally:
         gc.freeze()
         gc.enable()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call():
+    """A test's name, with its parameters, would be masked as a secret."""
+    del os.environ["PYTEST_CURRENT_TEST"]
 
 
 @pytest.fixture(scope="session")
@@ -88,9 +104,6 @@ def _isolated(_home, _git_config, monkeypatch):
     for name in list(os.environ):
         if name.startswith(_OUTSIDE + _PROVIDERS) or name in _HABITS:
             monkeypatch.delenv(name)
-    monkeypatch.setattr(masking, "_values", set())
-    monkeypatch.setattr(masking, "_keys", set())
-    monkeypatch.setattr(process, "_judges_variables", process._judges_variables)
     # The clouds' SDKs would ask their metadata services for credentials.
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("NO_GCE_CHECK", "true")
@@ -99,6 +112,8 @@ def _isolated(_home, _git_config, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("EVALHARNESS_CACHE", str(_home / "cache"))
     monkeypatch.setenv("PATH", Sandbox.BIN + os.pathsep + os.environ["PATH"])
+    with in_process.forgetting():
+        yield
 
 
 @pytest.fixture

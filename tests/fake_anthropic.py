@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "dummy-key-for-loopback-tests"
+# Each client would take longer to read the certificates than to make its call.
+ON_LOOPBACK = {"no_proxy": "127.0.0.1", "SSL_CERT_FILE": ""}
 
 
 @dataclass
@@ -112,11 +114,7 @@ class FakeAnthropic(ThreadingHTTPServer):
         self.lock = threading.Lock()
         self.closing = threading.Event()
         url = f"http://127.0.0.1:{self.server_port}"
-        self.env = {
-            "ANTHROPIC_BASE_URL": url,
-            "ANTHROPIC_API_KEY": KEY,
-            "no_proxy": "127.0.0.1",
-        }
+        self.env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY, **ON_LOOPBACK}
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

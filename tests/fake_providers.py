@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from tests.fake_anthropic import KEY, FakeAnthropic, error, scores
+from tests.fake_anthropic import KEY, ON_LOOPBACK, FakeAnthropic, error, scores
 
 PROVIDERS = ("anthropic", "bedrock", "vertex", "openai")
 # The variable from which the judge takes KEY.
@@ -45,7 +45,7 @@ class FakeProvider(FakeAnthropic):
         self.env = {
             ADDRESS_VARIABLES[provider]: self.env["ANTHROPIC_BASE_URL"],
             KEY_VARIABLES[provider]: KEY,
-            "no_proxy": "127.0.0.1",
+            **ON_LOOPBACK,
             **_REGIONS,
         }
 

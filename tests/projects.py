@@ -12,6 +12,7 @@ from evalharness.results import (
     SuiteResult,
 )
 from evalharness.terms import Gate
+from tests.in_process import cli
 from tests.support import equals, query, scenario
 
 GOOD = "def double(x):\n    return 2 * x\n"
@@ -72,7 +73,7 @@ def answer(repo, size=4, **wrong):
 
 
 def compare(repo, *options, code=None, **keywords):
-    return repo.cli("compare", "--format", "json", *options, code=code, **keywords)
+    return cli(repo, "compare", "--format", "json", *options, code=code, **keywords)
 
 
 def changes(done, suite=0):

@@ -9,7 +9,8 @@ import sys
 import textwrap
 from pathlib import Path
 
-from tests import warm_cli
+from tests import in_process, warm_cli
+from tests.done import Done
 
 PROJECT = Path(__file__).parent.parent
 
@@ -18,25 +19,6 @@ PROJECT = Path(__file__).parent.parent
 def source_nodes(file):
     """Every node of a file of ours, its module first."""
     return list(ast.walk(ast.parse(file.read_text())))
-
-
-class Done(subprocess.CompletedProcess):
-    def expecting(self, code):
-        assert code in (None, self.returncode), f"exit {self.returncode}\n{self.text}"
-        return self
-
-    @property
-    def text(self):
-        return self.stdout + self.stderr
-
-    @property
-    def json(self):
-        assert self.stdout.startswith("{"), self.text
-        return json.loads(self.stdout)
-
-    @property
-    def rules(self):
-        return [finding["rule"] for finding in self.json["findings"]]
 
 
 class Sandbox:
@@ -97,7 +79,7 @@ class Sandbox:
     def freeze(self, file, *options):
         """Commit everything, freeze the suite, and commit its record."""
         self.commit("Add the suite")
-        self.cli("freeze", file, *options, code=0)
+        in_process.cli(self, "freeze", file, *options)
         return self.commit("Freeze the suite")
 
 

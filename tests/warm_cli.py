@@ -1,7 +1,6 @@
 """Runs our commands in forks of warm_server.py, which it starts at the first need."""
 
 import atexit
-import functools
 import os
 import shlex
 import shutil
@@ -19,6 +18,7 @@ _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "COVERAGE")
 _HABITS = ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")
 _USUAL_ENV = {name: os.environ[name] for name in os.environ if name not in _HABITS}
 _starting = threading.Lock()
+_address = None
 
 
 class Command(warm_client.Fork):
@@ -28,7 +28,7 @@ class Command(warm_client.Fork):
         self._outputs = [tempfile.TemporaryFile("a+b") for _ in range(2)]  # noqa: SIM115
         with open(os.devnull) as stdin:
             streams = [stdin, *self._outputs]
-            super().__init__(_address(), "evalharness", words, cwd, env, streams)
+            super().__init__(address(), "evalharness", words, cwd, env, streams)
 
     def finish(self):
         """The exit code, stdout and stderr."""
@@ -42,12 +42,25 @@ def can_run_in(env):
 
 def python():
     """A program that stands in for Python in `python -I -m MODULE`."""
-    return Path(_address()).with_name("python")
+    return Path(address()).with_name("python")
 
 
 def bin_folder():
     """It holds a stand-in for the program `evalharness`."""
-    return Path(_address()).with_name("bin")
+    return Path(address()).with_name("bin")
+
+
+def address():
+    global _address
+    with _starting:
+        _address = _address or _start_server()
+    return _address
+
+
+def share(address):
+    """Use the server that another process has started."""
+    global _address
+    _address = address
 
 
 def _settings(env):
@@ -60,16 +73,10 @@ def _take_text(file):
         return file.read().decode(errors="replace").replace("\r\n", "\n")
 
 
-def _address():
-    with _starting:
-        return _start_server()
-
-
-@functools.cache
 def _start_server():
     folder = Path(tempfile.mkdtemp())
-    address = str(folder / "socket")
-    with socket.create_server(address, family=socket.AF_UNIX) as listener:
+    path = str(folder / "socket")
+    with socket.create_server(path, family=socket.AF_UNIX) as listener:
         script = Path(__file__).with_name("warm_server.py")
         server = subprocess.Popen(
             [sys.executable, "-P", script, str(listener.fileno())],
@@ -81,10 +88,10 @@ def _start_server():
     atexit.register(shutil.rmtree, folder)
     atexit.register(server.communicate)
 
-    client = shlex.join([sys.executable, "-IS", warm_client.__file__, address])
+    client = shlex.join([sys.executable, "-IS", warm_client.__file__, path])
     _write_script(folder / "python", client)
     _write_script(folder / "bin/evalharness", f"{client} -I -m evalharness")
-    return address
+    return path
 
 
 def _write_script(file, command):

@@ -65,6 +65,8 @@ def _import_everything():
     for name in _IMPORTED_LATE:
         importlib.import_module(name)
     _build_validators(sys.modules["evalharness.formats.models"].Strict)
+    sys.modules["evalharness.report.saved"]._validator()
+    sys.modules["evalharness.execute.journal_file"]._outcome_reader()
     gc.freeze()
     gc.enable()
 
