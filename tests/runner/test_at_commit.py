@@ -91,8 +91,8 @@ def test_the_corpus_is_todays_unless_it_is_under_test(repo, corpus_from, status)
     assert ("commit-unused" in done.rules) == (corpus_from == "base")
 
 
-def test_the_searcher_gets_committed_binary_files_but_no_index_left_there(repo):
-    repo.write("docs/refund.pdf", "%PDF\0")
+def test_the_searcher_gets_documents_and_committed_files_but_no_index_left_there(repo):
+    repo.write("docs/refund.dat", "\0")
     search = "import os\ndef find(query, corpus, limit):\n    return os.listdir(corpus)"
     repo.write("search.py", search)
     repo.write("s.json", {"queries": [query(1, "refund", "refund")]})
@@ -100,8 +100,9 @@ def test_the_searcher_gets_committed_binary_files_but_no_index_left_there(repo):
     repo.write("evalharness.toml", config)
     repo.commit()
     repo.write("docs/index.bin", "old\0")
+    repo.write("docs/terms.PDF", "%PDF\0")
     [case] = run(repo, "--at", "HEAD").json["suites"][0]["cases"]
-    assert case["head"]["ranking"] == ["refund.pdf"]
+    assert sorted(case["head"]["ranking"]) == ["refund.dat", "terms.PDF"]
 
 
 def test_the_commits_own_searcher_answers(repo):

@@ -24,6 +24,10 @@ _NEVER_SEARCHED = {
 # All that git tracks in a submodule that is not checked out, or in a folder that is
 # kept for ignored files.
 _PLACEHOLDERS = {"", "./", ".gitkeep", ".gitignore"}
+_DOCUMENTS = (
+    *(".pdf", ".epub", ".rtf", ".doc", ".docx", ".ppt", ".pptx", ".xls", ".xlsx"),
+    *(".odt", ".odp", ".ods", ".md", ".htm", ".html", ".png", ".jpg", ".jpeg", ".tiff"),
+)
 _SNIFFED_BYTES = 8000  # as many as git reads to tell text from binary
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
@@ -34,15 +38,16 @@ def list_files(folder: Path) -> list[str]:
 
 
 def list_originals(folder: Path) -> list[str]:
-    """The text files, and others that git tracks. The rest may be an old index."""
+    """Text, documents and what git tracks. The rest may be an old index."""
     repo = Repo(folder, foreign=True)
     listing = repo.text_or_none("ls-files", "-z", "--recurse-submodules") or ""
     tracked = set(listing.split("\0"))
-    return [
-        path
-        for path in list_paths(folder)
-        if path in tracked or _is_text(os.path.join(folder, path))
-    ]
+
+    def is_original(path: str) -> bool:
+        is_document = path.lower().endswith(_DOCUMENTS)
+        return is_document or path in tracked or _is_text(os.path.join(folder, path))
+
+    return list(filter(is_original, list_paths(folder)))
 
 
 def list_paths(folder: Path) -> list[str]:
