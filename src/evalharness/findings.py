@@ -85,6 +85,13 @@ def _normalized(word: str) -> str:
     return word.lower().replace("_", "").replace("-", "")
 
 
+def pass_env_hint(name: str) -> str:
+    return (
+        f"{name} was withheld from the code under test."
+        f' To pass it on, add `pass_env = ["{name}"]` to evalharness.toml.'
+    )
+
+
 def shorten(text: str, limit: int = 80) -> str:
     if len(text) <= limit:
         return text

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from evalharness.findings import Finding, count
+from evalharness.findings import Finding, count, pass_env_hint
 from evalharness.gate.changes import classify, has_full_marks, lost_ground, merit
 from evalharness.gate.reasons import accept_command, by_fault, setting, why
 from evalharness.gate.totals import scores_on
@@ -14,7 +14,6 @@ from evalharness.metrics import (
     custom_metrics,
     makes_calls,
 )
-from evalharness.privacy.withheld import pass_env_hint
 from evalharness.results import EMPTY_ANSWER, Case, Outcome, SuiteResult
 from evalharness.terms import Gate
 

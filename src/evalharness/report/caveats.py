@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from evalharness.findings import distinct, shorten
+from evalharness.findings import distinct, pass_env_hint, shorten
 from evalharness.gate.changes import main_metrics, steady_gain
 from evalharness.gate.totals import base_did_not_run
 from evalharness.gate.unanswered import is_unanswered
-from evalharness.privacy.withheld import pass_env_hint
 from evalharness.results import Case, Outcome, Result, SuiteResult
 
 # Warnings that limit what was measured, in the words of the first line. None stands

@@ -7,10 +7,9 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from evalharness.findings import Finding
+from evalharness.findings import Finding, pass_env_hint
 from evalharness.privacy.masking import mask
 from evalharness.privacy.printed import as_section, with_last_words
-from evalharness.privacy.withheld import pass_env_hint
 from evalharness.results import IGNORED_FILE, Cause
 from evalharness.sides import env_files
 from evalharness.sides.checkout import SUBMODULE_HINT

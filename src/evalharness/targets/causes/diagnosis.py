@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from evalharness.privacy.withheld import pass_env_hint
+from evalharness.findings import pass_env_hint
 from evalharness.results import (
     IGNORED_FILE,
     OUTAGE,
