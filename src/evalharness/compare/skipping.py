@@ -14,13 +14,11 @@ from evalharness.integrity.records import FOLDER
 from evalharness.plan.pairing import PairedSuite
 from evalharness.results import GroupResult
 from evalharness.sides.dependencies import folder_served_by, is_dependency_file
-from evalharness.sides.ignored import repo_at, submodules_in
+from evalharness.sides.ignored import LINK_MODE, repo_at, submodules_in, tracked_as
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
 from evalharness.system.files import CONFIG_FILE
 from evalharness.targets.workers.protocol import is_python
-
-_LINK_MODE = "120000"
 
 
 class _Skipper:
@@ -111,17 +109,12 @@ class _Skipper:
         return affected
 
     @cached_property
-    def _tracked(self) -> dict[str, str]:
-        """The mode of each of the base's files."""
-        modes = {}
-        for entry in repo_at(self._base.top).nul_fields("ls-files", "--stage", "-z"):
-            details, path = entry.split("\t", 1)
-            modes[path] = details.split()[0]
-        return modes
+    def _tracked(self) -> list[str]:
+        return repo_at(self._base.top).nul_fields("ls-files", "-z")
 
     @cached_property
     def _links(self) -> list[str]:
-        return [path for path, mode in self._tracked.items() if mode == _LINK_MODE]
+        return list(tracked_as(LINK_MODE, self._base.top))
 
     @cached_property
     def _opaque(self) -> set[str]:
