@@ -84,8 +84,8 @@ def test_a_flood_of_errors_is_cut_short():
 @pytest.mark.parametrize(
     ("value", "said"),
     [
-        ({"querys": []}, "Did you mean `queries`?"),
-        ({"queries": [], "scenarios": []}, "a file of its own"),
+        ({"querys": []}, "either `queries` or `scenarios`"),
+        ({"queries": [], "scenarios": []}, "either `queries` or `scenarios`"),
         ({"queries": {"a": {}}}, "evalharness import"),
         ({"queries": []}, "Add a case"),
         ({"match": "most", "queries": [query(1, "a", "x")]}, "any, all"),
@@ -96,7 +96,7 @@ def test_a_flood_of_errors_is_cut_short():
             [scenario("a", "f", (), {"type": "equal", "expected": 1})],
             "Did you mean `equals`?",
         ),
-        ([scenario("Bad_Id")], "`bad-id`"),
+        ([scenario("Bad_Id")], "kebab-case"),
     ],
 )
 def test_an_error_leads_to_the_remedy(value, said):

@@ -11,6 +11,7 @@ from evalharness.llm.providers import PROVIDERS
 from evalharness.results import JudgeUsage, Outcome
 from evalharness.scoring.judge.rubrics import score_of
 from evalharness.scoring.scorer import Attempt, Submission
+from evalharness.scoring.scores import without_rubrics
 from evalharness.suites.config import JudgeConfig
 from evalharness.system.process import keep_for_the_judge
 
@@ -73,7 +74,7 @@ class Grader:
 
 def _joined(before: Outcome, submission: Submission, graded: Outcome) -> Outcome:
     """A rubric that the judge could not grade has no score."""
-    scores = submission.without_rubrics(before.scores or {})
+    scores = without_rubrics(submission.scenario, before.scores or {})
     for name in before.scores or ():
         if grades := [each for each in graded.grades or () if each.rubric == name]:
             scores[name] = float(score_of(grades))

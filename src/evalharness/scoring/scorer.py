@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple
 from evalharness.assertions.types.llm_rubric import Rubric
 from evalharness.findings import Finding
 from evalharness.results import OUTAGE, RATE_LIMIT, REFUSED_KEY, Outcome
-from evalharness.scoring.scores import ScorerCall, without_rubrics
+from evalharness.scoring.scores import ScorerCall
 from evalharness.suites.scenarios import Scenario
 from evalharness.targets.target import AnswerT
 
@@ -21,9 +21,6 @@ class Submission(NamedTuple):
     rubrics: Mapping[str, Rubric]
     # Whether an output that differs from this one could read the same.
     is_partial: bool = False
-
-    def without_rubrics(self, scores: Mapping[str, float]) -> dict[str, float]:
-        return without_rubrics(self.scenario, scores)
 
 
 @dataclass(slots=True)

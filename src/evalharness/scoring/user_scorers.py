@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from evalharness.assertions.types.score import Score, ScorerName, as_score
 from evalharness.results import SCORER_BROKEN, SCORER_FAILED, Outcome
 from evalharness.scoring.scorer import Attempt, Scorer
-from evalharness.scoring.scores import ScorerCall
+from evalharness.scoring.scores import ScorerCall, without_rubrics
 from evalharness.suites.digests import digest_of
 from evalharness.system.process import Workspace
 from evalharness.targets.causes.diagnosis import Diagnoser
@@ -106,7 +106,7 @@ def _shortfall(scored: ScorerResult) -> str | None:
 def _as_ungraded(outcome: Outcome, unscored: ScorerResult, attempt: Attempt) -> Outcome:
     scores = outcome.scores or {}
     if attempt.submission:
-        scores = attempt.submission.without_rubrics(scores)
+        scores = without_rubrics(attempt.submission.scenario, scores)
     return replace(
         outcome,
         status="ungraded",

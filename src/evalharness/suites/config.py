@@ -38,9 +38,16 @@ _BaseOrEach = Annotated[Literal["base", "each"], BeforeValidator(lowercased)]
 _ABSOLUTE_PATH = re.compile(r"/|~/|[A-Za-z]:/")  # /data, ~/data or C:/data
 
 
-def _check_name(name: str) -> str:
+def _check_variable(name: str) -> str:
     if not VARIABLE_NAME.fullmatch(name):
         raise ValueError("should be the name of one variable, such as `MODEL`")
+    return name
+
+
+_Variable = Annotated[str, AfterValidator(_check_variable)]
+
+
+def _check_not_ours(name: str) -> str:
     if name.startswith("EVALHARNESS_"):
         raise ValueError("is a name that evalharness keeps for itself")
     return name
@@ -60,7 +67,7 @@ def _check_value(text: str) -> str:
 
 
 Variables = dict[
-    Annotated[str, AfterValidator(_check_name)],
+    Annotated[_Variable, AfterValidator(_check_not_ours)],
     Annotated[
         str,
         BeforeValidator(_as_text),
@@ -225,21 +232,11 @@ def _check_glob(pattern: str) -> str:
 
 
 def _check_passed(name: str) -> str:
-    if not VARIABLE_NAME.fullmatch(name):
-        raise ValueError(
-            "should be the name of one variable, such as `ANTHROPIC_API_KEY`"
-        )
     if is_always_withheld(name):
         raise ValueError(
             f"names `{name}`, which the code under test never gets; "
             "give the code a value of its own, under another name"
         )
-    return name
-
-
-def _check_relayed(name: str) -> str:
-    if not VARIABLE_NAME.fullmatch(name):
-        raise ValueError("should be a variable's name, such as `OPENAI_BASE_URL`")
     return name
 
 
@@ -280,11 +277,11 @@ class RunSettings(Strict):
             "Git-ignored paths or globs that a checkout gets, besides `.env` files."
         ),
     )
-    pass_env: list[Annotated[str, AfterValidator(_check_passed)]] = Field(
+    pass_env: list[Annotated[_Variable, AfterValidator(_check_passed)]] = Field(
         [],
         description="Variables that the code gets even if they hold the judge's key.",
     )
-    relay: list[Annotated[str, AfterValidator(_check_relayed)]] = Field(
+    relay: list[_Variable] = Field(
         [], description="The variables that hold the addresses of the code's models."
     )
     env: Variables = Field({}, description="Variables for the code and for `setup`.")

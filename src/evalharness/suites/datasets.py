@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
+from evalharness.assertions.base import BaseAssertion
+from evalharness.assertions.types.equals import Equals
 from evalharness.findings import Finding, InputError, Severity, count, shorten
 from evalharness.formats.models import CaseId, id_as_text, tidy_path
 from evalharness.formats.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
@@ -36,9 +38,6 @@ _LIST = re.compile(
 )
 
 MAX_LABELS = 20
-
-# With one of these, `equals` no longer says what the answer is.
-_OTHER_MEANINGS = ("not", "anyOf", "partial")
 
 
 class RowScenario(Scenario):
@@ -243,28 +242,25 @@ class LabelCheck(NamedTuple):
     labels: list[Any]  # each once, in the order of the rows
 
 
-def label_check(
-    template: Template, scenarios: Sequence[dict[str, Any]]
-) -> LabelCheck | None:
-    """The first that fits, among valid scenarios as they were filled in."""
+def label_check(template: Template, cases: Sequence[Scenario]) -> LabelCheck | None:
+    """The first that fits."""
     for placeholder in template.placeholders:
         match placeholder.keys:
             case ("assertions", int(position), "expected") if placeholder.is_whole:
-                assertions = [each["assertions"][position] for each in scenarios]
+                assertions = [case.assertions[position] for case in cases]
                 if labels := _labels(assertions):
                     return LabelCheck(position, labels)
     return None
 
 
-def _labels(assertions: list[dict[str, Any]]) -> list[Any]:
+def _labels(assertions: list[BaseAssertion]) -> list[Any]:
     labels: dict[Any, None] = {}
-    for assertion in assertions:
-        is_equals = assertion["type"].strip().lower() == "equals"
-        if not is_equals or any(map(assertion.get, _OTHER_MEANINGS)):
+    for each in assertions:
+        if type(each) is not Equals or each.negated or each.partial:
             return []
-        if not isinstance(assertion["expected"], str | int):
+        if not isinstance(each.expected, str | int):
             return []
-        labels[assertion["expected"]] = None
+        labels[each.expected] = None
     # Where no two rows share an answer, the answers are not classes.
     are_few = 1 < len(labels) <= MAX_LABELS and len(labels) < len(assertions)
     return list(labels) if are_few else []

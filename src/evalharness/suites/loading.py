@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -18,7 +17,6 @@ from evalharness.findings import (
     InputError,
     Severity,
     as_warnings,
-    did_you_mean,
     distinct,
     input_error,
     shorten,
@@ -169,7 +167,7 @@ class DatasetSuite(ScenarioSuite):
     @cached_property
     def label_check(self) -> LabelCheck | None:
         """Where every row expects one of a few labels, at one path."""
-        return label_check(self.document.template, self.document.value)
+        return label_check(self.document.template, self.cases)
 
 
 Suite = RetrievalSuite | ScenarioSuite
@@ -182,6 +180,10 @@ def rubric_candidates(name: str, suite_file: Path, root: Path) -> list[Path]:
         candidates.append(folder / "rubrics" / f"{name}.yaml")
         candidates.append(folder / "rubrics" / f"{name}.yml")
     return candidates
+
+
+def rubric_file(name: str, suite_file: Path, root: Path) -> Path | None:
+    return next(filter(Path.exists, rubric_candidates(name, suite_file, root)), None)
 
 
 def load_rubric(path: Path, shown: str) -> Rubric:
@@ -199,10 +201,8 @@ def load_suite(path: Path, root: Path, show: Callable[[Path], str] = str) -> Sui
                 content = read_bytes(root / scorer, show(root / scorer))
                 suite.scorer_digests[scorer] = _sha256(content.replace(b"\r\n", b"\n"))
         for name in suite.rubric_names():
-            for file in rubric_candidates(name, path, root):
-                if file.exists():
-                    suite.rubrics[name] = load_rubric(file, show(file))
-                    break
+            if file := rubric_file(name, path, root):
+                suite.rubrics[name] = load_rubric(file, show(file))
     return suite
 
 
@@ -286,24 +286,16 @@ def _case_list_key(document: Document) -> str:
     present = [key for key in _CASE_LIST_KEYS if key in top]
     if len(present) == 1:
         return present[0]
-    if present:
-        hint = "Give each kind a file of its own."
-    elif "template" in top or "rows" in top:
-        hint = "A data set has both `template` and `rows`."
-    else:
-        # Comparing words is slow, and a wrong file may have any number of keys.
-        hints = (did_you_mean(key, _CASE_LIST_KEYS) for key in islice(top, 100))
-        hint = next(filter(None, hints), _IMPORT_HINT)
-    message = "a suite has either `queries` or `scenarios` at its top"
-    raise document.error((), "not-a-suite", message, hint=hint)
+    message = (
+        "a suite has either `queries` or `scenarios` at its top, "
+        "or else both `template` and `rows`"
+    )
+    raise document.error((), "not-a-suite", message, hint=_IMPORT_HINT)
 
 
 def _check_case_list(items: Any, document: Document, at: Keys) -> None:
     if not isinstance(items, list) or not items:
-        if at:
-            message = f"`{at[0]}` should be a list of one or more cases"
-        else:
-            message = "the suite has no cases"
+        message = "the suite should have a list of one or more cases"
         hint = _IMPORT_HINT if items else "Add a case."
         raise document.error(at, "invalid-value", message, hint=hint)
     if len(items) > MAX_CASES:
@@ -436,7 +428,7 @@ def load_more_cases(
     # Only the files that the suite names are frozen with it.
     unfrozen = set(more.scorer_files()) - set(suite.scorer_files())
     for name in set(more.rubric_names()) - set(suite.rubric_names()):
-        if any(map(Path.exists, rubric_candidates(name, root / suite_file, root))):
+        if rubric_file(name, root / suite_file, root):
             unfrozen.add(name)
     if unfrozen:
         message = f"a case is graded by `{min(unfrozen)}`, and no open case is"

@@ -25,24 +25,17 @@ from evalharness.formats.models import (
     Text,
     lowercased,
 )
+from evalharness.formats.paths import is_outside
 from evalharness.targets.workers.protocol import NODE_SUFFIXES, PYTHON_SUFFIXES
 from evalharness.terms import Better
 
 _KEBAB_CASE = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")  # `login-bad-token`
-_CAMEL_CASE_BOUNDARY = r"(?<=[a-z])(?=[A-Z])"  # between `bad` and `Token`
 
 
 def _check_id(case_id: str) -> str:
     if not _KEBAB_CASE.fullmatch(case_id):
-        example = _to_kebab_case(case_id) or "login-bad-token"
-        raise ValueError(f"should be kebab-case, such as `{example}`")
+        raise ValueError("should be kebab-case, such as `login-bad-token`")
     return case_id
-
-
-def _to_kebab_case(text: str) -> str:
-    separated = re.sub(_CAMEL_CASE_BOUNDARY, "-", text)
-    words = re.findall("[a-z0-9]+", separated.lower())
-    return "-".join(words)
 
 
 def _check_module(path: str) -> str:
@@ -52,9 +45,7 @@ def _check_module(path: str) -> str:
             "such as `src/auth.py`"
         )
     # A path out of the tree would be the same file for the base and the head.
-    is_absolute = path.startswith("/") or path[1] == ":"  # as in `C:/`
-    leaves_root = ".." in path and posixpath.normpath(path).startswith("../")
-    if is_absolute or leaves_root:
+    if is_outside(posixpath.normpath(path)):
         raise ValueError("should be inside the project, and relative to its root")
     return path
 

@@ -18,6 +18,7 @@ from evalharness.assertions.base import (
     ProbeAnswer,
 )
 from evalharness.formats.models import Text, lowercased, tidy_path
+from evalharness.formats.paths import is_outside
 from evalharness.metrics import METRICS
 from evalharness.targets.workers.protocol import NODE_SUFFIXES, PYTHON_SUFFIXES
 from evalharness.targets.workers.values import is_number, preview
@@ -27,7 +28,6 @@ RESERVED_NAMES = frozenset({*METRICS, "n", "macro_f1"})
 MAX_SCORE = 1e14  # a saved result's numbers are bounded, and it holds differences too
 
 _NAME = re.compile(r"\w[\w .-]{0,99}")  # `overlap`, `total tokens`, `rouge-1`
-_LEAVES_PROJECT = re.compile(r"/|\.\./|[A-Za-z]:/")  # /a.py, ../a.py or C:/a.py
 
 
 class ScorerName(NamedTuple):
@@ -47,7 +47,7 @@ def _check_scorer(text: str) -> str:
             "should be a Python or JavaScript file and a function in it, "
             "such as `evals/scorers.py:overlap`"
         )
-    if _LEAVES_PROJECT.match(file):
+    if is_outside(file):
         raise ValueError("should be inside the project, and relative to its root")
     return text
 

@@ -26,7 +26,7 @@ from evalharness.scoring.judge.rubrics import (
     weighted_mean,
 )
 from evalharness.suites.documents import Document
-from evalharness.suites.loading import load_rubric, rubric_candidates
+from evalharness.suites.loading import load_rubric, rubric_file
 from evalharness.suites.parsing import read_document
 from evalharness.suites.validating import validated
 
@@ -75,10 +75,14 @@ def load_examples(
     """Raises InputError."""
     document = read_document(path, show(path))
     file = validated(ExamplesFile, document)
-    rubric = _find_rubric(file.rubric, path, root, show)
+    found = rubric_file(file.rubric, path, root)
+    rubric = load_rubric(found, show(found)) if found else None
     criteria = _criterion_names(file, rubric)
     if not criteria:
-        raise InputError(_unknown_rubric(file.rubric, document))
+        absent = f"rubrics/{file.rubric}.yaml"
+        message = f"there is no {absent} beside this file or at the project's root"
+        hint = "Check the name, or list the `criteria` here."
+        raise document.error(["rubric"], "unknown-rubric", message, hint=hint)
     if findings := list(_check_labels(file.examples, criteria, document)):
         raise InputError(*findings)
 
@@ -92,15 +96,6 @@ def load_examples(
     return resolve_rubric(assertion, rubric), file.examples
 
 
-def _find_rubric(
-    name: str, path: Path, root: Path, show: Callable[[Path], str]
-) -> Rubric | None:
-    for candidate in rubric_candidates(name, path, root):
-        if candidate.exists():
-            return load_rubric(candidate, show(candidate))
-    return None
-
-
 def _criterion_names(file: ExamplesFile, rubric: Rubric | None) -> list[str]:
     """Those that the file lists, or else all of the rubric's. Each comes once."""
     names = file.criteria
@@ -108,16 +103,6 @@ def _criterion_names(file: ExamplesFile, rubric: Rubric | None) -> list[str]:
         names = [criterion.name for criterion in rubric.criteria]
     distinct = {loose_name(name): name for name in names}
     return list(distinct.values())
-
-
-def _unknown_rubric(name: str, document: Document) -> Finding:
-    return document.finding(
-        ["rubric"],
-        "unknown-rubric",
-        "error",
-        f"there is no rubrics/{name}.yaml beside this file or at the project's root",
-        hint="Check the name, or list the `criteria` here.",
-    )
 
 
 def _check_labels(
