@@ -63,10 +63,7 @@ def saved(folder, name):
 def test_a_draft_validates_runs_and_catches_a_planted_bug(repo):
     repo.write("src/shop.py", SHOP)
     done = repo.cli("draft", "shop", code=0)
-    assert (
-        "Wrote 4 scenarios to fixtures/shop.json: "
-        "2 from docstring examples, 1 from return" in done.stdout
-    )
+    assert "Wrote 4 scenarios to fixtures/shop.json." in done.stdout
     assert repo.cli("validate", "--format", "json", code=0).rules == []
     repo.cli("run", code=0)
     repo.freeze("fixtures/shop.json")
@@ -185,7 +182,7 @@ def test_llm_adds_valid_scenarios_and_says_why_it_drops_the_rest(run, folder, cl
     claude.respond = lambda call: message({"scenarios": replies})
     code, text = run("shop.py", llm=True)
     assert code == 0
-    assert "1 from the model. Skipped 7" in text
+    assert text.count(": skipped: ") == 7
     assert all(
         why in text
         for why in (

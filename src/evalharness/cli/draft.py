@@ -4,7 +4,6 @@ import argparse
 import os
 import shlex
 import sys
-from collections import Counter
 from pathlib import Path
 
 from evalharness.authoring.draft.candidates import DraftSuite
@@ -23,13 +22,6 @@ from evalharness.suites.project import Project
 from evalharness.system.files import save
 from evalharness.system.git import Repo
 from evalharness.targets.workers.protocol import PYTHON_SUFFIXES
-
-_ORIGIN_BY_TAG = {
-    "docstring-example": "from docstring examples",
-    "return-type": "from return types",
-    "documented-error": "from documented errors",
-    "model-written": "from the model",
-}
 
 
 @command(
@@ -73,7 +65,9 @@ def draft_command(args: argparse.Namespace) -> int:
         raise input_error("nothing-to-draft", message, hint=hint)
     _check_destination(file)  # again, since the model may have taken minutes
     save(file, draft.to_json())
-    _say_written(draft, file)
+    say(f"Wrote {count(draft.scenarios, 'scenario')} to {file}.")
+    say("Read them first, since running them calls your code. Then:")
+    say(f"  evalharness run {shlex.quote(str(file))}")
     return EXIT_CODES["incomplete" if failures else "pass"]
 
 
@@ -107,19 +101,3 @@ def _ask_model(draft: DraftSuite, project: Project, paths: list[str]) -> list[Fi
     if failures and len(failures) == len(paths):
         raise InputError(*failures)
     return failures
-
-
-def _say_written(draft: DraftSuite, file: Path) -> None:
-    tagged = Counter(tag for each in draft.scenarios.values() for tag in each["tags"])
-    origins = [
-        f"{tagged[tag]:,} {origin}"
-        for tag, origin in _ORIGIN_BY_TAG.items()
-        if tagged[tag]
-    ]
-    scenarios = count(draft.scenarios, "scenario")
-    written = f"Wrote {scenarios} to {file}: {', '.join(origins)}."
-    if draft.skipped:
-        written += f" Skipped {len(draft.skipped):,}, listed above."
-    say(written)
-    say("Read them first, since running them calls your code. Then:")
-    say(f"  evalharness run {shlex.quote(str(file))}")

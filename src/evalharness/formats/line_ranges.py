@@ -54,14 +54,6 @@ class Span(NamedTuple):
             return True
         return ours.first <= theirs.last and theirs.first <= ours.last
 
-    def contains(self, other: "Span") -> bool:
-        ours, theirs = self.lines, other.lines
-        if self.path != other.path or ours is None:
-            return self.path == other.path
-        if theirs is None:
-            return False
-        return ours.first <= theirs.first and theirs.last <= ours.last
-
 
 def read_span(label: str) -> Span:
     """`a.py:10-20` as a file and its lines. Any other text is a whole file."""

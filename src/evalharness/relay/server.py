@@ -192,34 +192,26 @@ async def _earlier_reply(party: Party, exchange: Exchange) -> Exchange | None:
     return None
 
 
+@dataclass
 class _Transfer:
     """One reply, on its way to the code."""
 
-    def __init__(
-        self,
-        request: web.BaseRequest,
-        headers: Headers,
-        exchange: Exchange,
-        upstream: Upstream,
-        prefix: str,
-    ) -> None:
-        """`prefix` is the start of the request's path, which is ours."""
-        self.exchange = exchange
-        self.response = web.StreamResponse()
-        self._request = request
-        self._headers = headers
-        self._upstream = upstream
-        self._prefix = prefix
+    request: web.BaseRequest
+    headers: Headers
+    exchange: Exchange
+    upstream: Upstream
+    prefix: str  # the start of the request's path, which is ours
+    response: web.StreamResponse = field(default_factory=web.StreamResponse)
 
     async def forward(self, client: aiohttp.ClientSession) -> None:
         exchange = self.exchange
         async with client.request(
             exchange.method,
             URL(exchange.url, encoded=True),
-            headers=self._headers,
+            headers=self.headers,
             data=exchange.request or None,
             allow_redirects=False,
-            proxy=_proxy_for(self._upstream.origin),
+            proxy=_proxy_for(self.upstream.origin),
             ssl=_trusted() if exchange.url.startswith("https:") else True,
         ) as reply:
             headers = _end_to_end(reply.headers.items())
@@ -244,7 +236,7 @@ class _Transfer:
 
     def hang_up(self, error: Exception) -> None:
         """As the provider did, unless it was the code that went away."""
-        transport = self._request.transport
+        transport = self.request.transport
         if transport and not transport.is_closing():
             self.exchange.failure = type(error).__name__
             transport.close()
@@ -255,14 +247,14 @@ class _Transfer:
         self._begin(status, headers)
         self.exchange.chunks.append((self.exchange.seconds, body))
         self.exchange.is_whole = True
-        await self.response.prepare(self._request)
+        await self.response.prepare(self.request)
         await self.response.write_eof()
 
     async def _stream(
         self, status: int, headers: Headers, chunks: AsyncIterator[bytes]
     ) -> None:
         self._begin(status, headers)
-        await self.response.prepare(self._request)
+        await self.response.prepare(self.request)
         async for chunk in chunks:
             self.exchange.chunks.append((self.exchange.seconds, chunk))
             await self.response.write(chunk)
@@ -281,9 +273,9 @@ class _Transfer:
 
     def _redirected(self, location: str) -> str:
         """The code follows it itself, and drops its key if the host changes."""
-        url, origin = urljoin(self.exchange.url, location), self._upstream.origin
+        url, origin = urljoin(self.exchange.url, location), self.upstream.origin
         if url.startswith(f"{origin}/"):
-            return self._prefix + url.removeprefix(origin)
+            return self.prefix + url.removeprefix(origin)
         return url
 
 
