@@ -4,7 +4,7 @@ from typing import Literal
 
 import pytest
 
-from evalharness.assertions.models import BaseAssertion
+from evalharness.assertions.base import BaseAssertion
 from evalharness.authoring.audit import scenarios
 from evalharness.authoring.audit.queries import chance_of_hit
 from evalharness.authoring.audit.review import audit, repeats

@@ -86,18 +86,17 @@ FILES = ["cart.ts", "cart.mock.ts", "a.ts"]
         (
             expecting("gone"),
             ["a.ts"],
-            "no file in the corpus can match: no path contains `gone`",
+            "no file in the corpus can match `gone`",
         ),
         (
             expecting(expectedFiles=["old.py"]),
             [],
-            "no file in the corpus can match: `old.py` does not exist; no results",
+            "no file in the corpus can match `old.py`; no results",
         ),
         (
             expecting("mock", expectedNotPatterns=["cart"]),
             ["a.ts"],
-            "no file in the corpus can match: "
-            "the not-patterns exclude all that match `mock`",
+            "no file in the corpus can match `mock` without `cart`",
         ),
     ],
 )

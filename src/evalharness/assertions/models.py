@@ -9,32 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from evalharness.assertions.base import BaseAssertion, Failure, probed
-from evalharness.assertions.types.contains import Contains
-from evalharness.assertions.types.custom import Custom
-from evalharness.assertions.types.equals import Equals
-from evalharness.assertions.types.json_schema import JsonSchema
-from evalharness.assertions.types.llm_rubric import LlmRubric
-from evalharness.assertions.types.matches import Matches
-from evalharness.assertions.types.score import Score
 from evalharness.assertions.types.throws import Throws, expects_error
-from evalharness.assertions.types.type_of import TypeOf
 from evalharness.formats.models import lowercased
 from evalharness.targets.workers.protocol import Reply, raised_summary
-
-# The types that other packages know by name. A new type need not be among them.
-__all__ = [
-    "Assertion",
-    "BaseAssertion",
-    "Contains",
-    "Custom",
-    "Equals",
-    "JsonSchema",
-    "LlmRubric",
-    "Matches",
-    "Score",
-    "Throws",
-    "TypeOf",
-]
 
 
 def _load(module: str, name: str) -> type[BaseAssertion]:

@@ -10,7 +10,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from evalharness.assertions.models import Contains, Equals
+from evalharness.assertions.types.contains import Contains
+from evalharness.assertions.types.equals import Equals
 from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, Suite
 from evalharness.suites.scenarios import Scenario
 from evalharness.system.files import decode_lossy

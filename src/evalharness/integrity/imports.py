@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from evalharness.assertions.models import Custom
+from evalharness.assertions.types.custom import Custom
 from evalharness.findings import InputError, input_error
 from evalharness.formats.python_source import parse
 from evalharness.integrity.records import FOLDER

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evalharness.assertions.models import Custom
+from evalharness.assertions.types.custom import Custom
 from evalharness.assertions.types.throws import expects_error
 from evalharness.findings import Finding, did_you_mean
 from evalharness.kinds.kind import RunSite, same_service

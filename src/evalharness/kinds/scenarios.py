@@ -7,7 +7,9 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from evalharness.assertions.models import Assertion, LlmRubric, Score
+from evalharness.assertions.models import Assertion
+from evalharness.assertions.types.llm_rubric import LlmRubric
+from evalharness.assertions.types.score import Score
 from evalharness.findings import Finding, shorten
 from evalharness.kinds.kind import CaseBrief, RunSite, SuiteKind
 from evalharness.kinds.named_targets import (

@@ -6,7 +6,8 @@ from itertools import islice
 from typing import Any
 
 from evalharness.assertions.base import BaseAssertion, probed
-from evalharness.assertions.models import LlmRubric, failures
+from evalharness.assertions.models import failures
+from evalharness.assertions.types.llm_rubric import LlmRubric
 from evalharness.assertions.types.score import Score
 from evalharness.assertions.types.throws import Throws, expects_error
 from evalharness.findings import Finding

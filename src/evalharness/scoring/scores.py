@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from evalharness.assertions.base import CannotCheck, probed
-from evalharness.assertions.models import Equals
+from evalharness.assertions.types.equals import Equals
 from evalharness.assertions.types.llm_rubric import LlmRubric
 from evalharness.assertions.types.score import Score, as_score
 from evalharness.findings import shorten

@@ -6,7 +6,7 @@ import hashlib
 import json
 from typing import Any
 
-from evalharness.assertions.models import LlmRubric
+from evalharness.assertions.types.llm_rubric import LlmRubric
 from evalharness.assertions.types.score import scorer_files
 from evalharness.suites.loading import ScenarioSuite, Suite
 from evalharness.suites.queries import Query

@@ -9,9 +9,8 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import ValidationError
 
-from evalharness.assertions.models import LlmRubric, Score
-from evalharness.assertions.types.llm_rubric import Rubric
-from evalharness.assertions.types.score import scorer_files
+from evalharness.assertions.types.llm_rubric import LlmRubric, Rubric
+from evalharness.assertions.types.score import Score, scorer_files
 from evalharness.findings import (
     Finding,
     InputError,

@@ -14,8 +14,10 @@ from pydantic import (
     Tag,
 )
 
-from evalharness.assertions.models import Assertion, BaseAssertion, LlmRubric, Score
-from evalharness.assertions.types.score import RESERVED_NAMES
+from evalharness.assertions.base import BaseAssertion
+from evalharness.assertions.models import Assertion
+from evalharness.assertions.types.llm_rubric import LlmRubric
+from evalharness.assertions.types.score import RESERVED_NAMES, Score
 from evalharness.formats.expressions import parse_side_effect
 from evalharness.formats.models import (
     BaseCase,

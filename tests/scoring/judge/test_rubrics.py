@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from evalharness.assertions.models import LlmRubric
-from evalharness.assertions.types.llm_rubric import Rubric
+from evalharness.assertions.types.llm_rubric import LlmRubric, Rubric
 from evalharness.results import Grade
 from evalharness.scoring.judge.rubrics import resolve_rubric, shortfall
 from evalharness.suites.loading import load_rubric

@@ -109,7 +109,7 @@ def test_queries_arrive_intact_and_our_environment_does_not(
     awkward = "--help {limit} {corpus} $(x) 'é' \"&#%"
     right, _, wrong = run(searcher, "cart.ts", awkward, query(2, "cart.ts", "api"))
     assert (right.status, right.ranking, right.reason) == ("pass", ["cart.ts"], None)
-    assert wrong.reason == "no file in the corpus can match: no path contains `api`"
+    assert wrong.reason == "no file in the corpus can match `api`"
     call = calls(folder)[1]
     assert (call["query"], call["corpus"], call["limit"]) == (
         awkward,
@@ -247,7 +247,7 @@ def test_a_stale_label_is_named(run):
         "bm25", "Cart", {"id": 1, "query": "Cart", "expectedFiles": ["basket.ts"]}
     )
     assert found.status == "pass"
-    assert stale.reason == "no file in the corpus can match: `basket.ts` does not exist"
+    assert stale.reason == "no file in the corpus can match `basket.ts`"
 
 
 def test_a_command_is_found_on_the_workspaces_path(run, folder):

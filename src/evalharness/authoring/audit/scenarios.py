@@ -9,19 +9,16 @@ import regex
 from jsonschema import Draft202012Validator
 from jsonschema.validators import validator_for
 
-from evalharness.assertions.models import (
-    BaseAssertion,
-    Contains,
-    Custom,
-    Equals,
-    JsonSchema,
-    LlmRubric,
-    Matches,
-    TypeOf,
-)
-from evalharness.assertions.types.llm_rubric import Rubric
+from evalharness.assertions.base import BaseAssertion
+from evalharness.assertions.types.contains import Contains
+from evalharness.assertions.types.custom import Custom
+from evalharness.assertions.types.equals import Equals
+from evalharness.assertions.types.json_schema import JsonSchema
+from evalharness.assertions.types.llm_rubric import LlmRubric, Rubric
+from evalharness.assertions.types.matches import Matches
 from evalharness.assertions.types.throws import expects_error
 from evalharness.assertions.types.truthiness import Truthiness
+from evalharness.assertions.types.type_of import TypeOf
 from evalharness.authoring.flaws import Flaw
 from evalharness.findings import shorten
 from evalharness.suites.loading import ScenarioSuite

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from evalharness.assertions.models import Custom, LlmRubric
-from evalharness.assertions.types.llm_rubric import loose_name
+from evalharness.assertions.types.custom import Custom
+from evalharness.assertions.types.llm_rubric import LlmRubric, loose_name
 from evalharness.assertions.types.score import Score
 from evalharness.authoring.flaws import Flaw, grouped
 from evalharness.authoring.source_files import SourceNames

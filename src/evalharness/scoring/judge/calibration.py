@@ -11,8 +11,12 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from evalharness.assertions.equality import exact
-from evalharness.assertions.models import LlmRubric
-from evalharness.assertions.types.llm_rubric import Rubric, RubricName, loose_name
+from evalharness.assertions.types.llm_rubric import (
+    LlmRubric,
+    Rubric,
+    RubricName,
+    loose_name,
+)
 from evalharness.findings import Finding, InputError, did_you_mean
 from evalharness.formats import models
 from evalharness.formats.models import CamelCase, CaseId, Text

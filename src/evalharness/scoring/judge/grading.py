@@ -10,8 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evalharness.assertions.models import LlmRubric
-from evalharness.assertions.types.llm_rubric import Rubric
+from evalharness.assertions.types.llm_rubric import LlmRubric, Rubric
 from evalharness.findings import shorten
 from evalharness.llm.client import ModelRequest
 from evalharness.privacy.masking import mask

@@ -6,8 +6,12 @@ from fractions import Fraction
 from statistics import mean
 
 from evalharness.assertions.equality import exact
-from evalharness.assertions.models import LlmRubric
-from evalharness.assertions.types.llm_rubric import Criterion, Rubric, loose_name
+from evalharness.assertions.types.llm_rubric import (
+    Criterion,
+    LlmRubric,
+    Rubric,
+    loose_name,
+)
 from evalharness.results import Grade
 
 _USUAL_THRESHOLD = 0.7

@@ -137,7 +137,9 @@ def why_failed(
     """For a ranking whose first file does not hit. `files` is the corpus, if any."""
     rank = min(ranks_of_hits(query, ranking, barred), default=None)
     if not rank and files is not None and not any(hits(query, each) for each in files):
-        reason = f"no file in the corpus can match: {_why_none_matches(query, files)}"
+        reason = f"no file in the corpus can match {listed(query.expected, 200)}"
+        if query.expected_not_patterns:
+            reason += f" without {listed(query.expected_not_patterns, 200)}"
         return reason if ranking else f"{reason}; no results"
     if not ranking:
         return "no results"
@@ -181,19 +183,6 @@ def _wrong_with_first(query: Query, path: str) -> str | None:
     if is_test_file(path):
         return "a test file ranks first"
     return None
-
-
-def _why_none_matches(query: Query, files: Sequence[str]) -> str:
-    labels = listed(query.expected, 200)
-    has_one_label = len(query.expected) == 1
-    if any(is_expected(query, path) for path in files):
-        return f"the not-patterns exclude all that match {labels}"
-    if query.expected_files:
-        verb = "does" if has_one_label else "do"
-        return f"{labels} {verb} not exist"
-    if has_one_label:
-        return f"no path contains {labels}"
-    return f"no path contains {query.match or 'any'} of {labels}"
 
 
 def _ordinal(number: int) -> str:
