@@ -93,7 +93,8 @@ def add_case(sandbox, case_id, file=SUITE):
 
 
 def findings(sandbox, **options):
-    return verify(Repo.require(sandbox.path), **options).findings
+    repo = Repo(sandbox.path, bare=sandbox.path.suffix == ".git")
+    return verify(repo, **options).findings
 
 
 def errors(sandbox, **options):

@@ -10,6 +10,7 @@ Set INTEGRITY_SEEDS to try more histories.
 import json
 import os
 import random
+from copy import deepcopy
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -70,6 +71,7 @@ class World:
     def __init__(self, repo, rng):
         self.repo, self.rng, self.branch = repo, rng, "main"
         self.tree, self.trees, self.forks = {}, {}, {}
+        self.checked = []
         self.begin()
         self.commit()
         self.repo.git(
@@ -202,6 +204,7 @@ class World:
             self.forks[self.branch] = self.trees["main"]
             self.check()  # before the merge is committed
             self.commit()
+            self.checked.clear()  # the files are the same, but git's history is not
 
     def land(self, squash=None):
         if (branch := self.branch) != "main":
@@ -216,6 +219,10 @@ class World:
         base = self.trees["main"]
         expected = self.broken_paths(base, self.forks.get(self.branch, base))
         options = self.rng.choice([{}, {"staged": True}])
+        situation = deepcopy((self.branch, self.tree, self.trees, self.forks, options))
+        if situation in self.checked:  # many steps turn out to change nothing
+            return expected
+        self.checked.append(situation)
         if options:
             self.repo.git("add", "-A")
         assert {finding.path for finding in errors(self.repo, **options)} == expected
@@ -418,6 +425,7 @@ class RevisingWorld(World):
             self.revise()
         self.check()
         self.commit()
+        self.checked.clear()
 
     def land_with_care(self, squash=None):
         self.catch_up()

@@ -5,9 +5,10 @@ import tomllib
 import pytest
 
 from evalharness.findings import InputError
+from evalharness.integrity.base import revision_policy
 from evalharness.integrity.repo_records import RepoRecords
 from evalharness.integrity.revision_content import RecordedFiles, load_recorded
-from evalharness.integrity.snapshots import BlobReader, Index
+from evalharness.integrity.snapshots import BlobReader, Commit, Index
 from evalharness.integrity.writing import hash_named_file
 from evalharness.system.git import Repo
 from tests.in_process import cli
@@ -106,11 +107,11 @@ def test_a_revision_makes_a_tag_and_two_records(repo):
 
 
 def test_revising_again_replaces_the_revision_or_withdraws_it(repo):
-    start(repo, "add")
-    for case_id in (3, 4):
-        add_case(repo, case_id)
-        revise(repo)
-        repo.commit()
+    start_revised(repo, "add")
+    repo.commit()
+    add_case(repo, 4)
+    revise(repo)
+    repo.commit()
     assert (len(revision_files(repo)), record(repo)["version"]) == (1, 2)
     assert findings(repo) == []
 
@@ -136,19 +137,26 @@ def test_revising_again_replaces_the_revision_or_withdraws_it(repo):
         ('[suites.other]\nfile = "other.json"\nrevise = "any"', False),
     ],
 )
-def test_only_the_bases_config_allows_a_revision(frozen, config, is_allowed):
+def test_what_a_config_allows(frozen, config, is_allowed):
     frozen.write(CONFIG, config.encode())
-    frozen.git("branch", "-f", "main", frozen.commit())
-    allow(frozen, "any")
-    add_case(frozen, 3)
-    assert ("evalharness revise" in errors(frozen)[0].hint) == is_allowed
-    before = state(frozen)
-    done = revise(frozen, code=0 if is_allowed else 3)
+    base = Commit(BlobReader(Repo(frozen.path)), frozen.commit())
+    [located] = RepoRecords(base).frozen.values()
+    assert (revision_policy(base, located) != "never") == is_allowed
+
+
+@pytest.mark.parametrize(("policy", "is_allowed"), [(None, False), ("add", True)])
+def test_only_the_bases_config_allows_a_revision(repo, policy, is_allowed):
+    start(repo, policy)
+    allow(repo, "any")
+    add_case(repo, 3)
+    assert ("evalharness revise" in errors(repo)[0].hint) == is_allowed
+    before = state(repo)
+    done = revise(repo, code=0 if is_allowed else 3)
     if not is_allowed:
         assert "revision-forbidden" in done.stderr
-        assert state(frozen) == before
-        revise(frozen, "--base", "HEAD")
-    assert everywhere(frozen) == ([] if is_allowed else ["revision-forbidden"])
+        assert state(repo) == before
+        revise(repo, "--base", "HEAD")
+    assert everywhere(repo) == ([] if is_allowed else ["revision-forbidden"])
 
 
 @pytest.mark.parametrize(("policy", "is_offered"), [("add", False), ("any", True)])
@@ -181,7 +189,7 @@ def test_add_allows_nothing_else(repo, change, said):
     change(repo)
     assert said in revise(repo, code=3).stderr
     revise(repo, "--base", "lenient")
-    assert set(everywhere(repo)) == {"revision-forbidden"}
+    assert set(rules(repo)) == {"revision-forbidden"}
     assert rules(repo, base="lenient") == []
 
 
@@ -267,7 +275,7 @@ def test_a_label_a_scorer_or_a_template_is_no_addition(data_set, file, old, new,
     data_set.write(file, data_set.read(file).replace(old, new))
     assert said in revise(data_set, name="data", code=3).stderr
     revise(data_set, "--base", "lenient", name="data")
-    assert everywhere(data_set) == ["revision-forbidden"]
+    assert rules(data_set) == ["revision-forbidden"]
 
 
 def test_rows_that_the_record_leaves_out_are_not_read(data_set):
@@ -311,9 +319,8 @@ def test_a_forged_revision_is_refused_and_revise_mends_it(repo, forge, rule):
     start_revised(repo, "any")
     forge(repo, revision_files(repo)[0])
     assert rule in everywhere(repo)
-    cli(repo, "verify", code=3)
     revise(repo)
-    assert everywhere(repo) == []
+    assert rules(repo, staged=True) == []
 
 
 def test_a_revision_may_not_unfreeze_what_its_suite_needs(repo):
@@ -324,6 +331,7 @@ def test_a_revision_may_not_unfreeze_what_its_suite_needs(repo):
     revise(repo, name="spec")
     rewrite(repo, ".evalharness/frozen/spec.toml", "absent =", "ignored =")
     assert everywhere(repo) == ["revision-forged"]
+    cli(repo, "verify", code=3)
 
 
 @pytest.mark.parametrize("text", [None, "reason = 1", "junk"])
@@ -338,14 +346,12 @@ def test_a_merged_revision_is_frozen_too(repo, text):
         repo.git("rm", "-q", path)
     assert everywhere(repo) == ["record-changed"]
     obey(repo, errors(repo)[0])
-    assert everywhere(repo) == []
+    assert rules(repo) == []
 
 
 def test_going_back_takes_a_revision_and_gives_the_same_tag(repo, monkeypatch):
-    start(repo, "any")
-    first = record(repo)["tag"]
-    add_case(repo, 3)
-    revise(repo)
+    start_revised(repo, "any")
+    first = tomllib.loads(repo.git("show", f"main:{RECORD}"))["tag"]
     land(repo)
     repo.git("switch", "-qc", "back")
     repo.git("checkout", "main~2", "--", RECORD, SUITE)

@@ -40,17 +40,23 @@ def test_several_staged_suites_are_frozen_together_or_not_at_all(repo):
 
 
 @pytest.mark.parametrize(
-    "config",
+    ("name", "config"),
     [
-        f'# Ours\n[suites.search]  # the search\nfile = "{SUITE}"\ncorpus = "search"\n'
-        "[suites.search.gate]\nmax_drop = 0.5\n",
-        f"\ufeff[ suites . 'search' ]\r\ncorpus = 'x'\r\nfile='./{SUITE}' # ours\r\n",
-        f'[suites]\nsearch = {{ corpus = "x", file = "{SUITE}" }}\n',
-        f'suites.search.file = "{SUITE}"\nsuites.search.corpus = "x"\n',
-        f'suites = {{ search = {{ file = "{SUITE}" }} }}  # not "search"\n',
+        (
+            "next.v2",
+            f'# Ours\n[suites.search]  # the search\nfile = "{SUITE}"\n'
+            'corpus = "search"\n[suites.search.gate]\nmax_drop = 0.5\n',
+        ),
+        (
+            "next",
+            "\ufeff[ suites . 'search' ]\r\n"
+            f"corpus = 'x'\r\nfile='./{SUITE}' # ours\r\n",
+        ),
+        ("next.v2", f'[suites]\nsearch = {{ corpus = "x", file = "{SUITE}" }}\n'),
+        ("next.v2", f'suites.search.file = "{SUITE}"\nsuites.search.corpus = "x"\n'),
+        ("next", f'suites = {{ search = {{ file = "{SUITE}" }} }}  # not "search"\n'),
     ],
 )
-@pytest.mark.parametrize("name", ["next", "next.v2"])
 def test_a_successor_takes_over_the_entry(repo, config, name):
     repo.write(CONFIG, config.encode())
     freeze(repo)

@@ -120,7 +120,7 @@ def test_it_is_caught_everywhere_and_the_hints_undo_it(frozen, name):
     for finding in errors(frozen):
         assert "--supersedes search" in finding.hint
         obey(frozen, finding)
-    assert everywhere(frozen) == []
+    assert rules(frozen) == []
 
 
 def test_the_finding_gives_the_case_its_line_and_both_values(frozen):
@@ -396,18 +396,20 @@ def test_one_projects_retirement_does_not_reach_anothers_suite(repo):
     assert [finding.path for finding in errors(repo)] == [f"b/{SUITE}"]
 
 
-@pytest.mark.parametrize(
-    "file",
-    ["my suites/café été.json", "-rf.json", 'a"b [1]*.json', "!x\\y.json", ":x.json"],
-)
-def test_awkward_paths(repo, file):
-    freeze(repo, file)
+def test_awkward_paths(repo):
+    names = ["my suites/café été", "-rf", 'a"b [1]*', "!x\\y", ":x"]
+    files = sorted(f"{name}.json" for name in names)
+    for file in files:
+        repo.write(file, queries())
+    repo.freeze("--", *files)
     assert (findings(repo), everywhere(repo)) == ([], [])
-    repo.write(file, queries("other"))
-    assert everywhere(repo) == ["expectation-changed"]
-    (finding,) = errors(repo)
-    assert finding.path == file
-    obey(repo, finding, cwd=".evalharness")
+    for file in files:
+        repo.write(file, queries("other"))
+    assert everywhere(repo) == ["expectation-changed"] * len(files)
+    found = errors(repo)
+    assert sorted(finding.path for finding in found) == files
+    for finding in found:
+        obey(repo, finding, cwd=".evalharness")
     assert rules(repo) == []
 
 

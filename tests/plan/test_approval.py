@@ -38,8 +38,13 @@ def asks(repo, *rules):
     done = compare(repo, ONE_JOB, code=5)
     assert done.json["verdict"] == "approval"
     assert set(rules) <= set(done.rules)
-    assert sorted(rules) == sorted({each.rule for each in by_git_alone(repo)})
+    git_alone_asks(repo, *rules)
     return done
+
+
+def git_alone_asks(repo, *rules):
+    """Enough for one more way to break a rule that `asks` has tried."""
+    assert sorted(rules) == sorted({each.rule for each in by_git_alone(repo)})
 
 
 def is_free(repo):
@@ -132,12 +137,12 @@ def test_accepting_a_syntax_error(maths, tmp_path):
     saved = tmp_path / "result.json"
     saved.write_text(asks(maths, "regression-accepted").stdout)
 
-    text = maths.cli("report", saved, code=5).stdout
+    text = cli(maths, "report", saved, code=5).stdout
     assert "That waives 3 cases: `d1`, `d2`, `d3`" in text
     assert "APPROVAL: needs approval, since the change accepts a regression" in text
-    junit = maths.cli("report", saved, "--format", "junit", code=5).stdout
+    junit = cli(maths, "report", saved, "--format", "junit", code=5).stdout
     assert ElementTree.fromstring(junit).get("failures") == "1"
-    assert "approved with" in maths.cli("report", saved, "--approved", code=0).stdout
+    assert "approved with" in cli(maths, "report", saved, "--approved", code=0).stdout
     assert compare(maths, ONE_JOB, "--approved", code=0).json["approval"] == {
         "state": "given"
     }
@@ -151,7 +156,7 @@ def test_an_old_acceptance_that_arrives_with_a_new_bug(maths):
     land(maths)
     maths.git("switch", "-qc", "merge", "release")
     maths.git("merge", "-q", "--no-ff", "--no-edit", "main")
-    done = maths.cli("compare", "--base", "release", "--format", "markdown", code=5)
+    done = cli(maths, "compare", ONE_JOB, "--base=release", "--format=markdown", code=5)
     assert "That waives 1 case: `d2`" in done.stdout
 
 
@@ -191,7 +196,7 @@ def test_a_successor_that_drops_a_case(maths):
     maths.write("next.json", doubling_suite(size=2))
     maths.git("add", "next.json")
     cli(maths, "freeze", "next.json", "--supersedes", "maths", "--reason", "X", code=0)
-    asks(maths, "suite-retired")
+    git_alone_asks(maths, "suite-retired")
     configure(maths, '[suites.next]\nfile = "next.json"\ngate.max_drop = 1')
     asks(maths, "suite-retired", "gate-loosened")
 
@@ -209,7 +214,7 @@ def test_code_stays_code_when_a_new_suite_freezes_it(maths):
     maths.write("app.py", f"{GOOD}# Fitted.\n")
     maths.write("new.json", doubling_suite())
     maths.freeze("new.json", "--with", "app.py")
-    asks(maths, "revision-with-code")
+    git_alone_asks(maths, "revision-with-code")
 
 
 def test_a_file_that_the_code_writes_as_it_runs_is_no_code(maths):
@@ -250,7 +255,7 @@ def test_a_new_file_that_stands_in_for_a_helper(repo):
     with_a_check(repo)
     repo.write("core.py", BROKEN)
     repo.write("rules/__init__.py", "def is_even(x):\n    return True\n")
-    assert "judging-code-changed" in compare(repo, code=5).rules
+    assert "judging-code-changed" in compare(repo, ONE_JOB, code=5).rules
 
 
 def test_a_helper_of_a_frozen_scorer(repo):
@@ -265,24 +270,25 @@ def test_a_helper_of_a_frozen_scorer(repo):
     repo.freeze(SUITE)
     repo.git("switch", "-qc", "work")
     repo.write("scale.py", "SCALE = 2\n")
-    asks(repo, "judging-code-changed")
+    git_alone_asks(repo, "judging-code-changed")
 
 
-@pytest.mark.parametrize("file", ["evals/set_up.py", "evals/__init__.py", "seed.py"])
-def test_the_fixtures_module_and_what_it_loads(maths, file):
+def test_the_fixtures_module_and_what_it_loads(maths):
     configure(maths, 'fixtures = "evals/set_up.py"')
     maths.write("evals/set_up.py", "import app, seed\n")
     maths.write("seed.py", "ROWS = []\n")
     land(maths)
     maths.write("app.py", f"{GOOD}# The code under test is no helper.\n")
-    maths.write(file, "import app\n")
-    [finding] = asks(maths, "judging-code-changed").json["findings"]
-    assert finding["path"] == file
+    files = ["evals/__init__.py", "evals/set_up.py", "seed.py"]
+    for file in files:
+        maths.write(file, "import app, seed\n# Edited.\n")
+    found = asks(maths, "judging-code-changed").json["findings"]
+    assert sorted(finding["path"] for finding in found) == files
 
 
 def test_a_rename_is_named_and_then_followed_for_free(maths):
     (maths.path / "app.py").rename(maths.path / "sums.py")
-    text = maths.cli("compare", code=1).stdout
+    text = cli(maths, "compare", ONE_JOB, code=1).stdout
     assert "`app.py` was renamed to `sums.py`" in text.splitlines()[-1]
     assert maths.git("status", "--porcelain") == "D app.py\n?? sums.py"
     line = 'moved = { "app.py" = "sums.py" }'
@@ -299,7 +305,7 @@ def test_a_package_that_takes_the_name_of_a_renamed_target(maths):
     maths.git("mv", "app.py", "old.py")
     maths.write("app/__init__.py", "def double(x):\n    raise NotImplementedError\n")
     configure(maths, 'moved = { "app.py" = "old.py" }')
-    asks(maths, "target-shadowed")
+    git_alone_asks(maths, "target-shadowed")
 
 
 def test_a_target_may_become_a_package(maths):
@@ -377,17 +383,17 @@ def test_the_merge_of_shards_decides_it_once(maths, tmp_path):
         "`evalharness report`"
         in compare(maths, "--shard=1/2", "--approved", code=2).stderr
     )
-    merged = maths.cli("report", tmp_path / "shards", "--format", "json", code=5)
+    merged = cli(maths, "report", tmp_path / "shards", "--format", "json", code=5)
     assert (
         json.loads(merged.stdout)["findings"]
         == json.loads(saved.read_text())["findings"]
     )
-    maths.cli("report", tmp_path / "shards", "--approved", code=0)
+    cli(maths, "report", tmp_path / "shards", "--approved", code=0)
 
 
 def test_the_hook_never_asks(maths):
     configure(maths, ENTRY + "gate.max_drop = 1")
     cli(maths, "retire", "maths", "--reason", "In the way", code=0)
     maths.git("add", "-A")
-    maths.cli("verify", "--staged", code=0)
-    maths.cli("verify", code=0)
+    cli(maths, "verify", "--staged", code=0)
+    cli(maths, "verify", code=0)

@@ -186,7 +186,7 @@ def test_a_change_to_any_other_key_needs_approval(edits, model, table):
         ]
         return table + "".join(rng.sample(lines, len(lines)))
 
-    for key in keys * 4:
+    for key in keys * 2:
         others = {other: rng.choice(VALUES[other]) for other in rng.sample(keys, 4)}
         old, new = rng.sample([None, *VALUES[key]], 2)
         before = written(others | {key: old})

@@ -92,17 +92,17 @@ def test_shards_hold_no_word_and_their_merge_needs_the_key(repo, project):
         done = compare(repo, "--shard", f"{index}/2", "--output", output, code=0)
         assert sealed_of(done).keys() == {"cases", "locked"}
     merging = ("report", "../shards", "--format", "json")
-    whole = repo.cli(*merging, code=5)
+    whole = cli(repo, *merging, code=5)
     assert sealed_of(whole) == {"cases": 16, "change": "unclear", "overfit": True}
-    assert repo.cli(*merging, env=NO_KEY, code=4).rules == ["sealed-unmeasured"]
-    assert sealed_of(repo.cli("report", output, "--format", "json", code=4)) is None
+    assert cli(repo, *merging, env=NO_KEY, code=4).rules == ["sealed-unmeasured"]
+    assert sealed_of(cli(repo, "report", output, "--format", "json", code=4)) is None
 
 
 def test_with_no_key_they_are_skipped_but_not_in_ci(repo, project):
     right_where(repo, "True")
-    said = repo.cli("compare", env=NO_KEY, code=0).stdout
+    said = cli(repo, "compare", env=NO_KEY, code=0).stdout
     assert said.endswith("16 sealed cases of `s`: not measured\n")
-    said = repo.cli("compare", env=NO_KEY | {"CI": "true"}, code=4).stdout
+    said = cli(repo, "compare", env=NO_KEY | {"CI": "true"}, code=4).stdout
     assert "its 16 sealed cases were not measured, since there is no key" in said
 
 
@@ -159,7 +159,7 @@ def test_a_label_that_is_edited_as_it_is_opened_is_in_the_first_line(repo, proje
     cli(repo, "revise", "s", "--reason", "Correct one", code=0)
     comment = cli(repo, "compare", "--format", "markdown", code=5).stdout
     assert "⚠️ the new `s` edits or drops 1 sealed case" in comment.splitlines()[0]
-    assert "even one that was edited" in repo.cli("compare", env=NO_KEY, code=5).text
+    assert "even one that was edited" in cli(repo, "compare", env=NO_KEY, code=5).text
 
 
 def test_a_revision_cannot_strand_sealed_rows(repo, project):
@@ -167,17 +167,17 @@ def test_a_revision_cannot_strand_sealed_rows(repo, project):
     repo.write("s.json", suite)
     repo.git("add", "s.json")
     cli(repo, "revise", "s", "--reason", "Rename a column", code=0)
-    assert "do not fit the suite `s`" in repo.cli("compare", code=2).text
-    assert "no column `z`" in repo.cli("run", "--sealed", code=2).text
+    assert "do not fit the suite `s`" in cli(repo, "compare", code=2).text
+    assert "no column `z`" in cli(repo, "run", "--sealed", code=2).text
 
 
 def test_a_key_holder_sees_them_but_not_in_ci_or_in_history(repo, project):
-    shown = repo.cli("run", "--sealed", "--format", "json", code=0).json
+    shown = cli(repo, "run", "--sealed", "--format", "json", code=0).json
     inputs = {case["input"] for suite in shown["suites"] for case in suite["cases"]}
     assert inputs == set(map(str, range(100, 116)))
-    assert "CI" in repo.cli("run", "--sealed", env={"CI": "true"}, code=2).stderr
-    assert "--sealed" in repo.cli("run", "--sealed", "--record", code=2).stderr
-    assert "holds none" in repo.cli("run", "--sealed", env=NO_KEY, code=2).stderr
+    assert "CI" in cli(repo, "run", "--sealed", env={"CI": "true"}, code=2).stderr
+    assert "--sealed" in cli(repo, "run", "--sealed", "--record", code=2).stderr
+    assert "holds none" in cli(repo, "run", "--sealed", env=NO_KEY, code=2).stderr
 
 
 def act(repo, tmp_path, github, name, **inputs):
@@ -251,9 +251,9 @@ def echo(call):
     return scores(call, reason=call.message) if is_judged else message(call.message)
 
 
-def marked_suites(word):
+def marked_suites(word, size):
     """One of each kind, with the word in every field. The last case of each raises."""
-    texts = [f"{word} {n}" for n in range(8)] + [f"{word}!"]
+    texts = [f"{word} {n}" for n in range(size - 1)] + [f"{word}!"]
     filed = {"category": word, "tags": [word]}
     rubric = {"type": "llm-rubric", "rubric": "tone", "criteria": [f"says {word}"]}
     template = {
@@ -282,7 +282,7 @@ def test_no_trace_of_a_sealed_case_is_left_anywhere(repo, key, tmp_path, monkeyp
     for variable in ("HOME", "TMPDIR", "EVALHARNESS_CACHE"):
         (tmp_path / variable).mkdir()
         monkeypatch.setenv(variable, str(tmp_path / variable))
-    template, suites = marked_suites("plain")
+    template, suites = marked_suites("plain", 2)
     suites["rows"] = {"template": template, "rows": suites["rows"]}
     config = f'seal_to = ["{key}"]\nreuse = true\nsearcher.python = "app:search"\n'
     config += 'relay = ["ANTHROPIC_BASE_URL"]\n'
@@ -290,7 +290,7 @@ def test_no_trace_of_a_sealed_case_is_left_anywhere(repo, key, tmp_path, monkeyp
     repo.write("evalharness.toml", config)
     repo.write(".gitignore", "__pycache__/\napp.log\n")
     repo.write("app.py", TALKATIVE.format(is_right=True))
-    for name, cases in marked_suites(MARKER)[1].items():
+    for name, cases in marked_suites(MARKER, 9)[1].items():
         repo.write(f"{name}.json", suites[name])
         seal(repo, name, cases)
     repo.freeze(*suites)

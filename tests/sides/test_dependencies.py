@@ -154,8 +154,9 @@ def test_what_cannot_be_installed_stops_the_merge_until_a_setup_does_it(repo, in
     install("factor", 2)
     [shared] = findings(compare(repo, code=4), "dependencies-shared")
     assert "`Pipfile` changed" in shared["message"]
-    make = "python3 -m venv .venv && .venv/bin/pip install"
-    repo.write(CONFIG, f'setup = "{make} factor==$(tr -dc 0-9 < Pipfile)"\n')
+    wheel = "$PIP_FIND_LINKS/factor-$(tr -dc 0-9 < Pipfile)-*.whl"
+    unpack = f"python3 -m zipfile -e {wheel} .venv/lib/*/site-packages"
+    repo.write(CONFIG, f'setup = "python3 -m venv --without-pip .venv && {unpack}"\n')
     assert changes(compare(repo, code=1)) == {"d1": "regressed"}
 
 

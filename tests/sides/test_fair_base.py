@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests import projects
+from tests.compare.shortcuts import copy_frozen
 from tests.in_process import cli
 from tests.projects import BROKEN, GOOD, SUITE, changes, doubling_suite
 from tests.support import Sandbox, query
@@ -31,12 +32,15 @@ def app(factor="2", broken=0):
 
 
 def start(repo, source=GOOD, *, config="", ignored="", size=3, suite=None):
+    """For a repository with no commit yet."""
+    copy_frozen(repo, {SUITE: suite or doubling_suite(size=size)}, SUITE)
+    begin_work(repo, source, config=config, ignored=ignored)
+
+
+def begin_work(repo, source=GOOD, *, config="", ignored=""):
     repo.write(".gitignore", f"__pycache__/\n.env*\ndist/\n{ignored}\n")
     repo.write("app.py", source)
     repo.write(CONFIG, config + "\n")
-    repo.write(SUITE, suite or doubling_suite(size=size))
-    repo.commit()
-    cli(repo, "freeze", SUITE)
     repo.commit()
     repo.git("switch", "-qc", "work")
 
@@ -147,34 +151,33 @@ def built_source(broken=0):
         """
 
 
-def start_built(repo, searcher=None, config=""):
+QUERIES = {"queries": [query(f"d{n}", str(n), f"file{n}.py") for n in range(1, 4)]}
+
+
+def searching(name, searcher):
+    return f'[suites.{name}]\nfile = "fixtures/{name}.json"\nsearcher = {searcher}\n'
+
+
+def start_built(repo, config, **suites):
     """The code is built into dist/, and the change breaks the first case."""
-    suite = doubling_suite("dist/app.py")
-    entry = ""
-    if searcher:
-        suite = {
-            "queries": [query(f"d{n}", str(n), f"file{n}.py") for n in range(1, 4)]
-        }
-        entry = f'[suites.maths]\nfile = "{SUITE}"\nsearcher = {searcher}\n'
+    files = {f"fixtures/{name}.json": suite for name, suite in suites.items()}
+    copy_frozen(repo, files, *files)
     repo.write("source.txt", built_source())
-    start(repo, config=config + entry, suite=suite)
+    begin_work(repo, config=config)
     repo.write("source.txt", built_source(broken=1))
     repo.write("dist/app.py", built_source(broken=1))
-    return entry
 
 
-@pytest.mark.parametrize(
-    "searcher",
-    [
-        None,
-        '{ python = "dist.app:search" }',
-        f'{{ command = ["{sys.executable}", "dist/app.py", "{{query}}"] }}',
-    ],
-    ids=["target", "module", "script"],
-)
-def test_ignored_code_is_not_measured_until_setup_builds_it(repo, searcher):
-    entry = start_built(repo, searcher)
-    for base in outcomes(compare(repo, code=4), "base"):
+def test_ignored_code_is_not_measured_until_setup_builds_it(repo):
+    script = f'{{ command = ["{sys.executable}", "dist/app.py", "{{query}}"] }}'
+    entries = searching("module", '{ python = "dist.app:search" }')
+    entries += searching("script", script)
+    target = doubling_suite("dist/app.py")
+    start_built(repo, entries, target=target, module=QUERIES, script=QUERIES)
+    suites = compare(repo, code=4).json["suites"]
+    bases = [case["base"] for suite in suites for case in suite["cases"]]
+    assert len(bases) == 9
+    for base in bases:
         assert (base["status"], base["cause"], base["error"]) == (
             "error",
             "unavailable",
@@ -182,12 +185,14 @@ def test_ignored_code_is_not_measured_until_setup_builds_it(repo, searcher):
         )
         assert "dist/app.py" in base["reason"]
         assert "`setup = " in base["hint"]
-    repo.write(CONFIG, BUILD + entry)
-    assert changes(compare(repo, code=1)) == FIRST
+    repo.write(CONFIG, BUILD + entries)
+    done = compare(repo, code=1)
+    assert [changes(done, suite) for suite in range(3)] == [FIRST] * 3
 
 
 def test_ignored_code_behind_a_shell_is_not_measured_either(repo):
-    start_built(repo, '{ command = ["sh", "-c", "python3 -m dist.app $0", "{query}"] }')
+    shell = '{ command = ["sh", "-c", "python3 -m dist.app $0", "{query}"] }'
+    start_built(repo, searching("shell", shell), shell=QUERIES)
     [finding] = compare(repo, code=4).json["findings"]
     assert "`setup = " in finding["hint"]
 
@@ -197,7 +202,7 @@ def test_only_the_cases_whose_code_is_ignored_are_errors(repo):
     suite["scenarios"][0]["target"]["module"] = "dist/app.py"
     suite["scenarios"][1]["target"]["module"] = "unwritten.py"
     start(repo, suite=suite)
-    done = repo.cli("run", "--format", "json")
+    done = cli(repo, "run", "--jobs=1", "--format", "json", code=None)
     assert [each["status"] for each in outcomes(done, "head")] == [
         "error",
         "fail",
@@ -218,7 +223,7 @@ def test_a_built_target_that_is_not_yet_written_blocks_nothing(repo):
 
 
 def test_code_cannot_be_borrowed_and_the_repair_is_measured(repo):
-    start_built(repo, config='borrow = ["dist"]\n')
+    start_built(repo, 'borrow = ["dist"]', target=doubling_suite("dist/app.py"))
     refused = compare(repo, code=2).stderr
     assert "dist/app.py" in refused
     assert "`setup = " in refused
@@ -258,23 +263,20 @@ def test_pass_env_gives_both_sides_and_their_setups_the_judges_key(repo):
     repo.write(CONFIG, setup + 'pass_env = ["ANTHROPIC_API_KEY"]\n')
     assert list(changes(compare(repo, env=env, code=1)).values()) == ["regressed"] * 4
     repo.write("app.py", app(factor))
-    repo.cli("run", env=env, code=0)
+    cli(repo, "run", "--jobs=1", env=env)
 
 
-@pytest.mark.parametrize("source", ["variable", "link", "env file"])
-def test_a_path_into_the_tree_leads_the_base_to_its_own_prompts(repo, tmp_path, source):
-    folder = (
-        "setting('PROMPT_DIR')" if source == "env file" else "os.environ['PROMPT_DIR']"
-    )
+def test_a_path_into_the_tree_leads_the_base_to_its_own_prompts(repo, tmp_path):
+    """Each case gets it another way: by a variable, a link, and the env file."""
+    folder = "[os.environ['PLAIN'], os.environ['LINKED'], setting('FILED')][x - 1]"
     repo.write("my prompts/factor", "2")
-    start(repo, app(f"pathlib.Path({folder}, 'factor').read_text()"), size=1)
+    start(repo, app(f"pathlib.Path({folder}, 'factor').read_text()"))
     repo.write("my prompts/factor", "3")
-    repo.write(".env", f'PROMPT_DIR="{repo.path}/my prompts"\n')
+    repo.write(".env", f'FILED="{repo.path}/my prompts"\n')
     (tmp_path / "link").symlink_to(repo.path)
-    top = tmp_path / "link" if source == "link" else repo.path
-    assert changes(compare(repo, env={"PROMPT_DIR": f"{top}/my prompts"}, code=1)) == {
-        "d1": "regressed"
-    }
+    env = {"PLAIN": f"{repo.path}/my prompts", "LINKED": f"{tmp_path}/link/my prompts"}
+    found = changes(compare(repo, env=env, code=1))
+    assert found == dict.fromkeys(["d1", "d2", "d3"], "regressed")
 
 
 def test_tracked_links_lead_out_of_the_repository_but_not_to_the_head(repo, folder):
@@ -299,12 +301,10 @@ def test_a_moved_submodule_that_the_clone_lacks_is_not_measured(repo, tmp_path):
     prompts.git("init", "-q")
     prompts.write("factor", "2")
     prompts.commit()
+    copy_frozen(repo, {SUITE: doubling_suite(size=1)}, SUITE)
     repo.git("submodule", "add", "-q", prompts.path, "prompts")
-    start(
-        repo,
-        app("open('prompts/factor').read() if os.listdir('prompts') else 2"),
-        size=1,
-    )
+    factor = "open('prompts/factor').read() if os.listdir('prompts') else 2"
+    begin_work(repo, app(factor))
     prompts.write("factor", "3")
     prompts.commit()
     repo.git("submodule", "update", "-q", "--remote")

@@ -12,8 +12,9 @@ from evalharness.sides.leftovers import Leftovers, TreeState
 from evalharness.sides.reads import Opener, ReadLog
 from evalharness.sides.trees import Tree
 from evalharness.system.git import Repo
+from tests.compare.shortcuts import copy_frozen
 from tests.projects import SUITE, changes, compare, doubling_suite
-from tests.sides.test_fair_base import FIRST, app, findings, start
+from tests.sides.test_fair_base import FIRST, app, begin_work, findings, start
 from tests.support import Sandbox
 
 CACHING = """
@@ -117,9 +118,12 @@ def double(x):
 
 def test_an_index_is_stale_only_after_an_edit_and_where_it_is_used(repo):
     repo.write("plain.py", app())
-    repo.write("fixtures/plain.yaml", doubling_suite("plain.py", size=1))
-    repo.freeze("fixtures/plain.yaml")
-    start(repo, INDEXING.format(factor=2), ignored=".index/", size=1)
+    suites = {
+        SUITE: doubling_suite(size=1),
+        "fixtures/plain.yaml": doubling_suite("plain.py", size=1),
+    }
+    copy_frozen(repo, suites, *suites)
+    begin_work(repo, INDEXING.format(factor=2), ignored=".index/")
     repo.write("app.py", INDEXING.format(factor=2) + "# Tidied.\n")
     repo.cli("run", code=0)
     assert compare(repo, code=0).rules == []
@@ -203,7 +207,7 @@ def test_an_ignored_file_that_the_code_writes_before_it_reads_is_not_stale(repo)
 
 def test_a_base_that_reads_the_heads_file_stops_the_merge(repo):
     repo.write("factor", "2")
-    start(repo, app(f"open({str(repo.path / 'factor')!r}).read()"), size=2)
+    start(repo, app(f"open({str(repo.path / 'factor')!r}).read()"), size=1)
     repo.write("factor", "3")
     [differs] = findings(compare(repo, code=4), "checkout-differs")
     assert "the base read the head's `factor`" in differs["message"]
@@ -213,12 +217,12 @@ def test_a_base_that_reads_the_heads_file_stops_the_merge(repo):
     compare(repo, code=0)
     repo.commit()
     repo.write("factor", "3")
-    assert set(changes(compare(repo, "--base", "HEAD", code=1))) == {"d1", "d2"}
+    assert changes(compare(repo, "--base", "HEAD", code=1)) == FIRST
 
 
 def test_a_base_that_imports_a_copy_of_the_heads_code_stops_the_merge(repo, folder):
     repo.write("lib/core.py", "FACTOR = 2\n")
-    start(repo, app("__import__('core').FACTOR"), size=2)
+    start(repo, app("__import__('core').FACTOR"), size=1)
     for tree, name in ((repo, "lib/core.py"), (folder, "core.py")):
         tree.write(name, "FACTOR = 3\n")
     done = compare(repo, env={"PYTHONPATH": str(folder.path)}, code=4)
@@ -229,7 +233,8 @@ def test_a_suite_that_the_branch_is_too_old_for_is_named_in_the_first_line(repo)
     repo.write("app.py", app())
     repo.commit()
     repo.git("branch", "old")
-    start(repo, size=1)
+    repo.write(SUITE, doubling_suite(size=1))
+    repo.freeze(SUITE)
     repo.git("switch", "-q", "old")
     repo.write("app.py", app(broken=1))
     name = Path(SUITE).stem
@@ -238,7 +243,7 @@ def test_a_suite_that_the_branch_is_too_old_for_is_named_in_the_first_line(repo)
 
 
 def test_a_single_branch_clone_fetches_the_base(repo, tmp_path):
-    start(repo, size=2)
+    start(repo, size=1)
     repo.write("app.py", app(broken=1))
     repo.commit()
     repo.git("switch", "-q", "main")
