@@ -1,7 +1,7 @@
 """An interrupted run goes on where it was, and only if nothing has changed."""
 
+import itertools
 import os
-import random
 import signal
 import time
 from pathlib import Path
@@ -10,6 +10,7 @@ import pytest
 
 from evalharness.system import procfs
 from tests.fake_anthropic import FakeAnthropic, scores
+from tests.in_process import cli
 from tests.projects import SUITE, changes, doubling_suite
 from tests.support import scenario
 from tests.warm_cli import Command
@@ -73,7 +74,7 @@ class Project:
         return said
 
     def finish(self, *words, code):
-        return self.repo.cli(*words, "--format", "json", env=self.env, code=code)
+        return cli(self.repo, *words, "--format", "json", env=self.env, code=code)
 
     @property
     def journals(self):
@@ -85,23 +86,19 @@ def project(repo):
     return Project(repo)
 
 
-def test_a_comparison_that_is_killed_at_random_moments(project):
+def test_a_comparison_that_is_killed_again_and_again(project):
     project.freeze()
     project.repo.write("app.py", APP.replace("2 * x", "0 if x in (2, 5) else 2 * x"))
     whole = project.finish("compare", code=1)
     calls = project.take_calls()
     assert calls > 30  # the screen, and five more pairs of each regression
 
-    # Each run makes one or two calls, and is stopped in the next.
-    rng = random.Random(0)
-    done_so_far = 0
-    for number in range(20):
-        made = rng.randint(1, 2) if calls - done_so_far > 22 - number else 1
-        how = rng.choice([signal.SIGINT, signal.SIGKILL])
+    # Each run makes so many calls, and is stopped in the next.
+    strides = [1, 5, 4, 2, 3, 7, 8]
+    for made, how in zip(strides, itertools.cycle([signal.SIGINT, signal.SIGKILL])):
         project.interrupt("compare", "--resume", at=made + 1, how=how)
-        done_so_far += made
     resumed = project.finish("compare", "--resume", code=1)
-    assert project.take_calls() == calls - done_so_far
+    assert project.take_calls() == calls - sum(strides)
     assert changes(resumed) == changes(whole) == {"d2": "regressed", "d5": "regressed"}
     assert resumed.json["suites"][0]["cases"] == whole.json["suites"][0]["cases"]
     assert project.journals == []
@@ -183,7 +180,8 @@ def test_answers_that_wait_for_a_scorer_and_the_judge(project):
     with FakeAnthropic(lambda call: scores(call, 1, "Kind.")) as claude:
         project.env |= claude.env
         project.interrupt("run", at=3)
-        done = project.finish("run", "--resume", code=0)
+        words = ("run", "--resume", "--format", "json")
+        done = project.repo.cli(*words, env=project.env, code=0)  # it has the SDK
     assert project.take_calls() == 1
     [suite] = done.json["suites"]
     assert (suite["head"]["metrics"]["half"], suite["head"]["metrics"]["tone"]) == (

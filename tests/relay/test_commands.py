@@ -111,9 +111,9 @@ def cached_files(folder=""):
 def test_a_refactoring_of_100_noisy_cases_costs_about_a_call_a_case(repo, provider):
     rng = random.Random(0)
     provider.answer = lambda asked: f"Echo: {asked}" if rng.random() < 0.9 else "Hm."
-    write_project(repo, 100, WITH_THE_SDK, "jobs = 2\n")
+    write_project(repo, 100, config="jobs = 2\n")
     repo.freeze(SUITE)
-    repo.write("app.py", WITH_THE_SDK.replace("reply", "completion"))
+    repo.write("app.py", BY_HAND.replace("reply", "completion"))
     result = compare(repo, code=0).json
     [suite] = result["suites"]
     assert 100 <= len(provider.requests) <= 115
@@ -147,7 +147,7 @@ def test_each_case_has_its_own_calls(repo, provider, kind):
         write_project(repo, 4, config=config)
         repo.write("main.py", AS_A_COMMAND)
     else:
-        write_project(repo, 4, config=config)
+        write_project(repo, 4, WITH_THE_SDK, config)
     for number, case in enumerate(run(repo, code=0)["suites"][0]["cases"]):
         [call] = case["head"]["calls"]
         assert f'"q{number}"' in call["request"]

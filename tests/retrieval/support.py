@@ -3,6 +3,8 @@
 import json
 import sys
 
+from tests.in_process import cli
+
 ENGINE = """
     import json, pathlib, sys
 
@@ -82,7 +84,7 @@ def frozen_project(repo, *arguments, **options):
 
 
 def run(sandbox, *options, code=0):
-    return sandbox.cli("run", "--format", "json", *options, code=code)
+    return cli(sandbox, "run", "--format", "json", *options, code=code)
 
 
 def outcomes(done, side="head", suite=0):

@@ -7,6 +7,7 @@ import pytrec_eval
 from evalharness.targets.external.failures import CallFailed
 from evalharness.targets.searchers.base import ReplyMapping
 from evalharness.targets.searchers.replies import read_reply
+from tests.in_process import cli
 from tests.retrieval.support import SEARCHERS, outcomes, project, run
 
 IDS = {
@@ -22,12 +23,14 @@ def test_an_id_is_compared_as_it_is_returned(folder, searcher):
     labels = LABELS | {"number": [7], "near": ["doc:1"]}
     answers = LABELS | {"number": [{"id": 7}], "near": ["doc:12", "Doc:1", "doc:1"]}
     project(folder, labels, answers, searcher=searcher, key="expectedIds")
-    done = run(folder)
+    done = folder.cli("run", "--format", "json", code=0)  # it has the MCP SDK
     assert {id_: each.get("reason") for id_, each in outcomes(done).items()} == {
         **dict.fromkeys([*IDS, "number"]),
         "near": "the right id is 3rd",
     }
     assert done.rules == []
+    # Each gets the limit, though the MCP tool has a name of its own for it.
+    assert "near 50" in folder.read("asked.log").splitlines()
 
 
 def test_one_suite_may_ask_for_ids_and_for_files(folder):
@@ -80,7 +83,7 @@ def test_a_beir_set_agrees_with_trec_eval_live_and_from_a_run_file(folder):
     folder.write(
         "beir/qrels/test.tsv", "\n".join(["query-id\tcorpus-id\tscore", *rows])
     )
-    folder.cli("import", "beir", "--to", "fixtures/search.json", code=0)
+    cli(folder, "import", "beir", "--to", "fixtures/search.json", code=0)
 
     scores = {q: {d: -n for n, d in enumerate(answers[q])} for q in answers}
     lines = [
@@ -119,23 +122,23 @@ def test_import_offers_ids(folder):
     rows = [f"{text},{id_}" for text, id_ in IDS.items()]
     folder.write("all.csv", "\n".join(["question,expected", *rows]))
     words = ("import", "all.csv", "--to", "a.json")
-    assert "--labels ids" in folder.cli(*words, code=2).text
-    folder.cli(*words, "--labels", "ids", code=0)
+    assert "--labels ids" in cli(folder, *words, code=2).text
+    cli(folder, *words, "--labels", "ids", code=0)
     queries = json.loads(folder.read("a.json"))["queries"]
     assert {each["query"]: each["expectedIds"] for each in queries} == LABELS
 
     folder.write("some.csv", "query,expected\nx,src/a.py\ny,src/b.py\nz,doc:12")
-    done = folder.cli("import", "some.csv", "--to", "b.json", code=2)
+    done = cli(folder, "import", "some.csv", "--to", "b.json", code=2)
     assert "--labels ids" in done.text
-    folder.cli("import", "some.csv", "--to", "c.json", "--labels", "ids", code=0)
+    cli(folder, "import", "some.csv", "--to", "c.json", "--labels", "ids", code=0)
     assert json.loads(folder.read("c.json"))["queries"][2]["expectedIds"] == ["doc:12"]
 
 
 def test_audit_offers_ids_and_needs_no_corpus_for_them(folder):
     project(folder, LABELS, {})
-    assert "belongs in `expectedIds`" in folder.cli("audit", code=0).stdout
+    assert "belongs in `expectedIds`" in cli(folder, "audit", code=0).stdout
     project(folder, LABELS, {}, 'corpus = "absent"', key="expectedIds")
-    done = folder.cli("audit", "--format", "json", code=0)
+    done = cli(folder, "audit", "--format", "json", code=0)
     assert done.rules == ["smallest-change"]
 
 
@@ -147,7 +150,7 @@ def test_the_built_in_searcher_says_that_it_has_no_ids(folder):
 def test_ids_do_not_mix_with_files_in_one_query(folder):
     both = {"id": 1, "query": "q", "expectedIds": ["a"], "expectedFiles": ["a.py"]}
     folder.write("fixtures/a.json", [both])
-    assert "`expectedIds` beside files" in folder.cli("validate", code=1).stdout
+    assert "`expectedIds` beside files" in cli(folder, "validate", code=1).stdout
 
 
 def test_a_tie_in_a_run_file_is_scored_as_before_and_reported(folder):

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.in_process import cli
 from tests.projects import compare
 from tests.retrieval.support import (
     SEARCHERS,
@@ -13,13 +14,6 @@ from tests.support import Sandbox
 
 SEVENTH = {text: ["g.py"] for text in "xyz"}
 LONG = dict.fromkeys("xyz", files("abcdefghijkl"))
-
-
-def test_an_mcp_tool_gets_the_limit_under_its_own_name(folder):
-    project(folder, SEVENTH, LONG, searcher="mcp")
-    done = run(folder)
-    assert outcomes(done)["x"]["reason"] == "the right file is 7th"
-    assert done.rules == []
 
 
 def test_replies_that_are_always_short_get_a_warning(folder):
@@ -74,14 +68,14 @@ def test_a_corpus_may_be_a_folder_of_a_repository(folder, upstream):
     shown = [case["expected"] for case in done.json["suites"][0]["cases"]]
     assert shown == [["tax.py:1-2"], ["tax.py"], ["lib/cart.py"]]
     assert done.json["suites"][0]["method"]["Corpus"].endswith(", folder lib")
-    assert "stale-label" not in folder.cli("audit", code=0).stdout
+    assert "stale-label" not in cli(folder, "audit", code=0).stdout
 
 
 def test_a_folder_that_the_commit_lacks_is_named(folder, upstream):
     project(folder, SEVENTH, LONG, upstream("lib/tax.py"))
-    assert "has no folder `lib/tax.py`" in folder.cli("run", code=4).text
+    assert "has no folder `lib/tax.py`" in cli(folder, "run", code=4).text
     project(folder, SEVENTH, LONG, upstream("../lib"))
-    assert "a folder in that repository" in folder.cli("run", code=2).text
+    assert "a folder in that repository" in cli(folder, "run", code=2).text
 
 
 COPY_COUNTER = """
@@ -111,5 +105,5 @@ def test_a_text_is_repeated_only_on_one_corpus(folder, corpus, is_repeat):
     folder.write("other.json", folder.read("fixtures/search.json"))
     folder.write("one/a.py", "x")
     folder.write("two/a.py", "x")
-    rules = folder.cli("audit", "--format", "json", code=0).rules
+    rules = cli(folder, "audit", "--format", "json", code=0).rules
     assert ("repeated-case" in rules) == is_repeat

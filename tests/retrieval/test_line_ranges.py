@@ -9,6 +9,7 @@ from evalharness.suites.schemas import json_schema
 from evalharness.targets.searchers.base import ReplyMapping
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.searchers.replies import read_reply
+from tests.in_process import cli
 from tests.projects import compare
 from tests.retrieval.support import frozen_project, outcomes, project, run
 
@@ -111,7 +112,7 @@ def test_a_result_with_no_lines_is_its_whole_file(repo):
     assert [each["status"] for each in outcomes(done).values()] == ["pass", "pass"]
 
     repo.write("answers.json", CHUNKS)
-    assert "the base gave no lines" in repo.cli("compare", code=1).stdout
+    assert "the base gave no lines" in cli(repo, "compare", code=1).stdout
 
 
 @pytest.mark.parametrize("lines", ["", ":1-99999", ":1-100", ":5-300"])
@@ -155,7 +156,7 @@ def test_keywords_do_not_solve_a_range(folder):
         project(folder, {"basket": [label, "a.py:1-2"]}, {}, 'corpus = "shop"')
         folder.write("shop/cart.py", "basket = []\n")
         folder.write("shop/a.py", "x = 1\n")
-        rules = folder.cli("audit", "--format", "json", code=0).rules
+        rules = cli(folder, "audit", "--format", "json", code=0).rules
         assert ("no-hard-cases" in rules) == is_solved
 
 
@@ -169,7 +170,7 @@ def test_a_searcher_may_give_some_files_whole(repo):
 def test_audit_checks_a_range_against_its_file(folder):
     labels = {"x": ["a.py:100-120"], "y": ["b.py:101-120"], "z": ["c.py", "gone.py:1"]}
     project(folder, labels, {})
-    findings = folder.cli("audit", "--format", "json", code=0).json["findings"]
+    findings = cli(folder, "audit", "--format", "json", code=0).json["findings"]
     assert [each["case"] for each in findings if each["rule"] == "stale-label"] == [
         "y",
         "z",
@@ -187,7 +188,7 @@ def test_audit_checks_a_range_against_its_file(folder):
 )
 def test_a_label_that_can_hardly_match_gets_a_warning(folder, key, label, rule):
     project(folder, {"x": [label]}, {}, key=key)
-    assert folder.cli("validate", "--format", "json", code=0).rules == [rule]
+    assert cli(folder, "validate", "--format", "json", code=0).rules == [rule]
 
 
 def test_the_schema_knows_the_labels():

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.in_process import cli
 from tests.projects import (
     BROKEN,
     GOOD,
@@ -14,8 +15,8 @@ from tests.projects import (
 from tests.support import equals, query, scenario
 
 
-def run(repo, *options, **keywords):
-    return repo.cli("run", "--format", "json", *options, **keywords)
+def run(repo, *options, code=None, **keywords):
+    return cli(repo, "run", "--format", "json", *options, code=code, **keywords)
 
 
 def statuses(done):
@@ -124,12 +125,12 @@ def test_the_commits_own_searcher_answers(repo):
 )
 def test_bad_options(repo, options, said):
     maths_project(repo)
-    assert said in repo.cli("run", *options, code=2).text
+    assert said in cli(repo, "run", *options, code=2).text
 
 
 def test_a_key_follows_the_tree_and_the_settings_and_not_the_commit(repo):
     def key(command, *options):
-        done = repo.cli(command, "--format", "json", *options)
+        done = cli(repo, command, "--format", "json", *options, code=None)
         return done.json["suites"][0].get("run_key")
 
     maths_project(repo)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.in_process import cli
 from tests.projects import SUITE, changes, compare
 from tests.support import equals, query, scenario
 
@@ -16,8 +17,8 @@ def expecting(**variables):
     return {"scenarios": cases}
 
 
-def run(folder, *options, **keywords):
-    return folder.cli("run", "--format", "json", *options, **keywords)
+def run(folder, *options, code=None, **keywords):
+    return cli(folder, "run", "--format", "json", *options, code=code, **keywords)
 
 
 def test_a_suite_adds_to_the_top_level_and_both_beat_the_shell(folder):
@@ -98,7 +99,9 @@ def test_set_overrides_for_one_run_and_the_result_says_so(folder):
 
     assert method["overrides"] == overrides
     folder.call("sh", "-c", method["reproduce"], code=0)
-    assert "--set env.MODEL=1.10" in folder.cli("run", *options).stdout.splitlines()[-1]
+    assert (
+        "--set env.MODEL=1.10" in cli(folder, "run", *options).stdout.splitlines()[-1]
+    )
 
 
 def test_set_reaches_into_a_searcher(folder):
@@ -117,8 +120,9 @@ def test_set_reaches_into_a_searcher(folder):
 def test_secrets_are_masked_wherever_an_override_sets_them(repo):
     repo.write("app.py", APP)
     repo.write(SUITE, expecting(API_KEY="other"))
-    ran = run(
-        repo,
+    ran = repo.cli(
+        "run",
+        "--format=json",
         "--set=env.API_KEY=third-hidden",
         '--set=env={URL="postgres://me:fourth-hidden@db/x"}',
         '--set=searcher={command=["search", "{query}", "--api-key", "fifth-hidden"]}',

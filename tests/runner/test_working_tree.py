@@ -5,12 +5,13 @@ import sys
 
 import pytest
 
+from tests.in_process import cli
 from tests.projects import BROKEN, GOOD, SUITE, answer, maths_project, search_project
 from tests.support import equals, query, scenario
 
 
 def run(sandbox, *options, code=0, **keywords):
-    return sandbox.cli("run", "--format", "json", *options, code=code, **keywords)
+    return cli(sandbox, "run", "--format", "json", *options, code=code, **keywords)
 
 
 @pytest.fixture
@@ -50,7 +51,7 @@ def test_filters(tagged, options, ids):
 
 def test_a_filtered_report_says_so_and_an_empty_selection_is_an_error(tagged):
     assert (
-        "2 of 2 passed · filtered" in tagged.cli("run", "--tag", "auth", code=0).stdout
+        "2 of 2 passed · filtered" in cli(tagged, "run", "--tag", "auth", code=0).stdout
     )
     assert "Did you mean `auth`?" in run(tagged, "--tag", "auht", code=2).stderr
     assert (
@@ -115,7 +116,7 @@ def test_the_keyword_baseline_is_a_column(repo):
     assert [
         suite[name]["metrics"]["top1"] for name in ("head", "keyword_baseline")
     ] == [0.75, 1]
-    assert "Keywords" in repo.cli("run").stdout
+    assert "Keywords" in cli(repo, "run").stdout
 
 
 @pytest.mark.parametrize(
@@ -137,7 +138,7 @@ def test_a_failed_setup_is_incomplete(tagged):
     tagged.write("evalharness.toml", 'setup = "echo no compiler; exit 7"\n')
     assert (
         "`setup` exited with code 7, and printed: no compiler"
-        in tagged.cli("run", code=4).stdout
+        in cli(tagged, "run", code=4).stdout
     )
 
 
@@ -146,7 +147,7 @@ def test_no_suite(folder):
 
 
 def test_progress_shows_on_a_terminal_only(tagged):
-    assert run(tagged, code=1).stderr == ""
+    assert tagged.cli("run", code=1).stderr == ""
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "evalharness", "run"]
     subprocess.run(

@@ -4,6 +4,7 @@ import pytest
 
 from evalharness.execute.scheduler import STOP_AFTER
 from tests.fake_anthropic import FakeAnthropic, scores
+from tests.in_process import cli
 from tests.sessions import needs_node
 from tests.support import equals, scenario
 
@@ -225,7 +226,7 @@ def test_a_skipped_rubric_scores_0_and_an_ungraded_one_nothing(folder):
 def test_mistakes_in_a_suite(folder, cases, said):
     folder.write("s.py", PYTHON_SCORERS)
     write_suite(folder, *((1, *assertions) for assertions in cases))
-    assert said in folder.cli("validate", code=1).text
+    assert said in cli(folder, "validate", code=1).text
 
 
 @pytest.mark.parametrize(
@@ -244,11 +245,11 @@ def test_the_gate_names_a_score(folder, gate, code, said):
     write_suite(folder, (1000, tokens), (2000, tokens))
     entry = f'[suites.echo]\nfile = "{SUITE}"\ngate = {{ {gate} }}\n'
     folder.write("evalharness.toml", entry)
-    assert said in folder.cli("run", code=code).text
+    assert said in cli(folder, "run", code=code).text
 
 
 def test_a_ceiling_is_not_met_by_giving_no_answer(folder):
     write_suite(folder, ("raise", score("tokens", better="lower")))
     entry = f'[suites.echo]\nfile = "{SUITE}"\ngate.max.tokens = 9\n'
     folder.write("evalharness.toml", entry)
-    assert "no case gave a score for tokens" in folder.cli("run", code=1).text
+    assert "no case gave a score for tokens" in cli(folder, "run", code=1).text

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from evalharness.suites.config import Config
+from tests.projects import compare
 from tests.support import PROJECT, Sandbox, equals, query
 
 NEW_SEARCHER = """
@@ -74,50 +75,39 @@ def env(tmp_path_factory):
     return {"PYTHONPATH": str(copy)}
 
 
-def test_a_new_kind_of_target_takes_one_file_and_one_line(repo, env):
-    def cli(*words, code):
-        return repo.cli(*words, env=env, code=code)
-
+def test_a_new_kind_takes_one_file_and_one_line(repo, env):
     case = {"id": "hi", "target": {"name": "bot"}, "assertions": [equals("hello")]}
     repo.write("fixtures/bot.json", {"scenarios": [case]})
+    repo.write("fixtures/search.json", {"queries": [query(1, "cart", "cart")]})
     repo.write("reply.txt", "hello")
-    repo.freeze("fixtures/bot.json")
-    repo.write("evalharness.toml", '[targets.bot]\ncanned = "reply.txt"')
-    repo.git("add", "-A")
-    repo.git("commit", "-qm", "Name the target")
+    repo.write("cart.ts", "")
+    repo.freeze("fixtures/bot.json", "fixtures/search.json")
+    config = 'searcher = { suffix = ".ts" }\n[targets.bot]\ncanned = "reply.txt"'
+    repo.write("evalharness.toml", config)
+    repo.commit()
     repo.write("reply.txt", "go away")
-    assert "1 regressed" in cli("compare", code=1).text
+    bot, search = compare(repo, env=env, code=1).json["suites"]
+    assert bot["cases"][0]["change"] == "regressed"
+    assert search["method"]["Searcher"] == "the query with a suffix"
+    assert search["cases"][0]["head"]["ranking"] == ["cart.ts"]
 
-    shared = f'[targets.bot]\ncanned = "{repo.path}/reply.txt"'
-    repo.write("evalharness.toml", shared)
+    repo.write("evalharness.toml", config.replace("reply", f"{repo.path}/reply"))
     repo.git("commit", "-qam", "Share one reply")
-    assert "same-service" in cli("compare", code=2).text
-
-    repo.write("evalharness.toml", "[targets.bot]")
-    assert (
-        "one of `canned`, `command`, `http` and `prompt`"
-        in cli("validate", code=1).text
-    )
+    assert "same-service" in repo.cli("compare", env=env, code=2).text
 
 
-def test_a_new_kind_of_searcher_takes_one_file_and_one_line(folder, env):
-    def cli(*words, code):
-        return folder.cli(*words, env=env, code=code)
-
-    def run(searcher, code):
-        folder.write("evalharness.toml", f"searcher = {searcher}")
-        return cli("run", "suite.json", "--format", "json", code=code)
-
-    folder.write("cart.ts", "")
-    folder.write("suite.json", {"queries": [query(1, "cart", "cart")]})
-    [suite] = run('{ suffix = ".ts" }', code=0).json["suites"]
-    assert suite["method"]["Searcher"] == "the query with a suffix"
-    assert suite["cases"][0]["head"]["ranking"] == ["cart.ts"]
-
-    assert "one of `suffix`, `python`, `command`" in run("{}", code=2).text
-    refused = run('{ suffix = 1, pth = "a" }', code=2).text
-    assert "`searcher.suffix` should be text" in refused
-    assert "Did you mean `path`?" in refused
+def test_new_kinds_are_in_the_messages(folder, env):
+    config = """
+        searcher = { suffix = 1, pth = "a" }
+        targets.bot = {}
+        suites.search = { file = "suite.json", searcher = {} }
+    """
+    folder.write("evalharness.toml", config)
+    said = folder.cli("validate", env=env, code=1).text
+    assert "one of `canned`, `command`, `http` and `prompt`" in said
+    assert "one of `suffix`, `python`, `command`" in said
+    assert "`searcher.suffix` should be text" in said
+    assert "Did you mean `path`?" in said
 
 
 def test_new_kinds_are_in_the_schema(folder, env):

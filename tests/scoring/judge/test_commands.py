@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 from tests.fake_anthropic import KEY, error, scores
+from tests.in_process import cli
 from tests.scoring.judge.support import run_and_grade, statuses
 from tests.sessions import lend_esbuild, needs_esbuild
 from tests.support import equals, scenario
@@ -31,13 +32,13 @@ def head_statuses(done):
 
 
 def test_a_missing_key_is_said_with_the_case_the_remedy_and_the_verdict(project):
-    said = project.cli("run", "--id", "a", code=4).stdout
+    said = cli(project, "run", "--id", "a", code=4).stdout
     assert said.count("there is no API key") == 3
     assert said.count("Set ANTHROPIC_API_KEY") == 1
 
 
 def test_with_no_key_deterministic_assertions_still_gate(project):
-    done = project.cli("run", "--format", "json", code=4)
+    done = cli(project, "run", "--format", "json", code=4)
     assert head_statuses(done) == ["ungraded"] * 4
     assert done.rules == ["judge-no-key", "ungraded"]
     cases = [
@@ -45,7 +46,7 @@ def test_with_no_key_deterministic_assertions_still_gate(project):
         scenario("b", "f", ["b"], equals("other"), JUDGED),
     ]
     project.write("fixtures/spec.json", {"scenarios": cases})
-    assert head_statuses(project.cli("run", "--format", "json", code=1)) == [
+    assert head_statuses(cli(project, "run", "--format", "json", code=1)) == [
         "ungraded",
         "fail",
     ]
@@ -73,12 +74,12 @@ def test_two_spellings_of_one_criterion_are_refused(project):
     project.write(
         "fixtures/spec.json", {"scenarios": [scenario("a", "f", ["a"], twice)]}
     )
-    assert "names a criterion twice" in project.cli("run", code=2).text
+    assert "names a criterion twice" in cli(project, "run", code=2).text
 
 
 def test_429_after_the_first_of_four(project, claude):
     claude.respond = lambda call: scores(call) if call.number == 1 else error(429)
-    done = project.cli("run", "--output", "result.json", code=4)
+    done = cli(project, "run", "--output", "result.json", code=4)
     assert "1 of 4 graded" in done.text
     assert '"verdict": "incomplete"' in project.read("result.json")
 
@@ -88,7 +89,7 @@ def test_a_varying_judge_finds_no_regression_in_a_readme_change(project, claude)
     project.git("checkout", "-q", "-b", "change")
     project.write("README.md", "Hello.")
     claude.respond = lambda call: scores(call, 1 if call.number <= 4 else 0)
-    done = project.cli("compare", "--format", "json", code=0)
+    done = cli(project, "compare", "--format", "json", code=0)
     assert {case["change"] for case in done.json["suites"][0]["cases"]} == {"unchanged"}
     assert done.json["method"]["judge"]["calls"] == len(claude.calls) == 4
 
@@ -110,7 +111,9 @@ def test_the_key_reaches_neither_the_code_nor_any_output(project, claude):
     assert KEY not in done.text
 
 
+@pytest.mark.parametrize("provider", ["openai"])  # it has no SDK to import
 def test_ctrl_c_does_not_wait_for_the_server(project, claude):
+    project.write("evalharness.toml", 'judge = { provider = "openai", model = "m" }')
     asked = threading.Event()
     claude.respond = lambda call: asked.set() or claude.hang(call)
     with subprocess.Popen(

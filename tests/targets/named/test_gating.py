@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from evalharness.targets.external.endpoint import free_port
+from tests.in_process import cli
 from tests.support import equals, scenario
 
 needs_cc = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -73,7 +74,7 @@ def freeze(repo, config):
 
 
 def compare(repo, code, *words):
-    return repo.cli("compare", "--base", "main", "--format", "json", *words, code=code)
+    return cli(repo, "compare", "--base", "main", "--format", "json", *words, code=code)
 
 
 def statuses(done):
@@ -121,7 +122,7 @@ def test_a_frozen_suite_follows_its_function_into_another_language(project, conf
         "triage.c", "port.c"
     )
     project.write("evalharness.toml", ported)
-    assert project.cli("validate", "--format", "json", code=0).rules == []
+    assert cli(project, "validate", "--format", "json", code=0).rules == []
     assert statuses(compare(project, 5)) == STEADY
     break_refunds(project, "port.c")
     assert statuses(compare(project, 1)) == REGRESSED
@@ -152,7 +153,7 @@ def test_a_change_that_drops_the_entry_fails(project):
 
 def test_a_service_that_both_sides_would_share_is_an_error(project):
     freeze(project, f'[targets.triage]\nhttp = "http://127.0.0.1:{free_port()}/"')
-    done = project.cli("compare", "--base", "main", code=2)
+    done = cli(project, "compare", "--base", "main", code=2)
     assert "would ask one running service" in done.text
     assert "Give `[targets.triage]` a `start` command" in done.text
 
@@ -176,5 +177,5 @@ def test_a_built_program_is_never_borrowed_and_never_taken_for_unwritten(project
     assert "each side must build its own" in compare(project, 4).text
 
     project.write("evalharness.toml", 'borrow = ["bin"]\n' + unbuilt)
-    done = project.cli("compare", "--base", "main", code=2)
+    done = cli(project, "compare", "--base", "main", code=2)
     assert "the base would run the head's `bin/triage`" in done.text

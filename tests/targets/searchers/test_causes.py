@@ -17,6 +17,7 @@ from tests.support import PROJECT, query
 
 KEY = "ANTHROPIC_API_KEY"
 PASS_ENV = f'pass_env = ["{KEY}"]'
+NEEDS_KEY = f"os.environ['{KEY}']"
 PROGRAM = [sys.executable, "troubled.py"]
 SEARCHERS = {
     "python": {"python": "troubled:search"},
@@ -27,7 +28,7 @@ SEARCHERS = {
 
 
 @pytest.fixture
-def open_session(folder):
+def attempt(folder):
     folder.write(
         "troubled.py",
         (PROJECT / "tests/targets/searchers/troubled_searcher.py").read_bytes(),
@@ -41,7 +42,7 @@ def open_session(folder):
             else None
         )
 
-    def open_session(searcher, *texts, wanted="cart", timeout=60):
+    def attempt(searcher, *texts, wanted="cart", timeout=60):
         queries = [query(n, text, wanted) for n, text in enumerate(texts)]
         suite = parse_suite(json.dumps({"queries": queries}).encode(), "suite.json")
         env = {"PATH": os.environ["PATH"]}
@@ -49,17 +50,8 @@ def open_session(folder):
             folder.path, sys.executable, env, timeout, frozenset([KEY]), remedy
         )
         settings = SuiteConfig(file="suite.json", corpus="api", searcher=searcher)
-        return contextlib.closing(
-            session_for(suite, settings, workspace, folder.path / "api", None)
-        )
-
-    return open_session
-
-
-@pytest.fixture
-def attempt(open_session):
-    def attempt(searcher, *texts, **options):
-        with open_session(searcher, *texts, **options) as session:
+        session = session_for(suite, settings, workspace, folder.path / "api", None)
+        with contextlib.closing(session):
             return list(session.ask([str(n) for n in range(len(texts))], bool).values())
 
     return attempt
@@ -82,9 +74,10 @@ def unavailable(*errors):
     ],
 )
 def test_what_a_searcher_meets(attempt, kind, bug):
-    attempts = attempt(
-        SEARCHERS[kind], "raise RateLimitError(1)", "1 / 0", "os._exit(3)"
+    keyless, *attempts = attempt(
+        SEARCHERS[kind], NEEDS_KEY, "raise RateLimitError(1)", "1 / 0", "os._exit(3)"
     )
+    assert PASS_ENV in keyless.outcome.hint
     assert kinds(attempts) == [
         *unavailable("rate-limit"),
         bug,
@@ -93,21 +86,16 @@ def test_what_a_searcher_meets(attempt, kind, bug):
     assert attempts[0].outcome.scores["top1"] == 0
 
 
-@pytest.mark.parametrize("kind", SEARCHERS)
-def test_a_withheld_key_is_offered(attempt, kind):
-    [only] = attempt(SEARCHERS[kind], f"os.environ['{KEY}']")
-    assert PASS_ENV in only.outcome.hint
-
-
 def test_a_service_under_test_owns_its_500(attempt):
     attempts = attempt(
-        SEARCHERS["http"], "429", "401", "raise RateLimitError", f"os.environ['{KEY}']"
+        SEARCHERS["http"], "429", "401", "raise RateLimitError", NEEDS_KEY
     )
     assert kinds(attempts) == [
         *unavailable("rate-limit", "refused-key"),
         *[("raised", "HTTP 500")] * 2,
     ]
     assert attempts[0].retry_after == 7
+    assert PASS_ENV in attempts[3].outcome.hint
 
 
 def test_an_external_service_has_outages(attempt):
@@ -151,12 +139,3 @@ def test_a_python_searcher_that_is_unwritten_or_does_without_its_key(attempt):
 )
 def test_a_searcher_that_never_answers(attempt, searcher, cause, error):
     assert kinds(attempt(searcher, "No file!", "Nor this!")) == [(cause, error)] * 2
-
-
-@pytest.mark.parametrize("kind", SEARCHERS)
-def test_a_start_that_met_an_outage_is_tried_again(open_session, folder, kind):
-    down = folder.write("down", "")
-    with open_session(SEARCHERS[kind], "pass") as session:
-        assert kinds(session.ask(["0"], bool).values()) == unavailable("outage")
-        down.unlink()
-        assert session.ask(["0"], bool)["0"].outcome.status == "pass"

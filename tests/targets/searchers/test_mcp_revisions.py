@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.in_process import cli
 from tests.support import PROJECT, query
 
 SERVER = str(PROJECT / "tests/targets/searchers/revision_searcher.py")
@@ -39,7 +40,7 @@ def run(repo, *arguments):
     repo.write("evalharness.toml", f"searcher = {{ mcp = {command} }}\n")
     repo.write("cart.ts", "export class Cart {}")
     repo.write("fixtures/search.json", {"queries": [query(1, "cart.ts", "cart")]})
-    return repo.cli("run", "--corpus", ".", "--format", "json")
+    return cli(repo, "run", "--corpus", ".", "--format", "json", code=None)
 
 
 def ranking(done):

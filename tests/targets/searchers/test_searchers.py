@@ -196,6 +196,16 @@ def test_a_searcher_that_does_not_start_is_an_error_with_scores(run, searcher, r
     )
 
 
+@each_kind
+def test_a_start_that_met_an_outage_is_tried_again(open_session, folder, searcher):
+    down = folder.write("down", "")
+    with contextlib.closing(open_session(searcher, ["cart.ts"])) as session:
+        [outcome] = ask(session, ["0"])
+        assert (outcome.cause, outcome.error) == ("unavailable", "outage")
+        down.unlink()
+        assert statuses(ask(session, ["0"])) == "pass"
+
+
 @each_service
 def test_a_service_that_says_it_is_indexing_is_waited_for(run, searcher):
     assert (
@@ -387,9 +397,13 @@ def test_a_pattern_reads_a_tools_text(run):
     assert outcome.ranking == ["cart.ts"]
 
 
+def test_a_tool_with_unknown_argument_names_needs_a_mapping(run):
+    [outcome] = run(MCP, "q", env={"TOY_TAKES": "text"})
+    assert "takes `text`, `limit`; say what to send" in outcome.reason
+
+
 def test_a_server_of_the_official_sdk_with_its_own_argument_names(run):
     searcher = {"mcp": [sys.executable, "toy.py", "sdk"]}
-    assert "takes `text`, `top`; say what to send" in run(searcher, "q")[0].reason
     found, failed = run(
         {**searcher, "arguments": {"text": "{query}", "top": "{limit}"}},
         "cart.ts",

@@ -46,9 +46,7 @@ def search(query, corpus, limit):
     if query == "hang":
         note(
             "pids",
-            subprocess.Popen(
-                [sys.executable, "-c", "import time; time.sleep(600)"]
-            ).pid,
+            subprocess.Popen(["sleep", "600"]).pid,
         )
         time.sleep(600)
     if query == "error":
@@ -96,10 +94,11 @@ def serve_mcp_by_hand():
     """As many servers answer: JSON inside text, and a banner on stdout."""
     print("Toy server is starting", flush=True)
     limit = json.loads(os.environ.get("TOY_LIMIT", "{}"))
+    takes = os.environ.get("TOY_TAKES", "query")
     schema = {
         "type": "object",
-        "properties": {"query": {}, "limit": limit},
-        "required": ["query"],
+        "properties": {takes: {}, "limit": limit},
+        "required": [takes],
     }
     tools = [
         {"name": name, "inputSchema": schema} for name in ("search_codebase", "status")
@@ -144,6 +143,8 @@ def serve_mcp_by_sdk():
     server.run()
 
 
+if os.path.exists("down"):
+    raise ConnectionError("the model's host does not answer")
 note("pids", os.getpid())
 if __name__ == "__main__":
     if sys.argv[1] == "command":

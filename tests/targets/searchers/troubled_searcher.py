@@ -1,12 +1,9 @@
 """A searcher behind each kind of interface. A query is the Python that it runs."""
 
 import json
-import os
+import os  # noqa: F401 (queries use it)
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-if os.path.exists("down"):
-    raise ConnectionError("the model's host does not answer")
 
 
 class RateLimitError(Exception):

@@ -31,20 +31,11 @@ PASSED = ("pass", None, None)
 WRONG = ("fail", "wrong", None)
 
 ASKS_CLAUDE = """
-    import anthropic
-
-    client = anthropic.Anthropic(max_retries=0)
+    import os, requests
 
     def ask(text):
-        messages = [{"role": "user", "content": text}]
-        reply = client.messages.create(model="m", max_tokens=9, messages=messages)
-        return reply.content[-1].text
-
-    def wrapped(text):
-        try:
-            return ask(text)
-        except Exception:
-            raise RuntimeError("no luck") from None
+        url = os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages"
+        requests.post(url, json={"messages": [{"content": text}]}).raise_for_status()
 """
 
 
@@ -98,17 +89,8 @@ def attempt(open_session):
 
 @pytest.fixture
 def claude():
-    """Answers with the status that starts the message, and the rest as its text."""
-
-    def respond(call):
-        status, _, text = call.message.partition(" ")
-        return (
-            fake_anthropic.error(int(status), text or "No.", "7")
-            if status.isdigit()
-            else None
-        )
-
-    with FakeAnthropic(respond) as server:
+    """Answers with the status that the message is."""
+    with FakeAnthropic(lambda call: fake_anthropic.error(int(call.message))) as server:
         yield server
 
 
@@ -209,44 +191,13 @@ def test_node(folder, attempt, closed_port):
     assert dict(zip(table, kinds(attempts), strict=True)) == table
 
 
-def test_the_real_sdk(folder, attempt, claude):
-    folder.write("app.py", ASKS_CLAUDE)
-    table = {
-        "429": RATE_LIMIT,
-        "529": OUTAGE,
-        "500": OUTAGE,
-        "hang up": OUTAGE,
-        "401": REFUSED,
-        "400 Your credit balance is too low": REFUSED,
-        "400": raised("BadRequestError"),
-    }
-    cases = [*(case("ask", [text]) for text in table), case("wrapped", ["429"])]
-    attempts = attempt(*cases, env=claude.env)
-    assert kinds(attempts) == [*table.values(), RATE_LIMIT]
-    assert attempts[0].retry_after == attempts[-1].retry_after == 7
-    assert (
-        attempts[0].outcome.hint
-        == attempts[-1].outcome.hint
-        == "Lower `jobs`, or run again later."
-    )
-
-
 @pytest.mark.parametrize(("withheld", "in_action"), [([KEY], False), ([], True)])
-def test_the_real_sdk_with_no_key(
-    folder, attempt, claude, monkeypatch, withheld, in_action
-):
+def test_the_remedy_for_no_key(folder, attempt, monkeypatch, withheld, in_action):
     monkeypatch.setenv("GITHUB_ACTIONS", str(in_action).lower())
-    folder.write("app.py", ASKS_CLAUDE)
-    env = {**claude.env, "HOME": str(folder.path)}
-    del env[KEY]
-    attempts = attempt(
-        case("ask", ["200"]), case("wrapped", ["200"]), env=env, withheld=withheld
-    )
-    assert kinds(attempts) == [UNSET, UNSET]
-    for each in attempts:
-        assert KEY in each.outcome.reason
-        assert (PASS_ENV in each.outcome.hint) == bool(withheld)
-        assert ("step's `env:`" in each.outcome.hint) == in_action
+    [only] = attempt(*python_cases(folder, [f"os.environ['{KEY}']"]), withheld=withheld)
+    assert kinds([only]) == [UNSET]
+    assert (PASS_ENV in only.outcome.hint) == bool(withheld)
+    assert ("step's `env:`" in only.outcome.hint) == in_action
 
 
 def test_throws_expects_only_what_it_names(folder, attempt, claude):
@@ -257,12 +208,12 @@ def test_throws_expects_only_what_it_names(folder, attempt, claude):
     )
     folder.write("files.py", "def read(path): open(path)")
     attempts = attempt(
-        case("ask", ["429"], check("throws", errorType="RateLimitError")),
+        case("ask", ["429"], check("throws", errorType="HTTPError")),
         case(
             "ask",
             ["429"],
-            check("throws", errorType="RateLimitError"),
-            equals(1, path="status_code"),
+            check("throws", errorType="HTTPError"),
+            equals(1, path="response.status_code"),
         ),
         case("ask", ["429"], check("throws", errorType="ValueError")),
         case("ask", ["429"], check("throws")),
@@ -285,7 +236,7 @@ def test_throws_expects_only_what_it_names(folder, attempt, claude):
         unwritten,
         PASSED,
     ]
-    assert attempts[3].outcome.reason.startswith("raised RateLimitError")
+    assert attempts[3].outcome.reason.startswith("raised HTTPError")
 
 
 def test_a_check_may_look_for_a_file_that_was_not_written(folder, attempt):

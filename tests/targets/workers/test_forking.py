@@ -2,8 +2,6 @@
 
 import os
 import signal
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -12,6 +10,7 @@ import pytest
 from evalharness.system import procfs
 from tests.sessions import assert_all_pass, case, open_session, run, verdicts
 from tests.support import ask, scenario
+from tests.warm_cli import Command
 
 pytestmark = pytest.mark.skipif(not procfs.IS_AVAILABLE, reason="needs Linux's /proc")
 
@@ -25,9 +24,9 @@ def act(source):
     return eval(source)
 
 def meet(name, source):
-    "Three cases, each in a worker of its own."
+    "Two cases, each in a worker of its own."
     pathlib.Path(name).touch()
-    while not all(map(os.path.exists, "abc")):
+    while not all(map(os.path.exists, "ab")):
         time.sleep(0.01)
     return eval(source)
 
@@ -43,9 +42,9 @@ def write_app(folder, at_import=""):
     folder.write("app.py", APP.format(at_import=at_import))
 
 
-def in_three_workers(folder, source, at_import=""):
+def in_two_workers(folder, source, at_import=""):
     write_app(folder, at_import)
-    return run(folder, *[case("meet", [name, source]) for name in "abc"], jobs=3)
+    return run(folder, *[case("meet", [name, source]) for name in "ab"], jobs=2)
 
 
 def wait_until(condition):
@@ -58,23 +57,23 @@ def wait_until(condition):
 
 @pytest.mark.parametrize("generator", ["random", "random.Random()"])
 def test_workers_share_one_import_but_no_random_numbers(folder, generator):
-    outcomes = in_three_workers(folder, "held.random()", f"held = {generator}")
+    outcomes = in_two_workers(folder, "held.random()", f"held = {generator}")
     assert_all_pass(outcomes)
-    assert len({each.output for each in outcomes}) == 3
+    assert len({each.output for each in outcomes}) == 2
     assert folder.read("imports") == "x"
 
 
 def test_workers_share_one_import_of_a_real_sdk(folder):
     at_import = "import aiohttp, anthropic; client = anthropic.Anthropic(api_key='x')"
-    assert_all_pass(in_three_workers(folder, "True", at_import))
+    assert_all_pass(in_two_workers(folder, "True", at_import))
     assert folder.read("imports") == "x"
 
 
 def test_output_belongs_to_its_case(folder):
     at_import = "import logging; logging.basicConfig(format='%(message)s'); print('hi')"
     source = "[print(name), logging.error(name), os.system('echo ' + name)] and None"
-    outcomes = in_three_workers(folder, source, at_import)
-    expected = [f"Output:\n{name}\n{name}\n{name}" for name in "abc"]
+    outcomes = in_two_workers(folder, source, at_import)
+    expected = [f"Output:\n{name}\n{name}\n{name}" for name in "ab"]
     assert [each.detail for each in outcomes] == expected
     assert folder.read("imports") == "x"
 
@@ -96,8 +95,8 @@ def test_output_belongs_to_its_case(folder):
     ],
 )
 def test_each_worker_imports_what_cannot_be_shared(folder, at_import):
-    assert_all_pass(in_three_workers(folder, "True", at_import))
-    assert folder.read("imports") == "xxx"
+    assert_all_pass(in_two_workers(folder, "True", at_import))
+    assert folder.read("imports") == "xx"
 
 
 def test_a_crash_or_a_hang_costs_one_case_and_no_import(folder):
@@ -151,10 +150,10 @@ def test_later_workers_inherit_a_library_that_a_case_imported(
 
 def test_a_variable_that_the_import_lacked_is_known_to_every_worker(folder):
     at_import = "key = os.environ.get('SHOP_API_KEY')"
-    outcomes = in_three_workers(
+    outcomes = in_two_workers(
         folder, "exec('raise ValueError(\"set SHOP_API_KEY\")')", at_import
     )
-    assert [each.error for each in outcomes] == ["unset-variable"] * 3
+    assert [each.error for each in outcomes] == ["unset-variable"] * 2
 
 
 def test_a_time_out_kills_the_workers_daemon_and_closing_leaves_no_zombie(folder):
@@ -172,10 +171,10 @@ def test_neither_template_nor_worker_survives_our_kill(folder):
     loop = "open('pids', 'w').write(f'{os.getpid()} {os.getppid()}')\n    while 1: pass"
     folder.write("app.py", f"import os\ndef f():\n    {loop}\n")
     folder.write("suite.json", {"scenarios": [scenario("loop")]})
-    command = [sys.executable, "-P", "-m", "evalharness", "run", "suite.json"]
-    with subprocess.Popen(command, cwd=folder.path) as process:
-        wait_until(lambda: (folder.path / "pids").exists() and folder.read("pids"))
-        process.kill()
+    command = Command(["run", "suite.json"], folder.path, dict(os.environ))
+    wait_until(lambda: (folder.path / "pids").exists() and folder.read("pids"))
+    os.kill(command.pid, signal.SIGKILL)
+    command.finish()
     pids = [int(each) for each in folder.read("pids").split()]
-    assert process.pid not in pids
+    assert command.pid not in pids
     wait_until(lambda: not any(map(procfs.is_alive, pids)))

@@ -12,7 +12,7 @@ from evalharness.targets.workers.protocol import Unit, is_python
 from evalharness.targets.workers.worker import Worker, node_command, python_command
 from tests.sessions import lend_esbuild, needs_esbuild, needs_node
 
-KEY = "ANTHROPIC_API_KEY"
+IMPORTS_KEY, CALLS_KEY = KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY")
 
 PYTHON = """
     import os
@@ -20,7 +20,7 @@ PYTHON = """
 
     AT_IMPORT = {at_import}
 
-    def ask(): return "offline" if AT_IMPORT or {in_call} else "online"
+    def ask(): return "offline" if AT_IMPORT and {in_call} else "online"
     def other(): return "offline"
 """
 NODE = """
@@ -28,7 +28,7 @@ NODE = """
 
     const AT_IMPORT = {at_import};
 
-    export const ask = () => (AT_IMPORT || {in_call} ? "offline" : "online");
+    export const ask = () => (AT_IMPORT && {in_call} ? "offline" : "online");
     export const other = () => "offline";
 """
 # Each is true where the variable is absent.
@@ -67,36 +67,30 @@ def replies_to(functions, module, workspace):
     return replies
 
 
-def hinted(folder, module, *, at_import="0", in_call="0", withheld=(KEY,)):
-    """Whether each of three calls earns the hint: `ask`, `ask` again, and `other`."""
+def hinted(folder, module, lookup, withheld=KEYS):
+    """The keys that earn a hint in three calls: `ask`, `ask` again, and `other`."""
+    at_import, in_call = (lookup.replace("NAME", key) for key in KEYS)
     template = PYTHON if is_python(module) else NODE
     folder.write(module, template.format(at_import=at_import, in_call=in_call))
     if module.endswith(".ts"):
         lend_esbuild(folder)
     env = {"PATH": os.environ["PATH"]}
     workspace = Workspace(folder.path, sys.executable, env, 60, frozenset(withheld))
+    diagnoser = Diagnoser(workspace)
     answers = []
     for reply in replies_to(("ask", "ask", "other"), module, workspace):
         assert reply["value"] == "offline"
-        answers.append(
-            Diagnoser(workspace).withheld_among(reply.get("unset", ())) == KEY
-        )
+        hints = (diagnoser.withheld_among([key]) for key in reply.get("unset", ()))
+        answers.append(set(hints) - {None})
     return answers
 
 
 @pytest.mark.parametrize(("module", "lookup"), LOOKUPS)
-def test_a_look_up_in_a_call_counts_for_that_call(folder, module, lookup):
-    lookup = lookup.replace("NAME", KEY)
-    assert hinted(folder, module, in_call=lookup) == [True, True, False]
+def test_a_look_up_counts_for_its_call_or_at_import_for_all(folder, module, lookup):
+    both = {IMPORTS_KEY, CALLS_KEY}
+    assert hinted(folder, module, lookup) == [both, both, {IMPORTS_KEY}]
 
 
-@pytest.mark.parametrize(("module", "lookup"), LOOKUPS)
-def test_a_look_up_at_import_counts_for_every_call(folder, module, lookup):
-    lookup = lookup.replace("NAME", KEY)
-    assert hinted(folder, module, at_import=lookup) == [True, True, True]
-
-
-@pytest.mark.parametrize(("name", "withheld"), [("OTHER_KEY", [KEY]), (KEY, [])])
-def test_a_variable_that_was_not_withheld_earns_no_hint(folder, name, withheld):
-    lookup = f"'{name}' not in os.environ"
-    assert not any(hinted(folder, "app.py", in_call=lookup, withheld=withheld))
+@pytest.mark.parametrize("withheld", [["OTHER_KEY"], []])
+def test_a_variable_that_was_not_withheld_earns_no_hint(folder, withheld):
+    assert not any(hinted(folder, "app.py", PYTHON_LOOKUPS[0], withheld))

@@ -144,25 +144,26 @@ def test_targets_and_arguments(folder):
     ]
 
 
-@pytest.mark.parametrize(
-    ("source", "reason"),
-    [
-        ("process.exit(0)", "the worker exited with code 0"),
-        ("process.kill(process.pid, 'SIGKILL')", "the worker was killed by SIGKILL"),
-        ("for (;;);", "timed out after 2 s"),
-        ("new Promise(() => {})", "waited for a promise that never settles"),
-        ("Promise.reject(new Error('lost')), 1", "the worker exited with code 1"),
-        ("throw 'text'", "raised String: text"),
-    ],
-)
-def test_only_the_case_that_misbehaves_fails(folder, source, reason):
+def test_only_the_case_that_misbehaves_fails(folder):
+    blocks = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)"
+    reasons = {
+        "process.exit(0)": "the worker exited with code 0",
+        "process.kill(process.pid, 'SIGKILL')": "the worker was killed by SIGKILL",
+        blocks: "timed out after 2 s",
+        "new Promise(() => {})": "waited for a promise that never settles",
+        "Promise.reject(new Error('lost')), 1": "the worker exited with code 1",
+        "throw 'text'": "raised String: text",
+    }
     folder.write("app.mjs", "export const make = (source) => eval(source);")
-    sources = ["1", "1", source, "1", "1"]
+    sources = ["1", "1"]
+    for source in reasons:
+        sources += [source, "1", "1"]
     outcomes = run(
         folder, *(case("app.mjs:make", [each]) for each in sources), timeout=2
     )
     assert verdicts(outcomes) == [
-        ("fail", reason) if each == source else ("pass", None) for each in sources
+        ("fail", reasons[each]) if each in reasons else ("pass", None)
+        for each in sources
     ]
 
 

@@ -11,8 +11,10 @@ import pytest
 
 from evalharness.execute.grading import Grader
 from evalharness.suites.config import JudgeConfig
+from tests.in_process import cli
 from tests.sessions import assert_all_pass, case, check, open_session, run, verdicts
 from tests.support import Sandbox, ask, equals, scenario
+from tests.warm_cli import Command
 
 APP = """
     import ctypes, io, os, pathlib, subprocess, sys, threading, time
@@ -23,7 +25,7 @@ APP = """
         return scope["result"]
 
     def hang_with_children():
-        sleep = [sys.executable, "-c", "import time; time.sleep(600)"]
+        sleep = ["sleep", "600"]
         children = [
             subprocess.Popen(sleep, start_new_session=alone) for alone in (False, True)
         ]
@@ -69,30 +71,28 @@ def is_running(pid):
         return False
 
 
-@pytest.mark.parametrize(
-    ("statement", "reason"),
-    [
-        ("os._exit(0)", "the worker exited with code 0"),
-        ("sys.exit(0)", "raised SystemExit: 0"),
-        ("raise KeyboardInterrupt", "raised KeyboardInterrupt"),
-        ("ctypes.string_at(0)", "the worker was killed by SIGSEGV"),
-        ("input()", "raised EOFError: EOF when reading a line"),
-        ("os.closerange(0, 100); os._exit(4)", "the worker exited with code 4"),
-        (
-            "time.sleep(600) if os.fork() == 0 else os._exit(5)",
-            "the worker exited with code 5",
+def test_only_the_case_that_misbehaves_fails(app):
+    reasons = {
+        "os._exit(0)": "the worker exited with code 0",
+        "sys.exit(0)": "raised SystemExit: 0",
+        "raise KeyboardInterrupt": "raised KeyboardInterrupt",
+        "ctypes.string_at(0)": "the worker was killed by SIGSEGV",
+        "input()": "raised EOFError: EOF when reading a line",
+        "os.closerange(0, 100); os._exit(4)": "the worker exited with code 4",
+        "time.sleep(600) if os.fork() == 0 else os._exit(5)": (
+            "the worker exited with code 5"
         ),
-        ("while True: print('x' * 10000)", "timed out after 2 s"),
-    ],
-)
-def test_only_the_case_that_misbehaves_fails(app, statement, reason):
-    healthy = [case("act", [f"result = {n}"], equals(n)) for n in range(20)]
-    outcomes = run(app, *healthy[:10], act(statement), *healthy[10:], timeout=2)
-    assert (
-        verdicts(outcomes)
-        == [("pass", None)] * 10 + [("fail", reason)] + [("pass", None)] * 10
-    )
-    assert len(outcomes[10].detail or "") < 10_000
+        "while True: print('x' * 50_000); time.sleep(0.005)": "timed out after 2 s",
+    }
+    healthy = [case("act", [f"result = {n}"], equals(n)) for n in range(10)]
+    passes = [("pass", None)] * len(healthy)
+    cases, expected = [*healthy], [*passes]
+    for statement, reason in reasons.items():
+        cases += [act(statement), *healthy]
+        expected += [("fail", reason), *passes]
+    outcomes = run(app, *cases, timeout=2)
+    assert verdicts(outcomes) == expected
+    assert all(len(each.detail or "") < 10_000 for each in outcomes)
 
 
 def test_exiting_passes_only_where_the_suite_names_it(app):
@@ -197,10 +197,10 @@ def test_a_looping_worker_ends_when_we_are_killed(app):
     loop = "open('pid', 'w').write(str(os.getpid()))\n    while True: pass"
     app.write("looping.py", f"import os\ndef f():\n    {loop}\n")
     app.write("suite.json", {"scenarios": [scenario("loop", module="looping.py")]})
-    command = [sys.executable, "-P", "-m", "evalharness", "run", "suite.json"]
-    with subprocess.Popen(command, cwd=app.path) as process:
-        wait_until(lambda: (app.path / "pid").exists() and app.read("pid"))
-        process.kill()
+    command = Command(["run", "suite.json", "--jobs=1"], app.path, dict(os.environ))
+    wait_until(lambda: (app.path / "pid").exists() and app.read("pid"))
+    os.kill(command.pid, signal.SIGKILL)
+    command.finish()
     wait_until(lambda: not is_running(app.read("pid")))
 
 
@@ -214,7 +214,7 @@ def test_a_crash_stays_in_the_denominator(app):
             ]
         },
     )
-    (suite,) = app.cli("run", "suite.json", "--format", "json", code=1).json["suites"]
+    (suite,) = cli(app, "run", "suite.json", "--format", "json", code=1).json["suites"]
     assert suite["head"]["metrics"]["pass_rate"] == 0.6
 
 

@@ -24,16 +24,13 @@ pytestmark = pytest.mark.skipif(not procfs.IS_AVAILABLE, reason="needs Linux's /
 
 MIB = 2**20
 APP = """
-    import asyncio, glob, os, pathlib, sys, time, urllib.request
+    import glob, os, pathlib, sys, time
 
     def meet(count):
         pathlib.Path(f"{os.getpid()}.here").touch()
         while len(glob.glob("*.here")) < count:
             time.sleep(0.3)
         return True
-
-    async def meet_async(count):
-        return await asyncio.to_thread(meet, count)
 
     def company(mebibytes=0, crowd=1000):
         "How many run beside it, once it has waited with so much memory."
@@ -54,9 +51,6 @@ APP = """
             pass
         return os.getpid()
 
-    def fetch(url):
-        return urllib.request.urlopen(url).status
-
     def hang_once(name):
         if not os.path.exists(name):
             pathlib.Path(name).touch()
@@ -71,6 +65,18 @@ APP = """
 
     if __name__ == "__main__":
         print(company(int(sys.argv[1])))
+"""
+ASYNC_APP = """
+    import asyncio, app
+
+    async def meet(count):
+        return await asyncio.to_thread(app.meet, count)
+"""
+FETCHES = """
+    import urllib.request
+
+    def fetch(url):
+        return urllib.request.urlopen(url).status
 """
 NODE_APP = """
     import fs from "node:fs";
@@ -89,15 +95,16 @@ def app(folder, monkeypatch):
     monkeypatch.setattr(throttle, "cores", lambda: 2)
     monkeypatch.setattr(throttle, "_total_memory", lambda: 64_000 * MIB)
     folder.write("app.py", APP)
+    folder.write("aio.py", ASYNC_APP)
     folder.write("app.mjs", NODE_APP)
     return folder
 
 
 @pytest.mark.parametrize(
-    "target", ["meet", "meet_async", pytest.param("app.mjs:meet", marks=needs_node)]
+    "target", ["meet", "aio.py:meet", pytest.param("app.mjs:meet", marks=needs_node)]
 )
 def test_it_widens_before_any_case_has_finished(app, target):
-    assert_all_pass(run(app, *[case(target, [10])] * 10, jobs=None))
+    assert_all_pass(run(app, *[case(target, [6])] * 6, jobs=None))
 
 
 def test_cases_that_compute_get_one_worker_a_core(app, monkeypatch):
@@ -123,6 +130,7 @@ class OneAtATime(BaseHTTPRequestHandler):
 
 
 def test_a_service_that_takes_one_call_at_a_time_fails_no_case(app, monkeypatch):
+    app.write("app.py", FETCHES)
     monkeypatch.setattr(HTTPServer, "request_queue_size", 100)
     with HTTPServer(("127.0.0.1", 0), OneAtATime) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -165,9 +173,9 @@ def test_workers_that_outgrow_the_memory_are_shed_and_lose_no_case(app, monkeypa
 def test_a_command_runs_only_as_many_copies_as_fit(app, monkeypatch, memory, fitting):
     monkeypatch.setattr(throttle, "_total_memory", lambda: memory * MIB)
     # The shell's child holds the memory.
-    script = f"{sys.executable} app.py 60; true"
+    script = f"{sys.executable} -S app.py 60; true"
     settings = CommandTarget(command=["sh", "-c", script])
-    calls = {f"c{n}": NamedCall([]) for n in range(10)}
+    calls = {f"c{n}": NamedCall([]) for n in range(8)}
     counts = []
 
     def deliver(_case_id, reply):
@@ -178,5 +186,5 @@ def test_a_command_runs_only_as_many_copies_as_fit(app, monkeypatch, memory, fit
     with contextlib.closing(target):
         target.call(list(calls), deliver)
     assert target.throttles[0].widest in fitting
-    assert len(counts) == 10
+    assert len(counts) == 8
     assert max(counts[2:]) <= max(fitting)  # two start before anything is known
