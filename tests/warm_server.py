@@ -28,7 +28,6 @@ _NOT_FOR_IMPORT = (".python_worker", ".startup", ".__main__")
 _IMPORTED_LATE = (
     "anthropic",
     "anyio._backends._asyncio",
-    "charset_normalizer",
     "httpcore2",
     "regex",
     "rich.progress",
