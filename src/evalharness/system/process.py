@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -273,8 +273,12 @@ def run_to_end(
     with (
         tempfile.TemporaryFile() as stdout,
         tempfile.TemporaryFile() as stderr,
-        _as_input(stdin) as given,
+        tempfile.TemporaryFile() as input_file,
     ):
+        input_file.write(stdin)
+        input_file.seek(0)
+        # Some programs, such as ripgrep, search stdin where it is a file.
+        given = input_file if stdin else subprocess.DEVNULL
         child = Child(command, cwd, env, stdin=given, stdout=stdout, stderr=stderr)
         try:
             problem = _wait_within_limits(child, timeout, (stdout, stderr), note_memory)
@@ -290,18 +294,6 @@ def run_to_end(
             problem = describe_exit(code)
         stdout.seek(0)
         return Finished(problem, code, stdout.read(MAX_REPLY_BYTES), tail(stderr))
-
-
-@contextlib.contextmanager
-def _as_input(data: bytes) -> Iterator[IO[bytes] | int]:
-    if not data:
-        # Some programs, such as ripgrep, search stdin where it is a file.
-        yield subprocess.DEVNULL
-        return
-    with tempfile.TemporaryFile() as file:
-        file.write(data)
-        file.seek(0)
-        yield file
 
 
 def _wait_within_limits(

@@ -18,7 +18,6 @@ from evalharness.targets.target import Deliver, Target
 from evalharness.targets.throttle import Throttle, Usage
 from evalharness.targets.workers.protocol import Reply, Request, Unit, is_python
 from evalharness.targets.workers.worker import (
-    Inheritance,
     Worker,
     may_load_later,
     node_command,
@@ -108,7 +107,6 @@ class _Pool:
         self._seeks_template = can_fork and throttle.widest > 1
         if self._seeks_template:
             self._workers[0] = Worker([*command, "--may-fork"], workspace)
-        self._inheritance: Inheritance | None = None
         self._threads = ThreadPoolExecutor(len(self._workers))
         self._pending: deque[_Job] = deque()
         self._pending_lock = threading.Lock()
@@ -149,8 +147,8 @@ class _Pool:
         self._pending.clear()
         for worker in self._workers:
             worker.retire()
-        if self._inheritance:
-            self._inheritance.template.close()  # which is quicker than one at a time
+        if template := self._workers[0].template:
+            template.close()  # which is quicker than one at a time
         for worker in self._workers:
             worker.kill()
         self._threads.shutdown()
@@ -164,9 +162,9 @@ class _Pool:
         if not first.units:  # nothing can run, so it may be tried again
             return
         self._seeks_template = False
-        self._inheritance = first.hand_over()
+        template = first.hand_over()
         for worker in self._workers:
-            worker.inheritance = self._inheritance
+            worker.template = template
 
     def _forget_transient_problems(self) -> None:
         for unit, problem in list(self._first_load_problems.items()):

@@ -20,7 +20,7 @@ from evalharness.system.process import (
     exit_kind,
     tail,
 )
-from evalharness.targets.workers.protocol import Reply, Request
+from evalharness.targets.workers.protocol import Reply, Request, Unit
 from evalharness.targets.workers.values import decode
 
 if sys.platform != "win32":
@@ -39,6 +39,37 @@ class Stopped(Exception):
     def __init__(self, message: str, error: str) -> None:
         super().__init__(message)
         self.error = error  # as an outcome names it
+
+
+class Notes:
+    """What one process says between replies, which outlives a hang or a crash."""
+
+    def __init__(self) -> None:
+        # The variables that were looked up in vain. Each dict is an ordered set.
+        self._at_import: dict[str, None] = {}
+        self._in_request: dict[str, None] = {}
+        self._ever: dict[str, None] = {}
+        self._uncaught: Reply = {}
+
+    def take(self, note: Reply) -> None:
+        if note["note"] == "uncaught":
+            self._uncaught = note["facts"]
+        elif note["note"] == "unset":
+            self._in_request[note["name"]] = None
+            self._ever[note["name"]] = None
+        else:  # the code has set the variable itself
+            for names in (self._at_import, self._in_request, self._ever):
+                names.pop(note["name"], None)
+
+    def end_request(self, *, is_load: bool = False) -> Reply:
+        """The keys to add to the request's reply."""
+        if not self._ever:
+            return self._uncaught
+        unset = [*self._in_request, *self._at_import]
+        if is_load:
+            self._at_import.update(self._in_request)
+        self._in_request.clear()
+        return {**self._uncaught, "unset": unset, "unset_earlier": list(self._ever)}
 
 
 # Starts a process, given its descriptors for requests, replies and the log.
@@ -89,6 +120,9 @@ class Channel:
         self._writable.register(self._requests, select.POLLOUT)
         self._lines: deque[bytes] = deque()
         self._partial_line = bytearray()
+        self.notes = Notes()
+        self.units: dict[Unit, int] = {}  # that it has loaded, each with its number
+        self.has_leftovers = False  # whether a case left something running
 
     @property
     def has_exited(self) -> bool:
@@ -106,7 +140,12 @@ class Channel:
             unsent = unsent[written:]
 
     def receive(self, since: Callable[[], float], timeout: float) -> Reply:
-        """The next message. The timeout counts from `since()`, which may move."""
+        """The next reply. The timeout counts from `since()`, which may move."""
+        while "note" in (message := self._next_message(since, timeout)):
+            self.notes.take(message)
+        return message
+
+    def _next_message(self, since: Callable[[], float], timeout: float) -> Reply:
         while not self._lines:
             self._wait(self._readable, since, timeout)
             chunk = os.read(self._replies, _CHUNK_BYTES)

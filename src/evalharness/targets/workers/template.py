@@ -9,6 +9,7 @@ It runs no case, so each worker starts as the import left it. It answers these:
     {template: "end"}                {} once it has killed and reaped every copy
 """
 
+import copy
 import os
 import signal
 import threading
@@ -34,6 +35,7 @@ class TemplateProcess:
         memory = procfs.memory(self.child.process.pid)
         self.shared_memory = int(_SHARE_NEVER_COPIED * memory)
         self._channel = channel
+        self._notes = copy.deepcopy(channel.notes)  # as the import left them
         self._lock = threading.Lock()
 
     def can_fork(self) -> bool:
@@ -41,10 +43,17 @@ class TemplateProcess:
         # Behind a wrapper, its numbers for processes may not be ours.
         return bool(reply.get("can_fork")) and reply["pid"] == self.child.process.pid
 
-    def fork(self, line: RelayLine, descriptors: Sequence[int]) -> Supervised[Any]:
+    def fork(self, line: RelayLine) -> Channel:
         """Raises OSError where it cannot."""
-        files = [f"/proc/{os.getpid()}/fd/{each}" for each in descriptors]
-        return Supervised(partial(_Copy, self, files, line), parent=self.child)
+
+        def launch(descriptors: Sequence[int]) -> Supervised[Any]:
+            files = [f"/proc/{os.getpid()}/fd/{each}" for each in descriptors]
+            return Supervised(partial(_Copy, self, files, line), parent=self.child)
+
+        channel = Channel(launch)
+        channel.units = dict(self._channel.units)
+        channel.notes = copy.deepcopy(self._notes)
+        return channel
 
     def ask(self, action: str, **details: Any) -> dict[str, Any]:
         """The reply, which is empty once the process is gone."""
@@ -55,9 +64,7 @@ class TemplateProcess:
             started = time.monotonic()
             try:
                 self._channel.send([{"template": action, **details}], _REPLY_SECONDS)
-                reply: dict[str, Any] = {"note": None}
-                while "note" in reply:
-                    reply = self._channel.receive(lambda: started, _REPLY_SECONDS)
+                reply = self._channel.receive(lambda: started, _REPLY_SECONDS)
             except Stopped:
                 return {}
             self.is_gone = action == "end"

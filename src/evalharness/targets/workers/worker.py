@@ -1,14 +1,12 @@
 """A supervised worker: started when needed, and replaced after a hang or a crash."""
 
 import contextlib
-import copy
 import shutil
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from evalharness.system import procfs
 from evalharness.system.process import NO_LINE, Stopping, Workspace
@@ -32,50 +30,11 @@ def node_command(workspace: Workspace) -> list[str]:
     return [node, str(_HERE / "node_worker" / "start.mjs")]
 
 
-class Notes:
-    """What one process says between replies, which outlives a hang or a crash."""
-
-    def __init__(self) -> None:
-        # The variables that were looked up in vain. Each dict is an ordered set.
-        self._at_import: dict[str, None] = {}
-        self._in_request: dict[str, None] = {}
-        self._ever: dict[str, None] = {}
-        self._uncaught: Reply = {}
-
-    def take(self, note: Reply) -> None:
-        if note["note"] == "uncaught":
-            self._uncaught = note["facts"]
-        elif note["note"] == "unset":
-            self._in_request[note["name"]] = None
-            self._ever[note["name"]] = None
-        else:  # the code has set the variable itself
-            for names in (self._at_import, self._in_request, self._ever):
-                names.pop(note["name"], None)
-
-    def end_request(self, *, is_load: bool = False) -> Reply:
-        """The keys to add to the request's reply."""
-        if not self._ever:
-            return self._uncaught
-        unset = [*self._in_request, *self._at_import]
-        if is_load:
-            self._at_import.update(self._in_request)
-        self._in_request.clear()
-        return {**self._uncaught, "unset": unset, "unset_earlier": list(self._ever)}
-
-
-class Inheritance(NamedTuple):
-    """What forked workers start from."""
-
-    template: TemplateProcess
-    units: dict[Unit, int]
-    notes: Notes
-
-
 class Worker:
     """One thread uses it at a time; any thread may watch, `kill` or `retire` it."""
 
     def __init__(self, command: Sequence[str], workspace: Workspace) -> None:
-        self.inheritance: Inheritance | None = None
+        self.template: TemplateProcess | None = None  # which forks its processes
         self.shared_memory = 0  # the bytes that the process shares with its template
         self._command = command
         self._workspace = workspace
@@ -84,10 +43,11 @@ class Worker:
         self._lock = threading.Lock()
         self._is_retired = False
         self._asked_at: float | None = None  # while a reply is awaited
-        self._has_leftovers = False  # whether a case left something running
-        self._notes = Notes()
-        # The units that the present process has loaded, each with its number there.
-        self.units: dict[Unit, int] = {}
+
+    @property
+    def units(self) -> Collection[Unit]:
+        """Those that the present process has loaded."""
+        return self._channel.units if self._channel else ()
 
     @property
     def is_relayed(self) -> bool:
@@ -107,17 +67,15 @@ class Worker:
             return 0
         return procfs.memory(channel.child.process.pid) - self.shared_memory
 
-    def hand_over(self) -> Inheritance | None:
+    def hand_over(self) -> TemplateProcess | None:
         """Give the process up as a template, if that is safe. It has run no case."""
         assert self._channel
         template = TemplateProcess(self._channel)
         if not template.can_fork():
             return None
         with self._lock:
-            inheritance = Inheritance(template, self.units, self._notes)
             self._channel = None
-        self.close()
-        return inheritance
+        return template
 
     def warm_up(self) -> None:
         """Start the process ahead of `load`, which tells of any failure."""
@@ -134,9 +92,9 @@ class Worker:
         except OSError as error:
             reason = f"cannot start {self._command[0]}: {error.strerror}"
             return {"status": "error", "reason": reason}
-        if unit in self.units:
+        if unit in channel.units:
             return None
-        number = len(self.units)
+        number = len(channel.units)
         request = {"unit": number, "load": unit._asdict()}
         timeout = max(IMPORT_SECONDS, self._workspace.timeout)
         try:
@@ -144,12 +102,13 @@ class Worker:
             reply = self._read_reply(channel, timeout, is_load=True)
         except Stopped as stopped:
             reason = f"the worker {stopped} while importing {unit.module}"
-            return {"status": "error", "reason": reason, **self._close_after(stopped)}
+            facts = self._close_after(channel, stopped)
+            return {"status": "error", "reason": reason, **facts}
         if "status" in reply:
             if may_load_later(reply):
                 self.close()  # a process remembers an import that failed
             return reply
-        self.units[unit] = number
+        channel.units[unit] = number
         return None
 
     def run(
@@ -166,7 +125,7 @@ class Worker:
         channel = self._channel
         assert channel
         timeout = self._workspace.timeout
-        requests = [{"unit": self.units[unit], **request} for unit, request in cases]
+        requests = [{"unit": channel.units[unit], **each} for unit, each in cases]
         line = self._line
         line.tie(case_id)
         try:
@@ -174,14 +133,13 @@ class Worker:
             for _ in cases:
                 reply = self._read_reply(channel, timeout, call)
                 if "lingering" in reply:
-                    self._has_leftovers = True
+                    channel.has_leftovers = True
                 yield reply
                 if "last" in reply:
                     return
         except Stopped as stopped:
-            had_leftovers = self._has_leftovers
-            facts = self._close_after(stopped)
-            if had_leftovers:
+            facts = self._close_after(channel, stopped)
+            if channel.has_leftovers:
                 # An earlier case may be to blame, so this one gets a clean process.
                 return
             reason = f"the worker {stopped}"
@@ -205,10 +163,7 @@ class Worker:
         with self._lock:
             channel = self._channel
             self._channel = None
-            self.units = {}
             self._asked_at = None
-            self._has_leftovers = False
-            self._notes = Notes()
             if channel is None:
                 return ""
             return channel.close()
@@ -229,26 +184,17 @@ class Worker:
             if self._is_retired:
                 raise Stopping
             self._line = self._workspace.open_line()
-            self._channel = self._fork() or self._spawn()
+            self._channel = self._fork_or_spawn()
             return self._channel
 
-    def _fork(self) -> Channel | None:
-        if self.inheritance is None:
-            return None
-        try:
-            channel = Channel(partial(self.inheritance.template.fork, self._line))
-        except OSError:
-            return None
-        self.units = dict(self.inheritance.units)
-        self.shared_memory = self.inheritance.template.shared_memory
-        self._notes = copy.deepcopy(self.inheritance.notes)
-        return channel
-
-    def _spawn(self) -> Channel:
+    def _fork_or_spawn(self) -> Channel:
+        if self.template:
+            self.shared_memory = self.template.shared_memory
+            with contextlib.suppress(OSError):
+                return self.template.fork(self._line)
         self.shared_memory = 0
-        return Channel(
-            partial(spawn, self._command, self._workspace.on_line(self._line))
-        )
+        workspace = self._workspace.on_line(self._line)
+        return Channel(partial(spawn, self._command, workspace))
 
     def _read_reply(
         self,
@@ -264,21 +210,15 @@ class Worker:
         def since() -> float:
             return max(started, call.queue_moved) if call else started
 
-        while True:
-            message = channel.receive(since, timeout)
-            if "note" not in message:
-                self._asked_at = None
-                message.update(self._notes.end_request(is_load=is_load))
-                return message
-            self._notes.take(message)
+        reply = channel.receive(since, timeout)
+        self._asked_at = None
+        return reply | channel.notes.end_request(is_load=is_load)
 
-    def _close_after(self, stopped: Stopped) -> Reply:
+    def _close_after(self, channel: Channel, stopped: Stopped) -> Reply:
         """What is known of a request that got no reply."""
-        noted = self._notes.end_request()
-        cause = "timeout" if stopped.error == "timeout" else "crashed"
         return {
-            **noted,
-            "cause": cause,
+            **channel.notes.end_request(),
+            "cause": "timeout" if stopped.error == "timeout" else "crashed",
             "error": stopped.error,
             "printed": self.close(),
         }
