@@ -118,7 +118,7 @@ class Stage:
                 continue
             edits = _edits_in(base, commit)
             if failure := base.set_up(settings):
-                return command, failure.reason
+                return command, failure.reason or ""
             if _edits_in(base, commit) != edits:
                 return command, "`setup` changed a tracked file"
         environments.after_setup(base)

@@ -41,7 +41,8 @@ from evalharness.results import (
 )
 from evalharness.sides.corpora import CorpusFolder
 from evalharness.sides.reads import ReadLog
-from evalharness.sides.trees import SetupFailure, Tree
+from evalharness.sides.remedies import unbuilt_outcome
+from evalharness.sides.trees import Tree, setup_failure
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.digests import case_digest
 from evalharness.system.process import Workspace
@@ -111,7 +112,7 @@ def open_session(
     )
     scorer = plan.kind.scorer(site)
     if failure:
-        routes = {case.id: _as_outcome(failure) for case in plan.cases}
+        routes = {case.id: failure for case in plan.cases}
         return Session(Router(routes), scorer)
     target = plan.kind.target(site)
     if unbuilt := _unbuilt_cases(plan, side):
@@ -123,7 +124,7 @@ def open_session(
     return Session(target, scorer, side.log, context.budget, journal, tap)
 
 
-def _set_up(plan: Plan, side: SidePlan) -> SetupFailure | None:
+def _set_up(plan: Plan, side: SidePlan) -> Outcome | None:
     tree = side.tree
     settings = side.settings
     if plan.gates and tree.blocked:
@@ -135,9 +136,7 @@ def _set_up(plan: Plan, side: SidePlan) -> SetupFailure | None:
     return tree.lacks(plan.kind.required_paths(settings))
 
 
-def _check_corpus(
-    plan: Plan, side: SidePlan, workspace: Workspace
-) -> SetupFailure | None:
+def _check_corpus(plan: Plan, side: SidePlan, workspace: Workspace) -> Outcome | None:
     corpus = side.corpus
     if corpus is None:
         return None
@@ -150,7 +149,7 @@ def _check_corpus(
     # In a comparison the setting is the base's, so the change that corrects it must
     # get a verdict that it can accept.
     if plan.gates and side.tree.label != "working tree":
-        return SetupFailure(message, hint=hint)
+        return setup_failure(message, hint=hint)
     raise input_error("no-corpus", message, hint=hint)
 
 
@@ -160,24 +159,13 @@ def _unbuilt_cases(plan: Plan, side: SidePlan) -> dict[str, Outcome]:
         return {}
     outcomes: dict[str, Outcome] = {}
     for path, ids in plan.kind.entry_points(side.settings, side.tree).items():
-        if failure := side.tree.unbuilt(path, side.settings):
-            outcomes |= dict.fromkeys(ids, _as_outcome(failure))
+        if failure := unbuilt_outcome(side.tree, path, side.settings):
+            outcomes |= dict.fromkeys(ids, failure)
     return outcomes
 
 
 def _fewest(*limits: int | None) -> int | None:
     return min((limit for limit in limits if limit), default=None)
-
-
-def _as_outcome(failure: SetupFailure) -> Outcome:
-    return Outcome(
-        "error",
-        failure.reason,
-        failure.detail,
-        cause=failure.cause,
-        error=failure.error,
-        hint=failure.hint,
-    )
 
 
 class SuiteRunner:

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 
 from evalharness.findings import InputError, input_error
@@ -21,9 +21,6 @@ from evalharness.sides.ignored import (
 from evalharness.sides.remedies import build_remedy
 from evalharness.sides.trees import Tree
 from evalharness.system.files import CONFIG_FILE, real_path
-from evalharness.system.progress import announce
-
-_LARGE_BYTES = 256 * 2**20
 
 _INSTALLS_NODE_MODULES = re.compile(
     r"\b(npm|pnpm|yarn|bun)\b[^&;|]*\s(ci|i|install)\b"  # npm --prefix web ci
@@ -89,44 +86,25 @@ class Borrowing:
         """An environment works only where it was made, and some call theirs `.env`."""
         return not is_cache(path) and not is_installed(self._home, path)
 
-    def _copy_path(self, path: str, tree: Tree) -> None:
-        entries = list(self._walk(path, tree, above=()))
-        files = [self._home / entry for entry, link in entries if not link]
-        size = sum(file.stat().st_size for file in files)
-        if size > _LARGE_BYTES:
-            announce(f"Copying {path} for the {tree.label}: {size // 2**20:,} MiB")
-        for entry, link in entries:
-            source, destination = self._home / entry, tree.top / entry
-            if not _is_free(destination, tree.top):
-                continue
-            destination.parent.mkdir(parents=True, exist_ok=True)
-            if link:
-                destination.symlink_to(link)
-            elif source.is_dir():
-                destination.mkdir()
-            elif env_files.is_env_file(source.name):
-                _copy_env_file(source, destination, tree)
-            else:
-                shutil.copy2(source, destination)
-
-    def _walk(
-        self, path: str, tree: Tree, above: tuple[Path, ...]
-    ) -> Iterator[tuple[str, Path | None]]:
-        """Each file and folder to copy, with its target if it is to be a link."""
-        source = self._home / path
+    def _copy_path(self, path: str, tree: Tree, above: tuple[Path, ...] = ()) -> None:
+        """`above` has the real folders through which it was reached."""
+        source, destination = self._home / path, tree.top / path
         real = real_path(source)
         if source.is_symlink() and (twin := self._twin(real, path, tree)):
-            yield path, twin
+            if _make_way(destination, tree.top):
+                destination.symlink_to(twin)
         elif real.is_file():
-            yield path, None
+            if _make_way(destination, tree.top):
+                _copy_file(source, destination, tree)
         # A link to a folder above would never end.
         elif real.is_dir() and not any(
             each.is_relative_to(real) for each in (*above, self._home, tree.top)
         ):
-            yield path, None
+            if _make_way(destination, tree.top):
+                destination.mkdir()
             children = (f"{path}/{name}" for name in os.listdir(source))
             for child in filter(self._is_worth_copying, children):
-                yield from self._walk(child, tree, (*above, real))
+                self._copy_path(child, tree, (*above, real))
 
     def _twin(self, target: Path, link: str, tree: Tree) -> Path | None:
         """The checkout's own copy of what a link leads to, if it has one."""
@@ -158,18 +136,24 @@ def _not_copied(path: str, tree: Tree, error: OSError) -> InputError:
     return input_error("unreadable", message, path=path, hint=hint)
 
 
-def _is_free(destination: Path, top: Path) -> bool:
-    """Whether writing there replaces nothing, and stays within the checkout."""
+def _make_way(destination: Path, top: Path) -> bool:
+    """Makes its folder, unless it would replace something or leave the checkout."""
     if os.path.lexists(destination):
         return False
     nearest = next(filter(os.path.lexists, destination.parents))
-    return nearest.is_dir() and real_path(nearest).is_relative_to(top)
+    if not nearest.is_dir() or not real_path(nearest).is_relative_to(top):
+        return False
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    return True
 
 
-def _copy_env_file(source: Path, destination: Path, tree: Tree) -> None:
-    content = env_files.with_values_changed(source.read_bytes(), tree.redirect)
-    destination.write_bytes(content)
-    shutil.copymode(source, destination)
+def _copy_file(source: Path, destination: Path, tree: Tree) -> None:
+    if env_files.is_env_file(source.name):
+        content = env_files.with_values_changed(source.read_bytes(), tree.redirect)
+        destination.write_bytes(content)
+        shutil.copymode(source, destination)
+    else:
+        shutil.copy2(source, destination)
 
 
 def _repoint_link(tree: Tree, path: str) -> None:

@@ -9,14 +9,11 @@ from pathlib import Path
 
 from evalharness.findings import InputError, input_error
 from evalharness.privacy.masking import without_credentials
+from evalharness.results import Outcome
 from evalharness.sides.checkout import check_out
-from evalharness.sides.trees import SetupFailure, Tree
+from evalharness.sides.trees import Tree, setup_failure
 from evalharness.suites.config import GitCorpus
-from evalharness.system.files import (
-    cache_dir,
-    real_path,
-    write_atomically,
-)
+from evalharness.system.files import cache_dir, real_path, write_atomically
 from evalharness.system.git import Repo
 from evalharness.targets.corpus import list_originals
 
@@ -33,7 +30,7 @@ _ALL_REFS = ("+refs/heads/*:refs/h/*", "+refs/tags/*:refs/t/*")
 class CorpusFolder:
     path: Path  # absolute. It may not exist.
     label: str  # for the report's Method
-    failure: SetupFailure | None = None  # where it could not be fetched
+    failure: Outcome | None = None  # where it could not be fetched
 
 
 class Corpora:
@@ -41,7 +38,7 @@ class Corpora:
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
-        self._failures: dict[tuple[str, str, str | None], SetupFailure] = {}
+        self._failures: dict[tuple[str, str, str | None], Outcome] = {}
         self._copies: list[Path] = []
 
     def of_tree(self, corpus: str | GitCorpus, tree: Tree) -> CorpusFolder:
@@ -88,7 +85,7 @@ class Corpora:
 
     def _fetch(
         self, corpus: GitCorpus, tree: Tree, destination: Path
-    ) -> SetupFailure | None:
+    ) -> Outcome | None:
         """Where the network fails, only the suites that need it get errors."""
         corpus = _located(corpus, tree)
         key = corpus.git, corpus.commit, corpus.path
@@ -97,8 +94,7 @@ class Corpora:
                 fetch_corpus(corpus, destination)
             except InputError as error:
                 first = error.findings[0]
-                failure = SetupFailure(first.message, hint=first.hint)
-                self._failures[key] = failure
+                self._failures[key] = setup_failure(first.message, hint=first.hint)
         return self._failures.get(key)
 
     def _new_folder(self) -> Path:

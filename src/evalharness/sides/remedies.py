@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from evalharness.findings import distinct, listed
+from evalharness.results import IGNORED_FILE, Outcome
 from evalharness.sides.ignored import (
     enclosing,
     is_built_code,
@@ -25,79 +26,73 @@ _MOST_SEARCHED = 30
 _MOST_IN_A_REMEDY = 5
 
 
-class Absences:
-    """Paths are given as the code would: absolute, or from the project's root."""
+def unbuilt_outcome(
+    tree: TreePaths, code: str, settings: SuiteConfig
+) -> Outcome | None:
+    """What cases come to whose target or searcher is git-ignored, and is not here."""
+    path = _absent_and_ignored(tree, code)
+    if path is None:
+        return None
+    # A build that leaves the file out has no source for it: it is not written yet.
+    may_be_built = settings.setup or not tree.is_checkout
+    if may_be_built and _has_build_near(tree, path):
+        return None
+    shown = tree.shown(path)
+    reason = f"{shown} is git-ignored, and the {tree.label} lacks it"
+    hint = build_remedy(shown, tree.root, settings.setup)
+    if is_installed(tree.home, path):
+        hint = _install_remedy(shown)
+    return Outcome("error", reason, cause="unavailable", error=IGNORED_FILE, hint=hint)
 
-    def __init__(self, tree: TreePaths) -> None:
-        self._tree = tree
-        self._ignored: dict[str, bool] = {}  # thousands of cases may miss one file
 
-    def unbuilt(self, code: str, settings: SuiteConfig) -> tuple[str, str] | None:
-        """The reason and the remedy, for an ignored target or searcher."""
-        tree = self._tree
-        path = self._absent_and_ignored(code)
-        if path is None:
-            return None
-        # A build that leaves the file out has no source for it: it is not written yet.
-        may_be_built = settings.setup or not tree.is_checkout
-        if may_be_built and self._has_build_near(path):
-            return None
-        shown = tree.shown(path)
-        reason = f"{shown} is git-ignored, and the {tree.label} lacks it"
-        if is_installed(tree.home, path):
-            return reason, _install_remedy(shown)
-        return reason, build_remedy(shown, tree.root, settings.setup)
+def remedy_for_absent(
+    tree: TreePaths, settings: SuiteConfig, wanted: str
+) -> str | None:
+    """None unless git ignores the path, and this side lacks it."""
+    path = _absent_and_ignored(tree, wanted)
+    if path is None:
+        return None
+    shown = tree.shown(path)
+    if is_installed(tree.home, path):
+        return _install_remedy(shown)
+    if os.path.exists(tree.home / path):
+        return remedy_for([shown], tree, settings)
+    if is_built_code(shown):
+        return build_remedy(shown, tree.root, settings.setup)
+    return (
+        f"Git ignores `{shown}`, and the working tree does not have it. "
+        "Create it before the run, or build it with a `setup` in evalharness.toml."
+    )
 
-    def remedy(self, settings: SuiteConfig, wanted: str) -> str | None:
-        """None unless git ignores the path, and this side lacks it."""
-        tree = self._tree
-        path = self._absent_and_ignored(wanted)
-        if path is None:
-            return None
-        shown = tree.shown(path)
-        if is_installed(tree.home, path):
-            return _install_remedy(shown)
-        if os.path.exists(tree.home / path):
-            return remedy_for([shown], tree, settings)
-        if is_built_code(shown):
-            return build_remedy(shown, tree.root, settings.setup)
-        return (
-            f"Git ignores `{shown}`, and the working tree does not have it. "
-            "Create it before the run, or build it with a `setup` in evalharness.toml."
-        )
 
-    def _absent_and_ignored(self, wanted: str) -> str | None:
-        """The path from the top, if it is both."""
-        tree = self._tree
-        path = tree.relative(wanted)
-        if path is None or os.path.exists(tree.top / path):
-            return None
-        # A tracked link may lead to an ignored file.
-        path = tree.relative(os.path.realpath(tree.top / path)) or path
-        if path not in self._ignored:  # threads that race here store the same answer
-            self._ignored[path] = self._is_ignored(path)
-        return path if self._ignored[path] else None
+def _absent_and_ignored(tree: TreePaths, wanted: str) -> str | None:
+    """The path from the top, if it is both. `wanted` is as the code spells it."""
+    path = tree.relative(wanted)
+    if path is None or os.path.exists(tree.top / path):
+        return None
+    # A tracked link may lead to an ignored file.
+    path = tree.relative(os.path.realpath(tree.top / path)) or path
+    return path if _is_ignored(tree, path) else None
 
-    def _is_ignored(self, path: str) -> bool:
-        tree = self._tree
-        if is_ignored(tree.home, path):
-            return True
-        # What the user has and does not ignore is a file that the change adds.
-        if not tree.is_checkout or os.path.exists(tree.home / path):
-            return False
-        return is_ignored(tree.top, path)
 
-    def _has_build_near(self, path: str) -> bool:
-        """Whether the nearest folder is ignored, or holds such an ignored file."""
-        top = self._tree.top
-        file = top / path
-        folder = next(parent for parent in file.parents if os.path.isdir(parent))
-        nearby = [] if folder == top else [folder]
-        if file.suffix:
-            nearby += folder.glob(f"*{file.suffix}")
-        return any(
-            self._is_ignored(each.relative_to(top).as_posix()) for each in nearby
-        )
+def _is_ignored(tree: TreePaths, path: str) -> bool:
+    if is_ignored(tree.home, path):
+        return True
+    # What the user has and does not ignore is a file that the change adds.
+    if not tree.is_checkout or os.path.exists(tree.home / path):
+        return False
+    return is_ignored(tree.top, path)
+
+
+def _has_build_near(tree: TreePaths, path: str) -> bool:
+    """Whether the nearest folder is ignored, or holds such an ignored file."""
+    top = tree.top
+    file = top / path
+    folder = next(parent for parent in file.parents if os.path.isdir(parent))
+    nearby = [] if folder == top else [folder]
+    if file.suffix:
+        nearby += folder.glob(f"*{file.suffix}")
+    return any(_is_ignored(tree, each.relative_to(top).as_posix()) for each in nearby)
 
 
 def absent_from(tree: TreePaths, paths: Iterable[str]) -> Iterator[str]:

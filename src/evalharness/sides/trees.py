@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from evalharness.findings import Finding, pass_env_hint
 from evalharness.privacy.masking import mask
 from evalharness.privacy.printed import as_section, with_last_words
-from evalharness.results import IGNORED_FILE, Cause
+from evalharness.results import Outcome
 from evalharness.sides import env_files
 from evalharness.sides.checkout import SUBMODULE_HINT
 from evalharness.sides.environment import (
@@ -20,7 +20,7 @@ from evalharness.sides.environment import (
 )
 from evalharness.sides.ignored import repo_at, submodules_in
 from evalharness.sides.reads import ReadLog
-from evalharness.sides.remedies import Absences
+from evalharness.sides.remedies import remedy_for_absent
 from evalharness.sides.tree_paths import TreePaths
 from evalharness.suites.config import RunSettings, SuiteConfig
 from evalharness.system.process import Workspace, run_to_end, withheld_variables
@@ -34,33 +34,30 @@ SetupKey = tuple[str, tuple[tuple[str, str], ...]]  # a command, with its `env`
 CalleeT = TypeVar("CalleeT", bound=CalleeSettings)
 
 
-class SetupFailure(NamedTuple):
-    """Why cases cannot be run on a side."""
-
-    reason: str
-    detail: str | None = None
-    hint: str | None = None
-    cause: Cause = "setup"
-    error: str = "setup"
+def setup_failure(
+    reason: str, detail: str | None = None, hint: str | None = None
+) -> Outcome:
+    """What cases come to that cannot be run on a side."""
+    return Outcome("error", reason, detail, cause="setup", error="setup", hint=hint)
 
 
 class _SetupRun(NamedTuple):
     withheld: frozenset[str]  # the variables that it did not get
-    failure: SetupFailure | None
+    failure: Outcome | None
 
 
 @dataclass
 class Tree(TreePaths):
     # A warning for each submodule that could not be checked out.
     unfilled: list[Finding] = field(default_factory=list)
-    blocked: SetupFailure | None = None  # why no suite that gates can be measured here
+    blocked: Outcome | None = None  # why no suite that gates can be measured here
     # The packages that have installed their own node_modules, and the user's folders.
     own_node_modules: set[Path] = field(default_factory=set)
     lent_node_modules: list[Path] = field(default_factory=list)
     _setups: dict[SetupKey, _SetupRun] = field(default_factory=dict)
     _knows_secrets: bool = False
 
-    def set_up(self, settings: RunSettings) -> SetupFailure | None:
+    def set_up(self, settings: RunSettings) -> Outcome | None:
         """Run its `setup`, unless that has run here already with these variables."""
         if not settings.setup:
             return None
@@ -71,12 +68,12 @@ class Tree(TreePaths):
             self._setups[key] = _SetupRun(withheld, self.run_setup(settings))
         return self._setups[key].failure
 
-    def run_setup(self, settings: RunSettings) -> SetupFailure | None:
+    def run_setup(self, settings: RunSettings) -> Outcome | None:
         return self.run_command("Setting up", settings.setup or "", self.root, settings)
 
     def run_command(
         self, doing: str, command: str, folder: Path, settings: RunSettings
-    ) -> SetupFailure | None:
+    ) -> Outcome | None:
         """Its `setup`, or an install."""
         announce(mask(f"{doing} the {self.label}: {command}"))
         shell = ["sh", "-c", f"exec >&2\n{command}"]  # one log, in order
@@ -93,7 +90,7 @@ class Tree(TreePaths):
         withheld = withheld_variables(settings.pass_env)
         named = [name for name in withheld if name in command + output]
         hint = pass_env_hint(named[0]) if named else None
-        return SetupFailure(reason, as_section(output), hint)
+        return setup_failure(reason, as_section(output), hint)
 
     def remember_secrets(self) -> None:
         """Those of the `.env` files that this side's code may load."""
@@ -102,22 +99,14 @@ class Tree(TreePaths):
                 env_files.remember_secrets(top)
             self._knows_secrets = True
 
-    def lacks(self, paths: Iterable[str]) -> SetupFailure | None:
+    def lacks(self, paths: Iterable[str]) -> Outcome | None:
         """The failure where one of the project's paths is in an empty submodule."""
         for path in paths:
             for submodule in self.unfilled:
                 if f"{self.prefix}{path}/".startswith(f"{submodule.path}/"):
                     reason = f"{submodule.path}: {submodule.message}"
-                    return SetupFailure(reason, hint=submodule.hint)
+                    return setup_failure(reason, hint=submodule.hint)
         return None
-
-    def unbuilt(self, code: str, settings: SuiteConfig) -> SetupFailure | None:
-        """The failure for a git-ignored target or searcher that is not here."""
-        found = self._absences.unbuilt(code, settings)
-        if found is None:
-            return None
-        reason, hint = found
-        return SetupFailure(reason, hint=hint, cause="unavailable", error=IGNORED_FILE)
 
     def workspace(self, settings: SuiteConfig) -> Workspace:
         python, env = code_environment(self, settings)
@@ -129,7 +118,7 @@ class Tree(TreePaths):
             env,
             settings.timeout,
             withheld=withheld_variables(settings.pass_env),
-            remedy_for_absent=partial(self._absences.remedy, settings),
+            remedy_for_absent=partial(remedy_for_absent, self, settings),
             env_file_with=partial(env_files.file_with, [self.root, self.top]),
         )
 
@@ -152,10 +141,6 @@ class Tree(TreePaths):
         }
         return settings.replaced(**commands)
 
-    @cached_property
-    def _absences(self) -> Absences:
-        return Absences(self)
-
 
 def setup_key(settings: RunSettings) -> SetupKey:
     """Suites with the same key share one run of their `setup`."""
@@ -167,14 +152,14 @@ class _Submodule(NamedTuple):
     checked_out: str | None  # None where the folder is empty
 
 
-def unmeasured_move(base_top: Path, head_top: Path) -> SetupFailure | None:
+def unmeasured_move(base_top: Path, head_top: Path) -> Outcome | None:
     on_base = _submodules(base_top)
     for path, head in _submodules(head_top).items():
         if _is_unmeasured(on_base.get(path), head):
             reason = (
                 f"the change moves the submodule `{path}`, and a side lacks its commit"
             )
-            return SetupFailure(reason, hint=SUBMODULE_HINT)
+            return setup_failure(reason, hint=SUBMODULE_HINT)
     return None
 
 
