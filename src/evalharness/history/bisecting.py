@@ -6,7 +6,7 @@ It runs the case at each commit that it tries in a temporary checkout of its own
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,6 +47,12 @@ from evalharness.system.watchdog import scratch_folder
 _MOST_CHECKOUTS = 2
 _DOES_NOT_BUILD: set[Ending] = {"setup", "missing"}
 _NO_SERVICE: set[Ending] = {"unavailable", "ungraded"}
+_TOO_NOISY = Finding(
+    "bisect-noisy",
+    "error",
+    "the case is too noisy to blame one commit, or worsened step by step",
+    hint="Pick a steadier case, or measure the whole suite with `compare`.",
+)
 
 
 class ServiceDown(Exception):
@@ -288,7 +294,7 @@ def _search(
         return state, _untestable(message)
     if not state.is_confirmed:
         no_change = None if trials.bar else _no_change(search, line, metrics)
-        return Narrowing(line[0], line[-1]), no_change or _too_noisy(state)
+        return Narrowing(line[0], line[-1]), no_change or _TOO_NOISY
     if state.between:
         skipped = count(state.between, "untestable commit")
         return state, _untestable(f"it is {state.bad[:7]}, or the {skipped} before it")
@@ -348,30 +354,12 @@ def _no_change(
     return Finding("bisect-no-change", "error", message, hint=hint)
 
 
-def _too_noisy(state: Narrowing) -> Finding:
-    if state.ends_differ:
-        message = "the case does worse than it did, but no one commit explains it"
-        hint = "It may have worsened step by step, or a service changed meanwhile."
-    else:
-        message = "the case is too noisy to tell the good commit from the bad one"
-        hint = "Pick a steadier case, or measure the whole suite with `compare`."
-    return Finding("bisect-noisy", "error", message, hint=hint)
-
-
 def _tried(trials: Trials, commit: str, *, is_good: bool = False) -> TriedCommit:
     tried = TriedCommit(commit, describe(trials.repo, commit).subject)
     tried.skipped = trials.skipped.get(commit)
     if outcomes := trials.outcomes.get(commit):
         alike = [each for each in outcomes if trials.is_good(each) == is_good]
         typical = shown_to(Reader.LOG, (alike or outcomes)[0])
-        tried.outcome = Outcome(
-            typical.status,
-            reason=typical.reason,
-            output=typical.output,
-            ranking=typical.ranking,
-            scores=typical.scores,
-            runs=len(outcomes),
-            passes=sum(each.passed for each in outcomes),
-            cause=typical.cause,
-        )
+        passes = sum(each.passed for each in outcomes)
+        tried.outcome = replace(typical, runs=len(outcomes), passes=passes)
     return tried

@@ -5,6 +5,7 @@ As in a merge, "ours" is the candidate and "theirs" is the base.
 
 import posixpath
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -73,28 +74,22 @@ def _revisions_of(located: LocatedRecord, side: RepoRecords) -> list[Revision]:
     ]
 
 
+@dataclass
 class RevisionCheck:
-    def __init__(
-        self,
-        ours: RepoRecords,
-        theirs: RepoRecords,
-        base: Commit,
-        merge_base: MergeBase,
-    ) -> None:
-        self._ours = ours
-        self._theirs = theirs
-        self._base = base
-        self._merge_base = merge_base
+    ours: RepoRecords
+    theirs: RepoRecords
+    base: Commit
+    merge_base: MergeBase
 
     def explains(self, path: str) -> bool:
         """Whether revisions account for our record being other than the base's."""
-        if path not in self._ours.frozen:
+        if path not in self.ours.frozen:
             return False
         return self._extends_the_base(path) or self._was_overtaken(path)
 
     def needs_merge_base(self, path: str) -> bool:
         """Whether the base revised the suite, and our record may just be older."""
-        if path not in self._ours.frozen:
+        if path not in self.ours.frozen:
             return False
         ours, theirs = self._chains(path)
         is_related = not ours.versions.isdisjoint(theirs.versions)
@@ -106,29 +101,29 @@ class RevisionCheck:
         if version_of(ours.record) in theirs.versions:  # it was merged, as by a squash
             return []
         findings = []
-        old: LocatedRecord | None = self._theirs.frozen[path]
+        old: LocatedRecord | None = self.theirs.frozen[path]
         if not self._extends_the_base(path):
-            findings.append(_outdated(self._ours.frozen[path]))
+            findings.append(_outdated(self.ours.frozen[path]))
             old = self._at_merge_base(path)
         if old and is_intact:
-            findings += self._check_content(old, self._ours.frozen[path])
+            findings += self._check_content(old, self.ours.frozen[path])
         return findings
 
     def dropped(self, binding: Iterable[LocatedRecord]) -> set[str]:
         """The base's revision files that we edited or deleted."""
         differing = set()
         for located in binding:
-            for revision in chain_of(located, self._theirs).revisions:
+            for revision in chain_of(located, self.theirs).revisions:
                 path = located.prefix + revision.path
-                if self._ours.blobs.get(path) != self._theirs.blobs[path]:
+                if self.ours.blobs.get(path) != self.theirs.blobs[path]:
                     differing.add(path)
-        return differing - self._merge_base.untouched(differing, self._ours.blobs)
+        return differing - self.merge_base.untouched(differing, self.ours.blobs)
 
     def edited(self) -> set[str]:
         """Our revision files that are not as `revise` wrote them."""
-        revisions = self._ours.revisions
+        revisions = self.ours.revisions
         edited = {path for path in revisions if not revisions[path].is_as_written}
-        for path, error in self._ours.unreadable.items():
+        for path, error in self.ours.unreadable.items():
             is_revision = posixpath.dirname(path).endswith(f"{FOLDER}/revised")
             if is_revision and error.rule != "record-too-new":
                 edited.add(path)
@@ -141,13 +136,13 @@ class RevisionCheck:
         findings += [_edited(path) for path in sorted(self.edited() - {*dropped})]
         for located in binding:
             stray = self._off_the_chain(located)
-            stray -= self._merge_base.untouched(stray, self._ours.blobs)
+            stray -= self.merge_base.untouched(stray, self.ours.blobs)
             findings += [_stray(path, located.record.name) for path in sorted(stray)]
         return findings
 
     def _chains(self, path: str) -> tuple[Chain, Chain]:
-        ours, theirs = self._ours.frozen[path], self._theirs.frozen[path]
-        return chain_of(ours, self._ours), chain_of(theirs, self._theirs)
+        ours, theirs = self.ours.frozen[path], self.theirs.frozen[path]
+        return chain_of(ours, self.ours), chain_of(theirs, self.theirs)
 
     def _extends_the_base(self, path: str) -> bool:
         ours, theirs = self._chains(path)
@@ -155,7 +150,7 @@ class RevisionCheck:
 
     def _was_overtaken(self, path: str) -> bool:
         """Both sides moved on, so git will not merge the two records by itself."""
-        if self._merge_base.is_hidden or not self.needs_merge_base(path):
+        if self.merge_base.is_hidden or not self.needs_merge_base(path):
             return False
         ours, theirs = self._chains(path)
         has_same_tag = ours.record.tag == theirs.record.tag
@@ -172,17 +167,17 @@ class RevisionCheck:
 
     @cached_property
     def _forks(self) -> list[RepoRecords]:
-        return [RepoRecords(commit) for commit in self._merge_base.snapshots()]
+        return [RepoRecords(commit) for commit in self.merge_base.snapshots()]
 
     def _off_the_chain(self, theirs: LocatedRecord) -> set[str]:
         """Our new revision files that do not lead from the base to our record."""
         new = {
             revision
-            for revision in _revisions_of(theirs, self._ours)
-            if theirs.prefix + revision.path not in self._theirs.blobs
+            for revision in _revisions_of(theirs, self.ours)
+            if theirs.prefix + revision.path not in self.theirs.blobs
             and revision.is_as_written
         }
-        if new and theirs.path in self._ours.frozen:
+        if new and theirs.path in self.ours.frozen:
             our_chain, their_chain = self._chains(theirs.path)
             new -= set(our_chain.revisions_from(their_chain.versions))
         return {theirs.prefix + revision.path for revision in new}
@@ -191,14 +186,14 @@ class RevisionCheck:
         # This loads the parsers, which only a change that revises a suite may do.
         from evalharness.integrity.revision_content import check_against_base
 
-        blobs = self._ours.snapshot.blobs(new.files)
-        return check_against_base(self._base, old, new, blobs)
+        blobs = self.ours.snapshot.blobs(new.files)
+        return check_against_base(self.base, old, new, blobs)
 
     def _restore_merged(self, path: str) -> Finding:
-        change = "edited" if path in self._ours.blobs else "deleted or moved"
-        name = self._theirs.revisions[path].name
+        change = "edited" if path in self.ours.blobs else "deleted or moved"
+        name = self.theirs.revisions[path].name
         message = f"the record of a merged revision of `{name}` was {change}"
-        hint = f"Restore it: {restore_command(self._base.commit, path)}"
+        hint = f"Restore it: {restore_command(self.base.commit, path)}"
         return Finding("record-changed", "error", message, path, hint=hint)
 
 

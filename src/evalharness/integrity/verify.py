@@ -3,6 +3,7 @@
 The candidate is a commit, the index or the working tree.
 """
 
+import shlex
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,11 +22,7 @@ from evalharness.integrity.base import (
     short_name,
 )
 from evalharness.integrity.records import FOLDER, Record
-from evalharness.integrity.remedies import (
-    restore_command,
-    retire_command,
-    supersede_hint,
-)
+from evalharness.integrity.remedies import restore_command, supersede_hint
 from evalharness.integrity.repo_records import (
     FreezeId,
     LocatedRecord,
@@ -323,7 +320,7 @@ class _Verifier:
             f"Restore it: {restore_command(self._base.commit, theirs.path)}\n"
             "To stop gating on the suite, first merge its retirement, "
             "which a maintainer must approve: "
-            f"{retire_command(name)}\n"
+            f'evalharness retire {shlex.quote(name)} --reason "…"\n'
             f"{supersede_hint(name)}"
         )
         return Finding("record-changed", "error", message, theirs.path, hint=hint)
