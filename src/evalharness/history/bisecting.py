@@ -47,12 +47,6 @@ from evalharness.system.watchdog import scratch_folder
 _MOST_CHECKOUTS = 2
 _DOES_NOT_BUILD: set[Ending] = {"setup", "missing"}
 _NO_SERVICE: set[Ending] = {"unavailable", "ungraded"}
-_TOO_NOISY = Finding(
-    "bisect-noisy",
-    "error",
-    "the case is too noisy to blame one commit, or worsened step by step",
-    hint="Pick a steadier case, or measure the whole suite with `compare`.",
-)
 
 
 class ServiceDown(Exception):
@@ -294,7 +288,7 @@ def _search(
         return state, _untestable(message)
     if not state.is_confirmed:
         no_change = None if trials.bar else _no_change(search, line, metrics)
-        return Narrowing(line[0], line[-1]), no_change or _TOO_NOISY
+        return Narrowing(line[0], line[-1]), no_change or _too_noisy(state)
     if state.between:
         skipped = count(state.between, "untestable commit")
         return state, _untestable(f"it is {state.bad[:7]}, or the {skipped} before it")
@@ -352,6 +346,16 @@ def _no_change(
     if names := " or ".join(f"`{metric.name}`" for metric in metrics):
         message += f", and has not worsened on {names}"
     return Finding("bisect-no-change", "error", message, hint=hint)
+
+
+def _too_noisy(state: Narrowing) -> Finding:
+    if state.ends_differ:
+        message = "the case does worse than it did, but no one commit explains it"
+        hint = "It may have worsened step by step, or a service changed meanwhile."
+    else:
+        message = "the case is too noisy to tell the good commit from the bad one"
+        hint = "Pick a steadier case, or measure the whole suite with `compare`."
+    return Finding("bisect-noisy", "error", message, hint=hint)
 
 
 def _tried(trials: Trials, commit: str, *, is_good: bool = False) -> TriedCommit:
