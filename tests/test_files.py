@@ -85,6 +85,14 @@ def test_random_tables_keep_their_letters(encoding):
         assert files.decode_table(saved, "a.csv") == table
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "cp1252"])
+def test_a_large_table_keeps_an_accent_in_its_last_row(encoding):
+    # Over 10 MB, from where charset-normalizer decodes lazily.
+    table = "where are retries set,src/retry.py\n" * 300_000 + "café,a.py\n"
+    is_same = files.decode_table(table.encode(encoding), "a.csv") == table
+    assert is_same  # pytest would take minutes to show a difference
+
+
 @pytest.mark.parametrize("cell", [b"caf\x81", b"caf\x81e"])
 def test_a_table_in_no_known_encoding_is_refused_with_its_line(cell):
     with pytest.raises(InputError, match=r"a\.csv:2: encoding: byte 0x81"):

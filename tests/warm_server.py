@@ -28,6 +28,7 @@ _NOT_FOR_IMPORT = (".python_worker", ".startup", ".__main__")
 _IMPORTED_LATE = (
     "anthropic",
     "anyio._backends._asyncio",
+    "charset_normalizer",
     "httpcore2",
     "regex",
     "rich.progress",

@@ -3,7 +3,7 @@ import random
 import bm25s
 import pytest
 
-from evalharness.targets.keyword.fields import FieldIndex
+from evalharness.targets.keyword.fields import BulkBM25
 from evalharness.targets.keyword.index import KeywordIndex
 from evalharness.targets.keyword.symbols import FUNCTION, TYPE, VALUE, definitions
 from evalharness.targets.keyword.terms import parts
@@ -26,10 +26,13 @@ def test_our_way_of_indexing_gives_the_scores_of_bm25s(seed, monkeypatch):
     rng = random.Random(seed)
     documents = [rng.choices(range(30), k=rng.randrange(40)) for _ in range(50)]
     b = rng.random()
-    ours, theirs = FieldIndex(documents, b), bm25s.BM25(k1=1.2, b=b)
-    theirs.index((documents, {term: term for term in range(32)}), show_progress=False)
+    ours, theirs = BulkBM25(k1=1.2, b=b), bm25s.BM25(k1=1.2, b=b)
+    for model in (ours, theirs):
+        model.index(
+            (documents, {term: term for term in range(32)}), show_progress=False
+        )
     for term in range(32):
-        assert ours.bm25(term) == pytest.approx(
+        assert ours.get_scores_from_ids([term]) == pytest.approx(
             theirs.get_scores_from_ids([term]), rel=1e-5
         )
 

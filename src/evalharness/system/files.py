@@ -13,6 +13,10 @@ _KEPT_SECONDS = 7 * 24 * 3600
 CACHE_VARIABLE = "EVALHARNESS_CACHE"
 MAX_FILE_BYTES = 64 * 2**20
 
+# The first bytes tell UTF-16 and UTF-32, but cannot tell these two apart.
+_EIGHT_BIT = ["utf_8", "cp1252"]
+_TABLE_ENCODINGS = {"utf-8": _EIGHT_BIT, "utf-8-sig": _EIGHT_BIT}
+
 
 def real_path(path: Path) -> Path:
     """The path with its links followed. It need not exist."""
@@ -62,11 +66,22 @@ def decode(data: bytes, shown: str) -> str:
 
 def decode_table(data: bytes, shown: str) -> str:
     """Like `decode`, but also from Windows-1252, Excel's encoding for a plain "CSV"."""
-    if json.detect_encoding(data).startswith("utf-8"):
-        for encoding in ("utf-8", "cp1252"):  # no first bytes tell these two apart
-            with contextlib.suppress(UnicodeDecodeError):
-                return _normalize(data.decode(encoding))
-    return decode(data, shown)
+    from charset_normalizer import from_bytes
+
+    encoding = json.detect_encoding(data)
+    match = from_bytes(
+        data,
+        cp_isolation=_TABLE_ENCODINGS.get(encoding, [encoding]),
+        # With no sample to score, the first encoding that fits every byte wins.
+        # Scores mislead on short tables: UTF-8 with one `€` loses to Windows-1252.
+        steps=1,
+        chunk_size=0,
+        # `charset=cp1252` in a cell says nothing about the file.
+        preemptive_behaviour=False,
+    ).best()
+    if match is None:
+        return decode(data, shown)  # raises, with the line of the first bad byte
+    return _normalize(str(match))
 
 
 def decode_lossy(data: bytes) -> str:

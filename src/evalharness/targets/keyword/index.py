@@ -60,7 +60,7 @@ class KeywordIndex:
         texts = dict(_sources(folder))
         self.files = list(texts)
         self._vocabulary = Vocabulary()
-        # Paths come first, while the vocabulary has only their terms.
+        # Paths come first. Their terms get low numbers, which keeps their fields small.
         self._index_paths()
         self._index_definitions(texts)
         self._index_texts(texts)
@@ -77,11 +77,11 @@ class KeywordIndex:
     def _index_paths(self) -> None:
         names = [_name(path) for path in self.files]
         name_terms = [self._distinct_terms(name) for name in names]
-        self._names = FieldIndex(name_terms)
+        self._names = FieldIndex(name_terms, self._vocabulary.size)
 
         folders = [path.rpartition("/")[0] for path in self.files]
         folder_terms = [self._distinct_terms(folder) for folder in folders]
-        self._folders = FieldIndex(folder_terms, b=0.3)
+        self._folders = FieldIndex(folder_terms, self._vocabulary.size, b=0.3)
 
         self._path_terms = dict(self._vocabulary.ids)
         first_words = [name.partition(".")[0] for name in names]  # `cart.service`
@@ -104,7 +104,7 @@ class KeywordIndex:
             has_code = max(defined.values(), default=0) > VALUE
             for kind in kinds_of(path, text, has_code=has_code):
                 self._files_by_kind[kind].append(file)
-        self._symbols = FieldIndex(documents, b=0.5)
+        self._symbols = FieldIndex(documents, self._vocabulary.size, b=0.5)
 
     def _index_texts(self, texts: Mapping[str, str]) -> None:
         # As arrays, they take half the memory, and their passages none.
@@ -112,11 +112,11 @@ class KeywordIndex:
             np.array(self._vocabulary.terms(words(f"{path} {text}")), np.int32)
             for path, text in texts.items()
         ]
-        self._bodies = FieldIndex(bodies)
+        self._bodies = FieldIndex(bodies, self._vocabulary.size)
 
         passages_by_file = [_passages(body) for body in bodies]
         passages = list(chain.from_iterable(passages_by_file))
-        self._passages = FieldIndex(passages, b=0.3)
+        self._passages = FieldIndex(passages, self._vocabulary.size, b=0.3)
         # The number of each file's first passage.
         self._first_passages = np.cumsum([0, *map(len, passages_by_file)])[:-1]
 
@@ -153,7 +153,7 @@ class KeywordIndex:
     def _rarity(self, term: int | None) -> float:
         if term is None:
             return 1.0
-        files_with_term = np.count_nonzero(self._bodies.bm25(term))
+        files_with_term = np.count_nonzero(self._bodies.scores({term: 1.0}))
         if files_with_term > len(self.files) * COMMON_SHARE:
             return COMMON
         return 1.0

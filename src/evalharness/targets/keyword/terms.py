@@ -66,6 +66,10 @@ class Vocabulary(dict[str, tuple[int, ...]]):
     def _term(self, piece: str) -> int:
         return self.ids.setdefault(self.stem(piece), len(self.ids))
 
+    @property
+    def size(self) -> int:
+        return len(self.ids)
+
     def terms(self, found: Iterable[str]) -> list[int]:
         """The terms of all these words. New ones are added."""
         return list(chain.from_iterable(map(self.__getitem__, found)))
