@@ -1,4 +1,4 @@
-"""What `init` makes of a project's versions, packages and `.env`."""
+"""What `init` makes of a project's versions, packages, `.env` and TypeScript."""
 
 import pytest
 import yaml
@@ -139,6 +139,12 @@ def test_a_mention_or_a_broken_file_is_no_client(repo, file, text):
     assert keys(Packaging(repo.path, repo.path)) == []
 
 
+def test_a_config_that_allows_no_new_case_gets_a_reminder(repo):
+    assert "revise" not in repo.cli("init", code=0).stdout
+    repo.write("evalharness.toml", "timeout = 5\n")
+    assert 'put `revise = "add"`' in repo.cli("init", code=0).stdout
+
+
 def test_ci_is_said_to_lack_an_ignored_env_file(repo):
     repo.write(".env", "MODEL_URL=kept-private\n")
     assert "does not ignore .env" in repo.cli("init", code=0).stdout
@@ -146,3 +152,14 @@ def test_ci_is_said_to_lack_an_ignored_env_file(repo):
     said = repo.cli("init", code=0).stdout
     assert "CI lacks it" in said
     assert "kept-private" not in said + repo.read(".github/workflows/evals.yml")
+
+
+@pytest.mark.parametrize(
+    ("packages", "is_told"),
+    [(["typescript"], True), (["typescript", "esbuild"], False), (["left"], False)],
+)
+def test_typescript_needs_esbuild(repo, packages, is_told):
+    repo.write("package.json", {"devDependencies": dict.fromkeys(packages, "*")})
+    said = repo.cli("init", code=0).stdout
+    assert ("needs esbuild" in said) == is_told
+    assert "pipx install pre-commit" in said

@@ -50,6 +50,7 @@ def test_what_may_exist_is_not_reported(folder):
     [
         ("logn", "login"),
         ("Cart.totl", "total"),
+        ("src/app.py:f", "app.py"),
         ("cart.ts:addItm", "addItem"),
     ],
 )
@@ -60,9 +61,7 @@ def test_an_absent_target_is_one_warning_with_a_suggestion(folder, target, sugge
     ]
 
 
-def test_moved_is_offered_and_followed(folder):
-    [(rule, _, hint)] = findings(folder, case("old.py:login"))
-    assert (rule, "`moved`" in hint) == ("target-missing", True)
+def test_moved_is_followed(folder):
     assert findings(folder, case("old.py:login"), moved={"old.py": "app.py"}) == []
 
 

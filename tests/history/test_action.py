@@ -110,7 +110,7 @@ def test_a_schedule_fails_on_a_fall_that_no_commit_made(repo, job, tmp_path):
 
 def test_init_writes_a_workflow_that_alone_may_push(repo):
     repo.git("switch", "-qc", "release/1")
-    repo.cli("init", "--history", code=0)
+    assert "add `history: true`" not in repo.cli("init", "--history", code=0).stdout
     reads, writes = (
         yaml.safe_load(repo.read(f".github/workflows/{name}.yml"))
         for name in ("evals", "evals-history")
@@ -124,3 +124,8 @@ def test_init_writes_a_workflow_that_alone_may_push(repo):
         assert job["steps"][-1]["with"]["history"] is True
     if shutil.which("actionlint"):
         repo.call("actionlint", code=0)
+
+
+def test_init_says_what_an_existing_workflow_lacks(repo):
+    repo.cli("init", code=0)
+    assert "add `history: true`" in repo.cli("init", "--history", code=0).stdout

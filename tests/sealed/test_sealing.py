@@ -330,11 +330,11 @@ def test_a_frozen_suite_is_split_as_the_hints_say(repo, key):
     start(repo, key, {"s.json": cases})
     repo.freeze("s")
     repo.git("switch", "-qc", "work")
-    assert "Or split a copy" in repo.cli("seal", "s", "--share", "0.5", code=2).stderr
-    repo.write("s-2.json", repo.read("s.json"))
-    split = repo.cli("seal", "s-2.json", "--share", "0.5", code=0)
-    assert "It is frozen, so keep it for now" in split.text
-    repo.cli("freeze", "s-2.json", "--supersedes", "s", "--reason", "Half", code=0)
+    hint = repo.cli("seal", "s", "--share", "0.5", code=2).stderr
+    copy, split, freeze = map(shlex.split, hint.splitlines()[-3:])
+    repo.call(*copy, code=0)
+    assert "It is frozen, so keep it for now" in repo.cli(*split[1:], code=0).text
+    repo.cli(*freeze[1:], code=0)
     assert "error" not in dict(verified(repo)).values()
 
     repo.commit()

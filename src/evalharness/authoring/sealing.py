@@ -4,6 +4,7 @@ import math
 import os
 import random
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -187,15 +188,23 @@ def _frozen_files(repo: Repo) -> set[str]:
     return {path for located in records.frozen.values() for path in located.files}
 
 
+def _how_to_split_a_copy(repo: Repo, plan: Plan) -> str:
+    file = Path(os.path.relpath(repo.top / plan.file))
+    copy = shlex.quote(str(file.with_stem(f"{file.stem}-2")))
+    return (
+        "Git's history keeps them, so it is best to seal new ones, with "
+        "`--cases FILE`. Or split a copy, for a maintainer to approve:\n"
+        f"  cp -i {shlex.quote(str(file))} {copy}\n"
+        f"  evalharness seal {copy} --share 0.5\n"
+        f"  evalharness freeze {copy} --supersedes {shlex.quote(plan.name)} "
+        '--reason "Seal half"'
+    )
+
+
 def _check_may_split(repo: Repo, project: Project, plan: Plan) -> None:
     if plan.record:
         message = f"`{plan.name}` is frozen, so all of its cases can be read"
-        hint = (
-            "Git's history keeps them, so it is best to seal new ones, with `--cases`. "
-            "Or split a copy, and `freeze` that with `--supersedes`, for a maintainer "
-            "to approve."
-        )
-        raise input_error("usage", message, hint=hint)
+        raise input_error("usage", message, hint=_how_to_split_a_copy(repo, plan))
     if (file := plan.suite.cases_file) in _frozen_files(repo):
         message = "another suite has frozen this file, and a split would rewrite it"
         hint = f"Copy it, and have `{plan.name}` name the copy."

@@ -5,8 +5,8 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
-from functools import cache
-from itertools import filterfalse
+from functools import cache, cached_property
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ _IGNORED = re.compile(
     re.VERBOSE,
 )
 
+_ENOUGH_FILES = 5000  # to suggest one of
 _IDENTIFIER = re.compile(r"[\w$]+")
 _RE_EXPORT = r"""(?x)
     export \s* \*                                 # export * from
@@ -109,10 +110,21 @@ class SourceNames:
         """What is surely absent, and a hint if something is named much like it."""
         names = self._names_in(self._root / file)
         if names is None:
-            return f"{file} does not exist", None
+            return f"{file} does not exist", self._similar_file(file)
         if missing := names.missing(dotted):
             return f"{file} does not define `{dotted}`", did_you_mean(*missing)
         return None
+
+    def _similar_file(self, file: str) -> str | None:
+        same_name = [each for each in self._files if Path(each).name == Path(file).name]
+        if len(same_name) == 1:
+            return f"Did you mean `{same_name[0]}`?"
+        return did_you_mean(file, self._files)
+
+    @cached_property
+    def _files(self) -> list[str]:
+        files = islice(_public_sources(self._root), _ENOUGH_FILES)
+        return [file.relative_to(self._root).as_posix() for file in files]
 
 
 def _read_names(file: Path) -> Names | None:

@@ -17,7 +17,11 @@ from evalharness.authoring.importing.records import (
     Source,
     kind_of,
 )
-from evalharness.authoring.importing.repositories import config_lines
+from evalharness.authoring.importing.repositories import (
+    config_lines,
+    suite_name,
+    toml_path,
+)
 from evalharness.authoring.validation.cases import check_targets
 from evalharness.cli.options import argument, command, flag, option, repeated
 from evalharness.cli.printing import say
@@ -103,7 +107,8 @@ def import_command(args: argparse.Namespace) -> int:
     options = (args.append, args.queries, args.corpus, args.labels)
     request = ImportRequest(args.source, args.to, args.target, dict(args.map), *options)
     source = Source(request)
-    project = Project.find(Path.cwd(), Repo.find(Path.cwd()))
+    repo = Repo.find(Path.cwd())
+    project = Project.find(Path.cwd(), repo)
     old = load_suite(Path(args.to), project.root) if args.append else None
     _check_options(request, bool(args.target) or isinstance(old, DatasetSuite))
     if isinstance(old, RetrievalSuite):
@@ -113,7 +118,7 @@ def import_command(args: argparse.Namespace) -> int:
     elif args.target:
         written = importer.import_dataset(source, project.root)
         source.findings += _about_target(project, args.to)
-        closing = _after_dataset(source, written)
+        closing = _after_dataset(source, written, project.root, repo is not None)
     else:
         written = importer.import_queries(source, None)
         closing = _after_queries(source, written, project)
@@ -198,14 +203,27 @@ def _after_appending(source: Source, written: importer.Written) -> Iterator[str]
         yield _typed("evalharness", "revise", source.request.to, "--reason", reason)
 
 
-def _after_dataset(source: Source, written: importer.Written) -> Iterator[str]:
+def _after_dataset(
+    source: Source, written: importer.Written, root: Path, is_in_git: bool
+) -> Iterator[str]:
     file = Path(source.request.to)
     [(rows_file, rows)] = written.items()
     yield f"Wrote {file}, and its {count(rows, 'row')} to {rows_file}."
     if any(each.startswith("the expected answer") for each in source.became.values()):
         yield "Answers must be equal. For free text, use `llm-rubric` instead."
+    if roles := source.if_an_object:
+        again = replace(source.request, chosen=source.request.chosen | roles)
+        yield "The whole answer is compared, and its type is not known."
+        yield "If it is an object, import anew, with its field in place of PATH:"
+        yield _typed("rm", file, rows_file)
+        yield f"  {again.command()}"
+    if not real_path(file).is_relative_to(root):
+        yield f"To freeze it, first move both files into {root}."
+        return
     yield "Next, try it, and freeze it:"
     yield _typed("evalharness", "run", file)
+    if not is_in_git:
+        yield _typed("git", "init")
     yield _typed("git", "add", file, rows_file)
     yield _typed("evalharness", "freeze", file)
 
@@ -224,12 +242,26 @@ def _after_queries(
     elif keys == ["expectedIds"]:
         yield "Score them with a searcher that returns these ids, or with `--run-file`."
     else:
-        if request.corpus and real_path(request.corpus) != project.root:
-            yield f"The labels are relative to {request.corpus}."
-            yield f"So make that the suite's `corpus`, in {CONFIG_FILE}."
+        if request.corpus:
+            yield from _about_corpus(Path(request.to), request.corpus, project)
         yield "Check the labels against the code:"
         corpus = request.corpus or "DIR"
         yield _typed("evalharness", "audit", request.to, "--corpus", corpus)
+
+
+def _about_corpus(file: Path, corpus: Path, project: Project) -> Iterator[str]:
+    """No label can match in another folder."""
+    entry, *_ = project.select([str(file)], {})
+    searched = entry.settings.corpus
+    if not isinstance(searched, str):  # a repository, of which `corpus` is a copy
+        return
+    if real_path(project.root / searched) == real_path(corpus):
+        return
+    yield f"The labels are relative to {corpus}, and `run` would search `{searched}`."
+    yield f"So have this in {CONFIG_FILE}:"
+    yield f"  [suites.{entry.name if entry.configured else suite_name(file.stem)}]"
+    yield f"  file = {toml_path(file, project.root)}"
+    yield f"  corpus = {toml_path(corpus, project.root)}"
 
 
 def _typed(*words: object) -> str:

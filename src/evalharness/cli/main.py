@@ -127,12 +127,17 @@ def parser_for(name: str) -> tuple[Subcommand, argparse.ArgumentParser]:
         prog=f"evalharness {name}",
         description=inspect.getdoc(command.run),
         epilog=f"examples:\n{examples}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_help_formatter,
         allow_abbrev=False,  # an abbreviation would break when a flag is added
     )
     for add in command.options:
         add(parser)
     return command, parser
+
+
+def _help_formatter(prog: str) -> argparse.HelpFormatter:
+    # The width is fixed, since measuring the terminal would slow the hooks.
+    return argparse.RawDescriptionHelpFormatter(prog, width=100)
 
 
 def _no_command(words: list[str]) -> int:
@@ -145,7 +150,7 @@ def _no_command(words: list[str]) -> int:
         usage="evalharness COMMAND [OPTIONS]",
         description="\n".join(lines),
         epilog="`evalharness COMMAND --help` shows a command's options and examples.",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_help_formatter,
     )
     version = f"evalharness {__version__}"
     parser.add_argument("--version", action="version", version=version)

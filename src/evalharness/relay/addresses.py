@@ -67,5 +67,7 @@ def _address_in_files(
             if entries.get(name) and entries[name] != address:
                 raise UnclearAddress(f"the code may use the `{name}` of {place}")
     if address is None:
+        if meant := meant_by(variable):
+            raise UnclearAddress(f"it is not set, and may be a slip for `{meant}`")
         raise UnclearAddress("it is not set, and has no usual address")
     return address

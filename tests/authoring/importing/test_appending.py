@@ -208,13 +208,16 @@ def test_new_labels_are_relative_to_the_suite_s_corpus(importer, folder):
     folder.write("src/a/store.py", "store")
     table = "query,file\nundo,src/a/undo.py\n"
     said = importer.queries("a.csv", table, "--corpus src", "new.yaml").text
-    assert "The labels are relative to src." in said
-    folder.write("evalharness.toml", '[suites.new]\nfile = "new.yaml"\ncorpus = "src"')
+    entry = said.partition("evalharness.toml:\n")[2].partition("Check the")[0]
+    folder.write("evalharness.toml", entry)
 
     table = table.replace("undo", "store")
     with pytest.raises(InputError, match="relative to its `corpus`"):
         append(importer, "b.csv", table, "--corpus .")
     assert append(importer, "b.csv", table).statuses() == ["pass", "pass"]
+    assert "So " not in importer.queries("a.csv", None, "--corpus src", "new.yaml").text
+    other = importer.queries("a.csv", None, "--corpus src/a", "new.yaml").text
+    assert '[suites.new]\n  file = "new.yaml"\n  corpus = "src/a"' in other
 
 
 def test_new_labels_are_ids_if_the_old_are(importer):

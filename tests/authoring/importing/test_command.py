@@ -90,6 +90,13 @@ def test_the_next_steps_work_from_a_folder_below_the_root(tickets):
     assert "300 cases" in frozen.stdout
 
 
+def test_a_data_set_outside_the_project_cannot_be_frozen(tickets):
+    words = ("tickets.csv", "--to", "../t.yaml", "--target", "app/triage.py:classify")
+    said = tickets.cli("import", *words, code=0).stdout
+    assert "first move both files" in said
+    assert "git add" not in said
+
+
 @pytest.mark.parametrize("name", SOURCES)
 def test_without_a_target_it_asks_for_one(folder, name):
     folder.write(name, SOURCES[name])

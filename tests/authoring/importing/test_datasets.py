@@ -5,6 +5,7 @@ import io
 import json
 import random
 import re
+import shlex
 
 import pytest
 import yaml
@@ -213,10 +214,11 @@ def test_an_answer_of_unknown_type_may_need_a_path(imported, app, target, is_tol
     assert ("--map label=expected.PATH" in result.text) == is_told
 
 
-def test_the_advice_for_an_object_works_as_typed(importer):
+def test_the_advice_for_an_object_works_as_typed(importer, folder):
     result = importer.dataset("t.csv", "text,label\na,b\n")
-    option = re.search("`(--map .*PATH)`", result.text)[1]
-    result = importer.dataset("t.csv", options=option.replace("PATH", "team"))
+    remove, again = re.search(r"(?m)^ +(rm .*)\n +(.*)", result.text).groups()
+    folder.call(*shlex.split(remove), code=0)
+    result = importer.run(*shlex.split(again.replace("PATH", "team"))[2:])
     assert result.template["assertions"][0]["path"] == "team"
 
     asked, _ = importer.question(importer.dataset, "t.csv", "text,trade\na,b\n")

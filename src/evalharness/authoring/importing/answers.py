@@ -129,10 +129,7 @@ def add_answer_checks(source: Source) -> None:
         source.roles[column] = role + (path and f".{path}")
         source.became[column] = _WORDING[role] + (path and f", at `{path}`")
         if not path and answer in ({}, {"": ""}) and not source.request.append:
-            source.notes.append(
-                "The whole answer is compared. If it is an object, import anew with "
-                f"`--map {column}={role}.PATH`, and its field in place of PATH."
-            )
+            source.if_an_object[column] = f"{role}.PATH"
         where = {"path": path} if path else {}
         if path and path not in answer:  # a command gives its JSON as text
             where["parse"] = "json"

@@ -158,6 +158,8 @@ class Source:
     shared: list[WrittenCheck] = field(default_factory=list)  # for any later case too
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # to print after the mapping
+    # The roles that would fit, should an answer of unknown type be an object.
+    if_an_object: dict[str, str] = field(default_factory=dict)
 
     def take(self, records: list[SourceRecord]) -> None:
         self.records = records

@@ -18,7 +18,7 @@ from evalharness.integrity.records import read_records
 from evalharness.sides.ignored import is_ignored
 from evalharness.sides.packaging import PYTHON, Packaging
 from evalharness.suites.project import Project
-from evalharness.system.files import CONFIG_FILE, save
+from evalharness.system.files import CONFIG_FILE, read_bytes, save
 from evalharness.system.git import Repo
 
 _JOB_NAME_WORD = re.compile("[a-z0-9]+")  # `apps/web` gives `evals-apps-web`
@@ -55,6 +55,11 @@ def set_up(
 
     config = project.root / CONFIG_FILE
     yield _create(project, config, templates.config(packaging))
+    if not frozen and b"revise" not in read_bytes(config, project.show(config)):
+        yield _note(
+            'To let a frozen suite gain cases, put `revise = "add"` at its top. '
+            'To correct its cases too, put `revise = "any"`.'
+        )
     starters = {} if suites else templates.starter_files(packaging)
     if rubrics:
         starters |= templates.starter_rubrics()
@@ -62,14 +67,12 @@ def set_up(
         yield _create(project, project.root / name, content)
     if _fixtures_break_the_build(packaging):
         yield _note(_PACKAGE_WARNING)
+    if _lacks_esbuild(packaging):
+        yield _note("TypeScript needs esbuild: npm install --save-dev esbuild")
 
     workflows = _workflows(packaging, repo, origin.action, history=history)
-    doubts = [step.doubt for step in needs.install_steps(packaging) if step.doubt]
     for path, content in workflows.items():
-        said = _create(project, path, content)
-        yield said
-        if said.startswith("created"):
-            yield from map(_note, doubts)
+        yield from _create_workflow(project, packaging, path, content)
     for key in needs.keys(packaging):
         yield _note(f"Your code needs {key}, so make that a repository secret.")
     if (project.root / ".env").is_file():
@@ -126,11 +129,37 @@ def _fixtures_break_the_build(packaging: Packaging) -> bool:
     return bool(has_fixtures and uses_setuptools and is_built and not is_told)
 
 
+def _lacks_esbuild(packaging: Packaging) -> bool:
+    """Whether it is TypeScript, and has nothing for the workers to compile it with."""
+    packages = packaging.read(packaging.folder / "package.json").requires
+    has_config = packaging.has(packaging.folder / "tsconfig.json")
+    # Another package, such as tsx, may have brought it.
+    places = [folder / "node_modules" / "esbuild" for folder in packaging.folders]
+    has_esbuild = "esbuild" in packages or any(place.exists() for place in places)
+    return ("typescript" in packages or has_config) and not has_esbuild
+
+
 def _create(project: Project, path: Path, content: str) -> str:
     if os.path.lexists(path):
         return f"kept     {project.show(path)}"
     save(path, content)
     return f"created  {project.show(path)}"
+
+
+def _create_workflow(
+    project: Project, packaging: Packaging, path: Path, content: str
+) -> Iterator[str]:
+    is_new = not os.path.lexists(path)
+    yield _create(project, path, content)
+    if is_new:
+        steps = needs.install_steps(packaging)
+        yield from (_note(step.doubt) for step in steps if step.doubt)
+        return
+    wants_history = "history: true" in content
+    if wants_history and b"history:" not in read_bytes(path, project.show(path)):
+        yield _note(
+            "For the trend in comments, add `history: true` to the inputs there."
+        )
 
 
 def _workflows(

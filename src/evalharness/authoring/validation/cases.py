@@ -32,7 +32,7 @@ from evalharness.targets.workers.protocol import is_python
 
 _ADD_ENTRY = "Add it, with a `prompt`, a `command` or an `http` address."
 _ADD_FIXTURES = f'Define it in a module, and put `fixtures = "PATH"` in {CONFIG_FILE}.'
-_WRITE_TARGET = f"Write it, correct it, or add a rename to `moved` in {CONFIG_FILE}."
+_WRITE_TARGET = f"Write it, or add a renamed file to `moved` in {CONFIG_FILE}."
 _WRITE_SCORER = "Write it, or correct the path, which is from the project's root."
 
 _MAX_EXPONENT = 1024  # of a JavaScript number

@@ -26,7 +26,8 @@ from evalharness.suites.config import Config, RunSettings
 from evalharness.suites.datasets import RowsOwners, rows_path
 from evalharness.suites.documents import Keys
 from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, load_rubric
-from evalharness.suites.project import Entry, Project, find_root
+from evalharness.suites.parsing import read_document
+from evalharness.suites.project import Entry, Project, find_root, load_config
 from evalharness.system.files import CONFIG_FILE
 from evalharness.system.git import Repo
 
@@ -110,6 +111,8 @@ class _Validator:
             self.findings.append(advice)
         elif in_rubrics or looks_like_rubric(file):
             self._check_rubric(project, file)
+        elif file.suffix == ".toml":
+            self._check_config(project, file)
         else:
             # The user asked about it, so the errors say why it is no suite.
             self._check_unlisted_suite(project, file)
@@ -170,6 +173,11 @@ class _Validator:
         self.checked.add(file)
         with self._collecting_errors():
             load_rubric(file, project.show(file))
+
+    def _check_config(self, project: Project, file: Path) -> None:
+        self.checked.add(file)
+        with self._collecting_errors():
+            load_config(read_document(file, project.show(file)))
 
     @contextlib.contextmanager
     def _collecting_errors(self) -> Iterator[None]:
