@@ -18,9 +18,18 @@ def echo(value, assertion, case_id="a", **keys):
     return scenario(case_id, "echo", [value], assertion, **keys)
 
 
-def test_another_tools_type_gets_a_list_of_ours(folder):
-    result = cli(folder, "validate", echo("a", check("regex", value="b")), code=1)
-    assert "Use one of: equals, contains" in result["findings"][0]["hint"]
+@pytest.mark.parametrize(
+    ("kind", "hint"),
+    [
+        ("not-contains", "Write `type: contains` with `not: true`."),
+        ("notEquals", "Write `type: equals` with `not: true`."),
+        ("not-icontains", "with `ignoreCase: true` and `not: true`."),
+        ("contians", "Did you mean `contains`?"),
+    ],
+)
+def test_another_tools_type_gets_our_spelling(folder, kind, hint):
+    result = cli(folder, "validate", echo("a", check(kind, value="b")), code=1)
+    assert hint in result["findings"][0]["hint"]
 
 
 def test_a_number_in_a_text_must_be_quoted(folder):

@@ -1,7 +1,7 @@
 """The table of assertion types, and checking a reply against a case's assertions."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import reduce
 from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +12,29 @@ from evalharness.assertions.base import BaseAssertion, Failure, probed
 from evalharness.assertions.types.throws import Throws, expects_error
 from evalharness.formats.models import lowercased
 from evalharness.targets.workers.protocol import Reply, raised_summary
+
+# Each with our type, and the keys that it then needs.
+_VARIANTS = {
+    "icontains": ("contains", "`ignoreCase: true`"),
+    "contains-any": ("contains", "`anyOf`"),
+    "icontains-any": ("contains", "`anyOf`", "`ignoreCase: true`"),
+    "type": ("typeof", "`expected`"),
+    "regex": ("matches", "`pattern`"),
+    "is-json": ("json-schema", "`schema`", "`parse: json`"),
+}
+
+
+def spelling_hint(word: str, types: Collection[str]) -> str | None:
+    """For a word such as `not-contains`, which is none of the `types`."""
+    name = word.lower().replace("_", "-").replace(" ", "-")
+    is_negated = name.startswith("not")
+    name = name.removeprefix("not").removeprefix("-")
+    ours, *keys = _VARIANTS.get(name, (name,))
+    if is_negated:
+        keys.append("`not: true`")
+    if ours not in types or not keys:
+        return None
+    return f"Write `type: {ours}` with {' and '.join(keys)}."
 
 
 def _load(module: str, name: str) -> type[BaseAssertion]:

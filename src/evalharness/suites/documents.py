@@ -1,6 +1,7 @@
 """A parsed file that can still say on which line each value stands."""
 
 import gc
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ _COUNT_LIMITS = (
     ("\n", MAX_LINES, "lines"),
     ("0123456789", MAX_DIGITS, "digits"),
 )
+_UNUSUAL_SPACE = "[\xa0\u2000-\u200b\u202f\u3000]"  # such as the no-break space
 
 Keys = Sequence[str | int]  # the way to a value, such as ["queries", 0, "id"]
 Position = tuple[int, int]  # line and column, from 1
@@ -72,6 +74,21 @@ def format_keys(keys: Keys) -> str:
 
 def syntax_error(message: str, path: str, at: Position, hint: str) -> InputError:
     return InputError(Finding("syntax", "error", message, path, *at, hint=hint))
+
+
+def pasting_hint(text: str, line: int) -> str | None:
+    """The remedy for what a merge, a web page or a chat left near a syntax error."""
+    above, written = ["", "", *text.split("\n", line)[:line]][-2:]
+    if written.startswith("<<<<<<<") or above.startswith("<<<<<<<"):
+        return "This is a merge conflict marker. Resolve the conflict."
+    if written.lstrip().startswith("```"):
+        return "This is a Markdown fence. Remove it, and the one that closes it."
+    # YAML takes `key:` and such a space for text, and stumbles only on the next line.
+    for where, words in (("The line", written), ("The line above", above)):
+        if space := re.search(_UNUSUAL_SPACE, words):
+            code = f"U+{ord(space[0]):04X}"
+            return f"{where} holds an invisible {code}. Type a plain space instead."
+    return None
 
 
 def empty_file(path: str) -> InputError:

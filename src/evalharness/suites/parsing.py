@@ -19,6 +19,7 @@ from evalharness.suites.documents import (
     check_depth,
     collector_paused,
     empty_file,
+    pasting_hint,
     repeated_key,
     syntax_error,
     too_deep,
@@ -198,6 +199,7 @@ def _json_error(error: json.JSONDecodeError, path: str) -> InputError:
         hint = "A file with one object a line must be named `.jsonl`."
     else:
         hint = "Look for a missing comma, quote or bracket just before this place."
+        hint = pasting_hint(text, error.lineno) or hint
     problem = error.msg.removesuffix(" at")
     message = f"not valid JSON: {problem[0].lower()}{problem[1:]}"
     return syntax_error(message, path, (error.lineno, error.colno), hint)
@@ -303,7 +305,7 @@ def _toml_error(error: ValueError, text: str, path: str) -> InputError:
     if numbers := re.findall(r"\d+", place):
         line, column = map(int, numbers)
     message = f"not valid TOML: {problem[0].lower()}{problem[1:]}"
-    hint = (
+    hint = pasting_hint(text, line) or (
         "Text needs quotes: single ones where it holds a backslash. "
         "A key or table may stand once."
     )
@@ -345,8 +347,21 @@ class _TomlLocator:
         return offsets
 
     def locate(self, keys: Keys) -> Position:
-        """A key within an inline table has that table's place."""
+        text = self._text
         names = tuple(key for key in keys if isinstance(key, str))
-        while names not in self._offsets:
-            names = names[:-1]
-        return _position(self._text, self._offsets[names])
+        depth = len(names)
+        while names[:depth] not in self._offsets:
+            depth -= 1
+        offset = self._offsets[names[:depth]]
+
+        # The other names may be in an inline table, on the same line.
+        line_end = (text + "\n").index("\n", offset)
+        for name in names[depth:]:
+            if match := _assignment_to(name).search(text, offset, line_end):
+                offset = match.start()
+        return _position(text, offset)
+
+
+def _assignment_to(name: str) -> re.Pattern[str]:
+    """Finds `name =` or `"name" =`, but not `my-name =`."""
+    return re.compile(rf"(?<![\w-]){re.escape(name[:200])}[\"']?\s*+=")

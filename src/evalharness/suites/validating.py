@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from evalharness.assertions.models import spelling_hint
 from evalharness.findings import (
     Finding,
     InputError,
@@ -145,7 +146,9 @@ def _describe(details: ErrorDetails, keys: Keys, whole: str) -> _ErrorWording:
         return _ErrorWording(message, hint, "missing-key")
     if kind == "union_tag_invalid":
         word = shorten(str(details["ctx"]["tag"]))
-        hint = _choices_hint(word, details["ctx"]["expected_tags"])
+        quoted_types = details["ctx"]["expected_tags"]
+        types = re.findall(_QUOTED_CHOICE, quoted_types)
+        hint = spelling_hint(word, types) or _choices_hint(word, quoted_types)
         return _ErrorWording(f"{subject} has the unknown type `{word}`", hint)
     if kind == "literal_error":
         hint = _choices_hint(shorten(str(given)), details["ctx"]["expected"])

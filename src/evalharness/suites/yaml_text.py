@@ -19,6 +19,7 @@ from evalharness.suites.documents import (
     check_counts,
     check_depth,
     empty_file,
+    pasting_hint,
     repeated_key,
     syntax_error,
     too_deep,
@@ -91,7 +92,7 @@ def _syntax_error(error: yaml.YAMLError, text: str, path: str) -> InputError:
         return too_deep(path, line)
 
     message = f"not valid YAML: {problem}"
-    hint = (
+    hint = pasting_hint(text, line) or (
         "Indent with spaces. Put single quotes around text "
         "with a backslash, a `: ` or a leading symbol."
     )
