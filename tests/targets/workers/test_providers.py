@@ -77,8 +77,7 @@ PYTHON = """
         )
 
     def gpt(text):
-        given = options(text)
-        client = openai.OpenAI(**given, admin_api_key=given["api_key"])
+        client = openai.OpenAI(**options(text))
         asked = [{"role": "user", "content": text}]
         yield from client.chat.completions.create(
             model="m", messages=asked, stream=True
@@ -114,9 +113,7 @@ NODE = """
       yield* await new Anthropic(options(text)).messages.create(ask(text));
     }
     export async function* gpt(text) {
-      const given = options(text);
-      const client = new OpenAI({ ...given, adminAPIKey: given.apiKey });
-      yield* await client.chat.completions.create(ask(text));
+      yield* await new OpenAI(options(text)).chat.completions.create(ask(text));
     }
     export const wrapped = (text) =>
       claude(text).next().catch((cause) => { throw new Error("no luck", { cause }); });

@@ -122,9 +122,11 @@ class Diagnoser:
     ) -> str | None:
         """The one that the error is for, or a key that it names or its SDK needs."""
         names = [errors[0].variable] if errors[0].variable else []
+        # An SDK's error may name its rarer keys too, such as `OPENAI_ADMIN_KEY`.
+        unset = sorted(evidence.unset_earlier, key=lambda name: "_API_KEY" not in name)
         if not any(error.status for error in errors):  # else a service has said why
             for error in errors:
-                names += filter(partial(_wants, error), evidence.unset_earlier)
+                names += filter(partial(_wants, error), unset)
         # One that has a value here was removed on purpose, by a fixture.
         return next((name for name in names if not self._workspace.env.get(name)), None)
 
