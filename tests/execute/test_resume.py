@@ -1,7 +1,7 @@
 """An interrupted run goes on where it was, and only if nothing has changed."""
 
-import itertools
 import os
+import random
 import signal
 import time
 from pathlib import Path
@@ -86,19 +86,23 @@ def project(repo):
     return Project(repo)
 
 
-def test_a_comparison_that_is_killed_again_and_again(project):
+def test_a_comparison_that_is_killed_at_random_moments(project):
     project.freeze()
     project.repo.write("app.py", APP.replace("2 * x", "0 if x in (2, 5) else 2 * x"))
     whole = project.finish("compare", code=1)
     calls = project.take_calls()
     assert calls > 30  # the screen, and five more pairs of each regression
 
-    # Each run makes so many calls, and is stopped in the next.
-    strides = [1, 5, 4, 2, 3, 7, 8]
-    for made, how in zip(strides, itertools.cycle([signal.SIGINT, signal.SIGKILL])):
+    # Each run makes one or two calls, and is stopped in the next.
+    rng = random.Random(0)
+    done_so_far = 0
+    for number in range(20):
+        made = rng.randint(1, 2) if calls - done_so_far > 22 - number else 1
+        how = rng.choice([signal.SIGINT, signal.SIGKILL])
         project.interrupt("compare", "--resume", at=made + 1, how=how)
+        done_so_far += made
     resumed = project.finish("compare", "--resume", code=1)
-    assert project.take_calls() == calls - sum(strides)
+    assert project.take_calls() == calls - done_so_far
     assert changes(resumed) == changes(whole) == {"d2": "regressed", "d5": "regressed"}
     assert resumed.json["suites"][0]["cases"] == whole.json["suites"][0]["cases"]
     assert project.journals == []
