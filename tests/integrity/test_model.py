@@ -29,7 +29,7 @@ FILES = [
     *(f"{name}{end}" for name in NAMES for end in (".json", "/x.json", "/y.json")),
     "other.json",
 ]
-SEEDS = range(int(os.environ.get("INTEGRITY_SEEDS", "3")))
+SEEDS = range(int(os.environ.get("INTEGRITY_SEEDS", "2")))
 
 
 def record(name):

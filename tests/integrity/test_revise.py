@@ -318,7 +318,7 @@ ELSEWHERE = "evals/search/00000000"
 def test_a_forged_revision_is_refused_and_revise_mends_it(repo, forge, rule):
     start_revised(repo, "any")
     forge(repo, revision_files(repo)[0])
-    assert rule in everywhere(repo)
+    assert rule in rules(repo)
     revise(repo)
     assert rules(repo, staged=True) == []
 

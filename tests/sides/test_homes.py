@@ -222,11 +222,11 @@ def test_a_base_that_reads_the_heads_file_stops_the_merge(repo):
 
 def test_a_base_that_imports_a_copy_of_the_heads_code_stops_the_merge(repo, folder):
     repo.write("lib/core.py", "FACTOR = 2\n")
-    start(repo, app("__import__('core').FACTOR"), size=1)
+    config = f'env.PYTHONPATH = "{folder.path}"'
+    start(repo, app("__import__('core').FACTOR"), config=config, size=1)
     for tree, name in ((repo, "lib/core.py"), (folder, "core.py")):
         tree.write(name, "FACTOR = 3\n")
-    done = compare(repo, env={"PYTHONPATH": str(folder.path)}, code=4)
-    assert done.rules == ["checkout-differs"]
+    assert compare(repo, code=4).rules == ["checkout-differs"]
 
 
 def test_a_suite_that_the_branch_is_too_old_for_is_named_in_the_first_line(repo):
