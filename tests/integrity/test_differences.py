@@ -110,14 +110,13 @@ def test_a_revised_label_may_loosen_its_case(key, edit, is_safe):
 
 
 @pytest.mark.parametrize("key", ["expectedFiles", "expectedIds"])
-def test_revised_labels_are_shown_with_their_grades(key):
+def test_revised_labels_are_shown_as_written(key):
     def edits(before, after, **more):
         case = {"id": 1, "query": "q"}
         old, new = case | {key: before}, case | {key: after} | more
         return pair_cases(loaded(old), loaded(new))[0].differences
 
-    relabelled = f'`{key}` changed from {{"a": 1}} to {{"b": 1}}'
-    assert edits(["a"], ["b"]) == [relabelled + LOOSENS_IT]
+    assert edits(["a"], ["b"]) == [f'`{key}` changed from ["a"] to ["b"]{LOOSENS_IT}']
     assert 'from {"a": 1} to {"a": 2}' in edits({"a": 1}, {"a": 2})[0]
     assert edits(["a", "b"], ["b", "a"], notes="n") == ['`notes` was added, as "n"']
 

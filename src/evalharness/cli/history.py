@@ -77,14 +77,16 @@ def history_command(args: argparse.Namespace) -> int:
         verdict = "incomplete"
 
     folder = project_folder(project.prefix.rstrip("/"))
-    reading = Branch(repo).read([f"{folder}suites/", f"{folder}groups/"])
+    branch = Branch(repo)
+    reading = branch.read([f"{folder}suites/", f"{folder}groups/"])
     findings += shown_to(Reader.LOG, reading.findings)
     print_findings(findings)
 
     timelines = timelines_of(repo, reading.runs)
+    is_unasked = branch.remote is not None and not args.push
+    if_empty = views.nothing_recorded(remote_may_have_runs=is_unasked)
     if not timelines and (args.check or (args.suite, args.case) != (None, None)):
-        hint = views.NOTHING_RECORDED
-        raise input_error("empty-selection", "there is nothing to show", hint=hint)
+        raise input_error("empty-selection", "there is nothing to show", hint=if_empty)
     chosen = timelines
     if args.suite is not None:
         chosen = _named(timelines, args.suite, project)
@@ -93,7 +95,7 @@ def history_command(args: argparse.Namespace) -> int:
         checked = _check(_with_members(chosen, timelines), project, args.suite)
     if args.case is not None:
         chosen = _with_case(_with_members(chosen, timelines), args.case)
-    view = views.HistoryView(chosen, args.case, findings + checked)
+    view = views.HistoryView(chosen, args.case, findings + checked, if_empty)
     print_document(_HISTORY_VIEWS[args.format](view), args.format)
     print_findings(checked)
     if has_errors(checked):

@@ -46,7 +46,11 @@ class Event:
 
     @property
     def pull_request(self) -> int | None:
-        return _whole_number(self.get("pull_request.number"))
+        number = self.get("pull_request.number") or self.get("number")
+        ref = os.environ.get("GITHUB_REF", "")
+        if not number and ref.startswith("refs/pull/"):  # such as refs/pull/7/merge
+            number = ref.split("/")[2]
+        return _whole_number(number)
 
     @property
     def is_for_a_pull_request(self) -> bool:

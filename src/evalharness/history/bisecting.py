@@ -6,7 +6,7 @@ It runs the case at each commit that it tries in a temporary checkout of its own
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -364,6 +364,14 @@ def _tried(trials: Trials, commit: str, *, is_good: bool = False) -> TriedCommit
     if outcomes := trials.outcomes.get(commit):
         alike = [each for each in outcomes if trials.is_good(each) == is_good]
         typical = shown_to(Reader.LOG, (alike or outcomes)[0])
-        passes = sum(each.passed for each in outcomes)
-        tried.outcome = replace(typical, runs=len(outcomes), passes=passes)
+        tried.outcome = Outcome(
+            typical.status,
+            reason=typical.reason,
+            output=typical.output,
+            ranking=typical.ranking,
+            scores=typical.scores,
+            runs=len(outcomes),
+            passes=sum(each.passed for each in outcomes),
+            cause=typical.cause,
+        )
     return tried

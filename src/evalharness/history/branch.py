@@ -17,6 +17,7 @@ _RUN_PATH = re.compile(
     r"(?:projects/[\w.-]+/)?(?:suites|groups)/[\w.-]+/runs/[\w.-]+\.json", re.ASCII
 )
 _MAX_RUN_MIB = 16
+_BATCH_BYTES = 32 * 2**20  # how much is held in memory unparsed
 _MOST_WARNINGS = 5
 _HINTS = {
     "history-too-new": "Upgrade evalharness.",
@@ -74,21 +75,30 @@ class Branch:
     def read(self, starts: Iterable[str] = ("",)) -> RunsRead:
         """The runs whose paths start so. A folder ends in a slash."""
         starts = tuple(starts)
-        files = {
-            path: self.files[path] for path in self.files if path.startswith(starts)
-        }
-        small = [
-            file.oid for file in files.values() if file.size <= _MAX_RUN_MIB * 2**20
-        ]
-        contents = self.repo.objects(small)
+        paths = [path for path in self.files if path.startswith(starts)]
         runs = []
         skipped = {}
-        for path, file in files.items():
-            try:
-                runs.append(_run_in(path, contents.get(file.oid)))
-            except UnreadableRun as error:
-                skipped[path] = error
+        for batch in self._batches(paths):
+            files = [self.files[path] for path in batch]
+            wanted = [file.oid for file in files if file.size <= _MAX_RUN_MIB * 2**20]
+            contents = self.repo.objects(wanted)
+            for path, file in zip(batch, files, strict=True):
+                try:
+                    runs.append(_run_in(path, contents.get(file.oid)))
+                except UnreadableRun as error:
+                    skipped[path] = error
         return RunsRead(runs, _warnings(skipped))
+
+    def _batches(self, paths: list[str]) -> list[list[str]]:
+        batches: list[list[str]] = []
+        room = 0
+        for path in paths:
+            if room <= 0:
+                batches.append([])
+                room = _BATCH_BYTES
+            batches[-1].append(path)
+            room -= self.files[path].size
+        return batches
 
     def _files_at(self, commit: str | None) -> dict[str, RunFile]:
         if commit is None:

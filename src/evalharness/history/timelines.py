@@ -79,10 +79,12 @@ class CaseEntry(NamedTuple):
         same_conditions = self.run.conditions == other.run.conditions
         return same_conditions and self.digest == other.digest
 
-    def gist(self) -> tuple[object, ...]:
-        """Without the suite's own scores, which may differ in every run."""
-        scores = [self.scores.get(name) for name in METRICS]
-        return self.run.conditions, self.digest, self.ending, scores
+    def is_like(self, other: "CaseEntry") -> bool:
+        """Whatever the suite's own scores, which may differ in every run."""
+        ended_alike = self.asks_the_same_as(other) and self.ending == other.ending
+        return ended_alike and all(
+            self.scores.get(name) == other.scores.get(name) for name in METRICS
+        )
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,10 @@ def restore_command(commit: str | None, path: str) -> str:
     return f"git restore --source={source} --staged --worktree -- {pathspec(path)}"
 
 
+def retire_command(name: str) -> str:
+    return f'evalharness retire {shlex.quote(name)} --reason "…"'
+
+
 def revise_command(name: str) -> str:
     return f'evalharness revise {shlex.quote(name)} --reason "…"'
 

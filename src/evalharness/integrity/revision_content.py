@@ -9,7 +9,9 @@ import tempfile
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
 from itertools import islice
+from operator import getitem
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,10 +32,17 @@ from evalharness.integrity.repo_records import LocatedRecord
 from evalharness.integrity.snapshots import Blob, Commit, differing_paths
 from evalharness.results import LOOSENS_IT
 from evalharness.suites.datasets import beside
-from evalharness.suites.loading import DatasetSuite, ScenarioSuite, Suite, load_suite
+from evalharness.suites.loading import (
+    DatasetSuite,
+    RetrievalSuite,
+    ScenarioSuite,
+    Suite,
+    load_suite,
+)
 from evalharness.suites.parsing import parse_document
 
 _MAX_FINDINGS = 50
+_GRADED_KEYS = ("expectedFiles", "expectedIds")
 
 
 class CasePair(NamedTuple):
@@ -65,7 +74,12 @@ def pair_cases(old: Suite, new: Suite) -> list[CasePair]:
             pairs.append(CasePair(old_id, case_id, renamed, is_alike=True))
         elif case_id in before and case_id not in taken:
             taken.add(case_id)
-            pairs.append(CasePair(case_id, case_id, _edits(before[case_id], fields)))
+            was, now = before[case_id], fields
+            for key in _GRADED_KEYS:
+                if was.get(key) != now.get(key):
+                    was = was | _as_written(old, case_id, key)
+                    now = now | _as_written(new, case_id, key)
+            pairs.append(CasePair(case_id, case_id, _edits(was, now)))
         else:
             pairs.append(CasePair(None, case_id, []))
     removed = [CasePair(each, None, []) for each in before if each not in taken]
@@ -144,6 +158,14 @@ def _plain(model: BaseModel | None) -> Any:
     fields = model.model_dump(by_alias=True, exclude_unset=True)
     # Pydantic's own JSON mode would make `null` of NaN and infinity.
     return json.loads(json.dumps(fields, default=str))
+
+
+def _as_written(suite: Suite, case_id: str, key: str) -> dict[str, Any]:
+    """That key of a query, if it has it. Loading gives each label of a list a grade."""
+    if not isinstance(suite, RetrievalSuite):
+        return {}
+    written = reduce(getitem, suite.keys(case_id), suite.document.value)
+    return {key: written[key]} if key in written else {}
 
 
 def _edits(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

@@ -3,7 +3,6 @@
 The candidate is a commit, the index or the working tree.
 """
 
-import shlex
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,7 +21,11 @@ from evalharness.integrity.base import (
     short_name,
 )
 from evalharness.integrity.records import FOLDER, Record
-from evalharness.integrity.remedies import restore_command, supersede_hint
+from evalharness.integrity.remedies import (
+    restore_command,
+    retire_command,
+    supersede_hint,
+)
 from evalharness.integrity.repo_records import (
     FreezeId,
     LocatedRecord,
@@ -320,7 +323,7 @@ class _Verifier:
             f"Restore it: {restore_command(self._base.commit, theirs.path)}\n"
             "To stop gating on the suite, first merge its retirement, "
             "which a maintainer must approve: "
-            f'evalharness retire {shlex.quote(name)} --reason "…"\n'
+            f"{retire_command(name)}\n"
             f"{supersede_hint(name)}"
         )
         return Finding("record-changed", "error", message, theirs.path, hint=hint)

@@ -9,7 +9,7 @@ from evalharness.compare.diffing import (
     DiffedRun,
     DiffedSuite,
 )
-from evalharness.findings import count, distinct, shorten
+from evalharness.findings import count, shorten
 from evalharness.metrics import metric_named
 from evalharness.report import figures, markdown, terminal
 from evalharness.report.cases import answer
@@ -98,9 +98,14 @@ def _what_made(run: DiffedRun, diff: Diff) -> str:
 
 
 def _variables_of(run: DiffedRun, diff: Diff) -> list[str]:
-    columns = [column for suite in diff.suites for column in suite.columns]
-    envs = [column.env for column in columns if column.run == run.label and column.env]
-    return distinct(f"env `{spelt_variables(env)}`" for env in envs)
+    by_suite = {}
+    for suite in diff.suites:
+        for column in suite.columns:
+            if column.run == run.label:
+                by_suite[suite.name] = spelt_variables(column.env or {})
+    if len(distinct := set(by_suite.values())) == 1:
+        return [f"env `{variables}`" for variables in distinct if variables]
+    return [f"env of `{name}` `{each}`" for name, each in by_suite.items() if each]
 
 
 def _scores_table(suite: DiffedSuite) -> Table:

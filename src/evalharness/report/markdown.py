@@ -120,10 +120,10 @@ def drawn(passages: Iterable[Passage]) -> Iterator[Part]:
                 yield _folded(f"{title} ({len(findings):,})", part)
             case FindingList(title, findings):
                 yield Part(need, f"**{title}**\n\n", findings, _finding_with_hint)
-            case Table(header, rows):
-                opening = tables.markdown_header(header) + "\n"
-                part = Part(need, opening, rows, partial(tables.markdown_row, body))
-                yield from _partly_folded("rows", part)
+            case Table(header) if is_folded:
+                yield _folded(f"By {header[0].lower()}", _table(need, body))
+            case Table():
+                yield from _partly_folded("rows", _table(need, body))
             case CaseTable(title, columns, rows):
                 part = Part(need, _header([title, *columns]), rows, _row)
                 if is_folded:
@@ -188,6 +188,11 @@ def _lines(lines: list[str]) -> str:
     return "<br>".join(lines)
 
 
+def _table(need: Need, table: Table) -> Part:
+    header = tables.markdown_header(table.header)
+    return Part(need, f"{header}\n", table.rows, partial(tables.markdown_row, table))
+
+
 def _header(titles: list[str]) -> str:
     return tables.markdown_header(titles, align_right=False) + "\n"
 
@@ -221,7 +226,8 @@ def suite_scores(suite: SuiteResult) -> Iterator[Part]:
 
 
 def _suite_parts(suite: SuiteResult) -> list[Part]:
-    return [*suite_scores(suite), *_case_lists(suite)]
+    breakdowns = drawn(outline.breakdowns(suite, HEAD))
+    return [*suite_scores(suite), *_case_lists(suite), *breakdowns]
 
 
 def _case_lists(suite: SuiteResult) -> Iterator[Part]:
@@ -267,6 +273,9 @@ def _suite_method(suite: SuiteResult) -> str:
     paragraphs = [f"\n**{_name(suite.name)}** · {file} · SHA-256 {digest}"]
     if facts := _fact_list(wording.method_of_suite(suite)):
         paragraphs.append(facts)
+    if intervals := score_tables.interval_table(suite, HEAD):
+        del intervals.rows[OPEN_ROWS:]
+        paragraphs.append(str(_table(Need.REST, intervals)).rstrip())
     return "\n\n".join(paragraphs)
 
 

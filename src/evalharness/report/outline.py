@@ -245,3 +245,8 @@ def _mover_row(case: Case, metric: Metric) -> CaseRow:
     now = custom_scores.score_of(case.head, metric)
     said = [Verbatim(answer(case.head)), custom_scores.score_reason(case, metric)]
     return CaseRow(case.id, case.title, case.input, [[f"{before} → {now}"], said])
+
+
+def breakdowns(suite: SuiteResult, head: str) -> Iterator[Passage]:
+    for table in score_tables.priority_and_tag_tables(suite, head):
+        yield Passage(Need.REST, table, is_folded=True)

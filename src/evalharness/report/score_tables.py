@@ -4,7 +4,7 @@
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from evalharness.findings import shorten
@@ -31,6 +31,9 @@ _MOST_BLAMED = 3
 _MOST_SCORE_COLUMNS = 5
 _MOST_CONFUSIONS = 5
 _LABEL_LENGTH = 35
+
+# Gives one side's figures by category, priority or tag.
+_Grouping = Callable[[Scores], dict[str, Metrics]]
 
 
 def _scored_base(suite: SuiteResult) -> Scores | None:
@@ -180,23 +183,53 @@ def _metric_row(suite: SuiteResult, metric: str) -> list[str]:
     return row
 
 
-def category_table(suite: SuiteResult, head: str) -> Table | None:
-    """It is built a column at a time, each as its title and its cells."""
-    names = list(suite.head.categories)
-    is_idle = not suite.gates and all(
-        case.change == "unchanged" for case in suite.cases
-    )
-    if is_idle or set(names) <= {"uncategorized"}:
+def interval_table(suite: SuiteResult, head: str) -> Table | None:
+    """What a comparison's first table has no room for."""
+    if not suite.base or not suite.differences:
         return None
+    rows = []
+    for metric, difference in suite.differences.items():
+        label = metric_named(metric).label
+        before = figures.interval(metric, suite.base)
+        now = figures.interval(metric, suite.head)
+        rows.append([label, before, now, figures.p_value(difference.p)])
+    return Table(["Metric", "Base (95%)", f"{head} (95%)", "Paired test"], rows)
+
+
+def category_table(suite: SuiteResult, head: str) -> Table | None:
+    has_categories = set(suite.head.categories) - {"uncategorized"}
+    if not has_categories or _is_idle(suite):
+        return None
+    return _grouped(suite, "Category", lambda side: side.categories, head)
+
+
+def priority_and_tag_tables(suite: SuiteResult, head: str) -> Iterator[Table]:
+    """Those that would tell the reader something."""
+    outcomes = [side for case in suite.cases for side in (case.base, case.head) if side]
+    if _is_idle(suite) or all(outcome.passed for outcome in outcomes):
+        return
+    if len(suite.head.priorities) > 1:
+        yield _grouped(suite, "Priority", lambda side: side.priorities, head)
+    if suite.head.tags:
+        yield _grouped(suite, "Tag", lambda side: side.tags, head)
+
+
+def _is_idle(suite: SuiteResult) -> bool:
+    return not suite.gates and all(case.change == "unchanged" for case in suite.cases)
+
+
+def _grouped(suite: SuiteResult, title: str, groups_of: _Grouping, head: str) -> Table:
+    """It is built a column at a time, each as its title and its cells."""
     main = figures.main_metric(suite)
     others = [each.name for each in shown_metrics(suite) if each.name != main]
     del others[_MOST_SCORE_COLUMNS:]
+    names = list(groups_of(suite.head))
 
     def figures_of(side: Scores) -> list[Metrics]:
-        return [side.categories.get(name, {}) for name in names]
+        return [groups_of(side).get(name, {}) for name in names]
 
     now = figures_of(suite.head)
-    columns = [["Category", *names], ["n", *(f"{each.get('n', 0):,}" for each in now)]]
+    columns = [[title, *names], ["n", *(f"{each.get('n', 0):,}" for each in now)]]
     if base := _scored_base(suite):
         before = figures_of(base)
         # Beside other metrics, the main one needs its name.

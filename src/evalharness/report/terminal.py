@@ -151,7 +151,8 @@ def _labelled(facts: Iterable[tuple[str, str]]) -> list[str]:
 def _suite_parts(suite: SuiteResult, *, with_rankings: bool) -> list[Part]:
     """The most needed first."""
     title = Heading(suite.name, f"{wording.size(suite)} · {wording.standing(suite)}")
-    parts = _parts([Passage(Need.CASES, title), *outline.scores(suite, _HEAD)])
+    scores = [*outline.scores(suite, _HEAD), *outline.breakdowns(suite, _HEAD)]
+    parts = _parts([Passage(Need.CASES, title), *scores])
     parts += _case_lists(suite)
     if with_rankings:
         parts += map(_ranking, _ranked_cases(suite))

@@ -12,6 +12,8 @@ from evalharness.gate.changes import was_compared
 from evalharness.metrics import Metric, metric_in
 from evalharness.report import figures
 from evalharness.results import (
+    SCORER_BROKEN,
+    SCORER_FAILED,
     Acceptance,
     CaseEdit,
     GroupResult,
@@ -76,6 +78,7 @@ def remarks(suite: SuiteResult) -> Iterator[str]:
         yield _why_not_passed(suite)
     for acceptance in suite.accepted:
         yield _acceptance(acceptance)
+    yield from _ungraded_cases(suite)
     yield from suite.remarks or ()
     yield from _overall_change(suite)
     if suite.spend and suite.base:
@@ -110,6 +113,24 @@ def _acceptance(acceptance: Acceptance) -> str:
     if not reason.endswith((".", "!", "?")):
         reason += "."
     return f"Accepted for {covered}: {reason}"
+
+
+def _ungraded_cases(suite: SuiteResult) -> Iterator[str]:
+    graded = ungraded = unscored = 0
+    for case in suite.cases:
+        if case.head.error in (SCORER_FAILED, SCORER_BROKEN):
+            unscored += 1
+        elif case.head.status == "ungraded":
+            ungraded += 1
+        elif case.head.grades:
+            graded += 1
+    if unscored:
+        yield f"A scorer or a check failed on {count(unscored, 'case')}, left ungraded."
+    if ungraded:
+        yield (
+            f"{graded:,} of {graded + ungraded:,} graded by the judge. "
+            "Ungraded cases are not passes."
+        )
 
 
 def _overall_change(suite: SuiteResult) -> Iterator[str]:
@@ -193,8 +214,17 @@ def revision_summary(suite: SuiteResult, revision: NextVersion) -> str:
     details = [f"{edits[edit]:,} {edit}" for edit in CASE_EDITS if edits[edit]]
     if edits["rescored"] and revision.before and revision.after:
         before, now = figures.passed(revision.before), figures.passed(revision.after)
-        details.append(f"{before} → {now} pass")
+        passes = f"{before} → {now} pass"
+        if _may_be_chance(suite, revision):
+            passes += " in one run each of code that varies"
+        details.append(passes)
     return f"{what}: {', '.join(details)}" if details else what
+
+
+def _may_be_chance(suite: SuiteResult, revision: NextVersion) -> bool:
+    rescored = [case for case in revision.cases if case.change == "rescored"]
+    were_asked_again = not all(case.same_answer for case in rescored)
+    return were_asked_again and any(case.change == "flaky" for case in suite.cases)
 
 
 def revision_facts(revision: NextVersion) -> Iterator[str]:
@@ -208,6 +238,8 @@ def revision_facts(revision: NextVersion) -> Iterator[str]:
     if unmeasured := [each for each in outcomes if not each.is_measured]:
         cases = count(unmeasured, "case")
         yield f"Not measured on the new version: {cases} ({unmeasured[0].reason})"
+    if same := sum(bool(case.same_answer) for case in revision.cases):
+        yield f"Scored on the same answer under both versions: {count(same, 'case')}"
     new = "The new corpus" if revision.how == "corpus-moved" else f"`{revision.tag}`"
     yield f"{new} applies once this is merged. The old one gates this change."
 

@@ -80,7 +80,7 @@ def test_two_spellings_of_one_criterion_are_refused(project):
 def test_429_after_the_first_of_four(project, claude):
     claude.respond = lambda call: scores(call) if call.number == 1 else error(429)
     done = cli(project, "run", "--output", "result.json", code=4)
-    assert "3 cases could not be graded" in done.text
+    assert "1 of 4 graded" in done.text
     assert '"verdict": "incomplete"' in project.read("result.json")
 
 

@@ -1,5 +1,6 @@
 """What `bisect` found, as text and as JSON."""
 
+import json
 from dataclasses import asdict
 
 from evalharness.findings import count, shorten
@@ -9,7 +10,8 @@ from evalharness.report import figures
 from evalharness.report.cases import answer
 from evalharness.report.history.views import without_nulls
 from evalharness.report.plain import by_severity, listing, printable
-from evalharness.results import record_to_json
+
+_MOST_SKIPPED = 10
 
 
 def as_text(found: Bisection) -> str:
@@ -38,9 +40,11 @@ def _name(tried: TriedCommit) -> str:
 
 def _skipped(commits: list[TriedCommit]) -> str:
     lines = [f"Skipped {count(commits, 'commit')} that could not be tested:"]
-    for tried in commits:
+    for tried in commits[:_MOST_SKIPPED]:
         reason = shorten(tried.skipped or "", 200)
         lines.append(f"  {_name(tried)}: {reason}")
+    if rest := commits[_MOST_SKIPPED:]:
+        lines.append(f"  … and {len(rest):,} more")
     return "\n".join(lines)
 
 
@@ -75,9 +79,9 @@ def as_json(found: Bisection) -> str:
         "before": _tried_json(found.before),
         "after": _tried_json(found.after),
         "skipped": [_tried_json(tried) for tried in found.skipped],
-        "findings": found.findings,
+        "findings": [without_nulls(asdict(each)) for each in found.findings],
     }
-    return record_to_json(document)
+    return json.dumps(document) + "\n"
 
 
 def _tried_json(tried: TriedCommit) -> dict[str, object]:

@@ -1,10 +1,11 @@
 """The `history` command's output, in each of its formats."""
 
+import json
 import shlex
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from html import escape
-from itertools import groupby, pairwise, takewhile
+from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 from evalharness.findings import Finding, count, listed, shorten
@@ -15,18 +16,20 @@ from evalharness.report import escaping, figures, tables
 from evalharness.report.history.pictures import chart, date
 from evalharness.report.html import from_markdown, page
 from evalharness.report.plain import printable
-from evalharness.results import record_to_json
 
 MOST_CHARTS = 12  # of one suite
-NOTHING_RECORDED = (
-    "No run is recorded for this project. Record one with `evalharness run --record`, "
-    "or take the remote's with `evalharness history --push`."
-)
 
 _MOST_METRICS = 4  # in a table
 _MOST_ROWS = 20
 _MOST_ROWS_ON_A_PAGE = 200
 _SPARKLINE_LENGTH = 60
+
+
+def nothing_recorded(*, remote_may_have_runs: bool) -> str:
+    advice = "Record one with `evalharness run --record`"
+    if remote_may_have_runs:
+        advice += ", or take the remote's with `evalharness history --push`"
+    return f"No run is recorded for this project. {advice}."
 
 
 class Section(NamedTuple):
@@ -44,6 +47,7 @@ class HistoryView:
     timelines: list[Timeline]
     case_id: str | None  # every timeline has this case
     findings: list[Finding]
+    if_empty: str = ""  # what to say in place of the timelines
 
     def sections(self, most_rows: int) -> list[Section]:
         if self.case_id is None:
@@ -93,8 +97,7 @@ def _story_section(timeline: Timeline, case_id: str, most_rows: int) -> Section:
     metrics = metrics[:_MOST_METRICS]
     rows = []
     before = story[0]
-    for _, alike in groupby(story, CaseEntry.gist):
-        stretch = list(alike)
+    for stretch in _stretches(story):
         first = stretch[0]
         scores = [_score_range(stretch, metric) for metric in metrics]
         rows.append((first.run, [_ending(first, before), *scores, f"{len(stretch):,}"]))
@@ -123,6 +126,16 @@ def _ending(entry: CaseEntry, before: CaseEntry) -> str:
 def _score_range(stretch: list[CaseEntry], metric: str) -> str:
     scores = [entry.scores[metric] for entry in stretch if metric in entry.scores]
     return figures.spread(scores)
+
+
+def _stretches(story: list[CaseEntry]) -> list[list[CaseEntry]]:
+    stretches: list[list[CaseEntry]] = []
+    for entry in story:
+        if stretches and entry.is_like(stretches[-1][0]):
+            stretches[-1].append(entry)
+        else:
+            stretches.append([entry])
+    return stretches
 
 
 def _standing(timeline: Timeline, case_id: str, story: list[CaseEntry]) -> str:
@@ -180,7 +193,7 @@ def as_text(view: HistoryView) -> str:
             rows.append([commit, date(run), *cells])
         table = tables.Table(["Commit", "Date", *section.columns], rows)
         blocks += [title, "\n".join(tables.text_lines(table)), *section.notes]
-    return printable("\n\n".join(blocks or [NOTHING_RECORDED])) + "\n"
+    return printable("\n\n".join(blocks or [view.if_empty])) + "\n"
 
 
 def _sparkline(timeline: Timeline) -> str:
@@ -194,7 +207,7 @@ def as_markdown(view: HistoryView) -> str:
     blocks = []
     for section in view.sections(_MOST_ROWS):
         blocks += [f"### {escaping.text(section.title)}", markdown_body(section)]
-    return "\n\n".join(blocks or [NOTHING_RECORDED]) + "\n"
+    return "\n\n".join(blocks or [view.if_empty]) + "\n"
 
 
 def markdown_body(section: Section) -> str:
@@ -215,7 +228,7 @@ def as_html(view: HistoryView) -> str:
             for metric in timeline.metrics[:MOST_CHARTS]:
                 blocks.append(chart(timeline.having(metric), metric))
         blocks.append(from_markdown(markdown_body(section)))
-    body = "".join(blocks) or from_markdown(NOTHING_RECORDED)
+    body = "".join(blocks) or from_markdown(view.if_empty)
     return page("history", f"<h1>Eval history</h1>\n{body}")
 
 
@@ -223,7 +236,8 @@ def as_json(view: HistoryView) -> str:
     document: dict[str, Any] = {"format": 1, "command": "history"}
     if view.case_id is not None:
         document["case"] = view.case_id
-    document |= {"findings": view.findings, "groups": [], "suites": []}
+    document["findings"] = [without_nulls(asdict(each)) for each in view.findings]
+    document |= {"groups": [], "suites": []}
     for timeline in view.timelines:
         latest = timeline.latest
         if view.case_id is None:
@@ -239,7 +253,7 @@ def as_json(view: HistoryView) -> str:
         }
         place = "suites" if latest.members is None else "groups"
         document[place].append(without_nulls(entry))
-    return record_to_json(document)
+    return json.dumps(document, ensure_ascii=False) + "\n"
 
 
 def without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
