@@ -18,6 +18,7 @@ _HABITS = (
     "FORCE_COLOR",
     "COLUMNS",
     "SKIP",
+    "NODE_EXTRA_CA_CERTS",  # which trebles Node's start. No test's Node goes online
     "PYTHONDONTWRITEBYTECODE",
     "PYTHONUNBUFFERED",
 )
