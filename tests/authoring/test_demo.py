@@ -1,5 +1,8 @@
 import re
 
+from evalharness.authoring import demo
+from tests import warm_cli
+from tests.in_process import cli
 from tests.support import PROJECT
 
 
@@ -7,14 +10,17 @@ def without_what_varies(text):
     return re.sub(r"frozen \d{4}-\d\d-\d\d", "", text)
 
 
-def test_the_demo_really_blocks_and_compares_and_the_readme_shows_its_comment(folder):
+def test_the_demo_really_blocks_and_compares_and_the_readme_shows_its_comment(
+    folder, monkeypatch
+):
+    folder.write("evalharness.py", "raise SystemExit('It may not stand in for ours.')")
+    assert folder.call(*demo._EVALHARNESS, "--version").stdout.startswith("evalharness")
+    warm = [str(warm_cli.python()), "-I", "-m", "evalharness"]
+    monkeypatch.setattr(demo, "_EVALHARNESS", warm)
+
     folder.write("gitconfig", "[commit]\ngpgsign = true\n[core]\nhooksPath = nowhere\n")
-    shown = folder.cli(
-        "demo",
-        "kept",
-        env={"GIT_CONFIG_GLOBAL": str(folder.path / "gitconfig")},
-        code=0,
-    ).stdout
+    env = {"GIT_CONFIG_GLOBAL": str(folder.path / "gitconfig")}
+    shown = cli(folder, "demo", "kept", env=env).stdout
     assert "expectation-changed: case `1`" in shown
     assert "FAIL: 2 regressed, 1 fixed" in shown
     assert "APPROVAL: needs approval, since the change looks tuned" in shown

@@ -205,6 +205,7 @@ def test_a_rows_file_is_never_taken_for_a_suite(project):
 @pytest.mark.parametrize(
     ("suite", "rows"), [(SUITE, "tickets.csv"), ("unlisted.json", ROWS)]
 )
+@pytest.mark.usefixtures("warm_path")
 def test_the_hook_refuses_a_bad_row_that_is_staged_alone(project, suite, rows):
     (project.path / SUITE).unlink()
     project.write(suite, dataset(rows))

@@ -1,20 +1,28 @@
-"""The real action.yml under act, with no network but loopback."""
+"""The real action.yml under act.
 
-import json
+act reaches out on its own, so it runs in a namespace that has no network. Our steps are
+forks of the warm process, which is outside it, as the fake GitHub and model are.
+"""
+
 import os
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
 
-from tests import triage
-from tests.github.runner import merge_commit
+from tests import triage, warm_cli
+from tests.fake_github import FakeGitHub
+from tests.github.runner import ACTION, merge_commit
 from tests.projects import BROKEN, SUITE, maths_project
 from tests.support import PROJECT, Sandbox
 
 UNSHARE = ["unshare", "--map-root-user", "--net"]
+OPTIONS = """
+    --eventpath event.json --platform ubuntu-latest=-self-hosted --action-offline-mode
+    --no-cache-server --container-daemon-socket - --secret GITHUB_TOKEN=dummy-token
+    --cache-server-addr 127.0.0.1 --artifact-server-addr 127.0.0.1
+"""
 
 WORKFLOW = """
 on: pull_request
@@ -55,6 +63,7 @@ jobs:
 """
 
 # Three ways to gate one pull request, in one job, so that act starts once for them all.
+# A second run merges the first one's shards, as when only failed jobs are run again.
 APPROVAL_WORKFLOW = """
 on: pull_request
 jobs:
@@ -72,14 +81,18 @@ jobs:
         continue-on-error: true
         id: verify
         with: { mode: verify }
+      - id: earlier
+        run: test ! -e SHARDS || echo shards=saved >> "$GITHUB_OUTPUT"
       - uses: org/evalharness@v1
-        with: { shard: 1/2, result: shards/1.json }
+        if: steps.earlier.outputs.shards != 'saved'
+        with: { shard: 1/2, result: SHARDS/1.json }
       - uses: org/evalharness@v1
-        with: { shard: 2/2, result: shards/2.json }
+        if: steps.earlier.outputs.shards != 'saved'
+        with: { shard: 2/2, result: SHARDS/2.json }
       - uses: org/evalharness@v1
         continue-on-error: true
         id: merged
-        with: { mode: publish, result: shards, comment-key: shards }
+        with: { mode: publish, result: SHARDS, comment-key: shards }
       - run: |
           echo "ended ${{ steps.compare.outputs.verdict }} ${{ steps.compare.outcome }}"
           echo "ended ${{ steps.verify.outputs.verdict }} ${{ steps.verify.outcome }}"
@@ -133,23 +146,30 @@ def act(tmp_path_factory):
     actions.write("evalharness/action.yml", (PROJECT / "action.yml").read_bytes())
     actions.write("evalharness/src/evalharness/github/install.py", INSTALL)
     actions.write("upload/action.yml", UPLOAD)
-    script = [sys.executable, "-m", "tests.github.act_in_namespace", actions.path]
-    with subprocess.Popen(
-        [*UNSHARE, *script],
-        cwd=PROJECT,
-        env={"PATH": Sandbox.BIN + os.pathsep + os.environ["PATH"]},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as namespace:
+    [upload] = [step["uses"] for step in ACTION["runs"]["steps"] if "uses" in step]
+    stand_ins = {"org/evalharness@v1": "evalharness", upload: "upload"}
+    options = OPTIONS.split()
+    for action, name in stand_ins.items():
+        options.append(f"--local-repository={action}={actions.path / name}")
 
-        def run(folder, event, read_only=False, comments=()):
-            job = {"folder": str(folder.path), "event": event}
-            job |= {"read_only": read_only, "comments": comments}
-            print(json.dumps(job), file=namespace.stdin, flush=True)
-            return json.loads(namespace.stdout.readline())
+    def run(folder, event, read_only=False, comments=()):
+        with FakeGitHub() as github, triage.Model() as model:
+            github.read_only = read_only
+            github.rights = {"author": "write", "maintainer": "write"}
+            for author, body in comments:
+                github.add_comment(body, author)
+            variables = [
+                f"--env=GITHUB_API_URL={github.url}",
+                "--env=GITHUB_REPOSITORY=o/r",
+                f"--env=ANTHROPIC_BASE_URL={model.env['ANTHROPIC_BASE_URL']}",
+                f"--env=WARM_PYTHON={warm_cli.python()}",
+            ]
+            alone = ["env", "-i", f"PATH={os.environ['PATH']}", f"HOME={folder.path}"]
+            alone.append("ACT_DISABLE_VERSION_CHECK=1")
+            done = folder.call(*UNSHARE, *alone, "act", event, *options, *variables)
+        return {"code": done.returncode, "log": done.text, "comments": github.bodies}
 
-        yield run
+    return run
 
 
 def run_job(act, repo, folder, read_only=False):
@@ -227,12 +247,13 @@ def test_history_under_act(act, repo, folder):
     assert repo.git("rev-parse", "evalharness-history") == tip
 
 
-def test_approval_under_act(act, repo, folder):
+def test_approval_under_act(act, repo, folder, tmp_path):
     maths_project(repo)
     repo.write("evalharness.toml", "timeout = 60\n")
     head = repo.commit()
     folder.write("event.json", merge_commit(repo))
     workflow = APPROVAL_WORKFLOW.replace("ORIGIN", repo.path.as_uri())
+    workflow = workflow.replace("SHARDS", str(tmp_path / "shards"))
     folder.write(".github/workflows/evals.yml", workflow)
 
     def run(*comments):

@@ -6,6 +6,7 @@ import threading
 import tomllib
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -21,6 +22,7 @@ from tests.github.runner import (
     run_action,
     shallow_checkout,
 )
+from tests.in_process import cli
 from tests.integrity.support import built_once
 from tests.projects import BROKEN, GOOD, SUITE, case, maths_project, result_of
 from tests.support import PROJECT, Sandbox
@@ -58,9 +60,45 @@ def act_on(repo, tmp_path, github):
     return run
 
 
+@pytest.fixture
+def base_for(repo, tmp_path):
+    """The commit that the Action would compare with."""
+
+    def fetch(name, payload, ref):
+        workspace = Repo(shallow_checkout(repo, ref, tmp_path / "workspace").path)
+        event = Event(name, payload, "o/r", "", "")
+        base, _ = fetch_sides(Remote(workspace, "", None), event, "")
+        return workspace.merge_base(base, workspace.require_commit("HEAD"))
+
+    return fetch
+
+
+@pytest.fixture
+def installed(tmp_path, monkeypatch):
+    """The installer has run. The pip that came with its Python first installs a recent
+    one, since that of Python 3.11 takes twice as long over the pins.
+    """
+    temp = Sandbox(tmp_path / "temp")
+    install_dependencies = install.install_dependencies
+
+    def with_a_recent_pip(venv, python):
+        with mock.patch.object(install, "PINS", temp.write("pip.txt", "pip>=25")):
+            install_dependencies(venv, python)
+        install_dependencies(venv, python)
+
+    monkeypatch.setattr(install, "install_dependencies", with_a_recent_pip)
+    env = {"RUNNER_TEMP": str(temp.path), "GITHUB_OUTPUT": str(temp.path / "first")}
+    with mock.patch.dict(os.environ, env):
+        install.main()
+    assert temp.read("first").startswith(f"python={temp.path}/evalharness-")
+
+
+@pytest.mark.usefixtures("installed")
 def test_from_a_depth_1_merge_checkout_with_a_real_install(
-    broken, act_on, github, tmp_path
+    broken, act_on, github, monkeypatch
 ):
+    # A later use in the same job needs no index, since it installs nothing.
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
     broken.write("evalharness.py", "raise SystemExit('No step may import this.')\n")
     broken.commit()
     job = act_on(install=True)
@@ -81,12 +119,6 @@ def test_from_a_depth_1_merge_checkout_with_a_real_install(
         [],
     )
 
-    # A later use in the same job needs no index, since it installs nothing.
-    temp = Sandbox(tmp_path / "temp")
-    env = {"RUNNER_TEMP": str(temp.path), "GITHUB_OUTPUT": "again", "PIP_NO_INDEX": "1"}
-    temp.call("python3", "-I", install.__file__, env=env, code=0)
-    assert temp.read("again").startswith(f"python={temp.path}/evalharness-")
-
 
 @pytest.mark.parametrize(("name", "code"), [(".env", 1), ("model [v2].bin", 4)])
 def test_a_file_that_an_earlier_step_wrote_is_no_part_of_the_change(
@@ -106,20 +138,16 @@ def test_a_file_that_an_earlier_step_wrote_is_no_part_of_the_change(
     assert ("borrow = " in job.summary) == (code == 4)
 
 
-def test_a_checkout_of_the_pull_requests_own_head_with_no_upload(
-    broken, act_on, github
-):
-    broken.git(
-        "merge", "-q", "--no-edit", "main"
-    )  # so that its first parent is broken, too
-    assert act_on(ref="refs/pull/7/head", upload="false").code == 1
-    assert ARTIFACTS not in github.bodies[0]
+def test_a_checkout_of_the_pull_requests_own_head(broken, base_for):
+    broken.git("merge", "-q", "--no-edit", "main")  # its first parent is not the base
+    base = base_for("pull_request", merge_commit(broken), "refs/pull/7/head")
+    assert base == broken.git("rev-parse", "main")
 
 
-def test_a_checkout_of_a_branch_that_was_updated_after_the_event(broken, act_on):
+def test_a_checkout_of_a_branch_that_was_updated_after_the_event(broken, base_for):
     payload = merge_commit(broken)
     broken.git("merge", "-q", "--no-edit", "main")
-    assert act_on(payload=payload, ref="work").code == 1
+    assert base_for("pull_request", payload, "work") == broken.git("rev-parse", "main")
 
 
 @pytest.mark.parametrize(
@@ -183,24 +211,30 @@ def test_a_merge_queue(broken, act_on, github):
     assert "1 regressed" in job.summary
 
 
-def test_a_push(broken, act_on):
-    def push(default, before):
-        payload = {
-            "ref": "refs/heads/work",
-            "before": before,
-            "repository": {"default_branch": default},
-        }
-        return act_on("push", payload, "work").code
-
-    assert push("main", broken.git("rev-parse", "work~1")) == 1
-    assert push("work", broken.git("rev-parse", "work~2")) == 1
-    assert push("work", broken.git("rev-parse", "work~1")) == 0
+def push_of_work(before, default_branch):
+    repository = {"default_branch": default_branch}
+    return {"ref": "refs/heads/work", "before": before, "repository": repository}
 
 
-def test_the_base_and_result_inputs(broken, act_on, github):
+def test_a_pushed_branch_answers_for_all_that_it_changed(broken, act_on):
+    payload = push_of_work(broken.git("rev-parse", "work~1"), "main")
+    assert act_on("push", payload, "work").code == 1
+
+
+@pytest.mark.parametrize("commits", [1, 2])
+def test_the_default_branch_answers_for_its_last_push(broken, base_for, commits):
+    before = broken.git("rev-parse", f"work~{commits}")
+    assert base_for("push", push_of_work(before, "work"), "work") == before
+
+
+def test_the_base_comment_upload_and_result_inputs(broken, act_on, github):
     broken.git("branch", "release", "work~1")
-    job = act_on(base="release", comment="false", result="out/result.json")
+    job = act_on(
+        base="release", comment="false", upload="false", result="out/result.json"
+    )
     assert (job.code, github.requests) == (0, [])
+    assert job.summary.startswith("### ✅")
+    assert ARTIFACTS not in job.summary
     assert job.outputs["result"].endswith("/out/result.json")
     assert json.loads(Path(job.outputs["result"]).read_text())["verdict"] == "pass"
 
@@ -348,7 +382,7 @@ def test_a_project_in_a_subfolder(repo, act_on, github):
     repo.write("sub/app.py", GOOD)
     repo.write(f"sub/{SUITE}", repo.read(SUITE).replace("d1", "first"))
     repo.commit()
-    repo.cli("freeze", SUITE, cwd="sub", code=0)
+    cli(repo, "freeze", SUITE, cwd="sub")
     repo.git("branch", "-f", "main", repo.commit())
     repo.write("sub/app.py", BROKEN)
     repo.commit()

@@ -232,6 +232,7 @@ def test_an_empty_history_advises_a_push_only_where_it_could_help(repo):
     assert "history --push" not in repo.cli("history", "--push", code=0).text
 
 
+@pytest.mark.usefixtures("warm_path")
 def test_our_hooks_let_the_branch_through_from_a_shallow_clone(repo):
     start_maths(repo)
     remote = with_remote(repo)

@@ -125,10 +125,15 @@ class Reader:
     def see(self, holding, output):
         assert misquoted(self.take(holding), output) == [], output
 
-    def follow(self, failures):
-        """Takes all that is left in order. Output is that of the last commands."""
+    def follow(self, failures, until=None):
+        """Takes what is left in order, up to the example that holds `until`.
+
+        Output is that of the last commands.
+        """
         transcript = output = ""
         for example in list(self.unused):
+            if until and until in example.text:
+                break
             if example.language == "sh":
                 output = self.shell.run(self.take(example.text))
                 transcript += example.text + output

@@ -131,8 +131,27 @@ def test_walkthrough_search(page, repo):
     assert "evals/search/" in output
 
 
-def test_walkthrough_llm(page, repo):
+LIGHT_SDK = """
+import json, os, types, urllib.request
+
+def create(**request):
+    url = os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages"
+    headers = {"x-api-key": os.environ["ANTHROPIC_API_KEY"]}
+    sent = urllib.request.Request(url, json.dumps(request).encode(), headers)
+    reply = urllib.request.urlopen(sent)
+    return json.load(reply, object_hook=lambda keys: types.SimpleNamespace(**keys))
+
+class Anthropic:
+    messages = types.SimpleNamespace(create=create)
+"""
+
+
+def test_walkthrough_llm(page, repo, folder):
     shutil.rmtree(repo.path / ".git")
+    page.follow(failures=[], until="evalharness freeze")
+    # The page's code has run with the real SDK, which each round would import again.
+    folder.write("anthropic.py", LIGHT_SDK)
+    page.shell.run(f"export PYTHONPATH={folder.path}")
     page.follow(failures=[1])
 
 

@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from evalharness.findings import InputError
+from evalharness.suites import parsing, yaml_text
 from evalharness.suites.parsing import parse_document
 
 AWKWARD = [
@@ -208,12 +209,10 @@ OVERSIZED = {
     "dotted.toml": "x = {" + "a." * 100_000 + "a = 1}",
     "values.json": "[" + "0," * 4_000_000,
     "objects.json": "[" + "{}," * 1_000_001,
-    "comments.json": "[" + "/**/1," * 1_000_000,
     "lines.json": "\n" * 4_000_001,
     "lists.json": "[" + "[]," * 1_000_000,
     "digits.json": "[" + f"{'9' * 4000}," * 2001,
     "digits.yaml": f"- {'9' * 4000}\n" * 2001,
-    "values.yaml": "[" + "{a}," * 170_000,
     "aliases.yaml": ALIAS_BOMB,
     "aliased-text.yaml": f"a: &a {'x' * 2**20}\nb: [{'*a,' * 100}]",
     "aliased-depth.yaml": "a0: &a0 x\n"
@@ -224,6 +223,21 @@ OVERSIZED = {
 @pytest.mark.parametrize("name", OVERSIZED)
 def test_what_is_past_a_limit_is_refused(name):
     assert refused(OVERSIZED[name], name).rule == "too-large"
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "name", "text"),
+    [
+        (parsing, "_MAX_BLANKS", "comments.json", "[" + "/**/1," * 1000),
+        (yaml_text, "MAX_YAML_VALUES", "values.yaml", "[" + "{a}," * 170),
+    ],
+    ids=["comments.json", "values.yaml"],
+)
+def test_a_limit_that_takes_seconds_to_reach_at_a_thousandth_of_its_size(
+    monkeypatch, module, limit, name, text
+):
+    monkeypatch.setattr(module, limit, getattr(module, limit) // 1000)
+    assert refused(text, name).rule == "too-large"
 
 
 @pytest.mark.parametrize("name", ["a.json", "a.yaml"])
