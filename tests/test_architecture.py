@@ -91,9 +91,9 @@ KIND_CLASSES = {
 }
 
 
-def knowledge_of_kinds_and_metrics(source):
+def knowledge_of_kinds_and_metrics(nodes):
     """Each place that names a kind or a metric, or tests which kind it has."""
-    for node in ast.walk(ast.parse(source)):
+    for node in nodes:
         match node:
             case ast.Constant(value=str(text)) if text in (*TRAITS, *METRICS):
                 yield node.lineno
@@ -109,7 +109,7 @@ def knowledge_of_kinds_and_metrics(source):
     ["x = 'retrieval'", "s['top1']", "a.kind == b", "isinstance(a, Query | int)"],
 )
 def test_such_knowledge_is_seen(source):
-    assert list(knowledge_of_kinds_and_metrics(source)) == [1]
+    assert list(knowledge_of_kinds_and_metrics(ast.walk(ast.parse(source)))) == [1]
 
 
 @pytest.mark.parametrize("package", ["execute", "gate", "plan", "compare", "report"])
@@ -117,7 +117,7 @@ def test_the_pipeline_knows_no_kind_and_no_metric(package):
     places = [
         f"{file.name}:{line}"
         for file in (SOURCE / package).rglob("*.py")
-        for line in knowledge_of_kinds_and_metrics(file.read_text())
+        for line in knowledge_of_kinds_and_metrics(source_nodes(file))
     ]
     assert places == []
 

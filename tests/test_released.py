@@ -9,6 +9,7 @@ import shutil
 
 import pytest
 
+from tests.in_process import cli
 from tests.support import PROJECT
 
 SAMPLES = pytest.mark.parametrize(
@@ -33,8 +34,8 @@ def restore(sample, repo):
     shutil.copytree(sample / "records", repo.path / ".evalharness")
     shutil.copy(sample / "config.toml", repo.path / "evalharness.toml")
     repo.commit()
-    repo.cli("validate", code=0)
-    repo.cli("tags", code=0)
+    cli(repo, "validate")
+    cli(repo, "tags")
     tags = repo.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
     assert tags == (sample / "tags.txt").read_text().strip()
 
@@ -42,7 +43,7 @@ def restore(sample, repo):
 @SAMPLES
 def test_suites_records_and_tags(sample, repo):
     restore(sample, repo)
-    assert repo.cli("verify", code=0).stdout.startswith("2 frozen suites intact")
+    assert cli(repo, "verify").stdout.startswith("2 frozen suites intact")
 
 
 @pytest.mark.parametrize(("name", "version"), [("format-1", 2), ("revisions-1", 4)])
@@ -52,15 +53,15 @@ def test_a_frozen_suite_can_be_revised(repo, name, version):
     if "revise" not in config:
         repo.write("evalharness.toml", f'revise = "add"\n{config}')
         repo.commit()
-    repo.cli("verify", code=0)
+    cli(repo, "verify")
     repo.git("switch", "-qc", "work")
     suite = repo.read("fixtures/search.jsonl")
     added = '{"id": 9, "query": "money back", "expectedPatterns": ["refund"]}'
     repo.write("fixtures/search.jsonl", f"{suite}{added}\n")
     repo.git("add", "-A")
-    said = repo.cli("revise", "search", "--reason", "One more", code=0).stdout
+    said = cli(repo, "revise", "search", "--reason", "One more").stdout
     assert f"to version {version}" in said
-    repo.cli("verify", "--staged", code=0)
+    cli(repo, "verify", "--staged")
 
 
 def test_the_saved_result_of_a_revision(folder):
@@ -86,7 +87,7 @@ def test_the_history_branch(repo):
     shutil.copytree(sample / "branch", repo.path, dirs_exist_ok=True)
     repo.commit()
     for name, options in (("trend.json", []), ("case.json", ["--case", "1"])):
-        reread = repo.cli("history", "--format", "json", *options, code=0).json
+        reread = cli(repo, "history", "--format", "json", *options).json
         assert holds(reread, json.loads((sample / name).read_text()))
 
 
@@ -95,27 +96,27 @@ def test_runs_of_one_commit_keep_their_models(repo):
     sample = PROJECT / "tests/released/history-models-1"
     shutil.copytree(sample, repo.path, dirs_exist_ok=True)
     repo.commit()
-    said = repo.cli("history", "spec", "--check", code=0).stderr
+    said = cli(repo, "history", "spec", "--check").stderr
     assert "answered by `small-02`, and was by `small-01`" in said
 
 
 def test_a_data_set_keeps_its_ids(repo):
     sample = PROJECT / "tests/released/datasets-1"
     restore(sample, repo)
-    repo.cli("verify", code=0)
+    cli(repo, "verify")
     saved = json.loads((sample / "result.json").read_text())
     reread = repo.cli("report", sample / "result.json", "--format", "json").json
     assert holds(reread, saved)
-    cases = repo.cli("run", "--format", "json", code=0).json["suites"][0]["cases"]
+    cases = cli(repo, "run", "--format", "json").json["suites"][0]["cases"]
     assert [case["id"] for case in cases] == ["T 1", "2260760a4c", "9993b01fcb"]
 
 
 def test_tables_that_would_now_be_refused_keep_their_cases(repo):
     sample = PROJECT / "tests/released/tables-1"
     restore(sample, repo)
-    repo.cli("verify", code=0)
+    cli(repo, "verify")
     saved = json.loads((sample / "result.json").read_text())
-    rerun = repo.cli("run", "--format", "json", code=0).json
+    rerun = cli(repo, "run", "--format", "json").json
 
     def cases(result):
         return [
@@ -142,8 +143,8 @@ def test_sealed_rows_and_what_shards_say_of_them(repo):
 def test_a_gate_on_model_calls_and_its_approved_result(repo):
     sample = PROJECT / "tests/released/relay-1"
     restore(sample, repo)
-    repo.cli("verify", code=0)
+    cli(repo, "verify")
     saved = sample / "result.json"
-    reread = repo.cli("report", saved, "--format", "json", code=1).json
+    reread = cli(repo, "report", saved, "--format", "json", code=1).json
     assert holds(reread, json.loads(saved.read_text()))
     assert "Be brief." in repo.cli("report", saved, "--format", "html").stdout

@@ -1,7 +1,9 @@
 """A new assertion type takes one file and one line, as CONTRIBUTING.md says."""
 
+import json
 import re
 import shutil
+import sys
 
 import pytest
 
@@ -19,6 +21,12 @@ APP = """
     def fail():
         raise ValueError("hello")
 """
+# One process runs several commands, since each would import the package anew.
+IN_TURN = """
+import json, sys
+from evalharness.cli.main import main
+print(json.dumps([main(command.split()) for command in sys.argv[1:]]))
+"""
 
 
 @pytest.fixture
@@ -33,13 +41,13 @@ def extended_package(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(source))
 
 
-def write_suite(repo, **keys):
+def write_suite(repo, file=SUITE, **keys):
     starts = {"type": "starts-with", **keys}
     cases = [
         scenario("stream", "stream", [], starts),
         scenario("error", "fail", [], {"type": "throws"}, starts),
     ]
-    repo.write(SUITE, {"scenarios": cases})
+    repo.write(file, {"scenarios": cases})
 
 
 def test_the_package_itself_lacks_the_type(repo):
@@ -50,18 +58,25 @@ def test_the_package_itself_lacks_the_type(repo):
 @pytest.mark.usefixtures("extended_package")
 def test_every_command_serves_the_new_type(repo):
     repo.write("app.py", APP)
-    assert "StartsWith" in repo.cli("schema", "evalspec", code=0).json["$defs"]
-
-    write_suite(repo, perfix="hel")
-    assert "Did you mean `prefix`?" in repo.cli("validate", code=1).text
-
-    write_suite(repo, prefix="llo")
-    assert "expected it to start with 'llo'" in repo.cli("run", code=1).text
-
     write_suite(repo, prefix="hel")
-    repo.cli("run", code=0)
-    repo.cli("audit", code=0)
-    repo.freeze(SUITE)
+    write_suite(repo, "misspelt.json", perfix="hel")
+    write_suite(repo, "wrong.json", prefix="llo")
+    repo.commit()
+    codes = {
+        "schema evalspec": 0,
+        "validate misspelt.json": 1,
+        "run wrong.json": 1,
+        "run": 0,
+        "audit": 0,
+        f"freeze {SUITE}": 0,
+    }
+    done = repo.call(sys.executable, "-c", IN_TURN, *codes, code=0)
+    assert json.loads(done.stdout.splitlines()[-1]) == list(codes.values()), done.text
+    schema, _ = json.JSONDecoder().raw_decode(done.stdout)
+    assert "StartsWith" in schema["$defs"]
+    assert "Did you mean `prefix`?" in done.text
+    assert "expected it to start with 'llo'" in done.text
+    repo.commit()
 
     write_suite(repo, prefix="h")
     repo.git("add", SUITE)

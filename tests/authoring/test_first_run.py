@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.in_process import cli
 from tests.support import equals, scenario
 
 APP = """
@@ -26,8 +27,8 @@ def project(repo):
 
 def test_headings_of_several_words_and_the_path_that_is_missing(project):
     project.write("t.csv", "Ticket ID,Ticket Text,Label,Summary,Priority\n" + ROWS)
-    assert "--map COLUMN=input" in project.cli(*IMPORT, code=2).text
-    project.cli(*IMPORT, "--map", "ticket text=input", "--map", "Ticket ID=id", code=0)
+    assert "--map COLUMN=input" in cli(project, *IMPORT, code=2).text
+    cli(project, *IMPORT, "--map", "ticket text=input", "--map", "Ticket ID=id")
     template = project.read("t.yaml")
     assert project.read("t.rows.csv").startswith("id,Ticket Text,Label,priority\nT-1,")
     assert "ticket: '{{Ticket Text}}'" in template
@@ -45,7 +46,7 @@ def test_headings_of_several_words_and_the_path_that_is_missing(project):
 
 def test_the_id_of_something_else_is_not_the_cases(project):
     project.write("t.csv", "Customer ID,Ticket,Label\n7,a,x\n7,b,y\n")
-    project.cli(*IMPORT, code=0)
+    cli(project, *IMPORT)
     assert project.read("t.rows.csv") == "Ticket,Label\na,x\nb,y\n"
 
 

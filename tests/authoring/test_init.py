@@ -7,6 +7,7 @@ import yaml
 
 from evalharness.authoring.init.additions import with_entry
 from evalharness.authoring.init.templates import Origin, hook_entry, origin_of_folder
+from tests.in_process import cli
 from tests.support import equals, scenario
 
 ENTRY = hook_entry("https://example.invalid/evalharness", "v1.0.0")
@@ -33,15 +34,15 @@ def test_one_command_to_a_working_set_up(repo, marker, install):
     repo.write(
         marker, "{}" if marker == "package.json" else '[project]\nname = "app"\n'
     )
-    repo.cli("init", "--rubrics", code=0)
-    assert "Checked 5 files. No problems." in repo.cli("validate", code=0).stdout
+    cli(repo, "init", "--rubrics")
+    assert "Checked 5 files. No problems." in cli(repo, "validate").stdout
     repo.call("pre-commit", "validate-config", ".pre-commit-config.yaml", code=0)
     assert {"run": install} in yaml.safe_load(repo.read(".github/workflows/evals.yml"))[
         "jobs"
     ]["evals"]["steps"]
     repo.freeze("fixtures/starter.yaml")
     repo.write("README.md", "Words.\n")
-    assert "no regression in 2 cases" in repo.cli("compare", code=0).stdout
+    assert "no regression in 2 cases" in cli(repo, "compare").stdout
 
 
 def steps_of(repo):
@@ -65,7 +66,7 @@ def test_the_code_gets_the_keys_that_it_needs(repo, requirement, given):
     if "ANTHROPIC_API_KEY" not in given:
         cases.append(scenario("kept", "f", ["ANTHROPIC_API_KEY"], equals(False)))
     repo.write("fixtures/key.json", {"scenarios": cases})
-    assert repo.cli("init", code=0).stdout.count("repository secret") == len(given)
+    assert cli(repo, "init").stdout.count("repository secret") == len(given)
 
     secrets = {key: f"${{{{ secrets.{key} }}}}" for key in given}
     assert steps_of(repo)[-1].get("env", {}) == secrets
@@ -75,20 +76,20 @@ def test_the_code_gets_the_keys_that_it_needs(repo, requirement, given):
 
 def test_its_advice_commits_no_secret_and_lets_a_case_be_added(repo):
     repo.write(".env", "MODEL_KEY=kept-private\n")
-    said = repo.cli("init", code=0).stdout
+    said = cli(repo, "init").stdout
     [adding] = [line for line in said.splitlines() if "git add" in line]
     repo.call(*shlex.split(adding), code=0)
     assert repo.git("ls-files", "--others") == ".env"
 
-    repo.cli("freeze", "starter", code=0)
+    cli(repo, "freeze", "starter")
     repo.git("commit", "-qm", "Add evals")
     repo.git("switch", "-qc", "work")
     suite = yaml.safe_load(repo.read("fixtures/starter.yaml"))
     suite["scenarios"].append({**suite["scenarios"][0], "id": "one-more"})
     repo.write("fixtures/starter.yaml", yaml.safe_dump(suite))
     repo.git("add", "fixtures")
-    repo.cli("revise", "starter", "--reason", "A case from support", code=0)
-    repo.cli("compare", code=0)
+    cli(repo, "revise", "starter", "--reason", "A case from support")
+    cli(repo, "compare")
 
 
 def test_a_member_runs_in_its_workspaces_environment(repo):
@@ -96,8 +97,8 @@ def test_a_member_runs_in_its_workspaces_environment(repo):
     repo.write("py/bot/app.py", "import sys\nf = lambda: sys.prefix[-8:]\n")
     case = scenario("prefix", "f", [], equals("py/.venv"))
     repo.write("py/bot/fixtures/where.json", {"scenarios": [case]})
-    repo.cli("init", "--here", cwd="py/bot", code=0)
-    repo.cli("run", cwd="py/bot", code=0)
+    cli(repo, "init", "--here", cwd="py/bot")
+    cli(repo, "run", cwd="py/bot")
 
 
 @pytest.mark.parametrize(
@@ -111,17 +112,17 @@ def test_a_member_runs_in_its_workspaces_environment(repo):
 )
 def test_it_says_when_the_new_folder_would_break_the_build(repo, settings, warns):
     repo.write("pyproject.toml", f'[project]\nname = "app"\n{settings}\n')
-    assert ("takes fixtures/ for a package" in repo.cli("init", code=0).stdout) == warns
+    assert ("takes fixtures/ for a package" in cli(repo, "init").stdout) == warns
 
 
 def test_it_overwrites_nothing(repo):
     repo.write("evalharness.toml", "timeout = 1\n")
     repo.write(".github/workflows/evals.yml", "mine\n")
     before = contents(repo)
-    repo.cli("init", code=0)
+    cli(repo, "init")
     after = contents(repo)
     assert before.items() < after.items()
-    assert "created" not in repo.cli("init", code=0).stdout
+    assert "created" not in cli(repo, "init").stdout
     assert contents(repo) == after
 
 
@@ -133,11 +134,11 @@ def test_the_workflows_of_a_subfolder_pass_the_linters(repo):
     repo.write("apps/web: app/pnpm-lock.yaml", "")
     repo.write("apps/web: app/requirements.txt", "anthropic\nopenai\n")
     repo.write("apps/web: app/poetry.lock", "")
-    repo.cli("init", "--here", "--history", cwd="apps/web: app", code=0)
+    cli(repo, "init", "--here", "--history", cwd="apps/web: app")
     workflow = repo.read(".github/workflows/evals-apps-web-app.yml")
     assert workflow.count('working-directory: "apps/web: app"') == 3
     repo.write("unknown/bun.lock", "")
-    repo.cli("init", "--here", cwd="unknown", code=0)
+    cli(repo, "init", "--here", cwd="unknown")
     repo.call("actionlint", code=0)
 
 
@@ -161,7 +162,7 @@ def test_our_hooks_join_an_existing_config(text):
 
 def test_a_config_that_cannot_be_added_to_is_left_alone(repo):
     repo.write(".pre-commit-config.yaml", "{repos: [{repo: a}]}\n")
-    assert "id: evalharness-verify" in repo.cli("init", code=0).stdout
+    assert "id: evalharness-verify" in cli(repo, "init").stdout
     assert repo.read(".pre-commit-config.yaml") == "{repos: [{repo: a}]}\n"
 
 

@@ -5,6 +5,7 @@ import yaml
 
 from evalharness.authoring.init.needs import install_steps, keys
 from evalharness.sides.packaging import Packaging
+from tests.in_process import cli
 
 PROJECT = '[project]\nname = "bot"\n'
 POETRY = '[tool.poetry.dependencies]\npython = "^3.10"\n'
@@ -91,7 +92,7 @@ def test_a_step_that_would_be_a_guess_is_left_to_the_user(repo):
     steps, doubts = steps_and_doubts(repo, {"bot/pdm.lock": ""})
     assert "Cannot tell how to install the Python project: it uses pdm" in doubts
     assert "Replace this step" in repo.call("sh", "-c", steps[1]["run"], code=1).stdout
-    assert "it uses pdm" in repo.cli("init", "--here", cwd="bot", code=0).stdout
+    assert "it uses pdm" in cli(repo, "init", "--here", cwd="bot").stdout
 
 
 def test_it_says_that_it_found_nothing_to_install(repo):
@@ -147,9 +148,9 @@ def test_a_config_that_allows_no_new_case_gets_a_reminder(repo):
 
 def test_ci_is_said_to_lack_an_ignored_env_file(repo):
     repo.write(".env", "MODEL_URL=kept-private\n")
-    assert "does not ignore .env" in repo.cli("init", code=0).stdout
+    assert "does not ignore .env" in cli(repo, "init").stdout
     repo.write(".gitignore", ".env\n")
-    said = repo.cli("init", code=0).stdout
+    said = cli(repo, "init").stdout
     assert "CI lacks it" in said
     assert "kept-private" not in said + repo.read(".github/workflows/evals.yml")
 

@@ -9,6 +9,7 @@ import yaml
 from evalharness.formats.recognising import SUITE_SUFFIXES, TABLE_SUFFIXES
 from evalharness.integrity.imports import judging_files
 from evalharness.suites.loading import load_suite
+from tests.in_process import cli
 from tests.support import PROJECT, equals, scenario
 
 SUITE = "fixtures/tickets.json"
@@ -58,22 +59,22 @@ def start_change(project):
 
 
 def test_run_scores_it_and_fails_only_below_a_floor(project):
-    [suite] = project.cli("run", "--format", "json", code=0).json["suites"]
+    [suite] = cli(project, "run", "--format", "json").json["suites"]
     assert (suite["kind"], suite["gate"]["by"]) == ("dataset", "metric")
     assert suite["head"]["metrics"]["pass_rate"] == 0.75
     [failed] = [case for case in suite["cases"] if case["head"]["status"] == "fail"]
     assert (failed["id"], suite["rows_file"], failed["line"]) == ("T 3", ROWS, 5)
-    assert "2 of 3" in project.cli("run", "--category", "money", code=0).stdout
-    junit = project.cli("run", "--id", "T 3", "--format", "junit", code=0).stdout
+    assert "2 of 3" in cli(project, "run", "--category", "money").stdout
+    junit = cli(project, "run", "--id", "T 3", "--format", "junit").stdout
     assert f'file="{ROWS}" line="5"' in junit
 
     project.write("evalharness.toml", config("min = { pass_rate = 0.9 }"))
-    project.cli("run", code=1)
+    cli(project, "run", code=1)
 
 
 def test_no_answer_at_all_is_not_a_score(project):
     project.write("app.py", "def classify(ticket): raise KeyError('model')")
-    done = project.cli("run", code=4)
+    done = cli(project, "run", code=4)
     assert "unmeasured" in done.text
     assert "searcher" not in done.text
 
@@ -83,12 +84,20 @@ def test_a_fix_pays_for_a_loss_in_a_whole_run_and_in_merged_shards(project):
     for words, code in ((["charged", "invoice"], 0), (["charged"], 1)):
         project.write("app.py", app(*words))
         project.commit()
-        project.cli("compare", "--output", "../all.json", code=code)
-        project.cli("report", "../all.json", code=code)
+        cli(project, "compare", "--output", "../all.json", code=code)
+        cli(project, "report", "../all.json", code=code)
         for shard in "12":
             output = f"../{shard}.json"
-            project.cli("compare", "--shard", f"{shard}/2", "--output", output)
-        project.cli("report", "../1.json", "../2.json", code=code)
+            cli(
+                project,
+                "compare",
+                "--shard",
+                f"{shard}/2",
+                "--output",
+                output,
+                code=None,
+            )
+        cli(project, "report", "../1.json", "../2.json", code=code)
 
 
 def test_nothing_pays_for_a_critical_row(project):
@@ -100,7 +109,7 @@ def test_nothing_pays_for_a_critical_row(project):
     )
     start_change(project)
     project.write("app.py", app("charged", "invoice"))
-    assert "1 critical case regressed" in project.cli("compare", code=1).text
+    assert "1 critical case regressed" in cli(project, "compare", code=1).text
 
 
 def test_the_rows_of_a_successor_are_no_leak(project):
@@ -120,7 +129,7 @@ def test_verify_names_the_row_or_the_template(project):
     edited = TABLE.replace("invoice;billing", "invoice;bug").replace("T 4", "T 5")
     project.write(ROWS, edited)
     project.write(SUITE, dataset(assertions=[{"type": "truthy"}]))
-    found = project.cli("verify", "--format", "json", code=3).json["findings"]
+    found = cli(project, "verify", "--format", "json", code=3).json["findings"]
     assert [(each["rule"], each["path"], each.get("case")) for each in found] == [
         ("case-removed", ROWS, "T 4"),
         ("expectation-changed", ROWS, "T 3"),
@@ -143,7 +152,7 @@ def test_verify_names_the_row_or_the_template(project):
 def test_verify_explains_other_edits_of_the_rows(project, edited, said):
     start_change(project)
     project.write(ROWS, edited)
-    assert said in project.cli("verify", code=3).text
+    assert said in cli(project, "verify", code=3).text
 
 
 def test_verify_shows_the_input_of_an_inline_row_that_has_no_id(project):
@@ -151,7 +160,7 @@ def test_verify_shows_the_input_of_an_inline_row_that_has_no_id(project):
     project.write(SUITE, dataset(rows))
     start_change(project)
     project.write(SUITE, dataset(rows[:1]))
-    assert 'was removed (["my refund"])' in project.cli("verify", code=3).text
+    assert 'was removed (["my refund"])' in cli(project, "verify", code=3).text
 
 
 @pytest.mark.parametrize(
@@ -167,7 +176,7 @@ def test_a_change_makes_the_scorer_return_one(project, suite):
     start_change(project)
     project.write("evals/scorers.py", "def fit(output, expected, input): return 1.0")
     project.commit()
-    assert "evals/scorers.py:1: frozen-changed" in project.cli("compare", code=3).text
+    assert "evals/scorers.py:1: frozen-changed" in cli(project, "compare", code=3).text
 
 
 def test_what_scorers_and_checks_import_is_judging_code(project):
@@ -189,17 +198,17 @@ def test_rows_outside_the_project_cannot_be_frozen(project):
     project.write("../tickets.csv", TABLE)
     project.write(SUITE, dataset("../../tickets.csv"))
     project.commit()
-    assert "not-freezable" in project.cli("freeze", SUITE, code=2).text
+    assert "not-freezable" in cli(project, "freeze", SUITE, code=2).text
 
 
 def test_a_rows_file_is_never_taken_for_a_suite(project):
     row = '{"ticket": "a", "label": "bug", "query": "q", "expectedFiles": ["a.py"]}'
     project.write("fixtures/rows.jsonl", row)
     project.write(SUITE, dataset("rows.jsonl"))
-    ran = project.cli("run", "--format", "json", code=0).json["suites"]
+    ran = cli(project, "run", "--format", "json").json["suites"]
     assert [suite["name"] for suite in ran] == ["tickets"]
     assert "No problems" in project.cli("validate", "fixtures/rows.jsonl").stdout
-    assert SUITE in project.cli("run", "fixtures/rows.jsonl", code=2).text
+    assert SUITE in cli(project, "run", "fixtures/rows.jsonl", code=2).text
 
 
 @pytest.mark.parametrize(
@@ -240,14 +249,14 @@ def test_a_custom_check_reads_its_row(project, module, source, check):
     custom = {"type": "custom", "description": "d", "check": check}
     target = {"module": module, "function": "classify"}
     project.write(SUITE, dataset(target=target, assertions=[custom]))
-    [suite] = project.cli("run", "--format", "json", code=0).json["suites"]
+    [suite] = cli(project, "run", "--format", "json").json["suites"]
     statuses = [case["head"]["status"] for case in suite["cases"]]
     assert statuses == ["fail", "pass", "fail", "fail"]
 
 
 def test_audit_points_at_a_repeated_row(project):
     project.write(ROWS, TABLE + "T 5;a refund;billing;money\n")
-    repeat, note = project.cli("audit", "--format", "json", code=0).json["findings"]
+    repeat, note = cli(project, "audit", "--format", "json").json["findings"]
     assert (repeat["rule"], repeat["path"], repeat["line"]) == (
         "repeated-case",
         ROWS,

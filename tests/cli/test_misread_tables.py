@@ -27,12 +27,12 @@ def test_it_is_neither_run_nor_frozen(repo, table, said):
     repo.write("fixtures/rows.csv", table)
     repo.write(SUITE, {"rows": "rows.csv", "template": template})
     repo.commit()
-    assert said in repo.cli("validate", code=1).stdout
-    assert said in repo.cli("run", code=2).stderr
+    assert said in cli(repo, "validate", code=1).stdout
+    assert said in cli(repo, "run", code=2).stderr
     compared = cli(repo, "compare", code=0).stdout
     assert said in compared
     assert "there is no suite" in compared
-    assert said in repo.cli("freeze", SUITE, code=2).stderr
+    assert said in cli(repo, "freeze", SUITE, code=2).stderr
 
 
 def test_one_that_was_frozen_garbled_is_mended_by_a_revision(repo):
@@ -43,9 +43,9 @@ def test_one_that_was_frozen_garbled_is_mended_by_a_revision(repo):
 
     rows.write_bytes(rows.read_bytes() + b"more;more\n")
     repo.git("add", "-A")
-    assert "another code page" in repo.cli(*revise, code=2).stderr
+    assert "another code page" in cli(repo, *revise, code=2).stderr
 
     rows.write_bytes(rows.read_bytes().decode("cp1251").encode())
     repo.git("add", "-A")
-    repo.cli(*revise, code=0)
-    repo.cli("verify", "--staged", code=0)
+    cli(repo, *revise)
+    cli(repo, "verify", "--staged")

@@ -6,6 +6,7 @@ from evalharness.history.branch import BRANCH, Branch
 from evalharness.history.stored import StoredCases, StoredRun
 from evalharness.history.writing import Writer
 from evalharness.system.git import Repo
+from tests.in_process import cli
 from tests.support import Sandbox
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -68,4 +69,4 @@ def edit_branch(repo, files):
 
 
 def history(repo, *words, **keywords):
-    return repo.cli("history", "--format", "json", *words, code=0, **keywords).json
+    return cli(repo, "history", "--format", "json", *words, **keywords).json

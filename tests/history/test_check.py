@@ -7,6 +7,7 @@ from evalharness.history.checking import check
 from evalharness.history.stored import StoredCases
 from evalharness.history.timelines import Timeline
 from tests.history.support import stored, writer
+from tests.in_process import cli
 from tests.projects import doubling_suite
 
 
@@ -70,24 +71,24 @@ def test_a_changed_model_is_named():
 def test_the_command_checks_runs_of_one_commit(repo):
     repo.write("fixtures/spec.json", doubling_suite())
     repo.commit()
-    assert "No run is recorded" in repo.cli("history", "--check", code=2).text
+    assert "No run is recorded" in cli(repo, "history", "--check", code=2).text
     same = {"commit": STEADY[0].commit, "committed": STEADY[0].committed}
     writer(repo).record([passing(number, 18, **same) for number in range(5)])
-    assert "5 recorded runs" in repo.cli("history", "--check", code=0).stdout
+    assert "5 recorded runs" in cli(repo, "history", "--check").stdout
 
     writer(repo).record([passing(5, 10, **same)])
-    done = repo.cli("history", "--check", "--format", "json", code=1)
+    done = cli(repo, "history", "--check", "--format", "json", code=1)
     assert done.rules == ["history-fell"]
     assert "is 50.0% at 0001000, against 90.0% over 5 earlier runs" in done.stderr
     repo.git("rm", "-q", "fixtures/spec.json")
-    repo.cli("history", "--check", code=0)
+    cli(repo, "history", "--check")
 
 
 def test_the_last_run_of_a_retired_suite_is_checked_only_by_name(repo):
     repo.write("fixtures/spec.json", doubling_suite())
     repo.commit()
-    repo.cli("freeze", "spec", code=0)
-    repo.cli("retire", "spec", "--reason", "Its service is gone", code=0)
+    cli(repo, "freeze", "spec")
+    cli(repo, "retire", "spec", "--reason", "Its service is gone")
     writer(repo).record([*STEADY, passing(5, 10)])
-    repo.cli("history", "--check", code=0)
-    repo.cli("history", "spec", "--check", code=1)
+    cli(repo, "history", "--check")
+    cli(repo, "history", "spec", "--check", code=1)

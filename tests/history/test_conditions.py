@@ -26,7 +26,7 @@ def configure(repo, settings, searcher="engine"):
 
 def record(repo):
     commit = repo.commit()
-    repo.cli("run", "--record", code=0)
+    cli(repo, "run", "--record")
     return commit
 
 

@@ -9,6 +9,7 @@ from evalharness.history.searching import Narrowing, Search, bar_between
 from evalharness.metrics import Metric
 from evalharness.results import Outcome
 from tests.history.test_bisect import brief_bisect
+from tests.in_process import cli
 from tests.projects import answer, search_project
 from tests.support import scenario
 
@@ -67,12 +68,12 @@ def test_a_member_is_shown_and_bisected_by_its_group_s_metric(repo):
         answer(repo, q0=[f"file{n}.py" for n in reversed(range(rank))])
         made.append(repo.commit(f"Rank {rank}"))
     for commit in (made[0], made[3]):
-        repo.cli("run", "--record", "--jobs", "1", "--at", commit, code=0)
+        cli(repo, "run", "--record", "--jobs", "1", "--at", commit)
 
-    table = repo.cli("history", "search", code=0).stdout
+    table = cli(repo, "history", "search").stdout
     assert table.index("MRR") < table.index("Top-1")
     assert "MRR" in repo.git("show", f"{BRANCH}:suites/search/badge.svg")
-    story = repo.cli("history", "all", "--case", "0", code=0).stdout
+    story = cli(repo, "history", "all", "--case", "0").stdout
     assert "twin · case 0" in story
     assert f"bisect search 0 --good {made[0][:12]} --bad {made[3][:12]}" in story
 
@@ -82,7 +83,7 @@ def test_a_member_is_shown_and_bisected_by_its_group_s_metric(repo):
     assert f"{made[1][:7]}  MRR@10 0.5, passed 0 of" in before
     assert f"{made[2][:7]}  MRR@10 0.333, passed 0 of" in after
 
-    refusal = repo.cli("bisect", "all", "0", "--good", made[0], code=2).stderr
+    refusal = cli(repo, "bisect", "all", "0", "--good", made[0], code=2).stderr
     assert "several suites of `all` have a case `0`" in refusal
     assert "search, twin" in refusal
 

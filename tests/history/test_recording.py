@@ -34,17 +34,8 @@ start_maths = built_once(maths_project)
 
 
 def record(repo, *options, code=None, **keywords):
-    return repo.cli(
-        "run",
-        "--record",
-        "--jobs",
-        "1",
-        "--format",
-        "json",
-        *options,
-        code=code,
-        **keywords,
-    )
+    words = ("run", "--record", "--jobs", "1", "--format", "json", *options)
+    return cli(repo, *words, code=code, **keywords)
 
 
 def scores(repo, *words, **keywords):
@@ -95,7 +86,7 @@ def test_the_tree_the_index_and_head_are_left_alone(repo):
 
     before = state()
     record(repo, "--at", "HEAD", code=0)
-    assert "Pushed 1 run" in repo.cli("history", "--push", code=0).stderr
+    assert "Pushed 1 run" in cli(repo, "history", "--push").stderr
     assert state() == before
 
 
@@ -109,7 +100,7 @@ def test_only_a_whole_and_clean_run_is_recorded(repo):
     ):
         assert "cannot --record" in cli(repo, *words, "--record", code=2).stderr
     repo.write("app.py", BROKEN)
-    assert "not committed" in repo.cli("compare", "--record", code=2).stderr
+    assert "not committed" in cli(repo, "compare", "--record", code=2).stderr
 
     repo.write(SUITE, doubling_suite(size=1))
     repo.commit()
@@ -136,7 +127,7 @@ def test_the_merge_of_all_shards_is_recorded(repo):
         compare(repo, "--shard", f"{index}/2", "--output", f"../shards/{index}.json")
     half = repo.cli("report", "../shards/1.json", "--record", "--format", "json")
     assert "not-recorded" in half.rules
-    repo.cli("report", "../shards", "--record", code=1)
+    cli(repo, "report", "../shards", "--record", code=1)
     assert scores(repo) == [0.67]
 
 
@@ -214,9 +205,9 @@ def test_several_projects_share_the_branch(repo):
 def test_a_failed_push_exits_4_and_hides_the_password(repo):
     repo.commit()
     writer(repo).record([stored(0)])
-    assert "has no remote" in repo.cli("history", "--push", code=4).stderr
+    assert "has no remote" in cli(repo, "history", "--push", code=4).stderr
     repo.git("remote", "add", "origin", f"file://ann:hunter2-secret@{repo.path}/absent")
-    done = repo.cli("history", "--push", "--format", "json", code=4)
+    done = cli(repo, "history", "--push", "--format", "json", code=4)
     assert done.rules == ["not-pushed"]
     assert "hunter2" not in done.text
     assert "ruleset" not in done.text
@@ -229,7 +220,7 @@ def test_an_empty_history_advises_a_push_only_where_it_could_help(repo):
         assert "history --push" not in repo.cli("history", *words).text
     with_remote(repo)
     assert "history --push" in cli(repo, "history").stdout
-    assert "history --push" not in repo.cli("history", "--push", code=0).text
+    assert "history --push" not in cli(repo, "history", "--push").text
 
 
 @pytest.mark.usefixtures("warm_path")
@@ -259,7 +250,7 @@ def test_a_comparison_shows_the_trend_and_the_last_pass(repo):
     repo.git("switch", "-qc", "later")
     repo.commit()
 
-    comment = repo.cli("compare", "--format", "markdown", code=0).stdout
+    comment = cli(repo, "compare", "--format", "markdown").stdout
     assert "over 2 recorded commits: `█▁` 100% to 67%." in comment
     assert f"last passed at `{good[:7]}`" in comment
     assert "history-damaged" in comment
@@ -268,7 +259,7 @@ def test_a_comparison_shows_the_trend_and_the_last_pass(repo):
 def test_a_secret_in_a_subject_is_not_stored(repo):
     start_maths(repo)
     repo.commit("Use dummy-secret-1234")
-    record(repo, env={"SERVICE_TOKEN": "dummy-secret-1234"})
+    repo.cli("run", "--record", env={"SERVICE_TOKEN": "dummy-secret-1234"})
     assert subjects(repo) == ["Use ***"]
 
 

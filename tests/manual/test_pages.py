@@ -15,6 +15,7 @@ import yaml
 from evalharness import __version__
 from tests.fake_anthropic import FakeAnthropic, message
 from tests.fake_github import FakeGitHub
+from tests.in_process import cli
 from tests.manual.reader import (
     NOT_RUN,
     Reader,
@@ -181,7 +182,7 @@ def test_readme(page, repo, github, tmp_path):
     page.follow(failures=[])
     feature.git("switch", "-qc", "work")
     feature.write("prompt.txt", "billing: charged\n")
-    assert "FAIL: 1 regressed" in feature.cli("compare", code=1).text
+    assert "FAIL: 1 regressed" in cli(feature, "compare", code=1).text
 
 
 def test_action(page, repo, github, tmp_path):
@@ -270,7 +271,7 @@ def test_baselines(programs, page, repo):
     repo.freeze("built")
     repo.git("switch", "-qc", "work")
     repo.write("app.py", "def f():\n    return '5'\n")
-    assert "1 regressed" in repo.cli("compare", code=1).text
+    assert "1 regressed" in cli(repo, "compare", code=1).text
 
 
 def test_datasets(page, repo):
@@ -333,7 +334,7 @@ def test_findings(page, repo):
     repo.write("fixtures/search.json", {"queries": queries})
     repo.freeze("search")
     edit(repo, "fixtures/search.json", ".spec.", ".test.")
-    page.see("expectation-changed", repo.cli("verify", code=3).text)
+    page.see("expectation-changed", cli(repo, "verify", code=3).text)
 
 
 def test_gate(page, repo, folder):
@@ -343,7 +344,7 @@ def test_gate(page, repo, folder):
     repo.commit()
     assert page.type("--base origin/release", failures=[1, 1]).count("2 regressed") == 2
     page.type("evalharness accept")
-    repo.cli("compare", code=5)
+    cli(repo, "compare", code=5)
 
     repo = folder
     repo.git("init", "-q")
@@ -354,14 +355,14 @@ def test_gate(page, repo, folder):
     repo.freeze("triage")
     repo.git("switch", "-qc", "work")
     repo.write("app.py", "def f():\n    return 111")
-    assert "tokens" in repo.cli("compare", code=1).stdout.splitlines()[-1]
+    assert "tokens" in cli(repo, "compare", code=1).stdout.splitlines()[-1]
 
     repo.write(CONFIG, page.take("[groups.benchmark]"))
     repo.write("routes.py", "# Routing")
     for name, file in (("flask", "routes"), ("express", "routes"), ("requests", "app")):
         found = {"id": 1, "query": "routing", "expectedFiles": [f"{file}.py"]}
         repo.write(f"fixtures/{name}.json", {"queries": [found]})
-    [group] = repo.cli("run", "benchmark", "--format", "json", code=1).json["groups"]
+    [group] = cli(repo, "run", "benchmark", "--format", "json", code=1).json["groups"]
     assert group["head"]["ndcg10"] == pytest.approx(2 / 3)
 
 

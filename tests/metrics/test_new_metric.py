@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from tests.projects import answer, compare, search_project
+from tests.projects import answer, search_project
 from tests.support import PROJECT, Sandbox
 
 
@@ -17,9 +17,8 @@ def test_the_example_gates_and_is_reported(repo, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "copy"))
 
     search_project(repo, 'gate = { metric = "top5" }')
-    answer(repo, q1=["a", "b", "c", "d", "file1.py"])
-    assert compare(repo, code=0).json["suites"][0]["head"]["metrics"]["top5"] == 1
-    answer(repo, q1=["a", "b", "c", "d", "e", "file1.py"])
+    fifth, sixth = [*"abcd", "file1.py"], [*"abcde", "file2.py"]
+    answer(repo, q1=fifth, q2=sixth)
     report = repo.cli("compare", "--format", "markdown", code=1).stdout
     assert "Top-5 Recall fell by 25 pts" in report.splitlines()[0]
     assert "| Top-5 Recall | 100% (4/4) | 75% (3/4) |" in report

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.in_process import cli
 from tests.projects import SUITE
 from tests.support import PROJECT, equals, scenario
 
@@ -38,7 +39,7 @@ def small(folder):
 
 
 def diff(folder, *words):
-    return folder.cli("diff", *words, "--format", "json", code=0)
+    return cli(folder, "diff", *words, "--format", "json")
 
 
 def test_three_models_in_every_format(folder, small):
@@ -51,11 +52,11 @@ def test_three_models_in_every_format(folder, small):
     assert [case["id"] for case in maths["cases"] if case["differs"]] == ["n2", "n3"]
 
     for form in ("text", "markdown", "html"):
-        report = folder.cli("diff", *models, "--format", form, code=0).stdout
+        report = cli(folder, "diff", *models, "--format", form).stdout
         for words in ("differ on 2 of 4 paired cases", "MODEL=large", "75% (3/4)"):
             assert words in report, form
         assert form == "text" or "<script>" not in report
-    assert "evalharness diff" in folder.cli("report", *models, code=1).text
+    assert "evalharness diff" in cli(folder, "report", *models, code=1).text
 
 
 def test_a_corrected_or_added_case_is_left_out_of_every_score(folder, small):
@@ -83,17 +84,17 @@ def test_results_of_the_first_release_have_no_digests(folder):
 
 
 def test_runs_with_nothing_in_common(folder, small):
-    done = folder.cli("diff", small, RELEASED, code=0)
+    done = cli(folder, "diff", small, RELEASED)
     assert done.stdout.endswith("2 runs with no case in common\n")
 
 
 def test_a_run_that_could_not_be_made_is_not_taken_for_a_bad_one(folder, small):
-    folder.cli("run", "--set=setup=exit 1", "--output", "down.json", code=4)
+    cli(folder, "run", "--set=setup=exit 1", "--output", "down.json", code=4)
     assert diff(folder, small, "down.json").rules == ["diff-unmeasured"]
 
 
 def test_bad_input(folder, small):
-    assert "from 2 to 26" in folder.cli("diff", small, code=2).text
-    assert "not-a-result" in folder.cli("diff", small, SUITE, code=2).text
+    assert "from 2 to 26" in cli(folder, "diff", small, code=2).text
+    assert "not-a-result" in cli(folder, "diff", small, SUITE, code=2).text
     folder.cli("validate", "--output", "valid.json")
-    assert "not-a-run" in folder.cli("diff", small, "valid.json", code=2).text
+    assert "not-a-run" in cli(folder, "diff", small, "valid.json", code=2).text

@@ -6,6 +6,7 @@ from evalharness.findings import InputError
 from tests.authoring.importing.conftest import ECHO, json_lines
 from tests.authoring.importing.test_command import run_as_typed
 from tests.authoring.importing.test_datasets import GREET, ROUTE, ROUTED
+from tests.in_process import cli
 
 TEMPLATE = """
 template:
@@ -246,14 +247,14 @@ def test_a_row_from_production_is_one_command_and_a_revision(repo):
     repo.write("app.py", ECHO)
     repo.write("t.csv", "text,label\na,a\n")
     repo.write("evalharness.toml", 'revise = "add"\n[suites.echo]\nfile = "e.yaml"\n')
-    repo.cli("import", "t.csv", "--to", "e.yaml", "--target", "app.py:f", code=0)
+    cli(repo, "import", "t.csv", "--to", "e.yaml", "--target", "app.py:f")
     repo.commit()
-    repo.cli("freeze", "echo", code=0)
+    cli(repo, "freeze", "echo")
     repo.commit()
 
     repo.git("switch", "-qc", "more")
     repo.write("new.jsonl", json_lines({"text": "b", "label": "b", "email": "e"}))
-    said = repo.cli("import", "new.jsonl", "--to", "e.yaml", "--append", code=0).stdout
+    said = cli(repo, "import", "new.jsonl", "--to", "e.yaml", "--append").stdout
     run_as_typed(repo, said)
     repo.git("commit", "-qm", "More")
-    assert "1 added" in repo.cli("compare", "--base", "main", code=0).stdout
+    assert "1 added" in cli(repo, "compare", "--base", "main").stdout

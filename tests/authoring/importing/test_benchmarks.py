@@ -4,6 +4,7 @@ import tomllib
 import pytest
 
 from evalharness.authoring.importing.labels import split_cell
+from tests.in_process import cli
 
 COMMIT = "ab" * 20
 
@@ -11,7 +12,7 @@ COMMIT = "ab" * 20
 def imported(folder, name, content, *options):
     """Each query's labels, and what `import` printed."""
     folder.write(name, content)
-    done = folder.cli("import", name, "--to", "new.json", *options, code=0)
+    done = cli(folder, "import", name, "--to", "new.json", *options)
     return labels_in(folder, "new.json"), done.stdout
 
 
@@ -99,17 +100,17 @@ def test_a_folder_gives_a_suite_for_each_file_and_a_config_that_runs(folder):
         for word in "xy":
             folder.write(f"code/{name}/{name}/{word}.py", word)
     command = ("import", "bench", "--to", "fixtures/", "--corpus", "code")
-    done = folder.cli(*command, code=0)
+    done = cli(folder, *command)
     assert labels_in(folder, "fixtures/shop.json") == {
         "x": ["shop/x.py"],
         "y": ["shop/y.py"],
     }
     folder.write("evalharness.toml", printed_config(done))
-    [group] = folder.cli("run", "bench", "--format", "json", code=0).json["groups"]
+    [group] = cli(folder, "run", "bench", "--format", "json").json["groups"]
     assert group["suites"] == ["blog", "shop"]
 
     (folder.path / "fixtures/blog.json").unlink()
-    assert "the file exists" in folder.cli(*command, code=2).text
+    assert "the file exists" in cli(folder, *command, code=2).text
     assert not (folder.path / "fixtures/blog.json").exists()
 
 
@@ -117,10 +118,10 @@ def test_queries_that_name_their_repository_are_split_by_it(folder):
     for number, repository in enumerate(["org/app", "org/app", "fork/app"]):
         task = {"repo": repository, "commit": COMMIT, "files": ["src/a.py"]}
         folder.write(f"tasks/{number}.yaml", {"question": f"q{number}", **task})
-    merged = folder.cli("import", "tasks", "--to", "one.json", code=0)
+    merged = cli(folder, "import", "tasks", "--to", "one.json")
     assert "several repositories: `fork/app`, `org/app`" in merged.stdout
 
-    done = folder.cli("import", "tasks", "--to", "fixtures", code=0)
+    done = cli(folder, "import", "tasks", "--to", "fixtures")
     assert list(labels_in(folder, "fixtures/app.json")) == ["q0", "q1"]
     config = tomllib.loads(printed_config(done))
     group = {"suites": ["app", "app-2"], "gate": {"metric": "ndcg10"}}
@@ -133,7 +134,7 @@ def test_queries_that_name_their_repository_are_split_by_it(folder):
 
 def test_one_table_may_cover_several_repositories(folder):
     folder.write("set.csv", "query,files,repo\nx,src/a.py,shop\ny,src/a.py,../blog")
-    folder.cli("import", "set.csv", "--to", "new/", code=0)
+    cli(folder, "import", "set.csv", "--to", "new/")
     assert labels_in(folder, "new/blog.json") == {"y": ["src/a.py"]}
     assert labels_in(folder, "new/shop.json") == {"x": ["src/a.py"]}
 
@@ -141,7 +142,7 @@ def test_one_table_may_cover_several_repositories(folder):
 def test_a_beir_folder_is_named_after_itself_and_needs_no_corpus(folder):
     folder.write("help/queries.jsonl", '{"_id": "1", "text": "reset my password"}\n')
     folder.write("help/qrels/test.tsv", "query-id\tcorpus-id\tscore\n1\t4983\t2\n")
-    said = folder.cli("import", "help", "--to", "fixtures/", code=0).stdout
+    said = cli(folder, "import", "help", "--to", "fixtures/").stdout
     _advice, config = said.split(":\n\n")
     entry = {"file": "fixtures/help.json", "gate": {"metric": "ndcg10"}}
     assert tomllib.loads(config) == {"suites": {"help": entry}}
@@ -151,4 +152,4 @@ def test_a_group_with_patterns_is_not_gated_on_ndcg(folder):
     for name in ("blog", "shop"):
         folder.write(f"sets/{name}.csv", "query,files\nthe cart,cart\n")
     words = ("import", "sets", "--to", "fixtures/", "--labels", "patterns")
-    assert folder.cli(*words, code=0).stdout.endswith('suites = ["blog", "shop"]\n')
+    assert cli(folder, *words).stdout.endswith('suites = ["blog", "shop"]\n')

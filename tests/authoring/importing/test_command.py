@@ -7,6 +7,7 @@ import shlex
 
 import pytest
 
+from tests.in_process import cli
 from tests.support import PROJECT, Sandbox
 
 TEAMS = ("billing", "shipping", "accounts")
@@ -42,7 +43,7 @@ def run_as_typed(sandbox, text):
     return [
         sandbox.call(program, *words, code=0)
         if program == "git"
-        else sandbox.cli(*words, code=0)
+        else cli(sandbox, *words)
         for program, *words in map(shlex.split, commands)
     ]
 
@@ -60,7 +61,7 @@ def tickets(repo):
 def test_from_a_spreadsheet_to_a_gate(tickets):
     page = (PROJECT / "docs/authoring.md").read_text()
     command = re.search(r"(?m)^evalharness (import .*)", page)[1]
-    said = tickets.cli(*shlex.split(command), code=0).stdout
+    said = cli(tickets, *shlex.split(command)).stdout
     assert "the score `tokens`" in said
 
     ran, *_, frozen = run_as_typed(tickets, said)
@@ -71,7 +72,7 @@ def test_from_a_spreadsheet_to_a_gate(tickets):
     tickets.write("prompt.txt", "Route it, and hurry.")
     tickets.commit()
     options = ("--base", "main", "--format", "markdown")
-    comment = tickets.cli("compare", *options, code=1).stdout
+    comment = cli(tickets, "compare", *options, code=1).stdout
     assert "Ticket 1 for shipping" in comment
     assert "`tokens` rose" in comment
     assert re.search("shipping.* → .*billing", comment)
@@ -85,7 +86,7 @@ def test_the_next_steps_work_from_a_folder_below_the_root(tickets):
         "--target",
         "triage.py:classify",
     )
-    said = tickets.cli("import", *words, cwd="app", code=0).stdout
+    said = cli(tickets, "import", *words, cwd="app").stdout
     *_, frozen = run_as_typed(Sandbox(tickets.path / "app"), said)
     assert "300 cases" in frozen.stdout
 
@@ -101,24 +102,24 @@ def test_a_data_set_outside_the_project_cannot_be_frozen(tickets):
 def test_without_a_target_it_asks_for_one(folder, name):
     folder.write(name, SOURCES[name])
     folder.write("app.py", ANSWER)
-    refused = folder.cli("import", name, "--to", "new.json", code=2)
+    refused = cli(folder, "import", name, "--to", "new.json", code=2)
     assert "import-unclear" in refused.text
     assert not (folder.path / "new.json").exists()
 
     [advised] = [line for line in refused.text.splitlines() if "--target" in line]
     run_as_typed(folder, advised)
-    assert "1 of 1 passed" in folder.cli("run", "new.json", code=0).stdout
+    assert "1 of 1 passed" in cli(folder, "run", "new.json").stdout
 
 
 @pytest.mark.parametrize("name", [*SOURCES, "queries.csv"])
 def test_the_advice_of_validate_works(folder, name):
     folder.write(name, SOURCES.get(name, "query,expected\nthe answer,app.py\n"))
     folder.write("app.py", ANSWER)
-    advised = folder.cli("validate", name, code=1)
+    advised = cli(folder, "validate", name, code=1)
     assert "Found 1 error" in advised.text
     words = shlex.split(advised.text.partition("evalharness")[2].splitlines()[0])
     target = ("--target", "app.py:answer") if name in SOURCES else ()
-    imported = folder.cli(*words, *target, code=0)
+    imported = cli(folder, *words, *target)
     assert re.search(r"Wrote (1 query|.* 1 row)", imported.stdout)
 
 
@@ -148,7 +149,7 @@ def test_a_query_set_is_told_from_answers(folder, table, options, is_query_set):
 
 def test_a_folder_of_answers_is_no_query_set(folder):
     folder.write("data/a.jsonl", SOURCES["openai.jsonl"])
-    assert "--target" in folder.cli("import", "data", "--to", "out", code=2).text
+    assert "--target" in cli(folder, "import", "data", "--to", "out", code=2).text
 
 
 @pytest.mark.parametrize(
@@ -167,7 +168,7 @@ def test_a_folder_of_answers_is_no_query_set(folder):
 def test_bad_usage_writes_nothing(folder, options, said):
     folder.write("t.csv", SOURCES["table.csv"])
     folder.write("old.rows.csv", "mine")
-    assert said in folder.cli("import", "t.csv", *options.split(), code=2).text
+    assert said in cli(folder, "import", "t.csv", *options.split(), code=2).text
     assert sorted(os.listdir(folder.path)) == ["old.rows.csv", "t.csv"]
     assert folder.read("old.rows.csv") == "mine"
 
@@ -176,11 +177,11 @@ def test_a_misspelt_function_is_a_warning(folder):
     folder.write("t.csv", SOURCES["table.csv"])
     folder.write("app.py", ANSWER + "raise SystemExit('it was imported')")
     words = ("t.csv", "--to", "new.yaml", "--target", "app.py:anser")
-    assert "Did you mean `answer`?" in folder.cli("import", *words, code=0).stdout
+    assert "Did you mean `answer`?" in cli(folder, "import", *words).stdout
 
 
 def test_a_data_set_of_ours_is_not_taken_for_a_query_set(folder):
     template = {"target": {"module": "a.py", "function": "f"}, "input": {"args": []}}
     folder.write("ours.json", {"rows": "rows.csv", "template": template})
-    done = folder.cli("import", "ours.json", "--to", "new.json", code=2)
+    done = cli(folder, "import", "ours.json", "--to", "new.json", code=2)
     assert "a data set already" in done.stderr

@@ -7,6 +7,7 @@ import pytest
 
 from evalharness.findings import InputError
 from evalharness.scoring.ranking.matching import hits
+from tests.in_process import cli
 from tests.mutations import damaged, reshaped
 
 Q, R = "where are retries set", "parse the config"
@@ -392,9 +393,7 @@ def test_damaged_sources_import_or_are_refused(importer):
 def test_the_command_accounts_for_every_key_and_its_suite_runs(folder):
     folder.write("code/src/retry.py", "def set_retries(): pass")
     folder.write("a.csv", f"Question,Gold Files,Author\n{Q},retry.py,\x1b[2J\n")
-    done = folder.cli(
-        "import", "a.csv", "--to", "evals/new.yaml", "--corpus", "code", code=0
-    )
+    done = cli(folder, "import", "a.csv", "--to", "evals/new.yaml", "--corpus", "code")
     for said in (
         "Question    ->  query",
         "Gold Files  ->  right files",
@@ -402,8 +401,8 @@ def test_the_command_accounts_for_every_key_and_its_suite_runs(folder):
         "Wrote 1 query",
     ):
         assert said in done.stdout
-    result = folder.cli(
-        "run", "evals/new.yaml", "--corpus", "code", "--format", "json", code=0
+    result = cli(
+        folder, "run", "evals/new.yaml", "--corpus", "code", "--format", "json"
     ).json
     assert result["suites"][0]["head"]["metrics"]["top1"] == 1
 
@@ -411,11 +410,20 @@ def test_the_command_accounts_for_every_key_and_its_suite_runs(folder):
 def test_the_command_overwrites_nothing_and_saves_nothing_when_it_fails(folder):
     folder.write("a.json", [{"query": Q, "files": [A], "level": "urgent"}])
     folder.write("old.json", "mine")
-    assert "exists" in folder.cli("import", "a.json", "--to", "old.json", code=2).stderr
+    assert (
+        "exists" in cli(folder, "import", "a.json", "--to", "old.json", code=2).stderr
+    )
     assert (
         "not-saved"
-        in folder.cli(
-            "import", "a.json", "--map", "level=priority", "--to", "b.json", code=2
+        in cli(
+            folder,
+            "import",
+            "a.json",
+            "--map",
+            "level=priority",
+            "--to",
+            "b.json",
+            code=2,
         ).stderr
     )
     assert sorted(path.name for path in folder.path.iterdir()) == ["a.json", "old.json"]
