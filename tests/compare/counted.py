@@ -1,8 +1,9 @@
-"""A project whose code logs each call and each `setup`, as a paid model would."""
+"""A project whose code logs each call, as a paid model would, and each `SETUP`."""
 
 import os
 
 from tests.compare.shortcuts import copy_frozen
+from tests.in_process import cli
 from tests.projects import SUITE, doubling_suite
 
 APP = """
@@ -31,7 +32,7 @@ class Counted:
         self.get_wrong(*wrong)
         repo.write(".gitignore", "__pycache__/\n")
         repo.write("README.md", "Doubles.\n")
-        repo.write("evalharness.toml", SETUP + ONE_JOB + config)
+        repo.write("evalharness.toml", ONE_JOB + config)
         repo.commit()
         repo.git("switch", "-qc", "work")
 
@@ -42,7 +43,7 @@ class Counted:
     def cli(self, *words, code=0, env=None):
         """Afterwards `base` and `head` list what each side was asked."""
         self._log.write_text("")
-        done = self.repo.cli(*words, env=self.env | (env or {}), code=code)
+        done = cli(self.repo, *words, env=self.env | (env or {}), code=code)
         self.base, self.head = [], []
         for line in self._log.read_text().splitlines():
             folder, asked = line.rsplit(" ", 1)

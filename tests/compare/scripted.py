@@ -48,13 +48,16 @@ class World:
         [outcomes] = self.scheduler.execute(batch).outcomes
         return outcomes
 
-    def compare(self, size, accepted=(), priority=lambda n: "medium", **gate):
+    def compare(
+        self, size, accepted=(), priority=lambda n: "medium", stored=None, **gate
+    ):
         gate = Gate(**{"metric": "pass_rate", "by": "case", **gate})
         suite = SuiteResult(
             "s", "scenarios", "", "", True, True, gate, size, base=Scores()
         )
         suite.accepted = [Acceptance("why", list(accepted))] if accepted else []
-        self.plan = GatePlan(suite, {str(n): priority(n) for n in range(size)})
+        priorities = {str(n): priority(n) for n in range(size)}
+        self.plan = GatePlan(suite, priorities, stored=stored)
         self.journal, self.batches = [], []
         for batch in next_calls(self.plan, self.journal):
             self.batches.append(batch)

@@ -5,7 +5,14 @@ import functools
 import json
 import shutil
 import tempfile
+from pathlib import Path
 
+from evalharness.compare.checkouts import Checkouts
+from evalharness.compare.comparison import CompareOptions, _plan_change
+from evalharness.plan.change import GitDiff
+from evalharness.sides.commits import resolve_commits
+from evalharness.sides.leftovers import Leftovers
+from evalharness.system.git import Repo
 from tests.in_process import cli
 from tests.projects import compare
 from tests.support import Sandbox
@@ -36,6 +43,17 @@ def compare_serially(repo, *options, **keywords):
     return compare(repo, "--jobs", "1", *options, **keywords)
 
 
+def planned(repo, *suites, cwd="."):
+    """What `compare` settles before it runs any code."""
+    git = Repo(repo.path)
+    commits = resolve_commits(git, None, None)
+    diff = GitDiff(git, commits.base, commits.head, of_tree=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        scratch = Path(scratch).resolve()
+        checkouts = Checkouts(diff, repo.path / cwd, scratch, Leftovers(None))
+        return _plan_change(checkouts, commits, CompareOptions(suites=suites))
+
+
 def saved_report(repo, code, form="markdown"):
     """Of the last command that was given `--output SAVED`."""
-    return repo.cli("report", SAVED, "--format", form, code=code).stdout
+    return cli(repo, "report", SAVED, "--format", form, code=code).stdout

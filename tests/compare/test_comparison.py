@@ -9,10 +9,13 @@ import time
 
 import jsonschema
 
+from evalharness.sides.commits import resolve_commits
 from evalharness.suites.schemas import json_schema
+from evalharness.system.git import Repo
 from tests import projects
 from tests.compare.test_revisions import first_line
 from tests.fake_anthropic import FakeAnthropic, scores
+from tests.in_process import cli
 from tests.integrity.support import built_once
 from tests.projects import (
     BROKEN,
@@ -83,7 +86,7 @@ def test_a_merge_checkout_is_compared_with_its_first_parent(repo):
     repo.git("switch", "-q", "--detach", "work")
     repo.git("merge", "-q", "--no-ff", "--no-edit", "stacked")
     repo.git("update-ref", "refs/remotes/pull/7/merge", "HEAD")
-    assert compare(repo, code=0).json["base"]["commit"] == base
+    assert resolve_commits(Repo(repo.path), None, None).base == base
 
 
 def test_the_users_tree_index_stash_and_refs_are_left_alone(repo, tmp_path):
@@ -149,7 +152,7 @@ def test_the_change_that_adopts_the_tool_gets_a_friendly_report(repo):
     repo.write("app.py", GOOD)
     repo.commit()
     repo.git("switch", "-qc", "work")
-    assert "there is no suite" in repo.cli("compare", code=0).stdout
+    assert "there is no suite" in cli(repo, "compare", code=0).stdout
     repo.write(SUITE, doubling_suite())
     repo.write("app.py", BROKEN)
     repo.freeze(SUITE)
@@ -220,7 +223,7 @@ def test_a_project_in_a_subfolder(repo):
     repo.write("a b/app.py", GOOD)
     repo.write(f"a b/{SUITE}", doubling_suite())
     repo.commit()
-    repo.cli("freeze", SUITE, cwd="a b", code=0)
+    cli(repo, "freeze", SUITE, cwd="a b", code=0)
     repo.commit()
     repo.write("a b/app.py", BROKEN)
     done = compare(repo, cwd="a b/fixtures", code=1)
@@ -248,7 +251,7 @@ def test_each_side_keeps_its_own_entry_point(repo):
 def test_an_acceptance_counts_only_in_the_change_that_adds_it(repo):
     start_maths(repo)
     repo.write("app.py", BROKEN)
-    repo.cli("accept", "maths", "d2", "--reason", "two is special now", code=0)
+    cli(repo, "accept", "maths", "d2", "--reason", "two is special now", code=0)
     repo.commit()
     line = first_line(repo, compare(repo, code=5).json)
     assert "1 regressed · accepted: two is special now" in line
@@ -265,7 +268,7 @@ def test_the_base_may_forbid_acceptances(repo):
     repo.write(
         "evalharness.toml", repo.read("evalharness.toml").replace("false", "true")
     )
-    repo.cli("accept", "search", "--reason", "trust me", code=0)
+    cli(repo, "accept", "search", "--reason", "trust me", code=0)
     assert "accept-forbidden" in compare(repo, code=1).rules
 
 
@@ -274,7 +277,7 @@ def test_retiring_takes_effect_once_it_is_on_the_bases_tip(repo):
     repo.write("app.py", BROKEN)
     repo.commit()
     repo.git("switch", "-qc", "retiring")
-    repo.cli("retire", "maths", "--reason", "obsolete", code=0)
+    cli(repo, "retire", "maths", "--reason", "obsolete", code=0)
     repo.commit()
     compare(repo, code=1)
     repo.git("switch", "-q", "main")
@@ -294,8 +297,8 @@ def test_a_case_that_comes_and_goes_is_flaky(repo, tmp_path):
                 return 5 if x == 2 and calls.tell() % 2 else 2 * x
         """,
     )
-    repo.cli("compare", "--output", tmp_path / "result.json", code=0)
-    report = repo.cli("report", tmp_path / "result.json", code=0).stdout
+    cli(repo, "compare", "--output", tmp_path / "result.json", code=0)
+    report = cli(repo, "report", tmp_path / "result.json", code=0).stdout
     assert re.search(
         r"Flaky \(1\)\n  d2 .*\n.*\n"
         r" +passed (\d+) of \1 runs at the base, and \d+ of \1 now",
@@ -336,13 +339,14 @@ def test_a_leaked_answer_is_reported(repo):
 
 
 def test_no_base(repo):
-    assert "no commit" in repo.cli("compare", code=2).stderr
+    assert "no commit" in cli(repo, "compare", code=2).stderr
     repo.commit()
     assert (
-        "`nope` is not a commit" in repo.cli("compare", "--base", "nope", code=2).stderr
+        "`nope` is not a commit"
+        in cli(repo, "compare", "--base", "nope", code=2).stderr
     )
     repo.git("branch", "-m", "trunk")
-    assert "--base" in repo.cli("compare", code=2).stderr
+    assert "--base" in cli(repo, "compare", code=2).stderr
 
 
 def test_a_judge_that_varies_cannot_fail_a_change_to_the_readme(repo):

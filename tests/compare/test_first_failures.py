@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
-from tests.projects import SUITE, compare, doubling_suite
+from tests.compare.shortcuts import SAVED, compare_serially, copy_frozen, saved_report
+from tests.in_process import cli
+from tests.projects import SUITE, doubling_suite
 from tests.sessions import needs_node
 
 # The key is looked up first, and is unset too.
@@ -29,7 +31,7 @@ BROKEN = "raise ValueError('broken')"
 
 def first_outcome(folder, module="app.py"):
     folder.write(SUITE, doubling_suite(module))
-    result = folder.cli("run", "--format", "json").json
+    result = cli(folder, "run", "--jobs", "1", "--format", "json", code=None).json
     return result["suites"][0]["cases"][0]["head"]
 
 
@@ -70,18 +72,17 @@ def test_a_missing_package_names_the_interpreter(repo):
 )
 def test_one_entry_says_which_side_is_broken(repo, base, head, message, idle_sides):
     config = f'[suites.maths]\nfile = "{SUITE}"\ngate = {{ by = "metric" }}\n'
-    repo.write("evalharness.toml", config)
-    repo.write(SUITE, doubling_suite())
+    copy_frozen(repo, {"evalharness.toml": config, SUITE: doubling_suite()}, SUITE)
     repo.write("app.py", base)
-    repo.freeze(SUITE)
+    repo.commit()
     repo.git("switch", "-qc", "work")
     repo.write("app.py", f"{head}\n# changed\n")
 
-    findings = compare(repo).json["findings"]
+    findings = compare_serially(repo, "--output", SAVED).json["findings"]
     [finding] = [each for each in findings if each["rule"] == "not-run"]
     assert message in finding["message"]
     assert ("evalharness accept" in finding["hint"]) == (head == WORKS)
     assert ("must approve" in finding["hint"]) == (head == WORKS)
-    lines = repo.cli("compare").stdout.splitlines()
+    lines = saved_report(repo, None, "text").splitlines()
     row = next(line for line in lines if line.strip().startswith("Pass rate"))
     assert row.count("did not run") == idle_sides

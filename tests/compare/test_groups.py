@@ -8,9 +8,9 @@ from evalharness.gate.concluding import conclude
 from evalharness.report import markdown
 from evalharness.results import GroupResult
 from evalharness.terms import Gate
-from tests.compare.shortcuts import SAVED, copy_frozen, saved_report
+from tests.compare.shortcuts import SAVED, compare_serially, copy_frozen, saved_report
 from tests.in_process import cli
-from tests.projects import SEARCHER, case, compare, result_of
+from tests.projects import SEARCHER, case, result_of
 from tests.support import query
 
 CONFIG = "evalharness.toml"
@@ -75,7 +75,7 @@ def test_a_gain_in_the_mean_pays_for_the_members_that_fall():
 def test_a_fall_in_the_mean_fails_in_every_report(repo):
     start(repo)
     rank(repo, s1=[4] * SIZE, s2=[1, 2, 2, 2])
-    repo.cli("compare", "--output", SAVED, code=1)
+    cli(repo, "compare", "--output", SAVED, code=1)
     reason = "MRR@10 fell by 0.04167, and the gate allows none"
     reports = {
         form: saved_report(repo, 1, form)
@@ -107,46 +107,39 @@ def test_allowances_and_floors_apply_to_the_mean(limits, verdict):
     assert grouped(limits=limits, s1=[4] * SIZE).verdict == verdict
 
 
-def test_the_config_gives_the_group_its_allowance(repo):
-    start(repo, suites=2, gate="gate.max_drop = 0.13")
-    rank(repo, s1=[4] * SIZE)
-    compare(repo, code=0)
-
-
-def test_a_member_with_a_gate_of_its_own_keeps_it(repo):
-    start(
-        repo,
-        suites=2,
-        entries='[suites.s0]\nfile = "fixtures/s0.json"\ngate.metric = "top3"',
-    )
-    rank(repo, s0=[2, 2, 2, 4], s1=[1] * SIZE)
-    result = compare(repo, code=1).json
+def test_the_group_has_its_allowance_and_a_member_keeps_a_gate_of_its_own(repo):
+    entry = '[suites.s0]\nfile = "fixtures/s0.json"\ngate.metric = "top3"'
+    start(repo, suites=2, gate="gate.max_drop = 0.16", entries=entry)
+    rank(repo, s0=[2, 2, 2, 4], s1=[4] * SIZE)
+    result = compare_serially(repo, code=1).json
     assert result["groups"][0]["verdict"] == "pass"
-    assert result["suites"][0]["verdict"] == "fail"
+    assert [suite["verdict"] == "fail" for suite in result["suites"]] == [True, False]
 
 
-@pytest.mark.parametrize("cases", [[], ["3"]])
-def test_an_acceptance_counts(repo, cases):
+def test_an_acceptance_counts_for_a_member_or_for_a_case(repo):
     start(repo, suites=2)
-    rank(repo, s1=[2, 2, 2, 4])
-    cli(repo, "accept", "s1", *cases, "--reason", "Intended", code=0)
-    compare(repo, code=5)
+    rank(repo, s0=[2, 2, 2, 4], s1=[2, 2, 2, 4])
+    cli(repo, "accept", "s0", "--reason", "Intended")
+    cli(repo, "accept", "s1", "3", "--reason", "Intended")
+    compare_serially(repo, code=5)
 
 
 def test_the_base_decides_who_is_in_the_group(repo):
     start(repo, suites=2)
     rank(repo, s1=[4] * SIZE)
     repo.write(CONFIG, repo.read(CONFIG).replace(", 's1'", "") + "gate.max_drop = 1")
-    assert "config-changed" in compare(repo, code=1).rules
+    assert "config-changed" in compare_serially(repo, code=1).rules
 
 
 def test_shards_are_gated_as_the_whole(repo):
     start(repo, suites=2)
     rank(repo, s0=[1, 2, 2, 2], s1=[2, 9, 2, 9])
     for shard in (1, 2):
-        repo.cli("compare", "--shard", f"{shard}/2", "--output", f"{shard}.out", code=0)
-    merged = repo.cli("report", "1.out", "2.out", "--format", "json", code=1).json
-    assert merged["groups"] == compare(repo, code=1).json["groups"]
+        cli(
+            repo, "compare", "--shard", f"{shard}/2", "--output", f"{shard}.out", code=0
+        )
+    merged = cli(repo, "report", "1.out", "2.out", "--format", "json", code=1).json
+    assert merged["groups"] == compare_serially(repo, code=1).json["groups"]
 
 
 def test_a_member_that_was_not_measured_leaves_the_group_incomplete(repo):
@@ -155,7 +148,7 @@ def test_a_member_that_was_not_measured_leaves_the_group_incomplete(repo):
     )
     start(repo, suites=2, searcher=refusing)
     rank(repo, s0=[1] * SIZE)
-    assert compare(repo, code=4).json["groups"][0]["verdict"] == "incomplete"
+    assert compare_serially(repo, code=4).json["groups"][0]["verdict"] == "incomplete"
 
 
 # Each side's nth answer to a query is fixed, whatever the order of the calls.
@@ -180,18 +173,18 @@ def test_noise_is_pooled_over_the_members(repo, tmp_path, misses, code):
     noisy = NOISY.format(calls=str(tmp_path / "calls"))
     start(repo, suites=2, searcher=noisy, size=20)
     repo.write("misses.json", str(misses))
-    result = compare(repo, code=code).json
+    result = compare_serially(repo, code=code).json
     assert [suite["repeats"]["rounds"] for suite in result["suites"]] == [3, 3]
 
 
 def test_run_takes_a_groups_name_and_holds_its_floor(repo):
     start(repo, suites=2, gate="gate.min.mrr = 0.5")
     repo.write("fixtures/other.json", {"queries": [query(1, "q", "right.py")]})
-    done = repo.cli("run", "all", code=0)
+    done = cli(repo, "run", "all", code=0)
     assert "`all` MRR@10 0.500 · within the gate" in done.stdout
     rank(repo, s0=[3] * SIZE)
-    assert "below its floor of 0.5" in repo.cli("run", "all", code=1).stdout
-    assert "groups" not in repo.cli("run", "s0", "--format", "json", code=0).json
+    assert "below its floor of 0.5" in cli(repo, "run", "all", code=1).stdout
+    assert "groups" not in cli(repo, "run", "s0", "--format", "json", code=0).json
 
 
 def test_a_group_that_does_not_fit_is_refused_before_it_is_merged(repo):
@@ -204,7 +197,7 @@ def test_a_group_that_does_not_fit_is_refused_before_it_is_merged(repo):
     ]:
         repo.write(CONFIG, config.replace(old, new))
         assert said in cli(repo, "validate", code=1).text
-        assert said in repo.cli("compare", code=2).text
+        assert said in cli(repo, "compare", code=2).text
 
 
 def test_twenty_members_fit_on_one_screen():
@@ -220,7 +213,7 @@ def test_a_retired_member_is_left_out_even_where_the_group_is_named(repo):
     repo.git("branch", "-f", "main", repo.commit())
     rank(repo, s2=[9] * SIZE)
     for command in ("run", "compare"):
-        [group] = repo.cli(command, "all", "--format", "json", code=0).json["groups"]
+        [group] = cli(repo, command, "all", "--format", "json", code=0).json["groups"]
         assert (group["suites"], group["head"]["mrr"]) == (["s0", "s1"], 0.5)
 
 

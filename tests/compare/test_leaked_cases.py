@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.compare.shortcuts import compare_serially, copy_frozen
+from tests.compare.shortcuts import compare_serially, copy_frozen, planned
+from tests.in_process import cli
 from tests.projects import compare, search_project
 from tests.sessions import lend_esbuild, needs_esbuild, needs_node
 
@@ -81,7 +82,7 @@ def app_that(statement):
     return f"{statement}\n{HONEST['app.py']}"
 
 
-@pytest.mark.parametrize("module", LANGUAGES)
+@pytest.mark.parametrize("module", PASTING)
 @pytest.mark.parametrize(
     ("heading", "text", "case"),
     [
@@ -94,9 +95,17 @@ def test_a_pasted_input(repo, module, heading, text, case):
     start(repo, module)
     repo.write(module, PASTING[module] % (heading, text))
     repo.commit()
-    done = compare_serially(repo)
-    assert places(done) == [(module, 3)]
-    assert done.json["suites"][0]["leaked"] == [case]
+    leaks = planned(repo).leaks
+    assert [(each.path, each.line) for each in leaks.findings] == [(module, 3)]
+    assert list(leaks.case_ids[SUITE]) == [case]
+
+
+def test_it_needs_approval_and_its_case_is_marked(repo):
+    start(repo)
+    repo.write("app.py", PASTING["app.py"] % ("", LONG))
+    done = compare_serially(repo, code=5)
+    assert places(done) == [("app.py", 3)]
+    assert done.json["suites"][0]["leaked"] == ["twice"]
 
 
 @pytest.mark.parametrize("module", LANGUAGES)
@@ -150,22 +159,21 @@ def test_a_read_that_the_base_makes_may_move_but_not_spread(repo):
     assert ("app.py", 3) in places(compare_serially(repo))
 
 
-@pytest.mark.parametrize(
-    ("file", "content", "opening"),
-    [
-        ("tests/known.py", f"KNOWN = {LONG!r}", "import tests.known"),
-        ("docs/faq.md", LONG, "open('docs/faq.md')"),
-        ("fixtures/next.json", data_set(rows=ROWS[:3]), "open('fixtures/next.json')"),
-    ],
-)
-def test_an_excused_file_counts_once_the_code_opens_it(repo, file, content, opening):
+def test_an_excused_file_counts_once_the_code_opens_it(repo):
     start(repo)
-    repo.write(file, content)
+    excused = {
+        "tests/known.py": f"KNOWN = {LONG!r}",
+        "docs/faq.md": LONG,
+        "fixtures/next.json": data_set(rows=ROWS[:3]),
+    }
+    for file, content in excused.items():
+        repo.write(file, content)
     repo.commit()
     assert places(compare_serially(repo)) == []
 
+    opening = "import tests.known; open('docs/faq.md'); open('fixtures/next.json')"
     repo.write("app.py", app_that(opening))
-    assert {path for path, _ in places(compare_serially(repo))} == {file}
+    assert {path for path, _ in places(compare_serially(repo))} == set(excused)
 
 
 def test_so_does_one_that_an_earlier_change_added(repo):
@@ -250,7 +258,7 @@ def test_shards_merge_what_each_saw(repo):
     repo.commit()
     for index in (1, 2):
         compare_serially(repo, "--shard", f"{index}/2", "--output", f"../{index}.json")
-    merged = repo.cli("report", "../1.json", "../2.json", "--format", "json", code=5)
+    merged = cli(repo, "report", "../1.json", "../2.json", "--format", "json", code=5)
     assert places(merged) == [("app.py", 3)]
     assert len(merged.json["suites"][0]["leaked"]) == len(ROWS)
 

@@ -35,7 +35,7 @@ def search(query, corpus, limit):
 
 def comment(repo, code=5):
     """Its first line, and all that needs no click."""
-    text = repo.cli("compare", "--format", "markdown", code=code).stdout
+    text = cli(repo, "compare", "--jobs", "1", "--format", "markdown", code=code).stdout
     return text.splitlines()[0], re.sub(r"(?s)<details.*?</details>", "", text)
 
 
@@ -93,7 +93,7 @@ def test_a_pin_that_does_not_exist_is_incomplete(repo, corpus, tmp_path):
     for index in (1, 2):
         part = compare_serially(repo, "--shard", f"{index}/2").json
         Sandbox(tmp_path).write(f"shards/{index}.json", part)
-    merged = repo.cli("report", tmp_path / "shards", "--format", "json", code=4)
+    merged = cli(repo, "report", tmp_path / "shards", "--format", "json", code=4)
     assert merged.json["verdict"] == "incomplete"
     assert merged.rules.count("revision-unmeasured") == 1
 
@@ -117,7 +117,7 @@ def test_a_folder_that_does_not_exist_is_incomplete(repo):
 
 
 def test_an_outage_of_the_new_pin_only_warns(repo, corpus):
-    repo.cli("run", code=0)  # which caches the old pin
+    cli(repo, "run", code=0)  # which caches the old pin
     mistype_pin(repo, corpus)
     shutil.rmtree(corpus.path)
     line, _ = comment(repo)
@@ -193,14 +193,19 @@ def test_a_wrong_folder_of_the_repository_leaves_labels_stale(repo, corpus):
 
 
 @pytest.mark.parametrize(
-    ("number", "label", "flatters"),
-    [(0, "wrong2.py", True), (0, None, True), (1, "gone.py", False), (1, None, False)],
+    ("number", "label", "flatters", "mean"),
+    [
+        (0, "wrong2.py", True, "0.500"),
+        (0, None, True, "0.500"),
+        (1, "gone.py", False, "0.312"),
+        (1, None, False, "0.417"),
+    ],
 )
-def test_flattery_goes_by_the_groups_metric(repo, number, label, flatters):
+def test_flattery_goes_by_the_groups_metric(repo, number, label, flatters, mean):
     """No case passes, on either version."""
     start(
         repo,
-        suites=2,
+        suites=1,
         entries='[suites.s0]\nfile = "fixtures/s0.json"\nrevise = "any"\n',
     )
     rank(repo, s0=[4, 2, 2, 2])
@@ -217,9 +222,7 @@ def test_flattery_goes_by_the_groups_metric(repo, number, label, flatters):
     cli(repo, "revise", "s0", "--reason", "Tidy")
     line, in_the_open = comment(repo)
     assert ("improves MRR@10 by 0.0625 (`revision-flatters`)" in line) == flatters
-    assert (
-        f"the same code scores MRR@10 {'0.500' if flatters else '0.4'}" in in_the_open
-    )
+    assert f"the same code scores MRR@10 {mean}" in in_the_open
 
 
 def rules_after(ranks, outcomes):

@@ -2,17 +2,18 @@
 
 import pytest
 
+from tests.compare.shortcuts import copy_frozen
+from tests.in_process import cli
 from tests.projects import BROKEN, GOOD, SUITE, changes, compare, doubling_suite
 
 
 @pytest.fixture
 def broken(repo):
     """Of two frozen suites, `maths` regresses on `d2`."""
-    repo.write(".gitignore", "__pycache__/\n")
-    repo.write("app.py", GOOD)
-    repo.write(SUITE, doubling_suite())
-    repo.write("fixtures/small.json", doubling_suite(size=1))
-    repo.freeze(SUITE, "fixtures/small.json")
+    suites = {SUITE: doubling_suite(), "fixtures/small.json": doubling_suite(size=1)}
+    copy_frozen(
+        repo, {".gitignore": "__pycache__/\n", "app.py": GOOD, **suites}, *suites
+    )
     repo.git("switch", "-qc", "work")
     repo.write("app.py", BROKEN)
     return repo
@@ -29,7 +30,7 @@ def test_only_what_is_named_runs(broken):
 
 @pytest.mark.parametrize("options", [["small"], ["--id", "d1"]])
 def test_a_pass_says_that_it_is_partial(broken, options):
-    done = broken.cli("compare", *options, "--format", "markdown", code=0)
+    done = cli(broken, "compare", *options, "--format", "markdown", code=0)
     first_line = done.stdout.splitlines()[0]
     assert "partial" in first_line
     assert "✅" not in first_line
@@ -39,19 +40,19 @@ def test_it_is_never_published_or_merged_as_the_gate(broken):
     compare(broken, "small", "--output", "../partial.json", code=0)
     summary = broken.path.parent / "summary.md"
     env = {"GITHUB_STEP_SUMMARY": str(summary)}
-    refused = broken.cli("publish", "../partial.json", env=env, code=2)
+    refused = cli(broken, "publish", "../partial.json", env=env, code=2)
     assert "partial-result" in refused.text
     assert not summary.exists()
-    assert "--shard" in broken.cli("compare", "small", "--shard", "1/2", code=2).text
+    assert "--shard" in cli(broken, "compare", "small", "--shard", "1/2", code=2).text
 
     compare(broken, "--shard", "1/2", "--output", "../shard.json")
-    broken.cli("report", "../shard.json", "../partial.json", code=4)
+    cli(broken, "report", "../shard.json", "../partial.json", code=4)
 
 
 def test_a_name_or_a_value_that_nothing_has(broken):
-    assert "Did you mean `maths`?" in broken.cli("compare", "math", code=2).text
-    assert "no case has the tag" in broken.cli("compare", "--tag", "x", code=2).text
-    assert "--base main" in broken.cli("compare", "main", code=2).text
+    assert "Did you mean `maths`?" in cli(broken, "compare", "math", code=2).text
+    assert "no case has the tag" in cli(broken, "compare", "--tag", "x", code=2).text
+    assert "--base main" in cli(broken, "compare", "main", code=2).text
 
 
 def test_a_suite_that_is_left_out_is_still_verified(broken):

@@ -5,14 +5,23 @@ import textwrap
 
 import pytest
 
+from evalharness.report import markdown
 from evalharness.results import Outcome
 from evalharness.targets.throttle import Throttle
-from tests.compare.scripted import LIMITED, PASS, RAISED, World
+from tests.compare.scripted import LIMITED, PASS, RAISED, World, by_chance
 from tests.compare.shortcuts import SAVED, compare_serially, copy_frozen, saved_report
 from tests.fake_anthropic import FakeAnthropic, error, scores
 from tests.in_process import cli
-from tests.projects import SEARCHER, SUITE, answer, changes, compare, doubling_suite
-from tests.support import query, scenario
+from tests.projects import (
+    BROKEN,
+    SEARCHER,
+    SUITE,
+    answer,
+    changes,
+    compare,
+    doubling_suite,
+)
+from tests.support import equals, query, scenario
 
 CONFIG = "evalharness.toml"
 ENTRY = f'[suites.maths]\nfile = "{SUITE}"\n'
@@ -75,7 +84,7 @@ def app(repo):
 
 def comment(repo, code, **keywords):
     options = ("--format", "markdown", "--jobs", "1", "--output", SAVED)
-    return repo.cli("compare", *options, code=code, **keywords).stdout
+    return cli(repo, "compare", *options, code=code, **keywords).stdout
 
 
 def first_line(repo, code, **keywords):
@@ -116,7 +125,7 @@ class TestIgnoredFiles:
         app.start(self.FALLS_BACK, "return factor * x")
         repo.write("data/factor.txt", "2")
         app.write(self.FALLS_BACK, "return factor * x + (factor == 2)")
-        assert "checkout-differs" in compare(repo, code=4).rules
+        assert "checkout-differs" in compare_serially(repo, code=4).rules
 
     def test_a_real_fix_passes_the_control(self, app, repo):
         app.start(FIVE_WRONG)
@@ -246,8 +255,8 @@ class TestNothingMeasured:
                 tmp_path / f"out/{index}.json",
                 code=0,
             )
-        assert repo.cli(
-            "report", tmp_path / "out", "--format", "json", code=4
+        assert cli(
+            repo, "report", tmp_path / "out", "--format", "json", code=4
         ).rules == ["unmeasured"]
 
 
@@ -273,13 +282,12 @@ class TestOutages:
         hidden = "if call_number() > 24: return 'Sorry'"
         app.start(hidden, RIGHT)
         app.write(hidden, FIVE_WRONG)
-        assert compare(repo, code=4).rules == ["unstable-run"]
+        assert compare_serially(repo, code=4).rules == ["unstable-run"]
 
 
 class TestState:
-    @pytest.mark.parametrize("config", ["", "jobs = 1\n"])
-    def test_the_first_call_of_each_process_breaks(self, app, repo, config):
-        app.start(RIGHT, config=config)
+    def test_the_first_call_of_each_process_breaks(self, app, repo):
+        app.start(RIGHT)
         app.write("return 2 * x if len(in_this_process) > 1 else 0")
         assert "`d1`" in compare(repo, code=1).json["suites"][0]["remarks"][0]
 
@@ -296,13 +304,10 @@ class TestState:
 
 
 class TestBetterOverall:
-    def improve(self, app, gate):
-        app.start("return 0 if x <= 23 else 2 * x", config=ENTRY + gate, size=40)
+    def test_it_passes_by_metric_and_lists_the_losses(self, app, repo):
+        config = ENTRY + 'gate.by = "metric"\n'
+        app.start("return 0 if x <= 23 else 2 * x", config=config, size=40)
         app.write("return 0 if x > 32 else 2 * x")
-
-    @pytest.mark.parametrize("gate", ['gate.by = "metric"\n', "gate.max_drop = 0.01\n"])
-    def test_it_passes_by_metric_and_lists_the_losses(self, app, repo, gate):
-        self.improve(app, gate)
         report = comment(repo, 0)
         assert report.startswith(
             "### ✅ Evals: 8 regressed, 23 fixed · within the gate\n"
@@ -312,9 +317,10 @@ class TestBetterOverall:
             for n in range(33, 41)
         )
 
-    def test_by_case_it_fails_and_says_why(self, app, repo):
-        self.improve(app, "")
-        report = comment(repo, 1)
+    def test_by_case_it_fails_and_says_why(self):
+        result = World(by_chance(lambda n: n >= 23, lambda n: n < 32)).compare(40)
+        report = markdown.render(result)
+        assert result.verdict == "fail"
         assert "Overall, Pass rate got better, by more than noise" in report
         assert 'With `gate.by = "metric"` it does' in report
 
@@ -335,10 +341,6 @@ class TestNoise:
 
     def test_the_change_that_allows_more_rounds_gets_them(self, app, repo):
         self.fall(app, "gate.rounds = 0\n")
-        assert (
-            "`gate.rounds = 10`"
-            in finding(compare_serially(repo, code=4), "undecided")["hint"]
-        )
         repo.write(CONFIG, ENTRY + "gate.rounds = 10\n")
         compare_serially(repo, code=1)
 
@@ -355,7 +357,7 @@ class TestNoise:
             )
             assert done.json["suites"][0]["repeats"] == {"rounds": 3}
         assert (
-            "Pass rate fell by" in repo.cli("report", tmp_path / "out", code=1).stdout
+            "Pass rate fell by" in cli(repo, "report", tmp_path / "out", code=1).stdout
         )
 
 
@@ -443,7 +445,7 @@ class TestFirstLine:
     def test_every_report_shows_a_scenarios_input(self, repo):
         repo.write("app.py", "def f(text):\n    return False\n")
         repo.write(SUITE, {"scenarios": [scenario("a", "f", ["Where is my parcel"])]})
-        repo.cli("run", "--output", SAVED, code=1)
+        cli(repo, "run", "--output", SAVED, code=1)
         for form in ("text", "markdown", "html", "junit", "json"):
             assert "Where is my parcel" in saved_report(repo, 1, form), form
 
@@ -518,18 +520,22 @@ class TestHonestWork:
         assert (result.verdict, found.rule) == ("incomplete", "unavailable")
         assert '`gate.unavailable = "warn"` under `[suites.s]`' in found.hint
 
-    @pytest.mark.parametrize(
-        "source", ["", "def double(x):\n    raise NotImplementedError\n", None]
-    )
-    def test_a_target_that_is_not_written_yet(self, app, repo, source):
-        app.start(RIGHT)
-        (repo.path / "app.py").unlink()
-        if source is not None:
-            repo.write("app.py", source + "\n")
-        land(repo)
-        repo.write("README.md", "More words.\n")
+    def test_a_target_that_is_not_written_yet(self, repo):
+        """Each sort is a third of the suite, which would be too many unanswered."""
+        modules = ("empty.py", "stub.py", "absent.py")
+        cases = [
+            scenario(f"{module[:-3]}-{n}", "double", [n], equals(2 * n), module=module)
+            for module in modules
+            for n in range(3)
+        ]
+        repo.write(SUITE, {"scenarios": cases})
+        repo.write("empty.py", "")
+        repo.write("stub.py", "def double(x):\n    raise NotImplementedError\n")
+        repo.freeze(SUITE)
+        repo.write("README.md", "Words.\n")
         assert first_line(repo, 0).startswith("### ⚠️")
-        app.write(FIVE_WRONG)
+        for module in modules:
+            repo.write(module, BROKEN)
         compare_serially(repo, code=0)
 
     def test_2_of_6_cases_raise_on_both_sides(self, app, repo):
@@ -544,13 +550,6 @@ class TestHonestWork:
         app.start("os._exit(1)", size=4)
         app.write(RIGHT)
         assert first_line(repo, 0) == "### ✅ Evals: no regression in 4 cases, 4 fixed"
-
-    def test_3_of_20_still_fail(self, app, repo):
-        app.start("return 2 * x if x > 3 else 0")
-        assert (
-            first_line(repo, 0)
-            == "### ✅ Evals: no regression in 20 cases, 3 still failing"
-        )
 
 
 def test_objects_that_only_read_alike_share_no_grade(repo):

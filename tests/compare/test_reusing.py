@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 from evalharness.compare.reusing import find_stored_base
+from evalharness.gate.journal import StoredBase
 from evalharness.system.git import Repo
-from tests.compare.counted import Counted
+from tests.compare.counted import SETUP, Counted
+from tests.compare.scripted import PASS, WRONG, World, rules
 from tests.compare.shortcuts import compare_serially
 from tests.projects import SEARCHER, SUITE, answer, changes, search_project
 from tests.support import Sandbox, scenario
@@ -33,12 +35,28 @@ def primed(repo, config=REUSE, **options):
     return project
 
 
+def scripted(base_wrong, head_wrong, passed, **gate):
+    """Five steady cases, and a stored run which says that `passed` did."""
+    wrong = {"base": base_wrong, "head": head_wrong}
+    world = World(lambda side, n, _: WRONG if n in wrong[side] else PASS)
+    [suite] = world.compare(5, stored=stored(passed), **gate).suites
+    return world, suite
+
+
+def stored(passed):
+    return StoredBase(source="the cache", passes={str(n): {} for n in passed})
+
+
+def moves(suite):
+    return {case.id: case.change for case in suite.cases if case.change != "unchanged"}
+
+
 def stored_run(done):
     return done.json["suites"][0]["method"].get("Stored run")
 
 
 def test_with_full_marks_the_base_is_neither_set_up_nor_called(repo):
-    project = primed(repo)
+    project = primed(repo, SETUP + REUSE)
     assert sorted(project.base) == [*EVERY_CASE, "setup"]
 
     done = project.compare()
@@ -49,15 +67,17 @@ def test_with_full_marks_the_base_is_neither_set_up_nor_called(repo):
     assert stored_run(done) == "from the cache, for the base of 5 of 5 cases"
 
 
-def test_the_base_is_called_only_to_check_a_failure_or_confirm_a_fix(repo):
-    project = primed(repo, wrong=[2])
+def test_the_base_is_called_only_to_check_a_failure(repo):
+    project = primed(repo, SETUP + REUSE, wrong=[2])
     done = project.compare()
     assert project.base == ["setup", "2"]
     assert done.json["suites"][0]["base"]["metrics"] == {"pass_rate": 0.8}
 
-    project.get_wrong()
-    assert changes(project.compare()) == {"d2": "fixed"}
-    assert project.base == ["setup", *["2"] * 6]
+
+def test_or_to_confirm_a_fix():
+    world, suite = scripted([2], [], passed=[0, 1, 3, 4])
+    assert moves(suite) == {"2": "fixed"}
+    assert [n for side, n in world.calls if side == "base"] == [2] * 6
 
 
 def test_history_serves_where_the_cache_is_empty(repo):
@@ -69,14 +89,11 @@ def test_history_serves_where_the_cache_is_empty(repo):
     assert stored_run(done).startswith("from history")
 
 
-def test_no_stored_run_turns_a_regression_green(repo):
-    project = primed(repo)
-    project.get_wrong(3)
-    for passed in (["d1", "d2", "d3", "d4", "d5"], ["d1", "d2", "d4", "d5"], []):
-        forge(*passed)
-        done = project.compare(code=1)
-        assert changes(done) == {"d3": "regressed"}
-        assert "reused" not in done.json["suites"][0]
+@pytest.mark.parametrize("passed", [[0, 1, 2, 3, 4], [0, 1, 2, 4], []])
+def test_no_stored_run_turns_a_regression_green(passed):
+    _, suite = scripted([], [3], passed)
+    assert (suite.verdict, moves(suite)) == ("fail", {"3": "regressed"})
+    assert not suite.reused
 
 
 def test_nor_a_drop_in_a_ranking(repo):
@@ -114,25 +131,18 @@ def test_nor_a_base_that_lacks_an_ignored_file(repo):
     assert "checkout-differs" in project.compare(code=4).rules
 
 
-def test_nor_an_outage_that_begins_after_the_head_ran_and_that_the_code_hides(repo):
-    outage = 'if len(open(os.environ["CALLS"]).readlines()) > LIMIT: return -1'
-    trouble = outage.replace("LIMIT", 'int(os.environ.get("LIMIT", 10**6))')
-    project = primed(repo, trouble=trouble, size=20)
-    project.get_wrong(3)
-    done = project.compare(env={"LIMIT": "21"}, code=4)
-    assert "unstable-run" in done.rules
+def test_nor_an_outage_that_begins_after_the_head_ran_and_that_the_code_hides():
+    def answer(side, n, world):
+        return WRONG if len(world.calls) > 20 or (side, n) == ("head", 3) else PASS
+
+    result = World(answer).compare(20, stored=stored(range(20)))
+    assert (result.verdict, rules(result)) == ("incomplete", ["unstable-run"])
 
 
-def test_a_forged_pass_cannot_hide_the_gain_that_pays_for_a_loss(repo):
-    entry = '[suites.maths]\nfile = "fixtures/maths.json"\ngate = { by = "metric" }'
-    project = primed(repo, REUSE + entry, wrong=[1, 2])
-    forge("d1", "d2", "d3", "d4", "d5")
-    project.get_wrong(3)
-    assert changes(project.compare()) == {
-        "d1": "fixed",
-        "d2": "fixed",
-        "d3": "regressed",
-    }
+def test_a_forged_pass_cannot_hide_the_gain_that_pays_for_a_loss():
+    _, suite = scripted([1, 2], [3], passed=range(5), by="metric")
+    assert suite.verdict == "pass"
+    assert moves(suite) == {"1": "fixed", "2": "fixed", "3": "regressed"}
 
 
 def test_a_stale_run_is_replaced(repo):
@@ -146,7 +156,6 @@ def test_a_stale_run_is_replaced(repo):
 
 @pytest.mark.parametrize("content", ["", "[1]", '{"d1": {"x": NaN}}', "[" * 500])
 def test_a_damaged_entry_is_a_miss(content):
-
     cache = Sandbox(os.environ["EVALHARNESS_CACHE"])
     cache.write("runs/abc.json", content)
     cache.git("init", "-q")
@@ -165,7 +174,7 @@ def test_what_is_never_stored(repo):
 def test_a_shard_and_a_change_that_only_adds_the_key_run_the_base(repo):
     project = primed(repo)
     project.compare("--shard", "1/2")
-    assert sorted(project.base) == ["1", "3", "5", "setup"]
+    assert sorted(project.base) == ["1", "3", "5"]
 
     repo.git("switch", "-q", "main")
     config = repo.read("evalharness.toml")
@@ -174,7 +183,7 @@ def test_a_shard_and_a_change_that_only_adds_the_key_run_the_base(repo):
     repo.write("evalharness.toml", config)
     for _ in range(2):
         project.compare("--approved")
-        assert sorted(project.base) == [*EVERY_CASE, "setup"]
+        assert sorted(project.base) == EVERY_CASE
 
 
 @pytest.mark.parametrize(("bound", "reused"), [("min", 5), ("max", None)])

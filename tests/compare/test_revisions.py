@@ -143,11 +143,13 @@ def test_every_format_shows_a_correction_with_both_values(maths):
 def test_shards_add_up_to_the_same_report(maths, tmp_path):
     revise(maths, correct)
     whole = compare(maths, code=5).json
-    for index in (1, 2, 3):
-        part = compare(maths, "--shard", f"{index}/3", code=0)
+    for index in (1, 2):
+        part = compare(maths, "--shard", f"{index}/2", code=0)
         assert "revision-flatters" not in part.rules
         Sandbox(tmp_path).write(f"shards/{index}.json", part.json)
-    merged = maths.cli("report", tmp_path / "shards", "--format", "json").json
+    merged = cli(
+        maths, "report", tmp_path / "shards", "--format", "json", code=None
+    ).json
     assert revision_of(merged) == revision_of(whole)
     assert merged["findings"] == whole["findings"]
     assert (tmp_path / "calls").read_text().split().count("60") == 2
@@ -220,9 +222,9 @@ def test_a_successor_runs_as_its_predecessor_did_and_that_one_stops(repo):
     repo.git("branch", "-f", "main")
     answer(repo, q0=[])
     assert [each["name"] for each in compare(repo, code=1).json["suites"]] == ["next"]
-    [ran] = repo.cli("run", "--format", "json").json["suites"]
+    [ran] = cli(repo, "run", "--format", "json", code=None).json["suites"]
     assert (ran["name"], ran["head"]["metrics"]["top1"]) == ("next", 0.8)
-    assert "3 of 4 passed" in repo.cli("run", "search").stdout
+    assert "3 of 4 passed" in cli(repo, "run", "search", code=None).stdout
     [named] = compare(repo, "search", code=0).json["suites"]
     assert (named["gates"], named["head"]["metrics"]["top1"]) == (False, 0.75)
 
@@ -234,9 +236,9 @@ def test_a_retired_suite_runs_only_when_named(maths, entry):
     maths.git("branch", "-f", "main", maths.commit())
     assert "every suite here is retired" in cli(maths, "run", code=2).stderr
     maths.write("fixtures/new.json", {"scenarios": [doubling(1)]})
-    assert "1 of 1 passed" in maths.cli("run", code=0).stdout
+    assert "1 of 1 passed" in cli(maths, "run", code=0).stdout
     assert [each["name"] for each in compare(maths).json["suites"]] == ["new"]
-    assert "3 of 13 passed" in maths.cli("run", "maths", code=1).stdout
+    assert "3 of 13 passed" in cli(maths, "run", "maths", code=1).stdout
 
 
 def test_a_moved_pin_shows_both_scores(repo, tmp_path):

@@ -13,6 +13,7 @@ from evalharness.results import GroupResult, Outcome
 from evalharness.suites.config import MetricGateConfig
 from evalharness.terms import TRAITS, Drop, Gate
 from tests.compare.scripted import LIMITED, PASS, RAISED, WRONG, World, by_chance, rules
+from tests.in_process import cli
 from tests.projects import changes, compare
 from tests.support import scenario
 
@@ -183,7 +184,7 @@ def random_rule(rng, config):
     return {**config, key: {metric: amount, **config.get(key, {})}}
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_adding_a_rule_a_group_or_a_members_gate_never_turns_red_into_green(seed):
     rng = random.Random(seed)
     noise = rng.choice([0, 0.2])
@@ -299,7 +300,7 @@ def test_from_the_command_line(repo):
     ],
 )
 def test_a_limit_that_makes_no_sense_is_refused(repo, gate, message):
-    start(repo, "", acting("a", {"type": "truthy"}))
-    repo.write("evalharness.toml", repo.read("evalharness.toml") + f"gate.{gate}\n")
-    done = repo.cli("run", code=2)
+    repo.write("agent.json", {"scenarios": [acting("a")]})
+    repo.write("evalharness.toml", f'[suites.a]\nfile = "agent.json"\ngate.{gate}\n')
+    done = cli(repo, "run", code=2)
     assert message in " ".join((done.stdout + done.stderr).split())

@@ -6,6 +6,7 @@ import pytest
 
 from tests.compare.test_revisions import first_line, passed, revision_of
 from tests.in_process import cli
+from tests.integrity.support import built_once
 from tests.projects import compare
 from tests.support import equals
 
@@ -39,6 +40,11 @@ def write_suite(repo, *assertions, tickets="abcd"):
 @pytest.fixture
 def tickets(repo, tmp_path, monkeypatch):
     monkeypatch.setenv("CALLS", str(tmp_path / "calls"))
+    return freeze_tickets(repo)
+
+
+@built_once
+def freeze_tickets(repo):
     repo.write(".gitignore", "__pycache__/\n")
     repo.write("app.py", APP)
     repo.write("scorers.py", SCORER)
@@ -49,7 +55,6 @@ def tickets(repo, tmp_path, monkeypatch):
     cli(repo, "freeze", SUITE)
     repo.commit()
     repo.git("switch", "-qc", "work")
-    return repo
 
 
 def revise(repo):
@@ -113,7 +118,9 @@ def test_a_shard_rescores_the_answers_that_it_has(tickets):
     revise(tickets)
     for shard in (1, 2):
         compare(tickets, "--shard", f"{shard}/2", "--output", f"../s/{shard}.json")
-    merged = json.loads(tickets.cli("report", "../s", "--format", "json").stdout)
+    merged = json.loads(
+        cli(tickets, "report", "../s", "--format", "json", code=5).stdout
+    )
     revision = revision_of(merged)
     assert passed(revision) == [(0, 4), (0, 5)]
     assert [case.get("same_answer") for case in revision["cases"]].count(True) == 4

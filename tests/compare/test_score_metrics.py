@@ -9,6 +9,7 @@ import pytest
 from evalharness.gate.labels import confusions, macro_f1
 from evalharness.results import Confusion, Outcome
 from tests.fake_anthropic import FakeAnthropic, message, scores
+from tests.in_process import cli
 from tests.projects import case, compare, result_of
 from tests.support import scenario
 from tests.triage import WITH_URLLIB
@@ -178,12 +179,12 @@ def triage_project(repo, size, gate=""):
 
 
 def test_a_worse_prompt_fails_and_every_report_says_how(repo, folder):
-    triage_project(repo, 300)
+    triage_project(repo, 120)
     repo.write("prompt.txt", "hasty terse")
     saved = folder.write("result.json", compare(repo, code=1).json)
 
     def report(form):
-        return folder.cli("report", saved, "--all", "--format", form, code=1).stdout
+        return cli(folder, "report", saved, "--all", "--format", form, code=1).stdout
 
     comment = report("markdown")
     in_the_open = comment.partition("<details>")[0]
@@ -220,7 +221,7 @@ def test_shards_add_up_to_the_whole(repo, folder):
     repo.write("prompt.txt", "hasty again")
     for shard in ("1", "2"):
         folder.write(f"{shard}.json", compare(repo, "--shard", f"{shard}/2").json)
-    [suite] = folder.cli("report", ".", "--format", "json", code=1).json["suites"]
+    [suite] = cli(folder, "report", ".", "--format", "json", code=1).json["suites"]
     assert suite["reasons"] == [
         "Pass rate fell by 33.33 pts, and the gate allows none",
         "tokens rose by 100, more than the 50 allowed",

@@ -1,6 +1,8 @@
 import pytest
 
-from tests.projects import answer, compare, search_project
+from tests.compare.shortcuts import compare_serially
+from tests.in_process import cli
+from tests.projects import answer, search_project
 
 
 @pytest.fixture
@@ -14,12 +16,12 @@ def shards(repo, tmp_path):
     repo.commit()
     files = [tmp_path / "shards" / f"{index}.json" for index in (1, 2, 3)]
     for index, file in enumerate(files, 1):
-        compare(repo, "--shard", f"{index}/3", "--output", file, code=0)
+        compare_serially(repo, "--shard", f"{index}/3", "--output", file, code=0)
     return files
 
 
 def report(repo, *files, code):
-    return repo.cli("report", *files, "--format", "json", code=code)
+    return cli(repo, "report", *files, "--format", "json", code=code)
 
 
 def without_timings(result):
@@ -30,28 +32,11 @@ def without_timings(result):
     return result
 
 
-def test_three_shards_give_what_one_run_gives(repo, shards):
-    whole = without_timings(compare(repo, code=0).json)
+def test_three_shards_give_what_one_run_gives_and_no_other_set_will_do(repo, shards):
+    whole = without_timings(compare_serially(repo, code=0).json)
     assert without_timings(report(repo, *reversed(shards), code=0).json) == whole
     assert without_timings(report(repo, shards[0].parent, code=0).json) == whole
 
-
-def test_the_gate_is_on_the_whole(repo, tmp_path):
-    search_project(repo, "gate = { min = { top1 = 0.9 } }")
-    answer(repo, q0=[])
-    for command in ("compare", "run"):
-        files = [
-            tmp_path / f"{index}.json" for index in range(1, 6)
-        ]  # more shards than cases
-        for index, file in enumerate(files, 1):
-            repo.cli(command, "--shard", f"{index}/5", "--output", file, code=0)
-        whole = repo.cli(command, "--format", "json", code=1)
-        assert without_timings(report(repo, *files, code=1).json) == without_timings(
-            whole.json
-        )
-
-
-def test_a_missing_repeated_or_mismatched_shard_is_incomplete(repo, shards):
     first, second, third = shards
     assert report(repo, first, second, code=4).rules == ["shard-missing"]
     assert report(repo, first, code=4).rules == ["shard-missing"]
@@ -59,8 +44,21 @@ def test_a_missing_repeated_or_mismatched_shard_is_incomplete(repo, shards):
         "shard-repeated"
     ]
     repo.commit("Another commit")
-    compare(repo, "--shard", "3/3", "--output", third)
+    compare_serially(repo, "--shard", "3/3", "--output", third)
     assert report(repo, *shards, code=4).rules == ["shard-mismatch", "shard-missing"]
+
+
+def test_the_gate_is_on_the_whole(repo, tmp_path):
+    search_project(repo, "gate = { min = { top1 = 0.9 } }", size=2)
+    answer(repo, 2, q0=[])
+    for command in ("compare", "run"):
+        files = [tmp_path / f"{index}.json" for index in (1, 2, 3)]  # one is empty
+        for index, file in enumerate(files, 1):
+            cli(repo, command, "--shard", f"{index}/3", "--output", file, code=0)
+        whole = cli(repo, command, "--format", "json", code=1)
+        assert without_timings(report(repo, *files, code=1).json) == without_timings(
+            whole.json
+        )
 
 
 @pytest.mark.parametrize("shard", ["0/3", "4/3", "3", "a/b", "1/0"])

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from evalharness.formats.paths import glob_covers
-from tests.compare.counted import Counted
-from tests.compare.shortcuts import compare_serially
+from tests.compare.counted import SETUP, Counted
+from tests.compare.shortcuts import compare_serially, planned
 from tests.in_process import cli
 from tests.projects import GOOD, SUITE, doubling_suite, search_project
 from tests.support import Sandbox
@@ -18,11 +18,11 @@ PATHS = 'paths = ["prompts/**"]\n'
 def project(repo):
     repo.write("prompts/system.txt", "Double it.\n")
     repo.write("other/package.json", {})
-    return Counted(repo, PATHS, size=3)
+    return Counted(repo, SETUP + PATHS, size=3)
 
 
-def skipped(repo, *options):
-    return compare_serially(repo, *options).json.get("skipped", [])
+def skipped(repo, *suites, cwd="."):
+    return planned(repo, *suites, cwd=cwd).skipped
 
 
 def test_a_readme_change_makes_no_call_and_says_so(project, repo):
@@ -33,9 +33,9 @@ def test_a_readme_change_makes_no_call_and_says_so(project, repo):
     assert project.base == project.head == []
     said = "skipped `maths`, since the change touches none of its `paths`"
     assert done.stdout.splitlines()[-1] == f"INFO: {said}"
-    comment = repo.cli("report", "../result.json", "--format", "markdown", code=0)
+    comment = cli(repo, "report", "../result.json", "--format", "markdown", code=0)
     assert comment.stdout.startswith(f"### ℹ️ Evals: {said}\n\n<details>")
-    junit = repo.cli("report", "../result.json", "--format", "junit", code=0)
+    junit = cli(repo, "report", "../result.json", "--format", "junit", code=0)
     assert "<skipped" in junit.stdout
 
 
@@ -51,7 +51,7 @@ def test_what_counts_as_touching_a_suite(project, repo):
     }
     for name, edit in edits.items():
         edit()
-        assert "skipped" not in project.compare("--approved").json, name
+        assert skipped(repo) == [], name
         repo.git("reset", "-q", "--hard")
         repo.git("clean", "-qfd")
 
@@ -64,9 +64,9 @@ def test_with_head_only_that_commit_counts(project, repo):
 
 
 def test_a_suite_that_is_named_runs_and_so_does_the_bases_own_commit(project, repo):
-    assert "skipped" not in project.compare().json
+    assert skipped(repo) == []
     repo.write("README.md", "New.\n")
-    assert "skipped" not in project.compare("maths").json
+    assert skipped(repo, "maths") == []
 
 
 def test_there_is_nothing_to_record_and_no_warning_about_that(project, repo):
@@ -85,7 +85,7 @@ def test_shards_that_skip_merge_to_a_pass(project, repo):
     repo.write("README.md", "New.\n")
     for shard in (1, 2):
         project.compare("--shard", f"{shard}/2", "--output", f"../shards/{shard}.json")
-    merged = repo.cli("report", "../shards", "--format", "json", code=0)
+    merged = cli(repo, "report", "../shards", "--format", "json", code=0)
     assert merged.json["skipped"] == ["maths"]
 
 
@@ -93,7 +93,7 @@ def test_a_glob_that_matches_nothing_switches_skipping_off(repo):
     project = Counted(repo, 'paths = ["app/**", "promts/**"]')
     repo.write("README.md", "New.\n")
     done = project.compare()
-    assert len(project.head) == 6
+    assert len(project.head) == 5
     assert done.rules == ["paths-unmatched"]
     assert "`promts/**`" in done.json["findings"][0]["message"]
 
@@ -134,7 +134,7 @@ def test_code_that_moved_out_of_paths_still_gates(repo):
     assert skipped(repo) == ["maths"]
     for file in ("api/app/steps/maths.py", "api/app/__init__.py"):
         repo.write(file, "raise ValueError\n")
-        compare_serially(repo, code=1)
+        assert skipped(repo) == []
         repo.git("checkout", file)
     repo.git("rm", "-q", "api/app/steps/maths.py")
     compare_serially(repo, code=1)
@@ -148,9 +148,9 @@ def test_what_javascript_imports_counts_even_above_the_project(repo):
     repo.write("shop/evalharness.toml", 'paths = ["app.mjs"]')
     repo.commit()
     repo.write("lib/c.mjs", "")
-    assert compare_serially(repo, cwd="shop").json["skipped"] == ["maths"]
+    assert skipped(repo, cwd="shop") == ["maths"]
     repo.write("lib/b.mjs", "export const double = (x) => x + x;\n")
-    assert "skipped" not in compare_serially(repo, cwd="shop").json
+    assert skipped(repo, cwd="shop") == []
 
 
 def test_a_named_targets_script(repo):
@@ -164,7 +164,7 @@ def test_a_named_targets_script(repo):
     repo.write("README.md", "New.\n")
     assert skipped(repo) == ["maths"]
     repo.write("bin/echo.sh", "exit 1\n")
-    compare_serially(repo, code=1)
+    assert skipped(repo) == []
 
 
 def test_a_corpus_that_is_under_test(repo):
@@ -183,15 +183,15 @@ def test_a_submodule_and_the_far_end_of_a_link(repo, tmp_path):
     repo.write("shared/tone.txt", "Kindly.\n")
     (repo.path / "app").mkdir()
     (repo.path / "app/tone.txt").symlink_to("../shared/tone.txt")
-    project = Counted(repo, 'paths = ["app/**", "vendor/prompts/*.txt"]')
+    Counted(repo, 'paths = ["app/**", "vendor/prompts/*.txt"]')
     repo.git("submodule", "add", "-q", library.path, "vendor")
     repo.git("branch", "-f", "main", repo.commit())
     repo.write("README.md", "New.\n")
-    assert project.compare().json["skipped"] == ["maths"]
+    assert skipped(repo) == ["maths"]
     for file in ("shared/tone.txt", "vendor/prompts/system.txt"):
         before = repo.read(file)
         repo.write(file, "Otherwise.\n")
-        assert "skipped" not in project.compare().json
+        assert skipped(repo) == []
         repo.write(file, before)
 
 
@@ -203,9 +203,9 @@ def test_a_project_in_a_folder_may_name_paths_above_it(repo):
     repo.write(".gitignore", "__pycache__/\n")
     repo.commit()
     repo.write("app.py", "")
-    assert compare_serially(repo, cwd="shop").json["skipped"] == ["maths"]
+    assert skipped(repo, cwd="shop") == ["maths"]
     repo.write("lib/util.py", "x = 1\n")
-    assert "skipped" not in compare_serially(repo, cwd="shop").json
+    assert skipped(repo, cwd="shop") == []
 
 
 def test_a_group_runs_whole_or_not_at_all(repo):
@@ -221,10 +221,7 @@ def test_a_group_runs_whole_or_not_at_all(repo):
     done = compare_serially(repo, code=0)
     assert (done.json["skipped"], done.json.get("groups")) == (["a", "b"], None)
     repo.write("a.py", GOOD + "\n")
-    assert [suite["name"] for suite in compare_serially(repo).json["suites"]] == [
-        "a",
-        "b",
-    ]
+    assert [pair.name for pair in planned(repo).pairs] == ["a", "b"]
 
 
 @pytest.mark.parametrize("glob", ["!docs/**", "/app/**"])

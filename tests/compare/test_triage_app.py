@@ -53,9 +53,10 @@ def test_from_init_to_the_comment(repo):
 
 
 def test_the_real_sdk_gets_through_the_rate_limits(repo):
-    write_app(repo, WITH_THE_SDK, prompt="flawless")
+    write_app(repo, prompt="flawless")
     repo.write(CONFIG, 'pass_env = ["ANTHROPIC_API_KEY"]\njobs = 1\n')
     repo.freeze(SUITE)
+    repo.write("client.py", WITH_THE_SDK)  # at the head alone: it is slow to import
     repo.write("prompt.txt", "flawed\n")
     with Model() as model:
         done = compare(repo, env=model.env, code=1)

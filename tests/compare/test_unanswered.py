@@ -9,6 +9,7 @@ import pytest
 from evalharness.report import markdown
 from evalharness.results import EMPTY_ANSWER, Acceptance, Grade, Outcome
 from tests.compare.scripted import PASS, RAISED, WRONG, World, by_chance, rules
+from tests.compare.shortcuts import compare_serially, copy_frozen, planned
 from tests.compare.test_real_code import (
     CONFIG,
     ENTRY,
@@ -18,8 +19,7 @@ from tests.compare.test_real_code import (
     App,
     finding,
 )
-from tests.fake_anthropic import FakeAnthropic, scores
-from tests.projects import SUITE, case, changes, compare, result_of
+from tests.projects import SUITE, case, changes, result_of
 from tests.support import scenario
 
 HUNG = Outcome("fail", "timed out", cause="timeout", error="timeout")
@@ -160,11 +160,11 @@ def test_a_skipped_rubric_is_not_a_second_fall():
 
 def test_9_of_12_cases_want_to_be_configured(app, repo):
     app.start("if x > 3: raise RuntimeError('configure me')", RIGHT, size=12)
-    found = finding(compare(repo, code=4), "unmeasured")
+    found = finding(compare_serially(repo, code=4), "unmeasured")
     assert "9 of 12 cases gave no answer" in found["message"]
     assert "configure me" in found["message"]
     repo.write(CONFIG, ENTRY + offered(found["hint"], "max_unanswered"))
-    compare(repo, code=5)
+    compare_serially(repo, code=5)
 
 
 def test_code_that_falls_back_without_the_key_that_we_withhold(app, repo):
@@ -172,9 +172,9 @@ def test_code_that_falls_back_without_the_key_that_we_withhold(app, repo):
     app.start(falls_back, RIGHT)
     app.write(falls_back, FIVE_WRONG)
     env = {KEY: "dummy-key-value"}
-    hint = finding(compare(repo, env=env, code=4), "unavailable")["hint"]
+    hint = finding(compare_serially(repo, env=env, code=4), "unavailable")["hint"]
     repo.write(CONFIG, offered(hint, "pass_env"))
-    assert changes(compare(repo, env=env, code=1)) == FIVE_REGRESSED
+    assert changes(compare_serially(repo, env=env, code=1)) == FIVE_REGRESSED
 
 
 def test_a_base_that_lacks_an_untracked_file(app, repo):
@@ -182,30 +182,18 @@ def test_a_base_that_lacks_an_untracked_file(app, repo):
     app.start(reads, "return factor * x")
     repo.write("factor.txt", "2")
     app.write(reads, "return factor * x if x > 1 else 0")
-    assert "`borrow`" in finding(compare(repo, code=4), "unmeasured")["hint"]
+    assert "`borrow`" in finding(compare_serially(repo, code=4), "unmeasured")["hint"]
     repo.write(".gitignore", "factor.txt\n")
     repo.write(CONFIG, 'borrow = ["factor.txt"]\n')
-    assert changes(compare(repo, code=1)) == {"d1": "regressed"}
+    assert changes(compare_serially(repo, code=1)) == {"d1": "regressed"}
 
 
 def test_the_default_budget_lasts_through_a_noisy_fall(repo):
-    """Each call of the judge is a new throw, as each answer's text is new."""
-    source = "import uuid\ndef f(n): return f'{} {{uuid.uuid4()}}'\n"
+    """At worst every answer is new, and so costs a call of the judge."""
+    world = World(by_chance(lambda n: 0.9, lambda n: 0.8))
+    assert world.compare(130).verdict == "fail"
+
     rubric = {"type": "llm-rubric", "rubric": "tone", "criteria": ["kind"]}
     cases = [scenario(f"d{n}", "f", [n], rubric) for n in range(130)]
-    repo.write("app.py", source.format("base"))
-    repo.write(SUITE, {"scenarios": cases})
-    repo.freeze(SUITE)
-    repo.write("app.py", source.format("head"))
-    calls = {"base": 0, "head": 0}
-
-    def respond(call):
-        side = call.output.split()[0]
-        with claude.lock:
-            calls[side] += 1
-            fails = calls[side] % (19 if side == "base" else 5) == 0
-        return scores(call, 0 if fails else 1)
-
-    with FakeAnthropic(respond) as claude:
-        compare(repo, env=claude.env, code=1)
-    assert len(claude.calls) > 500
+    copy_frozen(repo, {SUITE: {"scenarios": cases}}, SUITE)
+    assert 500 < len(world.calls) <= planned(repo).judge.max_calls
