@@ -72,6 +72,15 @@ def test_the_printed_commands_work_and_leave_other_staged_work_alone(committed):
     assert server.git("tag") == committed.git("tag") != ""
 
 
+def test_the_printed_commit_takes_a_staged_config_and_its_code(committed):
+    committed.write("evalharness.toml", "timeout = 5\n")
+    committed.write("search.py", "staged")
+    committed.git("add", "evalharness.toml", "search.py")
+    line = cli(committed, "freeze", SUITE).stdout.splitlines()[-2]
+    committed.call(*shlex.split(line), code=0)
+    assert committed.git("status", "--porcelain") == ""
+
+
 def test_a_second_run_changes_nothing_even_on_a_later_day(committed, monkeypatch):
     cli(committed, "freeze", SUITE, "--with", "shop")
     before = state(committed)

@@ -252,6 +252,7 @@ def say_next_steps(
 def _commit_line(repo: Repo, subject: str, paths: Collection[str]) -> str | None:
     """A command that commits these paths, and none of the user's other staged work.
 
+    A staged config belongs with them, as may the code that it names, so it takes all.
     In the middle of a merge or the like, it is the one that concludes that.
     None if they are committed already.
     """
@@ -264,7 +265,8 @@ def _commit_line(repo: Repo, subject: str, paths: Collection[str]) -> str | None
     if concluding := _concluding_line(repo):
         return concluding
     words = ["git", "commit", "-m", subject]
-    if len(staged) > len(ours):
+    others = {Path(path).name for path in staged.difference(ours)}
+    if others and CONFIG_FILE not in others:
         words.append("--")
         words += [os.path.relpath(repo.top / path) for path in ours]
     return shlex.join(words)
