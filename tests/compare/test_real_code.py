@@ -173,6 +173,10 @@ class TestKeys:
         app.start(RIGHT, config='pass_env = ["ANTHROPIC_API_KEY"]\n')
         assert first_line(repo, 0).endswith("`ANTHROPIC_API_KEY`, which is not set")
 
+        repo.write(".git/info/exclude", ".env\n")
+        repo.write(".env", "ANTHROPIC_API_KEY=dummy-key-value\n")
+        assert first_line(repo, 0).startswith("### ✅")
+
     def break_18_that_need(self, app, name, config=None):
         look_up = f"x > 2 and os.environ[{name!r}]"
         app.start(look_up, RIGHT, config=config)

@@ -166,7 +166,8 @@ def _plan_change(
             findings += move.repair(pair)
     for group in groups:
         group.revision = plan_next_group(group, pairs, head.config)
-    findings += unset_variables(pair.head for pair in pairs if pair.gates)
+    gating = [pair.head for pair in pairs if pair.gates]
+    findings += unset_variables(gating, head.project)
     return ChangePlan(pairs, groups, skipped, judge, leaks, findings)
 
 

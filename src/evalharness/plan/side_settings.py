@@ -20,6 +20,7 @@ from collections.abc import Iterable, Iterator
 from evalharness.findings import Finding, InputError, distinct
 from evalharness.plan.change import ProjectChange
 from evalharness.plan.projects import ProjectAtCommit
+from evalharness.sides import env_files
 from evalharness.suites.config import RunSettings, SuiteConfig
 from evalharness.suites.project import Entry, Project
 from evalharness.system.files import CONFIG_FILE
@@ -75,10 +76,11 @@ def with_shared_keys(
     return base.replaced(**for_base), head.replaced(**for_head)
 
 
-def unset_variables(sides: Iterable[SuiteConfig]) -> Iterator[Finding]:
+def unset_variables(sides: Iterable[SuiteConfig], head: Project) -> Iterator[Finding]:
     """The config says that the code needs these, and it may hide that it lacks them."""
     for name in sorted({name for settings in sides for name in settings.pass_env}):
-        if not os.environ.get(name, "").strip():
+        is_exported = os.environ.get(name, "").strip()
+        if not is_exported and not env_files.file_with([head.root, head.top], name):
             message = f"`pass_env` names `{name}`, which is not set"
             hint = "Set it. In the Action it goes in the step's `env:`."
             yield Finding("variable-unset", "warning", message, hint=hint)
