@@ -126,7 +126,7 @@ def findings(suite: SuiteResult) -> Iterator[Finding]:
 
 def no_key(what: str, is_needed: bool, unavailable: str) -> Finding:
     severity: Severity = "note"
-    hint = "CI does that, with its key."
+    hint = "Leave it to CI, or set EVALHARNESS_SEAL_KEY if you hold the key."
     if is_needed:
         severity = "warning" if unavailable == "warn" else "error"
         hint = (

@@ -90,8 +90,9 @@ def remarks(suite: SuiteResult) -> Iterator[str]:
         if suite.sealed.change == "worse":
             yield (
                 "The tables show only the open cases. A key holder sees the sealed "
-                f"ones with `evalharness run --sealed {suite.name}`. If the loss is "
-                f'meant, run `evalharness accept {suite.name} --reason "…"`.'
+                f"ones with `evalharness run --sealed {suite.name}`, "
+                "which uses them up. If the loss is meant, "
+                f'run `evalharness accept {suite.name} --reason "…"`.'
             )
     if suite.trend:
         yield figures.trend_sentence(suite.trend, suite.gate.metric)
