@@ -138,7 +138,7 @@ def test_accepting_a_syntax_error(maths, tmp_path):
     saved.write_text(asks(maths, "regression-accepted").stdout)
 
     text = cli(maths, "report", saved, code=5).stdout
-    assert "That waives 3 cases: `d1`, `d2`, `d3`" in text
+    assert "The change waives 3 cases: `d1`, `d2`, `d3`" in text
     assert "APPROVAL: needs approval, since the change accepts a regression" in text
     junit = cli(maths, "report", saved, "--format", "junit", code=5).stdout
     assert ElementTree.fromstring(junit).get("failures") == "1"
@@ -157,7 +157,7 @@ def test_an_old_acceptance_that_arrives_with_a_new_bug(maths):
     maths.git("switch", "-qc", "merge", "release")
     maths.git("merge", "-q", "--no-ff", "--no-edit", "main")
     done = cli(maths, "compare", ONE_JOB, "--base=release", "--format=markdown", code=5)
-    assert "That waives 1 case: `d2`" in done.stdout
+    assert "The change waives 1 case: `d2`" in done.stdout
 
 
 def test_an_approval_clears_no_regression(maths):

@@ -129,7 +129,7 @@ def _waived(suite: SuiteResult) -> str:
     if not waived:
         return "No case that it covers has regressed."
     ids = shorten(", ".join(waived), 400)
-    return f"That waives {count(waived, 'case')}: {ids}."
+    return f"The change waives {count(waived, 'case')}: {ids}."
 
 
 def how_to_approve(approval: Approval) -> Iterator[Passage]:
