@@ -2,7 +2,9 @@
 
 import json
 import sys
+import threading
 import venv
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -300,3 +302,52 @@ def test_sides_that_could_not_differ_are_pointed_out(repo, searcher, code):
     repo.git("branch", "-f", "main")
     rule = "same-service" if code else "same-searcher"
     assert rule in repo.cli("compare", code=code).text
+
+
+@pytest.mark.parametrize(
+    ("edit", "code"),
+    [
+        ("start_timeout = 5", 2),
+        ('ready = "http://127.0.0.1:{port}/health"', 2),
+        ('results = "results"', 2),
+        ('headers = { X-Index = "next" }', 0),
+        ('body = { query = "{query}", limit = "{limit}", index = "next" }', 0),
+    ],
+)
+def test_only_another_request_tells_the_sides_of_a_running_search_apart(
+    repo, running_search, edit, code
+):
+    search_project(repo)
+    config = repo.read("evalharness.toml").replace('{ python = "engine:search" }', "%s")
+    address = f'http = "http://127.0.0.1:{running_search}/"'
+    repo.write("evalharness.toml", config % f"{{ {address} }}")
+    repo.commit()
+    repo.git("branch", "-f", "main")
+    edit = edit.replace("{port}", str(running_search))
+    repo.write("evalharness.toml", config % f"{{ {address}, {edit} }}")
+    said = repo.cli("compare", "--approved", code=code).text
+    assert ("same-service" in said) == bool(code)
+
+
+class Search(BaseHTTPRequestHandler):
+    """Answers query N with fileN."""
+
+    def do_POST(self):
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.reply({"results": [asked["query"].replace("q", "file") + ".py"]})
+
+    def do_GET(self):
+        self.reply({"status": "ok"})
+
+    def reply(self, value):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(value).encode())
+
+
+@pytest.fixture
+def running_search():
+    with HTTPServer(("127.0.0.1", 0), Search) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server.server_port
+        server.shutdown()

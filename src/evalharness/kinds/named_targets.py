@@ -107,14 +107,10 @@ def shared_service(
 ) -> Finding | None:
     """A gate that asks one running service twice could never fail."""
     for name in cases_by_entry(cases, head):
-        request = _shared_request(head.targets.get(name))
-        if request and request == _shared_request(base.targets.get(name)):
+        settings = head.targets.get(name)
+        if settings and settings.asks_same_service(base.targets.get(name)):
             return same_service(suite_name, f"`[{table_of(name)}]`")
     return None
-
-
-def _shared_request(settings: NamedSettings | None) -> object:
-    return settings.request if settings and settings.is_shared else None
 
 
 def named_routes(cases: Sequence[Scenario], site: RunSite) -> dict[str, Route]:

@@ -94,11 +94,9 @@ class Queries(SuiteKind[Query, FoundFiles]):
         self, name: str, base: SuiteConfig, head: SuiteConfig
     ) -> Finding | None:
         searcher = head.searcher
-        if searcher != base.searcher:
-            return None
-        if searcher != "bm25" and searcher.is_shared:
+        if searcher != "bm25" and searcher.asks_same_service(base.searcher):
             return same_service(name, "its searcher")
-        if searcher == "bm25" and base.corpus_from == "base":
+        if searcher == base.searcher == "bm25" and base.corpus_from == "base":
             return _same_builtin(name)
         return None
 

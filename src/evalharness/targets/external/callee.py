@@ -73,6 +73,17 @@ class CalleeSettings(Strict):
         return False
 
     @property
+    def request(self) -> object:
+        """Where it `is_shared`, two sides with equal requests ask the same thing."""
+        return self
+
+    def asks_same_service(self, other: object) -> bool:
+        """`other` is what the other side's config has in this table's place."""
+        if not isinstance(other, CalleeSettings):
+            return False
+        return self.is_shared and other.is_shared and self.request == other.request
+
+    @property
     def commands(self) -> dict[str, list[str]]:
         """By key, those that are set."""
         every = {key: getattr(self, key) for key in self.command_keys}

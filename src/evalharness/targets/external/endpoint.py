@@ -86,6 +86,11 @@ class HttpSettings(StartupSettings):
     def is_shared(self) -> bool:
         return not self.start
 
+    @property
+    def request(self) -> object:
+        """A header may choose a version of the service, as the address may."""
+        return self.http, self.headers
+
 
 class Endpoint(Responder):
     _needs_text = False  # whether an empty body is no answer

@@ -36,11 +36,6 @@ from evalharness.targets.workers.values import parse_json
 
 class NamedSettings(CalleeSettings):
     @property
-    def request(self) -> object:
-        """Where it `is_shared`, two sides with equal requests ask the same thing."""
-        return self
-
-    @property
     def files(self) -> list[str]:
         """Those that are the code under test, besides what its commands run."""
         return []
@@ -63,11 +58,6 @@ class CommandTarget(NamedSettings):
 
 class HttpTarget(HttpSettings, NamedSettings):
     http: Address = Field(description="The address to which `input.args` is POSTed.")
-
-    @property
-    def request(self) -> object:
-        """A header may choose a version of the service, as the address may."""
-        return self.http, self.headers
 
     def open(self, name: str, workspace: Workspace) -> Responder:
         return Endpoint(self, table_of(name), workspace)

@@ -71,6 +71,10 @@ class HttpSearcher(HttpSettings, ServiceSettings):
             check_query_sent([self.http, self.body])
         return self
 
+    @property
+    def request(self) -> object:
+        return super().request, self.body or _DEFAULT_BODY
+
     def open(self, workspace: Workspace, corpus: Path) -> Searcher:
         return SearchEndpoint(self, workspace, corpus)
 
