@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalharness.findings import Finding, Severity, count, distinct, shorten
 from evalharness.suites.documents import Keys
-from evalharness.suites.loading import Suite
+from evalharness.suites.suite import Suite
 
 _MAX_FINDINGS_A_RULE = 15
 _MAX_IDS = 8

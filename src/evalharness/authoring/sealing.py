@@ -28,8 +28,9 @@ from evalharness.plan.projects import ProjectAtCommit
 from evalharness.plan.sealed import files_of, sealed_plans, sealing_name, with_cases
 from evalharness.privacy.seal_keys import decrypt, encrypt, new_key
 from evalharness.suites.digests import content_of, input_of
-from evalharness.suites.loading import DatasetSuite, Suite, load_suite
+from evalharness.suites.loading import load_suite
 from evalharness.suites.project import Project
+from evalharness.suites.suite import DatasetSuite, Suite
 from evalharness.system.files import CONFIG_FILE, read_bytes, read_text, real_path, save
 from evalharness.system.git import Repo
 

@@ -27,13 +27,9 @@ from evalharness.cli.options import argument, command, flag, option, repeated
 from evalharness.cli.printing import say
 from evalharness.findings import Finding, count, input_error, listed, shorten
 from evalharness.formats.recognising import SUITE_SUFFIXES
-from evalharness.suites.loading import (
-    DatasetSuite,
-    RetrievalSuite,
-    ScenarioSuite,
-    load_suite,
-)
+from evalharness.suites.loading import load_suite
 from evalharness.suites.project import Project
+from evalharness.suites.suite import DatasetSuite, RetrievalSuite, ScenarioSuite
 from evalharness.system.files import CONFIG_FILE, real_path
 from evalharness.system.git import Repo
 

@@ -12,7 +12,7 @@ from evalharness.integrity.leaks import Leak, read_small_file
 from evalharness.sides.ignored import repo_at
 from evalharness.sides.reads import Opened, Opener, ReadLog
 from evalharness.sides.trees import Tree
-from evalharness.suites.loading import Suite
+from evalharness.suites.suite import Suite
 
 _HINT = "Code that reads a suite's cases has its answers. Give it data of its own."
 _INSTALLED = re.compile("/(node_modules|site-packages|dist-packages)/")

@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple
 
 from evalharness.assertions.types.contains import Contains
 from evalharness.assertions.types.equals import Equals
-from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, Suite
 from evalharness.suites.scenarios import Scenario
+from evalharness.suites.suite import RetrievalSuite, ScenarioSuite, Suite
 from evalharness.system.files import decode_lossy
 
 _MIN_LENGTH = 12

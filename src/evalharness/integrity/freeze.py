@@ -36,8 +36,8 @@ from evalharness.integrity.writing import (
     today,
     write_all_or_nothing,
 )
-from evalharness.suites.loading import Suite
 from evalharness.suites.project import Entry, Project
+from evalharness.suites.suite import Suite
 from evalharness.system.files import real_path
 from evalharness.system.git import Repo
 

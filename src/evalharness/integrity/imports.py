@@ -13,12 +13,8 @@ from evalharness.findings import InputError, input_error
 from evalharness.formats.python_source import parse
 from evalharness.integrity.records import FOLDER
 from evalharness.suites.datasets import beside
-from evalharness.suites.loading import (
-    DatasetSuite,
-    ScenarioSuite,
-    Suite,
-    rubric_candidates,
-)
+from evalharness.suites.loading import rubric_candidates
+from evalharness.suites.suite import DatasetSuite, ScenarioSuite, Suite
 from evalharness.system.files import decode_lossy, read_bytes
 from evalharness.targets.workers.protocol import NODE_SUFFIXES, is_python
 

@@ -23,7 +23,7 @@ from evalharness.integrity.snapshots import (
     Blob,
     parse_raw_diff,
 )
-from evalharness.suites.loading import Suite
+from evalharness.suites.suite import Suite
 from evalharness.system.files import decode_lossy
 from evalharness.system.git import Repo
 

@@ -32,14 +32,9 @@ from evalharness.integrity.repo_records import LocatedRecord
 from evalharness.integrity.snapshots import Blob, Commit, differing_paths
 from evalharness.results import LOOSENS_IT
 from evalharness.suites.datasets import beside
-from evalharness.suites.loading import (
-    DatasetSuite,
-    RetrievalSuite,
-    ScenarioSuite,
-    Suite,
-    load_suite,
-)
+from evalharness.suites.loading import load_suite
 from evalharness.suites.parsing import parse_document
+from evalharness.suites.suite import DatasetSuite, RetrievalSuite, ScenarioSuite, Suite
 
 _MAX_FINDINGS = 50
 _GRADED_KEYS = ("expectedFiles", "expectedIds")

@@ -7,7 +7,7 @@ from typing import Any
 
 from evalharness.kinds.kind import SuiteKind
 from evalharness.kinds.scenarios import Scenarios
-from evalharness.suites.loading import ScenarioSuite, Suite
+from evalharness.suites.suite import ScenarioSuite, Suite
 
 
 def kind_of(suite: Suite) -> SuiteKind[Any, Any]:

@@ -11,7 +11,7 @@ from evalharness.scoring.scorer import Scorer
 from evalharness.scoring.user_scorers import UserScorers
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
-from evalharness.suites.loading import BaseSuite, CaseT
+from evalharness.suites.suite import BaseSuite, CaseT
 from evalharness.system.process import Workspace
 from evalharness.targets.target import AnswerT, Target
 from evalharness.terms import TRAITS, Better, Kind, Traits

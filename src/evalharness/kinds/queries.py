@@ -14,8 +14,8 @@ from evalharness.scoring.ranking.matching import is_expected, mark
 from evalharness.scoring.ranking.scorer import RankingScorer
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
-from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query, relative_label, within_folder
+from evalharness.suites.suite import RetrievalSuite
 from evalharness.targets.searchers.paths import Roots
 from evalharness.targets.searchers.trec import read_run
 from evalharness.targets.searches import (

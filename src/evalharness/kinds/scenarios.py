@@ -27,8 +27,8 @@ from evalharness.scoring.scores import AnswerLabels, label_reader
 from evalharness.scoring.user_scorers import UserScorers
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import SuiteConfig
-from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Input, NamedTarget, Scenario
+from evalharness.suites.suite import ScenarioSuite
 from evalharness.targets.functions import Functions
 from evalharness.targets.target import Router, Target
 from evalharness.targets.workers.protocol import Reply

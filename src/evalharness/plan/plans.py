@@ -18,8 +18,8 @@ from evalharness.kinds.kind import SuiteKind
 from evalharness.metrics import MODEL_METRICS, metric_in
 from evalharness.sides.trees import Tree
 from evalharness.suites.config import JudgeConfig, MetricGateConfig, SuiteConfig
-from evalharness.suites.loading import Suite
 from evalharness.suites.project import Entry, Project
+from evalharness.suites.suite import Suite
 from evalharness.terms import LATENCIES, Drop, Gate, Shard
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from evalharness.assertions.json_answers import json_in
 from evalharness.assertions.types.equals import Equals
 from evalharness.findings import Finding, shorten
 from evalharness.formats.expressions import parse_path
-from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario
+from evalharness.suites.suite import ScenarioSuite
 from evalharness.targets.workers.protocol import Reply
 
 _MAX_DEPTH = 3

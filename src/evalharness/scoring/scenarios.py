@@ -23,8 +23,8 @@ from evalharness.scoring.scores import (
     without_rubrics,
 )
 from evalharness.suites.digests import digest_of
-from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import Scenario
+from evalharness.suites.suite import ScenarioSuite
 from evalharness.system.process import Workspace
 from evalharness.targets.causes.diagnosis import Diagnoser, Lack
 from evalharness.targets.causes.evidence import cause_of, evidence_in_reply

@@ -9,8 +9,8 @@ from evalharness.assertions.types.llm_rubric import LlmRubric
 from evalharness.assertions.types.score import Score, as_score
 from evalharness.findings import shorten
 from evalharness.suites.datasets import LabelCheck
-from evalharness.suites.loading import DatasetSuite, ScenarioSuite
 from evalharness.suites.scenarios import Scenario, metrics_of
+from evalharness.suites.suite import DatasetSuite, ScenarioSuite
 from evalharness.targets.workers.explaining import Scrubber
 from evalharness.targets.workers.protocol import Reply
 from evalharness.targets.workers.values import plain, render

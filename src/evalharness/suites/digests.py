@@ -8,9 +8,9 @@ from typing import Any
 
 from evalharness.assertions.types.llm_rubric import LlmRubric
 from evalharness.assertions.types.score import scorer_files
-from evalharness.suites.loading import ScenarioSuite, Suite
 from evalharness.suites.queries import Query
 from evalharness.suites.scenarios import Scenario
+from evalharness.suites.suite import ScenarioSuite, Suite
 
 _CASE_DIGEST_LENGTH = 16
 # These name a case, file it, or say who is to answer it. It asks the same without them.

@@ -10,8 +10,9 @@ from evalharness.formats.recognising import looks_like_suite
 from evalharness.suites.config import Config, SuiteConfig
 from evalharness.suites.datasets import rows_path
 from evalharness.suites.documents import Document
-from evalharness.suites.loading import Suite, load_suite
+from evalharness.suites.loading import load_suite
 from evalharness.suites.parsing import read_document
+from evalharness.suites.suite import Suite
 from evalharness.suites.validating import validated
 from evalharness.system.files import CONFIG_FILE
 from evalharness.system.git import Repo

@@ -18,8 +18,8 @@ from evalharness.scoring.ranking.matching import hits
 from evalharness.sides.corpora import fetch_corpus
 from evalharness.suites.config import GitCorpus
 from evalharness.suites.documents import Keys
-from evalharness.suites.loading import RetrievalSuite
 from evalharness.suites.queries import Query
+from evalharness.suites.suite import RetrievalSuite
 from evalharness.targets.keyword.index import KeywordIndex
 
 _LOOSE_SHARE = 0.05

@@ -19,10 +19,10 @@ from evalharness.integrity.sealed_files import sealed_files
 from evalharness.plan.projects import unretired_entries
 from evalharness.plan.todays_suites import choose_entries
 from evalharness.results import Result
-from evalharness.suites.loading import ScenarioSuite, Suite
 from evalharness.suites.project import Entry, Project
 from evalharness.suites.queries import Query, within_folder
 from evalharness.suites.scenarios import Scenario
+from evalharness.suites.suite import ScenarioSuite, Suite
 from evalharness.system.git import Repo
 
 _SIGNIFICANCE = 0.05

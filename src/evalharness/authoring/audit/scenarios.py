@@ -21,8 +21,8 @@ from evalharness.assertions.types.truthiness import Truthiness
 from evalharness.assertions.types.type_of import TypeOf
 from evalharness.authoring.flaws import Flaw
 from evalharness.findings import shorten
-from evalharness.suites.loading import ScenarioSuite
 from evalharness.suites.scenarios import NamedTarget, Scenario
+from evalharness.suites.suite import ScenarioSuite
 from evalharness.targets.workers.values import is_number
 
 # Checks in Python or JavaScript, with each run of spaces reduced to one.

@@ -19,8 +19,8 @@ from evalharness.authoring.importing.records import (
     kind_of,
 )
 from evalharness.findings import InputError, listed
-from evalharness.suites.loading import DatasetSuite
 from evalharness.suites.rows import DataRow, Rows
+from evalharness.suites.suite import DatasetSuite
 from evalharness.suites.templates import cell_as_text, spellings
 
 Roles = dict[str, str]  # by column, as `--map` spells them

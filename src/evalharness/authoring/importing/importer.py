@@ -27,9 +27,9 @@ from evalharness.authoring.importing.tools import recognise_table
 from evalharness.findings import Finding, InputError, distinct
 from evalharness.formats.recognising import TABLE_SUFFIXES
 from evalharness.suites.datasets import is_dataset
-from evalharness.suites.loading import DatasetSuite, RetrievalSuite, Suite
 from evalharness.suites.queries import Query
 from evalharness.suites.rows import DataRow
+from evalharness.suites.suite import DatasetSuite, RetrievalSuite, Suite
 
 Written = dict[Path, list[DataRow]]  # the rows or the queries of each file
 

@@ -16,8 +16,9 @@ import yaml
 from evalharness.findings import Finding, InputError, input_error
 from evalharness.formats.recognising import TABLE_SUFFIXES
 from evalharness.suites.documents import Document, Keys
-from evalharness.suites.loading import DatasetSuite, Suite, parse_suite
+from evalharness.suites.loading import parse_suite
 from evalharness.suites.rows import DataRow, find_header
+from evalharness.suites.suite import DatasetSuite, Suite
 from evalharness.suites.templates import cell_as_text
 from evalharness.system.files import MAX_FILE_BYTES, decode, read_bytes, save
 

@@ -23,9 +23,10 @@ from evalharness.kinds.requests import fixtures_problem, moves_in
 from evalharness.llm.prompt_files import MissingArgument, filled_prompt
 from evalharness.suites.config import SuiteConfig
 from evalharness.suites.documents import Keys
-from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, rubric_candidates
+from evalharness.suites.loading import rubric_candidates
 from evalharness.suites.queries import Query
 from evalharness.suites.scenarios import NamedTarget, Scenario
+from evalharness.suites.suite import RetrievalSuite, ScenarioSuite
 from evalharness.system.files import CONFIG_FILE, read_text
 from evalharness.targets.named.calling import PromptTarget
 from evalharness.targets.workers.protocol import is_python

@@ -25,9 +25,10 @@ from evalharness.sides.env_files import entries_by_file
 from evalharness.suites.config import Config, RunSettings
 from evalharness.suites.datasets import RowsOwners, rows_path
 from evalharness.suites.documents import Keys
-from evalharness.suites.loading import RetrievalSuite, ScenarioSuite, load_rubric
+from evalharness.suites.loading import load_rubric
 from evalharness.suites.parsing import read_document
 from evalharness.suites.project import Entry, Project, find_root, load_config
+from evalharness.suites.suite import RetrievalSuite, ScenarioSuite
 from evalharness.system.files import CONFIG_FILE
 from evalharness.system.git import Repo
 
